@@ -1,0 +1,159 @@
+//! Checks a draft whole. Only a plan with no faults can be run.
+
+mod node;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use neo_policy::{Footprint, Manifest};
+use neo_protocol::Object;
+use serde_json::{Value, json};
+
+use crate::order::order;
+use crate::template::Template;
+use crate::{Draft, Fault, Ledger, OnError};
+
+/// More than a person or a model can act on at once.
+const REPORTED_FAULTS: usize = 200;
+
+/// What a draft is checked against.
+pub struct Context<'a> {
+    /// For each of [`Draft::neuros`], its manifest or why it cannot be used.
+    pub manifests: &'a HashMap<String, Result<Arc<Manifest>, String>>,
+    /// Nodes of earlier plans, which this one may refer to.
+    pub ledger: &'a Ledger,
+    /// The message, for the original's `{{state.goal}}`.
+    pub goal: &'a str,
+    pub workspace_paths: &'a [PathBuf],
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub(crate) nodes: Vec<Node>,
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub id: String,
+    pub neuro: String,
+    pub on_error: OnError,
+    /// Another node uses its output, so its `reply` is not for the user.
+    pub referred_to: bool,
+    pub(crate) manifest: Arc<Manifest>,
+    pub(crate) written_params: Object,
+    pub(crate) params: Vec<(String, Template)>,
+    pub(crate) when: Option<Template>,
+    pub(crate) for_each: Option<Template>,
+    /// The node before it in a pipe.
+    pub(crate) fed_by: Option<String>,
+    pub(crate) retries: u64,
+    /// Nodes whose outputs it uses. If one has none, this one is skipped.
+    pub(crate) uses: Vec<usize>,
+    /// Those, and the ones in `after`.
+    pub(crate) needs: Vec<usize>,
+    /// Those, and earlier nodes that touch the same files.
+    pub(crate) waits_for: Vec<usize>,
+}
+
+pub fn check(draft: &Draft, context: &Context<'_>) -> Result<Plan, Vec<Fault>> {
+    let mut faults = draft.faults.clone();
+    let mut index = HashMap::new();
+    for (position, node) in draft.nodes.iter().enumerate() {
+        if index.insert(node.id.as_str(), position).is_some() {
+            faults.push(Fault::at(&node.id, "two nodes have this id; rename one"));
+        }
+    }
+    let (mut nodes, mut needs) = (Vec::new(), Vec::new());
+    for position in 0..draft.nodes.len() {
+        if faults.len() >= REPORTED_FAULTS {
+            faults.truncate(REPORTED_FAULTS);
+            return Err(faults);
+        }
+        let checked = node::check(draft, position, &index, context);
+        faults.extend(checked.faults.iter().map(|fault| Fault::at(&draft.nodes[position].id, fault)));
+        needs.push(checked.needs);
+        nodes.extend(checked.node);
+    }
+
+    let order = order(&needs);
+    for cycle in &order.cycles {
+        let ids: Vec<&str> =
+            cycle.iter().chain(cycle.first()).map(|at| draft.nodes[*at].id.as_str()).collect();
+        faults.push(Fault::at(
+            ids[0],
+            format!("it is in a cycle, {}; remove one of these waits", ids.join(" → ")),
+        ));
+    }
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    let referred: HashSet<usize> = nodes.iter().flat_map(|node| node.uses.clone()).collect();
+    referred.into_iter().for_each(|position| nodes[position].referred_to = true);
+    keep_writers_apart(&mut nodes, &order.sequence, context.workspace_paths);
+    Ok(Plan { nodes })
+}
+
+/// Makes each node wait for the earlier ones whose files overlap its own, one of them writing.
+fn keep_writers_apart(nodes: &mut [Node], sequence: &[usize], workspace_paths: &[PathBuf]) {
+    let mut earlier: Vec<(usize, Footprint)> = Vec::new();
+    for &position in sequence {
+        let node = &mut nodes[position];
+        let footprint = Footprint::of(&node.manifest, node.known_paths(), workspace_paths);
+        if footprint.is_empty() {
+            continue;
+        }
+        let conflicts = earlier.iter().filter(|(_, other)| other.conflicts_with(&footprint));
+        node.waits_for.extend(conflicts.map(|(other, _)| *other));
+        node.waits_for.sort_unstable();
+        node.waits_for.dedup();
+        earlier.push((position, footprint));
+    }
+}
+
+impl Node {
+    pub fn is_for_each(&self) -> bool {
+        self.for_each.is_some()
+    }
+
+    /// Its path inputs, or `None` if one of them is not known before it runs.
+    fn known_paths(&self) -> Option<Object> {
+        let mut paths = Object::new();
+        for (name, field) in self.manifest.inputs.iter().filter(|(_, field)| field.has_format("path")) {
+            let given =
+                self.params.iter().find(|(given, _)| given == name || field.aliases().contains(given));
+            let mut value = match given {
+                Some((_, Template::Literal(value))) if !value.is_null() => value.clone(),
+                None if self.fed_by.is_none() => field.default().cloned().unwrap_or_default(),
+                _ => return None,
+            };
+            field.mend(&mut value);
+            paths.insert(name.clone(), value);
+        }
+        Some(paths)
+    }
+}
+
+impl Plan {
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// The graph for a `debug` event. `after` has every edge; `start` and `next` are for the
+    /// original's clients, which can draw only a chain.
+    pub fn to_flow(&self) -> Value {
+        let mut next = vec![None; self.nodes.len()];
+        for node in self.nodes.iter().rev() {
+            node.needs.iter().for_each(|needed| next[*needed] = Some(&node.id));
+        }
+        let entry = |(node, next): (&Node, Option<&String>)| {
+            let after: Vec<_> = node.needs.iter().map(|needed| &self.nodes[*needed].id).collect();
+            (
+                node.id.clone(),
+                json!({ "neuro": node.neuro, "params": node.written_params, "after": after, "next": next }),
+            )
+        };
+        let start = self.nodes.iter().find(|node| node.needs.is_empty()).map(|node| &node.id);
+        json!({ "start": start, "nodes": self.nodes.iter().zip(next).map(entry).collect::<Object>() })
+    }
+}

@@ -1,0 +1,86 @@
+//! A plan as it was written, before the check.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use neo_protocol::Object;
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Debug, Clone, Default)]
+pub struct Draft {
+    pub(crate) nodes: Vec<DraftNode>,
+    /// What was wrong with its shape. The check adds its own, so that all are reported at once.
+    pub(crate) faults: Vec<Fault>,
+    pub(crate) dialect: Dialect,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    #[default]
+    Graph,
+    /// The original's chain, where `{{state.KEY}}` is the latest output of that name.
+    Chain,
+    /// Typed by a person. Braces are text, and each node is fed by the one before.
+    Pipe,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct DraftNode {
+    pub id: String,
+    /// `None` has been reported as a fault.
+    pub neuro: Option<String>,
+    pub params: Object,
+    pub after: Vec<String>,
+    pub when: Option<Value>,
+    pub for_each: Option<Value>,
+    pub retries: u64,
+    pub on_error: OnError,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum OnError {
+    #[default]
+    Replan,
+    Skip,
+    Abort,
+}
+
+impl Draft {
+    /// The neuros that it names, which the caller loads before the check.
+    pub fn neuros(&self) -> BTreeSet<&str> {
+        self.nodes.iter().filter_map(|node| node.neuro.as_deref()).collect()
+    }
+
+    /// A draft that is nothing but a fault.
+    pub fn faulty(message: impl Into<String>) -> Self {
+        Self { faults: vec![Fault { node: None, message: message.into() }], ..Self::default() }
+    }
+
+    pub(crate) fn fault(&mut self, node: &str, message: impl Into<String>) {
+        self.faults.push(Fault::at(node, message));
+    }
+}
+
+/// Something that keeps a plan from running.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Fault {
+    /// `None` if it concerns the whole plan.
+    pub node: Option<String>,
+    pub message: String,
+}
+
+impl Fault {
+    pub(crate) fn at(node: &str, message: impl Into<String>) -> Self {
+        Self { node: Some(node.to_owned()), message: message.into() }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.node {
+            Some(node) => write!(formatter, "node `{node}`: {}", self.message),
+            None => formatter.write_str(&self.message),
+        }
+    }
+}

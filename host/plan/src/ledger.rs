@@ -1,0 +1,70 @@
+//! The nodes that have ended in a turn, across all of its plans.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use neo_protocol::{Failure, json};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+#[derive(Debug)]
+pub struct Record {
+    pub id: String,
+    pub neuro: String,
+    /// With references filled in. A `for_each` node has a list, one for each item.
+    pub params: Value,
+    pub result: Result<Value, Failure>,
+}
+
+#[derive(Debug, Default)]
+pub struct Ledger(Mutex<Entries>);
+
+#[derive(Debug, Default)]
+struct Entries {
+    in_order: Vec<Arc<Record>>,
+    /// A later plan may use an id again. References mean the latest.
+    by_id: HashMap<String, Arc<Record>>,
+    weight: usize,
+}
+
+impl Ledger {
+    pub(crate) fn add(&self, record: Arc<Record>) {
+        let mut entries = self.0.lock();
+        entries.by_id.insert(record.id.clone(), record.clone());
+        entries.in_order.push(record);
+    }
+
+    /// Counts a value that will be held for the rest of the turn, and gives the total.
+    pub(crate) fn weigh(&self, value: &Value) -> usize {
+        let weight = json::weight(value);
+        let mut entries = self.0.lock();
+        entries.weight += weight;
+        entries.weight
+    }
+
+    /// The latest node with this id, if it succeeded.
+    pub(crate) fn finished(&self, id: &str) -> Option<Arc<Record>> {
+        self.0.lock().by_id.get(id).filter(|record| record.result.is_ok()).cloned()
+    }
+
+    /// In the order that they ended.
+    pub fn records(&self) -> Vec<Arc<Record>> {
+        self.0.lock().in_order.clone()
+    }
+
+    /// The results as a planner or a replier gets them.
+    pub fn for_model(&self) -> Value {
+        let entry = |record: &Arc<Record>| {
+            let mut entry = json!({ "id": record.id, "neuro": record.neuro, "params": record.params });
+            match &record.result {
+                Ok(out) => entry["out"] = out.clone(),
+                Err(failure) => {
+                    entry["error"] = failure.kind.as_str().into();
+                    entry["message"] = failure.message_for_model().into();
+                }
+            }
+            entry
+        };
+        self.records().iter().map(entry).collect()
+    }
+}

@@ -1,0 +1,100 @@
+//! The original Neo's `conf.json`, read as a manifest.
+//!
+//! The original never checked inputs or outputs, so each one is optional here.
+
+use indexmap::IndexMap;
+use neo_protocol::Object;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::document::read_json;
+use crate::{Capabilities, Field, JsonType, Limits, Manifest};
+
+/// Other keys are allowed, because the original's files carry many that it never read.
+#[derive(Deserialize)]
+struct Conf {
+    #[serde(deserialize_with = "crate::manifest::name")]
+    name: String,
+    description: Option<String>,
+    inputs: Option<Fields>,
+    outputs: Option<Fields>,
+    #[serde(default)]
+    capabilities: Capabilities,
+    #[serde(default)]
+    limits: Limits,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "`inputs` and `outputs` must each be a list of names or an object")]
+enum Fields {
+    Names(Vec<String>),
+    Described(Object),
+}
+
+pub(crate) fn read(source: &str) -> Result<Manifest, String> {
+    let conf: Conf = read_json(source)?;
+    Ok(Manifest {
+        name: conf.name,
+        version: None,
+        description: conf.description.unwrap_or_default(),
+        inputs: fields(conf.inputs)?,
+        outputs: Some(fields(conf.outputs)?).filter(|outputs| !outputs.is_empty()),
+        capabilities: conf.capabilities,
+        limits: conf.limits,
+    })
+}
+
+fn fields(fields: Option<Fields>) -> Result<IndexMap<String, Field>, String> {
+    let described = match fields {
+        None => Object::new(),
+        Some(Fields::Names(names)) => names.into_iter().map(|name| (name, Value::Null)).collect(),
+        Some(Fields::Described(described)) => described,
+    };
+    described.into_iter().map(|(name, about)| Ok((name, field(&about)?))).collect()
+}
+
+/// `about` is a type word, a description, or `{type, description}`.
+fn field(about: &Value) -> Result<Field, String> {
+    let kind = about.as_str().or(about["type"].as_str()).and_then(type_word);
+    let description = about["description"].as_str().or(about.as_str().filter(|_| kind.is_none()));
+    let mut schema = Object::new();
+    schema.extend(kind.map(|kind| ("type".to_owned(), kind.name().into())));
+    schema.extend(description.map(|description| ("description".to_owned(), description.into())));
+    schema.insert("optional".into(), true.into());
+    schema.try_into()
+}
+
+fn type_word(word: &str) -> Option<JsonType> {
+    match word.to_lowercase().as_str() {
+        "str" => Some(JsonType::String),
+        "int" => Some(JsonType::Integer),
+        "float" => Some(JsonType::Number),
+        "bool" => Some(JsonType::Boolean),
+        "list" => Some(JsonType::Array),
+        "dict" => Some(JsonType::Object),
+        other => other.parse().ok(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn every_shape_of_input_is_read() {
+        let conf = json!({
+            "name": "old", "model": null, "icon": "x", "outputs": ["reply"],
+            "inputs": { "a": "int", "b": "the text", "c": { "type": "string", "description": "see" } },
+        });
+        let manifest = serde_json::to_value(super::read(&conf.to_string()).unwrap()).unwrap();
+        assert_eq!(
+            manifest["inputs"],
+            json!({
+                "a": { "type": "integer", "optional": true },
+                "b": { "description": "the text", "optional": true },
+                "c": { "type": "string", "description": "see", "optional": true },
+            })
+        );
+        assert_eq!(manifest["outputs"], json!({ "reply": { "optional": true } }));
+    }
+}

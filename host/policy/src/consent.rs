@@ -1,0 +1,156 @@
+//! What a person has agreed to for one neuro.
+
+use neo_protocol::Failure;
+use serde::{Deserialize, Serialize};
+
+use crate::{Capabilities, HostPattern, Limits, Manifest, PathGlob};
+
+/// Stored as JSON, so its fields are part of the database's format.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "lowercase")]
+pub enum Consent {
+    Granted {
+        capabilities: Box<Capabilities>,
+        limits: Limits,
+        /// Files and hosts that a wildcard does not cover, added by name.
+        allowed: Box<Capabilities>,
+    },
+    Revoked,
+}
+
+/// Where a neuro stands with the person.
+#[derive(Debug, Clone)]
+pub struct Standing {
+    pub bundled: bool,
+    pub replaces_bundled: bool,
+    pub consent: Option<Consent>,
+}
+
+impl Consent {
+    /// Agrees to all that the manifest requests now, and to each `KIND=VALUE` in `allow`. What an
+    /// `earlier` consent allowed by name is kept.
+    pub fn grant(manifest: &Manifest, earlier: Option<Self>, allow: &[String]) -> Result<Self, String> {
+        let mut allowed = match earlier {
+            Some(Self::Granted { allowed, .. }) => allowed,
+            _ => Box::default(),
+        };
+        for entry in allow {
+            add(&mut allowed, &manifest.capabilities, entry)
+                .map_err(|why| format!("--allow {entry}: {why}"))?;
+        }
+        Ok(Self::Granted {
+            capabilities: Box::new(manifest.capabilities.clone()),
+            limits: manifest.limits,
+            allowed,
+        })
+    }
+}
+
+fn add(allowed: &mut Capabilities, requested: &Capabilities, entry: &str) -> Result<(), String> {
+    fn push<T: TryFrom<String, Error = String> + PartialEq>(
+        list: &mut Vec<T>,
+        value: &str,
+    ) -> Result<(), String> {
+        let value = value.to_owned().try_into()?;
+        list.retain(|listed| *listed != value);
+        list.push(value);
+        Ok(())
+    }
+    match entry.split_once('=') {
+        Some(("read", glob)) if requested.readable().any(PathGlob::has_wildcard) => {
+            push(&mut allowed.read, glob)
+        }
+        Some(("write", glob)) if requested.write.iter().any(PathGlob::has_wildcard) => {
+            push(&mut allowed.write, glob)
+        }
+        Some(("hosts", host)) if requested.reachable().any(HostPattern::is_any) => {
+            push(&mut allowed.hosts, host)
+        }
+        Some(("post", host)) if requested.post.iter().any(HostPattern::is_any) => {
+            push(&mut allowed.post, host)
+        }
+        Some((kind @ ("read" | "write" | "hosts" | "post"), _)) => Err(format!(
+            "the manifest has no wildcard under `{kind}` for this to extend; add it to the manifest"
+        )),
+        _ => Err("write it as read=GLOB, write=GLOB, hosts=HOST or post=HOST".into()),
+    }
+}
+
+impl Standing {
+    /// Whether its consent decides anything, and so must be looked up.
+    pub fn matters(manifest: &Manifest, replaces_bundled: bool) -> bool {
+        replaces_bundled || manifest.requests_anything()
+    }
+
+    /// Refuses a neuro whose request the person has not agreed to.
+    pub fn check(&self, manifest: &Manifest) -> Result<(), Failure> {
+        let name = &manifest.name;
+        let wishes = |mut wishes: Vec<String>, replaces: bool| {
+            wishes.extend(replaces.then(|| "replace the bundled neuro of that name".to_owned()));
+            wishes.join("; ")
+        };
+        let refusal = match &self.consent {
+            _ if !Self::matters(manifest, self.replaces_bundled) => return Ok(()),
+            Some(Consent::Revoked) => format!("consent for `{name}` was revoked"),
+            _ if self.bundled => return Ok(()),
+            None => format!(
+                "`{name}` needs your consent to {}",
+                wishes(manifest.describe_request(), self.replaces_bundled)
+            ),
+            Some(Consent::Granted { capabilities, limits, .. }) => {
+                let mut more = manifest.capabilities.beyond(capabilities).describe();
+                if !manifest.limits.within(&limits.at_least_default()) {
+                    more.extend(manifest.limits.describe_excess());
+                }
+                if more.is_empty() {
+                    return Ok(());
+                }
+                format!("`{name}` now also asks to {}", wishes(more, false))
+            }
+        };
+        Err(Failure::denied(refusal).remedy(format!("to allow it, run `neo skill grant {name}`")))
+    }
+
+    /// What the person added by name.
+    pub fn allowed(&self) -> Option<&Capabilities> {
+        match &self.consent {
+            Some(Consent::Granted { allowed, .. }) => Some(allowed),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::manifest::tests::manifest;
+
+    fn covered(granted: &str, now: &str) -> bool {
+        let consent = Consent::grant(&manifest(granted), None, &[]).unwrap();
+        let stored = serde_json::from_str(&serde_json::to_string(&consent).unwrap()).unwrap();
+        Standing { bundled: false, replaces_bundled: false, consent: Some(stored) }
+            .check(&manifest(now))
+            .is_ok()
+    }
+
+    #[test]
+    fn consent_covers_the_same_or_less_but_never_more() {
+        let granted =
+            "[capabilities]\nwrite = ['docs/**']\nhosts = ['*']\n[limits]\nmemory = '1GiB'\nfuel = 5";
+        assert!(covered(granted, granted));
+        assert!(covered(granted, "[capabilities]\nread = ['docs/a.md']\nhosts = ['example.com']"));
+        for wider in
+            ["read = ['**']", "read = ['docs/.env']", "hosts = ['localhost']", "post = ['*']", "model = true"]
+        {
+            assert!(!covered(granted, &format!("[capabilities]\n{wider}")), "{wider}");
+        }
+        assert!(!covered(granted, "[limits]\nmemory = '2GiB'"));
+    }
+
+    #[test]
+    fn a_name_can_be_added_only_under_a_wildcard() {
+        let allow = ["hosts=http://127.0.0.1:9000".to_owned()];
+        assert!(Consent::grant(&manifest("[capabilities]\nhosts = ['*']"), None, &allow).is_ok());
+        assert!(Consent::grant(&manifest("[capabilities]\nhosts = ['a.com']"), None, &allow).is_err());
+    }
+}

@@ -1,0 +1,152 @@
+//! Which workspace paths a call may see, read and change.
+
+use std::sync::Arc;
+
+use neo_protocol::{Failure, text};
+
+use super::Grant;
+use crate::glob::{Reach, fold_case, is_within, names};
+use crate::mode::Action;
+use crate::{Access, PathGlob};
+
+/// Answers for real paths: the caller has resolved links, `.` and `..`.
+pub struct FileRights {
+    grant: Arc<Grant>,
+    scope: Option<Vec<String>>,
+}
+
+impl FileRights {
+    /// `follow` gives the real path behind a path input that passes through links. The globs still
+    /// apply to where it leads.
+    pub fn new(grant: Arc<Grant>, follow: impl Fn(&str) -> Option<String>) -> Self {
+        let with_targets = |paths: &Vec<String>| {
+            paths.iter().flat_map(|path| [Some(path.clone()), follow(path)]).flatten().collect()
+        };
+        Self { scope: grant.paths.as_ref().map(with_targets), grant }
+    }
+
+    /// Whether a listing shows it. A folder shows if something granted could be inside.
+    pub fn shows(&self, path: &str, is_folder: bool) -> bool {
+        let reach = self.reach(path, Access::Read);
+        reach.matches || is_folder && reach.leads_on
+    }
+
+    /// With `is_folder`, it is enough that something granted could be inside.
+    pub fn check(&self, path: &str, access: Access, is_folder: bool) -> Result<(), Failure> {
+        let (verb, key) = match access {
+            Access::Read => ("read", "read"),
+            Access::Write => ("change", "write"),
+        };
+        let shown = if path.is_empty() { "." } else { path };
+        let what = || format!("it may not {verb} `{}`", text::shorten(shown, 200));
+        if access == Access::Write && names(path).any(|name| fold_case(name) == ".git") {
+            return Err(Failure::denied(format!("{}: no neuro may write in .git", what())));
+        }
+        let enough = |reach: Reach| reach.matches || is_folder && reach.leads_on;
+        if enough(self.reach(path, access)) {
+            return if access == Access::Write {
+                self.grant.check_mode(Action::WriteFiles, what)
+            } else {
+                Ok(())
+            };
+        }
+        Err(if !enough(self.reach_in_scope(path)) {
+            Failure::denied(format!("{}, since the call's params name another path", what()))
+        } else if enough(reach(self.requested(access), path, None)) {
+            self.grant.unnamed(format!("{}, which a wildcard does not cover", what()), key, path)
+        } else {
+            self.grant
+                .unrequested(what(), &format!("{key} = [{:?}]", if path.is_empty() { "**" } else { path }))
+        })
+    }
+
+    fn requested(&self, access: Access) -> impl Iterator<Item = &PathGlob> {
+        globs(self.grant.requested(), access)
+    }
+
+    fn reach(&self, path: &str, access: Access) -> Reach {
+        let requested = reach(self.requested(access), path, Some(access));
+        let mut granted = requested;
+        if !requested.matches {
+            let named = reach(globs(&self.grant.allowed, access), path, Some(access));
+            granted = either(requested, both(named, reach(self.requested(access), path, None)));
+        }
+        both(granted, self.reach_in_scope(path))
+    }
+
+    fn reach_in_scope(&self, path: &str) -> Reach {
+        let Some(scope) = &self.scope else { return Reach { matches: true, leads_on: true } };
+        let matches = scope.iter().any(|named| is_within(path, named));
+        Reach { matches, leads_on: matches || scope.iter().any(|named| is_within(named, path)) }
+    }
+}
+
+fn globs(capabilities: &crate::Capabilities, access: Access) -> impl Iterator<Item = &PathGlob> {
+    capabilities.write.iter().chain(capabilities.read.iter().filter(move |_| access == Access::Read))
+}
+
+fn reach<'a>(globs: impl Iterator<Item = &'a PathGlob>, path: &str, guarded: Option<Access>) -> Reach {
+    globs.map(|glob| glob.reach(path, guarded)).fold(Reach::default(), either)
+}
+
+fn either(a: Reach, b: Reach) -> Reach {
+    Reach { matches: a.matches || b.matches, leads_on: a.leads_on || b.leads_on }
+}
+
+fn both(a: Reach, b: Reach) -> Reach {
+    Reach { matches: a.matches && b.matches, leads_on: a.leads_on && b.leads_on }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::grant::tests::{grant, setting};
+    use crate::{Mode, Setting};
+
+    const MANIFEST: &str = "[inputs]\np = { format = 'path', optional = true }\n\
+        [capabilities]\nread = ['docs/**']\nwrite = ['out/**']";
+
+    fn rights(allow: &[&str], setting: &Setting, params: Value) -> FileRights {
+        FileRights::new(grant(MANIFEST, allow, setting, params).unwrap(), |_| None)
+    }
+
+    #[test]
+    fn write_implies_read_and_git_is_never_written() {
+        let rights = rights(&[], &setting(Mode::Balanced), json!({}));
+        assert!(rights.check("out/a", Access::Read, false).is_ok());
+        assert!(rights.check("docs/a", Access::Write, false).is_err());
+        assert!(rights.check("out/.GIT/config", Access::Write, false).is_err());
+        assert!(rights.shows("", true) && !rights.shows("src", true));
+    }
+
+    #[test]
+    fn a_path_input_narrows_and_never_widens() {
+        let narrowed = rights(&[], &setting(Mode::Balanced), json!({ "p": "out/a/b" }));
+        assert!(narrowed.check("out/a/b", Access::Write, false).is_ok());
+        assert!(narrowed.check("out/a", Access::Write, true).is_ok(), "its folder can be made");
+        assert!(narrowed.check("out/a", Access::Write, false).is_err());
+        assert!(narrowed.check("out/c", Access::Read, false).is_err());
+        let elsewhere = rights(&[], &setting(Mode::Balanced), json!({ "p": "src" }));
+        assert!(elsewhere.check("src", Access::Read, false).is_err());
+    }
+
+    #[test]
+    fn a_name_added_by_the_person_works_only_under_a_requested_glob() {
+        let rights = rights(&["read=**/.env"], &setting(Mode::Balanced), json!({}));
+        assert!(rights.check("docs/.env", Access::Read, false).is_ok());
+        assert!(rights.check(".env", Access::Read, false).is_err());
+        let remedy = rights.check("out/.env", Access::Write, false).unwrap_err().remedy.unwrap();
+        assert_eq!(remedy, "to allow it, run `neo skill grant n --allow write=out/.env`");
+    }
+
+    #[test]
+    fn yes_answers_a_question_but_not_a_no() {
+        let writes = |mode, assume_yes| {
+            let rights = rights(&[], &Setting { assume_yes, ..setting(mode) }, json!({}));
+            rights.check("out/a", Access::Write, false).is_ok()
+        };
+        assert!(!writes(Mode::Strict, false) && writes(Mode::Strict, true) && !writes(Mode::ReadOnly, true));
+    }
+}

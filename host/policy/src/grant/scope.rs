@@ -1,0 +1,100 @@
+//! Narrows a grant to the paths and hosts that the call's params name.
+
+use std::path::{Path, PathBuf};
+
+use neo_protocol::{Failure, Object, text};
+use serde_json::Value;
+use url::Url;
+
+use crate::glob::names;
+use crate::{HostPattern, Manifest};
+
+/// Reads every string given for an input of this format. `None` if no such input was given.
+pub(super) fn of_format<T>(
+    manifest: &Manifest,
+    params: &mut Object,
+    format: &str,
+    read: impl Fn(&mut String) -> Result<T, Failure>,
+) -> Result<Option<Vec<T>>, Failure> {
+    let mut scope: Option<Vec<T>> = None;
+    for (name, _) in manifest.inputs.iter().filter(|(_, field)| field.has_format(format)) {
+        let values = match params.get_mut(name) {
+            None | Some(Value::Null) => continue,
+            Some(Value::Array(items)) => items.as_mut_slice(),
+            Some(value) => std::slice::from_mut(value),
+        };
+        let scope = scope.get_or_insert_default();
+        for value in values {
+            if let Value::String(text) = value {
+                scope.push(read(text)?);
+            }
+        }
+    }
+    Ok(scope)
+}
+
+/// The workspace path that an input names. An absolute one is rewritten in place.
+pub(super) fn path(given: &mut String, workspace_paths: &[PathBuf]) -> Result<String, Failure> {
+    let outside = |given: &str| {
+        let workspace = workspace_paths.first().map(|path| path.display().to_string()).unwrap_or_default();
+        Failure::denied(format!("`{}` is outside the workspace", text::shorten(given, 200)))
+            .remedy(format!("use a path inside {workspace}, or choose another folder with --workspace"))
+    };
+    if given.is_empty() || given.contains('\0') {
+        return Err(Failure::invalid_input("a path cannot be empty or hold a NUL; `.` is the workspace"));
+    }
+    if given == "~" || given.starts_with("~/") {
+        return Err(outside(given));
+    }
+    if given.starts_with('/') {
+        let inside =
+            workspace_paths.iter().find_map(|root| Path::new(given).strip_prefix(root).ok()?.to_str());
+        let inside = inside.ok_or_else(|| outside(given))?;
+        *given = if inside.is_empty() { ".".to_owned() } else { inside.to_owned() };
+    }
+    normalise(given).ok_or_else(|| outside(given))
+}
+
+/// `None` if the path climbs out.
+pub(super) fn normalise(path: &str) -> Option<String> {
+    let mut kept = Vec::new();
+    for name in names(path) {
+        match name {
+            "." => {}
+            ".." => drop(kept.pop()?),
+            _ => kept.push(name),
+        }
+    }
+    Some(kept.join("/"))
+}
+
+/// The host that an input names. The URL is rewritten in its standard form, so that the guest and
+/// the check read it alike.
+pub(super) fn host(given: &mut String) -> Result<HostPattern, Failure> {
+    let parsed = Url::parse(given).ok().and_then(|url| Some((HostPattern::of_url(&url)?, url)));
+    let (host, url) = parsed.ok_or_else(|| {
+        Failure::invalid_input(format!(
+            "`{}` is not a URL like https://example.com/page",
+            text::shorten(given, 200)
+        ))
+    })?;
+    *given = url.into();
+    Ok(host)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_inside_is_rewritten_and_one_outside_refused() {
+        let read = |given: &str| {
+            let mut given = given.to_owned();
+            super::path(&mut given, &["/work".into()]).ok().map(|scope| (given, scope))
+        };
+        assert_eq!(read("/work/a b/ü.md"), Some(("a b/ü.md".into(), "a b/ü.md".into())));
+        assert_eq!(read("/work"), Some((".".into(), String::new())));
+        assert_eq!(read("./a/../b"), Some(("./a/../b".into(), "b".into())));
+        for outside in ["/workshop/a", "/work/../etc", "../a", "a/../../b", "~/a", ""] {
+            assert_eq!(read(outside), None, "{outside}");
+        }
+    }
+}

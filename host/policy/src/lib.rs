@@ -1,0 +1,29 @@
+//! What a neuro may do. No I/O happens here, and only this crate can make a [`Grant`].
+
+mod conf_json;
+mod consent;
+mod document;
+mod field;
+mod glob;
+mod grant;
+mod host;
+mod manifest;
+mod mode;
+mod params;
+mod profile;
+mod request;
+pub mod sandbox;
+mod trail;
+
+pub use consent::{Consent, Standing};
+pub use document::read_toml;
+pub use field::{Field, JsonType};
+pub use glob::{Access, PathGlob};
+pub use grant::{Capability, FileRights, Footprint, Grant, NetRights, Setting};
+pub use host::HostPattern;
+pub use manifest::{Manifest, ManifestFormat, check_name};
+pub use mode::Mode;
+pub use params::Given;
+pub use profile::Profile;
+pub use request::{Capabilities, Limits};
+pub use trail::{Touched, Trail};

@@ -1,0 +1,148 @@
+//! `neuro.toml`: what a neuro is called, takes, gives and asks for.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use crate::{Capabilities, Field, Limits, conf_json, read_toml};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manifest {
+    #[serde(deserialize_with = "name")]
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    pub description: String,
+    #[serde(default)]
+    pub inputs: IndexMap<String, Field>,
+    /// With none declared, any object passes.
+    pub outputs: Option<IndexMap<String, Field>>,
+    #[serde(default)]
+    pub capabilities: Capabilities,
+    #[serde(default)]
+    pub limits: Limits,
+}
+
+/// The two files that can hold a manifest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ManifestFormat {
+    #[serde(rename = "neuro.toml")]
+    NeuroToml,
+    /// The original Neo's.
+    #[serde(rename = "conf.json")]
+    ConfJson,
+}
+
+impl ManifestFormat {
+    /// In order of precedence.
+    pub const ALL: [Self; 2] = [Self::NeuroToml, Self::ConfJson];
+
+    pub const fn file_name(self) -> &'static str {
+        match self {
+            Self::NeuroToml => "neuro.toml",
+            Self::ConfJson => "conf.json",
+        }
+    }
+}
+
+impl Manifest {
+    /// Reads a manifest. That is enough to list it; [`Self::verify`] does the slower checks.
+    pub fn parse(format: ManifestFormat, source: &str) -> Result<Self, String> {
+        let manifest = match format {
+            ManifestFormat::NeuroToml => read_toml(source)?,
+            ManifestFormat::ConfJson => conf_json::read(source)?,
+        };
+        let mut names: Vec<&String> = manifest.inputs.keys().collect();
+        for alias in manifest.inputs.values().flat_map(Field::aliases) {
+            if names.contains(&alias) {
+                return Err(format!("the alias `{alias}` is already the name of an input; remove one"));
+            }
+            names.push(alias);
+        }
+        manifest.capabilities.check_available()?;
+        Ok(manifest)
+    }
+
+    /// Compiles each schema, and checks each default against its own.
+    pub fn verify(&self) -> Result<(), String> {
+        let outputs = self.outputs.iter().flatten().map(|field| ("output", field));
+        for (side, (name, field)) in self.inputs.iter().map(|field| ("input", field)).chain(outputs) {
+            field.verify().map_err(|problem| format!("the {side} `{name}`: {problem}"))?;
+        }
+        Ok(())
+    }
+
+    /// Whether running it takes a person's consent.
+    pub fn requests_anything(&self) -> bool {
+        self.capabilities != Capabilities::default() || !self.limits.within(&Limits::default())
+    }
+
+    /// What it asks for, in plain words, one line each.
+    pub fn describe_request(&self) -> Vec<String> {
+        [self.capabilities.describe(), self.limits.describe_excess()].concat()
+    }
+}
+
+/// The rule is the one that every model provider accepts for a tool's name.
+pub fn check_name(name: &str) -> Result<(), String> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    if name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(allowed) && name.len() <= 64 {
+        return Ok(());
+    }
+    Err(format!(
+        "`{}` cannot be a name; use up to 64 letters, digits, `_` and `-`, starting with a letter",
+        neo_protocol::text::shorten(name, 80)
+    ))
+}
+
+pub(crate) fn name<'de, D: Deserializer<'de>>(reader: D) -> Result<String, D::Error> {
+    let name = String::deserialize(reader)?;
+    check_name(&name).map_err(de::Error::custom)?;
+    Ok(name)
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    fn parse(rest: &str) -> Result<Manifest, String> {
+        let manifest =
+            Manifest::parse(ManifestFormat::NeuroToml, &format!("name = 'n'\ndescription = 'd'\n{rest}"))?;
+        manifest.verify().map(|()| manifest)
+    }
+
+    pub fn manifest(rest: &str) -> Manifest {
+        parse(rest).unwrap()
+    }
+
+    #[test]
+    fn each_mistake_is_named_with_its_line_and_fix() {
+        for (rest, expected) in [
+            ("[capabilites]", "line 3: unknown key `capabilites`; did you mean `capabilities`?"),
+            ("[capabilities]\r\nhost = []", "line 4: unknown key `host`; did you mean `hosts`?"),
+            ("[inputs]\na = { tpye = 'string' }", "line 4: unknown key `tpye`; did you mean `type`?"),
+            ("[inputs]\na = { type = 'int' }", "line 4: unknown type `int`; did you mean `integer`?"),
+            (
+                "[inputs]\na = { type = 'integer', default = 'x' }",
+                "the input `a`: its default must be an integer",
+            ),
+            ("[inputs]\na = { pattern = '(' }", "the input `a`: its schema is not valid"),
+            ("[inputs]\na = { '$ref' = 'file:///etc/passwd' }", "the input `a`: its schema is not valid"),
+            ("[inputs]\na = {}\nb = { aliases = ['a'] }", "the alias `a` is already"),
+            ("[capabilities]\nread = ['../x']", "line 4: the glob `../x`"),
+            ("[capabilities]\nhosts = ['a.com/path']", "line 4: `a.com/path` is not a host"),
+            ("[limits]\nmemory = '1 lot'", "line 4: `1 lot` is not a size"),
+            ("[limits]\nmemory = '5GiB'", "line 4: memory must be"),
+            ("[limits]\ntimeout = '0s'", "line 4: a timeout must be"),
+        ] {
+            let error = parse(rest).unwrap_err();
+            assert!(error.starts_with(expected), "{rest:?} gave {error:?}");
+        }
+    }
+
+    #[test]
+    fn only_limits_above_the_defaults_are_a_request() {
+        assert!(!manifest("[limits]\nfuel = 5\nmemory = '1MiB'\ntimeout = '30s'").requests_anything());
+        assert_eq!(manifest("[limits]\nmemory = '1GiB'").describe_request(), ["use up to 1 GiB of memory"]);
+    }
+}

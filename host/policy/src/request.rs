@@ -1,0 +1,174 @@
+//! What a manifest asks for: its `[capabilities]` and `[limits]`.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use neo_protocol::limits;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::{HostPattern, PathGlob};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Capabilities {
+    pub read: Vec<PathGlob>,
+    pub write: Vec<PathGlob>,
+    pub hosts: Vec<HostPattern>,
+    pub post: Vec<HostPattern>,
+    pub secrets: Vec<String>,
+    pub model: bool,
+    pub store: bool,
+    pub conversation: bool,
+    pub commands: Vec<Vec<String>>,
+}
+
+impl Capabilities {
+    /// Globs that allow reading, which writing implies.
+    pub(crate) fn readable(&self) -> impl Iterator<Item = &PathGlob> {
+        self.read.iter().chain(&self.write)
+    }
+
+    /// Hosts that allow GET, which `post` implies.
+    pub(crate) fn reachable(&self) -> impl Iterator<Item = &HostPattern> {
+        self.hosts.iter().chain(&self.post)
+    }
+
+    pub(crate) fn check_available(&self) -> Result<(), String> {
+        for (name, requested) in
+            [("secrets", !self.secrets.is_empty()), ("commands", !self.commands.is_empty())]
+        {
+            if requested {
+                return Err(format!(
+                    "this version of Neo cannot grant `{name}`; remove it from [capabilities]"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The part of this request that `granted` does not cover.
+    pub(crate) fn beyond(&self, granted: &Self) -> Self {
+        fn keep<T: Clone>(wanted: &[T], covered: impl Fn(&T) -> bool) -> Vec<T> {
+            wanted.iter().filter(|wanted| !covered(wanted)).cloned().collect()
+        }
+        Self {
+            read: keep(&self.read, |glob| granted.readable().any(|wide| wide.covers(glob))),
+            write: keep(&self.write, |glob| granted.write.iter().any(|wide| wide.covers(glob))),
+            hosts: keep(&self.hosts, |host| granted.reachable().any(|wide| wide.covers(host))),
+            post: keep(&self.post, |host| granted.post.iter().any(|wide| wide.covers(host))),
+            secrets: keep(&self.secrets, |name| granted.secrets.contains(name)),
+            model: self.model && !granted.model,
+            store: self.store && !granted.store,
+            conversation: self.conversation && !granted.conversation,
+            commands: keep(&self.commands, |argv| {
+                granted.commands.iter().any(|prefix| argv.starts_with(prefix))
+            }),
+        }
+    }
+
+    /// In plain words, one line each.
+    pub fn describe(&self) -> Vec<String> {
+        fn listed(what: &str, items: &[impl Display]) -> Option<String> {
+            let items: Vec<String> = items.iter().map(|item| format!("`{item}`")).collect();
+            (!items.is_empty()).then(|| format!("{what} {}", items.join(", ")))
+        }
+        let lines = [
+            listed("read the files", &self.read),
+            listed("read and change the files", &self.write),
+            listed("fetch from", &self.hosts),
+            listed("fetch from and send data to", &self.post),
+            listed("use the secrets", &self.secrets),
+            self.model.then(|| "ask your model".into()),
+            self.store.then(|| "keep its own data between calls".into()),
+            self.conversation.then(|| "read the conversation".into()),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub fuel: u64,
+    #[serde(deserialize_with = "read_memory", serialize_with = "write_memory")]
+    pub memory: u64,
+    #[serde(deserialize_with = "read_timeout", serialize_with = "write_timeout")]
+    pub timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            fuel: limits::DEFAULT_FUEL,
+            memory: limits::DEFAULT_MEMORY_BYTES,
+            timeout: limits::DEFAULT_TIMEOUT,
+        }
+    }
+}
+
+impl Limits {
+    pub(crate) fn within(&self, other: &Self) -> bool {
+        self.fuel <= other.fuel && self.memory <= other.memory && self.timeout <= other.timeout
+    }
+
+    /// Each limit raised to its default, which needs no consent.
+    pub(crate) fn at_least_default(&self) -> Self {
+        let default = Self::default();
+        Self {
+            fuel: self.fuel.max(default.fuel),
+            memory: self.memory.max(default.memory),
+            timeout: self.timeout.max(default.timeout),
+        }
+    }
+
+    pub(crate) fn describe_excess(&self) -> Vec<String> {
+        let default = Self::default();
+        let lines = [
+            (self.fuel > default.fuel).then(|| format!("burn up to {} fuel", self.fuel)),
+            (self.memory > default.memory)
+                .then(|| format!("use up to {} of memory", limits::size(self.memory))),
+            (self.timeout > default.timeout).then(|| format!("run for up to {}", self.timeout_text())),
+        ];
+        lines.into_iter().flatten().collect()
+    }
+
+    pub fn timeout_text(&self) -> String {
+        humantime::format_duration(self.timeout).to_string()
+    }
+}
+
+fn read_memory<'de, D: Deserializer<'de>>(reader: D) -> Result<u64, D::Error> {
+    let text = String::deserialize(reader)?;
+    let (number, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    let units = [("bytes", 1), ("kb", 1000), ("mb", 1_000_000), ("gb", 1_000_000_000)];
+    let units = units.into_iter().chain([("kib", 1 << 10), ("mib", 1 << 20), ("gib", 1 << 30)]);
+    let bytes = units
+        .filter(|(name, _)| name.eq_ignore_ascii_case(unit.trim()))
+        .find_map(|(_, factor)| Some((number.parse::<f64>().ok()? * f64::from(factor)) as u64))
+        .ok_or_else(|| de::Error::custom(format!("`{text}` is not a size; write it like \"256MiB\"")))?;
+    if !(1..=limits::MOST_MEMORY_BYTES).contains(&bytes) {
+        let most = limits::size(limits::MOST_MEMORY_BYTES);
+        return Err(de::Error::custom(format!("memory must be above zero and at most {most}")));
+    }
+    Ok(bytes)
+}
+
+fn write_memory<S: Serializer>(bytes: &u64, writer: S) -> Result<S::Ok, S::Error> {
+    writer.serialize_str(&limits::size(*bytes).replace(' ', ""))
+}
+
+fn read_timeout<'de, D: Deserializer<'de>>(reader: D) -> Result<Duration, D::Error> {
+    let text = String::deserialize(reader)?;
+    let timeout = humantime::parse_duration(&text).map_err(|_| {
+        de::Error::custom(format!("`{text}` is not a duration; write it like \"30s\" or \"5m\""))
+    })?;
+    if timeout.is_zero() || timeout > limits::LONGEST_TIMEOUT {
+        return Err(de::Error::custom("a timeout must be above zero and at most 24h"));
+    }
+    Ok(timeout)
+}
+
+fn write_timeout<S: Serializer>(timeout: &Duration, writer: S) -> Result<S::Ok, S::Error> {
+    writer.collect_str(&humantime::format_duration(*timeout))
+}

@@ -1,0 +1,90 @@
+//! The boundary between the runtime and whatever runs components. No wasmtime type crosses it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::stream::BoxStream;
+use neo_protocol::model::{ModelError, Piece, Request};
+use neo_protocol::{Failure, Message};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Grant, Touched};
+
+#[async_trait]
+pub trait Sandbox: Send + Sync {
+    /// Compiles and links a component, or says why it is no neuro. Nothing of it runs.
+    async fn load(&self, code: Code) -> Result<Arc<dyn Program>, String>;
+}
+
+pub struct Code {
+    pub wasm: Arc<[u8]>,
+    /// Built from Neo's own source, so compiling it needs no guard.
+    pub bundled: bool,
+}
+
+#[async_trait]
+pub trait Program: Send + Sync {
+    /// Runs it once, in a fresh instance.
+    async fn call(&self, call: Call) -> Outcome;
+}
+
+pub struct Call {
+    /// A JSON object.
+    pub params: String,
+    pub prompt: Option<Arc<str>>,
+    pub grant: Arc<Grant>,
+    pub bounds: Bounds,
+    pub services: Arc<dyn Services>,
+    pub cancel: CancellationToken,
+}
+
+/// Where a call works, and what it may never reach whatever its grant.
+#[derive(Debug, Default)]
+pub struct Bounds {
+    /// The guest's `/`, with links resolved. `None` if it was granted no files.
+    pub workspace: Option<PathBuf>,
+    /// Neo's home and every folder with neuros, with links resolved.
+    pub protected: Vec<PathBuf>,
+    /// The ports on this machine where Neo listens.
+    pub own_ports: Vec<u16>,
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    /// The guest's output, not yet checked.
+    pub result: Result<String, Failure>,
+    pub report: Report,
+}
+
+/// What a call used and did.
+#[derive(Debug, Clone, Default)]
+pub struct Report {
+    pub fuel: u64,
+    pub peak_memory: u64,
+    /// Its stdout and stderr, interleaved.
+    pub logs: String,
+    pub touched: Touched,
+}
+
+pub type Completion = BoxStream<'static, Result<Piece, ModelError>>;
+
+/// What stands behind the `model`, `store` and `conversation` imports. The sandbox checks the grant first.
+#[async_trait]
+pub trait Services: Send + Sync {
+    fn ask_model(&self, request: Request) -> Completion;
+
+    async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure>;
+    /// `None` deletes.
+    async fn store_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Failure>;
+    async fn store_keys(&self, prefix: String) -> Result<Vec<String>, Failure>;
+
+    async fn history(&self, limit: u32) -> Result<Vec<Message>, Failure>;
+    fn goal(&self) -> String;
+    fn results(&self) -> Value;
+    fn catalogue(&self) -> Value;
+    async fn variable(&self, name: String) -> Result<Option<String>, Failure>;
+    async fn set_variable(&self, name: String, json: Option<String>) -> Result<(), Failure>;
+    fn stream_reply(&self, text: &str);
+}

@@ -1,0 +1,124 @@
+//! JSON from people, models and guests: bounded in depth, and never silently misread.
+
+use std::fmt;
+
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+
+use crate::{Object, limits};
+
+/// Unlike `serde_json::from_str`, refuses a repeated key rather than keep only the last.
+pub fn parse(text: &str) -> Result<Value, serde_json::Error> {
+    let mut reader = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+    let value = Levels(limits::JSON_DEPTH).deserialize(&mut reader)?;
+    reader.end()?;
+    Ok(value)
+}
+
+/// The levels of lists and objects in a value.
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// About the length of a value as JSON, without writing it out.
+pub fn weight(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len() + 2,
+        Value::Array(items) => 2 + items.iter().map(weight).sum::<usize>(),
+        Value::Object(fields) => {
+            2 + fields.iter().map(|(key, field)| key.len() + weight(field)).sum::<usize>()
+        }
+        _ => 2,
+    }
+}
+
+/// A value as an error message shows it: `the string "abc"`, `a list`.
+pub fn describe(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("the string {:?}", crate::text::shorten(text, 40)),
+        Value::Number(number) => format!("the number {number}"),
+        Value::Array(_) => "a list".into(),
+        Value::Object(_) => "an object".into(),
+        Value::Null | Value::Bool(_) => value.to_string(),
+    }
+}
+
+/// Reads a value with this many levels of nesting left.
+#[derive(Clone, Copy)]
+struct Levels(usize);
+
+impl Levels {
+    fn inner<E: de::Error>(self) -> Result<Self, E> {
+        let too_deep = || E::custom(format_args!("nested deeper than the limit of {}", limits::JSON_DEPTH));
+        self.0.checked_sub(1).map(Self).ok_or_else(too_deep)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Levels {
+    type Value = Value;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, reader: D) -> Result<Value, D::Error> {
+        reader.deserialize_any(self)
+    }
+}
+
+macro_rules! scalars {
+    ($($method:ident: $type:ty),*) => {
+        $(fn $method<E>(self, value: $type) -> Result<Value, E> { Ok(value.into()) })*
+    };
+}
+
+impl<'de> Visitor<'de> for Levels {
+    type Value = Value;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("JSON")
+    }
+
+    scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        let inner = self.inner()?;
+        std::iter::from_fn(|| items.next_element_seed(inner).transpose()).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let inner = self.inner()?;
+        let mut object = Object::new();
+        while let Some(key) = entries.next_key::<String>()? {
+            if object.contains_key(&key) {
+                let key = crate::text::shorten(&key, 64);
+                return Err(de::Error::custom(format_args!("the key `{key}` appears twice")));
+            }
+            object.insert(key, entries.next_value_seed(inner)?);
+        }
+        Ok(object.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn depth_is_bounded() {
+        let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
+        assert_eq!(depth(&parse(&nested(100)).unwrap()), 100);
+        assert!(parse(&nested(101)).unwrap_err().to_string().contains("limit of 100"));
+        assert!(parse(&"[".repeat(1_000_000)).is_err());
+    }
+
+    #[test]
+    fn a_repeated_key_is_named_with_its_line() {
+        let error = parse("\u{feff}{\"a\": 1,\r\n\"a\": 2}").unwrap_err().to_string();
+        assert!(error.starts_with("the key `a` appears twice at line 2"), "{error}");
+    }
+}

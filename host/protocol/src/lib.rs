@@ -1,0 +1,16 @@
+//! Words that every part of Neo shares: ids, events, failures and limits.
+
+mod event;
+mod failure;
+mod ids;
+pub mod json;
+pub mod limits;
+pub mod model;
+pub mod text;
+
+pub use event::{Event, Message, Sender, TurnStatus, topic};
+pub use failure::{Failure, FailureKind};
+pub use ids::{ConversationId, TurnId, random_hex};
+
+/// A JSON object, in written order.
+pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -1,0 +1,88 @@
+//! Every bound on what people, models and guests can make Neo hold or do. `docs/limits.md` lists them.
+
+use std::time::Duration;
+
+pub const KIB: usize = 1 << 10;
+pub const MIB: usize = 1 << 20;
+
+// What comes in.
+
+/// A request body or a plan. Twice an output, so that any output can be sent back in.
+pub const REQUEST_BYTES: usize = 16 * MIB;
+/// A chat message. Several times the largest model's context.
+pub const MESSAGE_BYTES: usize = 4 * MIB;
+/// Nesting is walked by recursion. The margin to serde_json's 128 lets events wrap a value.
+pub const JSON_DEPTH: usize = 100;
+/// A manifest, prompt, profile or configuration file. All are read whole.
+pub const TEXT_FILE_BYTES: usize = MIB;
+/// A component, which is read whole and compiled. One with Python inside has 18 MB.
+pub const COMPONENT_BYTES: usize = 128 * MIB;
+pub const CONVERSATION_ID_CHARS: usize = 128;
+/// Turns that may wait in one conversation, each holding its message.
+pub const QUEUED_TURNS: usize = 256;
+
+// A turn.
+
+/// Ordering the nodes that touch files takes time in the square of this.
+pub const PLAN_NODES: usize = 2_000;
+pub const FOR_EACH_ITEMS: usize = 10_000;
+/// Items of one node that run at once, so that one node does not take every slot.
+pub const FOR_EACH_WIDTH: usize = 32;
+pub const NODE_RETRIES: u64 = 10;
+/// A node's params, references filled in. A plan could otherwise double a value at each node.
+pub const PARAMS_BYTES: usize = REQUEST_BYTES;
+/// The params and outputs of all its nodes, which it holds in memory.
+pub const TURN_DATA_BYTES: usize = 256 * MIB;
+/// Times that a faulty plan goes back to the planner.
+pub const PLAN_REPAIRS: u32 = 3;
+pub const REPLANS: u32 = 3;
+/// Plans in one turn, for a planner that keeps asking to be called again.
+pub const TURN_STEPS: u32 = 40;
+
+// A call. A manifest may ask for more fuel, memory or time.
+
+/// A few seconds of computing.
+pub const DEFAULT_FUEL: u64 = 10_000_000_000;
+pub const DEFAULT_MEMORY_BYTES: u64 = 256 << 20;
+pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+/// All that a 32-bit guest can address.
+pub const MOST_MEMORY_BYTES: u64 = 4 << 30;
+pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub const OUTPUT_BYTES: usize = 8 * MIB;
+/// Logs past this are cut, and the guest goes on.
+pub const LOG_BYTES: usize = 256 * KIB;
+/// A guest's own failure message, which is stored, shown and sent to the planner.
+pub const FAILURE_MESSAGE_CHARS: usize = 4_000;
+/// Bytes written, holes in sparse files included.
+pub const DISK_BYTES: u64 = 256 << 20;
+pub const NEW_FILES: u64 = 10_000;
+/// Each is a descriptor of Neo's own process, which all calls share.
+pub const OPEN_FILES: usize = 64;
+pub const HTTP_REQUESTS: u64 = 100;
+pub const HTTP_RESPONSE_BYTES: u64 = 64 << 20;
+/// A request's body is held whole before it is sent.
+pub const HTTP_UPLOAD_BYTES: u64 = 64 << 20;
+/// Each one costs the person money, and stops the call's clock while it lasts.
+pub const MODEL_REQUESTS: u64 = 50;
+/// One answer's text, reasoning and tool calls, from a server that may never stop.
+pub const MODEL_ANSWER_BYTES: usize = 4 * MIB;
+
+// What a neuro keeps.
+
+pub const KEY_BYTES: usize = 512;
+pub const VALUE_BYTES: usize = MIB;
+/// Keys and values in one neuro's store, and likewise its variables in one conversation.
+pub const STORE_BYTES: u64 = 64 << 20;
+/// Every key can be listed in one call.
+pub const STORE_KEYS: u64 = 10_000;
+
+/// A size as people write it, such as `256 MiB`.
+pub fn size(bytes: impl TryInto<u64>) -> String {
+    let bytes = bytes.try_into().unwrap_or(u64::MAX);
+    let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
+    match units.iter().find(|(shift, _)| bytes > 0 && bytes.trailing_zeros() >= *shift) {
+        Some((shift, unit)) => format!("{} {unit}", bytes >> shift),
+        None => format!("{bytes} bytes"),
+    }
+}

@@ -1,0 +1,112 @@
+//! Text on its way in from files, and out to messages and terminals.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+
+/// Reads UTF-8, or UTF-16 with a byte order mark, of at most `limit` bytes.
+pub fn read(source: impl Read, limit: usize) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        return Err(io::Error::other(format!(
+            "it is larger than the limit of {}",
+            crate::limits::size(limit)
+        )));
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        let line = text.split('\u{fffd}').next().unwrap_or_default().split('\n').count();
+        return Err(io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8")));
+    }
+    Ok(text.into_owned())
+}
+
+/// At most `chars` characters, and an ellipsis if there were more.
+pub fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// The known word that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = shorten(word, 100).to_lowercase();
+    let scored = known.into_iter().map(|known| (strsim::jaro_winkler(&word, &known.to_lowercase()), known));
+    scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
+}
+
+/// The end of a message about an unknown word: the nearest known one, or else what is known.
+pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    const LISTED: usize = 20;
+    let known: Vec<&str> = known.into_iter().collect();
+    match nearest(word, known.iter().copied()) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None if known.is_empty() => "there are none".into(),
+        None => {
+            let listed: Vec<_> = known.iter().take(LISTED).map(|known| format!("`{known}`")).collect();
+            format!("use one of {}{}", listed.join(", "), if known.len() > LISTED { ", …" } else { "" })
+        }
+    }
+}
+
+/// Rewords serde's "unknown field `x`, expected one of `a`, `b`" to name the nearest key.
+pub fn reword_serde(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    match quoted.next() {
+        Some(key) if message.starts_with("unknown field") => {
+            format!("unknown key `{key}`; {}", suggest(key, quoted))
+        }
+        Some(key) if message.starts_with("missing field") => format!("`{key}` is missing"),
+        _ => message.to_owned(),
+    }
+}
+
+/// Removes escape sequences and control characters, so that text cannot drive a terminal.
+pub fn for_terminal(text: &str) -> String {
+    let mut clean = String::with_capacity(text.len());
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '\n' | '\t' => clean.push(c),
+            '\x1b' => match chars.next_if(char::is_ascii_graphic) {
+                Some('[') => drop(chars.find(|c| !(' '..='?').contains(c))),
+                Some(']' | 'P' | '_' | '^' | 'X') => {
+                    while chars.next_if(|c| !matches!(c, '\x07' | '\x1b' | '\n')).is_some() {}
+                }
+                _ => {}
+            },
+            // These reorder what follows them, so a line could read as something it is not.
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {}
+            _ if c.is_control() => {}
+            _ => clean.push(c),
+        }
+    }
+    clean
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_read_the_same_with_any_byte_order_mark() {
+        for bytes in [&b"\xC3\xA4"[..], b"\xEF\xBB\xBF\xC3\xA4", b"\xFF\xFE\xE4\0", b"\xFE\xFF\0\xE4"] {
+            assert_eq!(read(bytes, 10).unwrap(), "ä");
+        }
+        assert!(read(&b"ok\n\xE4"[..], 10).unwrap_err().to_string().starts_with("line 2 is not UTF-8"));
+        assert!(read(&b"12345"[..], 4).is_err());
+    }
+
+    #[test]
+    fn a_terminal_gets_only_the_text() {
+        let hostile = "a\x1b[2J\x1b[1;31mb\x1b]0;title\x07c\x1b]8;;http://x\x1b\\d\r\x08\u{9b}\u{202e}é\n";
+        assert_eq!(for_terminal(hostile), "abcdé\n");
+    }
+
+    #[test]
+    fn an_unknown_key_gets_its_nearest() {
+        let serde = "unknown field `host`, expected one of `read`, `hosts`, `post`";
+        assert_eq!(reword_serde(serde), "unknown key `host`; did you mean `hosts`?");
+    }
+}

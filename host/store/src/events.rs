@@ -1,0 +1,253 @@
+//! Conversations, their turns and their events.
+
+use neo_protocol::{ConversationId, Event, Message, Sender, TurnId, topic};
+use rusqlite::{Connection, Row, params};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Result, Store};
+
+/// Stops a page of events early, so that a reader of a long backlog holds little at a time.
+const PAGE_BYTES: usize = 1 << 20;
+const PAGE_EVENTS: usize = 500;
+
+#[derive(Debug, Clone)]
+pub struct NewEvent {
+    pub topic: &'static str,
+    pub data: Value,
+    /// Neo's own words to the person, which no model is shown.
+    pub notice: bool,
+}
+
+impl NewEvent {
+    pub fn new(topic: &'static str, data: Value) -> Self {
+        Self { topic, data, notice: false }
+    }
+
+    pub fn notice(text: impl Into<String>) -> Self {
+        Self { topic: topic::ASSISTANT, data: text.into().into(), notice: true }
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Conversation {
+    pub cid: String,
+    /// The start of its first message.
+    pub title: String,
+    pub turns: u64,
+    pub created: String,
+    pub updated: String,
+}
+
+/// A turn with no `task.done` yet.
+#[derive(Debug, Clone)]
+pub struct OpenTurn {
+    pub cid: String,
+    pub turn: TurnId,
+    pub owner: String,
+}
+
+/// A column of milliseconds as the original wrote times: UTC, to the second.
+macro_rules! timestamp {
+    ($column:literal) => {
+        concat!("strftime('%Y-%m-%dT%H:%M:%S+00:00', ", $column, " / 1000, 'unixepoch')")
+    };
+}
+
+impl Store {
+    /// Stores a message as the first event of a new turn. `committed` is called in the order of writes.
+    pub async fn open_turn(
+        &self,
+        cid: &ConversationId,
+        owner: &str,
+        text: &str,
+        committed: impl FnOnce(&Event) + Send + 'static,
+    ) -> Result<Event> {
+        let (cid, owner, message) =
+            (cid.to_string(), owner.to_owned(), NewEvent::new(topic::USER, text.into()));
+        let work = move |db: &Connection| {
+            db.prepare_cached("INSERT OR IGNORE INTO conversations (id) VALUES (?)")?.execute([&cid])?;
+            let turn = db
+                .prepare_cached("INSERT INTO turns (conversation, owner) VALUES (?, ?)")?
+                .insert([&cid, &owner])?;
+            let event = insert(db, &cid, TurnId(turn), message)?;
+            db.prepare_cached("UPDATE conversations SET head = ? WHERE id = ?")?
+                .execute(params![event.seq, cid])?;
+            Ok(event)
+        };
+        self.writer.write_then(work, committed).await
+    }
+
+    /// Adds events to a turn, all or none. `task.done` closes it, and a closed turn takes no more,
+    /// so it has exactly one even if two processes find it abandoned.
+    pub async fn append(
+        &self,
+        cid: &str,
+        turn: TurnId,
+        events: Vec<NewEvent>,
+        committed: impl FnOnce(&Vec<Event>) + Send + 'static,
+    ) -> Result<Vec<Event>> {
+        let cid = cid.to_owned();
+        let work = move |db: &Connection| {
+            if !db
+                .prepare_cached("SELECT 1 FROM turns WHERE id = ? AND owner IS NOT NULL")?
+                .exists([turn.0])?
+            {
+                return Ok(Vec::new());
+            }
+            if events.iter().any(|event| event.topic == topic::TASK_DONE) {
+                db.prepare_cached("UPDATE turns SET owner = NULL WHERE id = ?")?.execute([turn.0])?;
+            }
+            events.into_iter().map(|event| insert(db, &cid, turn, event)).collect()
+        };
+        self.writer.write_then(work, committed).await
+    }
+
+    /// The next page of events after `seq`. Empty at the end.
+    pub async fn events_after(&self, cid: &ConversationId, seq: u64) -> Result<Vec<Event>> {
+        let (cid, seq) = (cid.to_string(), seq.min(i64::MAX as u64));
+        let query = move |db: &Connection| {
+            let mut statement = db.prepare_cached(
+                "SELECT topic, data, seq, turn FROM events WHERE conversation = ? AND seq > ? ORDER BY seq",
+            )?;
+            let mut rows = statement.query(params![cid, seq])?;
+            let (mut page, mut bytes) = (Vec::new(), 0);
+            while let Some(row) = rows.next()?.filter(|_| page.len() < PAGE_EVENTS && bytes < PAGE_BYTES) {
+                bytes += row.get_ref(1)?.as_bytes()?.len();
+                page.push(Event {
+                    topic: row.get(0)?,
+                    data: json(row, 1)?,
+                    seq: row.get(2)?,
+                    turn: TurnId(row.get(3)?),
+                });
+            }
+            Ok(page)
+        };
+        self.readers.read(query).await
+    }
+
+    /// The seq of a conversation's last event, or 0.
+    pub fn last_seq(&self, cid: &ConversationId) -> Result<u64> {
+        let sql = "SELECT coalesce(max(seq), 0) FROM events WHERE conversation = ?";
+        self.readers.look_up(|db| db.prepare_cached(sql)?.query_row([cid.as_str()], |row| row.get(0)))
+    }
+
+    /// The seq just before the turn that is running, or else before the latest one.
+    pub fn seq_before_latest_turn(&self, cid: &ConversationId) -> Result<u64> {
+        let sql = "SELECT coalesce(
+            (SELECT min(seq) FROM events
+             WHERE turn = (SELECT min(id) FROM turns WHERE conversation = ?1 AND owner IS NOT NULL)),
+            (SELECT head FROM conversations WHERE id = ?1), 1) - 1";
+        self.readers.look_up(|db| db.prepare_cached(sql)?.query_row([cid.as_str()], |row| row.get(0)))
+    }
+
+    /// The whole transcript, turn by turn.
+    pub async fn messages(&self, cid: &ConversationId) -> Result<Vec<Message>> {
+        let cid = cid.to_string();
+        let sql = concat!(
+            "SELECT topic, data, ",
+            timestamp!("ts"),
+            " FROM events
+             WHERE conversation = ? AND topic IN ('user', 'assistant') ORDER BY turn, seq"
+        );
+        self.readers.read(move |db| db.prepare_cached(sql)?.query_map([cid], message)?.collect()).await
+    }
+
+    /// The end of the transcript before a turn, as a model may see it: within both limits, and without notices.
+    pub async fn history(
+        &self,
+        cid: &ConversationId,
+        before: TurnId,
+        limit: u32,
+        bytes: usize,
+    ) -> Result<Vec<Message>> {
+        let cid = cid.to_string();
+        let sql = concat!(
+            "SELECT topic, data, ",
+            timestamp!("ts"),
+            " FROM events
+             WHERE conversation = ? AND topic IN ('user', 'assistant') AND turn < ? AND NOT notice
+             ORDER BY turn DESC, seq DESC LIMIT ?"
+        );
+        let query = move |db: &Connection| {
+            let (mut history, mut left) = (Vec::new(), bytes);
+            for found in db.prepare_cached(sql)?.query_map(params![cid, before.0, limit], message)? {
+                let found = found?;
+                let Some(still_left) = left.checked_sub(found.text.len()) else { break };
+                left = still_left;
+                history.push(found);
+            }
+            history.reverse();
+            Ok(history)
+        };
+        self.readers.read(query).await
+    }
+
+    /// The most recently active first.
+    pub async fn conversations(&self) -> Result<Vec<Conversation>> {
+        let sql = concat!(
+            "SELECT c.id, substr(first.data ->> '$', 1, 80), (SELECT count(*) FROM turns WHERE conversation = c.id), ",
+            timestamp!("first.ts"),
+            ", ",
+            timestamp!("last.ts"),
+            "
+             FROM conversations c
+             JOIN events first ON first.conversation = c.id AND first.seq = 1
+             JOIN events last ON last.conversation = c.id
+                AND last.seq = (SELECT max(seq) FROM events WHERE conversation = c.id)
+             ORDER BY last.rowid DESC"
+        );
+        let summary = |row: &Row<'_>| {
+            Ok(Conversation {
+                cid: row.get(0)?,
+                title: row.get(1)?,
+                turns: row.get(2)?,
+                created: row.get(3)?,
+                updated: row.get(4)?,
+            })
+        };
+        self.readers.read(move |db| db.prepare_cached(sql)?.query_map([], summary)?.collect()).await
+    }
+
+    /// The open turns of one conversation, or of all, oldest first.
+    pub fn open_turns(&self, cid: Option<&ConversationId>) -> Result<Vec<OpenTurn>> {
+        let sql = match cid {
+            Some(_) => {
+                "SELECT conversation, id, owner FROM turns WHERE owner IS NOT NULL AND conversation = ? ORDER BY id"
+            }
+            None => {
+                "SELECT conversation, id, owner FROM turns WHERE owner IS NOT NULL ORDER BY conversation, id"
+            }
+        };
+        let turn =
+            |row: &Row<'_>| Ok(OpenTurn { cid: row.get(0)?, turn: TurnId(row.get(1)?), owner: row.get(2)? });
+        let params = rusqlite::params_from_iter(cid.map(ConversationId::as_str));
+        self.readers.look_up(|db| db.prepare_cached(sql)?.query_map(params, turn)?.collect())
+    }
+}
+
+fn insert(db: &Connection, cid: &str, turn: TurnId, event: NewEvent) -> Result<Event> {
+    let (seq, parent): (u64, Option<u64>) = db
+        .prepare_cached(
+            "SELECT (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE conversation = ?1),
+                coalesce((SELECT max(seq) FROM events WHERE turn = ?2), (SELECT head FROM conversations WHERE id = ?1))",
+        )?
+        .query_row(params![cid, turn.0], |row| row.try_into())?;
+    db.prepare_cached(
+        "INSERT INTO events (conversation, seq, parent, turn, topic, notice, ts, data)
+         VALUES (?, ?, ?, ?, ?, ?, CAST(unixepoch('subsec') * 1000 AS INTEGER), ?)",
+    )?
+    .execute(params![cid, seq, parent, turn.0, event.topic, event.notice, event.data.to_string()])?;
+    Ok(Event { topic: event.topic.to_owned(), data: event.data, seq, turn })
+}
+
+fn json<T: serde::de::DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| {
+        rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, error.into())
+    })
+}
+
+fn message(row: &Row<'_>) -> rusqlite::Result<Message> {
+    let sender = if row.get_ref(0)?.as_str()? == topic::USER { Sender::User } else { Sender::Assistant };
+    Ok(Message { sender, text: json(row, 1)?, ts: row.get(2)? })
+}

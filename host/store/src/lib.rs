@@ -1,0 +1,65 @@
+//! Conversations, events, consent and key-value data, in one SQLite file that several processes share.
+
+mod consent;
+mod events;
+mod readers;
+mod schema;
+mod values;
+mod writer;
+
+use std::path::{Path, PathBuf};
+
+pub use events::{Conversation, NewEvent, OpenTurn};
+pub use values::{Space, check_entry, check_space};
+
+use crate::readers::Readers;
+use crate::writer::Writer;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    #[error("cannot open the database {path}: {cause}")]
+    Open { path: PathBuf, cause: String },
+    #[error("the database failed: {0}; check that Neo's home is writable and its disk is not full")]
+    Database(String),
+    #[error("{0}")]
+    Quota(String),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Database(error.to_string())
+    }
+}
+
+impl From<Error> for neo_protocol::Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Quota(message) => Self::quota(message),
+            other => Self::failed(other.to_string()),
+        }
+    }
+}
+
+/// A write returns once it is committed, so what it acknowledged survives `kill -9`.
+pub struct Store {
+    // Dropped first, so that the writer's connection is the last and folds the log into the file.
+    readers: Readers,
+    writer: Writer,
+}
+
+impl Store {
+    /// Opens the database, creating or migrating it. One from a newer Neo is refused untouched.
+    pub fn open(path: &Path) -> Result<Self> {
+        let cannot_open = |cause: String| Error::Open { path: path.to_owned(), cause };
+        let writer = Writer::start(schema::open(path).map_err(cannot_open)?);
+        Ok(Self {
+            readers: Readers::new(path),
+            writer: writer.map_err(|error| cannot_open(error.to_string()))?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,66 @@
+//! The database's format. `user_version` counts the migrations that have been applied.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+/// A released migration is never edited: add another.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001_start.sql")];
+
+/// How long to wait for another process's write.
+pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(crate) fn open(path: &Path) -> Result<Connection, String> {
+    let explain = |error: rusqlite::Error| match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+            format!("{error}; restore it from a backup, or move it away to start afresh")
+        }
+        _ => format!("{error}; check that Neo's home is writable and its disk is not full"),
+    };
+    let mut connection = Connection::open(path).map_err(explain)?;
+    connection.busy_timeout(BUSY_TIMEOUT).map_err(explain)?;
+    let found = version(&connection).map_err(explain)?;
+    if found > MIGRATIONS.len() {
+        return Err(format!(
+            "it has format {found}, and this Neo reads up to {}; upgrade Neo",
+            MIGRATIONS.len()
+        ));
+    }
+    use_write_ahead_log(&connection).map_err(explain)?;
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON").map_err(explain)?;
+    if found < MIGRATIONS.len() {
+        migrate(&mut connection).map_err(explain)?;
+    }
+    Ok(connection)
+}
+
+fn version(connection: &Connection) -> rusqlite::Result<usize> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+/// SQLite does not wait here when two processes create the file at once.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let started = Instant::now();
+    loop {
+        match connection.pragma_update(None, "journal_mode", "WAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && started.elapsed() < BUSY_TIMEOUT =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            other => return other,
+        }
+    }
+}
+
+fn migrate(connection: &mut Connection) -> rusqlite::Result<()> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Read again under the lock, since another process may have got here first.
+    for (applied, migration) in MIGRATIONS.iter().enumerate().skip(version(&transaction)?) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", applied + 1)?;
+    }
+    transaction.commit()
+}

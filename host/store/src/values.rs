@@ -1,0 +1,91 @@
+//! Key-value spaces: each neuro's store, and its variables in each conversation.
+
+use neo_protocol::limits;
+use rusqlite::{Connection, OptionalExtension, params};
+
+use crate::{Error, Result, Store};
+
+#[derive(Debug, Clone)]
+pub struct Space {
+    pub neuro: String,
+    pub origin: String,
+    /// Empty for the neuro's store.
+    pub conversation: String,
+}
+
+impl Store {
+    pub fn value(&self, space: &Space, key: &str) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT value FROM entries JOIN spaces ON id = space
+                   WHERE neuro = ? AND origin = ? AND conversation = ? AND key = ?";
+        let params = [&space.neuro, &space.origin, &space.conversation, key];
+        self.readers.look_up(|db| db.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional())
+    }
+
+    pub async fn keys(&self, space: Space, prefix: String) -> Result<Vec<String>> {
+        let sql = "SELECT key FROM entries JOIN spaces ON id = space
+                   WHERE neuro = ? AND origin = ? AND conversation = ? AND key >= ? ORDER BY key";
+        let query = move |db: &Connection| {
+            let mut statement = db.prepare_cached(sql)?;
+            let keys = statement
+                .query_map([&space.neuro, &space.origin, &space.conversation, &prefix], |row| row.get(0))?;
+            keys.take_while(|key| key.as_ref().map_or(true, |key: &String| key.starts_with(&prefix)))
+                .collect()
+        };
+        self.readers.read(query).await
+    }
+
+    /// Sets a value, or with `None` deletes it.
+    pub async fn set_value(&self, space: Space, key: String, value: Option<Vec<u8>>) -> Result<()> {
+        check_entry(&key, value.as_deref().unwrap_or_default())?;
+        self.writer.write(move |db| set(db, &space, &key, value)).await
+    }
+}
+
+/// Refuses a key or a value that is too long.
+pub fn check_entry(key: &str, value: &[u8]) -> Result<()> {
+    for (what, length, limit) in
+        [("key", key.len(), limits::KEY_BYTES), ("value", value.len(), limits::VALUE_BYTES)]
+    {
+        if length > limit {
+            return Err(Error::Quota(format!("a {what} may have at most {}", limits::size(limit))));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a space that has grown to this many keys and bytes.
+pub fn check_space(keys: u64, bytes: u64) -> Result<()> {
+    if keys > limits::STORE_KEYS || bytes > limits::STORE_BYTES {
+        let size = limits::size(limits::STORE_BYTES);
+        return Err(Error::Quota(format!("a neuro may keep at most {} keys and {size}", limits::STORE_KEYS)));
+    }
+    Ok(())
+}
+
+fn set(db: &Connection, space: &Space, key: &str, value: Option<Vec<u8>>) -> Result<()> {
+    let id: i64 = db
+        .prepare_cached(
+            "INSERT INTO spaces (neuro, origin, conversation) VALUES (?, ?, ?)
+             ON CONFLICT DO UPDATE SET keys = keys RETURNING id",
+        )?
+        .query_row([&space.neuro, &space.origin, &space.conversation], |row| row.get(0))?;
+    let old: Option<usize> = db
+        .prepare_cached("DELETE FROM entries WHERE space = ? AND key = ? RETURNING length(value)")?
+        .query_row(params![id, key], |row| row.get(0))
+        .optional()?;
+    if let Some(value) = &value {
+        db.prepare_cached("INSERT INTO entries (space, key, value) VALUES (?, ?, ?)")?
+            .execute(params![id, key, value])?;
+    }
+    let size = |length: Option<usize>| length.map_or(0, |length| (key.len() + length) as i64);
+    let growth = (
+        i64::from(value.is_some()) - i64::from(old.is_some()),
+        size(value.map(|value| value.len())) - size(old),
+    );
+    let (keys, bytes) = db
+        .prepare_cached(
+            "UPDATE spaces SET keys = keys + ?, bytes = bytes + ? WHERE id = ? RETURNING keys, bytes",
+        )?
+        .query_row(params![growth.0, growth.1, id], |row| row.try_into())?;
+    check_space(keys, bytes)
+}

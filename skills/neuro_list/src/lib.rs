@@ -1,0 +1,14 @@
+use neo_sdk::{Result, Value, conversation, json};
+
+fn list(_: serde::de::IgnoredAny) -> Result<Value> {
+    let (neuros, lines): (Vec<Value>, Vec<String>) = conversation::catalogue()?
+        .iter()
+        .map(|neuro| {
+            let line = format!("- `{}`: {}", neuro.name, neuro.description);
+            (json!({ "name": neuro.name, "desc": neuro.description }), line)
+        })
+        .unzip();
+    Ok(json!({ "neuros": neuros, "reply": lines.join("\n") }))
+}
+
+neo_sdk::neuro!(list);

@@ -1,0 +1,145 @@
+//! Tells a plan from prose in what the model sent.
+//!
+//! A plan is passed on as the model's own text. The host reads it, and its faults come back here.
+
+use neo_sdk::conversation::Signature;
+use neo_sdk::model::{Answer, ToolCall};
+use neo_sdk::{Value, json, serde_json};
+
+use crate::TOOL;
+
+#[derive(Debug, Default, PartialEq, serde::Serialize)]
+pub struct Decision {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply: Option<String>,
+    pub again: bool,
+}
+
+/// Holds back streamed text for as long as it may turn out to be a plan.
+#[derive(Default)]
+pub struct Gate {
+    held: String,
+    open: bool,
+}
+
+impl Gate {
+    /// The text that can be shown now.
+    pub fn pass(&mut self, text: &str) -> Option<String> {
+        self.held += text;
+        let start = self.held.trim_start();
+        self.open = self.open || !("```json".starts_with(start) || may_be_json(unfenced(start)));
+        self.open.then(|| std::mem::take(&mut self.held))
+    }
+}
+
+fn may_be_json(text: &str) -> bool {
+    text.is_empty() || text.starts_with('{')
+}
+
+fn unfenced(text: &str) -> &str {
+    let text = text.trim();
+    match text.strip_prefix("```json").or_else(|| text.strip_prefix("```")) {
+        Some(inside) => inside.strip_suffix("```").unwrap_or(inside).trim(),
+        None => text,
+    }
+}
+
+pub fn decide(answer: &Answer, catalogue: &[Signature]) -> Decision {
+    let prose = Some(answer.text.trim().to_owned()).filter(|text| !text.is_empty());
+    match answer.tool_calls.as_slice() {
+        [] => from_message(unfenced(&answer.text), catalogue)
+            .unwrap_or(Decision { reply: prose, ..Decision::default() }),
+        [call] if call.name == TOOL => with_plan(&call.arguments, prose),
+        calls => with_plan(&merge(calls), prose),
+    }
+}
+
+fn with_plan(plan: &str, reply: Option<String>) -> Decision {
+    let again = serde_json::from_str::<Value>(plan).is_ok_and(|plan| plan["again"] == true);
+    Decision { plan: Some(plan.to_owned()), reply, again }
+}
+
+/// `None` for prose, and for JSON that the user may have asked to see.
+fn from_message(text: &str, catalogue: &[Signature]) -> Option<Decision> {
+    if !text.starts_with('{') {
+        return None;
+    }
+    let Ok(Value::Object(fields)) = serde_json::from_str(text) else {
+        return text.contains("\"neuro\"").then(|| with_plan(text, None));
+    };
+    let field = |name| fields.get(name).unwrap_or(&Value::Null);
+    let reply = field("reply").as_str().filter(|reply| !reply.trim().is_empty()).map(str::to_owned);
+    let has_work = text.contains("\"neuro\"")
+        || ["flow", "plan", "question", "missing"].iter().any(|key| fields.contains_key(*key))
+            && (fields.contains_key("ok") || fields.len() == 1 && !fields.contains_key("question"))
+        || field("type") == "reply"
+        || catalogue.iter().any(|neuro| *field("name") == neuro.name);
+    if has_work {
+        return Some(with_plan(text, reply));
+    }
+    let only_replies = fields.keys().all(|key| ["reply", "nodes", "again"].contains(&key.as_str()));
+    only_replies.then_some(Decision { reply, ..Decision::default() })
+}
+
+/// Models sometimes send several plans, or call a neuro as though it were a tool. The nodes are
+/// joined as text, so that the host still sees an id that was used twice.
+fn merge(calls: &[ToolCall]) -> String {
+    let (mut nodes, mut again) = (Vec::new(), false);
+    for (index, call) in calls.iter().enumerate() {
+        let Ok(arguments) = serde_json::from_str::<Value>(&call.arguments) else {
+            return call.arguments.clone();
+        };
+        if call.name != TOOL {
+            nodes.push(format!("\"n{index}\":{}", json!({ "neuro": call.name, "params": arguments })));
+            continue;
+        }
+        let Some(planned) = arguments["nodes"].as_object() else { return call.arguments.clone() };
+        nodes.extend(planned.iter().map(|(id, node)| format!("{}:{node}", json!(id))));
+        again |= arguments["again"] == true;
+    }
+    format!("{{\"nodes\":{{{}}},\"again\":{again}}}", nodes.join(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn message(text: &str) -> Decision {
+        decide(&Answer { text: text.into(), tool_calls: Vec::new() }, &[])
+    }
+
+    fn shown(pieces: &[&str]) -> String {
+        let mut gate = Gate::default();
+        pieces.iter().filter_map(|piece| gate.pass(piece)).collect()
+    }
+
+    #[test]
+    fn prose_streams_and_json_is_held() {
+        assert_eq!(shown(&["\n", "Hel", "lo {"]), "\nHello {");
+        assert_eq!(shown(&["``", "`py", "thon"]), "```python");
+        assert_eq!(shown(&[" {\"no", "des\""]), "");
+        assert_eq!(shown(&["``", "`js", "on\n", "{"]), "");
+    }
+
+    #[test]
+    fn a_json_message_is_a_plan_only_if_it_looks_like_one() {
+        let plan = r#"{"nodes": {"a": {"neuro": "echo"}}, "again": true}"#;
+        let expected = Decision { plan: Some(plan.into()), reply: None, again: true };
+        assert_eq!(message(&format!("```json\n{plan}\n```")), expected);
+        assert!(message(r#"{"ok": false, "flow": null, "question": "Which?"}"#).plan.is_some());
+        assert_eq!(message(r#"{"reply": "Hi", "nodes": {}}"#).reply.as_deref(), Some("Hi"));
+        assert_eq!(message(r#"{"name": "Ada"}"#).reply.as_deref(), Some(r#"{"name": "Ada"}"#));
+        assert_eq!(message(&format!("You could run {plan}")).plan, None);
+    }
+
+    #[test]
+    fn a_neuro_called_as_a_tool_becomes_a_node() {
+        let call = ToolCall { name: "echo".into(), arguments: r#"{"text":"a"}"#.into() };
+        assert_eq!(
+            merge(&[call]),
+            r#"{"nodes":{"n0":{"neuro":"echo","params":{"text":"a"}}},"again":false}"#
+        );
+    }
+}

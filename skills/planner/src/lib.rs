@@ -1,0 +1,60 @@
+//! The bundled planner: one model call that either answers in words or yields a plan.
+
+mod answer;
+mod prompt;
+
+use neo_sdk::conversation::{self, Signature};
+use neo_sdk::model::{Message, Request};
+use neo_sdk::{Error, ErrorKind, Result, Value};
+
+use crate::answer::{Decision, Gate};
+
+const HISTORY_MESSAGES: u32 = 40;
+const TOOL: &str = "run_plan";
+
+#[derive(serde::Deserialize)]
+struct Input {
+    goal: String,
+    catalogue: Vec<Signature>,
+    results: Vec<Value>,
+    faults: Vec<Value>,
+    rejected: Option<Value>,
+}
+
+fn plan(input: Input) -> Result<Decision> {
+    let mut messages = vec![Message::system(prompt::system(&neo_sdk::prompt()?, &input.catalogue))];
+    messages.extend(conversation::history(HISTORY_MESSAGES)?);
+    messages.push(Message::user(prompt::question(&input)));
+
+    let decision = match with_tool(messages.clone(), &input.catalogue) {
+        Err(error) if error.kind == ErrorKind::Unsupported => with_schema(messages, &input.catalogue),
+        other => other,
+    }?;
+    if decision.plan.is_none() && decision.reply.is_none() {
+        return Err(Error::failed(
+            "the model's answer was empty; send the message again, or try another model",
+        ));
+    }
+    Ok(decision)
+}
+
+neo_sdk::neuro!(plan);
+
+fn with_tool(messages: Vec<Message>, catalogue: &[Signature]) -> Result<Decision> {
+    let request =
+        Request::new(messages).tool(TOOL, "Run a plan of neuro calls", &prompt::plan_schema(catalogue));
+    let mut gate = Gate::default();
+    let answer = request.stream(|text| match gate.pass(text) {
+        Some(prose) => conversation::stream_reply(&prose),
+        None => Ok(()),
+    })?;
+    Ok(answer::decide(&answer, catalogue))
+}
+
+fn with_schema(mut messages: Vec<Message>, catalogue: &[Signature]) -> Result<Decision> {
+    if let Some(system) = messages.first_mut() {
+        system.text += "\nAnswer with one JSON object: a plan, or {\"reply\": \"your words\"}.";
+    }
+    let answer = Request::new(messages).schema(&prompt::plan_or_reply_schema(catalogue)).send()?;
+    Ok(answer::decide(&answer, catalogue))
+}
