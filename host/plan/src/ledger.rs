@@ -16,6 +16,13 @@ pub struct Record {
     pub result: Result<Value, Failure>,
 }
 
+impl Record {
+    /// Its output, or its failure as a person is shown it.
+    pub fn out(&self) -> Value {
+        self.result.clone().unwrap_or_else(|failure| failure.to_json())
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Ledger(Mutex<Entries>);
 

@@ -18,6 +18,11 @@ pub enum Access {
 }
 
 impl Access {
+    /// Its key under `[capabilities]`.
+    pub(crate) fn key(self) -> &'static str {
+        if self == Self::Read { "read" } else { "write" }
+    }
+
     /// Whether a file or folder with this name is granted only by a glob that names it. Case is
     /// ignored, because some file systems ignore it.
     pub(crate) fn needs_naming(self, name: &str) -> bool {
@@ -45,7 +50,7 @@ impl Access {
 
 /// The name as the most forgiving file system compares it. Going through upper case catches `ſ`
 /// for `s`, and HFS+ skips the invisible characters.
-pub(crate) fn fold_case(name: &str) -> String {
+pub fn fold_case(name: &str) -> String {
     if name.is_ascii() {
         return name.to_ascii_lowercase();
     }
@@ -58,7 +63,7 @@ pub(crate) fn names(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether `path` is `folder` or lies under it.
-pub(crate) fn is_within(path: &str, folder: &str) -> bool {
+pub fn is_within(path: &str, folder: &str) -> bool {
     folder.is_empty()
         || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -18,7 +18,7 @@ mod trail;
 pub use consent::{Consent, Standing};
 pub use document::read_toml;
 pub use field::{Field, JsonType};
-pub use glob::{Access, PathGlob};
+pub use glob::{Access, PathGlob, fold_case, is_within};
 pub use grant::{Capability, FileRights, Footprint, Grant, NetRights, Setting};
 pub use host::HostPattern;
 pub use manifest::{Manifest, ManifestFormat, check_name};

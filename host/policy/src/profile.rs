@@ -50,12 +50,9 @@ impl Profile {
     }
 
     pub fn allows(&self, neuro: &str) -> bool {
-        self.gives_a_role_to(neuro)
+        neuro == self.planner
+            || neuro == self.replier
             || self.neuros.as_ref().is_none_or(|globs| globs.iter().any(|glob| glob.is_match(neuro)))
-    }
-
-    pub fn gives_a_role_to(&self, neuro: &str) -> bool {
-        neuro == self.planner || neuro == self.replier
     }
 }
 

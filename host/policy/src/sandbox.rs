@@ -88,3 +88,10 @@ pub trait Services: Send + Sync {
     async fn set_variable(&self, name: String, json: Option<String>) -> Result<(), Failure>;
     fn stream_reply(&self, text: &str);
 }
+
+/// A call that never began.
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Self {
+        Self { result: Err(failure), report: Report::default() }
+    }
+}

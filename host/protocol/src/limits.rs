@@ -36,6 +36,8 @@ pub const TURN_DATA_BYTES: usize = 256 * MIB;
 /// Times that a faulty plan goes back to the planner.
 pub const PLAN_REPAIRS: u32 = 3;
 pub const REPLANS: u32 = 3;
+/// The earlier messages that a neuro gets at once, newest first.
+pub const HISTORY_BYTES: usize = MIB;
 /// Plans in one turn, for a planner that keeps asking to be called again.
 pub const TURN_STEPS: u32 = 40;
 
@@ -58,15 +60,58 @@ pub const FAILURE_MESSAGE_CHARS: usize = 4_000;
 pub const DISK_BYTES: u64 = 256 << 20;
 pub const NEW_FILES: u64 = 10_000;
 /// Each is a descriptor of Neo's own process, which all calls share.
-pub const OPEN_FILES: usize = 64;
+pub const OPEN_FILES: u64 = 64;
+pub const PATH_BYTES: usize = 4 * KIB;
+/// Names in a path. Each one is a step in every walk to it.
+pub const PATH_DEPTH: usize = 64;
+/// Entries in a folder that is renamed, each of which is checked at both ends.
+pub const MOVED_ENTRIES: usize = 100_000;
 pub const HTTP_REQUESTS: u64 = 100;
 pub const HTTP_RESPONSE_BYTES: u64 = 64 << 20;
 /// A request's body is held whole before it is sent.
 pub const HTTP_UPLOAD_BYTES: u64 = 64 << 20;
 /// Each one costs the person money, and stops the call's clock while it lasts.
 pub const MODEL_REQUESTS: u64 = 50;
+/// Sent and received, at an estimated four bytes a token, since not every server reports them.
+pub const MODEL_TOKENS: u64 = 2_000_000;
 /// One answer's text, reasoning and tool calls, from a server that may never stop.
 pub const MODEL_ANSWER_BYTES: usize = 4 * MIB;
+/// The same on the wire, where each token comes wrapped in a few hundred bytes.
+pub const MODEL_STREAM_BYTES: usize = 64 * MIB;
+/// How long a model server may stay silent by default. A local one may have to load the model first.
+pub const MODEL_SILENCE: Duration = Duration::from_secs(300);
+/// One whole answer, from a server that only sends keep-alives.
+pub const MODEL_ANSWER_TIME: Duration = Duration::from_secs(60 * 60);
+
+/// What one host call may copy out of a guest. An output must fit, with room to say that it is too long.
+pub const HOST_CALL_BYTES: usize = 16 * MIB;
+/// Streams, requests, timers and the like. Each holds host memory that the guest's limit does not see.
+pub const HANDLES: usize = 512;
+/// One set of HTTP headers. This multiplies with the handles.
+pub const HEADER_BYTES: usize = 64 * KIB;
+/// One request for random bytes, which cannot be interrupted and burns no fuel.
+pub const RANDOM_BYTES: u64 = 1 << 20;
+/// In one table. A component with Python inside uses a few thousand.
+pub const TABLE_ELEMENTS: usize = 200_000;
+/// In one component. The pool sets address space aside for each.
+pub const MEMORIES: u32 = 4;
+pub const TABLES: u32 = 8;
+/// Core instances in one component. Each native Python module adds one.
+pub const INSTANCES: u32 = 128;
+
+// All calls together.
+
+/// Calls that run at once. The rest wait their turn.
+pub const CONCURRENT_CALLS: u32 = 256;
+/// The same where address space is short.
+pub const CONCURRENT_CALLS_COMPACT: u32 = 48;
+/// Memory that a call gets at once. To grow further, it waits until its whole limit can be set aside.
+pub const UNRESERVED_MEMORY_BYTES: u64 = 16 << 20;
+/// Compiling cannot be interrupted, so it is a process that can be killed. Python takes about 10 s.
+pub const COMPILE_TIME: Duration = Duration::from_secs(180);
+pub const COMPILE_MEMORY_BYTES: u64 = 4 << 30;
+/// Compiled code on disk. Past this, the entries that were written longest ago go.
+pub const CODE_CACHE_BYTES: u64 = 2 << 30;
 
 // What a neuro keeps.
 

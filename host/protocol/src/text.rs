@@ -62,6 +62,17 @@ pub fn reword_serde(message: &str) -> String {
     }
 }
 
+/// A word for a command that a person may paste into a shell, quoted if it needs to be.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "._-/:".contains(c));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// Control characters, and those that reorder what follows so that a line reads as something else.
+pub fn steers_a_terminal(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Removes escape sequences and control characters, so that text cannot drive a terminal.
 pub fn for_terminal(text: &str) -> String {
     let mut clean = String::with_capacity(text.len());
@@ -76,9 +87,7 @@ pub fn for_terminal(text: &str) -> String {
                 }
                 _ => {}
             },
-            // These reorder what follows them, so a line could read as something it is not.
-            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {}
-            _ if c.is_control() => {}
+            _ if steers_a_terminal(c) => {}
             _ => clean.push(c),
         }
     }

@@ -1,1 +1,179 @@
+//! Finds, watches and swaps neuros.
+//!
+//! Listing reads manifests only. A call looks at the neuro's files first, so a save is live on the
+//! next call even if the watcher has not reported it yet.
 
+mod bundled;
+mod last_good;
+mod location;
+mod neuro;
+pub mod package;
+mod slot;
+mod watch;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use location::read_sources;
+use neo_policy::sandbox::Sandbox;
+pub use neuro::{Change, Listing, Neuro, Origin, Problem, Unavailable};
+use parking_lot::Mutex;
+use tokio::sync::broadcast;
+
+use crate::bundled::Bundled;
+use crate::slot::{Shared, Slot};
+
+pub struct Registry {
+    /// The first that has a name wins it.
+    roots: Vec<PathBuf>,
+    shared: Arc<Shared>,
+    bundled: BTreeMap<String, Bundled>,
+    index: Mutex<Arc<Index>>,
+    /// One scan at a time, so that an older one never replaces a newer.
+    scanning: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Index {
+    /// In order of precedence.
+    slots: Vec<Arc<Slot>>,
+    by_name: HashMap<String, Vec<Arc<Slot>>>,
+    /// Every folder that was looked in.
+    folders: Vec<PathBuf>,
+}
+
+impl Registry {
+    /// `last_good` is a folder for the latest working version of each neuro.
+    pub fn new(
+        roots: Vec<PathBuf>,
+        last_good: PathBuf,
+        sandbox: Arc<dyn Sandbox>,
+    ) -> Result<Arc<Self>, String> {
+        let shared = Arc::new(Shared { sandbox, last_good, changes: broadcast::channel(256).0 });
+        let registry = Self {
+            roots,
+            shared,
+            bundled: bundled::all()?,
+            index: Mutex::default(),
+            scanning: Mutex::default(),
+        };
+        registry.scan();
+        Ok(Arc::new(registry))
+    }
+
+    /// Looks for neuros that were added, changed or removed. Nothing is compiled.
+    pub async fn refresh(self: &Arc<Self>) {
+        let registry = self.clone();
+        let _ = tokio::task::spawn_blocking(move || registry.scan()).await;
+    }
+
+    /// The current version of a neuro, compiled. It stays whole for as long as the caller holds it.
+    pub async fn get(self: &Arc<Self>, name: &str) -> Result<Arc<Neuro>, Unavailable> {
+        if let Some(found) = self.find(name).await {
+            return found;
+        }
+        self.refresh().await;
+        self.find(name).await.unwrap_or_else(|| Err(self.explain_absence(name)))
+    }
+
+    /// The neuros that can be called, by name.
+    pub fn list(&self) -> Vec<Listing> {
+        let mut listed: BTreeMap<String, Listing> =
+            self.bundled.iter().map(|(name, bundled)| (name.clone(), bundled.listing())).collect();
+        for listing in self.index().slots.iter().rev().filter_map(|slot| slot.listing()) {
+            listed.insert(listing.manifest.name.clone(), listing);
+        }
+        listed.into_values().collect()
+    }
+
+    /// Whether a neuro has this name, even a broken one.
+    pub fn knows(&self, name: &str) -> bool {
+        self.bundled.contains_key(name) || self.index().by_name.contains_key(name)
+    }
+
+    pub fn is_bundled(&self, name: &str) -> bool {
+        self.bundled.contains_key(name)
+    }
+
+    /// The folder of the neuro with this name, even one that is broken or not built yet.
+    pub fn folder_of(&self, name: &str) -> Option<PathBuf> {
+        self.index().by_name.get(name)?.iter().find_map(|slot| slot.location.folder().map(PathBuf::from))
+    }
+
+    /// Each place whose files are not what runs, and why.
+    pub fn problems(&self) -> Vec<Problem> {
+        let mut winners: HashMap<String, PathBuf> = HashMap::new();
+        let problem = |slot: &Arc<Slot>| {
+            let path = slot.location.path.clone();
+            let rival = slot.listing().and_then(|listing| {
+                let name = &listing.manifest.name;
+                let winner = winners.entry(name.clone()).or_insert_with(|| path.clone());
+                (*winner != path)
+                    .then(|| format!("{} has the name `{name}` too, and wins; rename one", winner.display()))
+            });
+            rival.map(|message| Problem { path, message, last_good_runs: false }).or_else(|| slot.problem())
+        };
+        self.index().slots.iter().filter_map(problem).collect()
+    }
+
+    /// What no guest may touch: the skills folders, and whatever they link to.
+    pub fn protected_paths(&self) -> Vec<PathBuf> {
+        let index = self.index();
+        let linked =
+            index.folders.iter().cloned().chain(index.slots.iter().flat_map(|slot| slot.real_paths()));
+        let mut paths = self.roots.clone();
+        paths.extend(linked.filter(|path| !self.roots.iter().any(|root| path.starts_with(root))));
+        paths
+    }
+
+    /// News of swaps, broken saves and removals.
+    pub fn changes(&self) -> broadcast::Receiver<Change> {
+        self.shared.changes.subscribe()
+    }
+
+    fn index(&self) -> Arc<Index> {
+        self.index.lock().clone()
+    }
+
+    async fn find(&self, name: &str) -> Option<Result<Arc<Neuro>, Unavailable>> {
+        for slot in self.index().by_name.get(name).into_iter().flatten() {
+            if let Some(neuro) = slot.current().await.filter(|neuro| neuro.manifest.name == name) {
+                return Some(Ok(neuro));
+            }
+        }
+        Some(self.bundled.get(name)?.load(self.shared.sandbox.as_ref()).await)
+    }
+
+    fn explain_absence(&self, name: &str) -> Unavailable {
+        match self.index().by_name.get(name).into_iter().flatten().find_map(|slot| slot.problem()) {
+            Some(problem) => Unavailable::Broken(format!("`{name}` cannot run: {problem}")),
+            None => Unavailable::Unknown,
+        }
+    }
+
+    fn scan(&self) {
+        let _scanning = self.scanning.lock();
+        let (locations, folders) = location::discover(&self.roots);
+        let mut earlier: HashMap<PathBuf, Arc<Slot>> =
+            self.index().slots.iter().map(|slot| (slot.location.path.clone(), slot.clone())).collect();
+        let mut slots: Vec<Arc<Slot>> = locations
+            .into_iter()
+            .map(|location| {
+                earlier.remove(&location.path).unwrap_or_else(|| Slot::new(location, self.shared.clone()))
+            })
+            .collect();
+        let found = slots.len();
+        slots.extend(earlier.into_values());
+        slots.iter().for_each(|slot| slot.survey());
+        // One that has vanished stays for a moment, behind the rest, in case it is being replaced.
+        let mut position = 0..;
+        slots.retain(|slot| position.next() < Some(found) || slot.listing().is_some());
+
+        let mut by_name: HashMap<String, Vec<Arc<Slot>>> = HashMap::new();
+        for slot in &slots {
+            slot.names().into_iter().for_each(|name| by_name.entry(name).or_default().push(slot.clone()));
+        }
+        *self.index.lock() = Arc::new(Index { slots, by_name, folders });
+    }
+}

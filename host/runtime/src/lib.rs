@@ -1,1 +1,158 @@
+//! Neo's turn loop, as a library. The terminal and the server are thin layers over [`Runtime`].
 
+mod call;
+mod config;
+mod execute;
+mod home;
+mod hub;
+mod journal;
+mod neuros;
+mod plans;
+mod presence;
+mod queue;
+mod render;
+mod scope;
+mod services;
+mod turn;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use call::Called;
+pub use config::Options;
+use futures::Stream;
+pub use home::Home;
+use neo_model::Model;
+pub use neo_model::ModelChoice;
+pub use neo_plan::{DirectCall, Fault};
+use neo_policy::sandbox::Sandbox;
+use neo_policy::{Mode, Setting};
+use neo_protocol::{ConversationId, Event, Failure, Message};
+use neo_registry::Registry;
+pub use neo_registry::{Change, Neuro, Problem};
+pub use neo_store::Conversation;
+use neo_store::Store;
+pub use neuros::Described;
+pub use plans::{PlanCheck, PlanRun, Rejected};
+pub use presence::Presence;
+pub use queue::{Submitted, TurnEnd};
+pub use tokio_util::sync::CancellationToken;
+
+use crate::hub::Hub;
+use crate::queue::Queue;
+
+/// Cheap to clone. It must be used inside a tokio runtime.
+#[derive(Clone)]
+pub struct Runtime(Arc<Parts>);
+
+struct Parts {
+    home: Home,
+    workspace: PathBuf,
+    /// The home and the skills folders as they were given, which may be through links.
+    protected: Vec<PathBuf>,
+    setting: Setting,
+    /// Planners and repliers, which a catalogue leaves out.
+    roles: Vec<String>,
+    model: Option<Model>,
+    store: Store,
+    registry: Arc<Registry>,
+    hub: Hub,
+    queue: Queue,
+}
+
+impl Runtime {
+    /// Opens the home, creating it if need be, and closes any turn that a dead process left open.
+    pub async fn open(options: Options, sandbox: Arc<dyn Sandbox>) -> Result<Self, Failure> {
+        let home = options.home.create()?;
+        let config::Settled { profile, roles, mode, model } = config::settle(&options, &home)?;
+        let workspace = real_folder(&options.workspace, "--workspace")?;
+        let workspace_paths = vec![workspace.clone(), absolute(&options.workspace)];
+
+        let given_roots: Vec<PathBuf> = options.skills.iter().rev().cloned().chain([home.skills()]).collect();
+        let roots = given_roots.iter().map(|root| real_folder(root, "--skills")).collect::<Result<_, _>>()?;
+        let mut protected: Vec<PathBuf> = given_roots.iter().map(|root| absolute(root)).collect();
+        protected.push(absolute(options.home.path()));
+        protected.extend(home.real_paths());
+
+        let runtime = Self(Arc::new(Parts {
+            store: Store::open(&home.database())?,
+            registry: Registry::new(roots, home.last_good(), sandbox).map_err(Failure::failed)?,
+            setting: Setting { profile, mode, assume_yes: options.assume_yes, workspace_paths },
+            home,
+            workspace,
+            protected,
+            roles,
+            model,
+            hub: Hub::default(),
+            queue: Queue::default(),
+        }));
+        runtime.close_abandoned_turns().await?;
+        runtime.forget_removed_neuros().await?;
+        Ok(runtime)
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.0.home
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.0.workspace
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.0.setting.mode
+    }
+
+    pub fn model_name(&self) -> Option<&str> {
+        self.0.model.as_ref().map(Model::name)
+    }
+
+    /// The most recently active first.
+    pub async fn conversations(&self) -> Result<Vec<Conversation>, Failure> {
+        Ok(self.0.store.conversations().await?)
+    }
+
+    /// Empty for a conversation that does not exist.
+    pub async fn messages(&self, cid: &ConversationId) -> Result<Vec<Message>, Failure> {
+        Ok(self.0.store.messages(cid).await?)
+    }
+
+    /// A conversation's events after the given seq, or else from the start of its latest turn, and
+    /// then each new one. It ends only if the database fails.
+    pub fn events(
+        &self,
+        cid: ConversationId,
+        after: Option<u64>,
+    ) -> Result<impl Stream<Item = Result<Arc<Event>, Failure>> + Send + use<>, Failure> {
+        let after = match after {
+            Some(after) => after.min(self.0.store.last_seq(&cid)?),
+            None => self.0.store.seq_before_latest_turn(&cid)?,
+        };
+        Ok(hub::follow(self.clone(), cid, after))
+    }
+
+    /// The seq of a conversation's last event, or 0.
+    pub fn last_seq(&self, cid: &ConversationId) -> Result<u64, Failure> {
+        Ok(self.0.store.last_seq(cid)?)
+    }
+
+    /// Keeps the neuros of every process on this home away from a port, until the result is dropped.
+    pub fn claim_port(&self, port: u16) -> Result<Presence, Failure> {
+        Presence::on_port(&self.0.home, port)
+    }
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+}
+
+fn real_folder(path: &Path, flag: &str) -> Result<PathBuf, Failure> {
+    let not_a_folder = |why: String| {
+        Failure::invalid_input(format!(
+            "cannot use {} ({why}); give {flag} a folder that exists",
+            path.display()
+        ))
+    };
+    let real = path.canonicalize().map_err(|error| not_a_folder(error.to_string()))?;
+    if real.is_dir() { Ok(real) } else { Err(not_a_folder("it is a file".into())) }
+}

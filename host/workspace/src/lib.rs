@@ -1,1 +1,153 @@
+//! One call's view of the workspace: path rules and quotas over real folders.
+//!
+//! Every path is walked one name at a time and judged by where it really leads, so links and `..`
+//! give no way round a rule. Every change passes through [`Files::permit_change`].
 
+mod change;
+mod file;
+mod protected;
+mod quota;
+mod resolve;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cap_std::fs::{Dir, ReadDir};
+pub use cap_std::fs::{FileType, Metadata, MetadataExt};
+pub use file::{Handle, OpenFile, OpenOptions};
+use neo_policy::{Access, FileRights, Grant, Trail};
+use neo_protocol::{Failure, FailureKind};
+
+use crate::protected::Protected;
+use crate::quota::{Quota, Slot};
+use crate::resolve::{Place, Root, join};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub enum Error {
+    /// The reason is in the call's trail.
+    Refused(FailureKind),
+    Io(io::Error),
+}
+
+impl<E: Into<io::Error>> From<E> for Error {
+    fn from(error: E) -> Self {
+        Self::Io(error.into())
+    }
+}
+
+/// A path as a guest gives it: relative to a folder that it has open.
+#[derive(Debug, Clone, Copy)]
+pub struct At<'a> {
+    /// That folder's real path in the workspace.
+    pub base: &'a str,
+    pub path: &'a str,
+}
+
+/// Its calls block, so use it from a thread that may.
+pub struct Files {
+    root: Root,
+    rights: FileRights,
+    protected: Protected,
+    quota: Arc<Quota>,
+    trail: Arc<Trail>,
+}
+
+impl Files {
+    pub fn new(
+        workspace: &Path,
+        protected: &[PathBuf],
+        grant: Arc<Grant>,
+        trail: Arc<Trail>,
+    ) -> Result<Self, Failure> {
+        let root = Dir::open_ambient_dir(workspace, cap_std::ambient_authority())
+            .map(|dir| Root::new(dir, workspace))
+            .map_err(|error| {
+                Failure::failed(format!("cannot open the workspace {}: {error}", workspace.display()))
+            })?;
+        Ok(Self {
+            rights: FileRights::new(grant, |path| root.real_path(path)),
+            protected: Protected::new(workspace, protected),
+            quota: Arc::new(Quota::new(trail.clone())),
+            root,
+            trail,
+        })
+    }
+
+    pub fn metadata(&self, at: At<'_>, follow: bool) -> Result<Metadata> {
+        self.readable(at, follow)?.existing().cloned()
+    }
+
+    pub fn read_link(&self, at: At<'_>) -> Result<String> {
+        self.readable(at, false)?.link_target()
+    }
+
+    /// The entries of a folder. What is not granted is left out.
+    pub fn list(&self, folder: &str) -> Result<Listing> {
+        let place = self.readable(At { base: folder, path: "." }, true)?;
+        Ok(Listing {
+            _slot: self.quota.open()?,
+            entries: place.open_folder()?.entries()?,
+            folder: place.path,
+        })
+    }
+
+    pub fn sync_folder(&self, folder: &str) -> Result<()> {
+        Ok(self.readable(At { base: folder, path: "." }, true)?.open_folder()?.open(".")?.sync_all()?)
+    }
+
+    pub fn next_entry(&self, listing: &mut Listing) -> Result<Option<(String, FileType)>> {
+        for entry in &mut listing.entries {
+            let entry = entry?;
+            // WASI cannot name a file that is not Unicode.
+            let Ok(name) = entry.file_name().into_string() else { continue };
+            let (path, kind) = (join(&listing.folder, &name), entry.file_type()?);
+            if self.rights.shows(&path, !kind.is_file()) && self.protected.check(&path, None).is_ok() {
+                return Ok(Some((name, kind)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn readable(&self, at: At<'_>, follow: bool) -> Result<Place> {
+        let place = self.find(at, follow, Access::Read)?;
+        self.permit_reading(&place)?;
+        Ok(place)
+    }
+
+    fn permit_reading(&self, place: &Place) -> Result<()> {
+        let may_lead_on = place.metadata.as_ref().is_none_or(|metadata| !metadata.is_file());
+        self.rights.check(&place.path, Access::Read, may_lead_on).map_err(|refusal| self.refuse(refusal))
+    }
+
+    /// Walks a path, through no folder that the call may not see. The caller checks its end.
+    fn find(&self, at: At<'_>, follow: bool, access: Access) -> Result<Place> {
+        let passing = |folder: &str| {
+            self.rights.check(folder, Access::Read, true).map_err(|refusal| {
+                // The whole path makes for a better message and remedy, where it is refused too.
+                let whole =
+                    resolve::lexical(at).and_then(|path| self.rights.check(&path, access, false).err());
+                whole.unwrap_or(refusal)
+            })
+        };
+        let found =
+            self.root.resolve(at, follow, &passing, &|path, metadata| self.protected.check(path, metadata));
+        found.map_err(|stop| match stop {
+            resolve::Stop::Refused(refusal) => self.refuse(refusal),
+            resolve::Stop::Io(error) => Error::Io(error),
+        })
+    }
+
+    fn refuse(&self, refusal: Failure) -> Error {
+        Error::Refused(self.trail.refuse(refusal).kind)
+    }
+}
+
+/// A folder that is being listed.
+pub struct Listing {
+    folder: String,
+    entries: ReadDir,
+    _slot: Slot,
+}

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use neo_protocol::{Failure, FailureKind, Object};
+use neo_protocol::{Failure, Object};
 use tokio_util::sync::CancellationToken;
 
 use self::node::End;
@@ -49,10 +49,8 @@ pub enum Ending {
     Completed {
         replan: bool,
     },
-    /// The first failure that counted. With `abort`, the planner is not to be called again.
+    /// With `abort`, the planner is not to be called again.
     Failed {
-        node: String,
-        failure: Failure,
         abort: bool,
     },
     Cancelled,
@@ -91,16 +89,15 @@ pub async fn run<R: Runner>(plan: &Plan, runner: &R, ledger: &Ledger, cancel: &C
                     *replan |= asked;
                 }
             }
-            (End::Failed(failure), _)
-                if node.on_error == OnError::Skip || failure.kind == FailureKind::Cancelled => {}
-            (End::Failed(failure), _) if node.on_error == OnError::Abort && !abort.is_cancelled() => {
+            (End::Failed, _) if node.on_error == OnError::Skip => {}
+            (End::Failed, _) if node.on_error == OnError::Abort => {
                 abort.cancel();
-                ending = Ending::Failed { node: node.id.clone(), failure, abort: true };
+                ending = Ending::Failed { abort: true };
             }
-            (End::Failed(failure), Ending::Completed { .. }) => {
-                ending = Ending::Failed { node: node.id.clone(), failure, abort: false };
+            (End::Failed, Ending::Completed { .. }) => {
+                ending = Ending::Failed { abort: false };
             }
-            (End::Failed(_) | End::Skipped, _) => {}
+            (End::Failed | End::Skipped, _) => {}
         }
         for &waiter in &waiters[position] {
             waiting[waiter] -= 1;

@@ -15,7 +15,7 @@ use crate::{Ledger, Node, Record};
 
 pub(super) enum End {
     Finished { replan: bool },
-    Failed(Failure),
+    Failed,
     Skipped,
 }
 
@@ -44,10 +44,7 @@ pub(super) async fn run<R: Runner>(
     {
         return End::Finished { replan: false };
     }
-    let running = match runner.start(node).await {
-        Ok(running) => running,
-        Err(failure) => return End::Failed(failure),
-    };
+    let Ok(running) = runner.start(node).await else { return End::Failed };
     let calls = Calls { node, runner, running: &running, ledger, cancel };
     let (result, params) = match resolved {
         Ok(params) => (calls.all(&params).await, params),
@@ -58,7 +55,7 @@ pub(super) async fn run<R: Runner>(
     runner.end(node, running, &record).await;
     match &record.result {
         Ok(_) => End::Finished { replan: record.outputs(node).iter().any(asks_to_replan) },
-        Err(failure) => End::Failed(failure.clone()),
+        Err(_) => End::Failed,
     }
 }
 

@@ -33,12 +33,7 @@ impl FileRights {
 
     /// With `is_folder`, it is enough that something granted could be inside.
     pub fn check(&self, path: &str, access: Access, is_folder: bool) -> Result<(), Failure> {
-        let (verb, key) = match access {
-            Access::Read => ("read", "read"),
-            Access::Write => ("change", "write"),
-        };
-        let shown = if path.is_empty() { "." } else { path };
-        let what = || format!("it may not {verb} `{}`", text::shorten(shown, 200));
+        let what = || refused(path, access);
         if access == Access::Write && names(path).any(|name| fold_case(name) == ".git") {
             return Err(Failure::denied(format!("{}: no neuro may write in .git", what())));
         }
@@ -53,10 +48,9 @@ impl FileRights {
         Err(if !enough(self.reach_in_scope(path)) {
             Failure::denied(format!("{}, since the call's params name another path", what()))
         } else if enough(reach(self.requested(access), path, None)) {
-            self.grant.unnamed(format!("{}, which a wildcard does not cover", what()), key, path)
+            self.grant.unnamed(format!("{}, which a wildcard does not cover", what()), access.key(), path)
         } else {
-            self.grant
-                .unrequested(what(), &format!("{key} = [{:?}]", if path.is_empty() { "**" } else { path }))
+            self.grant.refuse_file(path, access)
         })
     }
 
@@ -79,6 +73,22 @@ impl FileRights {
         let matches = scope.iter().any(|named| is_within(path, named));
         Reach { matches, leads_on: matches || scope.iter().any(|named| is_within(named, path)) }
     }
+}
+
+impl Grant {
+    /// The refusal for a path that the manifest does not ask for.
+    pub fn refuse_file(&self, path: &str, access: Access) -> Failure {
+        let glob = if matches!(path, "" | ".") { "**" } else { path };
+        self.unrequested(
+            refused(path, access),
+            &format!("{} = [{:?}]", access.key(), text::shorten(glob, 200)),
+        )
+    }
+}
+
+fn refused(path: &str, access: Access) -> String {
+    let verb = if access == Access::Read { "read" } else { "change" };
+    format!("it may not {verb} `{}`", text::shorten(if path.is_empty() { "." } else { path }, 200))
 }
 
 fn globs(capabilities: &crate::Capabilities, access: Access) -> impl Iterator<Item = &PathGlob> {

@@ -120,8 +120,7 @@ impl Grant {
     /// A refusal that naming the file or host in a grant would lift.
     fn unnamed(&self, what: String, kind: &str, value: &str) -> Failure {
         // The value may be the guest's own text, and the person may paste this into a shell.
-        let plain = value.chars().all(|c| c.is_alphanumeric() || "._-/:".contains(c));
-        let value = if plain { value.to_owned() } else { format!("'{}'", value.replace('\'', r"'\''")) };
+        let value = neo_protocol::text::shell_word(value);
         let name = &self.manifest.name;
         Failure::denied(what)
             .remedy(format!("to allow it, run `neo skill grant {name} --allow {kind}={value}`"))

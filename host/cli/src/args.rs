@@ -1,0 +1,175 @@
+//! The command line.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use neo_policy::Mode;
+use neo_protocol::ConversationId;
+
+/// A local-first agent whose every skill is a sandboxed WASI component. With no command, it opens a chat.
+#[derive(Parser)]
+#[command(
+    name = "neo",
+    version,
+    after_help = "Exit status: 0 done, 1 the work failed, 2 the request was invalid."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub chat: ChatArgs,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+impl Cli {
+    pub fn parse_checked() -> Self {
+        let cli = Self::parse();
+        if cli.command.is_some() && (cli.chat.prompt.is_some() || cli.chat.cid.is_some()) {
+            Self::command()
+                .error(ErrorKind::ArgumentConflict, "-p and --cid go after `chat`, or with no command")
+                .exit();
+        }
+        cli
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// Where Neo keeps its database, settings and neuros [default: ~/.neo]
+    #[arg(long, global = true, env = "NEO_HOME", value_name = "DIR")]
+    pub home: Option<PathBuf>,
+    /// The one folder that neuros can be granted [default: the current folder]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    /// Another folder of neuros; repeatable
+    #[arg(long, global = true, value_name = "DIR")]
+    pub skills: Vec<PathBuf>,
+    /// Which planner and neuros to use [default: general]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// read-only, strict, balanced or autonomous [default: balanced]
+    #[arg(long, global = true)]
+    pub mode: Option<Mode>,
+    /// The model, as openai/NAME; OPENAI_BASE_URL points it at another server
+    #[arg(long, global = true, env = "NEO_MODEL")]
+    pub model: Option<String>,
+    /// Answer yes to whatever the mode would ask. It grants nothing
+    #[arg(long, short, global = true)]
+    pub yes: bool,
+    /// Print JSON; in a chat, one event to a line
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Chat in this terminal
+    Chat(ChatArgs),
+    /// Serve the chat, neuros and plans over HTTP
+    Serve(ServeArgs),
+    /// Make, build, run and grant neuros
+    #[command(subcommand)]
+    Skill(SkillCommand),
+    /// Check or run a plan from a file
+    #[command(subcommand)]
+    Plan(PlanCommand),
+}
+
+impl Command {
+    /// Whether even its failures are JSON on stdout.
+    pub fn prints_json(&self) -> bool {
+        matches!(self, Self::Skill(SkillCommand::Run { .. }) | Self::Plan(PlanCommand::Run { .. }))
+    }
+}
+
+#[derive(Args)]
+pub struct ChatArgs {
+    /// Run one turn with this message, then exit
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub prompt: Option<String>,
+    /// Go on with this conversation, or start one under this id
+    #[arg(long, value_name = "ID")]
+    pub cid: Option<ConversationId>,
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// Off loopback, every request needs the token
+    #[arg(long, default_value = "127.0.0.1:8000", value_name = "ADDRESS", value_parser = address)]
+    pub listen: SocketAddr,
+    /// Need the token on loopback too. It is NEO_TOKEN, or else the file `token` in the home
+    #[arg(long)]
+    pub require_token: bool,
+    /// Also answer to this host name, as behind a proxy, and need the token; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub allow_host: Vec<String>,
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let found = text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or_else(|| "write it like 127.0.0.1:8000".to_owned())
+}
+
+#[derive(Subcommand)]
+pub enum SkillCommand {
+    /// Make a new neuro's folder, under the home's skills/
+    New {
+        name: String,
+        #[arg(long, value_enum, default_value = "rust")]
+        lang: Language,
+        /// Make it under this folder instead
+        #[arg(long)]
+        dir: Option<PathBuf>,
+    },
+    /// Compile a neuro. It is live as soon as this ends
+    Build {
+        /// A neuro's name or folder
+        #[arg(value_name = "NAME|DIR", default_value = ".")]
+        target: PathBuf,
+    },
+    /// Call a neuro, and print its output as JSON
+    Run {
+        name: String,
+        #[arg(value_name = "KEY=VALUE")]
+        arguments: Vec<String>,
+        /// Params as a JSON object, or - to read it from stdin
+        #[arg(long, value_name = "JSON")]
+        params: Option<String>,
+    },
+    /// List the neuros, and any that are broken
+    List,
+    /// Show what a neuro takes, gives and asks for
+    Show { name: String },
+    /// Agree to what a neuro asks for
+    Grant {
+        name: String,
+        /// Also allow a host or file that its wildcard does not cover: hosts=, post=, read= or write=; repeatable
+        #[arg(long, value_name = "KIND=VALUE")]
+        allow: Vec<String>,
+    },
+    /// Take back your consent to a neuro
+    Revoke { name: String },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Language {
+    Rust,
+}
+
+#[derive(Subcommand)]
+pub enum PlanCommand {
+    /// Print a plan's faults, without running it
+    Check {
+        /// A JSON file, or - for stdin
+        file: PathBuf,
+    },
+    /// Run a plan, and print its status and outputs as JSON
+    Run {
+        /// A JSON file, or - for stdin
+        file: PathBuf,
+    },
+}

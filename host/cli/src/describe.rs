@@ -1,0 +1,96 @@
+//! Neuros in words, for `neo skill`.
+
+use neo_policy::Field;
+use neo_protocol::text;
+use neo_runtime::Described;
+
+pub fn table(neuros: &[Described]) -> String {
+    let width = neuros.iter().map(|neuro| neuro.manifest.name.len()).max().unwrap_or(0);
+    let row = |neuro: &Described| {
+        let standing = match (neuro.granted, neuro.origin == "bundled") {
+            (false, _) => "not granted",
+            (true, true) => "bundled",
+            (true, false) => "yours",
+        };
+        format!(
+            "{:width$}  {standing:11}  {}",
+            neuro.manifest.name,
+            one_line(&neuro.manifest.description, 100)
+        )
+    };
+    neuros.iter().map(row).collect::<Vec<_>>().join("\n")
+}
+
+pub fn in_full(neuro: &Described) -> String {
+    let manifest = &neuro.manifest;
+    let title = [Some(&manifest.name), manifest.version.as_ref()]
+        .into_iter()
+        .flatten()
+        .map(|part| one_line(part, 100));
+    let mut parts = vec![format!(
+        "{} ({})\n{}",
+        title.collect::<Vec<_>>().join(" "),
+        neuro.origin,
+        one_line(&manifest.description, 2000)
+    )];
+    parts.extend(section("Inputs", manifest.inputs.iter().map(field).collect()));
+    parts.extend(section("Outputs", manifest.outputs.iter().flatten().map(field).collect()));
+    parts.push(section("It asks to", rights(neuro)).unwrap_or_else(|| "It asks for no rights.".into()));
+    parts.extend(
+        (!neuro.granted)
+            .then(|| format!("It will not run until you agree: neo skill grant {}", manifest.name)),
+    );
+    parts.extend(neuro.problem.as_ref().map(|problem| format!("This is its last good version. {problem}")));
+    parts.join("\n\n")
+}
+
+pub fn granted(neuro: &Described) -> String {
+    let name = &neuro.manifest.name;
+    section(&format!("`{name}` may now"), rights(neuro))
+        .unwrap_or_else(|| format!("`{name}` may run. It asks for no rights."))
+}
+
+pub fn revoked(neuro: &Described) -> String {
+    let name = &neuro.manifest.name;
+    match neuro.granted {
+        true => format!("`{name}` asks for no rights, so it still runs. A profile can hide it."),
+        false => format!("`{name}` will not run until you agree again: neo skill grant {name}"),
+    }
+}
+
+fn rights(neuro: &Described) -> Vec<String> {
+    let added = neuro
+        .allowed
+        .iter()
+        .flat_map(|allowed| allowed.describe())
+        .map(|line| format!("{line} (added by you)"));
+    neuro.manifest.describe_request().into_iter().chain(added).collect()
+}
+
+fn section(heading: &str, lines: Vec<String>) -> Option<String> {
+    let indented = |text: String, line: &String| format!("{text}\n  {}", one_line(line, usize::MAX));
+    (!lines.is_empty()).then(|| lines.iter().fold(format!("{heading}:"), indented))
+}
+
+fn field((name, field): (&String, &Field)) -> String {
+    let types: Vec<_> = field.types().iter().map(|kind| kind.name()).collect();
+    let mut line =
+        format!("{name}: {}", if types.is_empty() { "any".to_owned() } else { types.join(" or ") });
+    match field.default() {
+        Some(default) => line += &format!(" = {default}"),
+        None if !field.required() => line += ", optional",
+        None => {}
+    }
+    if !field.aliases().is_empty() {
+        line += &format!(", also called {}", field.aliases().join(" or "));
+    }
+    if let Some(description) = field.schema()["description"].as_str() {
+        line += &format!(" ({description})");
+    }
+    line
+}
+
+/// A stranger's text must not be able to pass for more lines of Neo's own.
+fn one_line(words: &str, longest: usize) -> String {
+    text::shorten(&words.split_whitespace().collect::<Vec<_>>().join(" "), longest).into_owned()
+}

@@ -1,0 +1,47 @@
+//! `neo plan check` and `neo plan run`.
+
+use std::path::Path;
+
+use neo_protocol::{Failure, TurnStatus, json, limits, text};
+use serde_json::Value;
+
+use crate::args::{Global, PlanCommand};
+use crate::{Exit, output, wiring};
+
+pub async fn run(global: &Global, command: PlanCommand) -> Result<Exit, Failure> {
+    let (PlanCommand::Check { file } | PlanCommand::Run { file }) = &command;
+    let plan = read_json(file)?;
+    let runtime = wiring::open(global).await?;
+    if let PlanCommand::Check { .. } = command {
+        let check = runtime.check_plan(&plan).await;
+        match (global.json, check.ok) {
+            (true, _) => output::json(&check),
+            (false, true) => output::line("The plan has no faults."),
+            (false, false) => check.faults.iter().for_each(|fault| output::line(&fault.to_string())),
+        }
+        return Ok(if check.ok { Exit::Done } else { Exit::Invalid });
+    }
+    Ok(match runtime.run_plan(&plan, wiring::stop_signal()?).await {
+        Ok(run) => {
+            output::json(&run);
+            if run.status == TurnStatus::Completed { Exit::Done } else { Exit::Failed }
+        }
+        Err(rejected) => {
+            output::json(&rejected);
+            Exit::Invalid
+        }
+    })
+}
+
+/// `-` is stdin.
+pub fn read_json(file: &Path) -> Result<Value, Failure> {
+    let (name, source) = match file.to_str() {
+        Some("-") => ("stdin".to_owned(), text::read(std::io::stdin(), limits::REQUEST_BYTES)),
+        _ => (
+            file.display().to_string(),
+            std::fs::File::open(file).and_then(|file| text::read(file, limits::REQUEST_BYTES)),
+        ),
+    };
+    let source = source.map_err(|error| Failure::invalid_input(format!("cannot read {name}: {error}")))?;
+    json::parse(&source).map_err(|error| Failure::invalid_input(format!("{name} is not valid JSON: {error}")))
+}

@@ -1,0 +1,39 @@
+//! `neo serve`.
+
+use neo_protocol::Failure;
+use neo_server::{Options, Server};
+use serde_json::json;
+
+use crate::args::{Global, ServeArgs};
+use crate::{Exit, output, wiring};
+
+pub async fn run(global: &Global, args: ServeArgs) -> Result<Exit, Failure> {
+    let runtime = wiring::open(global).await?;
+    let stop = wiring::stop_signal()?;
+    let token = std::env::var("NEO_TOKEN").ok().filter(|token| !token.is_empty());
+    // The person knows a token that they set, and this output may go to a log.
+    let shows_token = token.is_none();
+    let options = Options {
+        listen: args.listen,
+        token,
+        require_token: args.require_token,
+        allowed_hosts: args.allow_host,
+    };
+    let server = Server::bind(runtime.clone(), options).await?;
+    let watching = tokio::spawn(runtime.watch(output::change));
+
+    let fragment = if shows_token { format!("#token={}", server.token()) } else { String::new() };
+    let url = format!("http://{}/{fragment}", server.address());
+    if global.json {
+        output::json_line(&json!({ "url": url }));
+    } else {
+        output::line(&format!("Neo is listening on {url}"));
+    }
+    let model = runtime.model_name().unwrap_or("no model");
+    output::note(&format!("{model} · {} mode · {}", runtime.mode(), runtime.workspace().display()));
+    runtime.problems().iter().for_each(|problem| output::warning(&problem.to_string()));
+
+    server.run(stop.cancelled()).await;
+    watching.abort();
+    Ok(Exit::Done)
+}

@@ -1,0 +1,108 @@
+//! Puts a runtime together from the flags and the environment.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use neo_protocol::Failure;
+use neo_runtime::{CancellationToken, Home, ModelChoice, Options, Runtime};
+use neo_sandbox::{Compiler, Wasmtime};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::args::Global;
+use crate::output;
+
+/// Starts this program as the sandbox's compiler.
+pub const COMPILE_ARGUMENT: &str = "__compile";
+
+pub struct Wired {
+    pub runtime: Runtime,
+    pub sandbox: Arc<Wasmtime>,
+}
+
+/// For a command that runs neuros.
+pub async fn open(global: &Global) -> Result<Runtime, Failure> {
+    Ok(open_in(global, workspace(global)?).await?.runtime)
+}
+
+/// For a command that only manages neuros, and so has no need of a safe default workspace.
+pub async fn open_to_manage(global: &Global) -> Result<Wired, Failure> {
+    open_in(global, global.workspace.clone().unwrap_or_else(|| ".".into())).await
+}
+
+async fn open_in(global: &Global, workspace: PathBuf) -> Result<Wired, Failure> {
+    let home = match &global.home {
+        Some(home) => Home::new(home),
+        None => Home::new(user_folder()?.join(".neo")),
+    };
+    let compiler = Compiler::this_program(COMPILE_ARGUMENT)
+        .map_err(|error| Failure::failed(format!("cannot find its own program: {error}")))?;
+    let sandbox = Arc::new(Wasmtime::new(home.code_cache(), compiler));
+    let model = ModelChoice {
+        model: global.model.clone(),
+        openai_api_key: std::env::var("OPENAI_API_KEY").ok(),
+        openai_base_url: std::env::var("OPENAI_BASE_URL").ok(),
+        timeout: None,
+    };
+    let (skills, profile) = (global.skills.clone(), global.profile.clone());
+    let options =
+        Options { home, workspace, skills, profile, mode: global.mode, assume_yes: global.yes, model };
+    Ok(Wired { runtime: Runtime::open(options, sandbox.clone()).await?, sandbox })
+}
+
+fn user_folder() -> Result<PathBuf, Failure> {
+    std::env::home_dir()
+        .ok_or_else(|| Failure::invalid_input("HOME is not set; set it, or give --home and --workspace"))
+}
+
+/// The current folder, unless that would hand a neuro everything that the person owns.
+fn workspace(global: &Global) -> Result<PathBuf, Failure> {
+    if let Some(workspace) = &global.workspace {
+        return Ok(workspace.clone());
+    }
+    let current = std::env::current_dir().map_err(|error| {
+        Failure::invalid_input(format!("cannot use the current folder: {error}; give --workspace"))
+    })?;
+    let is_user_folder = user_folder()
+        .ok()
+        .and_then(|folder| folder.canonicalize().ok())
+        .is_some_and(|folder| folder == current);
+    if current.parent().is_some() && !is_user_folder {
+        return Ok(current);
+    }
+    let safer = user_folder()?.join("neo");
+    std::fs::create_dir_all(&safer).map_err(|error| {
+        Failure::failed(format!("cannot make {}: {error}; give --workspace", safer.display()))
+    })?;
+    output::note(&format!(
+        "Working in {}, since {} is too much to share. --workspace chooses another.",
+        safer.display(),
+        current.display()
+    ));
+    Ok(safer)
+}
+
+/// Every connection and every guest's open file counts against a default that is often only 1,024.
+pub fn raise_open_file_limit() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(u64::MAX).min(65_536);
+    if current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+    }
+}
+
+/// A token that Ctrl-C or SIGTERM cancels.
+pub fn stop_signal() -> Result<CancellationToken, Failure> {
+    let listen =
+        |kind| signal(kind).map_err(|error| Failure::failed(format!("cannot listen for signals: {error}")));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let token = CancellationToken::new();
+    let stop = token.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = interrupt.recv() => stop.cancel(),
+            _ = terminate.recv() => stop.cancel(),
+        }
+    });
+    Ok(token)
+}

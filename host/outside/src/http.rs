@@ -1,0 +1,144 @@
+//! One call's HTTP: each request is checked against the grant, the address rules and the quotas.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use http::header::HOST;
+use neo_policy::{Grant, HostPattern, NetRights, Trail};
+use neo_protocol::{Failure, limits};
+use url::{Host, Url};
+
+use crate::address::{AddressRule, Barred};
+use crate::{Pools, root_cause};
+
+pub type Body = BoxStream<'static, Result<Bytes, Failure>>;
+
+pub struct HttpDoor {
+    pools: Arc<Pools>,
+    rights: NetRights,
+    own_ports: Vec<u16>,
+    trail: Arc<Trail>,
+    requests: AtomicU64,
+    sent: AtomicU64,
+    received: AtomicU64,
+}
+
+impl HttpDoor {
+    pub fn new(pools: Arc<Pools>, grant: Arc<Grant>, own_ports: Vec<u16>, trail: Arc<Trail>) -> Self {
+        Self {
+            pools,
+            rights: NetRights(grant),
+            own_ports,
+            trail,
+            requests: 0.into(),
+            sent: 0.into(),
+            received: 0.into(),
+        }
+    }
+
+    /// Sends one request. A redirect goes back to the guest, whose next request is checked anew.
+    pub async fn send(
+        self: Arc<Self>,
+        request: http::Request<Body>,
+    ) -> Result<http::Response<Body>, Failure> {
+        let (mut head, body) = request.into_parts();
+        // From here on only the parsed URL is used, so what is checked is what is sent.
+        let url = Url::parse(&head.uri.to_string())
+            .map_err(|error| Failure::failed(format!("its URL is not valid: {error}")))?;
+        let method = head.method.to_string();
+        let (target, rule) = self.admit(&method, &url).map_err(|refusal| self.trail.refuse(refusal))?;
+        let body = self.upload(&head.method, body).await?;
+        head.headers.remove(HOST);
+
+        let client = self.pools.client(rule, url.scheme() == "https").map_err(|error| broke(&error))?;
+        let is_safe = head.method.is_safe();
+        let mut request = client.request(head.method, url.clone()).headers(head.headers);
+        if !body.is_empty() || !is_safe {
+            request = request.body(body);
+        }
+        if !is_safe {
+            self.trail.did_the_irreversible();
+        }
+        self.trail.contacted(&target.to_string());
+        let response = request.send().await.map_err(|error| match root_cause(&error).downcast_ref() {
+            Some(barred) => self.trail.refuse(self.refusal(&method, &url, *barred)),
+            None => broke(&error),
+        })?;
+
+        let mut answer = http::Response::new(());
+        (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
+        let body = response.bytes_stream().map(move |chunk| {
+            let chunk = chunk.map_err(|error| broke(&error))?;
+            self.spend(&self.received, chunk.len(), limits::HTTP_RESPONSE_BYTES, |limit| {
+                format!("receive {}", limits::size(limit))
+            })?;
+            Ok(chunk)
+        });
+        Ok(answer.map(|()| body.boxed()))
+    }
+
+    fn admit(&self, method: &str, url: &Url) -> Result<(HostPattern, AddressRule), Failure> {
+        let target = self.rights.check(method, url)?;
+        let port = url.port_or_known_default().unwrap_or_default();
+        let rule = AddressRule {
+            named: self.rights.named_addresses(method, port),
+            own_port: self.own_ports.contains(&port),
+        };
+        // An address in the URL never reaches the resolver.
+        let address: Option<IpAddr> = match url.host() {
+            Some(Host::Ipv4(address)) => Some(address.into()),
+            Some(Host::Ipv6(address)) => Some(address.into()),
+            _ => None,
+        };
+        if let Some(address) = address {
+            rule.check(address).map_err(|barred| self.refusal(method, url, barred))?;
+        }
+        self.spend(&self.requests, 1, limits::HTTP_REQUESTS, |limit| format!("make {limit} HTTP requests"))?;
+        Ok((target, rule))
+    }
+
+    /// The whole body, so that a guest that fails half-way has sent nothing.
+    async fn upload(&self, method: &http::Method, mut body: Body) -> Result<Vec<u8>, Failure> {
+        let mut whole = Vec::new();
+        while let Some(chunk) = body.try_next().await? {
+            if matches!(method.as_str(), "GET" | "HEAD") && !chunk.is_empty() {
+                return Err(self
+                    .trail
+                    .refuse(Failure::denied(format!("a {method} request may not carry a body"))));
+            }
+            self.spend(&self.sent, chunk.len(), limits::HTTP_UPLOAD_BYTES, |limit| {
+                format!("send {}", limits::size(limit))
+            })?;
+            whole.extend_from_slice(&chunk);
+        }
+        Ok(whole)
+    }
+
+    fn refusal(&self, method: &str, url: &Url, barred: Barred) -> Failure {
+        match barred {
+            Barred::Private(address) => self.rights.refuse_private(method, url, address),
+            Barred::OwnPort => Failure::denied("no neuro may reach Neo's own port"),
+        }
+    }
+
+    fn spend(
+        &self,
+        used: &AtomicU64,
+        amount: usize,
+        limit: u64,
+        allowance: impl FnOnce(u64) -> String,
+    ) -> Result<(), Failure> {
+        if used.fetch_add(amount as u64, Ordering::Relaxed) + amount as u64 <= limit {
+            return Ok(());
+        }
+        Err(self.trail.refuse(Failure::quota(format!("one call may {} at most", allowance(limit)))))
+    }
+}
+
+fn broke(error: &reqwest::Error) -> Failure {
+    Failure::failed(root_cause(error).to_string())
+}

@@ -1,0 +1,77 @@
+//! What the registry hands out.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use neo_policy::Manifest;
+use neo_policy::sandbox::Program;
+
+/// With its name, this is a neuro's identity: consent and stored data belong to the pair.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Origin {
+    Bundled,
+    /// Its folder, or a lone `.wasm` file, with links resolved.
+    Path(PathBuf),
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bundled => formatter.write_str("bundled"),
+            Self::Path(path) => path.display().fmt(formatter),
+        }
+    }
+}
+
+/// One version of a neuro, ready to call.
+pub struct Neuro {
+    pub manifest: Arc<Manifest>,
+    pub origin: Origin,
+    pub prompt: Option<Arc<str>>,
+    pub program: Arc<dyn Program>,
+}
+
+/// A neuro as its files describe it.
+#[derive(Debug, Clone)]
+pub struct Listing {
+    pub manifest: Arc<Manifest>,
+    pub origin: Origin,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Problem {
+    pub path: PathBuf,
+    pub message: String,
+    pub last_good_runs: bool,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fallback = if self.last_good_runs { " (its last good version still runs)" } else { "" };
+        write!(formatter, "{}: {}{fallback}", self.path.display(), self.message)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Unavailable {
+    Unknown,
+    Broken(String),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Change {
+    Live { name: String, path: PathBuf },
+    Broken(Problem),
+    Removed { name: String, path: PathBuf },
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Live { name, path } => write!(formatter, "`{name}` is live from {}", path.display()),
+            Self::Broken(problem) => problem.fmt(formatter),
+            Self::Removed { name, path } => write!(formatter, "`{name}` was removed from {}", path.display()),
+        }
+    }
+}

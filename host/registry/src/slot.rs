@@ -1,0 +1,236 @@
+//! One place on disk that holds a neuro, and the version of it that runs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use neo_policy::Manifest;
+use neo_policy::sandbox::{Code, Sandbox};
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+use tokio::sync::broadcast;
+
+use crate::last_good::LastGood;
+use crate::location::{Location, Stamp};
+use crate::{Change, Listing, Neuro, Origin, Problem, package, read_sources};
+
+/// Files are read only once they have been still for this long. Half a manifest can still parse,
+/// and two writes within one tick of the file system's clock look like one.
+const QUIET: Duration = Duration::from_millis(20);
+const QUIET_WAITS: usize = 10;
+/// Code that has vanished still runs for this long, since it may be about to be replaced.
+pub(crate) const GRACE: Duration = Duration::from_millis(500);
+
+/// What every slot of a registry uses.
+pub(crate) struct Shared {
+    pub sandbox: Arc<dyn Sandbox>,
+    pub last_good: PathBuf,
+    pub changes: broadcast::Sender<Change>,
+}
+
+pub(crate) struct Slot {
+    pub location: Location,
+    shared: Arc<Shared>,
+    state: Mutex<State>,
+    loading: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The files as they were last seen.
+    seen: Option<Stamp>,
+    /// The files as they were last loaded, whether or not that worked.
+    tried: Option<Stamp>,
+    /// The manifest of the version that a call should get, as far as is known without compiling.
+    listed: Option<Arc<Manifest>>,
+    /// The name in the manifest on disk, even if there is no code yet.
+    written_name: Option<String>,
+    live: Option<Version>,
+    problem: Option<String>,
+    missing_since: Option<Instant>,
+    real_paths: Vec<PathBuf>,
+}
+
+#[derive(Clone)]
+struct Version {
+    neuro: Arc<Neuro>,
+    digest: String,
+}
+
+impl Slot {
+    pub fn new(location: Location, shared: Arc<Shared>) -> Arc<Self> {
+        Arc::new(Self { location, shared, state: Mutex::default(), loading: tokio::sync::Mutex::default() })
+    }
+
+    pub fn listing(&self) -> Option<Listing> {
+        Some(Listing {
+            manifest: self.state.lock().listed.clone()?,
+            origin: Origin::Path(self.location.path.clone()),
+        })
+    }
+
+    /// The names that a call might mean it by. One that is too broken to have a name goes by its folder's.
+    pub fn names(&self) -> Vec<String> {
+        let state = self.state.lock();
+        let manifests = state.listed.iter().chain(state.live.iter().map(|live| &live.neuro.manifest));
+        let mut names: Vec<String> =
+            manifests.map(|manifest| manifest.name.clone()).chain(state.written_name.clone()).collect();
+        if names.is_empty() {
+            names.extend(self.location.path.file_stem().map(|name| name.to_string_lossy().into_owned()));
+        }
+        names.sort();
+        names.dedup();
+        names
+    }
+
+    pub fn problem(&self) -> Option<Problem> {
+        let state = self.state.lock();
+        Some(Problem {
+            path: self.location.path.clone(),
+            message: state.problem.clone()?,
+            last_good_runs: state.listed.is_some(),
+        })
+    }
+
+    pub fn real_paths(&self) -> Vec<PathBuf> {
+        self.state.lock().real_paths.clone()
+    }
+
+    pub fn stamp(&self) -> Option<Stamp> {
+        self.state.lock().seen.clone()
+    }
+
+    /// Whether its code has vanished, and its grace is running.
+    pub fn is_leaving(&self) -> bool {
+        self.state.lock().missing_since.is_some()
+    }
+
+    /// Brings the listing up to date with the files. Nothing is compiled.
+    pub fn survey(&self) {
+        let mut state = self.state.lock();
+        let stamp = self.location.stamp();
+        if !stamp.has_code() && state.listed.is_some() {
+            if state.missing_since.get_or_insert_with(Instant::now).elapsed() < GRACE {
+                return;
+            }
+            if let Some(listed) = std::mem::take(&mut *state).listed {
+                self.last_good().delete();
+                self.announce(Change::Removed {
+                    name: listed.name.clone(),
+                    path: self.location.path.clone(),
+                });
+            }
+        }
+        state.missing_since = None;
+        if state.seen.as_ref() == Some(&stamp) {
+            return;
+        }
+        let read = self.location.read_outline().and_then(|sources| sources.parse_manifest());
+        let beside = || Some(read_sources(self.location.folder()?).ok()??.parse_manifest().ok()?.name);
+        state.written_name = read.as_ref().map_or_else(|_| beside(), |manifest| Some(manifest.name.clone()));
+        state.problem = read.as_ref().err().cloned();
+        state.listed =
+            read.ok().map(Arc::new).or_else(|| self.last_good_manifest(&state).filter(|_| stamp.has_code()));
+        state.real_paths = self.location.real_paths();
+        state.seen = Some(stamp);
+    }
+
+    /// The version that a call gets: what is on disk if that works, or else the last good one.
+    pub async fn current(self: &Arc<Self>) -> Option<Arc<Neuro>> {
+        let stamp = self.location.stamp();
+        if self.state.lock().tried.as_ref() != Some(&stamp) {
+            // A task of its own, so that a cancelled call does not waste a long compile.
+            let slot = self.clone();
+            let _ = tokio::spawn(async move { slot.reload().await }).await;
+        }
+        self.state.lock().live.as_ref().map(|live| live.neuro.clone())
+    }
+
+    async fn reload(&self) {
+        let _loading = self.loading.lock().await;
+        let stamp = self.quiet_stamp().await;
+        self.survey();
+        if !stamp.has_code() || self.state.lock().tried.as_ref() == Some(&stamp) {
+            return;
+        }
+        let (version, problem) = match self.load(self.location.clone()).await {
+            Ok(version) => (Some(version), None),
+            Err(problem) => (self.fall_back().await, Some(problem)),
+        };
+        let digest = |version: &Option<Version>| version.as_ref().map(|version| version.digest.clone());
+        let mut state = self.state.lock();
+        let is_new = digest(&state.live) != digest(&version);
+        state.listed = version.as_ref().map(|version| version.neuro.manifest.clone());
+        (state.live, state.problem, state.seen, state.tried) =
+            (version, problem, Some(stamp.clone()), Some(stamp));
+        let name = state.listed.as_ref().map(|manifest| manifest.name.clone());
+        drop(state);
+        match (self.problem(), name) {
+            (Some(problem), _) => self.announce(Change::Broken(problem)),
+            (None, Some(name)) if is_new => {
+                self.announce(Change::Live { name, path: self.location.path.clone() })
+            }
+            _ => {}
+        }
+    }
+
+    async fn quiet_stamp(&self) -> Stamp {
+        for _ in 0..QUIET_WAITS {
+            let stamp = self.location.stamp();
+            match stamp.age() {
+                Some(age) if age < QUIET => tokio::time::sleep(QUIET - age).await,
+                _ => return stamp,
+            }
+        }
+        self.location.stamp()
+    }
+
+    async fn fall_back(&self) -> Option<Version> {
+        let live = self.state.lock().live.clone();
+        if live.is_some() {
+            return live;
+        }
+        self.load(self.last_good().location()?).await.ok()
+    }
+
+    async fn load(&self, from: Location) -> Result<Version, String> {
+        let code_name = from.code_name();
+        let read = tokio::task::spawn_blocking(move || {
+            let (sources, wasm) = from.read_whole()?;
+            let packed = package::pack(&wasm, &sources);
+            let digest = hex::encode(Sha256::digest(&packed));
+            Ok::<_, String>((sources.verified_manifest()?, sources.prompt, wasm, packed, digest))
+        });
+        let (manifest, prompt, wasm, packed, digest) = read.await.map_err(|error| error.to_string())??;
+        let program = self.shared.sandbox.load(Code { wasm: wasm.into(), bundled: false }).await;
+        let program = program.map_err(|why| format!("{code_name}: {why}"))?;
+
+        let (last_good, name) = (self.last_good(), digest.clone());
+        // If this fails, the version still runs. It just will not outlive a broken save and a restart.
+        let _ = tokio::task::spawn_blocking(move || last_good.save(&name, &packed)).await;
+        let origin = Origin::Path(self.location.path.clone());
+        Ok(Version {
+            neuro: Arc::new(Neuro {
+                manifest: Arc::new(manifest),
+                origin,
+                prompt: prompt.map(Arc::from),
+                program,
+            }),
+            digest,
+        })
+    }
+
+    fn last_good_manifest(&self, state: &State) -> Option<Arc<Manifest>> {
+        let stored = || self.last_good().location()?.read_outline().ok()?.parse_manifest().ok().map(Arc::new);
+        state.live.as_ref().map(|live| live.neuro.manifest.clone()).or_else(stored)
+    }
+
+    fn last_good(&self) -> LastGood {
+        LastGood::of(&self.shared.last_good, &self.location.path)
+    }
+
+    fn announce(&self, change: Change) {
+        // Nobody may be listening.
+        let _ = self.shared.changes.send(change);
+    }
+}

@@ -1,0 +1,85 @@
+//! Loads neuros as they are saved, so that the next call need not wait and a broken save is reported.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use crate::Registry;
+use crate::location::Stamp;
+use crate::slot::GRACE;
+
+/// A save is a burst of events.
+const SETTLE: Duration = Duration::from_millis(50);
+/// Events can be lost, and some file systems send none.
+const RESCAN: Duration = Duration::from_secs(3);
+
+impl Registry {
+    /// Runs until it is dropped. What is there at the start is left to be compiled on first use.
+    pub fn watch(self: Arc<Self>) -> impl Future<Output = ()> + Send {
+        let mut known = self.stamps();
+        let stirred = Arc::new(Notify::new());
+        let stir = stirred.clone();
+        // Without opens and reads, or each scan would cause the next.
+        let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        // Any event means only "look again", so without a watcher the rescans still do the job.
+        let mut watcher = RecommendedWatcher::new(move |_| stir.notify_one(), config).ok();
+        let mut watched = HashSet::new();
+
+        async move {
+            loop {
+                let added =
+                    watcher.as_mut().is_some_and(|watcher| self.follow_folders(watcher, &mut watched));
+                let patience =
+                    if self.index().slots.iter().any(|slot| slot.is_leaving()) { GRACE } else { RESCAN };
+                // A folder that was not watched until now may have changed unseen.
+                if added || timeout(patience, stirred.notified()).await.is_ok() {
+                    sleep(SETTLE).await;
+                }
+                self.refresh().await;
+                let now = self.stamps();
+                for slot in self
+                    .index()
+                    .slots
+                    .iter()
+                    .filter(|slot| now.get(&slot.location.path) != known.get(&slot.location.path))
+                {
+                    let slot = slot.clone();
+                    tokio::spawn(async move { slot.current().await });
+                }
+                known = now;
+            }
+        }
+    }
+
+    fn stamps(&self) -> HashMap<PathBuf, Option<Stamp>> {
+        self.index().slots.iter().map(|slot| (slot.location.path.clone(), slot.stamp())).collect()
+    }
+
+    /// Watches folders rather than files, since a save may replace the file, and each one by itself,
+    /// which keeps build output out. Returns whether any was new.
+    fn follow_folders(
+        &self,
+        watcher: &mut RecommendedWatcher,
+        watched: &mut HashSet<(PathBuf, u64)>,
+    ) -> bool {
+        // A folder that was swapped for another has the same path, but needs a new watch.
+        let with_inode = |folder: &PathBuf| {
+            Some((folder.clone(), std::os::unix::fs::MetadataExt::ino(&folder.metadata().ok()?)))
+        };
+        let wanted: HashSet<_> = self.index().folders.iter().filter_map(with_inode).collect();
+        for (gone, _) in watched.difference(&wanted) {
+            let _ = watcher.unwatch(gone);
+        }
+        let mut added = false;
+        for (folder, _) in wanted.difference(watched) {
+            added |= watcher.watch(folder, RecursiveMode::NonRecursive).is_ok();
+        }
+        *watched = wanted;
+        added
+    }
+}

@@ -1,0 +1,92 @@
+//! The one path to a neuro: bind its params, grant its rights, run it, and check its output.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use neo_policy::Grant;
+use neo_policy::sandbox::{Bounds, Call, Outcome, Report};
+use neo_protocol::{Failure, Object};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::scope::Scope;
+use crate::services::CallServices;
+use crate::{Neuro, Runtime, presence};
+
+/// How a call went.
+#[derive(Debug)]
+pub struct Called {
+    pub result: Result<Object, Failure>,
+    pub report: Report,
+    pub elapsed: Duration,
+}
+
+/// Who a call is, in the events that it causes.
+#[derive(Clone, Default)]
+pub(crate) struct Voice {
+    pub id: String,
+    /// Its reply is for the person, so it may be shown as it is written.
+    pub streams: bool,
+}
+
+impl Runtime {
+    /// Runs one neuro outside any conversation.
+    pub async fn run(&self, neuro: &Arc<Neuro>, params: Object, cancel: CancellationToken) -> Called {
+        let scope = Scope::new(self.clone(), None, String::new(), cancel);
+        scope.call(neuro, params, Voice::default(), &scope.cancel).await
+    }
+
+    fn bounds(&self, grant: &Grant) -> Result<Bounds, Failure> {
+        let mut bounds = Bounds::default();
+        if grant.touches_files() {
+            bounds.workspace = Some(self.0.workspace.clone());
+            bounds.protected = [self.0.protected.clone(), self.0.registry.protected_paths()].concat();
+        }
+        if grant.touches_network() {
+            bounds.own_ports = presence::own_ports(&self.0.home)?;
+        }
+        Ok(bounds)
+    }
+}
+
+impl Scope {
+    pub async fn call(
+        self: &Arc<Self>,
+        neuro: &Arc<Neuro>,
+        params: Object,
+        voice: Voice,
+        cancel: &CancellationToken,
+    ) -> Called {
+        let started = Instant::now();
+        let Outcome { result, report } = match self.prepare(neuro, params, voice, cancel) {
+            Ok(call) => neuro.program.call(call).await,
+            Err(failure) => failure.into(),
+        };
+        Called {
+            result: result.and_then(|output| neuro.manifest.read_output(&output)),
+            report,
+            elapsed: started.elapsed(),
+        }
+    }
+
+    fn prepare(
+        self: &Arc<Self>,
+        neuro: &Arc<Neuro>,
+        params: Object,
+        voice: Voice,
+        cancel: &CancellationToken,
+    ) -> Result<Call, Failure> {
+        let runtime = &self.runtime;
+        let mut params = neuro.manifest.bind(params)?;
+        let standing = runtime.standing(&neuro.manifest, &neuro.origin)?;
+        let grant = Grant::new(&neuro.manifest, &standing, &runtime.0.setting, &mut params)?;
+        Ok(Call {
+            params: Value::Object(params).to_string(),
+            prompt: neuro.prompt.clone(),
+            bounds: runtime.bounds(&grant)?,
+            grant: Arc::new(grant),
+            services: Arc::new(CallServices { scope: self.clone(), neuro: neuro.clone(), voice }),
+            cancel: cancel.clone(),
+        })
+    }
+}

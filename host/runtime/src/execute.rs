@@ -1,0 +1,134 @@
+//! Runs a pinned plan, and turns what its nodes do into events.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use neo_plan::{Attempt, Ending, Node, OnError, Record, Runner};
+use neo_protocol::{Failure, FailureKind, Object, limits, topic};
+use neo_store::NewEvent;
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use crate::Neuro;
+use crate::call::Voice;
+use crate::plans::Pinned;
+use crate::scope::Scope;
+
+/// The wait before a node's first retry. The nth waits n times as long.
+const RETRY_DELAY: Duration = Duration::from_millis(100);
+
+pub(crate) struct Executed {
+    pub ending: Ending,
+    /// Some node's reply went to the person.
+    pub replied: bool,
+}
+
+impl Scope {
+    /// With `keeps_finished`, a node that repeats a finished one is not run again.
+    pub async fn execute(self: &Arc<Self>, pinned: &Pinned, keeps_finished: bool) -> Executed {
+        let runner = NodeRunner { scope: self, pinned, keeps_finished, replied: false.into() };
+        let ending = neo_plan::run(&pinned.plan, &runner, &self.ledger, &self.cancel).await;
+        Executed { ending, replied: runner.replied.into_inner() }
+    }
+}
+
+pub(crate) fn failure_notice(neuro: &str, failure: &Failure) -> String {
+    format!("⚠️ {neuro} failed: {failure}")
+}
+
+pub(crate) fn log_event(id: &str, neuro: &str, logs: &str) -> Option<NewEvent> {
+    (!logs.is_empty())
+        .then(|| NewEvent::new(topic::NODE_LOG, json!({ "id": id, "neuro": neuro, "logs": logs })))
+}
+
+struct NodeRunner<'a> {
+    scope: &'a Arc<Scope>,
+    pinned: &'a Pinned,
+    keeps_finished: bool,
+    replied: AtomicBool,
+}
+
+struct Running {
+    neuro: Arc<Neuro>,
+    voice: Voice,
+    started: Instant,
+    /// Summed over its items and retries.
+    spent: Mutex<Spent>,
+}
+
+#[derive(Default)]
+struct Spent {
+    fuel: u64,
+    logs: String,
+}
+
+impl Runner for NodeRunner<'_> {
+    type Running = Running;
+
+    async fn start(&self, node: &Node) -> Result<Running, Failure> {
+        let neuro = self
+            .pinned
+            .neuros
+            .get(&node.neuro)
+            .cloned()
+            .ok_or_else(|| self.scope.runtime.unknown(&node.neuro))?;
+        self.scope
+            .record(vec![NewEvent::new(topic::NODE_START, json!({ "id": node.id, "neuro": node.neuro }))])
+            .await?;
+        let voice = Voice { id: node.id.clone(), streams: !node.referred_to && !node.is_for_each() };
+        Ok(Running { neuro, voice, started: Instant::now(), spent: Mutex::default() })
+    }
+
+    async fn call(
+        &self,
+        running: &Running,
+        params: Object,
+        retry: u64,
+        cancel: &CancellationToken,
+    ) -> Attempt {
+        if retry > 0 {
+            cancel.run_until_cancelled(tokio::time::sleep(RETRY_DELAY * retry as u32)).await;
+        }
+        let called = self.scope.call(&running.neuro, params, running.voice.clone(), cancel).await;
+        let mut spent = running.spent.lock();
+        spent.fuel = spent.fuel.saturating_add(called.report.fuel);
+        if spent.logs.len() < limits::LOG_BYTES {
+            spent.logs += &called.report.logs;
+        }
+        Attempt { result: called.result, irreversible: called.report.touched.irreversible }
+    }
+
+    async fn end(&self, node: &Node, running: Running, record: &Record) {
+        let Spent { fuel, logs } = running.spent.into_inner();
+        let mut events = Vec::from_iter(log_event(&node.id, &node.neuro, &logs));
+        let replies = record.outputs(node).iter().filter_map(|out| out["reply"].as_str());
+        let replies: Vec<&str> =
+            replies.filter(|reply| !node.referred_to && !reply.trim().is_empty()).collect();
+        if !replies.is_empty() {
+            self.replied.store(true, Ordering::Relaxed);
+            events.push(NewEvent::new(topic::ASSISTANT, replies.join("\n\n").into()));
+        }
+        if let Err(failure) = &record.result
+            && failure.kind != FailureKind::Cancelled
+            && node.on_error != OnError::Skip
+        {
+            events.push(NewEvent::notice(failure_notice(&node.neuro, failure)));
+        }
+        let ms = running.started.elapsed().as_micros() as f64 / 1000.0;
+        let done = json!({ "id": node.id, "neuro": node.neuro, "ok": record.result.is_ok(), "out": record.out(), "fuel": fuel, "ms": ms });
+        events.push(NewEvent::new(topic::NODE_DONE, done));
+        // The journal remembers a failed write, and fails the turn.
+        let _ = self.scope.record(events).await;
+    }
+
+    async fn skip(&self, node: &Node, reason: &str) {
+        let skipped = json!({ "id": node.id, "neuro": node.neuro, "reason": reason });
+        let _ = self.scope.record(vec![NewEvent::new(topic::NODE_SKIPPED, skipped)]).await;
+    }
+
+    fn keeps_finished(&self) -> bool {
+        self.keeps_finished
+    }
+}

@@ -1,0 +1,77 @@
+//! Where things are in Neo's home.
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use neo_protocol::Failure;
+
+#[derive(Debug, Clone)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(path.into())
+    }
+
+    /// Makes its folders, for this user alone, and returns it with links resolved.
+    pub fn create(&self) -> Result<Self, Failure> {
+        let make = |folder: PathBuf| DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        let made = make(self.skills()).and_then(|()| make(self.run())).and_then(|()| self.0.canonicalize());
+        made.map(Self).map_err(|error| {
+            Failure::failed(format!(
+                "cannot set up Neo's home at {}: {error}; choose another with --home",
+                self.0.display()
+            ))
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn skills(&self) -> PathBuf {
+        self.0.join("skills")
+    }
+
+    pub fn code_cache(&self) -> PathBuf {
+        self.0.join("cache/code")
+    }
+
+    pub fn build_cache(&self) -> PathBuf {
+        self.0.join("cache/build")
+    }
+
+    pub fn token(&self) -> PathBuf {
+        self.0.join("token")
+    }
+
+    pub(crate) fn last_good(&self) -> PathBuf {
+        self.0.join("cache/last-good")
+    }
+
+    pub(crate) fn database(&self) -> PathBuf {
+        self.0.join("neo.db")
+    }
+
+    pub(crate) fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub(crate) fn profiles(&self) -> PathBuf {
+        self.0.join("profiles")
+    }
+
+    /// Lock files that show which processes are alive.
+    pub(crate) fn run(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
+    /// The home, and wherever its parts lead: people link them to a dotfiles folder or another disk.
+    pub(crate) fn real_paths(&self) -> Vec<PathBuf> {
+        let folders = [self.0.clone(), self.0.join("cache"), self.profiles()];
+        let entries = folders.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        let linked = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        linked.filter_map(|entry| entry.path().canonicalize().ok()).chain([self.0.clone()]).collect()
+    }
+}

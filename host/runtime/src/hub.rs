@@ -1,0 +1,119 @@
+//! Hands a conversation's events to any number of readers, in order and without gaps.
+//!
+//! The database is the record, and the channel only a shortcut. A reader that falls behind delays
+//! nobody: it drops out of the channel and catches up from the database.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::{Stream, stream};
+use neo_protocol::{ConversationId, Event, Failure};
+use parking_lot::Mutex;
+use tokio::sync::broadcast;
+
+use crate::Runtime;
+
+/// Events that a reader may trail by before it loses deltas.
+const BACKLOG: usize = 1024;
+/// How often an idle reader looks for events that another process stored.
+const POLL: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+enum Live {
+    Stored(Arc<Event>),
+    /// Its seq is that of its turn's last stored event.
+    Passing(Arc<Event>),
+}
+
+/// Has a channel only for a conversation that is being read.
+#[derive(Default)]
+pub(crate) struct Hub(Mutex<HashMap<ConversationId, broadcast::Sender<Live>>>);
+
+impl Hub {
+    pub fn stored(&self, cid: &ConversationId, event: &Event) {
+        self.send(cid, || Live::Stored(Arc::new(event.clone())));
+    }
+
+    pub fn passing(&self, cid: &ConversationId, event: Event) {
+        self.send(cid, || Live::Passing(Arc::new(event)));
+    }
+
+    fn send(&self, cid: &ConversationId, live: impl FnOnce() -> Live) {
+        let channel = self.0.lock().get(cid).cloned();
+        if let Some(channel) = channel {
+            let _ = channel.send(live());
+        }
+    }
+}
+
+struct Reader {
+    runtime: Runtime,
+    cid: ConversationId,
+    live: broadcast::Receiver<Live>,
+    /// The last stored event that it has taken.
+    seq: u64,
+    /// The last one that it took from the database. Deltas from before that are stale.
+    caught_up_to: u64,
+    behind: bool,
+    page: VecDeque<Event>,
+}
+
+pub(crate) fn follow(
+    runtime: Runtime,
+    cid: ConversationId,
+    after: u64,
+) -> impl Stream<Item = Result<Arc<Event>, Failure>> {
+    // Joins the channel before the first read of the database, so that nothing falls between them.
+    let live = runtime
+        .0
+        .hub
+        .0
+        .lock()
+        .entry(cid.clone())
+        .or_insert_with(|| broadcast::channel(BACKLOG).0)
+        .subscribe();
+    let reader =
+        Reader { runtime, cid, live, seq: after, caught_up_to: 0, behind: true, page: VecDeque::new() };
+    stream::try_unfold(reader, |mut reader| async { Ok(Some((reader.next().await?, reader))) })
+}
+
+impl Reader {
+    async fn next(&mut self) -> Result<Arc<Event>, Failure> {
+        let store = &self.runtime.0.store;
+        loop {
+            if let Some(event) = self.page.pop_front() {
+                (self.seq, self.caught_up_to) = (event.seq, event.seq);
+                return Ok(Arc::new(event));
+            }
+            if self.behind && store.last_seq(&self.cid)? > self.seq {
+                self.page = store.events_after(&self.cid, self.seq).await?.into();
+                continue;
+            }
+            self.behind = false;
+            match tokio::time::timeout(POLL, self.live.recv()).await {
+                Ok(Ok(Live::Stored(event))) if event.seq == self.seq + 1 => {
+                    self.seq = event.seq;
+                    return Ok(event);
+                }
+                Ok(Ok(Live::Stored(event))) => self.behind = event.seq > self.seq,
+                Ok(Ok(Live::Passing(event))) if event.seq >= self.caught_up_to => {
+                    return Ok(Arc::new(Event { seq: self.seq, ..Arc::unwrap_or_clone(event) }));
+                }
+                Ok(Ok(Live::Passing(_))) => {}
+                Ok(Err(_)) | Err(_) => self.behind = true,
+            }
+        }
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        let mut channels = self.runtime.0.hub.0.lock();
+        // Leaves the channel under the lock, so that of two last readers one sees it empty.
+        self.live = broadcast::channel(1).1;
+        if channels.get(&self.cid).is_some_and(|channel| channel.receiver_count() == 0) {
+            channels.remove(&self.cid);
+        }
+    }
+}

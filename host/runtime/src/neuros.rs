@@ -1,0 +1,193 @@
+//! Neuros as a person manages them: finding, listing, granting and revoking.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use neo_policy::{Capabilities, Consent, Manifest, Standing};
+use neo_protocol::{Failure, text};
+use neo_registry::{Listing, Origin, Unavailable};
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::sync::broadcast::error::RecvError;
+
+use crate::{Change, Neuro, Problem, Runtime};
+
+/// How long a folder must stay away to count as removed, rather than as being replaced.
+const REMOVAL_GRACE: Duration = Duration::from_millis(500);
+
+/// A manifest, and where its neuro stands.
+#[derive(Debug, Serialize)]
+pub struct Described {
+    #[serde(flatten)]
+    pub manifest: Arc<Manifest>,
+    /// `bundled`, or its folder.
+    pub origin: String,
+    /// Whether a person has agreed to all that it requests.
+    pub granted: bool,
+    /// Files and hosts that the person added by name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed: Option<Capabilities>,
+    /// Why its last good version runs in place of what is on disk.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+impl Runtime {
+    /// A neuro's current version, compiled.
+    pub async fn load(&self, name: &str) -> Result<Arc<Neuro>, Failure> {
+        self.0.registry.get(name).await.map_err(|unavailable| match unavailable {
+            Unavailable::Broken(why) => Failure::failed(why),
+            Unavailable::Unknown => self.unknown(name),
+        })
+    }
+
+    /// Every neuro that has a working version, by name. Nothing is compiled.
+    pub async fn neuros(&self) -> Result<Vec<Described>, Failure> {
+        self.0.registry.refresh().await;
+        let problems = self.problems();
+        self.0.registry.list().into_iter().map(|listing| self.described(listing, &problems)).collect()
+    }
+
+    pub async fn describe(&self, name: &str) -> Result<Described, Failure> {
+        self.described(self.listing(name).await?, &self.problems())
+    }
+
+    /// Each place whose files are not what runs, and why.
+    pub fn problems(&self) -> Vec<Problem> {
+        self.0.registry.problems()
+    }
+
+    /// The folder of the neuro with this name, even one that is not built yet.
+    pub fn folder_of(&self, name: &str) -> Result<PathBuf, Failure> {
+        self.0.registry.folder_of(name).ok_or_else(|| match self.0.registry.knows(name) {
+            true => Failure::invalid_input(format!(
+                "`{name}` has no source folder; make your own with `neo skill new`"
+            )),
+            false => self.unknown(name),
+        })
+    }
+
+    /// Agrees to what a neuro requests now, and to each `KIND=VALUE` in `allow`.
+    pub async fn grant(&self, name: &str, allow: &[String]) -> Result<Described, Failure> {
+        let listing = self.listing(name).await?;
+        let earlier = self.consent(name, &listing.origin)?;
+        let consent = Consent::grant(&listing.manifest, earlier, allow).map_err(Failure::invalid_input)?;
+        self.set_consent(listing, &consent).await
+    }
+
+    pub async fn revoke(&self, name: &str) -> Result<Described, Failure> {
+        self.set_consent(self.listing(name).await?, &Consent::Revoked).await
+    }
+
+    /// Loads neuros as they are saved, and tells `on_change`. Runs until it is dropped.
+    pub fn watch<F: Fn(&Change) + Send>(&self, on_change: F) -> impl Future<Output = ()> + Send + use<F> {
+        let (runtime, mut changes) = (self.clone(), self.0.registry.changes());
+        let watching = self.0.registry.clone().watch();
+        let telling = async move {
+            loop {
+                let change = changes.recv().await;
+                if matches!(change, Ok(Change::Removed { .. }) | Err(RecvError::Lagged(_))) {
+                    // If this fails, the next start does it.
+                    let _ = runtime.forget_removed_neuros().await;
+                }
+                match change {
+                    Ok(change) => on_change(&change),
+                    Err(RecvError::Lagged(_)) => {}
+                    Err(RecvError::Closed) => return,
+                }
+            }
+        };
+        async { futures::future::join(watching, telling).await.0 }
+    }
+
+    /// Deletes the consent and data of each neuro whose folder is gone. A whole skills folder that is
+    /// gone may be on a disk that is not mounted, so what was in it is kept.
+    pub(crate) async fn forget_removed_neuros(&self) -> Result<(), Failure> {
+        let is_removed = |origin: &String| {
+            let path = Path::new(origin);
+            path.is_absolute()
+                && matches!(path.try_exists(), Ok(false))
+                && path.parent().is_some_and(Path::is_dir)
+        };
+        let missing: Vec<String> = self.0.store.origins()?.into_iter().filter(is_removed).collect();
+        if !missing.is_empty() {
+            tokio::time::sleep(REMOVAL_GRACE).await;
+        }
+        for origin in missing.into_iter().filter(is_removed) {
+            self.0.store.forget_origin(origin).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn standing(&self, manifest: &Manifest, origin: &Origin) -> Result<Standing, Failure> {
+        let bundled = *origin == Origin::Bundled;
+        let replaces_bundled = !bundled && self.0.registry.is_bundled(&manifest.name);
+        let consent = if Standing::matters(manifest, replaces_bundled) {
+            self.consent(&manifest.name, origin)?
+        } else {
+            None
+        };
+        Ok(Standing { bundled, replaces_bundled, consent })
+    }
+
+    /// The signatures that a planner may choose from.
+    pub(crate) fn catalogue(&self) -> Value {
+        let signature = |Listing { manifest, .. }: Listing| json!({ "name": manifest.name, "description": manifest.description, "inputs": manifest.inputs, "outputs": manifest.outputs });
+        self.offered().map(signature).collect()
+    }
+
+    fn offered(&self) -> impl Iterator<Item = Listing> {
+        let is_offered = |name: &String| self.0.setting.profile.allows(name) && !self.0.roles.contains(name);
+        self.0.registry.list().into_iter().filter(move |listing| is_offered(&listing.manifest.name))
+    }
+
+    pub(crate) fn unknown(&self, name: &str) -> Failure {
+        let offered: Vec<Listing> = self.offered().collect();
+        let advice = text::suggest(name, offered.iter().map(|listing| listing.manifest.name.as_str()));
+        Failure::invalid_input(format!("unknown neuro `{}`; {advice}", text::shorten(name, 80)))
+    }
+
+    async fn listing(&self, name: &str) -> Result<Listing, Failure> {
+        self.0.registry.refresh().await;
+        match self.0.registry.list().into_iter().find(|listing| listing.manifest.name == name) {
+            Some(listing) => Ok(listing),
+            // This says why it is not listed.
+            None => self
+                .load(name)
+                .await
+                .map(|neuro| Listing { manifest: neuro.manifest.clone(), origin: neuro.origin.clone() }),
+        }
+    }
+
+    fn described(
+        &self,
+        Listing { manifest, origin }: Listing,
+        problems: &[Problem],
+    ) -> Result<Described, Failure> {
+        let standing = self.standing(&manifest, &origin)?;
+        let problem =
+            problems.iter().find(|problem| matches!(&origin, Origin::Path(path) if *path == problem.path));
+        Ok(Described {
+            origin: origin.to_string(),
+            granted: standing.check(&manifest).is_ok(),
+            allowed: standing.allowed().filter(|allowed| **allowed != Capabilities::default()).cloned(),
+            problem: problem.map(|problem| problem.message.clone()),
+            manifest,
+        })
+    }
+
+    fn consent(&self, name: &str, origin: &Origin) -> Result<Option<Consent>, Failure> {
+        let stored = self.0.store.consent(name, &origin.to_string())?;
+        // One that cannot be read allows nothing, and a new grant replaces it.
+        Ok(stored.map(|json| serde_json::from_str(&json).unwrap_or(Consent::Revoked)))
+    }
+
+    async fn set_consent(&self, listing: Listing, consent: &Consent) -> Result<Described, Failure> {
+        self.0
+            .store
+            .set_consent(&listing.manifest.name, &listing.origin.to_string(), json!(consent).to_string())
+            .await?;
+        self.described(listing, &self.problems())
+    }
+}

@@ -1,0 +1,125 @@
+//! Checks a plan against the neuros as they are now, and runs one that a person wrote.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures::future::join_all;
+use neo_plan::{Context, Draft, Ending, Fault, Plan, Reading};
+use neo_protocol::{Failure, Object, TurnStatus};
+use serde::Serialize;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::scope::Scope;
+use crate::{Neuro, Runtime};
+
+/// A plan with the versions that it was checked against. A later save does not change them.
+pub(crate) struct Pinned {
+    pub plan: Plan,
+    pub neuros: HashMap<String, Arc<Neuro>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PlanCheck {
+    pub ok: bool,
+    pub faults: Vec<Fault>,
+}
+
+/// A plan that was to be run, but failed its check. Serialises as a failure, with its `faults`.
+#[derive(Debug, Serialize)]
+pub struct Rejected {
+    status: TurnStatus,
+    #[serde(flatten)]
+    failure: Failure,
+    pub faults: Vec<Fault>,
+}
+
+impl From<Vec<Fault>> for Rejected {
+    fn from(faults: Vec<Fault>) -> Self {
+        let listed: Vec<String> = faults.iter().map(Fault::to_string).collect();
+        let failure = Failure::invalid_input(format!("none of the plan ran: {}", listed.join(" | ")));
+        Self { status: TurnStatus::Failed, failure, faults }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct PlanRun {
+    pub status: TurnStatus,
+    /// Each node that ran, in written order: its output, or its `{error, message}`.
+    pub outputs: Object,
+}
+
+impl Runtime {
+    /// Finds every fault in a plan. Nothing runs.
+    pub async fn check_plan(&self, plan: &Value) -> PlanCheck {
+        let scope = Scope::new(self.clone(), None, String::new(), CancellationToken::new());
+        let faults = scope.pin(&written(plan)).await.err().unwrap_or_default();
+        PlanCheck { ok: faults.is_empty(), faults }
+    }
+
+    /// Checks a plan and runs it, outside any conversation. There is no planner to call on a failure.
+    pub async fn run_plan(&self, plan: &Value, cancel: CancellationToken) -> Result<PlanRun, Rejected> {
+        let scope = Scope::new(self.clone(), None, String::new(), cancel);
+        let pinned = scope.pin(&written(plan)).await?;
+        let status = match scope.execute(&pinned, false).await.ending {
+            Ending::Completed { .. } => TurnStatus::Completed,
+            Ending::Failed { .. } => TurnStatus::Failed,
+            Ending::Cancelled => TurnStatus::Cancelled,
+        };
+        let records = scope.ledger.records();
+        let by_id: HashMap<_, _> = records.iter().map(|record| (&record.id, record.out())).collect();
+        let outputs = pinned
+            .plan
+            .nodes()
+            .iter()
+            .filter_map(|node| Some((node.id.clone(), by_id.get(&node.id)?.clone())));
+        Ok(PlanRun { status, outputs: outputs.collect() })
+    }
+}
+
+fn written(plan: &Value) -> Draft {
+    match neo_plan::read(plan) {
+        Reading::Plan(draft) => draft,
+        _ => Draft::faulty("this is a planner's answer, with no nodes to run; give it `nodes`"),
+    }
+}
+
+impl Scope {
+    pub async fn pin(&self, draft: &Draft) -> Result<Pinned, Vec<Fault>> {
+        let runtime = &self.runtime;
+        let profile = &runtime.0.setting.profile;
+        let names = draft.neuros();
+        // Once, rather than once for each name that turns out to be unknown.
+        if names.iter().any(|name| !runtime.0.registry.knows(name)) {
+            runtime.0.registry.refresh().await;
+        }
+        let load = |name: &str| {
+            let name = name.to_owned();
+            async move {
+                let neuro = if !runtime.0.registry.knows(&name) {
+                    Err(runtime.unknown(&name).message)
+                } else if !profile.allows(&name) {
+                    Err(format!("the profile `{}` hides `{name}`; use a neuro that it offers", profile.name))
+                } else {
+                    runtime.load(&name).await.map_err(|failure| failure.message)
+                };
+                (name, neuro)
+            }
+        };
+        let loaded = join_all(names.into_iter().map(load).collect::<Vec<_>>()).await;
+        let manifests = loaded
+            .iter()
+            .map(|(name, neuro)| (name.clone(), neuro.clone().map(|neuro| neuro.manifest.clone())));
+        let context = Context {
+            manifests: &manifests.collect(),
+            ledger: &self.ledger,
+            goal: &self.goal,
+            workspace_paths: &runtime.0.setting.workspace_paths,
+        };
+        let plan = neo_plan::check(draft, &context)?;
+        Ok(Pinned {
+            plan,
+            neuros: loaded.into_iter().filter_map(|(name, neuro)| Some((name, neuro.ok()?))).collect(),
+        })
+    }
+}

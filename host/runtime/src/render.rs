@@ -1,0 +1,42 @@
+//! Markdown for the person, where no model is there to word it.
+
+use neo_plan::Fault;
+use serde_json::Value;
+
+/// An output, a field to a line.
+pub(crate) fn output(output: &Value) -> String {
+    let fields = output.as_object().into_iter().flatten();
+    let lines: Vec<String> = fields.map(|(name, value)| field(name, value)).collect();
+    if lines.is_empty() { "Done.".into() } else { lines.join("\n") }
+}
+
+fn field(name: &str, value: &Value) -> String {
+    const ONE_LINE: usize = 100;
+    let (text, language) = match value {
+        Value::String(text) => (text.clone(), ""),
+        _ if value.to_string().len() <= ONE_LINE => (value.to_string(), ""),
+        _ => (format!("{value:#}"), "json"),
+    };
+    if !text.contains('\n') {
+        return format!("{name}: {text}");
+    }
+    // Longer than any run of backticks inside, so that the text cannot close it.
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{name}:\n{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
+}
+
+pub(crate) fn faults(heading: &str, faults: &[Fault]) -> String {
+    faults.iter().fold(format!("⚠️ {heading}"), |text, fault| format!("{text}\n- {fault}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn text_with_a_fence_in_it_stays_inside_its_own() {
+        let rendered = super::output(&json!({ "ok": true, "content": "a\n```\n" }));
+        assert_eq!(rendered, "ok: true\ncontent:\n````\na\n```\n````");
+    }
+}

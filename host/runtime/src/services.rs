@@ -1,0 +1,159 @@
+//! The model, the store and the conversation, as one call sees them.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt, stream};
+use neo_policy::sandbox::{Completion, Services};
+use neo_protocol::model::{Answer, ModelError, Piece, Request};
+use neo_protocol::{Failure, Message, limits, topic};
+use neo_registry::Origin;
+use neo_store::{NewEvent, Space, Store};
+use serde_json::{Value, json};
+
+use crate::Neuro;
+use crate::call::Voice;
+use crate::scope::Scope;
+
+#[derive(Clone)]
+pub(crate) struct CallServices {
+    pub scope: Arc<Scope>,
+    pub neuro: Arc<Neuro>,
+    pub voice: Voice,
+}
+
+impl CallServices {
+    fn store(&self) -> &Store {
+        &self.scope.runtime.0.store
+    }
+
+    fn own_space(&self) -> Space {
+        Space {
+            neuro: self.neuro.manifest.name.clone(),
+            origin: self.neuro.origin.to_string(),
+            conversation: String::new(),
+        }
+    }
+
+    /// The bundled neuros share their variables.
+    fn variable_space(&self) -> Space {
+        let mut space = self.own_space();
+        if self.neuro.origin == Origin::Bundled {
+            space.neuro.clear();
+        }
+        space.conversation.extend(self.scope.journal.as_ref().map(|journal| journal.cid.as_str()));
+        space
+    }
+
+    async fn note(&self, piece: &Piece) -> Result<(), Failure> {
+        let (id, neuro) = (&self.voice.id, &self.neuro.manifest.name);
+        match piece {
+            Piece::Reasoning(content) => {
+                self.scope.pass(topic::THINKING, json!({ "id": id, "neuro": neuro, "content": content }))
+            }
+            Piece::Done(Answer { usage: Some(usage), .. }) => {
+                let usage = json!({
+                    "id": id, "neuro": neuro, "model": self.scope.runtime.model_name(),
+                    "input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens,
+                });
+                self.scope.record(vec![NewEvent::new(topic::USAGE, usage)]).await?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl Services for CallServices {
+    fn ask_model(&self, request: Request) -> Completion {
+        let Some(model) = &self.scope.runtime.0.model else {
+            return stream::iter([Err(ModelError::Failed(neo_model::NO_MODEL.into()))]).boxed();
+        };
+        let services = Arc::new(self.clone());
+        let noted = model.ask(request).and_then(move |piece| {
+            let services = services.clone();
+            async move {
+                services
+                    .note(&piece)
+                    .await
+                    .map(|()| piece)
+                    .map_err(|failure| ModelError::Failed(failure.message))
+            }
+        });
+        noted.boxed()
+    }
+
+    async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure> {
+        Ok(self.store().value(&self.own_space(), &key)?)
+    }
+
+    async fn store_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
+        Ok(self.store().set_value(self.own_space(), key, value).await?)
+    }
+
+    async fn store_keys(&self, prefix: String) -> Result<Vec<String>, Failure> {
+        Ok(self.store().keys(self.own_space(), prefix).await?)
+    }
+
+    async fn history(&self, limit: u32) -> Result<Vec<Message>, Failure> {
+        let Some(journal) = &self.scope.journal else { return Ok(Vec::new()) };
+        Ok(self.store().history(&journal.cid, journal.turn, limit, limits::HISTORY_BYTES).await?)
+    }
+
+    fn goal(&self) -> String {
+        self.scope.goal.clone()
+    }
+
+    fn results(&self) -> Value {
+        self.scope.ledger.for_model()
+    }
+
+    fn catalogue(&self) -> Value {
+        self.scope.runtime.catalogue()
+    }
+
+    async fn variable(&self, name: String) -> Result<Option<String>, Failure> {
+        let space = self.variable_space();
+        if self.scope.journal.is_some() {
+            return Ok(self
+                .store()
+                .value(&space, &name)?
+                .map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+        }
+        Ok(self
+            .scope
+            .variables
+            .lock()
+            .get(&(space.neuro, space.origin))
+            .and_then(|own| own.get(&name))
+            .cloned())
+    }
+
+    async fn set_variable(&self, name: String, json: Option<String>) -> Result<(), Failure> {
+        let space = self.variable_space();
+        if self.scope.journal.is_some() {
+            return Ok(self.store().set_value(space, name, json.map(String::into_bytes)).await?);
+        }
+        let mut variables = self.scope.variables.lock();
+        let own = variables.entry((space.neuro, space.origin)).or_default();
+        let Some(json) = json else {
+            own.remove(&name);
+            return Ok(());
+        };
+        neo_store::check_entry(&name, json.as_bytes())?;
+        let after = own.iter().filter(|(other, _)| **other != name).chain([(&name, &json)]);
+        neo_store::check_space(
+            after.clone().count() as u64,
+            after.map(|(name, json)| (name.len() + json.len()) as u64).sum(),
+        )?;
+        own.insert(name, json);
+        Ok(())
+    }
+
+    fn stream_reply(&self, text: &str) {
+        if self.voice.streams && !text.is_empty() {
+            self.scope.pass(topic::ASSISTANT_DELTA, json!({ "id": self.voice.id, "text": text }));
+        }
+    }
+}

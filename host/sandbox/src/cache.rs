@@ -1,0 +1,96 @@
+//! Compiled code on disk. This is the only place where native code is loaded.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use neo_protocol::limits;
+use sha2::{Digest, Sha256};
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+use crate::compile::Compiled;
+
+#[derive(Clone)]
+pub(crate) struct Cache {
+    folder: PathBuf,
+}
+
+/// The file for one component on one engine: a checksum, then the code.
+pub(crate) struct Entry {
+    cache: Cache,
+    name: String,
+    engine: Engine,
+}
+
+impl Cache {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    pub fn entry(self, engine: Engine, wasm: &[u8]) -> Entry {
+        let mut settings = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut settings);
+        let name = format!("{}-{:016x}.cwasm", hex::encode(Sha256::digest(wasm)), settings.finish());
+        Entry { cache: self, name, engine }
+    }
+}
+
+impl Entry {
+    /// `None` if it is missing or damaged, and so must be compiled again.
+    pub fn load(&self) -> Option<Component> {
+        let stored = fs::read(self.cache.folder.join(&self.name)).ok()?;
+        let (checksum, code) = stored.split_first_chunk()?;
+        (*checksum == self.checksum(code)).then(|| self.deserialize(code).ok())?
+    }
+
+    pub fn store(&self, Compiled(code): &Compiled) -> Result<Component, String> {
+        let component = self
+            .deserialize(code)
+            .map_err(|error| format!("it needs more than a neuro may have: {error:#}"))?;
+        // A cache that cannot be written costs only time.
+        let _ = self.write(code).and_then(|()| trim(&self.cache.folder));
+        Ok(component)
+    }
+
+    /// Covers the name too, so that one component's code cannot stand in for another's.
+    fn checksum(&self, code: &[u8]) -> [u8; 32] {
+        Sha256::new().chain_update(&self.name).chain_update(code).finalize().into()
+    }
+
+    fn write(&self, code: &[u8]) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.cache.folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.cache.folder)?;
+        file.write_all(&self.checksum(code))?;
+        file.write_all(code)?;
+        file.persist(self.cache.folder.join(&self.name))?;
+        Ok(())
+    }
+
+    #[expect(unsafe_code, reason = "wasmtime cannot check native code")]
+    fn deserialize(&self, code: &[u8]) -> wasmtime::Result<Component> {
+        // SAFETY: the bytes come from Neo's own compiler, either just now or through a folder that
+        // only this user can write and no guest can reach, and then they match their checksum.
+        unsafe { Component::deserialize(&self.engine, code) }
+    }
+}
+
+fn trim(folder: &Path) -> io::Result<()> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder)?.flatten() {
+        if let Ok(metadata) = entry.metadata() {
+            files.push((metadata.modified()?, metadata.len(), entry.path()));
+        }
+    }
+    files.sort();
+    let mut total = 0;
+    for (_, size, path) in files.iter().rev() {
+        total += size;
+        if total > limits::CODE_CACHE_BYTES {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,106 @@
+//! One call: a slot, a fresh instance, a budget, and a report.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use neo_outside::Pools;
+use neo_policy::sandbox::{Call, Outcome, Program, Report};
+use neo_protocol::{Failure, limits, text};
+use wasmtime::component::Component;
+use wasmtime::{Store, UpdateDeadline};
+
+use crate::bindings::NeuroPre;
+use crate::engine::Machine;
+use crate::fairness;
+use crate::state::State;
+use crate::verdict::{self, End};
+
+#[derive(Clone)]
+pub(crate) struct Linked {
+    machine: Arc<Machine>,
+    pools: Arc<Pools>,
+    pre: NeuroPre<State>,
+    memories: u32,
+}
+
+impl Linked {
+    pub fn new(machine: Arc<Machine>, pools: Arc<Pools>, component: &Component) -> Result<Self, String> {
+        let cause = |error: wasmtime::Error| text::shorten(&format!("{error:#}"), 400).into_owned();
+        let pre = machine.linker.instantiate_pre(component).map_err(|error| {
+            format!(
+                "it imports what Neo does not offer ({}); a neuro may import WASI 0.2 and neo:skill@0.1.0",
+                cause(error)
+            )
+        })?;
+        let not_a_neuro = |error| {
+            format!(
+                "it does not export the `run` of neo:skill/neuro@0.1.0 ({}); start from `neo skill new`",
+                cause(error)
+            )
+        };
+        let pre = NeuroPre::new(pre).map_err(not_a_neuro)?;
+        let needs = component.resources_required();
+        let needs = needs
+            .filter(|needs| needs.num_memories <= limits::MEMORIES && needs.num_tables <= limits::TABLES);
+        let too_many = || {
+            format!(
+                "it needs more than a neuro may have: {} memories and {} tables",
+                limits::MEMORIES,
+                limits::TABLES
+            )
+        };
+        Ok(Self { machine, pools, pre, memories: needs.ok_or_else(too_many)?.num_memories.max(1) })
+    }
+
+    async fn run(&self, call: Call) -> Result<Outcome, Failure> {
+        let budget = call.grant.limits();
+        let state = State::new(&call, &self.pools, &self.machine.reservations)?;
+        let clock = state.clock.clone();
+        let mut store = Store::new(&self.machine.engine, state);
+        store.limiter_async(|state| &mut state.memory);
+        store.set_hostcall_fuel(limits::HOST_CALL_BYTES);
+        store.set_max_component_handles(limits::HANDLES * 8);
+        store.set_epoch_deadline(1);
+        // Wasmtime's own yield would wake this task again at once, ahead of the others.
+        store.epoch_deadline_callback(|_| {
+            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+        });
+
+        let guest = async {
+            store.set_fuel(budget.fuel)?;
+            self.pre.instantiate_async(&mut store).await?.call_run(&mut store, &call.params).await
+        };
+        // Dropping the guest's future ends it wherever it is: computing, asleep, or in a host call.
+        let end = tokio::select! {
+            biased;
+            returned = self.machine.ticker.during(guest) => End::Returned(returned),
+            () = call.cancel.cancelled() => End::Cancelled,
+            () = clock.expired() => End::TimedOut,
+        };
+        let state = store.data();
+        let report = Report {
+            fuel: budget.fuel - store.get_fuel().unwrap_or_default(),
+            peak_memory: state.memory.used,
+            logs: state.logs.text(),
+            touched: state.trail.take(),
+        };
+        Ok(Outcome { result: verdict::of(end, &report, &budget), report })
+    }
+}
+
+#[async_trait]
+impl Program for Linked {
+    async fn call(&self, call: Call) -> Outcome {
+        let slots = self.machine.slots.clone().acquire_many_owned(self.memories);
+        let Some(slots) = call.cancel.run_until_cancelled(slots).await else {
+            return Failure::cancelled().into();
+        };
+        let (linked, blocks) = (self.clone(), call.grant.touches_files());
+        let running = async move {
+            let _slots = slots;
+            linked.run(call).await.unwrap_or_else(Outcome::from)
+        };
+        let cannot_run = |error| Failure::failed(format!("Neo could not give it a thread: {error}")).into();
+        fairness::run(running, blocks).await.unwrap_or_else(cannot_run)
+    }
+}

@@ -1,0 +1,254 @@
+//! Neo's own imports. Each function checks the grant, keeps its running totals, and calls [`Services`].
+
+use std::sync::Arc;
+
+use futures::StreamExt;
+use neo_policy::sandbox::{Call, Completion, Services};
+use neo_policy::{Capability, Grant};
+use neo_protocol::model::{self, ModelError, Piece};
+use neo_protocol::{Failure, FailureKind, Sender, json, limits};
+use wasmtime::component::Resource;
+
+use crate::bindings::neo::skill::{assets, conversation, model as wit, store, types};
+use crate::state::State;
+
+/// The outer error would trap the guest. The inner one is for it to handle.
+type Reply<T> = wasmtime::Result<Result<T, types::Failure>>;
+
+const BYTES_PER_TOKEN: u64 = 4;
+
+pub(crate) struct Capabilities {
+    grant: Arc<Grant>,
+    services: Arc<dyn Services>,
+    prompt: Option<Arc<str>>,
+    model_requests: u64,
+    model_bytes: u64,
+    streamed_bytes: usize,
+}
+
+/// `None` once it has ended.
+pub struct OpenCompletion(Option<Completion>);
+
+impl Capabilities {
+    pub fn new(call: &Call) -> Self {
+        let (grant, services, prompt) = (call.grant.clone(), call.services.clone(), call.prompt.clone());
+        Self { grant, services, prompt, model_requests: 0, model_bytes: 0, streamed_bytes: 0 }
+    }
+
+    fn spend_on_model(&mut self, requests: u64, bytes: usize) -> Result<(), Failure> {
+        self.model_requests += requests;
+        self.model_bytes += bytes as u64;
+        if self.model_requests > limits::MODEL_REQUESTS
+            || self.model_bytes > limits::MODEL_TOKENS * BYTES_PER_TOKEN
+        {
+            let (requests, tokens) = (limits::MODEL_REQUESTS, limits::MODEL_TOKENS);
+            return Err(Failure::quota(format!(
+                "one call may use {requests} model requests and {tokens} tokens at most"
+            )));
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    fn granted(&self, capability: Capability) -> Result<Arc<dyn Services>, Failure> {
+        self.capabilities.grant.check(capability).map(|()| self.capabilities.services.clone())
+    }
+
+    fn reply<T>(&self, result: Result<T, Failure>) -> Reply<T> {
+        Ok(result.map_err(|failure| for_guest(&self.trail, failure)))
+    }
+
+    fn start_completion(&mut self, request: wit::Request) -> Result<Completion, Failure> {
+        let services = self.granted(Capability::Model)?;
+        let texts = request.messages.iter().map(|message| &message.text).chain(&request.schema);
+        let texts = texts
+            .chain(request.tools.iter().flat_map(|tool| [&tool.name, &tool.description, &tool.parameters]));
+        // Even an empty message costs a few tokens.
+        self.capabilities.spend_on_model(1, texts.map(|text| text.len() + 16).sum())?;
+
+        let schema = |text: &str| {
+            json::parse(text).map_err(|error| Failure::failed(format!("its schema is not JSON: {error}")))
+        };
+        let role = |role| match role {
+            wit::Role::System => model::Role::System,
+            wit::Role::User => model::Role::User,
+            wit::Role::Assistant => model::Role::Assistant,
+        };
+        let tool = |tool: wit::Tool| {
+            Ok(model::Tool {
+                parameters: schema(&tool.parameters)?,
+                name: tool.name,
+                description: tool.description,
+            })
+        };
+        Ok(services.ask_model(model::Request {
+            messages: request
+                .messages
+                .into_iter()
+                .map(|message| (role(message.role), message.text))
+                .collect(),
+            tools: request.tools.into_iter().map(tool).collect::<Result<_, Failure>>()?,
+            schema: request.schema.as_deref().map(schema).transpose()?,
+        }))
+    }
+}
+
+/// The guest gets no remedy. The trail keeps that for the person.
+fn for_guest(trail: &neo_policy::Trail, failure: Failure) -> types::Failure {
+    let kind = match failure.kind {
+        FailureKind::Denied => types::FailureKind::Denied,
+        FailureKind::Quota => types::FailureKind::Quota,
+        _ => return types::Failure { kind: types::FailureKind::Failed, message: failure.message },
+    };
+    types::Failure { kind, message: trail.refuse(failure).message }
+}
+
+impl types::Host for State {}
+
+impl assets::Host for State {
+    async fn prompt(&mut self) -> wasmtime::Result<Option<String>> {
+        Ok(self.capabilities.prompt.as_deref().map(str::to_owned))
+    }
+}
+
+impl wit::Host for State {
+    async fn ask(&mut self, request: wit::Request) -> Reply<Resource<OpenCompletion>> {
+        let started = self.start_completion(request);
+        Ok(match self.reply(started)? {
+            Ok(completion) => Ok(self.table.push(OpenCompletion(Some(completion)))?),
+            Err(failure) => Err(failure),
+        })
+    }
+}
+
+impl wit::HostCompletion for State {
+    async fn next(&mut self, handle: Resource<OpenCompletion>) -> Reply<wit::Piece> {
+        let ended = || Failure::failed("this completion has already ended");
+        let Some(mut completion) = self.table.get_mut(&handle)?.0.take() else {
+            return self.reply(Err(ended()));
+        };
+        let result = loop {
+            match self.clock.stopped_for(completion.next()).await {
+                Some(Ok(Piece::Reasoning(text))) => {
+                    if let Err(failure) = self.capabilities.spend_on_model(0, text.len()) {
+                        break Err(failure);
+                    }
+                }
+                Some(Ok(Piece::Text(text))) => {
+                    let spent = self.capabilities.spend_on_model(0, text.len());
+                    self.table.get_mut(&handle)?.0 = spent.is_ok().then_some(completion);
+                    break spent.map(|()| wit::Piece::Text(text));
+                }
+                Some(Ok(Piece::Done(answer))) => {
+                    let spent = self
+                        .capabilities
+                        .spend_on_model(0, answer.tool_calls.iter().map(|call| call.arguments.len()).sum());
+                    let call =
+                        |call: model::ToolCall| wit::ToolCall { name: call.name, arguments: call.arguments };
+                    let tool_calls = answer.tool_calls.into_iter().map(call).collect();
+                    break spent.map(|()| wit::Piece::Done(wit::Answer { text: answer.text, tool_calls }));
+                }
+                Some(Err(error @ ModelError::ToolsUnsupported)) => {
+                    return Ok(Err(types::Failure {
+                        kind: types::FailureKind::Unsupported,
+                        message: error.to_string(),
+                    }));
+                }
+                Some(Err(ModelError::Failed(message))) => break Err(Failure::failed(message)),
+                None => break Err(ended()),
+            }
+        };
+        self.reply(result)
+    }
+
+    async fn drop(&mut self, handle: Resource<OpenCompletion>) -> wasmtime::Result<()> {
+        Ok(self.table.delete(handle).map(drop)?)
+    }
+}
+
+impl store::Host for State {
+    async fn get(&mut self, key: String) -> Reply<Option<Vec<u8>>> {
+        let services = self.granted(Capability::Store);
+        let result = async { services?.store_get(key).await }.await;
+        self.reply(result)
+    }
+
+    async fn set(&mut self, key: String, value: Vec<u8>) -> Reply<()> {
+        let services = self.granted(Capability::Store);
+        let result = async { services?.store_set(key, Some(value)).await }.await;
+        self.reply(result)
+    }
+
+    async fn delete(&mut self, key: String) -> Reply<()> {
+        let services = self.granted(Capability::Store);
+        let result = async { services?.store_set(key, None).await }.await;
+        self.reply(result)
+    }
+
+    async fn keys(&mut self, prefix: String) -> Reply<Vec<String>> {
+        let services = self.granted(Capability::Store);
+        let result = async { services?.store_keys(prefix).await }.await;
+        self.reply(result)
+    }
+}
+
+impl conversation::Host for State {
+    async fn history(&mut self, limit: u32) -> Reply<Vec<conversation::Message>> {
+        let message = |message: neo_protocol::Message| {
+            let sender = match message.sender {
+                Sender::User => conversation::Sender::User,
+                Sender::Assistant => conversation::Sender::Assistant,
+            };
+            conversation::Message { sender, text: message.text }
+        };
+        let services = self.granted(Capability::Conversation);
+        let history = async { services?.history(limit).await }.await;
+        self.reply(history.map(|history| history.into_iter().map(message).collect()))
+    }
+
+    async fn goal(&mut self) -> Reply<String> {
+        self.reply(self.granted(Capability::Conversation).map(|services| services.goal()))
+    }
+
+    async fn results(&mut self) -> Reply<String> {
+        self.reply(self.granted(Capability::Conversation).map(|services| services.results().to_string()))
+    }
+
+    async fn catalogue(&mut self) -> Reply<String> {
+        self.reply(self.granted(Capability::Conversation).map(|services| services.catalogue().to_string()))
+    }
+
+    async fn get_variable(&mut self, name: String) -> Reply<Option<String>> {
+        let services = self.granted(Capability::Conversation);
+        let result = async { services?.variable(name).await }.await;
+        self.reply(result)
+    }
+
+    async fn set_variable(&mut self, name: String, value: Option<String>) -> Reply<()> {
+        let services = self.granted(Capability::Conversation);
+        let set = async {
+            let services = services?;
+            if let Some(Err(error)) = value.as_deref().map(json::parse) {
+                return Err(Failure::failed(format!("a variable's value must be JSON: {error}")));
+            }
+            services.set_variable(name, value).await
+        };
+        let result = set.await;
+        self.reply(result)
+    }
+
+    async fn stream_reply(&mut self, text: String) -> Reply<()> {
+        self.capabilities.streamed_bytes += text.len();
+        self.reply(self.granted(Capability::Conversation).and_then(|services| {
+            if self.capabilities.streamed_bytes > limits::OUTPUT_BYTES {
+                return Err(Failure::quota(format!(
+                    "a reply may have {} at most",
+                    limits::size(limits::OUTPUT_BYTES)
+                )));
+            }
+            services.stream_reply(&text);
+            Ok(())
+        }))
+    }
+}

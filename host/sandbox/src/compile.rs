@@ -1,0 +1,132 @@
+//! Turns a component into native code. A stranger's is compiled in a child process, because the
+//! compiler may hang, panic or exhaust memory on it, and cannot be interrupted.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use neo_policy::sandbox::Code;
+use neo_protocol::{limits, text};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use wasmtime::Engine;
+
+use crate::engine::{self, Layout, Machine};
+
+const LAYOUT_VARIABLE: &str = "NEO_COMPILE_LAYOUT";
+const MEMORY_VARIABLE: &str = "NEO_COMPILE_MEMORY";
+/// The child's exit status when it has written why the component is not valid.
+const REJECTED: u8 = 3;
+
+/// Native code from Neo's own compiler.
+pub(crate) struct Compiled(pub(crate) Vec<u8>);
+
+/// How to start a process that calls [`serve_compile`].
+pub struct Compiler {
+    pub program: PathBuf,
+    pub arguments: Vec<OsString>,
+    pub time: Duration,
+    pub memory: u64,
+}
+
+impl Compiler {
+    /// This same program, started with one argument.
+    pub fn this_program(argument: &str) -> io::Result<Self> {
+        // That path still works after an upgrade has replaced the file.
+        let program =
+            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        Ok(Self {
+            program,
+            arguments: vec![argument.into()],
+            time: limits::COMPILE_TIME,
+            memory: limits::COMPILE_MEMORY_BYTES,
+        })
+    }
+
+    pub(crate) async fn compile(&self, machine: &Machine, code: Code) -> Result<Compiled, String> {
+        if code.bundled {
+            let engine = machine.engine.clone();
+            return crate::blocking(move || precompile(&engine, &code.wasm).map(Compiled)).await;
+        }
+        let too_slow = |_| format!("compiling it took longer than the limit of {:?}", self.time);
+        let output = tokio::time::timeout(self.time, self.run_child(machine.layout, &code.wasm))
+            .await
+            .map_err(too_slow)?;
+        let output = output
+            .map_err(|error| format!("cannot start the compiler {}: {error}", self.program.display()))?;
+        match output.status.code() {
+            Some(0) => Ok(Compiled(output.stdout)),
+            Some(code) if code == i32::from(REJECTED) => {
+                Err(String::from_utf8_lossy(&output.stdout).into_owned())
+            }
+            _ => Err(format!(
+                "the compiler gave up on it ({}); it may need more than the limit of {}",
+                output.status,
+                limits::size(self.memory)
+            )),
+        }
+    }
+
+    async fn run_child(&self, layout: Layout, wasm: &[u8]) -> io::Result<std::process::Output> {
+        let mut child = Command::new(&self.program)
+            .args(&self.arguments)
+            .env_clear()
+            .env(LAYOUT_VARIABLE, format!("{layout:?}"))
+            .env(MEMORY_VARIABLE, self.memory.to_string())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            // Ctrl-C is for the turn. It would otherwise make a good component look broken.
+            .process_group(0)
+            .kill_on_drop(true)
+            .spawn()?;
+        if let Some(mut input) = child.stdin.take() {
+            // If the child has died, its status says more than a broken pipe does.
+            let _ = input.write_all(wasm).await;
+        }
+        child.wait_with_output().await
+    }
+}
+
+/// The child's whole work: a component on stdin, native code on stdout. Returns its exit status.
+pub fn serve_compile() -> io::Result<u8> {
+    let memory = std::env::var(MEMORY_VARIABLE).ok().and_then(|bytes| bytes.parse().ok());
+    lower_limit(Resource::Data, memory.unwrap_or(limits::COMPILE_MEMORY_BYTES))?;
+    lower_limit(Resource::Core, 0)?;
+    // Its parent normally ends it sooner, but may itself have been killed.
+    std::thread::spawn(|| {
+        std::thread::sleep(limits::COMPILE_TIME * 2);
+        std::process::abort();
+    });
+
+    let is_compact =
+        std::env::var(LAYOUT_VARIABLE).is_ok_and(|layout| layout == format!("{:?}", Layout::Compact));
+    let engine = Engine::new(&engine::config(if is_compact { Layout::Compact } else { Layout::Roomy }));
+    let mut wasm = Vec::new();
+    io::stdin().take(limits::COMPONENT_BYTES as u64).read_to_end(&mut wasm)?;
+    let (output, status) = match precompile(&engine.map_err(io::Error::other)?, &wasm) {
+        Ok(code) => (code, 0),
+        Err(why) => (why.into_bytes(), REJECTED),
+    };
+    io::stdout().write_all(&output)?;
+    io::stdout().flush()?;
+    Ok(status)
+}
+
+fn lower_limit(resource: Resource, to: u64) -> io::Result<()> {
+    let limit = Some(getrlimit(resource).current.map_or(to, |current| current.min(to)));
+    match setrlimit(resource, Rlimit { current: limit, maximum: limit }) {
+        // macOS has no working limit on data.
+        Err(_) if cfg!(target_os = "macos") => Ok(()),
+        result => Ok(result?),
+    }
+}
+
+fn precompile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, String> {
+    engine.precompile_component(wasm).map_err(|error| {
+        format!("it is not a valid component ({}); build it again", text::shorten(&format!("{error:#}"), 400))
+    })
+}

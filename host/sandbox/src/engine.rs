@@ -1,0 +1,91 @@
+//! The engine, and what all calls on it share.
+
+use std::sync::Arc;
+
+use neo_protocol::limits;
+use tokio::sync::Semaphore;
+use wasmtime::component::Linker;
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+
+use crate::fairness::Ticker;
+use crate::memory::Reservations;
+use crate::state::{self, State};
+
+/// Pages that a pool slot resets in place rather than hand back to the kernel. That saves a page
+/// fault for each at the next call, and costs this much for each warm slot.
+const KEPT_RESIDENT: usize = 256 * limits::KIB;
+const WARM_SLOTS: u32 = 16;
+
+/// How guests' memories are laid out. Compiled code depends on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layout {
+    /// 4 GiB of address space each, which makes bounds checks unnecessary.
+    Roomy,
+    /// Only what each uses, for `ulimit -v` and machines with few address bits.
+    Compact,
+}
+
+pub(crate) struct Machine {
+    pub engine: Engine,
+    pub layout: Layout,
+    pub linker: Linker<State>,
+    /// One permit for each memory of a running call, since a full pool fails rather than waits.
+    pub slots: Arc<Semaphore>,
+    pub reservations: Reservations,
+    pub ticker: Ticker,
+}
+
+impl Machine {
+    pub fn start() -> wasmtime::Result<Self> {
+        let mut pooled = config(Layout::Roomy);
+        pooled.allocation_strategy(InstanceAllocationStrategy::Pooling(pool()));
+        // Without room for the pool there is none for as many roomy memories on demand, either.
+        let (engine, layout, slots) = match Engine::new(&pooled) {
+            Ok(engine) => (engine, Layout::Roomy, limits::CONCURRENT_CALLS),
+            Err(_) => {
+                (Engine::new(&config(Layout::Compact))?, Layout::Compact, limits::CONCURRENT_CALLS_COMPACT)
+            }
+        };
+        Ok(Self {
+            linker: state::linker(&engine)?,
+            slots: Arc::new(Semaphore::new(slots as usize)),
+            reservations: Reservations::for_this_machine(),
+            ticker: Ticker::start(&engine)?,
+            engine,
+            layout,
+        })
+    }
+}
+
+pub(crate) fn config(layout: Layout) -> Config {
+    let mut config = Config::new();
+    config.consume_fuel(true).epoch_interruption(true).wasm_memory64(false);
+    // A backtrace names functions as the guest pleases, and the message of a panic is in its log.
+    config.wasm_backtrace_max_frames(None);
+    if layout == Layout::Compact {
+        config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
+    }
+    config
+}
+
+fn pool() -> PoolingAllocationConfig {
+    let calls = limits::CONCURRENT_CALLS;
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(calls)
+        .total_stacks(calls)
+        .total_memories(calls)
+        .total_tables(calls * limits::TABLES)
+        .total_core_instances(calls * limits::INSTANCES)
+        .max_memories_per_component(limits::MEMORIES)
+        .max_memories_per_module(limits::MEMORIES)
+        .max_tables_per_component(limits::TABLES)
+        .max_tables_per_module(limits::TABLES)
+        .max_core_instances_per_component(limits::INSTANCES)
+        .max_component_instance_size(16 * limits::MIB)
+        .table_elements(limits::TABLE_ELEMENTS)
+        .max_unused_warm_slots(WARM_SLOTS)
+        .linear_memory_keep_resident(KEPT_RESIDENT)
+        .table_keep_resident(KEPT_RESIDENT)
+        .pagemap_scan(Enabled::Auto);
+    pool
+}

@@ -1,0 +1,126 @@
+//! Keeps guests from holding up the threads that serve everyone else.
+//!
+//! A call starts on its caller's thread, since most end within microseconds. Each tick of the epoch
+//! makes a running guest yield. One that keeps computing moves to a low-priority thread of its own.
+
+use std::future::poll_fn;
+use std::io;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::task::Poll;
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
+use wasmtime::Engine;
+
+const TICK: Duration = Duration::from_millis(2);
+/// Ticks with no guest running before the ticker sleeps, so that an idle Neo wakes no core.
+const IDLE_TICKS: u32 = 100;
+/// A guest is busy once it computes this long in one go, or a hundred times that in all.
+const BUSY: Duration = Duration::from_micros(1500);
+
+pub(crate) struct Ticker {
+    activity: Arc<Activity>,
+    thread: Thread,
+}
+
+#[derive(Default)]
+struct Activity {
+    running: AtomicUsize,
+    recent: AtomicBool,
+    asleep: AtomicBool,
+}
+
+impl Ticker {
+    /// A plain thread, because a task could be starved by the guests that it is there to stop.
+    pub fn start(engine: &Engine) -> io::Result<Self> {
+        let (engine, activity) = (engine.weak(), Arc::<Activity>::default());
+        let watched = activity.clone();
+        let ticking = thread::Builder::new().name("neo-epoch".into()).spawn(move || {
+            let mut idle = 0;
+            while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
+                thread::sleep(TICK);
+                idle = if watched.recent.swap(false, SeqCst) { 0 } else { idle + 1 };
+                if idle >= IDLE_TICKS {
+                    watched.asleep.store(true, SeqCst);
+                    if watched.running.load(SeqCst) == 0 {
+                        // Wakes now and then to see whether the engine is gone.
+                        thread::park_timeout(Duration::from_secs(60));
+                    }
+                    watched.asleep.store(false, SeqCst);
+                    idle = IDLE_TICKS - 1;
+                }
+            }
+        })?;
+        Ok(Self { activity, thread: ticking.thread().clone() })
+    }
+
+    /// Keeps the epoch ticking whenever `guest` is being polled.
+    pub async fn during<T>(&self, guest: impl Future<Output = T>) -> T {
+        let mut guest = pin!(guest);
+        poll_fn(|context| {
+            self.activity.running.fetch_add(1, SeqCst);
+            self.activity.recent.store(true, SeqCst);
+            if self.activity.asleep.load(SeqCst) {
+                self.thread.unpark();
+            }
+            let polled = guest.as_mut().poll(context);
+            self.activity.running.fetch_sub(1, SeqCst);
+            polled
+        })
+        .await
+    }
+}
+
+/// Runs a call to its end. One that `blocks`, as file calls do, has its own thread from the start.
+pub(crate) async fn run<T: Send + 'static>(
+    call: impl Future<Output = T> + Send + 'static,
+    blocks: bool,
+) -> io::Result<T> {
+    let mut call = Box::pin(call);
+    if !blocks && let Some(result) = until_busy(call.as_mut()).await {
+        return Ok(result);
+    }
+    let (mut answer, answered) = oneshot::channel();
+    let runtime = tokio::runtime::Handle::current();
+    thread::Builder::new().name("neo-guest".into()).spawn(move || {
+        let rest = async move {
+            if blocks && let Some(result) = until_busy(call.as_mut()).await {
+                return result;
+            }
+            lower_priority();
+            call.await
+        };
+        runtime.block_on(async {
+            tokio::select! {
+                result = rest => drop(answer.send(result)),
+                () = answer.closed() => {}
+            }
+        });
+    })?;
+    answered.await.map_err(io::Error::other)
+}
+
+async fn until_busy<T>(mut call: Pin<&mut impl Future<Output = T>>) -> Option<T> {
+    let mut total = Duration::ZERO;
+    poll_fn(|context| {
+        let started = Instant::now();
+        if let Poll::Ready(result) = call.as_mut().poll(context) {
+            return Poll::Ready(Some(result));
+        }
+        let spent = started.elapsed();
+        total += spent;
+        if spent > BUSY || total > BUSY * 100 { Poll::Ready(None) } else { Poll::Pending }
+    })
+    .await
+}
+
+/// Only Linux sets priority by thread. Elsewhere this would slow the whole process.
+fn lower_priority() {
+    if cfg!(target_os = "linux") {
+        let _ = rustix::process::nice(15);
+    }
+}

@@ -1,0 +1,91 @@
+//! A guest's stdout and stderr. Past the limit they are dropped, not refused, since a failed
+//! `println!` would end the guest.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use neo_protocol::limits;
+use parking_lot::Mutex;
+use tokio::io::AsyncWrite;
+use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
+use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
+
+#[derive(Clone, Default)]
+pub(crate) struct Logs(Arc<Mutex<Kept>>);
+
+#[derive(Default)]
+struct Kept {
+    bytes: Vec<u8>,
+    dropped: usize,
+}
+
+impl Logs {
+    fn keep(&self, bytes: &[u8]) {
+        let mut kept = self.0.lock();
+        let room = bytes.len().min(limits::LOG_BYTES - kept.bytes.len());
+        kept.bytes.extend_from_slice(&bytes[..room]);
+        kept.dropped = kept.dropped.saturating_add(bytes.len() - room);
+    }
+
+    pub fn text(&self) -> String {
+        let kept = self.0.lock();
+        let mut text = String::from_utf8_lossy(&kept.bytes).into_owned();
+        if kept.dropped > 0 {
+            text += &format!("\n[{} more bytes were cut]\n", kept.dropped);
+        }
+        text
+    }
+}
+
+impl IsTerminal for Logs {
+    fn is_terminal(&self) -> bool {
+        false
+    }
+}
+
+impl StdoutStream for Logs {
+    fn p2_stream(&self) -> Box<dyn OutputStream> {
+        Box::new(self.clone())
+    }
+
+    fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
+        Box::new(self.clone())
+    }
+}
+
+#[async_trait::async_trait]
+impl Pollable for Logs {
+    async fn ready(&mut self) {}
+}
+
+impl OutputStream for Logs {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.keep(&bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        Ok(())
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        Ok(64 * limits::KIB)
+    }
+}
+
+impl AsyncWrite for Logs {
+    fn poll_write(self: Pin<&mut Self>, _: &mut Context<'_>, bytes: &[u8]) -> Poll<std::io::Result<usize>> {
+        self.keep(bytes);
+        Poll::Ready(Ok(bytes.len()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<std::io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<std::io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}

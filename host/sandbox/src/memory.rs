@@ -1,0 +1,124 @@
+//! One cap over all of a call's memories and tables, and one budget over all calls.
+
+use std::sync::Arc;
+
+use neo_protocol::{Failure, FailureKind, limits};
+use rustix::process::{Resource, getrlimit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::clock::Clock;
+
+/// The memory that large calls share, in MiB. Each takes its whole limit at once, so none can hold
+/// a part while it waits for more.
+#[derive(Clone)]
+pub(crate) struct Reservations {
+    free: Arc<Semaphore>,
+    total: u32,
+}
+
+impl Reservations {
+    /// Half of the machine's memory, or a quarter of the address space if that is limited.
+    pub fn for_this_machine() -> Self {
+        let address_space = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
+        let total =
+            u32::try_from((installed_memory() / 2).min(address_space / 4) >> 20).unwrap_or(u32::MAX).max(1);
+        Self { free: Arc::new(Semaphore::new(total as usize)), total }
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn installed_memory() -> u64 {
+    let system = rustix::system::sysinfo();
+    (system.totalram as u64).saturating_mul(system.mem_unit.into())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn installed_memory() -> u64 {
+    8 << 30
+}
+
+pub(crate) struct MemoryCap {
+    limit: u64,
+    /// Memories and tables never shrink, so this is also the peak.
+    pub used: u64,
+    reservations: Reservations,
+    reserved: Option<OwnedSemaphorePermit>,
+    clock: Arc<Clock>,
+}
+
+impl MemoryCap {
+    pub fn new(limit: u64, reservations: Reservations, clock: Arc<Clock>) -> Self {
+        Self { limit, used: 0, reservations, reserved: None, clock }
+    }
+
+    /// An error ends the call. Merely refusing would make most guests trap with no hint of why.
+    async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        let wanted = self.used.saturating_add(bytes as u64);
+        if wanted > self.limit {
+            let failure =
+                out_of_memory(format!("it needed more than its {} of memory", limits::size(self.limit)));
+            return Err(failure
+                .remedy("to allow more, raise `memory` under [limits] in its neuro.toml")
+                .into());
+        }
+        if wanted > limits::UNRESERVED_MEMORY_BYTES && self.reserved.is_none() {
+            let Reservations { free, total } = self.reservations.clone();
+            let whole_limit = u32::try_from(self.limit >> 20).unwrap_or(total).min(total);
+            self.reserved = Some(self.clock.stopped_for(free.acquire_many_owned(whole_limit)).await?);
+        }
+        self.used = wanted;
+        Ok(true)
+    }
+}
+
+fn out_of_memory(message: String) -> Failure {
+    Failure::new(FailureKind::OutOfMemory, message)
+}
+
+#[async_trait::async_trait]
+impl wasmtime::ResourceLimiterAsync for MemoryCap {
+    async fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current)).await
+    }
+
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        Err(out_of_memory(format!("its memory could not grow: {error}")).into())
+    }
+
+    async fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        if desired > limits::TABLE_ELEMENTS {
+            return Err(out_of_memory(format!(
+                "a table may have {} elements at most",
+                limits::TABLE_ELEMENTS
+            ))
+            .into());
+        }
+        self.grow(desired.saturating_sub(current) * size_of::<usize>()).await
+    }
+
+    fn table_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        Err(out_of_memory(format!("its table could not grow: {error}")).into())
+    }
+
+    fn instances(&self) -> usize {
+        limits::INSTANCES as usize
+    }
+
+    fn tables(&self) -> usize {
+        limits::TABLES as usize
+    }
+
+    fn memories(&self) -> usize {
+        limits::MEMORIES as usize
+    }
+}

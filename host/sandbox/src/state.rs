@@ -1,0 +1,108 @@
+//! What one instance can reach, and how each import is linked to it.
+
+use std::sync::Arc;
+
+use neo_outside::{HttpDoor, Pools};
+use neo_policy::Trail;
+use neo_policy::sandbox::Call;
+use neo_protocol::{Failure, limits};
+use wasmtime::Engine;
+use wasmtime::component::{HasSelf, Linker, ResourceTable};
+use wasmtime_wasi::p2::bindings::{filesystem, sockets};
+use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsCtxView, WasiSocketsView};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+
+use crate::bindings::Neuro;
+use crate::capabilities::Capabilities;
+use crate::clock::Clock;
+use crate::filesystem::{FileAccess, Filesystem, HasFilesystem};
+use crate::http::Hooks;
+use crate::logs::Logs;
+use crate::memory::{MemoryCap, Reservations};
+
+pub(crate) struct State {
+    pub table: ResourceTable,
+    wasi: WasiCtx,
+    http: WasiHttpCtx,
+    hooks: Hooks,
+    files: FileAccess,
+    pub capabilities: Capabilities,
+    pub memory: MemoryCap,
+    pub clock: Arc<Clock>,
+    pub logs: Logs,
+    pub trail: Arc<Trail>,
+}
+
+impl State {
+    pub fn new(call: &Call, pools: &Arc<Pools>, reservations: &Reservations) -> Result<Self, Failure> {
+        let (trail, logs) = (Arc::<Trail>::default(), Logs::default());
+        let clock = Arc::new(Clock::start(call.grant.limits().timeout));
+        // No arguments, no variables of the host's, no preopens of wasmtime's, and no sockets.
+        let wasi = WasiCtx::builder()
+            .stdout(logs.clone())
+            .stderr(logs.clone())
+            .env("PWD", "/")
+            .max_random_size(limits::RANDOM_BYTES)
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .build();
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(limits::HANDLES);
+        let mut http = WasiHttpCtx::new();
+        http.set_field_size_limit(limits::HEADER_BYTES);
+        let door =
+            HttpDoor::new(pools.clone(), call.grant.clone(), call.bounds.own_ports.clone(), trail.clone());
+        Ok(Self {
+            table,
+            wasi,
+            http,
+            hooks: Hooks(Arc::new(door)),
+            files: FileAccess::new(call, &trail)?,
+            capabilities: Capabilities::new(call),
+            memory: MemoryCap::new(call.grant.limits().memory, reservations.clone(), clock.clone()),
+            clock,
+            logs,
+            trail,
+        })
+    }
+
+    fn filesystem(&mut self) -> Filesystem<'_> {
+        Filesystem { access: &self.files, table: &mut self.table }
+    }
+
+    /// WASI refuses the socket. This notes why, for a guest that then fails.
+    fn closed_sockets(&mut self) -> WasiSocketsCtxView<'_> {
+        let refusal = Failure::denied("no neuro may open a socket or look up a name");
+        self.trail.refuse(refusal.remedy("use HTTP through wasi:http instead"));
+        self.sockets()
+    }
+}
+
+pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
+    let mut linker = Linker::new(engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+    Neuro::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+
+    linker.allow_shadowing(true);
+    filesystem::types::add_to_linker::<_, HasFilesystem>(&mut linker, State::filesystem)?;
+    filesystem::preopens::add_to_linker::<_, HasFilesystem>(&mut linker, State::filesystem)?;
+    sockets::tcp_create_socket::add_to_linker::<_, WasiSockets>(&mut linker, State::closed_sockets)?;
+    sockets::udp_create_socket::add_to_linker::<_, WasiSockets>(&mut linker, State::closed_sockets)?;
+    sockets::ip_name_lookup::add_to_linker::<_, WasiSockets>(&mut linker, State::closed_sockets)?;
+    Ok(linker)
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for State {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.hooks }
+    }
+}

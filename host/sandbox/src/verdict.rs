@@ -1,0 +1,101 @@
+//! Names the way that a call ended.
+
+use neo_policy::Limits;
+use neo_policy::sandbox::Report;
+use neo_protocol::{Failure, FailureKind, limits, text};
+use wasmtime::Trap;
+use wasmtime::component::ResourceTableError;
+use wasmtime_wasi::I32Exit;
+
+use crate::bindings::neo::skill::types as wit;
+
+pub(crate) enum End {
+    Returned(wasmtime::Result<Result<String, wit::Failure>>),
+    TimedOut,
+    Cancelled,
+}
+
+pub(crate) fn of(end: End, report: &Report, budget: &Limits) -> Result<String, Failure> {
+    let failure = match end {
+        End::Returned(Ok(Ok(output))) => return Ok(output),
+        End::Returned(Ok(Err(failure))) => from_guest(&failure),
+        End::Returned(Err(error)) => from_error(&error, &report.logs, budget),
+        End::Cancelled => Failure::cancelled(),
+        End::TimedOut => Failure::new(
+            FailureKind::Timeout,
+            format!("it ran for longer than its {}", budget.timeout_text()),
+        )
+        .remedy("to allow more, raise `timeout` under [limits] in its neuro.toml"),
+    };
+    // The guest saw only an error number, so its own account of a refusal is the poorer one.
+    let explained = matches!(
+        failure.kind,
+        FailureKind::Failed | FailureKind::Trap | FailureKind::Denied | FailureKind::Quota
+    );
+    Err(report.touched.refusals.last().filter(|_| explained).cloned().unwrap_or(failure))
+}
+
+fn from_guest(failure: &wit::Failure) -> Failure {
+    let kind = match failure.kind {
+        wit::FailureKind::InvalidInput => FailureKind::InvalidInput,
+        wit::FailureKind::Denied => FailureKind::Denied,
+        wit::FailureKind::Quota => FailureKind::Quota,
+        wit::FailureKind::Unsupported | wit::FailureKind::Failed => FailureKind::Failed,
+    };
+    Failure::new(kind, text::shorten(&failure.message, limits::FAILURE_MESSAGE_CHARS))
+}
+
+fn from_error(error: &wasmtime::Error, logs: &str, budget: &Limits) -> Failure {
+    if let Some(failure) = error.downcast_ref::<Failure>() {
+        return failure.clone();
+    }
+    if let Some(I32Exit(status)) = error.downcast_ref() {
+        return Failure::failed(format!(
+            "it exited with status {status} instead of returning{}",
+            last_words(logs)
+        ));
+    }
+    let trap = |what: &str| Failure::new(FailureKind::Trap, format!("{what}{}", last_words(logs)));
+    match error.downcast_ref() {
+        Some(Trap::OutOfFuel) => {
+            Failure::new(FailureKind::OutOfFuel, format!("it used up its {} fuel", budget.fuel))
+                .remedy("to allow more, raise `fuel` under [limits] in its neuro.toml")
+        }
+        Some(Trap::StackOverflow) => trap("its stack overflowed"),
+        Some(Trap::UnreachableCodeReached) => trap("it crashed"),
+        _ => host_limit(error).unwrap_or_else(|| trap(&text::shorten(&error.root_cause().to_string(), 400))),
+    }
+}
+
+/// Wasmtime keeps most of these errors' types private, so they are known by their messages.
+fn host_limit(error: &wasmtime::Error) -> Option<Failure> {
+    let message = format!("{error:#}");
+    let allowance = if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
+        || message.contains("handle limit")
+    {
+        format!("hold {} handles", limits::HANDLES)
+    } else if message.contains("fuel allocated for hostcalls") {
+        format!("pass {} to Neo at once", limits::size(limits::HOST_CALL_BYTES))
+    } else if message.contains("requested len") {
+        format!("ask for {} of random bytes at once", limits::size(limits::RANDOM_BYTES))
+    } else {
+        return None;
+    };
+    Some(Failure::quota(format!("one call may {allowance} at most")))
+}
+
+/// The end of the log, where a panic's message is.
+fn last_words(logs: &str) -> String {
+    let lines = logs
+        .lines()
+        .rev()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with("note: run with"));
+    let mut last: Vec<&str> = lines.take(2).collect();
+    last.reverse();
+    if last.is_empty() {
+        String::new()
+    } else {
+        format!("; its log ends: {}", text::shorten(&last.join(" "), 400))
+    }
+}

@@ -1,0 +1,55 @@
+//! Every error is `{error, message}`, with a status that says whose move it is.
+
+use axum::Json;
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use neo_protocol::{Failure, FailureKind};
+
+pub(crate) struct ApiError(pub StatusCode, pub Failure);
+
+impl ApiError {
+    pub fn invalid(status: StatusCode, message: impl Into<String>) -> Self {
+        Self(status, Failure::invalid_input(message))
+    }
+}
+
+impl From<Failure> for ApiError {
+    fn from(failure: Failure) -> Self {
+        let status = match failure.kind {
+            FailureKind::InvalidInput => StatusCode::BAD_REQUEST,
+            FailureKind::Denied => StatusCode::FORBIDDEN,
+            FailureKind::OutOfFuel | FailureKind::OutOfMemory | FailureKind::Quota => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
+            FailureKind::Timeout => StatusCode::GATEWAY_TIMEOUT,
+            FailureKind::Cancelled | FailureKind::Interrupted => StatusCode::SERVICE_UNAVAILABLE,
+            FailureKind::InvalidOutput | FailureKind::Trap | FailureKind::Failed => {
+                StatusCode::INTERNAL_SERVER_ERROR
+            }
+        };
+        Self(status, failure)
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let Self(status, failure) = self;
+        let advice = match status {
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::TOO_MANY_REQUESTS => Some([(header::RETRY_AFTER, "1")]),
+            _ => None,
+        };
+        (status, advice, Json(failure)).into_response()
+    }
+}
+
+pub(crate) async fn no_route(uri: Uri) -> ApiError {
+    ApiError::invalid(StatusCode::NOT_FOUND, format!("there is no route {}; GET / lists them", uri.path()))
+}
+
+pub(crate) async fn wrong_method(method: Method, uri: Uri) -> ApiError {
+    ApiError::invalid(
+        StatusCode::METHOD_NOT_ALLOWED,
+        format!("{} does not take {method}; GET / lists the routes", uri.path()),
+    )
+}

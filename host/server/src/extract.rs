@@ -1,0 +1,113 @@
+//! Reads the parts of a request, with errors in Neo's own shape.
+
+use std::time::Duration;
+
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use futures::StreamExt;
+use neo_protocol::{ConversationId, Failure, Object, json, limits, text};
+use serde_json::Value;
+
+use crate::error::ApiError;
+
+/// A client that stops sending would otherwise hold its buffer for ever.
+const BODY_TIME: Duration = Duration::from_secs(60);
+
+/// A JSON body. An empty one is `{}`.
+pub(crate) struct Body(pub Value);
+
+impl Body {
+    pub fn into_object(self, example: &str) -> Result<Object, Failure> {
+        match self.0 {
+            Value::Object(fields) => Ok(fields),
+            other => Err(Failure::invalid_input(format!(
+                "the body must be an object like {example}, not {}",
+                json::describe(&other)
+            ))),
+        }
+    }
+}
+
+impl<S: Send + Sync> FromRequest<S> for Body {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        let media_type = request
+            .headers()
+            .get(header::CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok()?.split(';').next());
+        // A web page can send other types to another origin without asking first.
+        let is_json =
+            media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json"));
+        let too_slow =
+            |_| ApiError::invalid(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute to arrive");
+        let bytes = tokio::time::timeout(BODY_TIME, read(request)).await.map_err(too_slow)??;
+        if bytes.is_empty() {
+            return Ok(Self(Object::new().into()));
+        }
+        if !is_json {
+            return Err(ApiError::invalid(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "send the body with `Content-Type: application/json`",
+            ));
+        }
+        let not_json = |error: String| Failure::invalid_input(format!("the body is not valid JSON: {error}"));
+        let text = text::read(bytes.as_slice(), limits::REQUEST_BYTES)
+            .map_err(|error| not_json(error.to_string()))?;
+        Ok(Self(json::parse(&text).map_err(|error| not_json(error.to_string()))?))
+    }
+}
+
+async fn read(request: Request) -> Result<Vec<u8>, ApiError> {
+    /// Reading on for a while lets a client that is still sending see the answer.
+    const DISCARDED: usize = 4 * limits::REQUEST_BYTES;
+    let stated = request
+        .headers()
+        .get(header::CONTENT_LENGTH)
+        .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
+    let mut length = stated.filter(|stated| *stated > DISCARDED).unwrap_or(0);
+    let (mut bytes, mut chunks) = (Vec::new(), request.into_body().into_data_stream());
+    while length <= DISCARDED
+        && let Some(chunk) = chunks.next().await
+    {
+        let chunk =
+            chunk.map_err(|error| Failure::invalid_input(format!("the body was cut short: {error}")))?;
+        length += chunk.len();
+        if length <= limits::REQUEST_BYTES {
+            bytes.extend_from_slice(&chunk);
+        }
+    }
+    if length > limits::REQUEST_BYTES {
+        let message = format!(
+            "the body is over the limit of {}; put long text in a file",
+            limits::size(limits::REQUEST_BYTES)
+        );
+        return Err(ApiError::invalid(StatusCode::PAYLOAD_TOO_LARGE, message));
+    }
+    Ok(bytes)
+}
+
+/// The one variable part of a route.
+pub(crate) struct Name(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for Name {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let Path(name) = Path::from_request_parts(parts, state)
+            .await
+            .map_err(|error| Failure::invalid_input(error.body_text()))?;
+        Ok(Self(name))
+    }
+}
+
+pub(crate) struct Cid(pub ConversationId);
+
+impl<S: Send + Sync> FromRequestParts<S> for Cid {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        Ok(Self(Name::from_request_parts(parts, state).await?.0.parse()?))
+    }
+}

@@ -1,0 +1,189 @@
+//! Everything that changes the workspace.
+
+use std::time::SystemTime;
+
+use cap_fs_ext::{DirExt, SystemTimeSpec};
+use cap_std::fs::{Dir, Metadata};
+use neo_policy::Access;
+use neo_protocol::{Failure, limits, text};
+use rustix::io::Errno;
+
+use crate::resolve::{Place, join, lexical, parent_of};
+use crate::{At, Files, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Change {
+    /// Creates or alters a file or a link, or alters a folder's times.
+    Write,
+    /// Allowed wherever something writable could go inside.
+    MakeFolder,
+    Remove,
+}
+
+impl Files {
+    /// The one gate for changes. Nothing on disk changes unless this has just allowed it.
+    pub(crate) fn permit_change(&self, place: &Place, change: Change) -> Result<()> {
+        self.may_change(&place.path, change == Change::MakeFolder)?;
+        if place.metadata.is_none() {
+            self.quota.create()?;
+        }
+        self.trail.wrote(&place.path);
+        Ok(())
+    }
+
+    /// Only asks, and so also serves for paths that a change reaches in passing.
+    pub(crate) fn may_change(&self, path: &str, as_folder: bool) -> Result<()> {
+        if path.is_empty() {
+            return Err(Errno::BUSY.into());
+        }
+        let permitted = self
+            .rights
+            .check(path, Access::Write, as_folder)
+            .and_then(|()| self.protected.check_change(path));
+        permitted.map_err(|refusal| self.refuse(refusal))
+    }
+
+    pub fn create_folder(&self, at: At<'_>) -> Result<()> {
+        let place = self.find(at, false, Access::Write)?;
+        if place.metadata.is_some() && self.rights.shows(&place.path, place.is_folder()) {
+            return Err(Errno::EXIST.into());
+        }
+        self.permit_change(&place, Change::MakeFolder)?;
+        Ok(place.parent.create_dir(&place.name)?)
+    }
+
+    pub fn remove_folder(&self, at: At<'_>) -> Result<()> {
+        let place = self.changeable(at)?;
+        if !place.existing()?.is_dir() {
+            return Err(Errno::NOTDIR.into());
+        }
+        self.permit_change(&place, Change::Remove)?;
+        Ok(place.parent.remove_dir(&place.name)?)
+    }
+
+    pub fn remove_file(&self, at: At<'_>) -> Result<()> {
+        let place = self.changeable(at)?;
+        if place.existing()?.is_dir() {
+            return Err(Errno::ISDIR.into());
+        }
+        self.permit_change(&place, Change::Remove)?;
+        Ok(place.parent.remove_file(&place.name)?)
+    }
+
+    pub fn rename(&self, from: At<'_>, to: At<'_>) -> Result<()> {
+        let (from, to) = (self.changeable(from)?, self.changeable(to)?);
+        let moved = from.existing()?;
+        if to.must_be_folder && !moved.is_dir() {
+            return Err(Errno::NOTDIR.into());
+        }
+        self.may_move(&from.parent, &from.name, moved, (&from.path, &to.path), &mut {
+            limits::MOVED_ENTRIES
+        })?;
+        self.permit_change(&from, Change::Remove)?;
+        self.permit_change(&to, Change::Write)?;
+        Ok(from.parent.rename(&from.name, &to.parent, &to.name)?)
+    }
+
+    /// A folder takes along what is in it, so all of that must be writable at both ends.
+    fn may_move(
+        &self,
+        parent: &Dir,
+        name: &str,
+        moved: &Metadata,
+        (from, to): (&str, &str),
+        budget: &mut usize,
+    ) -> Result<()> {
+        self.may_change(from, false)?;
+        self.may_change(to, false)?;
+        if to.matches('/').count() >= limits::PATH_DEPTH {
+            return Err(Errno::NAMETOOLONG.into());
+        }
+        if moved.is_symlink() {
+            return self.may_link(to, parent.read_link_contents(name)?.to_str().ok_or(Errno::ILSEQ)?);
+        }
+        if !moved.is_dir() {
+            return Ok(());
+        }
+        let folder = parent.open_dir_nofollow(name)?;
+        for entry in folder.entries()? {
+            let entry = entry?;
+            *budget = budget.checked_sub(1).ok_or_else(|| {
+                self.refuse(Failure::quota(format!(
+                    "a folder that is renamed may hold {} entries at most",
+                    limits::MOVED_ENTRIES
+                )))
+            })?;
+            let name = entry.file_name().into_string().map_err(|_| Errno::ILSEQ)?;
+            self.may_move(
+                &folder,
+                &name,
+                &entry.metadata()?,
+                (&join(from, &name), &join(to, &name)),
+                budget,
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn hard_link(&self, existing: At<'_>, new: At<'_>) -> Result<()> {
+        let (existing, new) = (self.changeable(existing)?, self.vacant(new)?);
+        self.require_plain_file(&existing.path, existing.existing()?, false)?;
+        self.permit_change(&new, Change::Write)?;
+        Ok(existing.parent.hard_link(&existing.name, &new.parent, &new.name)?)
+    }
+
+    pub fn symlink(&self, target: &str, new: At<'_>) -> Result<()> {
+        let new = self.vacant(new)?;
+        self.may_link(&new.path, target)?;
+        self.permit_change(&new, Change::Write)?;
+        Ok(new.parent.symlink(target, &new.name)?)
+    }
+
+    /// Other programs will follow a link without Neo's rules. So it may lead only downwards, and
+    /// only to a path that the call could have written itself.
+    fn may_link(&self, link: &str, target: &str) -> Result<()> {
+        let at = At { base: parent_of(link), path: target };
+        let climbs = target.starts_with('/') || target.split('/').any(|name| name == "..");
+        let Some(end) = lexical(at).filter(|_| !climbs).and_then(|path| self.root.real_path(&path)) else {
+            let target = text::shorten(target, 200);
+            return Err(self.refuse(Failure::denied(format!(
+                "a link may lead only downwards in the workspace, and not to `{target}`"
+            ))));
+        };
+        self.may_change(&end, false)
+    }
+
+    pub fn set_times(
+        &self,
+        at: At<'_>,
+        follow: bool,
+        accessed: Option<SystemTime>,
+        modified: Option<SystemTime>,
+    ) -> Result<()> {
+        let place = self.find(at, follow, Access::Write)?;
+        self.may_change(&place.path, false)?;
+        if place.existing()?.is_file() {
+            self.require_plain_file(&place.path, place.existing()?, true)?;
+        }
+        self.permit_change(&place, Change::Write)?;
+        let spec = |time: Option<SystemTime>| {
+            time.map(|time| SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(time)))
+        };
+        Ok(place.parent.set_symlink_times(&place.name, spec(accessed), spec(modified))?)
+    }
+
+    /// Checked before anything tells the guest whether it exists.
+    fn changeable(&self, at: At<'_>) -> Result<Place> {
+        let place = self.find(at, false, Access::Write)?;
+        self.may_change(&place.path, false)?;
+        Ok(place)
+    }
+
+    fn vacant(&self, at: At<'_>) -> Result<Place> {
+        match self.changeable(at)? {
+            Place { metadata: Some(_), .. } => Err(Errno::EXIST.into()),
+            Place { must_be_folder: true, .. } => Err(Errno::NOENT.into()),
+            place => Ok(place),
+        }
+    }
+}

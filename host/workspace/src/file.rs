@@ -1,0 +1,147 @@
+//! Opening files, and using them once open.
+
+use std::fs::{File, FileTimes};
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Metadata, MetadataExt};
+use neo_policy::Access;
+use neo_protocol::Failure;
+use rustix::io::Errno;
+
+use crate::change::Change;
+use crate::quota::Slot;
+use crate::resolve::Place;
+use crate::{At, Files, Result};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct OpenOptions {
+    pub write: bool,
+    pub create: bool,
+    /// With `create`, the file must not exist.
+    pub exclusive: bool,
+    pub truncate: bool,
+    pub folder: bool,
+    pub follow: bool,
+}
+
+#[derive(Clone)]
+pub enum Handle {
+    /// Only its real path, which is walked and judged again at each use.
+    Folder(Arc<str>),
+    File(Arc<OpenFile>),
+}
+
+pub struct OpenFile {
+    file: File,
+    writable: bool,
+    slot: Slot,
+}
+
+impl Files {
+    pub fn open(&self, at: At<'_>, options: OpenOptions) -> Result<Handle> {
+        let changes = options.write || options.create || options.truncate;
+        let follow = (options.follow || at.path.ends_with('/')) && !(options.create && options.exclusive);
+        let place = self.find(at, follow, if changes { Access::Write } else { Access::Read })?;
+        if changes {
+            self.may_change(&place.path, false)?;
+        } else {
+            self.permit_reading(&place)?;
+        }
+        match &place.metadata {
+            Some(_) if options.create && options.exclusive => Err(Errno::EXIST.into()),
+            Some(metadata) if metadata.is_dir() && changes => Err(Errno::ISDIR.into()),
+            Some(metadata) if metadata.is_dir() => Ok(Handle::Folder(place.path.into())),
+            Some(metadata) if metadata.is_symlink() => Err(Errno::LOOP.into()),
+            None if !options.create => Err(Errno::NOENT.into()),
+            _ if options.folder || place.must_be_folder => Err(Errno::NOTDIR.into()),
+            _ => self.open_file(&place, options, changes).map(|file| Handle::File(Arc::new(file))),
+        }
+    }
+
+    fn open_file(&self, place: &Place, options: OpenOptions, changes: bool) -> Result<OpenFile> {
+        if let Some(metadata) = &place.metadata {
+            self.require_plain_file(&place.path, metadata, changes)?;
+        }
+        let slot = self.quota.open()?;
+        if changes {
+            self.permit_change(place, Change::Write)?;
+        } else {
+            self.trail.read(&place.path);
+        }
+        let mut how = cap_std::fs::OpenOptions::new();
+        how.read(true).write(changes).create(options.create).create_new(options.create && options.exclusive);
+        // Someone may have put a link or a FIFO here since the walk, so neither follow nor wait, and look again.
+        let file = place.parent.open_with(&place.name, how.follow(FollowSymlinks::No).nonblock(true))?;
+        self.require_plain_file(&place.path, &file.metadata()?, changes)?;
+        if options.truncate {
+            file.set_len(0)?;
+        }
+        Ok(OpenFile { file: file.into_std(), writable: options.write, slot })
+    }
+
+    pub(crate) fn require_plain_file(&self, path: &str, metadata: &Metadata, changes: bool) -> Result<()> {
+        let refusal = if !metadata.is_file() {
+            Failure::denied(format!("`{path}` is a pipe, socket or device, which no neuro may open"))
+        } else if changes && metadata.nlink() > 1 {
+            Failure::denied(format!("`{path}` has other hard links, so changing it would change other files"))
+                .remedy("replace it with a copy of itself")
+        } else {
+            return Ok(());
+        };
+        Err(self.refuse(refusal))
+    }
+}
+
+impl OpenFile {
+    pub fn is_writable(&self) -> bool {
+        self.writable
+    }
+
+    pub fn metadata(&self) -> Result<Metadata> {
+        Ok(Metadata::from_file(&self.file)?)
+    }
+
+    /// Reads up to `length` bytes. None are left at the end of the file.
+    pub fn read_at(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        let read = self.file.read_at(&mut bytes, offset)?;
+        bytes.truncate(read);
+        Ok(bytes)
+    }
+
+    /// Writes at `offset`, or else at the end. A hole that it leaves counts as written.
+    pub fn write_at(&self, offset: Option<u64>, bytes: &[u8]) -> Result<()> {
+        let size = self.size_for_change()?;
+        let offset = offset.unwrap_or(size);
+        self.slot.0.write(offset.saturating_sub(size).saturating_add(bytes.len() as u64))?;
+        Ok(self.file.write_all_at(bytes, offset)?)
+    }
+
+    pub fn set_size(&self, size: u64) -> Result<()> {
+        self.slot.0.write(size.saturating_sub(self.size_for_change()?))?;
+        Ok(self.file.set_len(size)?)
+    }
+
+    pub fn set_times(&self, accessed: Option<SystemTime>, modified: Option<SystemTime>) -> Result<()> {
+        self.size_for_change()?;
+        let times = accessed.into_iter().fold(FileTimes::new(), FileTimes::set_accessed);
+        Ok(self.file.set_times(modified.into_iter().fold(times, FileTimes::set_modified))?)
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        if self.writable {
+            self.file.sync_all()?;
+        }
+        Ok(())
+    }
+
+    fn size_for_change(&self) -> Result<u64> {
+        if !self.writable {
+            return Err(Errno::BADF.into());
+        }
+        Ok(self.file.metadata()?.len())
+    }
+}

@@ -1,0 +1,184 @@
+//! Finds where a path really leads. The system is never left to follow a link.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, Metadata};
+use neo_protocol::{Failure, limits, text};
+use rustix::io::Errno;
+
+use crate::At;
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+pub(crate) struct Root {
+    dir: Arc<Dir>,
+    path: PathBuf,
+}
+
+/// The end of a path: one name in an open folder. It may not exist.
+pub(crate) struct Place {
+    pub parent: Arc<Dir>,
+    pub name: String,
+    /// Its real path in the workspace.
+    pub path: String,
+    pub metadata: Option<Metadata>,
+    /// The path ended in `/`, so only a folder will do.
+    pub must_be_folder: bool,
+}
+
+pub(crate) enum Stop {
+    Refused(Failure),
+    Io(io::Error),
+}
+
+impl<E: Into<io::Error>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        Self::Io(error.into())
+    }
+}
+
+/// Rules on a folder or link that the guest's own path passes through.
+type Passing<'a> = dyn Fn(&str) -> Result<(), Failure> + 'a;
+/// Rules on everything that the walk touches, the targets of links included.
+type Touching<'a> = dyn Fn(&str, Option<&Metadata>) -> Result<(), Failure> + 'a;
+
+pub(crate) fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+pub(crate) fn parent_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+fn steps(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.split('/').filter(|name| !matches!(*name, "" | "."))
+}
+
+/// The path as it reads, links aside. `None` if it climbs out.
+pub(crate) fn lexical(at: At<'_>) -> Option<String> {
+    steps(at.path).try_fold(at.base.to_owned(), |path, name| match name {
+        ".." => (!path.is_empty()).then(|| parent_of(&path).to_owned()),
+        _ => Some(join(&path, name)),
+    })
+}
+
+impl Root {
+    pub fn new(dir: Dir, path: &Path) -> Self {
+        Self { dir: Arc::new(dir), path: path.to_owned() }
+    }
+
+    /// Where a path leads, even if its end does not exist yet.
+    pub fn real_path(&self, path: &str) -> Option<String> {
+        let ends = std::iter::once(path.len()).chain(path.rmatch_indices('/').map(|(at, _)| at));
+        ends.take(limits::PATH_DEPTH).find_map(|end| {
+            let place =
+                self.resolve(At { base: "", path: &path[..end] }, true, &|_| Ok(()), &|_, _| Ok(())).ok()?;
+            lexical(At { base: &place.path, path: &path[end..] })
+        })
+    }
+
+    pub fn resolve(
+        &self,
+        at: At<'_>,
+        follow: bool,
+        passing: &Passing<'_>,
+        touching: &Touching<'_>,
+    ) -> Result<Place, Stop> {
+        let outside = || {
+            Stop::Refused(Failure::denied(format!(
+                "`{}` leads outside the workspace",
+                text::shorten(at.path, 200)
+            )))
+        };
+        match at.path {
+            "" => return Err(Errno::NOENT.into()),
+            path if path.len() > limits::PATH_BYTES => return Err(Errno::NAMETOOLONG.into()),
+            path if path.starts_with('/') => return Err(outside()),
+            _ => touching("", None).map_err(Stop::Refused)?,
+        }
+        let must_be_folder = at.path.ends_with('/') || at.path.ends_with("/.");
+        // The names still to walk, last first, each with whether the guest wrote it.
+        let mut ahead: Vec<(String, bool)> =
+            steps(at.base).chain(steps(at.path)).rev().map(|name| (name.to_owned(), true)).collect();
+        let (mut dir, mut folder, mut links) = (self.dir.clone(), String::new(), 0);
+
+        while let Some((name, typed)) = ahead.pop() {
+            if name == ".." {
+                if folder.is_empty() {
+                    return Err(outside());
+                }
+                // Walk down again rather than up, since a folder can be moved while it is open.
+                ahead.extend(steps(parent_of(&folder)).rev().map(|name| (name.to_owned(), false)));
+                (dir, folder) = (self.dir.clone(), String::new());
+                continue;
+            }
+            let (path, is_last) = (join(&folder, &name), ahead.is_empty());
+            if path.matches('/').count() >= limits::PATH_DEPTH {
+                return Err(Errno::NAMETOOLONG.into());
+            }
+            if typed && !is_last {
+                passing(&path).map_err(Stop::Refused)?;
+            }
+            let metadata = match dir.symlink_metadata(&name) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+                found => Some(found?),
+            };
+            touching(&path, metadata.as_ref()).map_err(Stop::Refused)?;
+
+            if metadata.as_ref().is_some_and(Metadata::is_symlink) && (follow || !is_last) {
+                if typed && is_last {
+                    passing(&path).map_err(Stop::Refused)?;
+                }
+                links += 1;
+                if links > MAX_LINKS {
+                    return Err(Errno::LOOP.into());
+                }
+                let mut target = dir.read_link_contents(&name)?;
+                if target.is_absolute() {
+                    target = target.strip_prefix(&self.path).map_err(|_| outside())?.to_owned();
+                    (dir, folder) = (self.dir.clone(), String::new());
+                }
+                let target = target.to_str().ok_or(Errno::ILSEQ)?;
+                ahead.extend(steps(target).rev().map(|name| (name.to_owned(), false)));
+            } else if is_last {
+                return Ok(Place { parent: dir, name, path, metadata, must_be_folder });
+            } else {
+                (dir, folder) = (Arc::new(dir.open_dir_nofollow(&name)?), path);
+            }
+        }
+        let metadata = Some(dir.dir_metadata()?);
+        Ok(Place { parent: dir, name: ".".into(), path: folder, metadata, must_be_folder })
+    }
+}
+
+impl Place {
+    pub fn existing(&self) -> crate::Result<&Metadata> {
+        let metadata = self.metadata.as_ref().ok_or(Errno::NOENT)?;
+        if self.must_be_folder && !metadata.is_dir() {
+            return Err(Errno::NOTDIR.into());
+        }
+        Ok(metadata)
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.metadata.as_ref().is_some_and(Metadata::is_dir)
+    }
+
+    pub fn open_folder(&self) -> crate::Result<Dir> {
+        Ok(self.parent.open_dir_nofollow(&self.name)?)
+    }
+
+    pub fn link_target(&self) -> crate::Result<String> {
+        self.existing()?;
+        Ok(self
+            .parent
+            .read_link_contents(&self.name)?
+            .into_os_string()
+            .into_string()
+            .map_err(|_| Errno::ILSEQ)?)
+    }
+}
