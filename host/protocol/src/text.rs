@@ -32,8 +32,11 @@ pub fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
 /// The known word that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = shorten(word, 100).to_lowercase();
-    let scored = known.into_iter().map(|known| (strsim::jaro_winkler(&word, &known.to_lowercase()), known));
-    scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
+    let alike = known.into_iter().filter(|known| strsim::jaro_winkler(&word, &known.to_lowercase()) > 0.75);
+    // Swapped letters are a likelier slip than an added one.
+    alike.min_by_key(|known| {
+        (strsim::damerau_levenshtein(&word, &known.to_lowercase()), known.len().abs_diff(word.len()))
+    })
 }
 
 /// The end of a message about an unknown word: the nearest known one, or else what is known.

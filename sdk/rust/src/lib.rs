@@ -52,7 +52,10 @@ where
 {
     let input = serde_json::from_str(params)
         .map_err(|error| Error::invalid_input(format!("the params do not fit the input type: {error}")))?;
-    Ok(serde_json::to_string(&function(input)?)?)
+    let output = function(input);
+    // No `main` ends here, so nothing else would flush a last line that has no newline.
+    let _ = std::io::Write::flush(&mut std::io::stdout());
+    Ok(serde_json::to_string(&output?)?)
 }
 
 /// Makes a `fn(impl Deserialize) -> Result<impl Serialize>` the neuro's entry point.

@@ -1,0 +1,53 @@
+//! The floor: a fresh, fuel-metered instance from an `InstancePre`, with wasmtime's fastest pooling
+//! settings and nothing else. It is synchronous, and has no deadline, memory cap or checks.
+
+use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};
+use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Store};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "../../wit", world: "neuro" });
+}
+
+type Returned = (Result<String, bindings::Failure>,);
+
+struct State(WasiCtx, ResourceTable);
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.0, table: &mut self.1 }
+    }
+}
+
+pub struct Bare {
+    pre: InstancePre<State>,
+    run: ComponentExportIndex,
+}
+
+impl Bare {
+    pub fn new(wasm: &[u8]) -> Self {
+        let mut pool = PoolingAllocationConfig::new();
+        pool.linear_memory_keep_resident(256 << 10)
+            .table_keep_resident(256 << 10)
+            .pagemap_scan(Enabled::Auto);
+        let mut config = Config::new();
+        config.consume_fuel(true).allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
+        let engine = Engine::new(&config).unwrap();
+        let component = Component::new(&engine, wasm).unwrap();
+        let mut linker = Linker::new(&engine);
+        wasmtime_wasi::p2::add_to_linker_sync(&mut linker).unwrap();
+        Self {
+            pre: linker.instantiate_pre(&component).unwrap(),
+            run: component.get_export_index(None, "run").unwrap(),
+        }
+    }
+
+    pub fn call(&self, params: &str) -> String {
+        let mut store =
+            Store::new(self.pre.engine(), State(WasiCtx::builder().build(), ResourceTable::new()));
+        store.set_fuel(u64::MAX).unwrap();
+        let instance = self.pre.instantiate(&mut store).unwrap();
+        let run = instance.get_typed_func::<(&str,), Returned>(&mut store, self.run).unwrap();
+        run.call(&mut store, (params,)).unwrap().0.unwrap()
+    }
+}

@@ -1,0 +1,99 @@
+//! Holds the repository to what `docs/architecture.md` says of it.
+
+use std::fs;
+
+use crate::harness::guests::repository;
+
+fn read(path: &str) -> String {
+    fs::read_to_string(repository().join(path)).unwrap()
+}
+
+fn names_in(folder: &str) -> Vec<String> {
+    let entries = fs::read_dir(repository().join(folder)).unwrap();
+    let mut names: Vec<String> =
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    names.retain(|name| !name.starts_with('.'));
+    names.sort();
+    names
+}
+
+fn dependencies(folder: &str) -> Vec<String> {
+    let manifest: toml::Table = read(&format!("{folder}/Cargo.toml")).parse().unwrap();
+    manifest
+        .get("dependencies")
+        .map_or_else(Vec::new, |table| table.as_table().unwrap().keys().cloned().collect())
+}
+
+/// The crates in the page's table, top first.
+fn documented_crates() -> Vec<String> {
+    let page = read("docs/architecture.md");
+    let table = page.lines().skip_while(|line| !line.starts_with("| `host/`")).skip(2);
+    table.map_while(|row| Some(row.strip_prefix("| `")?.split('`').next()?.to_owned())).collect()
+}
+
+#[test]
+fn every_crate_is_on_the_map_and_depends_only_on_those_above_it() {
+    let order = documented_crates();
+    let mut sorted = order.clone();
+    sorted.sort();
+    assert_eq!(sorted, names_in("host"));
+    for (position, name) in order.iter().enumerate() {
+        for used in dependencies(&format!("host/{name}")).iter().filter_map(|used| used.strip_prefix("neo-"))
+        {
+            assert!(order[..position].iter().any(|above| above == used), "{name} depends on {used}");
+        }
+    }
+}
+
+#[test]
+fn each_heavy_library_stays_in_its_one_crate() {
+    let owners = [
+        ("wasmtime", "sandbox"),
+        ("rusqlite", "store"),
+        ("notify", "registry"),
+        ("axum", "server"),
+        ("neo-sandbox", "cli"),
+    ];
+    for name in names_in("host") {
+        for used in dependencies(&format!("host/{name}")) {
+            let owner = owners.iter().find(|(library, _)| used.starts_with(library));
+            assert!(owner.is_none_or(|(_, owner)| *owner == name), "{name} uses {used}");
+        }
+    }
+}
+
+#[test]
+fn guests_know_nothing_of_the_host() {
+    for folder in
+        names_in("skills").iter().map(|name| format!("skills/{name}")).chain(["sdk/rust".to_owned()])
+    {
+        assert!(
+            dependencies(&folder).iter().all(|used| !used.starts_with("neo-") || used == "neo-sdk"),
+            "{folder}"
+        );
+    }
+}
+
+#[test]
+fn every_test_guest_is_built_and_used() {
+    let tests: String = walk(&repository().join("tests"))
+        .filter(|(path, _)| !path.contains("tests/guests"))
+        .map(|(_, text)| text)
+        .collect();
+    for guest in names_in("tests/guests/examples") {
+        let quoted = format!("\"{}\"", guest.trim_end_matches(".rs"));
+        assert!(read("tests/guests/Cargo.toml").contains(&quoted) && tests.contains(&quoted), "{guest}");
+    }
+}
+
+/// The path and text of each Rust file under a folder.
+fn walk(folder: &std::path::Path) -> Box<dyn Iterator<Item = (String, String)>> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    Box::new(paths.flat_map(|path| match path.extension() {
+        _ if path.is_dir() => walk(&path),
+        Some(extension) if extension == "rs" => {
+            Box::new([(path.display().to_string(), fs::read_to_string(&path).unwrap())].into_iter())
+        }
+        _ => Box::new(std::iter::empty()),
+    }))
+}

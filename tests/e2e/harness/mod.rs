@@ -1,0 +1,196 @@
+//! A throwaway home and workspace, and the means to run `neo` in them.
+
+pub mod guests;
+mod model;
+mod server;
+mod site;
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+pub use model::{Model, Scripted};
+pub use serde_json::{Value, json};
+pub use server::{Events, Server, find, topics};
+pub use site::Site;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+/// Only turns a hang into a failure. No test depends on how fast anything is.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub async fn patiently<T>(work: impl Future<Output = T>) -> T {
+    tokio::time::timeout(PATIENCE, work).await.expect("it hung")
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, expected: &str) {
+    let text = text.to_string();
+    assert!(text.contains(expected), "expected {expected:?} in:\n{text}");
+}
+
+pub struct World {
+    _folder: tempfile::TempDir,
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub workspace: PathBuf,
+    pub env: Vec<(&'static str, String)>,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let folder = tempfile::Builder::new().prefix("neo tëst ").tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let (home, workspace) = (root.join("home"), root.join("work space"));
+        std::fs::create_dir_all(&workspace).unwrap();
+        std::fs::create_dir_all(home.join("cache")).unwrap();
+        // All tests share what has been compiled.
+        for cache in ["code", "build"] {
+            let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join(cache);
+            std::fs::create_dir_all(&shared).unwrap();
+            std::os::unix::fs::symlink(shared, home.join("cache").join(cache)).unwrap();
+        }
+        Self { _folder: folder, root, home, workspace, env: Vec::new() }
+    }
+
+    pub async fn with_model(script: impl IntoIterator<Item = Scripted>) -> (Self, Model) {
+        let (mut world, model) = (Self::new(), Model::start(script).await);
+        world.env = vec![("NEO_MODEL", "openai/scripted".into()), ("OPENAI_BASE_URL", model.url.clone())];
+        (world, model)
+    }
+
+    /// `program`, in the workspace, with nothing of the developer's own Neo.
+    pub fn prepare(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        for variable in ["NEO_MODEL", "NEO_TOKEN", "OPENAI_API_KEY", "OPENAI_BASE_URL"] {
+            command.env_remove(variable);
+        }
+        command.current_dir(&self.workspace).env("NEO_HOME", &self.home).envs(self.env.clone());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.prepare(env!("CARGO_BIN_EXE_neo"));
+        command.args(args);
+        command
+    }
+
+    pub async fn neo(&self, args: &[&str]) -> Run {
+        Run::of(&mut self.command(args), "").await
+    }
+
+    pub async fn say(&self, message: &str) -> Run {
+        self.neo(&["chat", "-p", message]).await
+    }
+
+    /// One turn's events.
+    pub async fn turn(&self, message: &str) -> Vec<Value> {
+        let run = self.neo(&["--json", "-p", message]).await;
+        run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// A neuro's output or failure.
+    pub async fn call(&self, name: &str, params: Value) -> Value {
+        self.call_with(&[], name, params).await
+    }
+
+    pub async fn call_with(&self, flags: &[&str], name: &str, params: Value) -> Value {
+        Run::of(self.command(&["skill", "run", name, "--params", "-"]).args(flags), &params.to_string())
+            .await
+            .json()
+    }
+
+    pub async fn run_plan(&self, nodes: Value) -> Run {
+        Run::of(&mut self.command(&["plan", "run", "-"]), &json!({ "nodes": nodes }).to_string()).await
+    }
+
+    /// Puts a guest in the home's skills. `rest` is its manifest after the name and description.
+    pub fn install(&self, name: &str, guest: &str, rest: &str) -> PathBuf {
+        let folder = self.home.join("skills").join(name);
+        write(&folder.join("neuro.toml"), manifest(name, rest));
+        write(&folder.join("neuro.wasm"), guests::wasm(guest));
+        folder
+    }
+
+    /// Installs a guest under its own name, with these untyped inputs, and agrees to what `rest` asks.
+    pub async fn admit(&self, guest: &str, inputs: &str, rest: &str) {
+        self.install(guest, guest, &format!("{}\n{rest}", optional(inputs)));
+        self.neo(&["skill", "grant", guest]).await.ok();
+    }
+
+    pub async fn allow_site(&self, name: &str, site: &Site) {
+        self.neo(&["skill", "grant", name, "--allow", &format!("hosts={}", site.url)]).await.ok();
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        write(&self.workspace.join(path), content);
+    }
+
+    pub fn read(&self, path: &str) -> Option<String> {
+        std::fs::read_to_string(self.workspace.join(path)).ok()
+    }
+}
+
+pub fn manifest(name: &str, rest: &str) -> String {
+    format!("name = '{name}'\ndescription = 'a test guest'\n{rest}")
+}
+
+/// An `[inputs]` table for these names, each optional and of any type.
+pub fn optional(names: &str) -> String {
+    names
+        .split_whitespace()
+        .fold("[inputs]\n".to_owned(), |table, name| format!("{table}{name} = {{ optional = true }}\n"))
+}
+
+pub fn write(path: &Path, content: impl AsRef<[u8]>) {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, content).unwrap();
+}
+
+pub fn node(neuro: &str, params: Value) -> Value {
+    json!({ "neuro": neuro, "params": params })
+}
+
+impl Run {
+    pub async fn of(command: &mut Command, stdin: &str) -> Self {
+        let mut child = command.spawn().unwrap();
+        // It may exit without reading.
+        let _ = child.stdin.take().unwrap().write_all(stdin.as_bytes()).await;
+        let output = patiently(child.wait_with_output()).await.unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code().expect("a signal ended it"),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON in {self:#?}"))
+    }
+}
+
+pub fn signal(process: &tokio::process::Child, signal: rustix::process::Signal) {
+    let pid = rustix::process::Pid::from_raw(process.id().unwrap() as i32).unwrap();
+    rustix::process::kill_process(pid, signal).unwrap();
+}

@@ -1,0 +1,18 @@
+//! The real binary, with real components, SQLite and sockets. Only the model is scripted, over HTTP.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a helper that fails should fail its test")]
+
+mod harness;
+
+mod architecture;
+mod authoring;
+mod budgets;
+mod bundled;
+mod chat;
+mod consent;
+mod durability;
+mod http;
+mod model;
+mod planner;
+mod plans;
+mod swap;

@@ -1,0 +1,4 @@
+//! Panics.
+use guests::*;
+
+guest!(|_| panic!("the walls came down"));
