@@ -1,9 +1,11 @@
 //! The floor: a fresh, fuel-metered instance from an `InstancePre`, with wasmtime's fastest pooling
 //! settings and nothing else. It is synchronous, and has no deadline, memory cap or checks.
 
+use std::path::{Path, PathBuf};
+
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Store};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 
 mod bindings {
     wasmtime::component::bindgen!({ path: "../../wit", world: "neuro" });
@@ -22,10 +24,11 @@ impl WasiView for State {
 pub struct Bare {
     pre: InstancePre<State>,
     run: ComponentExportIndex,
+    folder: Option<PathBuf>,
 }
 
 impl Bare {
-    pub fn new(wasm: &[u8]) -> Self {
+    pub fn new(wasm: &[u8], folder: Option<&Path>) -> Self {
         let mut pool = PoolingAllocationConfig::new();
         pool.linear_memory_keep_resident(256 << 10)
             .table_keep_resident(256 << 10)
@@ -37,14 +40,19 @@ impl Bare {
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_sync(&mut linker).unwrap();
         Self {
+            folder: folder.map(PathBuf::from),
             pre: linker.instantiate_pre(&component).unwrap(),
             run: component.get_export_index(None, "run").unwrap(),
         }
     }
 
     pub fn call(&self, params: &str) -> String {
-        let mut store =
-            Store::new(self.pre.engine(), State(WasiCtx::builder().build(), ResourceTable::new()));
+        let mut wasi = WasiCtx::builder();
+        if let Some(folder) = &self.folder {
+            // Its fastest setting. By default each file call goes to another thread and back.
+            wasi.allow_blocking_current_thread(true).preopened_dir(folder, "/", FsPerms::ReadOnly).unwrap();
+        }
+        let mut store = Store::new(self.pre.engine(), State(wasi.build(), ResourceTable::new()));
         store.set_fuel(u64::MAX).unwrap();
         let instance = self.pre.instantiate(&mut store).unwrap();
         let run = instance.get_typed_func::<(&str,), Returned>(&mut store, self.run).unwrap();

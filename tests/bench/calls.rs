@@ -1,57 +1,61 @@
-//! Neo's cost per call, beside bare wasmtime on the same component: `cargo bench --bench calls`.
-
-#![allow(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark stops at any error, and prints")]
-
-mod bare;
+//! Neo's cost per call, beside bare wasmtime on the same component.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use neo_runtime::{CancellationToken, Home, Options, Runtime};
 use neo_sandbox::{Compiler, Wasmtime};
-use serde_json::{Value, json};
 
 use crate::bare::Bare;
+use crate::harness::*;
+use crate::report;
 
 /// The two sides take turns in rounds, so that a noisy moment costs both alike.
 const ROUNDS: usize = 40;
 
-#[tokio::main]
-async fn main() {
-    // On a worker thread, as a call from the server is.
-    tokio::spawn(async {
-        let folder = tempfile::tempdir().unwrap();
-        let home = Home::new(folder.path().join("home"));
-        let compiler = Compiler {
-            program: env!("CARGO_BIN_EXE_neo").into(),
-            ..Compiler::this_program("__compile").unwrap()
-        };
-        let sandbox = Arc::new(Wasmtime::new(home.code_cache(), compiler));
-        let runtime = Runtime::open(Options::new(home, folder.path().into()), sandbox).await.unwrap();
+pub async fn echo() {
+    let echo =
+        neo_bundled::NEUROS.iter().find(|neuro| neuro.manifest.starts_with("name = \"echo\"")).unwrap();
+    let (params, expected) = (json!({ "text": "hello" }), json!({ "reply": "Echo: hello" }));
+    compare(&World::new(), "echo", &Bare::new(echo.wasm, None), &params, &expected, 500).await;
+}
 
-        let echo =
-            neo_bundled::NEUROS.iter().find(|neuro| neuro.manifest.starts_with("name = \"echo\"")).unwrap();
-        let (params, expected) = (json!({ "text": "hello" }), json!({ "reply": "Echo: hello" }));
-        compare(&runtime, "echo", &Bare::new(echo.wasm), &params, &expected, 500).await;
-    })
-    .await
-    .unwrap();
+pub async fn files() {
+    let world = World::new();
+    world.admit("read_many", "count", "[capabilities]\nread = ['data/**']").await;
+    (0..1000).for_each(|n| world.write(&format!("data/{n}"), [b'x'; 1024]));
+    let bare = Bare::new(&guests::wasm("read_many"), Some(&world.workspace));
+    compare(&world, "read_many", &bare, &json!({ "count": 1000 }), &json!({ "bytes": 1_024_000 }), 5).await;
+}
+
+pub async fn embed(world: &World) -> Runtime {
+    let home = Home::new(&world.home);
+    let compiler = Compiler {
+        program: env!("CARGO_BIN_EXE_neo").into(),
+        ..Compiler::this_program("__compile").unwrap()
+    };
+    let sandbox = Arc::new(Wasmtime::new(home.code_cache(), compiler));
+    Runtime::open(Options::new(home, world.workspace.clone()), sandbox).await.unwrap()
 }
 
 /// Neo's side is all that `POST /skills/NAME/run` does short of HTTP: find the neuro, check the
-/// params, make the grant, run it under every limit, and check the output.
-async fn compare(runtime: &Runtime, name: &str, bare: &Bare, params: &Value, expected: &Value, calls: usize) {
+/// params, make the grant, run it under every limit, check the output, and record the call.
+async fn compare(world: &World, name: &str, bare: &Bare, params: &Value, expected: &Value, calls: usize) {
+    let runtime = embed(world).await;
     let (mut bare_times, mut neo_times) = (Vec::new(), Vec::new());
     let (text, object) = (params.to_string(), params.as_object().unwrap());
+    runtime.load(name).await.unwrap();
     for _ in 0..ROUNDS {
-        tokio::task::block_in_place(|| {
+        // Wasmtime's synchronous WASI must not be called from an async task.
+        let on_the_floor = || {
             for _ in 0..calls {
                 let started = Instant::now();
                 let output = bare.call(&text);
                 bare_times.push(started.elapsed());
                 assert_eq!(output, expected.to_string());
             }
-        });
+        };
+        std::thread::scope(|scope| drop(scope.spawn(on_the_floor)));
         for _ in 0..calls {
             let started = Instant::now();
             let neuro = runtime.load(name).await.unwrap();
@@ -59,15 +63,10 @@ async fn compare(runtime: &Runtime, name: &str, bare: &Bare, params: &Value, exp
             neo_times.push(started.elapsed());
             assert_eq!(Value::from(called.result.unwrap()), *expected);
         }
+        // So that Neo's records are not written during the other side's turn.
+        runtime.audit_trail(None, 0).await.unwrap();
     }
     println!("{name}, {} calls a side", ROUNDS * calls);
     let (floor, cost) = (report("bare wasmtime", bare_times), report("Neo", neo_times));
     println!("  Neo takes {:.2} times as long\n", cost.div_duration_f64(floor));
-}
-
-fn report(side: &str, mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    let (median, p99) = (times[times.len() / 2], times[times.len() * 99 / 100]);
-    println!("  {side:14} median {median:>9.1?}   p99 {p99:>9.1?}");
-    median
 }

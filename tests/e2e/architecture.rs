@@ -97,3 +97,14 @@ fn walk(folder: &std::path::Path) -> Box<dyn Iterator<Item = (String, String)>> 
         _ => Box::new(std::iter::empty()),
     }))
 }
+
+#[test]
+fn every_test_that_the_security_page_cites_exists() {
+    let sources = ["tests/e2e", "host"].into_iter().flat_map(|folder| walk(&repository().join(folder)));
+    let sources: String = sources.map(|(_, text)| text).collect();
+    let page = read("docs/security.md");
+    let is_a_test = |word: &&str| word.matches('_').count() > 2 && !word.contains(['/', ' ']);
+    let cited: Vec<&str> = page.split('`').skip(1).step_by(2).filter(is_a_test).collect();
+    assert!(cited.len() > 30);
+    cited.iter().for_each(|name| assert!(sources.contains(&format!("fn {name}(")), "{name}"));
+}

@@ -1,6 +1,6 @@
 //! The terminal, with no model.
 
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use crate::harness::*;
 
@@ -70,9 +70,10 @@ async fn piped_lines_are_turns_of_one_conversation_that_can_be_resumed() {
 }
 
 #[tokio::test]
-async fn an_interrupt_cancels_the_turn() {
+async fn a_signal_cancels_the_turn_and_ends_a_piped_chat() {
     let world = World::new();
-    let mut chat = world.command(&["--json", "-p", "wait seconds=3000"]).spawn().unwrap();
+    let mut chat = world.command(&["--json"]).spawn().unwrap();
+    chat.stdin.as_mut().unwrap().write_all(b"wait seconds=3000\necho text=never\n").await.unwrap();
     let mut lines = BufReader::new(chat.stdout.take().unwrap()).lines();
     let mut last = String::new();
     while let Some(line) = patiently(lines.next_line()).await.unwrap() {

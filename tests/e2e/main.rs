@@ -15,4 +15,5 @@ mod http;
 mod model;
 mod planner;
 mod plans;
+mod sandbox;
 mod swap;

@@ -133,15 +133,16 @@ async fn an_output_can_ask_to_replan_and_the_next_plan_can_refer_to_it() {
 
 #[tokio::test]
 async fn again_spends_steps_and_not_replans() {
-    let step = Scripted::Tool(
-        json!({ "nodes": { "a": node("prime_checker", json!({ "number": 7 })) }, "again": true }).to_string(),
-    );
+    let step = |id: usize| {
+        Scripted::Tool(json!({ "nodes": { id.to_string(): node("prime_checker", json!({ "number": 7 })) }, "again": true }).to_string())
+    };
+    // The repeated node has finished, so it does not run again.
     let (world, model) =
-        World::with_model([vec![step.clone(); 6], vec![Scripted::text("Done.")]].concat()).await;
+        World::with_model([0, 1, 2, 3, 4, 5, 5].map(step).into_iter().chain([Scripted::text("Done.")])).await;
     let events = world.turn("Keep going").await;
     assert_eq!((started(&events).len(), find(&events, "assistant")), (6, vec![&json!("Done.")]));
 
-    model.then(vec![step; 50]);
+    model.then((0..50).map(step));
     let events = world.turn("Never stop").await;
     assert_eq!((started(&events).len(), status(&events)), (40, &json!("failed")));
     assert_has(find(&events, "assistant")[0], "limit of 40 steps");
@@ -195,4 +196,22 @@ async fn a_planner_is_an_ordinary_neuro_that_a_profile_can_replace() {
         world.neo(&["--profile", "mine", "-p", "Anything at all"]).await.ok().stdout,
         "is_prime: false\n"
     );
+}
+
+#[tokio::test]
+async fn a_replan_cannot_use_a_failed_node_or_redo_finished_items() {
+    let site = Site::start().await;
+    let each =
+        |urls: [&str; 2]| json!({ "neuro": "http_get", "for_each": urls, "params": { "url": "{{item}}" } });
+    let (world, model) = World::with_model([
+        Scripted::plan(json!({ "a": each([&site.at("/?1"), "nonsense"]) })),
+        Scripted::plan(json!({ "b": node("echo", json!({ "text": "See {{a.items}}." })), "p": node("planner", json!({ "goal": "" })) })),
+        Scripted::plan(json!({ "a.2": each([&site.at("/?1"), &site.at("/?2")]), "b": node("echo", json!({ "text": "{{a.2.items[0].body}}!" })) })),
+    ])
+    .await;
+    world.allow_site("http_get", &site).await;
+    assert!(world.say("Fetch both").await.ok().stdout.ends_with("Echo: 1!\n"));
+    assert_has(model.question(2), "`{{a.items}}` has no value: `a` failed");
+    assert_has(model.question(2), "hides `planner`");
+    assert_eq!(site.visits().len(), 2);
 }

@@ -26,6 +26,9 @@ async fn check_prints_every_fault_and_runs_nothing() {
     );
     assert_eq!(world.read("a"), None);
 
+    let items = json!({ "a": { "neuro": "prime_checker", "for_each": [3, "x"], "params": { "number": "{{item}}" } } });
+    assert_has(world.run_plan(items).await.exits(2).stdout, "must be an integer");
+
     world.write("broken.json", "{\n\"nodes\": {,}}");
     assert_has(
         world.neo(&["plan", "check", "broken.json"]).await.exits(2).stderr,
@@ -126,7 +129,8 @@ async fn a_node_is_never_retried_after_an_irreversible_effect() {
 async fn nodes_that_share_a_file_run_in_written_order() {
     let world = World::new();
     let put = |content: &str| node("write_file", json!({ "path": "f", "content": content }));
-    let get = node("read_file", json!({ "path": "./f" }));
+    std::os::unix::fs::symlink(".", world.workspace.join("link")).unwrap();
+    let get = node("read_file", json!({ "path": "absent/../link/f" }));
     let run = world.run_plan(json!({
         "slow": node("wait", json!({ "seconds": 0.2 })),
         "first": put("{{slow.reply}}"), "sees_first": get, "second": put("two"), "sees_second": get,

@@ -159,3 +159,15 @@ async fn listing_compiles_nothing_and_shows_what_is_broken() {
     assert_eq!(world.call("fine", json!({})).await["version"], "one");
     assert_eq!(fs::read_dir(world.home.join("cache/code")).unwrap().count(), 1);
 }
+
+#[tokio::test]
+async fn a_broken_neuro_is_pointed_out_to_whoever_calls_for_it() {
+    let world = World::new();
+    write(
+        &world.install("my-folder", "version_one", "").join("neuro.toml"),
+        manifest("my_tool", "[capabilites]"),
+    );
+    assert_has(world.call("my_tool", json!({})).await, "my-folder: neuro.toml: line 3");
+    write(&world.install("echo", "version_one", "").join("neuro.wasm"), "junk");
+    assert_has(world.neo(&["skill", "run", "echo", "text=a"]).await.ok().stderr, "is not WebAssembly");
+}

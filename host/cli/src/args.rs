@@ -65,6 +65,13 @@ pub struct Global {
     pub json: bool,
 }
 
+impl Global {
+    /// Prints a result, as JSON if that was asked for and otherwise in words.
+    pub fn report(&self, value: &impl serde::Serialize, words: impl FnOnce() -> String) {
+        if self.json { crate::output::json(value) } else { crate::output::line(&words()) }
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Chat in this terminal
@@ -77,9 +84,22 @@ pub enum Command {
     /// Check or run a plan from a file
     #[command(subcommand)]
     Plan(PlanCommand),
+    /// Keep tokens that neuros can use but never see
+    #[command(subcommand)]
+    Secret(SecretCommand),
+    /// Show what the latest calls used, touched and were refused
+    Audit(AuditArgs),
 }
 
 impl Command {
+    pub fn uses_the_workspace(&self) -> bool {
+        match self {
+            Self::Skill(command) => matches!(command, SkillCommand::Run { .. }),
+            Self::Secret(_) | Self::Audit(_) => false,
+            _ => true,
+        }
+    }
+
     /// Whether even its failures are JSON on stdout.
     pub fn prints_json(&self) -> bool {
         matches!(self, Self::Skill(SkillCommand::Run { .. }) | Self::Plan(PlanCommand::Run { .. }))
@@ -172,4 +192,34 @@ pub enum PlanCommand {
         /// A JSON file, or - for stdin
         file: PathBuf,
     },
+}
+
+#[derive(Subcommand)]
+pub enum SecretCommand {
+    /// Store a secret, reading its value from stdin
+    Set {
+        /// The environment variable in which a neuro finds its placeholder
+        name: String,
+        /// A host that it may be sent to; repeatable
+        #[arg(long, required = true)]
+        host: Vec<String>,
+        /// Let it go in URLs as well as in headers
+        #[arg(long)]
+        in_url: bool,
+        /// Read the value from a variable instead [default: the secret's name]
+        #[arg(long, value_name = "VARIABLE", require_equals = true)]
+        from_env: Option<Option<String>>,
+    },
+    /// List the secrets and their hosts, but not their values
+    List,
+    /// Delete a secret
+    Remove { name: String },
+}
+
+#[derive(Args)]
+pub struct AuditArgs {
+    /// Only this neuro's calls
+    pub name: Option<String>,
+    #[arg(long, short = 'n', default_value_t = 20)]
+    pub limit: u32,
 }

@@ -1,18 +1,18 @@
 //! `neo` and `neo chat`.
 
-use std::io::{IsTerminal, stdin};
 use std::pin::pin;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use futures::TryStreamExt;
 use neo_protocol::{ConversationId, Failure, TurnStatus, topic};
 use neo_runtime::Runtime;
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
 
 use crate::args::{ChatArgs, Global};
+use crate::keyboard::{Keyboard, Typed};
+use crate::signals::{Signals, Told};
 use crate::transcript::Transcript;
-use crate::{Exit, output, wiring};
+use crate::{Exit, output};
 
 const HELP: &str = "\
 Write a message, or call a neuro without a model:
@@ -21,44 +21,52 @@ Write a message, or call a neuro without a model:
   neuro_list                  shows what can be called
 Ctrl-C cancels a turn. /exit or Ctrl-D leaves.";
 
-struct Chat {
-    runtime: Runtime,
+/// How long a turn may be silent before Neo says what it is waiting for.
+const LULL: Duration = Duration::from_millis(500);
+
+struct Chat<'a> {
+    runtime: &'a Runtime,
     cid: ConversationId,
     json: bool,
+    keyboard: Keyboard,
+    signals: Signals,
+    /// A signal has asked for the whole chat to end, and not only a turn.
+    ending: bool,
 }
 
-pub async fn run(global: &Global, args: ChatArgs) -> Result<Exit, Failure> {
+pub async fn run(global: &Global, runtime: &Runtime, args: ChatArgs) -> Result<Exit, Failure> {
     let cid = args.cid.map_or_else(ConversationId::generate, Ok)?;
-    let chat = Chat { runtime: wiring::open(global).await?, cid, json: global.json };
+    let (keyboard, signals) = (Keyboard::new(), Signals::listen()?);
+    let mut chat = Chat { runtime, cid, json: global.json, keyboard, signals, ending: false };
     match args.prompt {
         Some(message) => chat.turn(&message).await,
         None => chat.converse().await,
     }
 }
 
-impl Chat {
-    async fn converse(&self) -> Result<Exit, Failure> {
-        let at_terminal = stdin().is_terminal();
+impl Chat<'_> {
+    async fn converse(&mut self) -> Result<Exit, Failure> {
+        let at_terminal = Keyboard::is_a_terminal();
         if at_terminal {
             self.greet();
         }
-        // Held until the next prompt, so that news never lands in the line being typed.
+        // Held until a line is entered, so that news never lands in the line being typed.
         let (tell, news) = mpsc::channel();
         let watching = tokio::spawn(self.runtime.watch(move |change| drop(tell.send(change.clone()))));
-        let cannot_read = |error| Failure::failed(format!("cannot read from the terminal: {error}"));
-        let mut editor = DefaultEditor::new().map_err(cannot_read)?;
         let mut worst = Exit::Done;
-        loop {
-            let read = tokio::task::block_in_place(|| editor.readline(if at_terminal { "› " } else { "" }));
-            news.try_iter().for_each(|change| output::change(&change));
-            let line = match read {
-                Ok(line) => line,
-                Err(ReadlineError::Interrupted) => continue,
-                Err(ReadlineError::Eof) => break,
-                Err(error) => return Err(cannot_read(error)),
+        while !self.ending {
+            let typed = tokio::select! {
+                typed = self.keyboard.read("› ") => typed?,
+                _ = self.signals.next() => return Ok(Exit::Failed),
             };
-            let _ = editor.add_history_entry(&line);
-            match line.trim_start_matches('\u{feff}').trim() {
+            news.try_iter().for_each(|change| output::change(&change));
+            let line = match typed {
+                Typed::Line(line) => line,
+                Typed::Interrupt => continue,
+                Typed::End => break,
+            };
+            self.keyboard.remember(&line);
+            match line.as_str() {
                 "" => {}
                 "/exit" | "/quit" => break,
                 "/help" => output::line(HELP),
@@ -78,7 +86,7 @@ impl Chat {
     }
 
     fn greet(&self) {
-        let runtime = &self.runtime;
+        let runtime = self.runtime;
         let model = runtime.model_name().unwrap_or("no model");
         let (version, workspace) = (env!("CARGO_PKG_VERSION"), runtime.workspace().display());
         output::aside(
@@ -89,18 +97,21 @@ impl Chat {
         runtime.problems().iter().for_each(|problem| output::warning(&problem.to_string()));
     }
 
-    async fn turn(&self, message: &str) -> Result<Exit, Failure> {
-        let mut stop = pin!(wiring::stop_signal()?.cancelled_owned());
+    async fn turn(&mut self, message: &str) -> Result<Exit, Failure> {
         let mut events = pin!(self.runtime.events(self.cid.clone(), Some(u64::MAX))?);
         let submitted = self.runtime.submit(&self.cid, message).await?;
-        let (mut transcript, mut stopping) = (Transcript::default(), false);
+        let mut transcript = Transcript::default();
         loop {
             let event = tokio::select! {
                 event = events.try_next() => event?,
-                () = &mut stop, if !stopping => {
-                    stopping = true;
+                told = self.signals.next() => {
+                    self.ending |= told == Told::Terminate || !Keyboard::is_a_terminal();
                     self.runtime.cancel(&self.cid);
-                    continue;
+                    None
+                }
+                () = tokio::time::sleep(LULL) => {
+                    transcript.show_running();
+                    None
                 }
             };
             let Some(event) = event.filter(|event| event.turn == submitted.turn) else { continue };

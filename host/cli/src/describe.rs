@@ -90,7 +90,6 @@ fn field((name, field): (&String, &Field)) -> String {
     line
 }
 
-/// A stranger's text must not be able to pass for more lines of Neo's own.
 fn one_line(words: &str, longest: usize) -> String {
-    text::shorten(&words.split_whitespace().collect::<Vec<_>>().join(" "), longest).into_owned()
+    text::shorten(&crate::output::one_line(words), longest).into_owned()
 }

@@ -1,11 +1,15 @@
 //! The `neo` binary: wiring and the terminal.
 
 mod args;
+mod audit;
 mod chat;
 mod describe;
+mod keyboard;
 mod output;
 mod plan;
+mod secret;
 mod serve;
+mod signals;
 mod skill;
 mod transcript;
 mod wiring;
@@ -14,7 +18,7 @@ use std::process::ExitCode;
 
 use neo_protocol::{Failure, FailureKind};
 
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, Global};
 use crate::wiring::COMPILE_ARGUMENT;
 
 /// How a command ended, as its exit status.
@@ -54,16 +58,23 @@ fn start(cli: Cli) -> Result<Exit, Failure> {
     wiring::raise_open_file_limit();
     let tasks = tokio::runtime::Runtime::new()
         .map_err(|error| Failure::failed(format!("cannot start its threads: {error}")))?;
-    let global = &cli.global;
-    let exit = tasks.block_on(async {
-        match cli.command.unwrap_or(Command::Chat(cli.chat)) {
-            Command::Chat(args) => chat::run(global, args).await,
-            Command::Serve(args) => serve::run(global, args).await,
-            Command::Skill(command) => skill::run(global, command).await,
-            Command::Plan(command) => plan::run(global, command).await,
-        }
-    });
+    let exit = tasks.block_on(run(&cli.global, cli.command.unwrap_or(Command::Chat(cli.chat))));
     // A compile or a read of the terminal may still be running, and neither can be interrupted.
     tasks.shutdown_timeout(std::time::Duration::from_millis(200));
+    exit
+}
+
+async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
+    let wired = wiring::open(global, command.uses_the_workspace()).await?;
+    let runtime = &wired.runtime;
+    let exit = match command {
+        Command::Chat(args) => chat::run(global, runtime, args).await,
+        Command::Serve(args) => serve::run(global, runtime, args).await,
+        Command::Skill(command) => skill::run(global, &wired, command).await,
+        Command::Plan(command) => plan::run(global, runtime, command).await,
+        Command::Secret(command) => secret::run(global, runtime, command),
+        Command::Audit(args) => audit::run(global, runtime, args).await,
+    };
+    runtime.stop().await;
     exit
 }

@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use neo_protocol::{Failure, TurnStatus, json, limits, text};
+use neo_runtime::Runtime;
 use serde_json::Value;
 
 use crate::args::{Global, PlanCommand};
-use crate::{Exit, output, wiring};
+use crate::{Exit, output, signals};
 
-pub async fn run(global: &Global, command: PlanCommand) -> Result<Exit, Failure> {
+pub async fn run(global: &Global, runtime: &Runtime, command: PlanCommand) -> Result<Exit, Failure> {
     let (PlanCommand::Check { file } | PlanCommand::Run { file }) = &command;
     let plan = read_json(file)?;
-    let runtime = wiring::open(global).await?;
     if let PlanCommand::Check { .. } = command {
         let check = runtime.check_plan(&plan).await;
         match (global.json, check.ok) {
@@ -21,7 +21,7 @@ pub async fn run(global: &Global, command: PlanCommand) -> Result<Exit, Failure>
         }
         return Ok(if check.ok { Exit::Done } else { Exit::Invalid });
     }
-    Ok(match runtime.run_plan(&plan, wiring::stop_signal()?).await {
+    Ok(match runtime.run_plan(&plan, signals::stop_token()?).await {
         Ok(run) => {
             output::json(&run);
             if run.status == TurnStatus::Completed { Exit::Done } else { Exit::Failed }

@@ -1,15 +1,15 @@
 //! `neo serve`.
 
 use neo_protocol::Failure;
+use neo_runtime::Runtime;
 use neo_server::{Options, Server};
 use serde_json::json;
 
 use crate::args::{Global, ServeArgs};
-use crate::{Exit, output, wiring};
+use crate::{Exit, output, signals};
 
-pub async fn run(global: &Global, args: ServeArgs) -> Result<Exit, Failure> {
-    let runtime = wiring::open(global).await?;
-    let stop = wiring::stop_signal()?;
+pub async fn run(global: &Global, runtime: &Runtime, args: ServeArgs) -> Result<Exit, Failure> {
+    let stop = signals::stop_token()?;
     let token = std::env::var("NEO_TOKEN").ok().filter(|token| !token.is_empty());
     // The person knows a token that they set, and this output may go to a log.
     let shows_token = token.is_none();

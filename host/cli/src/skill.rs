@@ -9,40 +9,34 @@ use serde_json::{Value, json};
 
 use crate::args::{Global, Language, SkillCommand};
 use crate::wiring::Wired;
-use crate::{Exit, describe, output, plan, wiring};
+use crate::{Exit, describe, output, plan, signals};
 
-pub async fn run(global: &Global, command: SkillCommand) -> Result<Exit, Failure> {
-    if let SkillCommand::Run { name, arguments, params } = command {
-        return call(&wiring::open(global).await?, &name, &arguments, params.as_deref()).await;
-    }
-    let wired = wiring::open_to_manage(global).await?;
+pub async fn run(global: &Global, wired: &Wired, command: SkillCommand) -> Result<Exit, Failure> {
     let runtime = &wired.runtime;
-    let show = |neuro: Described, words: fn(&Described) -> String| report(global, &neuro, || words(&neuro));
+    let show = |neuro: Described, words: fn(&Described) -> String| global.report(&neuro, || words(&neuro));
     match command {
         SkillCommand::New { name, lang: Language::Rust, dir } => create(global, runtime, &name, dir)?,
-        SkillCommand::Build { target } => build(global, &wired, &target).await?,
+        SkillCommand::Build { target } => build(global, wired, &target).await?,
         SkillCommand::List => {
             let neuros = runtime.neuros().await?;
-            report(global, &neuros, || describe::table(&neuros));
+            global.report(&neuros, || describe::table(&neuros));
             runtime.problems().iter().for_each(|problem| output::warning(&problem.to_string()));
         }
         SkillCommand::Show { name } => show(runtime.describe(&name).await?, describe::in_full),
         SkillCommand::Grant { name, allow } => show(runtime.grant(&name, &allow).await?, describe::granted),
         SkillCommand::Revoke { name } => show(runtime.revoke(&name).await?, describe::revoked),
-        SkillCommand::Run { .. } => {}
+        SkillCommand::Run { name, arguments, params } => {
+            return call(runtime, &name, &arguments, params.as_deref()).await;
+        }
     }
     Ok(Exit::Done)
-}
-
-fn report(global: &Global, value: &impl serde::Serialize, words: impl FnOnce() -> String) {
-    if global.json { output::json(value) } else { output::line(&words()) }
 }
 
 fn create(global: &Global, runtime: &Runtime, name: &str, dir: Option<PathBuf>) -> Result<(), Failure> {
     let folder = neo_builder::create(&dir.clone().unwrap_or_else(|| runtime.home().skills()), name)?;
     let target =
         if dir.is_some() { text::shell_word(&folder.display().to_string()) } else { name.to_owned() };
-    report(global, &json!({ "name": name, "folder": folder.display().to_string() }), || {
+    global.report(&json!({ "name": name, "folder": folder.display().to_string() }), || {
         format!(
             "Made {}\nEdit src/lib.rs and neuro.toml there, then run: neo skill build {target}",
             folder.display()
@@ -68,8 +62,7 @@ async fn build(global: &Global, Wired { runtime, sandbox }: &Wired, target: &Pat
     // Loading it also makes it the last good version.
     let is_live = runtime.load(name).await.is_ok_and(|neuro| Path::new(&neuro.origin.to_string()) == folder);
     let granted = is_live && runtime.describe(name).await?.granted;
-    report(
-        global,
+    global.report(
         &json!({ "name": name, "file": file.display().to_string(), "live": is_live, "granted": granted }),
         || {
             let next = match (is_live, granted) {
@@ -105,14 +98,9 @@ async fn call(
             )));
         }
     }
-    let origin = PathBuf::from(neuro.origin.to_string());
-    runtime
-        .problems()
-        .iter()
-        .filter(|problem| problem.path == origin)
-        .for_each(|problem| output::warning(&problem.to_string()));
+    runtime.problems_of(name).iter().for_each(|problem| output::warning(&problem.to_string()));
 
-    let called = runtime.run(&neuro, params, wiring::stop_signal()?).await;
+    let called = runtime.run(&neuro, params, signals::stop_token()?).await;
     if !called.report.logs.is_empty() {
         output::aside(output::PLAIN, called.report.logs.trim_end());
     }

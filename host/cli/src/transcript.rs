@@ -14,6 +14,8 @@ pub struct Transcript {
     passed_over: Vec<Value>,
     /// What came while a reply was being streamed, and would have broken into it.
     held: Vec<Event>,
+    /// The starts of running nodes that have not been mentioned.
+    running: Vec<Value>,
 }
 
 struct Streaming {
@@ -53,6 +55,13 @@ impl Transcript {
         }
     }
 
+    /// For a lull: says what is being waited for. A quick node gets only the line for its end.
+    pub fn show_running(&mut self) {
+        if self.streaming.is_none() {
+            self.running.drain(..).for_each(|start| node_line(DIM, "…", &start, "running"));
+        }
+    }
+
     fn end_stream(&mut self) {
         if self.streaming.take().is_some_and(|streaming| !streaming.shown.ends_with('\n')) {
             output::text("\n");
@@ -62,12 +71,7 @@ impl Transcript {
 
     fn show_between_streams(&mut self, event: &Event) {
         let data = &event.data;
-        let node = |style: Style, mark: &str, detail: &str| {
-            output::aside(
-                style,
-                &format!("{mark} {} {}  {detail}", one_line(&data["id"]), one_line(&data["neuro"])),
-            );
-        };
+        let node = |style, mark, detail: &str| node_line(style, mark, data, detail);
         match event.topic.as_str() {
             topic::ASSISTANT => output::line(text(data).trim_end()),
             topic::ASSISTANT_DELTA
@@ -76,7 +80,9 @@ impl Transcript {
                 self.streaming = Some(Streaming { id: data["id"].clone(), shown: String::new() });
                 self.show(event);
             }
+            topic::NODE_START => self.running.push(data.clone()),
             topic::NODE_DONE => {
+                self.running.retain(|start| start["id"] != data["id"]);
                 let cost =
                     output::cost(data["ms"].as_f64().unwrap_or(0.0), data["fuel"].as_u64().unwrap_or(0));
                 match data["ok"] == true {
@@ -94,10 +100,14 @@ impl Transcript {
     }
 }
 
+fn node_line(style: Style, mark: &str, node: &Value, detail: &str) {
+    output::aside(style, &format!("{mark} {} {}  {detail}", one_line(&node["id"]), one_line(&node["neuro"])));
+}
+
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
 fn one_line(value: &Value) -> String {
-    text(value).replace('\n', " ")
+    output::one_line(text(value))
 }

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use neo_protocol::Failure;
-use neo_runtime::{CancellationToken, Home, ModelChoice, Options, Runtime};
+use neo_runtime::{Home, ModelChoice, Options, Runtime};
 use neo_sandbox::{Compiler, Wasmtime};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::args::Global;
 use crate::output;
@@ -20,17 +19,12 @@ pub struct Wired {
     pub sandbox: Arc<Wasmtime>,
 }
 
-/// For a command that runs neuros.
-pub async fn open(global: &Global) -> Result<Runtime, Failure> {
-    Ok(open_in(global, workspace(global)?).await?.runtime)
-}
-
-/// For a command that only manages neuros, and so has no need of a safe default workspace.
-pub async fn open_to_manage(global: &Global) -> Result<Wired, Failure> {
-    open_in(global, global.workspace.clone().unwrap_or_else(|| ".".into())).await
-}
-
-async fn open_in(global: &Global, workspace: PathBuf) -> Result<Wired, Failure> {
+pub async fn open(global: &Global, uses_the_workspace: bool) -> Result<Wired, Failure> {
+    let workspace = match &global.workspace {
+        Some(workspace) => workspace.clone(),
+        None if uses_the_workspace => default_workspace()?,
+        None => ".".into(),
+    };
     let home = match &global.home {
         Some(home) => Home::new(home),
         None => Home::new(user_folder()?.join(".neo")),
@@ -39,7 +33,7 @@ async fn open_in(global: &Global, workspace: PathBuf) -> Result<Wired, Failure> 
         .map_err(|error| Failure::failed(format!("cannot find its own program: {error}")))?;
     let sandbox = Arc::new(Wasmtime::new(home.code_cache(), compiler));
     let model = ModelChoice {
-        model: global.model.clone(),
+        model: global.model.clone().filter(|_| uses_the_workspace),
         openai_api_key: std::env::var("OPENAI_API_KEY").ok(),
         openai_base_url: std::env::var("OPENAI_BASE_URL").ok(),
         timeout: None,
@@ -56,10 +50,7 @@ fn user_folder() -> Result<PathBuf, Failure> {
 }
 
 /// The current folder, unless that would hand a neuro everything that the person owns.
-fn workspace(global: &Global) -> Result<PathBuf, Failure> {
-    if let Some(workspace) = &global.workspace {
-        return Ok(workspace.clone());
-    }
+fn default_workspace() -> Result<PathBuf, Failure> {
     let current = std::env::current_dir().map_err(|error| {
         Failure::invalid_input(format!("cannot use the current folder: {error}; give --workspace"))
     })?;
@@ -89,20 +80,4 @@ pub fn raise_open_file_limit() {
     if current.is_some_and(|current| current < wanted) {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
     }
-}
-
-/// A token that Ctrl-C or SIGTERM cancels.
-pub fn stop_signal() -> Result<CancellationToken, Failure> {
-    let listen =
-        |kind| signal(kind).map_err(|error| Failure::failed(format!("cannot listen for signals: {error}")));
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    let token = CancellationToken::new();
-    let stop = token.clone();
-    tokio::spawn(async move {
-        tokio::select! {
-            _ = interrupt.recv() => stop.cancel(),
-            _ = terminate.recv() => stop.cancel(),
-        }
-    });
-    Ok(token)
 }

@@ -6,13 +6,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, future, stream};
 use http::header::HOST;
-use neo_policy::{Grant, HostPattern, NetRights, Trail};
+use neo_policy::sandbox::Bounds;
+use neo_policy::{Grant, HostPattern, NetRights, Secret, Trail};
 use neo_protocol::{Failure, limits};
 use url::{Host, Url};
 
 use crate::address::{AddressRule, Barred};
+use crate::scrub::Scrubber;
+use crate::secrets::Swap;
 use crate::{Pools, root_cause};
 
 pub type Body = BoxStream<'static, Result<Bytes, Failure>>;
@@ -21,6 +24,7 @@ pub struct HttpDoor {
     pools: Arc<Pools>,
     rights: NetRights,
     own_ports: Vec<u16>,
+    secrets: Vec<Secret>,
     trail: Arc<Trail>,
     requests: AtomicU64,
     sent: AtomicU64,
@@ -28,11 +32,12 @@ pub struct HttpDoor {
 }
 
 impl HttpDoor {
-    pub fn new(pools: Arc<Pools>, grant: Arc<Grant>, own_ports: Vec<u16>, trail: Arc<Trail>) -> Self {
+    pub fn new(pools: Arc<Pools>, grant: Arc<Grant>, bounds: &Bounds, trail: Arc<Trail>) -> Self {
         Self {
             pools,
             rights: NetRights(grant),
-            own_ports,
+            own_ports: bounds.own_ports.clone(),
+            secrets: bounds.secrets.clone(),
             trail,
             requests: 0.into(),
             sent: 0.into(),
@@ -47,14 +52,17 @@ impl HttpDoor {
     ) -> Result<http::Response<Body>, Failure> {
         let (mut head, body) = request.into_parts();
         // From here on only the parsed URL is used, so what is checked is what is sent.
-        let url = Url::parse(&head.uri.to_string())
+        let mut url = Url::parse(&head.uri.to_string())
             .map_err(|error| Failure::failed(format!("its URL is not valid: {error}")))?;
         let method = head.method.to_string();
         let (target, rule) = self.admit(&method, &url).map_err(|refusal| self.trail.refuse(refusal))?;
         let body = self.upload(&head.method, body).await?;
         head.headers.remove(HOST);
+        let swap = Swap { all: &self.secrets, grant: &self.rights.0, target: &target };
+        let scrubber =
+            swap.apply(&mut url, &mut head.headers).map_err(|refusal| self.trail.refuse(refusal))?;
 
-        let client = self.pools.client(rule, url.scheme() == "https").map_err(|error| broke(&error))?;
+        let client = self.pools.client(rule, url.scheme() == "https").map_err(broke)?;
         let is_safe = head.method.is_safe();
         let mut request = client.request(head.method, url.clone()).headers(head.headers);
         if !body.is_empty() || !is_safe {
@@ -66,19 +74,40 @@ impl HttpDoor {
         self.trail.contacted(&target.to_string());
         let response = request.send().await.map_err(|error| match root_cause(&error).downcast_ref() {
             Some(barred) => self.trail.refuse(self.refusal(&method, &url, *barred)),
-            None => broke(&error),
+            None => broke(error),
         })?;
 
+        self.relay(response, scrubber)
+    }
+
+    fn relay(
+        self: Arc<Self>,
+        response: reqwest::Response,
+        scrubber: Option<Scrubber>,
+    ) -> Result<http::Response<Body>, Failure> {
         let mut answer = http::Response::new(());
-        (*answer.status_mut(), *answer.headers_mut()) = (response.status(), response.headers().clone());
+        *answer.status_mut() = response.status();
+        *answer.headers_mut() = match &scrubber {
+            Some(scrubber) => {
+                scrubber.headers(response.headers()).map_err(|refusal| self.trail.refuse(refusal))?
+            }
+            None => response.headers().clone(),
+        };
         let body = response.bytes_stream().map(move |chunk| {
-            let chunk = chunk.map_err(|error| broke(&error))?;
+            let chunk = chunk.map_err(broke)?;
             self.spend(&self.received, chunk.len(), limits::HTTP_RESPONSE_BYTES, |limit| {
                 format!("receive {}", limits::size(limit))
             })?;
             Ok(chunk)
         });
-        Ok(answer.map(|()| body.boxed()))
+        let Some(scrubber) = scrubber else { return Ok(answer.map(|()| body.boxed())) };
+        // After an error, what is held back is dropped: it may be the start of a value.
+        let scrubbed = stream::try_unfold(Some((body.boxed(), scrubber)), |state| async {
+            let Some((mut body, mut scrubber)) = state else { return Ok(None) };
+            let chunk = body.try_next().await?;
+            Ok(Some((Bytes::from(scrubber.body(chunk.as_deref())), chunk.map(|_| (body, scrubber)))))
+        });
+        Ok(answer.map(|()| scrubbed.try_filter(|chunk| future::ready(!chunk.is_empty())).boxed()))
     }
 
     fn admit(&self, method: &str, url: &Url) -> Result<(HostPattern, AddressRule), Failure> {
@@ -139,6 +168,7 @@ impl HttpDoor {
     }
 }
 
-fn broke(error: &reqwest::Error) -> Failure {
-    Failure::failed(root_cause(error).to_string())
+/// Without the URL, which may hold a secret by now.
+fn broke(error: reqwest::Error) -> Failure {
+    Failure::failed(root_cause(&error.without_url()).to_string())
 }

@@ -3,11 +3,17 @@
 mod address;
 mod http;
 mod pools;
+mod scrub;
+mod secrets;
+#[cfg(test)]
+mod tests;
+mod vault;
 
 use std::error::Error;
 
 pub use crate::http::{Body, HttpDoor};
 pub use crate::pools::{Pools, Resolver, SystemResolver};
+pub use crate::vault::Vault;
 
 /// Where every HTTP client in Neo starts. The system's root certificates take a while to load,
 /// so a client that will speak only plain HTTP gets none.

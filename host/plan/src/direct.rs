@@ -144,12 +144,12 @@ fn take_value(text: &str) -> Result<(String, bool, &str), &'static str> {
     Err("has no closing quote")
 }
 
-/// A bare value ends at a space, unless it is a JSON list or object.
+/// A bare value ends at a space or a pipe, unless it is a JSON list or object.
 fn end_of_bare_value(text: &str) -> usize {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
     let is_json = text.starts_with(['[', '{']) && matches!(values.next(), Some(Ok(_)));
     let from = if is_json { values.byte_offset() } else { 0 };
-    text[from..].find(char::is_whitespace).map_or(text.len(), |end| from + end)
+    text[from..].find(|c: char| c.is_whitespace() || c == '|').map_or(text.len(), |end| from + end)
 }
 
 /// Text is left for the manifest's types to mend. Only where there is no type is bare JSON read as JSON.
@@ -186,10 +186,10 @@ mod tests {
 
     #[test]
     fn values_may_be_quoted_bare_or_json() {
-        let draft = read(r#"a s="x | \"y\"\n" t='C:\new' u=“ü b” v=[1, "] 2"] w=it's|ok e= | b"#);
+        let draft = read(r#"a s="x | \"y\"\n" t='C:\new' u=“ü b” v=[1, "] 2"] e= w=it's|b"#);
         assert_eq!(
             Value::from(draft.nodes[0].params.clone()),
-            json!({ "s": "x | \"y\"\n", "t": "C:\\new", "u": "ü b", "v": "[1, \"] 2\"]", "w": "it's|ok", "e": "" })
+            json!({ "s": "x | \"y\"\n", "t": "C:\\new", "u": "ü b", "v": "[1, \"] 2\"]", "w": "it's", "e": "" })
         );
         assert_eq!(draft.nodes[1].neuro.as_deref(), Some("b"));
     }

@@ -31,6 +31,9 @@ struct Entries {
     in_order: Vec<Arc<Record>>,
     /// A later plan may use an id again. References mean the latest.
     by_id: HashMap<String, Arc<Record>>,
+    /// Calls of failed nodes that must not be made again, by [`call_key`]: items that finished, and
+    /// calls that failed after doing something irreversible.
+    spent: HashMap<String, Result<Value, Failure>>,
     weight: usize,
 }
 
@@ -47,6 +50,19 @@ impl Ledger {
         let mut entries = self.0.lock();
         entries.weight += weight;
         entries.weight
+    }
+
+    pub(crate) fn has_ended(&self, id: &str) -> bool {
+        self.0.lock().by_id.contains_key(id)
+    }
+
+    pub(crate) fn spend(&self, neuro: &str, params: &Value, result: Result<Value, Failure>) {
+        self.0.lock().spent.insert(call_key(neuro, params), result);
+    }
+
+    pub(crate) fn spent(&self, neuro: &str, params: &Value) -> Option<Result<Value, Failure>> {
+        let entries = self.0.lock();
+        (!entries.spent.is_empty()).then(|| entries.spent.get(&call_key(neuro, params)).cloned())?
     }
 
     /// The latest node with this id, if it succeeded.
@@ -74,4 +90,10 @@ impl Ledger {
         };
         self.records().iter().map(entry).collect()
     }
+}
+
+fn call_key(neuro: &str, params: &Value) -> String {
+    let mut params = params.clone();
+    params.sort_all_objects();
+    format!("{neuro} {params}")
 }

@@ -6,7 +6,7 @@ use neo_protocol::{Object, json, text};
 use serde_json::{Value, json};
 
 use crate::draft::Dialect;
-use crate::read::{EXAMPLE, add_node, check_size};
+use crate::read::{EXAMPLE, add_node, check_size, holds_json};
 use crate::{Draft, Fault, Reading};
 
 pub(crate) fn read(plan: &Value) -> Reading {
@@ -25,7 +25,7 @@ pub(crate) fn read(plan: &Value) -> Reading {
     };
     let inner = ["flow", "plan"].into_iter().map(|key| (key, &plan[key])).find(|(_, inner)| !inner.is_null());
     match inner.filter(|_| plan["ok"] != false) {
-        Some(("plan", Value::String(_))) => Reading::Reply,
+        Some(("plan", Value::String(text))) if !holds_json(text) => Reading::Reply,
         Some((_, inner)) => crate::read(inner),
         None if plan["type"] == "reply" => Reading::Reply,
         None if ["name", "neuro", "action"].iter().any(|key| fields.contains_key(*key)) => {

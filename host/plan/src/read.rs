@@ -28,13 +28,17 @@ pub enum Reading {
 /// Reads any form of plan, or JSON text holding one. What is unreadable is a draft with faults.
 pub fn read(plan: &Value) -> Reading {
     match plan {
-        Value::String(text) if text.trim_start().starts_with(['{', '[']) => match json::parse(text) {
+        Value::String(text) if holds_json(text) => match json::parse(text) {
             Ok(parsed) => read(&parsed),
             Err(error) => Reading::Plan(Draft::faulty(format!("the plan is not valid JSON: {error}"))),
         },
         Value::Object(fields) if fields.contains_key("nodes") => Reading::Plan(graph(fields)),
         other => original::read(other),
     }
+}
+
+pub(crate) fn holds_json(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
 }
 
 fn graph(plan: &Object) -> Draft {
@@ -77,7 +81,7 @@ fn written_nodes(nodes: &Value) -> Result<Vec<(String, Value)>, String> {
                 |index, node: &Value| node["id"].as_str().map_or_else(|| format!("n{index}"), str::to_owned);
             nodes.iter().enumerate().map(|(index, node)| (id(index, node), node.clone())).collect()
         }),
-        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
+        Value::String(text) if holds_json(text) => {
             written_nodes(&json::parse(text).map_err(|error| format!("`nodes` is not valid JSON: {error}"))?)
         }
         other => {
@@ -124,8 +128,11 @@ fn set(node: &mut DraftNode, key: &str, value: &Value) -> Result<(), String> {
         "params" => node.params = value.as_object().ok_or("an object")?.clone(),
         "after" => {
             let ids = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            let ids: Option<_> = ids.iter().map(|id| id.as_str().map(str::to_owned)).collect();
-            node.after = ids.ok_or("a list of node ids")?;
+            let ids: Option<_> = ids
+                .iter()
+                .map(|id| id.as_str().map(str::to_owned).or_else(|| Some(id.as_u64()?.to_string())))
+                .collect();
+            node.after = ids.ok_or("node ids, like [\"a\"]")?;
         }
         "when" => node.when = Some(value.clone()),
         "for_each" => node.for_each = Some(value.clone()),

@@ -32,6 +32,7 @@ fn check_draft(draft: &Draft) -> Result<Plan, Vec<String>> {
         ledger: &Ledger::default(),
         goal: "the goal",
         workspace_paths: &[],
+        follow: &|_| None,
     };
     check(draft, &context).map_err(|faults| faults.iter().map(Fault::to_string).collect())
 }

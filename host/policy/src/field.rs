@@ -200,6 +200,12 @@ impl Field {
     /// The error reads on from the field's name: "must be an integer, not a list".
     pub fn check(&self, value: &Value) -> Result<(), String> {
         if !fits(&self.types, value) {
+            let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+            if self.types == [JsonType::Integer]
+                && number.is_some_and(|number: f64| number.is_finite() && number.abs() > 9e15)
+            {
+                return Err("is too large; an integer may have 64 bits".into());
+            }
             return Err(format!("must be {}, not {}", JsonType::list(&self.types), json::describe(value)));
         }
         let Some(validator) = self.validator()? else { return Ok(()) };

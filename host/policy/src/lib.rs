@@ -13,6 +13,7 @@ mod params;
 mod profile;
 mod request;
 pub mod sandbox;
+mod secret;
 mod trail;
 
 pub use consent::{Consent, Standing};
@@ -26,4 +27,5 @@ pub use mode::Mode;
 pub use params::Given;
 pub use profile::Profile;
 pub use request::{Capabilities, Limits};
+pub use secret::Secret;
 pub use trail::{Touched, Trail};

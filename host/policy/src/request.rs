@@ -34,16 +34,10 @@ impl Capabilities {
     }
 
     pub(crate) fn check_available(&self) -> Result<(), String> {
-        for (name, requested) in
-            [("secrets", !self.secrets.is_empty()), ("commands", !self.commands.is_empty())]
-        {
-            if requested {
-                return Err(format!(
-                    "this version of Neo cannot grant `{name}`; remove it from [capabilities]"
-                ));
-            }
+        if !self.commands.is_empty() {
+            return Err("this version of Neo cannot grant `commands`; remove it from [capabilities]".into());
         }
-        Ok(())
+        self.secrets.iter().try_for_each(|name| crate::Secret::check_name(name))
     }
 
     /// The part of this request that `granted` does not cover.

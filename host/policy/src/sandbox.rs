@@ -6,11 +6,11 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 use neo_protocol::model::{ModelError, Piece, Request};
-use neo_protocol::{Failure, Message};
+use neo_protocol::{Failure, FailureKind, Message};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Grant, Touched};
+use crate::{Grant, Secret, Touched};
 
 #[async_trait]
 pub trait Sandbox: Send + Sync {
@@ -41,7 +41,7 @@ pub struct Call {
 }
 
 /// Where a call works, and what it may never reach whatever its grant.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Bounds {
     /// The guest's `/`, with links resolved. `None` if it was granted no files.
     pub workspace: Option<PathBuf>,
@@ -49,6 +49,8 @@ pub struct Bounds {
     pub protected: Vec<PathBuf>,
     /// The ports on this machine where Neo listens.
     pub own_ports: Vec<u16>,
+    /// Every secret, not only the call's own, since each is kept out of its hosts' responses.
+    pub secrets: Vec<Secret>,
 }
 
 #[derive(Debug)]
@@ -92,6 +94,8 @@ pub trait Services: Send + Sync {
 /// A call that never began.
 impl From<Failure> for Outcome {
     fn from(failure: Failure) -> Self {
-        Self { result: Err(failure), report: Report::default() }
+        let mut report = Report::default();
+        report.touched.refusals.extend((failure.kind == FailureKind::Denied).then(|| failure.clone()));
+        Self { result: Err(failure), report }
     }
 }

@@ -23,6 +23,16 @@ pub struct Touched {
     pub incomplete: bool,
 }
 
+impl Touched {
+    pub fn is_empty(&self) -> bool {
+        self.read.is_empty()
+            && self.written.is_empty()
+            && self.hosts.is_empty()
+            && self.refusals.is_empty()
+            && !self.irreversible
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Trail(Mutex<Touched>);
 

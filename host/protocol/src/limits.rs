@@ -113,6 +113,9 @@ pub const COMPILE_MEMORY_BYTES: u64 = 4 << 30;
 /// Compiled code on disk. Past this, the entries that were written longest ago go.
 pub const CODE_CACHE_BYTES: u64 = 2 << 30;
 
+/// The audit trail keeps this many, and drops the oldest.
+pub const AUDITED_CALLS: u32 = 100_000;
+
 // What a neuro keeps.
 
 pub const KEY_BYTES: usize = 512;

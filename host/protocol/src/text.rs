@@ -33,9 +33,14 @@ pub fn shorten(text: &str, chars: usize) -> Cow<'_, str> {
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = shorten(word, 100).to_lowercase();
     let alike = known.into_iter().filter(|known| strsim::jaro_winkler(&word, &known.to_lowercase()) > 0.75);
-    // Swapped letters are a likelier slip than an added one.
+    // Among equals, a slip is less likely in the first letter, and a swap likelier than an added letter.
     alike.min_by_key(|known| {
-        (strsim::damerau_levenshtein(&word, &known.to_lowercase()), known.len().abs_diff(word.len()))
+        let known = known.to_lowercase();
+        (
+            strsim::damerau_levenshtein(&word, &known),
+            known.get(..1) != word.get(..1),
+            known.len().abs_diff(word.len()),
+        )
     })
 }
 

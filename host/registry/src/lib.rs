@@ -12,7 +12,7 @@ mod slot;
 mod watch;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use location::read_sources;
@@ -117,6 +117,26 @@ impl Registry {
         self.index().slots.iter().filter_map(problem).collect()
     }
 
+    /// The problems of the places that have this name. If none has it, of those that might.
+    pub fn problems_of(&self, name: &str) -> Vec<Problem> {
+        let index = self.index();
+        match index.by_name.get(name) {
+            Some(slots) => slots.iter().filter_map(|slot| slot.problem()).collect(),
+            None if self.is_bundled(name) => Vec::new(),
+            None => index
+                .slots
+                .iter()
+                .filter(|slot| slot.is_nameless())
+                .filter_map(|slot| slot.problem())
+                .collect(),
+        }
+    }
+
+    /// Whether a path lies in a skills folder that is there to be looked in.
+    pub fn covers(&self, path: &Path) -> bool {
+        self.roots.iter().any(|root| path.starts_with(root) && root.is_dir())
+    }
+
     /// What no guest may touch: the skills folders, and whatever they link to.
     pub fn protected_paths(&self) -> Vec<PathBuf> {
         let index = self.index();
@@ -146,7 +166,7 @@ impl Registry {
     }
 
     fn explain_absence(&self, name: &str) -> Unavailable {
-        match self.index().by_name.get(name).into_iter().flatten().find_map(|slot| slot.problem()) {
+        match self.problems_of(name).first().filter(|_| self.knows(name)) {
             Some(problem) => Unavailable::Broken(format!("`{name}` cannot run: {problem}")),
             None => Unavailable::Unknown,
         }

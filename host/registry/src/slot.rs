@@ -17,7 +17,10 @@ use crate::{Change, Listing, Neuro, Origin, Problem, package, read_sources};
 /// Files are read only once they have been still for this long. Half a manifest can still parse,
 /// and two writes within one tick of the file system's clock look like one.
 const QUIET: Duration = Duration::from_millis(20);
-const QUIET_WAITS: usize = 10;
+/// The same for a manifest that is only the start of the last good one, as in the middle of a slow save.
+const QUIET_WHEN_SHORTENED: Duration = Duration::from_secs(1);
+/// Files that never settle are read anyway, after this many times as long.
+const QUIET_WAITS: u32 = 10;
 /// Code that has vanished still runs for this long, since it may be about to be replaced.
 pub(crate) const GRACE: Duration = Duration::from_millis(500);
 
@@ -55,6 +58,7 @@ struct State {
 struct Version {
     neuro: Arc<Neuro>,
     digest: String,
+    manifest_text: String,
 }
 
 impl Slot {
@@ -81,6 +85,12 @@ impl Slot {
         names.sort();
         names.dedup();
         names
+    }
+
+    /// Whether it is too broken to tell its name.
+    pub fn is_nameless(&self) -> bool {
+        let state = self.state.lock();
+        state.listed.is_none() && state.written_name.is_none()
     }
 
     pub fn problem(&self) -> Option<Problem> {
@@ -175,14 +185,29 @@ impl Slot {
     }
 
     async fn quiet_stamp(&self) -> Stamp {
-        for _ in 0..QUIET_WAITS {
+        let started = Instant::now();
+        loop {
             let stamp = self.location.stamp();
+            let quiet = if self.is_shortened() { QUIET_WHEN_SHORTENED } else { QUIET };
             match stamp.age() {
-                Some(age) if age < QUIET => tokio::time::sleep(QUIET - age).await,
+                Some(age) if age < quiet && started.elapsed() < quiet * QUIET_WAITS => {
+                    tokio::time::sleep((quiet - age).min(QUIET)).await;
+                }
                 _ => return stamp,
             }
         }
-        self.location.stamp()
+    }
+
+    fn is_shortened(&self) -> bool {
+        let Some(good) = self.state.lock().live.as_ref().map(|live| live.manifest_text.clone()) else {
+            return false;
+        };
+        let now = self.location.folder().and_then(|folder| read_sources(folder).ok()?);
+        now.is_some_and(|now| {
+            good.trim_end().len() > now.manifest.len()
+                && good.starts_with(&now.manifest)
+                && now.parse_manifest().is_ok()
+        })
     }
 
     async fn fall_back(&self) -> Option<Version> {
@@ -199,9 +224,9 @@ impl Slot {
             let (sources, wasm) = from.read_whole()?;
             let packed = package::pack(&wasm, &sources);
             let digest = hex::encode(Sha256::digest(&packed));
-            Ok::<_, String>((sources.verified_manifest()?, sources.prompt, wasm, packed, digest))
+            Ok::<_, String>((sources.verified_manifest()?, sources, wasm, packed, digest))
         });
-        let (manifest, prompt, wasm, packed, digest) = read.await.map_err(|error| error.to_string())??;
+        let (manifest, sources, wasm, packed, digest) = read.await.map_err(|error| error.to_string())??;
         let program = self.shared.sandbox.load(Code { wasm: wasm.into(), bundled: false }).await;
         let program = program.map_err(|why| format!("{code_name}: {why}"))?;
 
@@ -213,10 +238,11 @@ impl Slot {
             neuro: Arc::new(Neuro {
                 manifest: Arc::new(manifest),
                 origin,
-                prompt: prompt.map(Arc::from),
+                prompt: sources.prompt.map(Arc::from),
                 program,
             }),
             digest,
+            manifest_text: sources.manifest,
         })
     }
 

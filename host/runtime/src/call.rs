@@ -1,7 +1,7 @@
 //! The one path to a neuro: bind its params, grant its rights, run it, and check its output.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use neo_policy::Grant;
 use neo_policy::sandbox::{Bounds, Call, Outcome, Report};
@@ -9,6 +9,7 @@ use neo_protocol::{Failure, Object};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use crate::audit::Entry;
 use crate::scope::Scope;
 use crate::services::CallServices;
 use crate::{Neuro, Runtime, presence};
@@ -42,8 +43,10 @@ impl Runtime {
             bounds.workspace = Some(self.0.workspace.clone());
             bounds.protected = [self.0.protected.clone(), self.0.registry.protected_paths()].concat();
         }
-        if grant.touches_network() {
+        if grant.touches_network() || !grant.secrets().is_empty() {
             bounds.own_ports = presence::own_ports(&self.0.home)?;
+            bounds.secrets = self.vault().all()?;
+            grant.check_secrets(&bounds.secrets)?;
         }
         Ok(bounds)
     }
@@ -57,16 +60,29 @@ impl Scope {
         voice: Voice,
         cancel: &CancellationToken,
     ) -> Called {
-        let started = Instant::now();
-        let Outcome { result, report } = match self.prepare(neuro, params, voice, cancel) {
-            Ok(call) => neuro.program.call(call).await,
-            Err(failure) => failure.into(),
+        let (started, clock) = (SystemTime::now(), Instant::now());
+        let place = self.journal.as_ref().map(|journal| (journal.turn, voice.id.clone()));
+        let (grant, Outcome { result, report }) = match self.prepare(neuro, params, voice, cancel) {
+            Ok(call) => (Some(call.grant.clone()), neuro.program.call(call).await),
+            Err(failure) => (None, failure.into()),
         };
-        Called {
-            result: result.and_then(|output| neuro.manifest.read_output(&output)),
-            report,
-            elapsed: started.elapsed(),
-        }
+        let (result, elapsed) =
+            (result.and_then(|output| neuro.manifest.read_output(&output)), clock.elapsed());
+        let failure = result.as_ref().err().map(|failure| failure.kind);
+        let Report { fuel, peak_memory, touched, .. } = &report;
+        let entry = Entry {
+            started,
+            elapsed,
+            neuro: neuro.clone(),
+            place,
+            grant,
+            failure,
+            fuel: *fuel,
+            peak_memory: *peak_memory,
+            touched: touched.clone(),
+        };
+        let audited = self.runtime.audit(entry).await;
+        Called { result: result.and_then(|output| audited.map(|()| output)), report, elapsed }
     }
 
     fn prepare(

@@ -26,9 +26,8 @@ pub(crate) struct Executed {
 }
 
 impl Scope {
-    /// With `keeps_finished`, a node that repeats a finished one is not run again.
-    pub async fn execute(self: &Arc<Self>, pinned: &Pinned, keeps_finished: bool) -> Executed {
-        let runner = NodeRunner { scope: self, pinned, keeps_finished, replied: false.into() };
+    pub async fn execute(self: &Arc<Self>, pinned: &Pinned) -> Executed {
+        let runner = NodeRunner { scope: self, pinned, replied: false.into() };
         let ending = neo_plan::run(&pinned.plan, &runner, &self.ledger, &self.cancel).await;
         Executed { ending, replied: runner.replied.into_inner() }
     }
@@ -46,7 +45,6 @@ pub(crate) fn log_event(id: &str, neuro: &str, logs: &str) -> Option<NewEvent> {
 struct NodeRunner<'a> {
     scope: &'a Arc<Scope>,
     pinned: &'a Pinned,
-    keeps_finished: bool,
     replied: AtomicBool,
 }
 
@@ -126,9 +124,5 @@ impl Runner for NodeRunner<'_> {
     async fn skip(&self, node: &Node, reason: &str) {
         let skipped = json!({ "id": node.id, "neuro": node.neuro, "reason": reason });
         let _ = self.scope.record(vec![NewEvent::new(topic::NODE_SKIPPED, skipped)]).await;
-    }
-
-    fn keeps_finished(&self) -> bool {
-        self.keeps_finished
     }
 }

@@ -58,6 +58,10 @@ impl Home {
         self.0.join("config.toml")
     }
 
+    pub(crate) fn secrets(&self) -> PathBuf {
+        self.0.join("secrets")
+    }
+
     pub(crate) fn profiles(&self) -> PathBuf {
         self.0.join("profiles")
     }

@@ -101,7 +101,12 @@ impl Reader {
                     return Ok(Arc::new(Event { seq: self.seq, ..Arc::unwrap_or_clone(event) }));
                 }
                 Ok(Ok(Live::Passing(_))) => {}
-                Ok(Err(_)) | Err(_) => self.behind = true,
+                Ok(Err(_)) => self.behind = true,
+                Err(_) => {
+                    // The silence may be a process that died in the middle of a turn.
+                    self.runtime.living_turns(Some(&self.cid)).await?;
+                    self.behind = true;
+                }
             }
         }
     }

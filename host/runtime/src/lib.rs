@@ -1,5 +1,6 @@
 //! Neo's turn loop, as a library. The terminal and the server are thin layers over [`Runtime`].
 
+mod audit;
 mod call;
 mod config;
 mod execute;
@@ -12,6 +13,7 @@ mod presence;
 mod queue;
 mod render;
 mod scope;
+mod secrets;
 mod services;
 mod turn;
 
@@ -36,6 +38,7 @@ pub use neuros::Described;
 pub use plans::{PlanCheck, PlanRun, Rejected};
 pub use presence::Presence;
 pub use queue::{Submitted, TurnEnd};
+pub use secrets::SecretBinding;
 pub use tokio_util::sync::CancellationToken;
 
 use crate::hub::Hub;
@@ -58,6 +61,7 @@ struct Parts {
     registry: Arc<Registry>,
     hub: Hub,
     queue: Queue,
+    audit: audit::Audit,
 }
 
 impl Runtime {
@@ -85,6 +89,7 @@ impl Runtime {
             model,
             hub: Hub::default(),
             queue: Queue::default(),
+            audit: audit::Audit::default(),
         }));
         runtime.close_abandoned_turns().await?;
         runtime.forget_removed_neuros().await?;

@@ -58,6 +58,11 @@ impl Runtime {
         self.0.registry.problems()
     }
 
+    /// Those that may be why a name does not run what the person saved.
+    pub fn problems_of(&self, name: &str) -> Vec<Problem> {
+        self.0.registry.problems_of(name)
+    }
+
     /// The folder of the neuro with this name, even one that is not built yet.
     pub fn folder_of(&self, name: &str) -> Result<PathBuf, Failure> {
         self.0.registry.folder_of(name).ok_or_else(|| match self.0.registry.knows(name) {
@@ -108,7 +113,7 @@ impl Runtime {
             let path = Path::new(origin);
             path.is_absolute()
                 && matches!(path.try_exists(), Ok(false))
-                && path.parent().is_some_and(Path::is_dir)
+                && (self.0.registry.covers(path) || path.parent().is_some_and(Path::is_dir))
         };
         let missing: Vec<String> = self.0.store.origins()?.into_iter().filter(is_removed).collect();
         if !missing.is_empty() {
@@ -145,7 +150,13 @@ impl Runtime {
     pub(crate) fn unknown(&self, name: &str) -> Failure {
         let offered: Vec<Listing> = self.offered().collect();
         let advice = text::suggest(name, offered.iter().map(|listing| listing.manifest.name.as_str()));
-        Failure::invalid_input(format!("unknown neuro `{}`; {advice}", text::shorten(name, 80)))
+        let broken: String = self
+            .problems_of(name)
+            .iter()
+            .take(3)
+            .map(|problem| format!("\nIt may be this broken one: {problem}"))
+            .collect();
+        Failure::invalid_input(format!("unknown neuro `{}`; {advice}{broken}", text::shorten(name, 80)))
     }
 
     async fn listing(&self, name: &str) -> Result<Listing, Failure> {

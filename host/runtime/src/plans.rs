@@ -61,7 +61,7 @@ impl Runtime {
     pub async fn run_plan(&self, plan: &Value, cancel: CancellationToken) -> Result<PlanRun, Rejected> {
         let scope = Scope::new(self.clone(), None, String::new(), cancel);
         let pinned = scope.pin(&written(plan)).await?;
-        let status = match scope.execute(&pinned, false).await.ending {
+        let status = match scope.execute(&pinned).await.ending {
             Ending::Completed { .. } => TurnStatus::Completed,
             Ending::Failed { .. } => TurnStatus::Failed,
             Ending::Cancelled => TurnStatus::Cancelled,
@@ -98,7 +98,8 @@ impl Scope {
             async move {
                 let neuro = if !runtime.0.registry.knows(&name) {
                     Err(runtime.unknown(&name).message)
-                } else if !profile.allows(&name) {
+                } else if !profile.allows(&name) || runtime.0.roles.contains(&name) && name != profile.replier
+                {
                     Err(format!("the profile `{}` hides `{name}`; use a neuro that it offers", profile.name))
                 } else {
                     runtime.load(&name).await.map_err(|failure| failure.message)
@@ -115,6 +116,7 @@ impl Scope {
             ledger: &self.ledger,
             goal: &self.goal,
             workspace_paths: &runtime.0.setting.workspace_paths,
+            follow: &|path| neo_workspace::real_path(&runtime.0.workspace, path),
         };
         let plan = neo_plan::check(draft, &context)?;
         Ok(Pinned {

@@ -95,7 +95,7 @@ impl Runtime {
         turns.map_or(0, BTreeMap::len)
     }
 
-    /// Ends every turn as `interrupted`, and waits until that is stored.
+    /// Ends every turn as `interrupted`, and waits until all is stored. Call it before the program exits.
     pub async fn stop(&self) {
         let queue = &self.0.queue;
         queue.stopping.store(true, Ordering::SeqCst);
@@ -103,10 +103,12 @@ impl Runtime {
             let emptied = queue.emptied.notified();
             let busy: Vec<ConversationId> = queue.lanes.lock().keys().cloned().collect();
             if busy.iter().map(|cid| self.cancel(cid)).sum::<usize>() == 0 {
-                return;
+                break;
             }
             emptied.await;
         }
+        // Only calls that touched nothing can be waiting, and there is nobody left to tell.
+        let _ = self.flush_audit().await;
     }
 
     /// Gives a `task.done` to each turn whose process has died.
@@ -117,7 +119,10 @@ impl Runtime {
     }
 
     /// The open turns of living processes, having closed the others.
-    async fn living_turns(&self, cid: Option<&ConversationId>) -> Result<Vec<(TurnId, String)>, Failure> {
+    pub(crate) async fn living_turns(
+        &self,
+        cid: Option<&ConversationId>,
+    ) -> Result<Vec<(TurnId, String)>, Failure> {
         let own = self.0.queue.presence.lock().as_ref().map(|presence| presence.name().to_owned());
         let mut living = Vec::new();
         for open in self.0.store.open_turns(cid)? {

@@ -47,6 +47,7 @@ struct Turn<'a> {
 #[derive(Default)]
 struct Rejection {
     plan: Value,
+    reply: Value,
     faults: Vec<Fault>,
     /// In a row.
     count: u32,
@@ -76,7 +77,7 @@ impl Turn<'_> {
                 return fail(render::faults("That call cannot run:", &faults));
             }
         };
-        match self.execute(&pinned, false).await? {
+        match self.execute(&pinned).await? {
             Executed { ending: Ending::Failed { .. }, .. } => Err(Stop::Failed(None)),
             Executed { replied: true, .. } => Ok(()),
             Executed { .. } => self.show_last_output().await,
@@ -86,12 +87,27 @@ impl Turn<'_> {
     async fn plan_and_run(&self) -> Result<(), Stop> {
         let planner = self.role(&self.scope.runtime.0.setting.profile.planner).await?;
         if self.lacks_a_model(&planner) {
-            return fail(format!("{}\n\n{WITHOUT_A_MODEL}", neo_model::NO_MODEL));
+            let named = self
+                .scope
+                .goal
+                .split_whitespace()
+                .next()
+                .filter(|name| self.scope.runtime.0.registry.knows(name));
+            let hint = named.map(|name| {
+                format!("To call `{name}`, write `{name} key=value`; `neo skill show {name}` gives its keys.")
+            });
+            return fail(format!(
+                "{}\n\n{}",
+                neo_model::NO_MODEL,
+                hint.as_deref().unwrap_or(WITHOUT_A_MODEL)
+            ));
         }
-        let (mut rejection, mut replans, mut steps, mut is_replan) = (Rejection::default(), 0, 0, false);
+        let (mut rejection, mut replans, mut steps) = (Rejection::default(), 0, 0);
         loop {
             let answer = self.ask_planner(&planner, &rejection).await?;
-            let said = self.say(&answer["reply"]).await?;
+            // A planner that mends its plan tends to repeat its words with it.
+            let said = rejection.count > 0 && answer["reply"] == rejection.reply && !answer["plan"].is_null()
+                || self.say(&answer["reply"]).await?;
             let again = answer["again"] == true;
             let executed = match (&answer["plan"], said) {
                 (Value::Null, _) if again => None,
@@ -99,28 +115,33 @@ impl Turn<'_> {
                 (Value::Null, false) => return self.reply().await,
                 (plan, _) => match self.read(plan).await? {
                     None => return Ok(()),
-                    Some(Ok(pinned)) => Some(self.execute(&pinned, is_replan).await?),
+                    Some(Ok(pinned)) => Some(self.execute(&pinned).await?),
                     Some(Err(faults)) if rejection.count == limits::PLAN_REPAIRS => {
                         return fail(render::faults(NO_SOUND_PLAN, &faults));
                     }
                     Some(Err(faults)) => {
-                        rejection = Rejection { plan: plan.clone(), faults, count: rejection.count + 1 };
+                        rejection = Rejection {
+                            plan: plan.clone(),
+                            reply: answer["reply"].clone(),
+                            faults,
+                            count: rejection.count + 1,
+                        };
                         continue;
                     }
                 },
             };
             rejection = Rejection::default();
-            is_replan = match executed {
+            match executed {
                 Some(Executed { ending: Ending::Failed { abort: true, .. }, .. }) => {
                     return Err(Stop::Failed(None));
                 }
                 Some(Executed {
                     ending: Ending::Failed { .. } | Ending::Completed { replan: true }, ..
-                }) => true,
-                _ if again => false,
+                }) => {}
+                _ if again => {}
                 Some(Executed { replied: true, .. }) => return Ok(()),
                 _ => return self.reply().await,
-            };
+            }
             // A planner that asked to be called again expects failures too, so they cost it only a step.
             *(if again { &mut steps } else { &mut replans }) += 1;
             if replans > limits::REPLANS {
@@ -182,11 +203,11 @@ impl Turn<'_> {
         Ok(pinned)
     }
 
-    async fn execute(&self, pinned: &Pinned, keeps_finished: bool) -> Result<Executed, Stop> {
+    async fn execute(&self, pinned: &Pinned) -> Result<Executed, Stop> {
         let plan = json!({ "ok": true, "flow": pinned.plan.to_flow(), "missing": [], "question": null });
         let stages = [json!({ "stage": "plan", "plan": plan }), json!({ "stage": "execute" })];
         self.scope.record(stages.map(|stage| NewEvent::new(topic::DEBUG, stage)).into()).await?;
-        let executed = self.scope.execute(pinned, keeps_finished).await;
+        let executed = self.scope.execute(pinned).await;
         if executed.ending == Ending::Cancelled { Err(Stop::Cancelled) } else { Ok(executed) }
     }
 

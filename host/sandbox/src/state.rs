@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use neo_outside::{HttpDoor, Pools};
-use neo_policy::Trail;
 use neo_policy::sandbox::Call;
+use neo_policy::{Secret, Trail};
 use neo_protocol::{Failure, limits};
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
@@ -38,11 +38,14 @@ impl State {
     pub fn new(call: &Call, pools: &Arc<Pools>, reservations: &Reservations) -> Result<Self, Failure> {
         let (trail, logs) = (Arc::<Trail>::default(), Logs::default());
         let clock = Arc::new(Clock::start(call.grant.limits().timeout));
+        let placeholders: Vec<_> =
+            call.grant.secrets().iter().map(|name| (name, Secret::placeholder(name))).collect();
         // No arguments, no variables of the host's, no preopens of wasmtime's, and no sockets.
         let wasi = WasiCtx::builder()
             .stdout(logs.clone())
             .stderr(logs.clone())
             .env("PWD", "/")
+            .envs(&placeholders)
             .max_random_size(limits::RANDOM_BYTES)
             .allow_tcp(false)
             .allow_udp(false)
@@ -52,8 +55,7 @@ impl State {
         table.set_max_capacity(limits::HANDLES);
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(limits::HEADER_BYTES);
-        let door =
-            HttpDoor::new(pools.clone(), call.grant.clone(), call.bounds.own_ports.clone(), trail.clone());
+        let door = HttpDoor::new(pools.clone(), call.grant.clone(), &call.bounds, trail.clone());
         Ok(Self {
             table,
             wasi,

@@ -76,6 +76,8 @@ fn host_limit(error: &wasmtime::Error) -> Option<Failure> {
         format!("hold {} handles", limits::HANDLES)
     } else if message.contains("fuel allocated for hostcalls") {
         format!("pass {} to Neo at once", limits::size(limits::HOST_CALL_BYTES))
+    } else if message.contains("size of fields") || message.contains("too many fields") {
+        format!("set {} of HTTP headers", limits::size(limits::HEADER_BYTES))
     } else if message.contains("requested len") {
         format!("ask for {} of random bytes at once", limits::size(limits::RANDOM_BYTES))
     } else {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
 use axum::extract::ws::{Message, WebSocket};
-use axum::extract::{RawQuery, State, WebSocketUpgrade};
+use axum::extract::{State, WebSocketUpgrade};
 use axum::http::HeaderMap;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
@@ -14,7 +14,7 @@ use neo_protocol::{ConversationId, Event, Failure, topic};
 use serde_json::json;
 
 use crate::error::ApiError;
-use crate::extract::Cid;
+use crate::extract::{Cid, Query};
 use crate::{App, guard};
 
 /// A client has nothing to say but pings.
@@ -23,12 +23,12 @@ const INCOMING_BYTES: usize = 4096;
 pub(crate) async fn server_sent(
     State(app): State<App>,
     Cid(cid): Cid,
-    RawQuery(query): RawQuery,
+    query: Query,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     // A browser that reconnects sends this header, and the address that it began with.
-    let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok());
-    let events = follow(&app, cid, resumed.or(after(query.as_deref())))?;
+    let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
+    let events = follow(&app, cid, resumed.or(query.number("after")?))?;
     let frames =
         events.map_ok(|event| sse::Event::default().id(event.seq.to_string()).data(json!(event).to_string()));
     // Some clients hold the headers back until a first byte of the body.
@@ -39,7 +39,7 @@ pub(crate) async fn server_sent(
 pub(crate) async fn websocket(
     State(app): State<App>,
     Cid(cid): Cid,
-    RawQuery(query): RawQuery,
+    query: Query,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, ApiError> {
@@ -53,7 +53,7 @@ pub(crate) async fn websocket(
         )
     };
     let upgrade = upgrade.map_err(not_a_websocket)?;
-    let events = follow(&app, cid, after(query.as_deref()))?;
+    let events = follow(&app, cid, query.number("after")?)?;
     // A browser drops the connection unless one of the subprotocols that it offered is chosen.
     let chosen = guard::subprotocols(&headers).next().map(str::to_owned);
     let upgrade = upgrade
@@ -67,19 +67,11 @@ pub(crate) async fn websocket(
     }))
 }
 
-fn after(query: Option<&str>) -> Option<&str> {
-    query?.split('&').find_map(|pair| pair.strip_prefix("after="))
-}
-
 fn follow(
     app: &App,
     cid: ConversationId,
-    after: Option<&str>,
+    after: Option<u64>,
 ) -> Result<impl Stream<Item = Result<Arc<Event>, Failure>> + use<>, Failure> {
-    let after = after
-        .map(str::parse)
-        .transpose()
-        .map_err(|_| Failure::invalid_input("`after` must be the `seq` of an event, or 0"))?;
     // Events that are ready go out before the end, so that a reader sees its turn's task.done.
     let mut closing = Box::pin(app.closing.clone().cancelled_owned());
     let mut events = Box::pin(app.runtime.events(cid, after)?);

@@ -1,5 +1,7 @@
 //! Reads the parts of a request, with errors in Neo's own shape.
 
+use std::collections::HashMap;
+use std::str::FromStr;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
@@ -109,5 +111,28 @@ impl<S: Send + Sync> FromRequestParts<S> for Cid {
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
         Ok(Self(Name::from_request_parts(parts, state).await?.0.parse()?))
+    }
+}
+
+/// The pairs after the `?`.
+pub(crate) struct Query(HashMap<String, String>);
+
+impl Query {
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.0.get(name).cloned()
+    }
+
+    pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>, Failure> {
+        let parsed = self.0.get(name).map(|text| text.parse()).transpose();
+        parsed.map_err(|_| Failure::invalid_input(format!("`{name}` must be a whole number, 0 or more")))
+    }
+}
+
+impl<S: Send + Sync> FromRequestParts<S> for Query {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let pairs = axum::extract::Query::try_from_uri(&parts.uri);
+        Ok(Self(pairs.map_err(|error| Failure::invalid_input(error.body_text()))?.0))
     }
 }

@@ -106,6 +106,7 @@ fn routes() -> Router<App> {
         .route("/ws/{cid}", get(events::websocket))
         .route("/skills", get(skills::list))
         .route("/skills/{name}/run", post(skills::run))
+        .route("/audit", get(skills::audit))
         .route("/plans/check", post(skills::check_plan))
         .route("/plans/run", post(skills::run_plan))
         .fallback(error::no_route)

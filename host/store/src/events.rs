@@ -5,7 +5,7 @@ use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Result, Store};
+use crate::{Result, Store, json};
 
 /// Stops a page of events early, so that a reader of a long backlog holds little at a time.
 const PAGE_BYTES: usize = 1 << 20;
@@ -239,12 +239,6 @@ fn insert(db: &Connection, cid: &str, turn: TurnId, event: NewEvent) -> Result<E
     )?
     .execute(params![cid, seq, parent, turn.0, event.topic, event.notice, event.data.to_string()])?;
     Ok(Event { topic: event.topic.to_owned(), data: event.data, seq, turn })
-}
-
-fn json<T: serde::de::DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| {
-        rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, error.into())
-    })
 }
 
 fn message(row: &Row<'_>) -> rusqlite::Result<Message> {

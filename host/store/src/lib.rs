@@ -1,5 +1,6 @@
 //! Conversations, events, consent and key-value data, in one SQLite file that several processes share.
 
+mod audit;
 mod consent;
 mod events;
 mod readers;
@@ -59,6 +60,13 @@ impl Store {
             writer: writer.map_err(|error| cannot_open(error.to_string()))?,
         })
     }
+}
+
+/// A column that holds JSON text.
+fn json<T: serde::de::DeserializeOwned>(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<T> {
+    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|error| {
+        rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, error.into())
+    })
 }
 
 #[cfg(test)]

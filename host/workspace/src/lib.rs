@@ -13,7 +13,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cap_std::fs::{Dir, ReadDir};
+use cap_std::fs::ReadDir;
 pub use cap_std::fs::{FileType, Metadata, MetadataExt};
 pub use file::{Handle, OpenFile, OpenOptions};
 use neo_policy::{Access, FileRights, Grant, Trail};
@@ -62,11 +62,7 @@ impl Files {
         grant: Arc<Grant>,
         trail: Arc<Trail>,
     ) -> Result<Self, Failure> {
-        let root = Dir::open_ambient_dir(workspace, cap_std::ambient_authority())
-            .map(|dir| Root::new(dir, workspace))
-            .map_err(|error| {
-                Failure::failed(format!("cannot open the workspace {}: {error}", workspace.display()))
-            })?;
+        let root = Root::open(workspace)?;
         Ok(Self {
             rights: FileRights::new(grant, |path| root.real_path(path)),
             protected: Protected::new(workspace, protected),
@@ -143,6 +139,11 @@ impl Files {
     fn refuse(&self, refusal: Failure) -> Error {
         Error::Refused(self.trail.refuse(refusal).kind)
     }
+}
+
+/// Where a path in a workspace really leads, even if its end does not exist yet.
+pub fn real_path(workspace: &Path, path: &str) -> Option<String> {
+    Root::open(workspace).ok()?.real_path(path)
 }
 
 /// A folder that is being listed.

@@ -67,18 +67,29 @@ pub(crate) fn lexical(at: At<'_>) -> Option<String> {
 }
 
 impl Root {
-    pub fn new(dir: Dir, path: &Path) -> Self {
-        Self { dir: Arc::new(dir), path: path.to_owned() }
+    pub fn open(path: &Path) -> Result<Self, Failure> {
+        let cannot_open =
+            |error| Failure::failed(format!("cannot open the workspace {}: {error}", path.display()));
+        let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority()).map_err(cannot_open)?;
+        Ok(Self { dir: Arc::new(dir), path: path.to_owned() })
     }
 
     /// Where a path leads, even if its end does not exist yet.
     pub fn real_path(&self, path: &str) -> Option<String> {
         let ends = std::iter::once(path.len()).chain(path.rmatch_indices('/').map(|(at, _)| at));
-        ends.take(limits::PATH_DEPTH).find_map(|end| {
-            let place =
-                self.resolve(At { base: "", path: &path[..end] }, true, &|_| Ok(()), &|_, _| Ok(())).ok()?;
-            lexical(At { base: &place.path, path: &path[end..] })
-        })
+        for end in ends.take(limits::PATH_DEPTH) {
+            match self.locate(&path[..end], true) {
+                Ok(place) => return lexical(At { base: &place.path, path: &path[end..] }),
+                Err(Stop::Io(error)) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(_) => break,
+            }
+        }
+        None
+    }
+
+    /// Walks a path for Neo itself, with no grant to ask.
+    pub fn locate(&self, path: &str, follow: bool) -> Result<Place, Stop> {
+        self.resolve(At { base: "", path }, follow, &|_| Ok(()), &|_, _| Ok(()))
     }
 
     pub fn resolve(

@@ -35,7 +35,7 @@ fn list(Input { path, glob }: Input) -> Result<Value> {
                 if entry.file_name() != ".git" && relative.components().count() <= deepest {
                     folders.push_back(relative);
                 }
-            } else if wanted.is_match(&relative) {
+            } else if wanted.is_match(&relative) && (entry.file_type()?.is_file() || entry.path().is_file()) {
                 let file = entry.path();
                 files.push(file.strip_prefix(".").unwrap_or(&file).display().to_string());
             }

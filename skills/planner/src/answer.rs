@@ -35,7 +35,8 @@ impl Gate {
 }
 
 fn may_be_json(text: &str) -> bool {
-    text.is_empty() || text.starts_with('{')
+    let inside = text.strip_prefix('[').map_or(text, str::trim_start);
+    inside.is_empty() || inside.starts_with('{')
 }
 
 fn unfenced(text: &str) -> &str {
@@ -56,31 +57,57 @@ pub fn decide(answer: &Answer, catalogue: &[Signature]) -> Decision {
     }
 }
 
-fn with_plan(plan: &str, reply: Option<String>) -> Decision {
-    let again = serde_json::from_str::<Value>(plan).is_ok_and(|plan| plan["again"] == true);
-    Decision { plan: Some(plan.to_owned()), reply, again }
+fn with_plan(text: &str, reply: Option<String>) -> Decision {
+    let plan = serde_json::from_str::<Value>(text).unwrap_or_default();
+    // Some models call the tool whatever they have to say.
+    let is_empty = plan["nodes"] == json!({}) || plan["nodes"] == json!([]);
+    if is_empty && reply.is_some() {
+        return Decision { reply, ..Decision::default() };
+    }
+    Decision { plan: Some(text.to_owned()), reply, again: asks_again(&plan) }
+}
+
+fn asks_again(plan: &Value) -> bool {
+    plan["again"] == true || plan["again"] == "true"
 }
 
 /// `None` for prose, and for JSON that the user may have asked to see.
 fn from_message(text: &str, catalogue: &[Signature]) -> Option<Decision> {
-    if !text.starts_with('{') {
+    if !may_be_json(text) {
         return None;
     }
-    let Ok(Value::Object(fields)) = serde_json::from_str(text) else {
+    let Ok(message) = serde_json::from_str::<Value>(text) else {
         return text.contains("\"neuro\"").then(|| with_plan(text, None));
     };
-    let field = |name| fields.get(name).unwrap_or(&Value::Null);
-    let reply = field("reply").as_str().filter(|reply| !reply.trim().is_empty()).map(str::to_owned);
-    let has_work = text.contains("\"neuro\"")
-        || ["flow", "plan", "question", "missing"].iter().any(|key| fields.contains_key(*key))
-            && (fields.contains_key("ok") || fields.len() == 1 && !fields.contains_key("question"))
-        || field("type") == "reply"
-        || catalogue.iter().any(|neuro| *field("name") == neuro.name);
-    if has_work {
+    if message["name"] == TOOL {
+        let arguments = message.get("arguments").or(message.get("parameters"))?;
+        return Some(with_plan(
+            &arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned),
+            None,
+        ));
+    }
+    let reply = message["reply"].as_str().filter(|reply| !reply.trim().is_empty()).map(str::to_owned);
+    if is_work(message.get(0).unwrap_or(&message), catalogue) {
         return Some(with_plan(text, reply));
     }
-    let only_replies = fields.keys().all(|key| ["reply", "nodes", "again"].contains(&key.as_str()));
-    only_replies.then_some(Decision { reply, ..Decision::default() })
+    has_only(&message, &["reply", "nodes", "again"]).then_some(Decision { reply, ..Decision::default() })
+}
+
+/// Whether it is a graph, or one of the original Neo's forms.
+fn is_work(message: &Value, catalogue: &[Signature]) -> bool {
+    let has = |key| message.get(key).is_some();
+    let is_neuro = |key: &str| catalogue.iter().any(|neuro| message[key] == neuro.name);
+    message["nodes"].to_string().contains("\"neuro\"")
+        || has("ok") && ["flow", "plan", "question", "missing"].into_iter().any(has)
+        || (has("flow") || has("plan")) && has_only(message, &["flow", "plan"])
+        || *message == json!({ "type": "reply" })
+        || is_neuro("action")
+        || is_neuro("neuro")
+        || is_neuro("name") && has_only(message, &["name", "params"])
+}
+
+fn has_only(message: &Value, keys: &[&str]) -> bool {
+    message.as_object().is_some_and(|fields| fields.keys().all(|key| keys.contains(&key.as_str())))
 }
 
 /// Models sometimes send several plans, or call a neuro as though it were a tool. The nodes are
@@ -97,7 +124,7 @@ fn merge(calls: &[ToolCall]) -> String {
         }
         let Some(planned) = arguments["nodes"].as_object() else { return call.arguments.clone() };
         nodes.extend(planned.iter().map(|(id, node)| format!("{}:{node}", json!(id))));
-        again |= arguments["again"] == true;
+        again |= asks_again(&arguments);
     }
     format!("{{\"nodes\":{{{}}},\"again\":{again}}}", nodes.join(","))
 }
@@ -132,6 +159,23 @@ mod tests {
         assert_eq!(message(r#"{"reply": "Hi", "nodes": {}}"#).reply.as_deref(), Some("Hi"));
         assert_eq!(message(r#"{"name": "Ada"}"#).reply.as_deref(), Some(r#"{"name": "Ada"}"#));
         assert_eq!(message(&format!("You could run {plan}")).plan, None);
+    }
+
+    #[test]
+    fn near_misses_are_read_as_the_model_meant_them() {
+        let echo = Signature {
+            name: "echo".into(),
+            description: String::new(),
+            inputs: Default::default(),
+            outputs: None,
+        };
+        let plan_in =
+            |text: &str| from_message(text, std::slice::from_ref(&echo)).and_then(|decision| decision.plan);
+        assert!(plan_in(r#"[{"name": "echo", "params": {}}]"#).is_some());
+        assert_eq!(plan_in(r#"{"name": "run_plan", "arguments": {"nodes": 1}}"#).unwrap(), r#"{"nodes":1}"#);
+        assert_eq!(plan_in(r#"{"name": "echo", "version": "1.0"}"#), None);
+        assert_eq!(with_plan(r#"{"nodes": {}}"#, Some("Hello".into())).plan, None);
+        assert!(with_plan(r#"{"again": "true"}"#, None).again);
     }
 
     #[test]

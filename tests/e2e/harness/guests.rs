@@ -30,3 +30,11 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
 pub fn wasm(guest: &str) -> Vec<u8> {
     std::fs::read(BUILT.join(format!("{guest}.wasm"))).unwrap_or_else(|_| panic!("no guest `{guest}`"))
 }
+
+/// A guest from `tests/guests/wat`, for what Rust cannot say, with its `$COUNT` filled in.
+pub fn wat(guest: &str, count: i64) -> Vec<u8> {
+    let read =
+        |name| std::fs::read_to_string(repository().join(format!("tests/guests/wat/{name}.wat"))).unwrap();
+    wat::parse_str(read("frame").replace("$BODY", &read(guest).replace("$COUNT", &count.to_string())))
+        .unwrap()
+}

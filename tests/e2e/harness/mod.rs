@@ -194,3 +194,32 @@ pub fn signal(process: &tokio::process::Child, signal: rustix::process::Signal) 
     let pid = rustix::process::Pid::from_raw(process.id().unwrap() as i32).unwrap();
     rustix::process::kill_process(pid, signal).unwrap();
 }
+
+/// Each path under a folder, with its mode and its content or its link's target.
+pub type Tree = std::collections::BTreeMap<String, (u32, String)>;
+
+pub fn tree(root: &Path) -> Tree {
+    use std::os::unix::fs::MetadataExt;
+    let (mut tree, mut ahead) = (Tree::new(), vec![root.to_owned()]);
+    while let Some(folder) = ahead.pop() {
+        for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            let name = path.strip_prefix(root).unwrap().display().to_string();
+            // Neo's own files come and go.
+            if name == "home" {
+                continue;
+            }
+            let metadata = path.symlink_metadata().unwrap();
+            let content = match metadata.file_type() {
+                kind if kind.is_symlink() => path.read_link().unwrap().display().to_string(),
+                kind if kind.is_file() && metadata.len() < 1 << 20 => {
+                    std::fs::read(&path).unwrap().escape_ascii().to_string()
+                }
+                kind if kind.is_file() => format!("{} bytes", metadata.len()),
+                _ => String::new(),
+            };
+            ahead.extend(metadata.is_dir().then_some(path));
+            tree.insert(name, (metadata.mode(), content));
+        }
+    }
+    tree
+}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Bytes;
+use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
@@ -71,6 +71,7 @@ async fn answer(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
+    let authorization = headers.get("authorization").map_or("", |value| value.to_str().unwrap()).to_owned();
     site.visits.send_modify(|visits| visits.push(Visit { method, uri: uri.clone(), headers, body }));
     let query = uri.query().unwrap_or_default().to_owned();
     match uri.path() {
@@ -78,6 +79,18 @@ async fn answer(
         // Answers only while two requests are open at once.
         "/pair" => _ = site.pair.wait().await,
         "/redirect" => return (StatusCode::FOUND, [(header::LOCATION, query)]).into_response(),
+        "/mebibytes" => return vec![b'x'; query.parse::<usize>().unwrap() << 20].into_response(),
+        "/compressed" => return [(header::CONTENT_ENCODING, "gzip")].into_response(),
+        // A byte to a chunk.
+        "/repeat" => {
+            let bytes = authorization
+                .clone()
+                .into_bytes()
+                .into_iter()
+                .map(|byte| Ok::<_, std::io::Error>(vec![byte]));
+            return ([("x-echo", authorization)], Body::from_stream(futures::stream::iter(bytes)))
+                .into_response();
+        }
         "/latin1" => {
             return ([(header::CONTENT_TYPE, "text/plain; charset=ISO-8859-1")], &b"caf\xe9"[..])
                 .into_response();

@@ -51,7 +51,10 @@ impl Assembler {
         }
         let reasoning =
             ["reasoning_content", "reasoning"].iter().find_map(|key| delta[key].as_str()).unwrap_or_default();
-        let text = content(&delta["content"]) + delta["refusal"].as_str().unwrap_or_default();
+        let mut text = content(&delta["content"]) + delta["refusal"].as_str().unwrap_or_default();
+        if choice["finish_reason"] == "length" && self.calls.is_empty() {
+            text += "\n\n[The model ran out of tokens here.]";
+        }
         self.text += &text;
         self.bytes += reasoning.len() + text.len();
         if self.bytes > limits::MODEL_ANSWER_BYTES || self.calls.len() > MAX_TOOL_CALLS {

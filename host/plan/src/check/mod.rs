@@ -26,6 +26,8 @@ pub struct Context<'a> {
     /// The message, for the original's `{{state.goal}}`.
     pub goal: &'a str,
     pub workspace_paths: &'a [PathBuf],
+    /// Where a path in the workspace really leads, so that two names for one file are seen to overlap.
+    pub follow: &'a dyn Fn(&str) -> Option<String>,
 }
 
 #[derive(Debug)]
@@ -90,16 +92,17 @@ pub fn check(draft: &Draft, context: &Context<'_>) -> Result<Plan, Vec<Fault>> {
     }
     let referred: HashSet<usize> = nodes.iter().flat_map(|node| node.uses.clone()).collect();
     referred.into_iter().for_each(|position| nodes[position].referred_to = true);
-    keep_writers_apart(&mut nodes, &order.sequence, context.workspace_paths);
+    keep_writers_apart(&mut nodes, &order.sequence, context);
     Ok(Plan { nodes })
 }
 
 /// Makes each node wait for the earlier ones whose files overlap its own, one of them writing.
-fn keep_writers_apart(nodes: &mut [Node], sequence: &[usize], workspace_paths: &[PathBuf]) {
+fn keep_writers_apart(nodes: &mut [Node], sequence: &[usize], context: &Context<'_>) {
     let mut earlier: Vec<(usize, Footprint)> = Vec::new();
     for &position in sequence {
         let node = &mut nodes[position];
-        let footprint = Footprint::of(&node.manifest, node.known_paths(), workspace_paths);
+        let footprint =
+            Footprint::of(&node.manifest, node.known_paths(), context.workspace_paths, context.follow);
         if footprint.is_empty() {
             continue;
         }

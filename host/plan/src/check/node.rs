@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use neo_policy::{Given, JsonType, Manifest};
-use neo_protocol::{json, limits, text};
+use neo_protocol::{Failure, json, limits, text};
 use serde_json::{Value, json};
 
 use super::{Context, Node};
@@ -55,14 +55,26 @@ pub(super) fn check(
     let fed_by = position.checked_sub(1).filter(|_| draft.dialect == Dialect::Pipe);
     checker.uses.extend(fed_by);
     if let Some(manifest) = &manifest {
-        checker.params(manifest, &params, fed_by);
+        match &for_each {
+            Some(Template::Literal(Value::Array(items)))
+                if (1..=limits::FOR_EACH_ITEMS).contains(&items.len()) =>
+            {
+                // Each item costs a copy of the params. Any past this much are checked as they run.
+                let checked = limits::PARAMS_BYTES / json::weight(&written.params.clone().into());
+                items
+                    .iter()
+                    .take(checked.max(1))
+                    .for_each(|item| checker.params_for_item(manifest, &params, item));
+            }
+            _ => checker.params(manifest, &params, fed_by),
+        }
     }
 
     let mut needs = checker.uses.clone();
     for id in &written.after {
         match index.get(id.as_str()) {
             Some(needed) => needs.push(*needed),
-            None if context.ledger.finished(id).is_some() => {}
+            None if context.ledger.has_ended(id) => {}
             None => checker.no_such_node("`after`", id),
         }
     }
@@ -129,8 +141,11 @@ impl<'a> Checker<'a> {
     }
 
     fn meaning(&mut self, inside: &str, alone: bool) -> Option<Template> {
-        let is_node = |id: &str| self.index.contains_key(id) || self.context.ledger.finished(id).is_some();
-        let (name, path) = if is_node(inside) { (inside, "") } else { reference::split(inside) };
+        let is_node = |id: &str| self.index.contains_key(id) || self.context.ledger.has_ended(id);
+        // An id may itself have dots in it, so the longest that fits wins.
+        let ends = std::iter::once(inside.len()).chain(inside.rmatch_indices(['.', '[']).map(|(at, _)| at));
+        let named = ends.map(|end| inside.split_at(end)).find(|(id, _)| is_node(id));
+        let (name, path) = named.unwrap_or_else(|| reference::split(inside));
         let text = format!("{{{{{inside}}}}}");
         let source = match name {
             "item" if self.item.is_some() => Source::Item,
@@ -192,12 +207,10 @@ impl<'a> Checker<'a> {
             Source::Node(id) => match self.index.get(id.as_str()) {
                 Some(position) => self.output_schema(*position),
                 None => {
-                    let record = self.context.ledger.finished(id);
-                    let found = record.is_some_and(|record| {
-                        record.result.iter().any(|out| reference.follow(out).is_some())
-                    });
-                    let lacking = || format!("`{}` is not in the output of `{id}`", reference.text);
-                    return found.then_some(Value::Null).ok_or_else(lacking);
+                    let lacking = |why: &str| format!("`{}` has no value: `{id}` {why}", reference.text);
+                    let record = self.context.ledger.finished(id).ok_or_else(|| lacking("failed"))?;
+                    let found = record.result.iter().any(|out| reference.follow(out).is_some());
+                    return found.then_some(Value::Null).ok_or_else(|| lacking("gave no such output"));
                 }
             },
         };
@@ -259,7 +272,20 @@ impl<'a> Checker<'a> {
             let fed = self.fed(manifest, params, feeder);
             given.extend(fed.into_iter().map(|(name, types)| (name, Given::Later(types))));
         }
-        self.faults.extend(manifest.foresee(given));
+        manifest.foresee(given).into_iter().for_each(|fault| self.fault(fault));
+    }
+
+    /// With the list written out, whatever uses only `{{item}}` is known already.
+    fn params_for_item(&mut self, manifest: &Manifest, params: &[(String, Template)], item: &Value) {
+        let lookup = |reference: &Reference| {
+            let value = reference.follow(item).filter(|_| reference.source == Source::Item);
+            value.cloned().ok_or_else(|| Failure::failed("it is not known yet"))
+        };
+        let known = |(name, template): &(String, Template)| {
+            let filled = template.fill(&lookup, &mut { limits::PARAMS_BYTES });
+            (name.clone(), filled.map_or_else(|_| template.clone(), Template::Literal))
+        };
+        self.params(manifest, &params.iter().map(known).collect::<Vec<_>>(), None);
     }
 
     /// The inputs that a pipe will fill, with their types.

@@ -32,9 +32,6 @@ pub trait Runner: Sync {
     fn end(&self, node: &Node, running: Self::Running, record: &Record) -> impl Future<Output = ()> + Send;
 
     fn skip(&self, node: &Node, reason: &str) -> impl Future<Output = ()> + Send;
-
-    /// Whether a node that has already finished, with the same id, neuro and params, stands as it is.
-    fn keeps_finished(&self) -> bool;
 }
 
 pub struct Attempt {

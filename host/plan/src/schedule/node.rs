@@ -38,8 +38,8 @@ pub(super) async fn run<R: Runner>(
     }
 
     let resolved = resolve(node, ledger);
-    if runner.keeps_finished()
-        && let (Ok(params), Some(earlier)) = (&resolved, ledger.finished(&node.id))
+    // A later plan that repeats a finished node leaves it as it is.
+    if let (Ok(params), Some(earlier)) = (&resolved, ledger.finished(&node.id))
         && (&earlier.neuro, &earlier.params) == (&node.neuro, params)
     {
         return End::Finished { replan: false };
@@ -186,6 +186,11 @@ impl<R: Runner> Calls<'_, R> {
             .collect()
             .await;
         results.sort_by_key(|(index, _)| *index);
+        for (index, result) in
+            results.iter().filter(|(_, result)| result.is_ok() && failed.load(Ordering::Relaxed))
+        {
+            self.ledger.spend(&self.node.neuro, &items[*index], result.clone());
+        }
         let outputs = results.into_iter().map(|(index, result)| {
             result.map_err(|failure| Failure {
                 message: format!("item {index}: {}", failure.message),
@@ -196,17 +201,23 @@ impl<R: Runner> Calls<'_, R> {
     }
 
     async fn one(&self, params: &Value) -> Result<Value, Failure> {
+        if let Some(earlier) = self.ledger.spent(&self.node.neuro, params) {
+            return earlier;
+        }
         let mut retry = 0;
         loop {
-            let params = params.as_object().cloned().unwrap_or_default();
-            let attempt = self.runner.call(self.running, params, retry, self.cancel).await;
+            let attempt = self
+                .runner
+                .call(self.running, params.as_object().cloned().unwrap_or_default(), retry, self.cancel)
+                .await;
             match attempt.result {
                 Ok(out) => return hold(self.ledger, out.into()),
-                Err(failure)
-                    if retry == self.node.retries || attempt.irreversible || is_final(failure.kind) =>
-                {
+                Err(failure) if attempt.irreversible => {
+                    let message = "this same call has failed once after an effect that cannot be undone, so it was not made again";
+                    self.ledger.spend(&self.node.neuro, params, Err(Failure::failed(message)));
                     return Err(failure);
                 }
+                Err(failure) if retry == self.node.retries || is_final(failure.kind) => return Err(failure),
                 Err(_) => retry += 1,
             }
         }

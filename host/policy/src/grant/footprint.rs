@@ -17,9 +17,17 @@ pub struct Footprint {
 
 impl Footprint {
     /// `params` is `None` while a path input is not known yet.
-    pub fn of(manifest: &Manifest, params: Option<Object>, workspace_paths: &[PathBuf]) -> Self {
+    pub fn of(
+        manifest: &Manifest,
+        params: Option<Object>,
+        workspace_paths: &[PathBuf],
+        follow: &dyn Fn(&str) -> Option<String>,
+    ) -> Self {
         let scope = params.and_then(|mut params| {
-            scope::of_format(manifest, &mut params, "path", |path| scope::path(path, workspace_paths)).ok()?
+            scope::of_format(manifest, &mut params, "path", |path| {
+                scope::path(path, workspace_paths).map(|path| follow(&path).unwrap_or(path))
+            })
+            .ok()?
         });
         let narrowed = |globs: &[PathGlob]| {
             let bases = globs.iter().map(PathGlob::base);

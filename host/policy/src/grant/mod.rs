@@ -12,9 +12,10 @@ pub use files::FileRights;
 pub use footprint::Footprint;
 use neo_protocol::{Failure, Object};
 pub use net::NetRights;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use crate::mode::{Action, Ruling};
-use crate::{Capabilities, HostPattern, Limits, Manifest, Mode, Profile, Standing};
+use crate::{Capabilities, HostPattern, Limits, Manifest, Mode, Profile, Secret, Standing};
 
 /// What every call of a turn shares.
 #[derive(Debug)]
@@ -25,6 +26,12 @@ pub struct Setting {
     pub assume_yes: bool,
     /// The absolute paths that the workspace goes by: with links resolved, and as it was given.
     pub workspace_paths: Vec<PathBuf>,
+}
+
+impl Setting {
+    pub fn new(profile: Profile, mode: Mode) -> Self {
+        Self { profile, mode, assume_yes: false, workspace_paths: Vec::new() }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,6 +97,24 @@ impl Grant {
         self.requested().reachable().next().is_some()
     }
 
+    /// The names of the secrets whose placeholders it gets.
+    pub fn secrets(&self) -> &[String] {
+        &self.requested().secrets
+    }
+
+    /// Refuses a call that needs a secret which has not been set.
+    pub fn check_secrets(&self, set: &[Secret]) -> Result<(), Failure> {
+        let Some(name) = self.secrets().iter().find(|name| set.iter().all(|secret| secret.name != **name))
+        else {
+            return Ok(());
+        };
+        let host = self.requested().reachable().find(|host| !host.is_any());
+        let host =
+            host.map_or_else(|| "HOST".to_owned(), |host| neo_protocol::text::shell_word(&host.to_string()));
+        Err(Failure::denied(format!("it needs the secret {name}, which is not set"))
+            .remedy(format!("to set it, run `neo secret set {name} --host {host}`")))
+    }
+
     pub fn check(&self, capability: Capability) -> Result<(), Failure> {
         let (granted, key) = match capability {
             Capability::Model => (self.requested().model, "model"),
@@ -137,6 +162,30 @@ impl Grant {
                 .remedy("to allow it, start Neo with a looser --mode"),
         };
         Err(refusal)
+    }
+}
+
+/// For the audit trail: the request, and all that widened or narrowed it.
+impl Serialize for Grant {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut record = serializer.serialize_map(None)?;
+        record.serialize_entry("mode", self.mode.name())?;
+        if self.assume_yes {
+            record.serialize_entry("yes", &true)?;
+        }
+        for (key, capabilities) in [("capabilities", self.requested()), ("allowed", &self.allowed)] {
+            if *capabilities != Capabilities::default() {
+                record.serialize_entry(key, capabilities)?;
+            }
+        }
+        if let Some(paths) = &self.paths {
+            record.serialize_entry("only_paths", paths)?;
+        }
+        if let Some(hosts) = &self.hosts {
+            record.serialize_entry("only_hosts", hosts)?;
+        }
+        record.serialize_entry("limits", &self.manifest.limits)?;
+        record.end()
     }
 }
 

@@ -33,7 +33,7 @@ pub(super) fn of_format<T>(
     Ok(scope)
 }
 
-/// The workspace path that an input names. An absolute one is rewritten in place.
+/// The workspace path that an input names. One that is absolute, or has `..`, is rewritten in place.
 pub(super) fn path(given: &mut String, workspace_paths: &[PathBuf]) -> Result<String, Failure> {
     let outside = |given: &str| {
         let workspace = workspace_paths.first().map(|path| path.display().to_string()).unwrap_or_default();
@@ -52,7 +52,12 @@ pub(super) fn path(given: &mut String, workspace_paths: &[PathBuf]) -> Result<St
         let inside = inside.ok_or_else(|| outside(given))?;
         *given = if inside.is_empty() { ".".to_owned() } else { inside.to_owned() };
     }
-    normalise(given).ok_or_else(|| outside(given))
+    let path = normalise(given).ok_or_else(|| outside(given))?;
+    // The guest could not walk through the folder that `..` comes back from.
+    if names(given).any(|name| name == "..") {
+        *given = if path.is_empty() { ".".to_owned() } else { path.clone() };
+    }
+    Ok(path)
 }
 
 /// `None` if the path climbs out.
@@ -92,7 +97,7 @@ mod tests {
         };
         assert_eq!(read("/work/a b/ü.md"), Some(("a b/ü.md".into(), "a b/ü.md".into())));
         assert_eq!(read("/work"), Some((".".into(), String::new())));
-        assert_eq!(read("./a/../b"), Some(("./a/../b".into(), "b".into())));
+        assert_eq!(read("./a/../b"), Some(("b".into(), "b".into())));
         for outside in ["/workshop/a", "/work/../etc", "../a", "a/../../b", "~/a", ""] {
             assert_eq!(read(outside), None, "{outside}");
         }

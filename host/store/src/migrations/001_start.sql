@@ -57,3 +57,10 @@ CREATE TABLE entries (
     value BLOB NOT NULL,
     PRIMARY KEY (space, key)
 ) STRICT;
+
+-- The audit trail. It is apart from the events, because many calls belong to no conversation.
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY,
+    neuro TEXT NOT NULL,
+    record TEXT NOT NULL
+) STRICT;

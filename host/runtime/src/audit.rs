@@ -1,0 +1,107 @@
+//! Records what each call was granted, used, touched and was refused.
+//!
+//! A call that touched anything waits for its record's commit. One that only computed does not,
+//! since a commit costs more than such a call: its record goes with the next, or in a moment.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use neo_policy::{Grant, Touched};
+use neo_protocol::{Failure, FailureKind, TurnId};
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Neuro, Runtime};
+
+const DELAY: Duration = Duration::from_millis(100);
+/// Past this many waiting records, a call waits for the writer.
+const WAITING: usize = 4096;
+
+#[derive(Default)]
+pub(crate) struct Audit(Mutex<Vec<Entry>>);
+
+pub(crate) struct Entry {
+    pub started: SystemTime,
+    pub elapsed: Duration,
+    pub neuro: Arc<Neuro>,
+    /// The turn and the node's id.
+    pub place: Option<(TurnId, String)>,
+    /// `None` if it was refused before it began.
+    pub grant: Option<Arc<Grant>>,
+    pub failure: Option<FailureKind>,
+    pub fuel: u64,
+    pub peak_memory: u64,
+    pub touched: Touched,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    ts: String,
+    neuro: &'a str,
+    origin: String,
+    turn: Option<TurnId>,
+    node: Option<&'a str>,
+    /// `ok`, or the failure's kind.
+    outcome: &'a str,
+    ms: f64,
+    fuel: u64,
+    peak_memory: u64,
+    grant: Option<&'a Grant>,
+    #[serde(flatten)]
+    touched: &'a Touched,
+}
+
+impl Entry {
+    fn into_row(self) -> (String, String) {
+        let record = Record {
+            ts: humantime::format_rfc3339_millis(self.started.max(SystemTime::UNIX_EPOCH)).to_string(),
+            neuro: &self.neuro.manifest.name,
+            origin: self.neuro.origin.to_string(),
+            turn: self.place.as_ref().map(|(turn, _)| *turn),
+            node: self.place.as_ref().map(|(_, node)| node.as_str()),
+            outcome: self.failure.map_or("ok", FailureKind::as_str),
+            ms: self.elapsed.as_micros() as f64 / 1000.0,
+            fuel: self.fuel,
+            peak_memory: self.peak_memory,
+            grant: self.grant.as_deref(),
+            touched: &self.touched,
+        };
+        (record.neuro.to_owned(), serde_json::to_string(&record).unwrap_or_else(|_| "{}".into()))
+    }
+}
+
+impl Runtime {
+    /// The latest calls, of one neuro or of all, newest first.
+    pub async fn audit_trail(&self, neuro: Option<String>, limit: u32) -> Result<Vec<Value>, Failure> {
+        self.flush_audit().await?;
+        Ok(self.0.store.audited(neuro, limit).await?)
+    }
+
+    pub(crate) async fn audit(&self, entry: Entry) -> Result<(), Failure> {
+        let is_urgent = !entry.touched.is_empty();
+        let waiting = {
+            let mut entries = self.0.audit.0.lock();
+            entries.push(entry);
+            entries.len()
+        };
+        if is_urgent || waiting >= WAITING {
+            return self.flush_audit().await;
+        }
+        if waiting == 1 {
+            let runtime = self.clone();
+            tokio::spawn(async move {
+                tokio::time::sleep(DELAY).await;
+                runtime.flush_audit().await
+            });
+        }
+        Ok(())
+    }
+
+    /// Returns once every record so far is committed, even those that another flush has taken.
+    pub(crate) async fn flush_audit(&self) -> Result<(), Failure> {
+        let runtime = self.clone();
+        let taken = std::iter::once(()).flat_map(move |()| std::mem::take(&mut *runtime.0.audit.0.lock()));
+        Ok(self.0.store.audit(taken.map(Entry::into_row)).await?)
+    }
+}

@@ -1,0 +1,90 @@
+//! Compiling is bounded, and only Neo's own cache is ever loaded as native code.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+use neo_policy::sandbox::{Code, Sandbox};
+use neo_sandbox::{Compiler, Wasmtime};
+
+use crate::harness::*;
+
+fn with_own_cache() -> World {
+    let world = World::new();
+    fs::remove_file(world.home.join("cache/code")).unwrap();
+    world
+}
+
+fn entries(world: &World) -> Vec<std::path::PathBuf> {
+    fs::read_dir(world.home.join("cache/code")).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+#[tokio::test]
+async fn a_damaged_or_swapped_entry_is_compiled_again() {
+    let world = with_own_cache();
+    world.install("one", "version_one", "");
+    world.install("two", "version_two", "");
+    world.call("two", json!({})).await;
+    let other = entries(&world).remove(0);
+    world.call("one", json!({})).await;
+    let entry = entries(&world).into_iter().find(|entry| *entry != other).unwrap();
+    assert_eq!(entry.parent().unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+
+    let good = fs::read(&entry).unwrap();
+    let mut flipped = good.clone();
+    flipped[good.len() / 2] ^= 1;
+    for damaged in [flipped, good[..100].to_vec(), Vec::new(), fs::read(other).unwrap()] {
+        fs::write(&entry, damaged).unwrap();
+        assert_eq!(world.call("one", json!({})).await["version"], "one");
+        assert!(fs::read(&entry).unwrap() == good);
+    }
+}
+
+#[tokio::test]
+async fn native_code_or_a_huge_file_in_a_skills_folder_is_refused() {
+    let world = with_own_cache();
+    world.call("echo", json!({ "text": "" })).await;
+    let native = fs::read(&entries(&world)[0]).unwrap().split_off(32);
+    let folder = world.install("theirs", "version_one", "");
+    fs::write(folder.join("neuro.wasm"), &native).unwrap();
+    assert_has(world.call("theirs", json!({})).await, "is not WebAssembly");
+
+    fs::write(folder.join("neuro.wasm"), guests::wasm("version_one")).unwrap();
+    fs::File::options().write(true).open(folder.join("neuro.wasm")).unwrap().set_len(129 << 20).unwrap();
+    assert_has(world.call("theirs", json!({})).await, "larger than the limit of 128 MiB");
+
+    let greedy = wat::parse_str(format!(
+        "(component (core module $m (memory 1)) {})",
+        "(core instance (instantiate $m))".repeat(5)
+    ));
+    fs::write(folder.join("neuro.wasm"), greedy.unwrap()).unwrap();
+    assert_has(world.call("theirs", json!({})).await, "needs more than a neuro may have");
+
+    fs::write(folder.join("neuro.cwasm"), native).unwrap();
+    fs::write(folder.join("neuro.wasm"), guests::wasm("version_one")).unwrap();
+    assert_eq!(world.call("theirs", json!({})).await["version"], "one");
+}
+
+#[tokio::test]
+async fn a_compile_that_passes_its_time_or_memory_ends_only_the_child() {
+    let world = World::new();
+    let usual = || Compiler {
+        program: env!("CARGO_BIN_EXE_neo").into(),
+        ..Compiler::this_program("__compile").unwrap()
+    };
+    let load = async |compiler| {
+        let sandbox = Wasmtime::new(world.root.join("cache"), compiler);
+        sandbox.load(Code { wasm: guests::wasm("request").into(), bundled: false }).await.map(drop)
+    };
+    assert_has(
+        load(Compiler { time: Duration::from_nanos(1), ..usual() }).await.unwrap_err(),
+        "took longer than the limit",
+    );
+    if cfg!(target_os = "linux") {
+        assert_has(
+            load(Compiler { memory: 1 << 20, ..usual() }).await.unwrap_err(),
+            "more than the limit of 1 MiB",
+        );
+    }
+    load(usual()).await.unwrap();
+}

@@ -1,0 +1,4 @@
+//! Returns `count` MiB.
+use guests::*;
+
+guest!(|params| Ok(json!({ "text": "x".repeat(number(&params, "count") << 20) })));

@@ -1,0 +1,4 @@
+//! Listens on loopback.
+use guests::*;
+
+guest!(|_| done(std::net::TcpListener::bind("127.0.0.1:0")?));

@@ -1,0 +1,4 @@
+//! Deletes the file at `path`.
+use guests::*;
+
+guest!(|params| done(raw::root().unlink_file_at(text(&params, "path"))?));

@@ -1,0 +1,3 @@
+;; Starts with $COUNT pages, and never grows.
+(memory $COUNT)
+(func $work)
