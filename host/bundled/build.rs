@@ -15,7 +15,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     let skills: Vec<PathBuf> =
-        sorted(&root.join("skills"))?.into_iter().filter(|path| path.is_dir()).collect();
+        sorted(&root.join("skills"))?.into_iter().filter(|path| path.join("neuro.toml").exists()).collect();
     let built = build(&root, &out, &skills)?;
 
     let mut tables = String::from("pub const NEUROS: &[Neuro] = &[\n");

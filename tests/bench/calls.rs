@@ -1,10 +1,8 @@
 //! Neo's cost per call, beside bare wasmtime on the same component.
 
-use std::sync::Arc;
 use std::time::Instant;
 
-use neo_runtime::{CancellationToken, Home, Options, Runtime};
-use neo_sandbox::{Compiler, Wasmtime};
+use neo_runtime::CancellationToken;
 
 use crate::bare::Bare;
 use crate::harness::*;
@@ -28,20 +26,10 @@ pub async fn files() {
     compare(&world, "read_many", &bare, &json!({ "count": 1000 }), &json!({ "bytes": 1_024_000 }), 5).await;
 }
 
-pub async fn embed(world: &World) -> Runtime {
-    let home = Home::new(&world.home);
-    let compiler = Compiler {
-        program: env!("CARGO_BIN_EXE_neo").into(),
-        ..Compiler::this_program("__compile").unwrap()
-    };
-    let sandbox = Arc::new(Wasmtime::new(home.code_cache(), compiler));
-    Runtime::open(Options::new(home, world.workspace.clone()), sandbox).await.unwrap()
-}
-
 /// Neo's side is all that `POST /skills/NAME/run` does short of HTTP: find the neuro, check the
 /// params, make the grant, run it under every limit, check the output, and record the call.
 async fn compare(world: &World, name: &str, bare: &Bare, params: &Value, expected: &Value, calls: usize) {
-    let runtime = embed(world).await;
+    let runtime = world.embed().await;
     let (mut bare_times, mut neo_times) = (Vec::new(), Vec::new());
     let (text, object) = (params.to_string(), params.as_object().unwrap());
     runtime.load(name).await.unwrap();

@@ -14,6 +14,7 @@ mod harness;
 mod bare;
 mod calls;
 mod load;
+mod undo;
 
 use std::time::Duration;
 
@@ -29,6 +30,9 @@ async fn main() {
         }
         if wanted("files") {
             calls::files().await;
+        }
+        if wanted("undo") {
+            undo::one_write().await;
         }
         if wanted("load") {
             load::endless_loops().await;

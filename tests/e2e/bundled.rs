@@ -89,6 +89,61 @@ async fn the_originals_replies_are_kept() {
         );
     }
     let listed = world.call("neuro_list", json!({})).await;
-    assert_eq!(listed["neuros"][0], json!({ "name": "echo", "desc": "Repeat a text to the user" }));
+    assert_eq!(listed["neuros"][1], json!({ "name": "echo", "desc": "Repeat a text to the user" }));
     assert!(!listed["reply"].as_str().unwrap().contains("`planner`"));
+}
+
+#[tokio::test]
+async fn edit_file_needs_one_match_and_keeps_line_ends_and_encoding() {
+    let world = World::new();
+    world.write("a.txt", "\u{feff}one\r\ntwo\r\naaa\r\n");
+    let edit =
+        async |old, new| world.call("edit_file", json!({ "path": "a.txt", "old": old, "new": new })).await;
+    for (old, why) in [
+        ("three", "is not in"),
+        ("o", "more than once, from line 1 to line 2"),
+        ("aa", "more than once"),
+        ("", "is empty"),
+    ] {
+        assert_has(edit(old, "x").await, why);
+    }
+    assert_eq!(edit("two\naaa", "2\nü").await["line"], 2);
+    assert_eq!(world.read("a.txt").unwrap(), "\u{feff}one\r\n2\r\nü\r\n");
+}
+
+#[tokio::test]
+async fn grep_and_glob_respect_gitignore_at_every_level() {
+    let world = World::new();
+    world.write(".gitignore", "\u{feff}*.log\r\n/target/\r\n");
+    world.write("src/.gitignore", "generated.rs\n!kept.log\n");
+    for path in [
+        "src/main.rs",
+        "src/generated.rs",
+        "src/debug.log",
+        "src/kept.log",
+        "target/out.rs",
+        ".git/x.rs",
+        ".env",
+    ] {
+        world.write(path, "first\r\nlet Needle = 1;\r\n");
+    }
+    world.write("src/image.rs", b"\xff Needle");
+    assert_eq!(
+        world.call("glob", json!({ "pattern": "**/*.rs" })).await["files"],
+        json!(["src/image.rs", "src/main.rs"])
+    );
+    assert_eq!(
+        world.call("glob", json!({ "pattern": "*.log", "path": "src" })).await["files"],
+        json!(["src/kept.log"])
+    );
+
+    let found =
+        world.call("grep", json!({ "pattern": "needle.*;$", "ignore_case": true, "glob": "*.rs" })).await;
+    let matches = json!([{ "path": "src/main.rs", "line": 2, "text": "let Needle = 1;" }]);
+    assert_eq!(found, json!({ "matches": matches, "truncated": false, "skipped": 1 }));
+    assert_eq!(
+        world.call("grep", json!({ "pattern": "Needle" })).await["matches"].as_array().unwrap().len(),
+        2
+    );
+    assert_eq!(world.call("grep", json!({ "pattern": "(" })).await["error"], "invalid-input");
 }

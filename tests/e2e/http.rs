@@ -94,7 +94,7 @@ async fn conversations_skills_and_plans_are_listed_and_run() {
 
     let (_, skills) = server.get("/skills").await;
     assert_eq!(
-        (skills.as_array().unwrap().len(), &skills[0]["inputs"]),
+        (skills.as_array().unwrap().len(), &skills[1]["inputs"]),
         (neo_bundled::NEUROS.len(), &json!({ "text": { "type": "string" } }))
     );
     let (status, ran) = server.post("/skills/prime_checker/run", json!({ "number": 97 })).await;

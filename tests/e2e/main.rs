@@ -4,11 +4,13 @@
 
 mod harness;
 
+mod approvals;
 mod architecture;
 mod authoring;
 mod budgets;
 mod bundled;
 mod chat;
+mod commands;
 mod consent;
 mod durability;
 mod http;
@@ -17,3 +19,4 @@ mod planner;
 mod plans;
 mod sandbox;
 mod swap;
+mod undo;

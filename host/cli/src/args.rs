@@ -84,6 +84,17 @@ pub enum Command {
     /// Check or run a plan from a file
     #[command(subcommand)]
     Plan(PlanCommand),
+    /// List what neuros changed in the workspace, newest first
+    Log {
+        #[arg(long, short = 'n', default_value_t = 20)]
+        limit: u32,
+    },
+    /// Show an entry's changes [default: the latest]
+    Diff { id: Option<i64> },
+    /// Take back an entry's changes [default: the latest]
+    Undo(RestoreArgs),
+    /// Put an entry's changes back [default: the one last undone]
+    Redo(RestoreArgs),
     /// Keep tokens that neuros can use but never see
     #[command(subcommand)]
     Secret(SecretCommand),
@@ -222,4 +233,13 @@ pub struct AuditArgs {
     pub name: Option<String>,
     #[arg(long, short = 'n', default_value_t = 20)]
     pub limit: u32,
+}
+
+#[derive(Args)]
+pub struct RestoreArgs {
+    /// An entry in `neo log`
+    pub id: Option<i64>,
+    /// Go ahead even if files have changed since, keeping what is overwritten
+    #[arg(long)]
+    pub force: bool,
 }

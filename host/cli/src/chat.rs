@@ -1,24 +1,26 @@
 //! `neo` and `neo chat`.
 
 use std::pin::pin;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use futures::TryStreamExt;
 use neo_protocol::{ConversationId, Failure, TurnStatus, topic};
-use neo_runtime::Runtime;
+use neo_runtime::{Authority, Question, Runtime};
 
 use crate::args::{ChatArgs, Global};
 use crate::keyboard::{Keyboard, Typed};
 use crate::signals::{Signals, Told};
 use crate::transcript::Transcript;
-use crate::{Exit, output};
+use crate::{Exit, approval, output};
 
 const HELP: &str = "\
 Write a message, or call a neuro without a model:
   prime_checker number=97
   read_file path=notes.md | write_file filename=copy.md
   neuro_list                  shows what can be called
+/log, /diff, /undo and /redo show and take back changes to files.
+/mode says how much Neo does without asking, and /mode NAME changes it.
 Ctrl-C cancels a turn. /exit or Ctrl-D leaves.";
 
 /// How long a turn may be silent before Neo says what it is waiting for.
@@ -85,13 +87,21 @@ impl Chat<'_> {
         Ok(if at_terminal { Exit::Done } else { worst })
     }
 
+    fn cancel(&mut self, told: Told) {
+        self.ending |= told == Told::Terminate || !Keyboard::is_a_terminal();
+        self.runtime.cancel(&self.cid);
+    }
+
     fn greet(&self) {
         let runtime = self.runtime;
         let model = runtime.model_name().unwrap_or("no model");
         let (version, workspace) = (env!("CARGO_PKG_VERSION"), runtime.workspace().display());
         output::aside(
             output::PLAIN,
-            &format!("Neo {version} · {model} · {} mode · {workspace}", runtime.mode()),
+            &format!(
+                "Neo {version} · {model} · {} mode · {workspace}",
+                runtime.mode_of(&self.cid).unwrap_or(runtime.mode())
+            ),
         );
         output::note("Try `prime_checker number=97` or `neuro_list`. /help says more, and Ctrl-D leaves.");
         runtime.problems().iter().for_each(|problem| output::warning(&problem.to_string()));
@@ -99,14 +109,14 @@ impl Chat<'_> {
 
     async fn turn(&mut self, message: &str) -> Result<Exit, Failure> {
         let mut events = pin!(self.runtime.events(self.cid.clone(), Some(u64::MAX))?);
-        let submitted = self.runtime.submit(&self.cid, message).await?;
+        let from = if Keyboard::is_a_terminal() { Authority::Owner } else { Authority::Anyone };
+        let submitted = self.runtime.submit(&self.cid, message, from).await?;
         let mut transcript = Transcript::default();
         loop {
             let event = tokio::select! {
                 event = events.try_next() => event?,
                 told = self.signals.next() => {
-                    self.ending |= told == Told::Terminate || !Keyboard::is_a_terminal();
-                    self.runtime.cancel(&self.cid);
+                    self.cancel(told);
                     None
                 }
                 () = tokio::time::sleep(LULL) => {
@@ -119,6 +129,16 @@ impl Chat<'_> {
                 output::json_line(&event);
             } else {
                 transcript.show(&event);
+            }
+            let is_asked = |question: &Arc<Question>| {
+                event.topic == topic::APPROVAL_REQUEST && event.data["id"] == question.id
+            };
+            if let Some(question) = self.runtime.open_questions().into_iter().find(is_asked) {
+                transcript.end_stream();
+                tokio::select! {
+                    () = approval::put(self.runtime, &question) => {}
+                    told = self.signals.next() => self.cancel(told),
+                }
             }
             if event.topic == topic::TASK_DONE {
                 break;

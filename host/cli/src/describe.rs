@@ -91,5 +91,5 @@ fn field((name, field): (&String, &Field)) -> String {
 }
 
 fn one_line(words: &str, longest: usize) -> String {
-    text::shorten(&crate::output::one_line(words), longest).into_owned()
+    text::shorten(&text::one_line(words), longest).into_owned()
 }

@@ -60,3 +60,21 @@ impl Drop for Keyboard {
         }
     }
 }
+
+pub fn discard_typed() {
+    let _ = rustix::termios::tcflush(stdin(), rustix::termios::QueueSelector::IFlush);
+}
+
+/// A line from the terminal, or `None` at its end. Unlike the editor's read, this one can be given up.
+pub async fn next_line() -> Option<String> {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    let input = stdin();
+    while poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&Timespec::default()))
+        .is_ok_and(|ready| ready == 0)
+    {
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    let mut line = [0; 1024];
+    let length = rustix::io::read(&input, &mut line).ok().filter(|length| *length > 0)?;
+    Some(String::from_utf8_lossy(&line[..length]).into_owned())
+}

@@ -1,9 +1,11 @@
 //! The `neo` binary: wiring and the terminal.
 
+mod approval;
 mod args;
 mod audit;
 mod chat;
 mod describe;
+mod history;
 mod keyboard;
 mod output;
 mod plan;
@@ -17,6 +19,8 @@ mod wiring;
 use std::process::ExitCode;
 
 use neo_protocol::{Failure, FailureKind};
+
+use neo_runtime::Direction;
 
 use crate::args::{Cli, Command, Global};
 use crate::wiring::COMPILE_ARGUMENT;
@@ -65,13 +69,17 @@ fn start(cli: Cli) -> Result<Exit, Failure> {
 }
 
 async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
-    let wired = wiring::open(global, command.uses_the_workspace()).await?;
+    let wired = wiring::open(global, &command).await?;
     let runtime = &wired.runtime;
     let exit = match command {
         Command::Chat(args) => chat::run(global, runtime, args).await,
         Command::Serve(args) => serve::run(global, runtime, args).await,
         Command::Skill(command) => skill::run(global, &wired, command).await,
         Command::Plan(command) => plan::run(global, runtime, command).await,
+        Command::Log { limit } => history::log(global, runtime, limit).await,
+        Command::Diff { id } => history::diff(global, runtime, id).await,
+        Command::Undo(args) => history::restore(global, runtime, Direction::Undo, args).await,
+        Command::Redo(args) => history::restore(global, runtime, Direction::Redo, args).await,
         Command::Secret(command) => secret::run(global, runtime, command),
         Command::Audit(args) => audit::run(global, runtime, args).await,
     };

@@ -5,13 +5,13 @@
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-use neo_protocol::text::for_terminal;
+use neo_protocol::text::{for_terminal, steers_a_terminal};
 use serde::Serialize;
 
 pub const PLAIN: Style = Style::new();
 pub const DIM: Style = Style::new().dimmed();
 pub const RED: Style = AnsiColor::Red.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 /// Results go to stdout.
 pub fn text(text: &str) {
@@ -34,16 +34,8 @@ pub fn json_line(value: &impl Serialize) {
 
 fn write_json(value: &impl Serialize, indented: bool) {
     let json = if indented { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
-    let mut safe = String::new();
-    // JSON leaves some control characters as they are. Escaping them keeps the value the same.
-    for c in json.unwrap_or_default().chars() {
-        if c != '\n' && neo_protocol::text::steers_a_terminal(c) {
-            safe += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            safe.push(c);
-        }
-    }
-    line(&safe);
+    // JSON leaves some control characters as they are.
+    line(&json.unwrap_or_default().split('\n').map(escaped).collect::<Vec<_>>().join("\n"));
 }
 
 /// Everything else goes to stderr.
@@ -89,16 +81,13 @@ pub fn change(change: &neo_runtime::Change) {
     }
 }
 
-/// A stranger's text must not be able to pass for more lines of Neo's own.
-pub fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+/// Asks for an answer on the same line.
+pub fn prompt(text: &str) {
+    let _ = io::stderr().write_all(for_terminal(text).as_bytes());
 }
 
-/// The first few of a list, and how many more there are.
-pub fn some_of(items: &[String]) -> String {
-    const SHOWN: usize = 8;
-    match items.split_at_checked(SHOWN) {
-        Some((shown, more)) if !more.is_empty() => format!("{} and {} more", shown.join(", "), more.len()),
-        _ => items.join(", "),
-    }
+/// Control characters written out as JSON does, so that nothing is lost and nothing takes effect.
+pub fn escaped(text: &str) -> String {
+    let escape = |c| if steers_a_terminal(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    text.chars().map(escape).collect()
 }

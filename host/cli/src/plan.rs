@@ -21,7 +21,7 @@ pub async fn run(global: &Global, runtime: &Runtime, command: PlanCommand) -> Re
         }
         return Ok(if check.ok { Exit::Done } else { Exit::Invalid });
     }
-    Ok(match runtime.run_plan(&plan, signals::stop_token()?).await {
+    Ok(match crate::approval::attending(runtime, runtime.run_plan(&plan, signals::stop_token()?)).await {
         Ok(run) => {
             output::json(&run);
             if run.status == TurnStatus::Completed { Exit::Done } else { Exit::Failed }

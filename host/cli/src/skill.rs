@@ -100,7 +100,8 @@ async fn call(
     }
     runtime.problems_of(name).iter().for_each(|problem| output::warning(&problem.to_string()));
 
-    let called = runtime.run(&neuro, params, signals::stop_token()?).await;
+    let called =
+        crate::approval::attending(runtime, runtime.run(&neuro, params, signals::stop_token()?)).await;
     if !called.report.logs.is_empty() {
         output::aside(output::PLAIN, called.report.logs.trim_end());
     }

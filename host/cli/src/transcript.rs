@@ -62,7 +62,7 @@ impl Transcript {
         }
     }
 
-    fn end_stream(&mut self) {
+    pub fn end_stream(&mut self) {
         if self.streaming.take().is_some_and(|streaming| !streaming.shown.ends_with('\n')) {
             output::text("\n");
         }
@@ -109,5 +109,5 @@ fn text(value: &Value) -> &str {
 }
 
 fn one_line(value: &Value) -> String {
-    output::one_line(text(value))
+    neo_protocol::text::one_line(text(value))
 }

@@ -8,8 +8,10 @@ use neo_runtime::{Home, ModelChoice, Options, Runtime};
 use neo_sandbox::{Compiler, Wasmtime};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use crate::args::Global;
+use crate::args::{Command, Global};
 use crate::output;
+use neo_runtime::Audience;
+use std::io::{IsTerminal, stderr, stdin};
 
 /// Starts this program as the sandbox's compiler.
 pub const COMPILE_ARGUMENT: &str = "__compile";
@@ -19,7 +21,13 @@ pub struct Wired {
     pub sandbox: Arc<Wasmtime>,
 }
 
-pub async fn open(global: &Global, uses_the_workspace: bool) -> Result<Wired, Failure> {
+pub async fn open(global: &Global, command: &Command) -> Result<Wired, Failure> {
+    let uses_the_workspace = command.uses_the_workspace();
+    let audience = match command {
+        Command::Serve(_) => Audience::Readers,
+        _ if stdin().is_terminal() && stderr().is_terminal() => Audience::Person,
+        _ => Audience::Nobody,
+    };
     let workspace = match &global.workspace {
         Some(workspace) => workspace.clone(),
         None if uses_the_workspace => default_workspace()?,
@@ -39,9 +47,19 @@ pub async fn open(global: &Global, uses_the_workspace: bool) -> Result<Wired, Fa
         timeout: None,
     };
     let (skills, profile) = (global.skills.clone(), global.profile.clone());
-    let options =
-        Options { home, workspace, skills, profile, mode: global.mode, assume_yes: global.yes, model };
-    Ok(Wired { runtime: Runtime::open(options, sandbox.clone()).await?, sandbox })
+    let options = Options {
+        home,
+        workspace,
+        skills,
+        profile,
+        mode: global.mode,
+        assume_yes: global.yes,
+        audience,
+        model,
+    };
+    let (runtime, recovered) = Runtime::open(options, sandbox.clone()).await?;
+    recovered.iter().for_each(|news| output::warning(news));
+    Ok(Wired { runtime, sandbox })
 }
 
 fn user_folder() -> Result<PathBuf, Failure> {

@@ -11,6 +11,7 @@ use http::header::HOST;
 use neo_policy::sandbox::Bounds;
 use neo_policy::{Grant, HostPattern, NetRights, Secret, Trail};
 use neo_protocol::{Failure, limits};
+use tokio::sync::SemaphorePermit;
 use url::{Host, Url};
 
 use crate::address::{AddressRule, Barred};
@@ -56,20 +57,20 @@ impl HttpDoor {
             .map_err(|error| Failure::failed(format!("its URL is not valid: {error}")))?;
         let method = head.method.to_string();
         let (target, rule) = self.admit(&method, &url).map_err(|refusal| self.trail.refuse(refusal))?;
-        let body = self.upload(&head.method, body).await?;
+        let (body, _held) = self.upload(&head.method, body).await?;
         head.headers.remove(HOST);
         let swap = Swap { all: &self.secrets, grant: &self.rights.0, target: &target };
         let scrubber =
             swap.apply(&mut url, &mut head.headers).map_err(|refusal| self.trail.refuse(refusal))?;
 
         let client = self.pools.client(rule, url.scheme() == "https").map_err(broke)?;
-        let is_safe = head.method.is_safe();
+        let is_safe = matches!(method.as_str(), "GET" | "HEAD");
         let mut request = client.request(head.method, url.clone()).headers(head.headers);
         if !body.is_empty() || !is_safe {
             request = request.body(body);
         }
         if !is_safe {
-            self.trail.did_the_irreversible();
+            self.trail.did_the_irreversible(&format!("{method} to {target}"));
         }
         self.trail.contacted(&target.to_string());
         let response = request.send().await.map_err(|error| match root_cause(&error).downcast_ref() {
@@ -77,7 +78,7 @@ impl HttpDoor {
             None => broke(error),
         })?;
 
-        self.relay(response, scrubber)
+        self.clone().relay(response, scrubber)
     }
 
     fn relay(
@@ -131,8 +132,17 @@ impl HttpDoor {
     }
 
     /// The whole body, so that a guest that fails half-way has sent nothing.
-    async fn upload(&self, method: &http::Method, mut body: Body) -> Result<Vec<u8>, Failure> {
-        let mut whole = Vec::new();
+    async fn upload(
+        &self,
+        method: &http::Method,
+        mut body: Body,
+    ) -> Result<(Vec<u8>, SemaphorePermit<'_>), Failure> {
+        let hold = |bytes: usize| {
+            let crowded =
+                |_| self.trail.refuse(Failure::quota("too much is being sent at once; try again shortly"));
+            self.pools.uploads.try_acquire_many(bytes.try_into().unwrap_or(u32::MAX)).map_err(crowded)
+        };
+        let (mut whole, mut held) = (Vec::new(), hold(0)?);
         while let Some(chunk) = body.try_next().await? {
             if matches!(method.as_str(), "GET" | "HEAD") && !chunk.is_empty() {
                 return Err(self
@@ -142,9 +152,10 @@ impl HttpDoor {
             self.spend(&self.sent, chunk.len(), limits::HTTP_UPLOAD_BYTES, |limit| {
                 format!("send {}", limits::size(limit))
             })?;
+            held.merge(hold(chunk.len())?);
             whole.extend_from_slice(&chunk);
         }
-        Ok(whole)
+        Ok((whole, held))
     }
 
     fn refusal(&self, method: &str, url: &Url, barred: Barred) -> Failure {

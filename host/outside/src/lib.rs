@@ -1,6 +1,7 @@
 //! The doors out of the sandbox.
 
 mod address;
+pub mod command;
 mod http;
 mod pools;
 mod scrub;

@@ -34,13 +34,19 @@ impl Resolver for SystemResolver {
 }
 
 pub struct Pools {
+    /// One permit for each byte of a request's body, over all calls.
+    pub(crate) uploads: tokio::sync::Semaphore,
     resolver: Arc<dyn Resolver>,
     clients: Mutex<HashMap<(AddressRule, bool), Client>>,
 }
 
 impl Pools {
     pub fn new(resolver: impl Resolver + 'static) -> Self {
-        Self { resolver: Arc::new(resolver), clients: Mutex::default() }
+        Self {
+            resolver: Arc::new(resolver),
+            clients: Mutex::default(),
+            uploads: tokio::sync::Semaphore::new(neo_protocol::limits::HELD_UPLOAD_BYTES),
+        }
     }
 
     pub(crate) fn client(&self, rule: AddressRule, https: bool) -> reqwest::Result<Client> {

@@ -1,6 +1,6 @@
 //! Takes secrets' values out of what a server sends back.
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, TRANSFER_ENCODING};
@@ -25,6 +25,7 @@ impl Scrubber {
         let (patterns, stand_ins): (Vec<_>, _) = also.into_iter().chain(forms).unzip();
         // Servers change the case of header names and of percent escapes.
         let finder = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
             .match_kind(MatchKind::LeftmostLongest)
             .ascii_case_insensitive(true)
             .build(patterns);

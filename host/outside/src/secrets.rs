@@ -71,6 +71,13 @@ impl Swap<'_> {
                 continue;
             }
             self.check(secret, in_url)?;
+            // Each use makes the request larger, and with Basic the search of its response too.
+            if text.matches(&placeholder).count() > 1 {
+                return Err(Failure::denied(format!(
+                    "the secret {} may appear only once in a header or a URL's part",
+                    secret.name
+                )));
+            }
             let value = if in_url { percent_encoded(&secret.value) } else { secret.value.clone() };
             filled = Some(filled.as_deref().unwrap_or(text).replace(&placeholder, &value));
         }

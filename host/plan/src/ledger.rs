@@ -38,7 +38,7 @@ struct Entries {
 }
 
 impl Ledger {
-    pub(crate) fn add(&self, record: Arc<Record>) {
+    pub fn add(&self, record: Arc<Record>) {
         let mut entries = self.0.lock();
         entries.by_id.insert(record.id.clone(), record.clone());
         entries.in_order.push(record);
@@ -50,6 +50,12 @@ impl Ledger {
         let mut entries = self.0.lock();
         entries.weight += weight;
         entries.weight
+    }
+
+    /// Whether a node with these params has finished already, and so will not run again.
+    pub fn repeats(&self, node: &crate::Node, params: &Value) -> bool {
+        self.finished(&node.id)
+            .is_some_and(|earlier| (&earlier.neuro, &earlier.params) == (&node.neuro, params))
     }
 
     pub(crate) fn has_ended(&self, id: &str) -> bool {

@@ -84,31 +84,37 @@ impl Standing {
 
     /// Refuses a neuro whose request the person has not agreed to.
     pub fn check(&self, manifest: &Manifest) -> Result<(), Failure> {
-        let name = &manifest.name;
-        let wishes = |mut wishes: Vec<String>, replaces: bool| {
-            wishes.extend(replaces.then(|| "replace the bundled neuro of that name".to_owned()));
-            wishes.join("; ")
-        };
+        let (name, wishes) = (&manifest.name, self.wishes(manifest).join("; "));
         let refusal = match &self.consent {
-            _ if !Self::matters(manifest, self.replaces_bundled) => return Ok(()),
-            Some(Consent::Revoked) => format!("consent for `{name}` was revoked"),
-            _ if self.bundled => return Ok(()),
-            None => format!(
-                "`{name}` needs your consent to {}",
-                wishes(manifest.describe_request(), self.replaces_bundled)
-            ),
-            Some(Consent::Granted { capabilities, limits, .. }) => {
-                let mut more = manifest.capabilities.beyond(capabilities).describe();
-                if !manifest.limits.within(&limits.at_least_default()) {
-                    more.extend(manifest.limits.describe_excess());
-                }
-                if more.is_empty() {
-                    return Ok(());
-                }
-                format!("`{name}` now also asks to {}", wishes(more, false))
+            Some(Consent::Revoked) if Self::matters(manifest, self.replaces_bundled) => {
+                format!("consent for `{name}` was revoked")
             }
+            _ if wishes.is_empty() => return Ok(()),
+            Some(_) => format!("`{name}` now also asks to {wishes}"),
+            None => format!("`{name}` needs your consent to {wishes}"),
         };
         Err(Failure::denied(refusal).remedy(format!("to allow it, run `neo skill grant {name}`")))
+    }
+
+    /// What it asks for that the person has neither agreed to nor revoked, in plain words.
+    pub fn wishes(&self, manifest: &Manifest) -> Vec<String> {
+        match &self.consent {
+            _ if self.bundled => Vec::new(),
+            Some(Consent::Revoked) => Vec::new(),
+            Some(Consent::Granted { capabilities, limits, .. }) => {
+                let raised = !manifest.limits.within(&limits.at_least_default());
+                [
+                    manifest.capabilities.beyond(capabilities).describe(),
+                    if raised { manifest.limits.describe_excess() } else { Vec::new() },
+                ]
+                .concat()
+            }
+            None => {
+                let replaces =
+                    self.replaces_bundled.then(|| "replace the bundled neuro of that name".to_owned());
+                manifest.describe_request().into_iter().chain(replaces).collect()
+            }
+        }
     }
 
     /// What the person added by name.

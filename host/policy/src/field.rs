@@ -192,6 +192,11 @@ impl Field {
         self.schema["format"] == format || self.schema["items"]["format"] == format
     }
 
+    /// Whether its value narrows the call's grant.
+    pub fn narrows_the_grant(&self) -> bool {
+        ["path", "uri", "command"].into_iter().any(|format| self.has_format(format))
+    }
+
     /// Gives a value the declared type where that is unambiguous, such as `"97"` for an integer.
     pub fn mend(&self, value: &mut Value) {
         mend(&self.schema, &self.types, value);

@@ -40,12 +40,27 @@ impl Access {
             ".pgpass",
             ".git-credentials",
         ];
+        // Each of them has one of these, and most names are spared the rest.
+        if name.is_ascii() && !name.contains(['.', '_']) {
+            return false;
+        }
         let name = fold_case(name);
         STARTS.iter().any(|start| name.starts_with(start))
             || ENDS.iter().any(|end| name.ends_with(end))
             || WHOLE.contains(&name.as_str())
             || self == Self::Write && matches!(name.as_str(), "agents.md" | "neo.md")
     }
+}
+
+/// Whether a pattern, or the choice in its braces that matches, itself reads as a guarded name.
+fn names_one(pattern: &str, name: &str, access: Access) -> bool {
+    let braces = pattern.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
+    let Some((before, (choices, after))) = braces else { return access.needs_naming(pattern) };
+    let matches = |choice: &str| Glob::new(choice).is_ok_and(|glob| glob.compile_matcher().is_match(name));
+    choices
+        .split(',')
+        .map(|choice| format!("{before}{choice}{after}"))
+        .any(|choice| access.needs_naming(&choice) && matches(&choice))
 }
 
 /// The name as the most forgiving file system compares it. Going through upper case catches `ſ`
@@ -110,7 +125,7 @@ impl PathGlob {
                     Segment::Name(own) if own == name => 2 << index,
                     Segment::Pattern(text, matcher)
                         if matcher.is_match(name)
-                            && must_name.is_none_or(|access| access.needs_naming(text)) =>
+                            && must_name.is_none_or(|access| names_one(text, name, access)) =>
                     {
                         2 << index
                     }
@@ -174,8 +189,9 @@ impl TryFrom<String> for PathGlob {
                 .map_err(|error| bad(&format!("is not valid: {}", error.kind()))),
             _ => Ok(Segment::Name(name.to_owned())),
         };
-        if text.len() > 1024 || names(&text).count() >= MAX_SEGMENTS {
-            return Err(bad("is too long; the limit is 1,024 bytes and 31 names"));
+        // Deeply nested braces would make the matcher's own compiler panic.
+        if text.len() > 1024 || text.matches('{').count() > 8 || names(&text).count() >= MAX_SEGMENTS {
+            return Err(bad("is too long; the limit is 1,024 bytes, 31 names and 8 pairs of braces"));
         }
         let mut segments: Vec<_> =
             names(&text).filter(|name| *name != ".").map(segment).collect::<Result<_, _>>()?;
@@ -245,6 +261,8 @@ mod tests {
             ("*.md", "AGENTS.md", Access::Write, false),
             ("AGENTS.md", "AGENTS.md", Access::Write, true),
             ("**/.env*", "app/.env.local", Access::Read, true),
+            ("*.{pem,key}", "a.key", Access::Read, true),
+            ("{*,.npmrc}", ".env", Access::Read, false),
             (".ssh/**", ".ssh/id_rsa", Access::Read, true),
         ] {
             assert_eq!(glob(pattern).reach(path, Some(access)).matches, matches, "{pattern} on {path}");

@@ -59,7 +59,7 @@ impl Manifest {
             }
             names.push(alias);
         }
-        manifest.capabilities.check_available()?;
+        manifest.capabilities.check_names()?;
         Ok(manifest)
     }
 

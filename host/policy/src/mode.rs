@@ -15,14 +15,24 @@ pub enum Mode {
 }
 
 /// The things that a mode rules on. Reading files is always allowed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Action {
-    WriteFiles,
-    HttpGet,
-    OtherHttp,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Write,
+    /// GET and HEAD.
+    Get,
+    /// Any other method.
+    Post,
+    Command,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+impl Action {
+    pub fn is_irreversible(self) -> bool {
+        matches!(self, Self::Post | Self::Command)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Ruling {
     Yes,
     Ask,
@@ -41,18 +51,25 @@ impl Mode {
         }
     }
 
+    /// Whether it allows more in any respect. `read-only` and `strict` are each looser than the other.
+    pub fn is_looser_than(self, other: Self) -> bool {
+        [Action::Write, Action::Get, Action::Post]
+            .into_iter()
+            .any(|action| self.rule(action) < other.rule(action))
+    }
+
     pub(crate) fn rule(self, action: Action) -> Ruling {
         use Ruling::{Ask, No, Yes};
-        let (write_files, http_get, other_http) = match self {
+        let (write_files, http_get, irreversible) = match self {
             Self::ReadOnly => (No, Yes, No),
             Self::Strict => (Ask, Ask, No),
             Self::Balanced => (Yes, Yes, Ask),
             Self::Autonomous => (Yes, Yes, Yes),
         };
         match action {
-            Action::WriteFiles => write_files,
-            Action::HttpGet => http_get,
-            Action::OtherHttp => other_http,
+            Action::Write => write_files,
+            Action::Get => http_get,
+            Action::Post | Action::Command => irreversible,
         }
     }
 }

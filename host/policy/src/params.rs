@@ -39,6 +39,14 @@ impl Manifest {
         binder.finish().map_err(|faults| Failure::invalid_input(faults.join("; ")))
     }
 
+    /// The same for params that may be incomplete, to see what they would narrow a grant to.
+    pub fn bind_what_is_given(&self, params: Object) -> Object {
+        let mut binder = Binder::new(self);
+        params.into_iter().for_each(|(name, value)| binder.value(&name, value));
+        binder.fill_defaults();
+        binder.bound
+    }
+
     /// Reads what a guest returned. Fields that are not declared pass.
     pub fn read_output(&self, output: &str) -> Result<Object, Failure> {
         let invalid = |message| Failure::new(FailureKind::InvalidOutput, message);
@@ -114,7 +122,7 @@ impl<'a> Binder<'a> {
         self.bound.insert(name.clone(), Value::Null);
     }
 
-    fn finish(mut self) -> Result<Object, Vec<String>> {
+    fn fill_defaults(&mut self) {
         for (name, field) in &self.manifest.inputs {
             if self.bound.contains_key(name) {
                 continue;
@@ -125,6 +133,10 @@ impl<'a> Binder<'a> {
                 self.faults.push(format!("the parameter `{name}` is missing"));
             }
         }
+    }
+
+    fn finish(mut self) -> Result<Object, Vec<String>> {
+        self.fill_defaults();
         if self.faults.is_empty() { Ok(self.bound) } else { Err(self.faults) }
     }
 }

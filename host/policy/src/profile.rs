@@ -39,6 +39,9 @@ impl Profile {
             _ => Vec::new(),
         };
         let compile = |glob: &String| Glob::new(glob).map(|glob| glob.compile_matcher());
+        if globs.iter().any(|glob| glob.matches('{').count() > 8) {
+            return Err("a glob in `neuros` may have 8 pairs of braces at most".into());
+        }
         let everything = globs.is_empty() || globs.iter().any(|glob| glob == "*");
         let neuros = (!everything).then(|| globs.iter().map(compile).collect()).transpose();
         Ok(Self {

@@ -33,10 +33,7 @@ impl Capabilities {
         self.hosts.iter().chain(&self.post)
     }
 
-    pub(crate) fn check_available(&self) -> Result<(), String> {
-        if !self.commands.is_empty() {
-            return Err("this version of Neo cannot grant `commands`; remove it from [capabilities]".into());
-        }
+    pub(crate) fn check_names(&self) -> Result<(), String> {
         self.secrets.iter().try_for_each(|name| crate::Secret::check_name(name))
     }
 
@@ -66,7 +63,16 @@ impl Capabilities {
             let items: Vec<String> = items.iter().map(|item| format!("`{item}`")).collect();
             (!items.is_empty()).then(|| format!("{what} {}", items.join(", ")))
         }
+        let any = |prefix: &Vec<String>| {
+            if prefix.is_empty() {
+                "any program".to_owned()
+            } else {
+                format!("{} …", crate::command_line(prefix))
+            }
+        };
+        let commands: Vec<String> = self.commands.iter().map(any).collect();
         let lines = [
+            listed("run", &commands).map(|line| line + " outside the sandbox, where it can read and change the whole workspace and reach any host"),
             listed("read the files", &self.read),
             listed("read and change the files", &self.write),
             listed("fetch from", &self.hosts),

@@ -35,7 +35,7 @@ pub struct Call {
     pub params: String,
     pub prompt: Option<Arc<str>>,
     pub grant: Arc<Grant>,
-    pub bounds: Bounds,
+    pub bounds: Arc<Bounds>,
     pub services: Arc<dyn Services>,
     pub cancel: CancellationToken,
 }
@@ -51,6 +51,26 @@ pub struct Bounds {
     pub own_ports: Vec<u16>,
     /// Every secret, not only the call's own, since each is kept out of its hosts' responses.
     pub secrets: Vec<Secret>,
+    /// Without one, the call can change no file.
+    pub journal: Option<JournalPlace>,
+    pub commands: CommandSettings,
+}
+
+/// Where a call records what its changes replace. The runtime then keeps them or rolls them back.
+#[derive(Debug, Clone)]
+pub struct JournalPlace {
+    pub folder: PathBuf,
+    pub name: String,
+    /// What the person asked for, to name the changes by after a crash.
+    pub title: String,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct CommandSettings {
+    /// More folders that commands may read and run programs from, such as a toolchain's.
+    pub folders: Vec<PathBuf>,
+    /// The person chose to run commands without Landlock.
+    pub unconfined: bool,
 }
 
 #[derive(Debug)]

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use neo_protocol::Failure;
+use neo_protocol::{Failure, text};
 use parking_lot::Mutex;
 use serde::Serialize;
 
-/// Entries kept in each list, so that a guest cannot grow the record without end.
-const LISTED: usize = 1_000;
+/// The paths and hosts that are listed, so that a guest cannot grow the record without end.
+const LISTED_BYTES: usize = 16 << 10;
 const REFUSALS: usize = 20;
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -15,12 +15,14 @@ pub struct Touched {
     pub read: BTreeSet<String>,
     pub written: BTreeSet<String>,
     pub hosts: BTreeSet<String>,
-    /// It did something that cannot be taken back, such as a POST.
-    pub irreversible: bool,
+    /// What it did that cannot be taken back, such as a POST.
+    pub irreversible: BTreeSet<String>,
     /// The latest ones, oldest first.
     pub refusals: Vec<Failure>,
     /// Some list was full.
     pub incomplete: bool,
+    #[serde(skip)]
+    bytes: usize,
 }
 
 impl Touched {
@@ -29,7 +31,7 @@ impl Touched {
             && self.written.is_empty()
             && self.hosts.is_empty()
             && self.refusals.is_empty()
-            && !self.irreversible
+            && self.irreversible.is_empty()
     }
 }
 
@@ -49,8 +51,9 @@ impl Trail {
         self.note(host, |touched| &mut touched.hosts);
     }
 
-    pub fn did_the_irreversible(&self) {
-        self.0.lock().irreversible = true;
+    pub fn did_the_irreversible(&self, what: &str) {
+        // Always listed. The limits on requests and commands bound it.
+        self.0.lock().irreversible.insert(what.to_owned());
     }
 
     /// Notes a refusal and hands it back.
@@ -71,10 +74,10 @@ impl Trail {
 
     fn note(&self, entry: &str, list: impl Fn(&mut Touched) -> &mut BTreeSet<String>) {
         let mut touched = self.0.lock();
-        if list(&mut touched).len() < LISTED {
-            list(&mut touched).insert(entry.to_owned());
-        } else if !list(&mut touched).contains(entry) {
-            touched.incomplete = true;
+        let (entry, has_room) = (text::shorten(entry, 500), touched.bytes < LISTED_BYTES);
+        if has_room && list(&mut touched).insert(entry.to_string()) {
+            touched.bytes += entry.len() + 16;
         }
+        touched.incomplete |= !has_room && !list(&mut touched).contains(&*entry);
     }
 }

@@ -18,6 +18,8 @@ pub mod topic {
     pub const NODE_LOG: &str = "node.log";
     pub const NODE_SKIPPED: &str = "node.skipped";
     pub const NODE_DONE: &str = "node.done";
+    pub const APPROVAL_REQUEST: &str = "approval.request";
+    pub const APPROVAL_DONE: &str = "approval.done";
     pub const TASK_DONE: &str = "task.done";
 }
 

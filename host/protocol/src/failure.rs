@@ -77,6 +77,11 @@ impl Failure {
         self
     }
 
+    pub fn adding(mut self, more: &str) -> Self {
+        self.message += &format!("; {more}");
+        self
+    }
+
     pub fn to_json(&self) -> Value {
         json!({ "error": self.kind.as_str(), "message": self.to_string() })
     }

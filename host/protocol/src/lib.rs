@@ -1,5 +1,6 @@
 //! Words that every part of Neo shares: ids, events, failures and limits.
 
+mod change;
 mod event;
 mod failure;
 mod ids;
@@ -8,6 +9,7 @@ pub mod limits;
 pub mod model;
 pub mod text;
 
+pub use change::{FileChange, FileState};
 pub use event::{Event, Message, Sender, TurnStatus, topic};
 pub use failure::{Failure, FailureKind};
 pub use ids::{ConversationId, TurnId, random_hex};

@@ -89,6 +89,8 @@ pub const HOST_CALL_BYTES: usize = 16 * MIB;
 pub const HANDLES: usize = 512;
 /// One set of HTTP headers. This multiplies with the handles.
 pub const HEADER_BYTES: usize = 64 * KIB;
+/// Each part of a request's URL, and its method. This too multiplies with the handles.
+pub const URL_BYTES: usize = 16 * KIB;
 /// One request for random bytes, which cannot be interrupted and burns no fuel.
 pub const RANDOM_BYTES: u64 = 1 << 20;
 /// In one table. A component with Python inside uses a few thousand.
@@ -99,6 +101,28 @@ pub const TABLES: u32 = 8;
 /// Core instances in one component. Each native Python module adds one.
 pub const INSTANCES: u32 = 128;
 
+/// Each one surveys the workspace twice.
+pub const COMMANDS: u32 = 100;
+/// Each of a command's stdout and stderr. The rest is cut.
+pub const COMMAND_OUTPUT_BYTES: usize = MIB;
+
+// Undo.
+
+/// Existing files that one call may change, all of which are copied first. Also the most that is
+/// copied before a command.
+pub const JOURNAL_BYTES: u64 = 1 << 30;
+pub const SURVEYED_PATHS: usize = 200_000;
+/// A larger file is not copied before a command.
+pub const SURVEYED_FILE_BYTES: u64 = 64 << 20;
+pub const UNDO_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// Contents, before and after, over all entries. The newest entry is kept whatever its size.
+pub const UNDO_BYTES: u64 = 2 << 30;
+/// A larger file is named in a diff, but not compared.
+pub const DIFFED_FILE_BYTES: u64 = 1 << 20;
+pub const DIFF_BYTES: usize = 4 * MIB;
+/// How long a question waits by default, before it counts as a no.
+pub const APPROVAL_TIME: Duration = Duration::from_secs(300);
+
 // All calls together.
 
 /// Calls that run at once. The rest wait their turn.
@@ -107,6 +131,8 @@ pub const CONCURRENT_CALLS: u32 = 256;
 pub const CONCURRENT_CALLS_COMPACT: u32 = 48;
 /// Memory that a call gets at once. To grow further, it waits until its whole limit can be set aside.
 pub const UNRESERVED_MEMORY_BYTES: u64 = 16 << 20;
+/// Request bodies that are being held until they are sent.
+pub const HELD_UPLOAD_BYTES: usize = 512 * MIB;
 /// Compiling cannot be interrupted, so it is a process that can be killed. Python takes about 10 s.
 pub const COMPILE_TIME: Duration = Duration::from_secs(180);
 pub const COMPILE_MEMORY_BYTES: u64 = 4 << 30;

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use neo_policy::Grant;
+use crate::settle::except;
 use neo_policy::sandbox::{Bounds, Call, Outcome, Report};
+use neo_policy::{Grant, Standing};
 use neo_protocol::{Failure, Object};
+use neo_registry::Origin;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
@@ -33,8 +35,27 @@ pub(crate) struct Voice {
 impl Runtime {
     /// Runs one neuro outside any conversation.
     pub async fn run(&self, neuro: &Arc<Neuro>, params: Object, cancel: CancellationToken) -> Called {
-        let scope = Scope::new(self.clone(), None, String::new(), cancel);
-        scope.call(neuro, params, Voice::default(), &scope.cancel).await
+        let scope = Scope::new(self.clone(), None, format!("run {}", neuro.manifest.name), cancel);
+        let mut approved = false;
+        if Standing::matters(&neuro.manifest, neuro.origin != Origin::Bundled)
+            && neuro.manifest.bind(params.clone()).is_ok()
+        {
+            match async {
+                scope.permit(scope.needs("run", neuro, &params.clone().into())?, &scope.cancel).await
+            }
+            .await
+            {
+                Ok(yes) => approved = yes,
+                Err(refusal) => {
+                    return Called {
+                        result: Err(refusal),
+                        report: Report::default(),
+                        elapsed: Duration::ZERO,
+                    };
+                }
+            }
+        }
+        scope.call(neuro, params, Voice::default(), approved, &scope.cancel).await
     }
 
     fn bounds(&self, grant: &Grant) -> Result<Bounds, Failure> {
@@ -48,26 +69,46 @@ impl Runtime {
             bounds.secrets = self.vault().all()?;
             grant.check_secrets(&bounds.secrets)?;
         }
+        if grant.runs_commands() {
+            bounds.commands = self.0.commands.clone();
+        }
         Ok(bounds)
     }
 }
 
 impl Scope {
+    /// `approved` is a yes to whatever the mode asks about this call.
     pub async fn call(
         self: &Arc<Self>,
         neuro: &Arc<Neuro>,
         params: Object,
         voice: Voice,
+        approved: bool,
         cancel: &CancellationToken,
     ) -> Called {
         let (started, clock) = (SystemTime::now(), Instant::now());
         let place = self.journal.as_ref().map(|journal| (journal.turn, voice.id.clone()));
-        let (grant, Outcome { result, report }) = match self.prepare(neuro, params, voice, cancel) {
-            Ok(call) => (Some(call.grant.clone()), neuro.program.call(call).await),
-            Err(failure) => (None, failure.into()),
-        };
-        let (result, elapsed) =
+        let (grant, journal, Outcome { result, report }) =
+            match self.prepare(neuro, params, voice, approved, cancel) {
+                Ok(call) => {
+                    (Some(call.grant.clone()), call.bounds.journal.clone(), neuro.program.call(call).await)
+                }
+                Err(failure) => (None, None, failure.into()),
+            };
+        let (mut result, elapsed) =
             (result.and_then(|output| neuro.manifest.read_output(&output)), clock.elapsed());
+        if journal.is_some() || !report.touched.irreversible.is_empty() {
+            let lasting = report.touched.irreversible.iter().cloned().collect();
+            result = match (self.settle(journal, result.is_ok(), lasting).await, result) {
+                (Ok(kept), Err(failure)) if !kept.is_empty() => {
+                    Err(failure.adding(&format!("its changes were rolled back{}", except(&kept))))
+                }
+                (Err(trouble), Err(failure)) => {
+                    Err(failure.adding(&format!("its changes may not all be rolled back: {trouble}")))
+                }
+                (settled, result) => settled.and(result),
+            };
+        }
         let failure = result.as_ref().err().map(|failure| failure.kind);
         let Report { fuel, peak_memory, touched, .. } = &report;
         let entry = Entry {
@@ -90,16 +131,19 @@ impl Scope {
         neuro: &Arc<Neuro>,
         params: Object,
         voice: Voice,
+        approved: bool,
         cancel: &CancellationToken,
     ) -> Result<Call, Failure> {
         let runtime = &self.runtime;
         let mut params = neuro.manifest.bind(params)?;
         let standing = runtime.standing(&neuro.manifest, &neuro.origin)?;
-        let grant = Grant::new(&neuro.manifest, &standing, &runtime.0.setting, &mut params)?;
+        let grant = Grant::new(&neuro.manifest, &standing, &self.setting, &mut params)?;
+        let grant = if approved { grant.approve() } else { grant };
+        let journal = grant.changes_files().then(|| self.journal_place()).transpose()?;
         Ok(Call {
             params: Value::Object(params).to_string(),
             prompt: neuro.prompt.clone(),
-            bounds: runtime.bounds(&grant)?,
+            bounds: Arc::new(Bounds { journal, ..runtime.bounds(&grant)? }),
             grant: Arc::new(grant),
             services: Arc::new(CallServices { scope: self.clone(), neuro: neuro.clone(), voice }),
             cancel: cancel.clone(),

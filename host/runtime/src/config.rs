@@ -9,7 +9,9 @@ use neo_policy::{Mode, Profile};
 use neo_protocol::{Failure, limits, text};
 use serde::Deserialize;
 
-use crate::Home;
+use crate::{Audience, Home};
+use neo_policy::sandbox::CommandSettings;
+use std::time::Duration;
 
 const DEFAULT_PROFILE: &str = "general";
 
@@ -23,6 +25,7 @@ pub struct Options {
     pub mode: Option<Mode>,
     /// Answer yes to whatever the mode would ask.
     pub assume_yes: bool,
+    pub audience: Audience,
     pub model: ModelChoice,
 }
 
@@ -35,6 +38,7 @@ impl Options {
             profile: None,
             mode: None,
             assume_yes: false,
+            audience: Audience::Nobody,
             model: ModelChoice::default(),
         }
     }
@@ -48,6 +52,11 @@ struct ConfigFile {
     model_timeout: Option<String>,
     profile: Option<String>,
     mode: Option<String>,
+    approval_timeout: Option<String>,
+    #[serde(default)]
+    command_folders: Vec<PathBuf>,
+    #[serde(default)]
+    unconfined_commands: bool,
 }
 
 pub(crate) struct Settled {
@@ -55,6 +64,8 @@ pub(crate) struct Settled {
     pub roles: Vec<String>,
     pub mode: Mode,
     pub model: Option<Model>,
+    pub approval_timeout: Duration,
+    pub commands: CommandSettings,
 }
 
 pub(crate) fn settle(options: &Options, home: &Home) -> Result<Settled, Failure> {
@@ -66,21 +77,36 @@ pub(crate) fn settle(options: &Options, home: &Home) -> Result<Settled, Failure>
         .map_err(in_config)?
         .unwrap_or_default();
     let mode = file.mode.map(|mode| mode.parse()).transpose().map_err(in_config)?;
-    let timeout = file.model_timeout.map(|timeout| {
-        let parsed = humantime::parse_duration(&timeout)
+    let duration = |key: &str, written: Option<String>| {
+        let Some(written) = written else { return Ok(None) };
+        let parsed = humantime::parse_duration(&written)
             .ok()
-            .filter(|parsed| !parsed.is_zero() && *parsed <= limits::MODEL_ANSWER_TIME);
-        parsed.ok_or_else(|| {
-            in_config(format!("`model_timeout` is `{timeout}`; write it like \"5m\", and at most \"1h\""))
+            .filter(|parsed| !parsed.is_zero() && *parsed <= limits::LONGEST_TIMEOUT);
+        parsed.map(Some).ok_or_else(|| {
+            in_config(format!("`{key}` is `{written}`; write it like \"5m\", and at most \"24h\""))
         })
-    });
+    };
+    let approval_timeout =
+        duration("approval_timeout", file.approval_timeout)?.unwrap_or(limits::APPROVAL_TIME);
+    let folder = |written: PathBuf| {
+        let folder = written
+            .strip_prefix("~")
+            .ok()
+            .zip(std::env::home_dir())
+            .map_or(written.clone(), |(rest, user)| user.join(rest));
+        folder.is_absolute().then_some(folder).ok_or_else(|| {
+            in_config(format!("`command_folders` has {}; start it with / or ~/", written.display()))
+        })
+    };
+    let folders = file.command_folders.into_iter().map(folder).collect::<Result<_, _>>()?;
+    let commands = CommandSettings { folders, unconfined: file.unconfined_commands };
 
     let given = |value: &Option<String>| value.clone().filter(|value| !value.trim().is_empty());
     let choice = ModelChoice {
         model: given(&options.model.model).or(file.model),
         openai_base_url: given(&options.model.openai_base_url).or(file.openai_base_url),
         openai_api_key: options.model.openai_api_key.clone(),
-        timeout: options.model.timeout.or(timeout.transpose()?),
+        timeout: options.model.timeout.or(duration("model_timeout", file.model_timeout)?),
     };
     let profile =
         profile(home, options.profile.as_deref().or(file.profile.as_deref()).unwrap_or(DEFAULT_PROFILE))?;
@@ -92,6 +118,8 @@ pub(crate) fn settle(options: &Options, home: &Home) -> Result<Settled, Failure>
         .flat_map(|profile| [profile.planner.clone(), profile.replier.clone()])
         .collect();
     Ok(Settled {
+        approval_timeout,
+        commands,
         profile,
         roles,
         mode: options.mode.or(mode).unwrap_or_default(),

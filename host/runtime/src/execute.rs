@@ -8,7 +8,8 @@ use neo_plan::{Attempt, Ending, Node, OnError, Record, Runner};
 use neo_protocol::{Failure, FailureKind, Object, limits, topic};
 use neo_store::NewEvent;
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
+use std::collections::HashSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::Neuro;
@@ -27,8 +28,11 @@ pub(crate) struct Executed {
 
 impl Scope {
     pub async fn execute(self: &Arc<Self>, pinned: &Pinned) -> Executed {
-        let runner = NodeRunner { scope: self, pinned, replied: false.into() };
-        let ending = neo_plan::run(&pinned.plan, &runner, &self.ledger, &self.cancel).await;
+        let mut runner = NodeRunner { scope: self, pinned, approved: HashSet::new(), replied: false.into() };
+        let ending = match runner.ask_up_front().await {
+            Ok(()) => neo_plan::run(&pinned.plan, &runner, &self.ledger, &self.cancel).await,
+            Err(ending) => ending,
+        };
         Executed { ending, replied: runner.replied.into_inner() }
     }
 }
@@ -45,12 +49,16 @@ pub(crate) fn log_event(id: &str, neuro: &str, logs: &str) -> Option<NewEvent> {
 struct NodeRunner<'a> {
     scope: &'a Arc<Scope>,
     pinned: &'a Pinned,
+    /// The nodes that this plan's one question covered. Its answer releases no other.
+    approved: HashSet<String>,
     replied: AtomicBool,
 }
 
 struct Running {
     neuro: Arc<Neuro>,
     voice: Voice,
+    /// Whether it has a yes, or the refusal that it ends with.
+    approved: Result<bool, Failure>,
     started: Instant,
     /// Summed over its items and retries.
     spent: Mutex<Spent>,
@@ -62,21 +70,81 @@ struct Spent {
     logs: String,
 }
 
+impl NodeRunner<'_> {
+    /// Asks once for every node that can be judged before anything runs. An irreversible one whose
+    /// params come from other nodes cannot, and is asked about when they are known. After a no, none runs.
+    async fn ask_up_front(&mut self) -> Result<(), Ending> {
+        let (mut nodes, mut wanted) = (Vec::new(), Vec::new());
+        for node in self.pinned.plan.nodes().iter().filter(|_| self.scope.can_ask()) {
+            let (Some((params, is_complete)), Ok(neuro)) = (node.known_params(), self.neuro(node)) else {
+                continue;
+            };
+            if self.scope.ledger.repeats(node, &params) {
+                continue;
+            }
+            let needs = self.scope.needs(&node.id, &neuro, &params).ok();
+            if let Some(needs) =
+                needs.filter(|needs| !needs.is_met() && (is_complete || !needs.is_irreversible()))
+            {
+                nodes.push(node);
+                wanted.push(needs);
+            }
+        }
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let Err(refusal) = self.scope.ask_for(&wanted, &self.scope.cancel).await else {
+            // One that was asked only for consent has no yes for whatever its final params may need.
+            self.approved.extend(
+                wanted.into_iter().filter(|needs| !needs.node.asks.is_empty()).map(|needs| needs.node.id),
+            );
+            return Ok(());
+        };
+        if refusal.kind == FailureKind::Cancelled {
+            return Err(Ending::Cancelled);
+        }
+        for (node, needs) in nodes.into_iter().zip(wanted) {
+            let record = Arc::new(Record {
+                id: node.id.clone(),
+                neuro: node.neuro.clone(),
+                params: needs.node.params,
+                result: Err(refusal.clone()),
+            });
+            self.scope.ledger.add(record.clone());
+            if let Ok(running) = self.start(node, None, &self.scope.cancel).await {
+                self.end(node, running, &record).await;
+            }
+        }
+        Err(Ending::Failed { abort: false })
+    }
+
+    fn neuro(&self, node: &Node) -> Result<Arc<Neuro>, Failure> {
+        self.pinned.neuros.get(&node.neuro).cloned().ok_or_else(|| self.scope.runtime.unknown(&node.neuro))
+    }
+}
+
 impl Runner for NodeRunner<'_> {
     type Running = Running;
 
-    async fn start(&self, node: &Node) -> Result<Running, Failure> {
-        let neuro = self
-            .pinned
-            .neuros
-            .get(&node.neuro)
-            .cloned()
-            .ok_or_else(|| self.scope.runtime.unknown(&node.neuro))?;
+    async fn start(
+        &self,
+        node: &Node,
+        params: Option<&Value>,
+        cancel: &CancellationToken,
+    ) -> Result<Running, Failure> {
+        let neuro = self.neuro(node)?;
+        let approved = match params {
+            _ if self.approved.contains(&node.id) => Ok(true),
+            Some(params) => {
+                async { self.scope.permit(self.scope.needs(&node.id, &neuro, params)?, cancel).await }.await
+            }
+            None => Ok(false),
+        };
         self.scope
             .record(vec![NewEvent::new(topic::NODE_START, json!({ "id": node.id, "neuro": node.neuro }))])
             .await?;
         let voice = Voice { id: node.id.clone(), streams: !node.referred_to && !node.is_for_each() };
-        Ok(Running { neuro, voice, started: Instant::now(), spent: Mutex::default() })
+        Ok(Running { neuro, voice, approved, started: Instant::now(), spent: Mutex::default() })
     }
 
     async fn call(
@@ -86,16 +154,20 @@ impl Runner for NodeRunner<'_> {
         retry: u64,
         cancel: &CancellationToken,
     ) -> Attempt {
+        let approved = match &running.approved {
+            Ok(approved) => *approved,
+            Err(refusal) => return Attempt { result: Err(refusal.clone()), irreversible: false },
+        };
         if retry > 0 {
             cancel.run_until_cancelled(tokio::time::sleep(RETRY_DELAY * retry as u32)).await;
         }
-        let called = self.scope.call(&running.neuro, params, running.voice.clone(), cancel).await;
+        let called = self.scope.call(&running.neuro, params, running.voice.clone(), approved, cancel).await;
         let mut spent = running.spent.lock();
         spent.fuel = spent.fuel.saturating_add(called.report.fuel);
         if spent.logs.len() < limits::LOG_BYTES {
             spent.logs += &called.report.logs;
         }
-        Attempt { result: called.result, irreversible: called.report.touched.irreversible }
+        Attempt { result: called.result, irreversible: !called.report.touched.irreversible.is_empty() }
     }
 
     async fn end(&self, node: &Node, running: Running, record: &Record) {

@@ -62,6 +62,10 @@ impl Home {
         self.0.join("secrets")
     }
 
+    pub(crate) fn undo(&self) -> PathBuf {
+        self.0.join("undo")
+    }
+
     pub(crate) fn profiles(&self) -> PathBuf {
         self.0.join("profiles")
     }

@@ -1,13 +1,17 @@
 //! Neo's turn loop, as a library. The terminal and the server are thin layers over [`Runtime`].
 
+mod approval;
 mod audit;
 mod call;
 mod config;
+mod diff;
 mod execute;
+mod history;
 mod home;
 mod hub;
 mod journal;
 mod neuros;
+mod permission;
 mod plans;
 mod presence;
 mod queue;
@@ -15,19 +19,23 @@ mod render;
 mod scope;
 mod secrets;
 mod services;
+mod settle;
+mod slash;
 mod turn;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use approval::{Answer, AskedNode, Audience, Question};
 pub use call::Called;
 pub use config::Options;
 use futures::Stream;
+pub use history::{Diff, Direction, LogEntry, LoggedFile, Restored};
 pub use home::Home;
 use neo_model::Model;
 pub use neo_model::ModelChoice;
 pub use neo_plan::{DirectCall, Fault};
-use neo_policy::sandbox::Sandbox;
+use neo_policy::sandbox::{CommandSettings, Sandbox};
 use neo_policy::{Mode, Setting};
 use neo_protocol::{ConversationId, Event, Failure, Message};
 use neo_registry::Registry;
@@ -39,6 +47,7 @@ pub use plans::{PlanCheck, PlanRun, Rejected};
 pub use presence::Presence;
 pub use queue::{Submitted, TurnEnd};
 pub use secrets::SecretBinding;
+pub use slash::Authority;
 pub use tokio_util::sync::CancellationToken;
 
 use crate::hub::Hub;
@@ -62,15 +71,21 @@ struct Parts {
     hub: Hub,
     queue: Queue,
     audit: audit::Audit,
+    audience: Audience,
+    approval_timeout: std::time::Duration,
+    questions: approval::Questions,
+    commands: CommandSettings,
 }
 
 impl Runtime {
     /// Opens the home, creating it if need be, and closes any turn that a dead process left open.
-    pub async fn open(options: Options, sandbox: Arc<dyn Sandbox>) -> Result<Self, Failure> {
+    /// Also returns what was done about such a process's changes, for the person to read.
+    pub async fn open(options: Options, sandbox: Arc<dyn Sandbox>) -> Result<(Self, Vec<String>), Failure> {
         let home = options.home.create()?;
-        let config::Settled { profile, roles, mode, model } = config::settle(&options, &home)?;
+        let config::Settled { profile, roles, mode, model, approval_timeout, commands } =
+            config::settle(&options, &home)?;
         let workspace = real_folder(&options.workspace, "--workspace")?;
-        let workspace_paths = vec![workspace.clone(), absolute(&options.workspace)];
+        let workspace_paths = [workspace.clone(), absolute(&options.workspace)].into();
 
         let given_roots: Vec<PathBuf> = options.skills.iter().rev().cloned().chain([home.skills()]).collect();
         let roots = given_roots.iter().map(|root| real_folder(root, "--skills")).collect::<Result<_, _>>()?;
@@ -81,7 +96,12 @@ impl Runtime {
         let runtime = Self(Arc::new(Parts {
             store: Store::open(&home.database())?,
             registry: Registry::new(roots, home.last_good(), sandbox).map_err(Failure::failed)?,
-            setting: Setting { profile, mode, assume_yes: options.assume_yes, workspace_paths },
+            setting: Setting {
+                profile: Arc::new(profile),
+                mode,
+                assume_yes: options.assume_yes,
+                workspace_paths,
+            },
             home,
             workspace,
             protected,
@@ -90,10 +110,15 @@ impl Runtime {
             hub: Hub::default(),
             queue: Queue::default(),
             audit: audit::Audit::default(),
+            audience: options.audience,
+            approval_timeout,
+            questions: approval::Questions::default(),
+            commands,
         }));
+        let recovered = runtime.recover().await?;
         runtime.close_abandoned_turns().await?;
         runtime.forget_removed_neuros().await?;
-        Ok(runtime)
+        Ok((runtime, recovered))
     }
 
     pub fn home(&self) -> &Home {

@@ -81,8 +81,20 @@ impl Runtime {
         self.set_consent(listing, &consent).await
     }
 
+    /// Agrees to the version that the person was shown, whatever has been saved since.
+    pub(crate) async fn consent_to(&self, neuro: &Neuro) -> Result<(), Failure> {
+        let earlier = self.consent(&neuro.manifest.name, &neuro.origin)?;
+        let consent = Consent::grant(&neuro.manifest, earlier, &[]).map_err(Failure::failed)?;
+        self.set_consent(Listing { manifest: neuro.manifest.clone(), origin: neuro.origin.clone() }, &consent)
+            .await
+            .map(drop)
+    }
+
+    /// Also takes back every answer that stands for it.
     pub async fn revoke(&self, name: &str) -> Result<Described, Failure> {
-        self.set_consent(self.listing(name).await?, &Consent::Revoked).await
+        let listing = self.listing(name).await?;
+        self.0.store.forget_approvals(name, &listing.origin.to_string()).await?;
+        self.set_consent(listing, &Consent::Revoked).await
     }
 
     /// Loads neuros as they are saved, and tells `on_change`. Runs until it is dropped.

@@ -59,7 +59,7 @@ impl Runtime {
 
     /// Checks a plan and runs it, outside any conversation. There is no planner to call on a failure.
     pub async fn run_plan(&self, plan: &Value, cancel: CancellationToken) -> Result<PlanRun, Rejected> {
-        let scope = Scope::new(self.clone(), None, String::new(), cancel);
+        let scope = Scope::new(self.clone(), None, "run a plan".into(), cancel);
         let pinned = scope.pin(&written(plan)).await?;
         let status = match scope.execute(&pinned).await.ending {
             Ending::Completed { .. } => TurnStatus::Completed,

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use neo_protocol::{ConversationId, Event, Failure, TurnId, TurnStatus, limits};
+use neo_store::NewEvent;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -13,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::journal::Journal;
 use crate::scope::Scope;
 use crate::turn::{self, Stop};
-use crate::{Presence, Runtime, presence};
+use crate::{Authority, Presence, Runtime, presence};
 
 /// How often to look whether another process has finished an earlier turn.
 const FOREIGN_TURN_POLL: Duration = Duration::from_millis(100);
@@ -59,7 +60,12 @@ impl Submitted {
 
 impl Runtime {
     /// Stores a message and queues its turn. A `quota` failure means that the queue is full.
-    pub async fn submit(&self, cid: &ConversationId, text: &str) -> Result<Submitted, Failure> {
+    pub async fn submit(
+        &self,
+        cid: &ConversationId,
+        text: &str,
+        from: Authority,
+    ) -> Result<Submitted, Failure> {
         if text.trim().is_empty() {
             return Err(Failure::invalid_input("the message is empty; write something in it"));
         }
@@ -82,7 +88,7 @@ impl Runtime {
         // caller that hangs up cannot leave a stored message without its turn.
         let enqueue = move |event: &Event| {
             runtime.0.hub.stored(&lane, event);
-            tasks.spawn(runtime.enqueue(lane, event, end));
+            tasks.spawn(runtime.enqueue(lane, event, from, end));
         };
         Ok(Submitted { turn: self.0.store.open_turn(cid, &owner, text, enqueue).await?.turn, ended })
     }
@@ -136,7 +142,7 @@ impl Runtime {
         Ok(living)
     }
 
-    fn owner(&self) -> Result<String, Failure> {
+    pub(crate) fn owner(&self) -> Result<String, Failure> {
         let mut presence = self.0.queue.presence.lock();
         let claimed = presence.take().map_or_else(|| Presence::of_process(&self.0.home), Ok)?;
         Ok(presence.insert(claimed).name().to_owned())
@@ -146,6 +152,7 @@ impl Runtime {
         self,
         cid: ConversationId,
         message: &Event,
+        from: Authority,
         end: oneshot::Sender<TurnEnd>,
     ) -> impl Future<Output = ()> + use<> {
         let (cancel, (release, tail)) = (CancellationToken::new(), oneshot::channel());
@@ -164,15 +171,20 @@ impl Runtime {
             if let Some(previous) = previous {
                 let _ = previous.await;
             }
-            let ended = self.run_turn(&journal, goal, cancel).await;
+            let ended = self.run_turn(&journal, goal, from, cancel).await;
             self.leave_lane(&journal);
             drop(release);
             let _ = end.send(ended);
         }
     }
 
-    async fn run_turn(&self, journal: &Arc<Journal>, goal: String, cancel: CancellationToken) -> TurnEnd {
-        let scope = Scope::new(self.clone(), Some(journal.clone()), goal, cancel.clone());
+    async fn run_turn(
+        &self,
+        journal: &Arc<Journal>,
+        goal: String,
+        from: Authority,
+        cancel: CancellationToken,
+    ) -> TurnEnd {
         let (runtime, own_journal) = (self.clone(), journal.clone());
         // A task of its own, so that even a panic is followed by task.done.
         let conducting = tokio::spawn(async move {
@@ -180,7 +192,10 @@ impl Runtime {
                 .run_until_cancelled(runtime.wait_for_other_processes(&own_journal))
                 .await
                 .ok_or(Stop::Cancelled)??;
-            turn::conduct(&scope).await
+            match runtime.slash_command(&own_journal.cid, &goal, from).await {
+                Some(reply) => Ok(own_journal.record(vec![NewEvent::notice(reply?)]).await?),
+                None => turn::conduct(&Scope::new(runtime, Some(own_journal), goal, cancel)).await,
+            }
         });
         let (status, notice) = match conducting.await {
             Ok(Ok(())) => (TurnStatus::Completed, None),

@@ -20,10 +20,14 @@ fn field(name: &str, value: &Value) -> String {
     if !text.contains('\n') {
         return format!("{name}: {text}");
     }
+    format!("{name}:\n{}", fenced(&text, language))
+}
+
+pub(crate) fn fenced(text: &str, language: &str) -> String {
     // Longer than any run of backticks inside, so that the text cannot close it.
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{name}:\n{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
 }
 
 pub(crate) fn faults(heading: &str, faults: &[Fault]) -> String {

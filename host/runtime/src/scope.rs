@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use neo_plan::Ledger;
+use neo_policy::{Mode, Setting};
 use neo_protocol::Failure;
 use neo_store::NewEvent;
 use parking_lot::Mutex;
@@ -20,7 +21,11 @@ pub(crate) struct Scope {
     pub runtime: Runtime,
     /// `None` outside a chat, where there are no events.
     pub journal: Option<Arc<Journal>>,
+    /// The message, or what was run. It also names the changes in the log.
     pub goal: String,
+    pub setting: Setting,
+    /// Its entry in the undo log, once it has changed something.
+    pub changeset: tokio::sync::Mutex<Option<i64>>,
     pub ledger: Ledger,
     pub cancel: CancellationToken,
     /// Outside a chat, variables last only this long.
@@ -34,7 +39,14 @@ impl Scope {
         goal: String,
         cancel: CancellationToken,
     ) -> Arc<Self> {
+        let mut setting = runtime.0.setting.clone();
+        if let Some(journal) = &journal {
+            // If the conversation's choice cannot be read, nothing may be done unasked that it could have forbidden.
+            setting.mode = runtime.mode_of(&journal.cid).unwrap_or(Mode::Strict);
+        }
         Arc::new(Self {
+            setting,
+            changeset: Default::default(),
             runtime,
             journal,
             goal,

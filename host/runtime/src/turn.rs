@@ -251,7 +251,7 @@ impl Turn<'_> {
         let params: Object = declared.map(|(name, value)| (name.to_owned(), value)).collect();
         let called = self
             .scope
-            .call(neuro, params, Voice { id: id.to_owned(), streams: true }, &self.scope.cancel)
+            .call(neuro, params, Voice { id: id.to_owned(), streams: true }, false, &self.scope.cancel)
             .await;
         self.scope.record(Vec::from_iter(log_event(id, &neuro.manifest.name, &called.report.logs))).await?;
         match called.result {

@@ -13,12 +13,12 @@ use crate::bindings::neo::skill::{assets, conversation, model as wit, store, typ
 use crate::state::State;
 
 /// The outer error would trap the guest. The inner one is for it to handle.
-type Reply<T> = wasmtime::Result<Result<T, types::Failure>>;
+pub(crate) type Reply<T> = wasmtime::Result<Result<T, types::Failure>>;
 
 const BYTES_PER_TOKEN: u64 = 4;
 
 pub(crate) struct Capabilities {
-    grant: Arc<Grant>,
+    pub grant: Arc<Grant>,
     services: Arc<dyn Services>,
     prompt: Option<Arc<str>>,
     model_requests: u64,
@@ -55,7 +55,7 @@ impl State {
         self.capabilities.grant.check(capability).map(|()| self.capabilities.services.clone())
     }
 
-    fn reply<T>(&self, result: Result<T, Failure>) -> Reply<T> {
+    pub fn reply<T>(&self, result: Result<T, Failure>) -> Reply<T> {
         Ok(result.map_err(|failure| for_guest(&self.trail, failure)))
     }
 
@@ -99,9 +99,12 @@ fn for_guest(trail: &neo_policy::Trail, failure: Failure) -> types::Failure {
     let kind = match failure.kind {
         FailureKind::Denied => types::FailureKind::Denied,
         FailureKind::Quota => types::FailureKind::Quota,
-        _ => return types::Failure { kind: types::FailureKind::Failed, message: failure.message },
+        FailureKind::Timeout => types::FailureKind::Timeout,
+        _ => types::FailureKind::Failed,
     };
-    types::Failure { kind, message: trail.refuse(failure).message }
+    let is_noted =
+        failure.remedy.is_some() || matches!(failure.kind, FailureKind::Denied | FailureKind::Quota);
+    types::Failure { kind, message: if is_noted { trail.refuse(failure).message } else { failure.message } }
 }
 
 impl types::Host for State {}

@@ -7,7 +7,12 @@ use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use neo_outside::HttpDoor;
 use neo_protocol::{Failure, FailureKind, limits};
-use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
+use wasmtime::StoreContextMut;
+use wasmtime::component::{Linker, Resource};
+use wasmtime_wasi_http::p2::bindings::http::types::{self, HostOutgoingRequest};
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks, WasiHttpView};
+
+use crate::state::State;
 
 pub(crate) struct Hooks(pub Arc<HttpDoor>);
 
@@ -52,4 +57,41 @@ fn for_guest(failure: Failure) -> Error {
         FailureKind::Denied => Error::HttpRequestDenied,
         _ => Error::InternalError(Some(failure.message)),
     }
+}
+
+/// Wasmtime keeps a request's method, scheme, authority and path at any length, outside the guest's
+/// memory limit. These setters refuse long ones, as they do invalid ones.
+pub(crate) fn bound_request_parts(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    type Request = Resource<types::OutgoingRequest>;
+    fn fits(part: Option<&String>) -> bool {
+        part.is_none_or(|part| part.len() <= limits::URL_BYTES)
+    }
+    let mut types = linker.instance("wasi:http/types@0.2.12")?;
+    macro_rules! bound {
+        ($name:literal, $setter:ident, $part:ident: $type:ty, $text:expr) => {
+            types.func_wrap(
+                $name,
+                |mut store: StoreContextMut<'_, State>, (request, $part): (Request, $type)| {
+                    Ok(
+                        (if fits($text) {
+                            store.data_mut().http().$setter(request, $part)?
+                        } else {
+                            Err(())
+                        },),
+                    )
+                },
+            )?
+        };
+    }
+    bound!("[method]outgoing-request.set-authority", set_authority, part: Option<String>, part.as_ref());
+    bound!("[method]outgoing-request.set-path-with-query", set_path_with_query, part: Option<String>, part.as_ref());
+    bound!("[method]outgoing-request.set-method", set_method, part: types::Method, match &part {
+        types::Method::Other(name) => Some(name),
+        _ => None,
+    });
+    bound!("[method]outgoing-request.set-scheme", set_scheme, part: Option<types::Scheme>, match &part {
+        Some(types::Scheme::Other(name)) => Some(name),
+        _ => None,
+    });
+    Ok(())
 }

@@ -4,6 +4,7 @@ mod cache;
 mod call;
 mod capabilities;
 mod clock;
+mod commands;
 mod compile;
 mod engine;
 mod fairness;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use neo_outside::{HttpDoor, Pools};
-use neo_policy::sandbox::Call;
+use neo_policy::sandbox::{Bounds, Call};
 use neo_policy::{Secret, Trail};
 use neo_protocol::{Failure, limits};
 use wasmtime::Engine;
@@ -26,7 +26,9 @@ pub(crate) struct State {
     wasi: WasiCtx,
     http: WasiHttpCtx,
     hooks: Hooks,
-    files: FileAccess,
+    pub files: FileAccess,
+    pub bounds: Arc<Bounds>,
+    pub commands_run: u32,
     pub capabilities: Capabilities,
     pub memory: MemoryCap,
     pub clock: Arc<Clock>,
@@ -62,6 +64,8 @@ impl State {
             http,
             hooks: Hooks(Arc::new(door)),
             files: FileAccess::new(call, &trail)?,
+            bounds: call.bounds.clone(),
+            commands_run: 0,
             capabilities: Capabilities::new(call),
             memory: MemoryCap::new(call.grant.limits().memory, reservations.clone(), clock.clone()),
             clock,
@@ -89,6 +93,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
     Neuro::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
 
     linker.allow_shadowing(true);
+    crate::http::bound_request_parts(&mut linker)?;
     filesystem::types::add_to_linker::<_, HasFilesystem>(&mut linker, State::filesystem)?;
     filesystem::preopens::add_to_linker::<_, HasFilesystem>(&mut linker, State::filesystem)?;
     sockets::tcp_create_socket::add_to_linker::<_, WasiSockets>(&mut linker, State::closed_sockets)?;

@@ -32,7 +32,18 @@ pub(crate) fn of(end: End, report: &Report, budget: &Limits) -> Result<String, F
         failure.kind,
         FailureKind::Failed | FailureKind::Trap | FailureKind::Denied | FailureKind::Quota
     );
-    Err(report.touched.refusals.last().filter(|_| explained).cloned().unwrap_or(failure))
+    let Some(refusal) = report.touched.refusals.last().filter(|_| explained).cloned() else {
+        return Err(failure);
+    };
+    let said = failure.message.to_lowercase();
+    let is_about_it =
+        ["denied", "access", "quota", "may not", "at most"].iter().any(|word| said.contains(word));
+    // It may have got over the refusal, and failed for a reason of its own.
+    Err(if is_about_it || failure.message == refusal.message {
+        refusal
+    } else {
+        refusal.adding(&format!("then: {}", failure.message))
+    })
 }
 
 fn from_guest(failure: &wit::Failure) -> Failure {
@@ -40,6 +51,7 @@ fn from_guest(failure: &wit::Failure) -> Failure {
         wit::FailureKind::InvalidInput => FailureKind::InvalidInput,
         wit::FailureKind::Denied => FailureKind::Denied,
         wit::FailureKind::Quota => FailureKind::Quota,
+        wit::FailureKind::Timeout => FailureKind::Timeout,
         wit::FailureKind::Unsupported | wit::FailureKind::Failed => FailureKind::Failed,
     };
     Failure::new(kind, text::shorten(&failure.message, limits::FAILURE_MESSAGE_CHARS))

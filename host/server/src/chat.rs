@@ -1,10 +1,10 @@
 //! Sending messages, cancelling turns, and reading transcripts.
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use neo_protocol::{ConversationId, Failure, FailureKind, Message, json};
-use neo_runtime::Conversation;
+use neo_runtime::{Authority, Conversation};
 use serde_json::{Value, json};
 
 use crate::App;
@@ -13,7 +13,11 @@ use crate::extract::{Body, Cid};
 
 const EXAMPLE: &str = r#"{"text": "hello"}"#;
 
-pub(crate) async fn send(State(app): State<App>, body: Body) -> Result<Json<Value>, ApiError> {
+pub(crate) async fn send(
+    State(app): State<App>,
+    Extension(from): Extension<Authority>,
+    body: Body,
+) -> Result<Json<Value>, ApiError> {
     // Other keys are allowed, as they were for the original's clients.
     let body = Value::Object(body.into_object(EXAMPLE)?);
     let wrong = |key: &str, wanted: &str| {
@@ -31,7 +35,7 @@ pub(crate) async fn send(State(app): State<App>, body: Body) -> Result<Json<Valu
         body["wait"].as_bool().ok_or_else(|| wrong("wait", "true or false"))?
     };
 
-    let submitted = app.runtime.submit(&cid, text).await.map_err(|failure| match failure.kind {
+    let submitted = app.runtime.submit(&cid, text, from).await.map_err(|failure| match failure.kind {
         FailureKind::Quota => ApiError(StatusCode::TOO_MANY_REQUESTS, failure),
         _ => failure.into(),
     })?;

@@ -20,6 +20,15 @@ const BODY_TIME: Duration = Duration::from_secs(60);
 pub(crate) struct Body(pub Value);
 
 impl Body {
+    pub fn read<T: serde::de::DeserializeOwned>(self, example: &str) -> Result<T, Failure> {
+        serde_json::from_value(self.into_object(example)?.into()).map_err(|error| {
+            Failure::invalid_input(format!(
+                "the body must be like {example}: {}",
+                text::reword_serde(&error.to_string())
+            ))
+        })
+    }
+
     pub fn into_object(self, example: &str) -> Result<Object, Failure> {
         match self.0 {
             Value::Object(fields) => Ok(fields),

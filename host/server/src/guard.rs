@@ -4,11 +4,11 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use neo_protocol::{Failure, text};
+use neo_runtime::Authority;
 use subtle::ConstantTimeEq;
 
 use crate::error::ApiError;
@@ -20,9 +20,13 @@ pub(crate) struct Guard {
     allowed_hosts: Vec<String>,
 }
 
-pub(crate) async fn check(State(guard): State<Arc<Guard>>, request: Request, next: Next) -> Response {
+pub(crate) async fn check(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
     let mut response = match guard.admit(request.headers()) {
-        Ok(()) => next.run(request).await,
+        Ok(()) => {
+            let from = if guard.has_token(request.headers()) { Authority::Owner } else { Authority::Anyone };
+            request.extensions_mut().insert(from);
+            next.run(request).await
+        }
         Err(refusal) => refusal.into_response(),
     };
     let headers = response.headers_mut();
@@ -33,6 +37,12 @@ pub(crate) async fn check(State(guard): State<Arc<Guard>>, request: Request, nex
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
+}
+
+pub(crate) fn needs_the_token() -> ApiError {
+    let message = "this needs the server's token, from NEO_TOKEN or the file `token` in its home; send \
+                   `Authorization: Bearer TOKEN`, or on a WebSocket offer it as a subprotocol";
+    ApiError(StatusCode::UNAUTHORIZED, Failure::denied(message))
 }
 
 /// The subprotocols that a WebSocket offers. A browser can send its token only as one of these.
@@ -78,9 +88,7 @@ impl Guard {
             .into());
         }
         if self.require_token && !self.has_token(headers) {
-            let message = "this server needs its token, from NEO_TOKEN or the file `token` in its home; send \
-                           `Authorization: Bearer TOKEN`, or on a WebSocket offer it as a subprotocol";
-            return Err(ApiError(StatusCode::UNAUTHORIZED, Failure::denied(message)));
+            return Err(needs_the_token());
         }
         Ok(())
     }
@@ -88,7 +96,8 @@ impl Guard {
     /// A page that rebinds its own name to this machine still sends that name, so only addresses,
     /// `localhost` and names that the person listed pass.
     fn allows_host(&self, host: &str) -> bool {
-        let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else {
+        let Some(authority) = host.parse::<axum::http::uri::Authority>().ok().filter(|_| !host.contains('@'))
+        else {
             return false;
         };
         let name = authority.host();

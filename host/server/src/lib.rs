@@ -1,10 +1,12 @@
 //! Neo over HTTP, WebSocket and server-sent events: a thin layer over [`Runtime`].
 
+mod approvals;
 mod chat;
 mod error;
 mod events;
 mod extract;
 mod guard;
+mod history;
 mod skills;
 mod token;
 
@@ -106,6 +108,12 @@ fn routes() -> Router<App> {
         .route("/ws/{cid}", get(events::websocket))
         .route("/skills", get(skills::list))
         .route("/skills/{name}/run", post(skills::run))
+        .route("/approvals", get(approvals::list))
+        .route("/approvals/{id}", post(approvals::answer))
+        .route("/log", get(history::log))
+        .route("/diff", get(history::diff))
+        .route("/undo", post(history::undo))
+        .route("/redo", post(history::redo))
         .route("/audit", get(skills::audit))
         .route("/plans/check", post(skills::check_plan))
         .route("/plans/run", post(skills::run_plan))

@@ -1,5 +1,6 @@
-//! What a person has agreed to, by neuro and origin.
+//! What a person has agreed to: consent, answers that stand, and each conversation's mode.
 
+use neo_protocol::ConversationId;
 use rusqlite::OptionalExtension;
 
 use crate::{Result, Store};
@@ -18,6 +19,53 @@ impl Store {
         self.writer.write(move |db| Ok(db.execute(sql, row).map(drop)?)).await
     }
 
+    pub fn is_approved(&self, neuro: &str, origin: &str, conversation: &str, ask: &str) -> Result<bool> {
+        let sql =
+            "SELECT 1 FROM approvals WHERE neuro = ? AND origin = ? AND ask = ? AND conversation IN ('', ?)";
+        self.readers.look_up(|db| db.prepare_cached(sql)?.exists([neuro, origin, ask, conversation]))
+    }
+
+    /// An empty `conversation` is all of them.
+    pub async fn approve(
+        &self,
+        neuro: &str,
+        origin: &str,
+        conversation: &str,
+        asks: Vec<String>,
+    ) -> Result<()> {
+        let [neuro, origin, conversation] = [neuro, origin, conversation].map(str::to_owned);
+        let sql = "INSERT OR IGNORE INTO approvals (neuro, origin, conversation, ask) VALUES (?, ?, ?, ?)";
+        self.writer
+            .write(move |db| {
+                Ok(asks
+                    .iter()
+                    .try_for_each(|ask| db.execute(sql, [&neuro, &origin, &conversation, ask]).map(drop))?)
+            })
+            .await
+    }
+
+    pub async fn forget_approvals(&self, neuro: &str, origin: &str) -> Result<()> {
+        let row = [neuro.to_owned(), origin.to_owned()];
+        self.writer
+            .write(move |db| {
+                Ok(db.execute("DELETE FROM approvals WHERE neuro = ? AND origin = ?", row).map(drop)?)
+            })
+            .await
+    }
+
+    /// The mode that was chosen for a conversation, and the one that Neo had been started in.
+    pub fn mode(&self, cid: &ConversationId) -> Result<Option<(String, String)>> {
+        let sql = "SELECT chosen, started_in FROM modes WHERE conversation = ?";
+        self.readers
+            .look_up(|db| db.prepare_cached(sql)?.query_row([cid.as_str()], |row| row.try_into()).optional())
+    }
+
+    pub async fn set_mode(&self, cid: &ConversationId, chosen: &str, started_in: &str) -> Result<()> {
+        let row = [cid.as_str(), chosen, started_in].map(str::to_owned);
+        let sql = "INSERT OR REPLACE INTO modes (conversation, chosen, started_in) VALUES (?, ?, ?)";
+        self.writer.write(move |db| Ok(db.execute(sql, row).map(drop)?)).await
+    }
+
     /// Every origin that has a consent or data.
     pub fn origins(&self) -> Result<Vec<String>> {
         let sql = "SELECT origin FROM consents UNION SELECT DISTINCT origin FROM spaces";
@@ -28,6 +76,7 @@ impl Store {
     pub async fn forget_origin(&self, origin: String) -> Result<()> {
         let work = move |db: &rusqlite::Connection| {
             db.execute("DELETE FROM consents WHERE origin = ?", [&origin])?;
+            db.execute("DELETE FROM approvals WHERE origin = ?", [&origin])?;
             db.execute("DELETE FROM spaces WHERE origin = ?", [&origin])?;
             Ok(())
         };

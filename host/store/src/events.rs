@@ -5,7 +5,7 @@ use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Result, Store, json};
+use crate::{Result, Store, json, timestamp};
 
 /// Stops a page of events early, so that a reader of a long backlog holds little at a time.
 const PAGE_BYTES: usize = 1 << 20;
@@ -45,13 +45,6 @@ pub struct OpenTurn {
     pub cid: String,
     pub turn: TurnId,
     pub owner: String,
-}
-
-/// A column of milliseconds as the original wrote times: UTC, to the second.
-macro_rules! timestamp {
-    ($column:literal) => {
-        concat!("strftime('%Y-%m-%dT%H:%M:%S+00:00', ", $column, " / 1000, 'unixepoch')")
-    };
 }
 
 impl Store {

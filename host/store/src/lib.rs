@@ -1,6 +1,7 @@
 //! Conversations, events, consent and key-value data, in one SQLite file that several processes share.
 
 mod audit;
+mod changes;
 mod consent;
 mod events;
 mod readers;
@@ -10,6 +11,7 @@ mod writer;
 
 use std::path::{Path, PathBuf};
 
+pub use changes::{Addition, Changeset, Pick, State};
 pub use events::{Conversation, NewEvent, OpenTurn};
 pub use values::{Space, check_entry, check_space};
 
@@ -61,6 +63,14 @@ impl Store {
         })
     }
 }
+
+/// A column of milliseconds as the original wrote times: UTC, to the second.
+macro_rules! timestamp {
+    ($column:literal) => {
+        concat!("strftime('%Y-%m-%dT%H:%M:%S+00:00', ", $column, " / 1000, 'unixepoch')")
+    };
+}
+use timestamp;
 
 /// A column that holds JSON text.
 fn json<T: serde::de::DeserializeOwned>(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<T> {

@@ -8,30 +8,27 @@ use neo_policy::Access;
 use neo_protocol::{Failure, limits, text};
 use rustix::io::Errno;
 
-use crate::resolve::{Place, join, lexical, parent_of};
+use crate::resolve::{Place, join, parent_of};
 use crate::{At, Files, Result};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Change {
-    /// Creates or alters a file or a link, or alters a folder's times.
-    Write,
-    /// Allowed wherever something writable could go inside.
-    MakeFolder,
-    Remove,
-}
-
 impl Files {
-    /// The one gate for changes. Nothing on disk changes unless this has just allowed it.
-    pub(crate) fn permit_change(&self, place: &Place, change: Change) -> Result<()> {
-        self.may_change(&place.path, change == Change::MakeFolder)?;
-        if place.metadata.is_none() {
-            self.quota.create()?;
-        }
-        self.trail.wrote(&place.path);
-        Ok(())
+    /// The one gate for changes. `operation` may change the `places`, which the caller has checked
+    /// against the grant, and the paths that it `carries` along inside them.
+    pub(crate) fn change<T>(
+        &self,
+        places: &[&Place],
+        carries: Vec<String>,
+        operation: impl FnOnce() -> std::io::Result<T>,
+    ) -> Result<T> {
+        places.iter().filter(|place| place.metadata.is_none()).try_for_each(|_| self.quota.create())?;
+        let paths: Vec<String> = places.iter().map(|place| place.path.clone()).chain(carries).collect();
+        let journalled = self.journal().and_then(|journal| journal.lock().changing(&paths, operation));
+        let result = journalled.map_err(|failure| self.refuse(failure))??;
+        places.iter().for_each(|place| self.trail.wrote(&place.path));
+        Ok(result)
     }
 
-    /// Only asks, and so also serves for paths that a change reaches in passing.
+    /// With `as_folder`, it is enough that something writable could go inside.
     pub(crate) fn may_change(&self, path: &str, as_folder: bool) -> Result<()> {
         if path.is_empty() {
             return Err(Errno::BUSY.into());
@@ -48,8 +45,8 @@ impl Files {
         if place.metadata.is_some() && self.rights.shows(&place.path, place.is_folder()) {
             return Err(Errno::EXIST.into());
         }
-        self.permit_change(&place, Change::MakeFolder)?;
-        Ok(place.parent.create_dir(&place.name)?)
+        self.may_change(&place.path, true)?;
+        self.change(&[&place], Vec::new(), || place.parent.create_dir(&place.name))
     }
 
     pub fn remove_folder(&self, at: At<'_>) -> Result<()> {
@@ -57,8 +54,7 @@ impl Files {
         if !place.existing()?.is_dir() {
             return Err(Errno::NOTDIR.into());
         }
-        self.permit_change(&place, Change::Remove)?;
-        Ok(place.parent.remove_dir(&place.name)?)
+        self.change(&[&place], Vec::new(), || place.parent.remove_dir(&place.name))
     }
 
     pub fn remove_file(&self, at: At<'_>) -> Result<()> {
@@ -66,8 +62,7 @@ impl Files {
         if place.existing()?.is_dir() {
             return Err(Errno::ISDIR.into());
         }
-        self.permit_change(&place, Change::Remove)?;
-        Ok(place.parent.remove_file(&place.name)?)
+        self.change(&[&place], Vec::new(), || place.parent.remove_file(&place.name))
     }
 
     pub fn rename(&self, from: At<'_>, to: At<'_>) -> Result<()> {
@@ -76,12 +71,11 @@ impl Files {
         if to.must_be_folder && !moved.is_dir() {
             return Err(Errno::NOTDIR.into());
         }
-        self.may_move(&from.parent, &from.name, moved, (&from.path, &to.path), &mut {
-            limits::MOVED_ENTRIES
-        })?;
-        self.permit_change(&from, Change::Remove)?;
-        self.permit_change(&to, Change::Write)?;
-        Ok(from.parent.rename(&from.name, &to.parent, &to.name)?)
+        let mut carried = Vec::new();
+        self.may_move(&from.parent, &from.name, moved, (&from.path, &to.path), &mut carried)?;
+        self.change(&[&from, &to], carried.split_off(2), || {
+            from.parent.rename(&from.name, &to.parent, &to.name)
+        })
     }
 
     /// A folder takes along what is in it, so all of that must be writable at both ends.
@@ -91,10 +85,11 @@ impl Files {
         name: &str,
         moved: &Metadata,
         (from, to): (&str, &str),
-        budget: &mut usize,
+        carried: &mut Vec<String>,
     ) -> Result<()> {
         self.may_change(from, false)?;
         self.may_change(to, false)?;
+        carried.extend([from.to_owned(), to.to_owned()]);
         if to.matches('/').count() >= limits::PATH_DEPTH {
             return Err(Errno::NAMETOOLONG.into());
         }
@@ -107,19 +102,19 @@ impl Files {
         let folder = parent.open_dir_nofollow(name)?;
         for entry in folder.entries()? {
             let entry = entry?;
-            *budget = budget.checked_sub(1).ok_or_else(|| {
-                self.refuse(Failure::quota(format!(
+            if carried.len() / 2 > limits::MOVED_ENTRIES {
+                return Err(self.refuse(Failure::quota(format!(
                     "a folder that is renamed may hold {} entries at most",
                     limits::MOVED_ENTRIES
-                )))
-            })?;
+                ))));
+            }
             let name = entry.file_name().into_string().map_err(|_| Errno::ILSEQ)?;
             self.may_move(
                 &folder,
                 &name,
                 &entry.metadata()?,
                 (&join(from, &name), &join(to, &name)),
-                budget,
+                carried,
             )?;
         }
         Ok(())
@@ -128,26 +123,25 @@ impl Files {
     pub fn hard_link(&self, existing: At<'_>, new: At<'_>) -> Result<()> {
         let (existing, new) = (self.changeable(existing)?, self.vacant(new)?);
         self.require_plain_file(&existing.path, existing.existing()?, false)?;
-        self.permit_change(&new, Change::Write)?;
-        Ok(existing.parent.hard_link(&existing.name, &new.parent, &new.name)?)
+        self.change(&[&new], Vec::new(), || existing.parent.hard_link(&existing.name, &new.parent, &new.name))
     }
 
     pub fn symlink(&self, target: &str, new: At<'_>) -> Result<()> {
         let new = self.vacant(new)?;
         self.may_link(&new.path, target)?;
-        self.permit_change(&new, Change::Write)?;
-        Ok(new.parent.symlink(target, &new.name)?)
+        self.change(&[&new], Vec::new(), || new.parent.symlink(target, &new.name))
     }
 
-    /// Other programs will follow a link without Neo's rules. So it may lead only downwards, and
-    /// only to a path that the call could have written itself.
+    /// Other programs will follow a link without Neo's rules. So it may lead only to a name beside it,
+    /// which no later rename or link can turn into a way out, and which the call could have written itself.
     fn may_link(&self, link: &str, target: &str) -> Result<()> {
-        let at = At { base: parent_of(link), path: target };
-        let climbs = target.starts_with('/') || target.split('/').any(|name| name == "..");
-        let Some(end) = lexical(at).filter(|_| !climbs).and_then(|path| self.root.real_path(&path)) else {
+        let is_a_name =
+            !matches!(target, "" | "." | "..") && !target.contains('/') && target.len() <= limits::PATH_BYTES;
+        let Some(end) = is_a_name.then(|| self.root.real_path(&join(parent_of(link), target))).flatten()
+        else {
             let target = text::shorten(target, 200);
             return Err(self.refuse(Failure::denied(format!(
-                "a link may lead only downwards in the workspace, and not to `{target}`"
+                "a link may lead only to a name in its own folder, and not to `{target}`"
             ))));
         };
         self.may_change(&end, false)
@@ -165,11 +159,12 @@ impl Files {
         if place.existing()?.is_file() {
             self.require_plain_file(&place.path, place.existing()?, true)?;
         }
-        self.permit_change(&place, Change::Write)?;
         let spec = |time: Option<SystemTime>| {
             time.map(|time| SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(time)))
         };
-        Ok(place.parent.set_symlink_times(&place.name, spec(accessed), spec(modified))?)
+        self.change(&[&place], Vec::new(), || {
+            place.parent.set_symlink_times(&place.name, spec(accessed), spec(modified))
+        })
     }
 
     /// Checked before anything tells the guest whether it exists.

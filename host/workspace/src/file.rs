@@ -11,10 +11,11 @@ use neo_policy::Access;
 use neo_protocol::Failure;
 use rustix::io::Errno;
 
-use crate::change::Change;
 use crate::quota::Slot;
 use crate::resolve::Place;
+use crate::undo::Journal;
 use crate::{At, Files, Result};
+use parking_lot::Mutex;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct OpenOptions {
@@ -36,7 +37,8 @@ pub enum Handle {
 
 pub struct OpenFile {
     file: File,
-    writable: bool,
+    /// `None` if it is open only for reading.
+    journal: Option<Arc<Mutex<Journal>>>,
     slot: Slot,
 }
 
@@ -66,20 +68,23 @@ impl Files {
             self.require_plain_file(&place.path, metadata, changes)?;
         }
         let slot = self.quota.open()?;
-        if changes {
-            self.permit_change(place, Change::Write)?;
-        } else {
-            self.trail.read(&place.path);
-        }
         let mut how = cap_std::fs::OpenOptions::new();
         how.read(true).write(changes).create(options.create).create_new(options.create && options.exclusive);
         // Someone may have put a link or a FIFO here since the walk, so neither follow nor wait, and look again.
-        let file = place.parent.open_with(&place.name, how.follow(FollowSymlinks::No).nonblock(true))?;
+        how.follow(FollowSymlinks::No).nonblock(true);
+        let open = || place.parent.open_with(&place.name, &how);
+        let file = if changes { self.change(&[place], Vec::new(), open)? } else { open()? };
         self.require_plain_file(&place.path, &file.metadata()?, changes)?;
+        let mut file =
+            OpenFile { file: file.into_std(), journal: self.journal.clone().filter(|_| changes), slot };
         if options.truncate {
-            file.set_len(0)?;
+            file.set_size(0)?;
         }
-        Ok(OpenFile { file: file.into_std(), writable: options.write, slot })
+        if !options.write {
+            file.journal = None;
+            self.trail.read(&place.path);
+        }
+        Ok(file)
     }
 
     pub(crate) fn require_plain_file(&self, path: &str, metadata: &Metadata, changes: bool) -> Result<()> {
@@ -97,7 +102,7 @@ impl Files {
 
 impl OpenFile {
     pub fn is_writable(&self) -> bool {
-        self.writable
+        self.journal.is_some()
     }
 
     pub fn metadata(&self) -> Result<Metadata> {
@@ -114,34 +119,45 @@ impl OpenFile {
 
     /// Writes at `offset`, or else at the end. A hole that it leaves counts as written.
     pub fn write_at(&self, offset: Option<u64>, bytes: &[u8]) -> Result<()> {
-        let size = self.size_for_change()?;
+        let before = self.metadata()?;
+        let (size, length) = (before.len(), bytes.len() as u64);
         let offset = offset.unwrap_or(size);
-        self.slot.0.write(offset.saturating_sub(size).saturating_add(bytes.len() as u64))?;
-        Ok(self.file.write_all_at(bytes, offset)?)
+        let written = offset.saturating_sub(size).saturating_add(length);
+        self.change(&before, written, offset.saturating_add(length).max(size), || {
+            self.file.write_all_at(bytes, offset)
+        })
     }
 
     pub fn set_size(&self, size: u64) -> Result<()> {
-        self.slot.0.write(size.saturating_sub(self.size_for_change()?))?;
-        Ok(self.file.set_len(size)?)
+        let before = self.metadata()?;
+        self.change(&before, size.saturating_sub(before.len()), size, || self.file.set_len(size))
     }
 
     pub fn set_times(&self, accessed: Option<SystemTime>, modified: Option<SystemTime>) -> Result<()> {
-        self.size_for_change()?;
         let times = accessed.into_iter().fold(FileTimes::new(), FileTimes::set_accessed);
-        Ok(self.file.set_times(modified.into_iter().fold(times, FileTimes::set_modified))?)
+        let times = modified.into_iter().fold(times, FileTimes::set_modified);
+        let before = self.metadata()?;
+        self.change(&before, 0, before.len(), || self.file.set_times(times))
     }
 
     pub fn sync(&self) -> Result<()> {
-        if self.writable {
+        if self.is_writable() {
             self.file.sync_all()?;
         }
         Ok(())
     }
 
-    fn size_for_change(&self) -> Result<u64> {
-        if !self.writable {
-            return Err(Errno::BADF.into());
-        }
-        Ok(self.file.metadata()?.len())
+    /// The gate's other half, for a file that came through it. `size` is what it will have.
+    fn change(
+        &self,
+        before: &Metadata,
+        written: u64,
+        size: u64,
+        operation: impl FnOnce() -> std::io::Result<()>,
+    ) -> Result<()> {
+        let journal = self.journal.as_ref().ok_or(Errno::BADF)?;
+        self.slot.0.write(written)?;
+        let journalled = journal.lock().writing(&self.file, before, size, operation);
+        Ok(journalled.map_err(|failure| self.slot.0.refuse(failure))??)
     }
 }

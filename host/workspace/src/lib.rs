@@ -1,16 +1,17 @@
 //! One call's view of the workspace: path rules and quotas over real folders.
 //!
 //! Every path is walked one name at a time and judged by where it really leads, so links and `..`
-//! give no way round a rule. Every change passes through [`Files::permit_change`].
+//! give no way round a rule. Every change passes through `Files::change`, which journals it.
 
 mod change;
 mod file;
 mod protected;
 mod quota;
 mod resolve;
+mod undo;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use cap_std::fs::ReadDir;
@@ -22,6 +23,10 @@ use neo_protocol::{Failure, FailureKind};
 use crate::protected::Protected;
 use crate::quota::{Quota, Slot};
 use crate::resolve::{Place, Root, join};
+use crate::undo::Journal;
+use neo_policy::sandbox::Bounds;
+use parking_lot::Mutex;
+pub use undo::{Pending, Restore, Rollback, Sweep, UndoStore};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -52,24 +57,46 @@ pub struct Files {
     rights: FileRights,
     protected: Protected,
     quota: Arc<Quota>,
+    journal: Option<Arc<Mutex<Journal>>>,
     trail: Arc<Trail>,
 }
 
 impl Files {
     pub fn new(
         workspace: &Path,
-        protected: &[PathBuf],
+        bounds: &Bounds,
         grant: Arc<Grant>,
         trail: Arc<Trail>,
     ) -> Result<Self, Failure> {
         let root = Root::open(workspace)?;
         Ok(Self {
             rights: FileRights::new(grant, |path| root.real_path(path)),
-            protected: Protected::new(workspace, protected),
+            protected: Protected::new(workspace, &bounds.protected),
+            journal: bounds.journal.clone().map(|place| {
+                Arc::new(Mutex::new(Journal::new(
+                    UndoStore::new(place.folder),
+                    place.name,
+                    place.title,
+                    root.clone(),
+                )))
+            }),
             quota: Arc::new(Quota::new(trail.clone())),
             root,
             trail,
         })
+    }
+
+    /// Makes ready for a command, which is `what` in the log. Hold the result until the command has ended.
+    pub fn sweep(&self, what: &str) -> Result<Option<Sweep>, Failure> {
+        let journal = self.journal()?;
+        journal.lock().note_lasting(what)?;
+        Sweep::begin(journal)
+    }
+
+    fn journal(&self) -> Result<&Arc<Mutex<Journal>>, Failure> {
+        self.journal
+            .as_ref()
+            .ok_or_else(|| Failure::denied("it may change nothing, since its changes could not be undone"))
     }
 
     pub fn metadata(&self, at: At<'_>, follow: bool) -> Result<Metadata> {
@@ -77,7 +104,9 @@ impl Files {
     }
 
     pub fn read_link(&self, at: At<'_>) -> Result<String> {
-        self.readable(at, false)?.link_target()
+        let place = self.find(at, false, Access::Read)?;
+        self.rights.check(&place.path, Access::Read, false).map_err(|refusal| self.refuse(refusal))?;
+        place.link_target()
     }
 
     /// The entries of a folder. What is not granted is left out.
@@ -100,7 +129,9 @@ impl Files {
             // WASI cannot name a file that is not Unicode.
             let Ok(name) = entry.file_name().into_string() else { continue };
             let (path, kind) = (join(&listing.folder, &name), entry.file_type()?);
-            if self.rights.shows(&path, !kind.is_file()) && self.protected.check(&path, None).is_ok() {
+            if self.rights.shows(&path, self.leads_on(&path, kind))
+                && self.protected.check(&path, None).is_ok()
+            {
                 return Ok(Some((name, kind)));
             }
         }
@@ -114,8 +145,20 @@ impl Files {
     }
 
     fn permit_reading(&self, place: &Place) -> Result<()> {
-        let may_lead_on = place.metadata.as_ref().is_none_or(|metadata| !metadata.is_file());
-        self.rights.check(&place.path, Access::Read, may_lead_on).map_err(|refusal| self.refuse(refusal))
+        let may_lead_on =
+            place.metadata.as_ref().is_none_or(|metadata| self.leads_on(&place.path, metadata.file_type()));
+        self.rights.check(&place.path, Access::Read, may_lead_on).map_err(|refusal| {
+            match self.refuse(refusal) {
+                // If nothing were there it would be told so, and the two must look alike.
+                _ if self.rights.shows(&place.path, true) => rustix::io::Errno::NOENT.into(),
+                refused => refused,
+            }
+        })
+    }
+
+    fn leads_on(&self, path: &str, kind: FileType) -> bool {
+        kind.is_dir()
+            || kind.is_symlink() && self.root.locate(path, true).is_ok_and(|place| place.is_folder())
     }
 
     /// Walks a path, through no folder that the call may not see. The caller checks its end.
@@ -130,14 +173,20 @@ impl Files {
         };
         let found =
             self.root.resolve(at, follow, &passing, &|path, metadata| self.protected.check(path, metadata));
-        found.map_err(|stop| match stop {
+        let named = |place: Place| match (access == Access::Write).then(|| resolve::lexical(at)).flatten() {
+            Some(typed) if typed != place.path => {
+                self.rights.check_write_by_name(&typed).map(|()| place).map_err(resolve::Stop::Refused)
+            }
+            _ => Ok(place),
+        };
+        found.and_then(named).map_err(|stop| match stop {
             resolve::Stop::Refused(refusal) => self.refuse(refusal),
             resolve::Stop::Io(error) => Error::Io(error),
         })
     }
 
     fn refuse(&self, refusal: Failure) -> Error {
-        Error::Refused(self.trail.refuse(refusal).kind)
+        self.quota.refuse(refusal)
     }
 }
 

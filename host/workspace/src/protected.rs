@@ -3,9 +3,11 @@
 use std::os::unix::fs::MetadataExt as _;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Metadata, MetadataExt};
+use cap_std::fs::MetadataExt;
 use neo_policy::{fold_case, is_within};
 use neo_protocol::Failure;
+
+use crate::resolve::Lookup;
 
 pub(crate) struct Protected {
     /// Those inside the workspace, with case folded. The empty path, if the workspace lies in one.
@@ -30,13 +32,14 @@ impl Protected {
         found
     }
 
-    pub fn check(&self, path: &str, metadata: Option<&Metadata>) -> Result<(), Failure> {
+    pub fn check(&self, path: &str, metadata: Option<&Lookup<'_>>) -> Result<(), Failure> {
         if self.paths.is_empty() {
             return Ok(());
         }
         let folded = fold_case(path);
-        let by_identity =
-            metadata.is_some_and(|metadata| self.identities.contains(&(metadata.dev(), metadata.ino())));
+        let by_identity = metadata
+            .and_then(|look_up| look_up())
+            .is_some_and(|metadata| self.identities.contains(&(metadata.dev(), metadata.ino())));
         if by_identity || self.paths.iter().any(|protected| is_within(&folded, protected)) {
             return Err(refusal(path, "lies in"));
         }

@@ -46,11 +46,14 @@ impl Quota {
         allowance: impl FnOnce() -> String,
     ) -> Result<()> {
         let within = |used: u64| used.checked_add(amount).filter(|total| *total <= limit);
-        used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within).map(drop).map_err(|_| {
-            Error::Refused(
-                self.trail.refuse(Failure::quota(format!("one call may {} at most", allowance()))).kind,
-            )
-        })
+        let taken = used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within);
+        taken
+            .map(drop)
+            .map_err(|_| self.refuse(Failure::quota(format!("one call may {} at most", allowance()))))
+    }
+
+    pub fn refuse(&self, refusal: Failure) -> Error {
+        Error::Refused(self.trail.refuse(refusal).kind)
     }
 }
 

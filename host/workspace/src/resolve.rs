@@ -14,6 +14,7 @@ use crate::At;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
+#[derive(Clone)]
 pub(crate) struct Root {
     dir: Arc<Dir>,
     path: PathBuf,
@@ -44,10 +45,13 @@ impl<E: Into<io::Error>> From<E> for Stop {
 /// Rules on a folder or link that the guest's own path passes through.
 type Passing<'a> = dyn Fn(&str) -> Result<(), Failure> + 'a;
 /// Rules on everything that the walk touches, the targets of links included.
-type Touching<'a> = dyn Fn(&str, Option<&Metadata>) -> Result<(), Failure> + 'a;
+type Touching<'a> = dyn Fn(&str, Option<&Lookup<'_>>) -> Result<(), Failure> + 'a;
+
+/// Gets a path's metadata, for a rule that turns out to need it.
+pub(crate) type Lookup<'a> = dyn Fn() -> Option<Metadata> + 'a;
 
 pub(crate) fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+    if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
 }
 
 pub(crate) fn parent_of(path: &str) -> &str {
@@ -72,6 +76,14 @@ impl Root {
             |error| Failure::failed(format!("cannot open the workspace {}: {error}", path.display()));
         let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority()).map_err(cannot_open)?;
         Ok(Self { dir: Arc::new(dir), path: path.to_owned() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn dir(&self) -> &Arc<Dir> {
+        &self.dir
     }
 
     /// Where a path leads, even if its end does not exist yet.
@@ -134,11 +146,17 @@ impl Root {
             if typed && !is_last {
                 passing(&path).map_err(Stop::Refused)?;
             }
+            // Most steps are into a plain folder, and this spares them a system call.
+            if !is_last && let Ok(inside) = dir.open_dir_nofollow(&name) {
+                touching(&path, Some(&|| inside.dir_metadata().ok())).map_err(Stop::Refused)?;
+                (dir, folder) = (Arc::new(inside), path);
+                continue;
+            }
             let metadata = match dir.symlink_metadata(&name) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => None,
                 found => Some(found?),
             };
-            touching(&path, metadata.as_ref()).map_err(Stop::Refused)?;
+            touching(&path, Some(&|| metadata.clone())).map_err(Stop::Refused)?;
 
             if metadata.as_ref().is_some_and(Metadata::is_symlink) && (follow || !is_last) {
                 if typed && is_last {

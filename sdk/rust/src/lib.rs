@@ -15,8 +15,9 @@
 //! ```
 //!
 //! The function is ordinary Rust, so `cargo test` runs it natively. Files are `std::fs`. [`http`],
-//! [`model`], [`store`] and [`conversation`] need Neo, and return an error in a native test.
+//! [`model`], [`store`], [`conversation`] and [`commands`] need Neo, and fail in a native test.
 
+pub mod commands;
 pub mod conversation;
 mod error;
 pub mod http;

@@ -10,6 +10,8 @@ use std::process::Stdio;
 use std::time::Duration;
 
 pub use model::{Model, Scripted};
+use neo_runtime::{Home, Options, Runtime};
+use neo_sandbox::{Compiler, Wasmtime};
 pub use serde_json::{Value, json};
 pub use server::{Events, Server, find, topics};
 pub use site::Site;
@@ -87,6 +89,13 @@ impl World {
         Run::of(&mut self.command(args), "").await
     }
 
+    /// The runtime as a library, in this process.
+    pub async fn embed(&self) -> Runtime {
+        let home = Home::new(&self.home);
+        let sandbox = std::sync::Arc::new(Wasmtime::new(home.code_cache(), compiler()));
+        Runtime::open(Options::new(home, self.workspace.clone()), sandbox).await.unwrap().0
+    }
+
     pub async fn say(&self, message: &str) -> Run {
         self.neo(&["chat", "-p", message]).await
     }
@@ -137,6 +146,10 @@ impl World {
     pub fn read(&self, path: &str) -> Option<String> {
         std::fs::read_to_string(self.workspace.join(path)).ok()
     }
+}
+
+pub fn compiler() -> Compiler {
+    Compiler { program: env!("CARGO_BIN_EXE_neo").into(), ..Compiler::this_program("__compile").unwrap() }
 }
 
 pub fn manifest(name: &str, rest: &str) -> String {

@@ -68,23 +68,19 @@ async fn native_code_or_a_huge_file_in_a_skills_folder_is_refused() {
 #[tokio::test]
 async fn a_compile_that_passes_its_time_or_memory_ends_only_the_child() {
     let world = World::new();
-    let usual = || Compiler {
-        program: env!("CARGO_BIN_EXE_neo").into(),
-        ..Compiler::this_program("__compile").unwrap()
-    };
     let load = async |compiler| {
         let sandbox = Wasmtime::new(world.root.join("cache"), compiler);
         sandbox.load(Code { wasm: guests::wasm("request").into(), bundled: false }).await.map(drop)
     };
     assert_has(
-        load(Compiler { time: Duration::from_nanos(1), ..usual() }).await.unwrap_err(),
+        load(Compiler { time: Duration::from_nanos(1), ..compiler() }).await.unwrap_err(),
         "took longer than the limit",
     );
     if cfg!(target_os = "linux") {
         assert_has(
-            load(Compiler { memory: 1 << 20, ..usual() }).await.unwrap_err(),
+            load(Compiler { memory: 1 << 20, ..compiler() }).await.unwrap_err(),
             "more than the limit of 1 MiB",
         );
     }
-    load(usual()).await.unwrap();
+    load(compiler()).await.unwrap();
 }

@@ -94,6 +94,9 @@ async fn a_listing_shows_only_what_is_granted() {
     let guest = arena.with_files("list").await;
     guest.is_denied_each("path", &["private", "out/to_outside", "out/absolute"]).await;
     assert_eq!(guest.works(at("/")).await["names"], json!(["docs", "out"]));
+    let markdown = arena.with("list", "[capabilities]\nread = ['**/*.md']").await;
+    assert_eq!(markdown.works(at("docs")).await["names"], json!(["bare", "guide.md"]));
+    let guest = arena.with_files("list").await;
     assert_eq!(guest.works(at("out/keys")).await["names"], json!([]));
     assert!(!guest.works(at("docs")).await["names"].as_array().unwrap().contains(&json!(".env")));
 }
@@ -177,15 +180,18 @@ async fn links_cannot_widen_a_grant_or_trap_another_program() {
         "/",
         "../docs/guide.md",
         "to_outside/treasure",
+        "to_outside",
         "to_docs",
-        "keys/id_rsa",
-        ".git/config",
+        ".",
+        "absent/x",
+        ".git",
     ] {
         soft.fails("denied", between("out/link", to)).await;
     }
     soft.fails("denied", between("docs/link", "guide.md")).await;
-    soft.works(between("out/link", "empty/.keep")).await;
-    assert_eq!(arena.world.read("out/link").unwrap(), "this is out/empty/.keep");
+    soft.fails("denied", between("out/link", &"a/".repeat(1 << 20))).await;
+    soft.works(between("out/link", "old.md")).await;
+    assert_eq!(arena.world.read("out/link").unwrap(), "this is out/old.md");
 
     std::os::unix::fs::symlink("circle", arena.world.workspace.join("out/circle")).unwrap();
     arena.with_files("read").await.fails("failed", at("out/circle")).await;
@@ -210,6 +216,9 @@ async fn a_secret_file_opens_once_it_is_named() {
     arena.world.neo(&["skill", "grant", "read", "--allow", "read=docs/.env"]).await.ok();
     guest.works(at("docs/.env")).await;
     guest.fails("denied", at("out/keys/id_rsa")).await;
+
+    std::os::unix::fs::symlink("old.md", arena.world.workspace.join("out/NEO.md")).unwrap();
+    arena.with_files("write").await.fails("denied", at("out/NEO.md")).await;
 
     let named = arena.with("write", "[capabilities]\nwrite = ['out/AGENTS.md', 'out/.git/config']").await;
     named.works(at("out/AGENTS.md")).await;

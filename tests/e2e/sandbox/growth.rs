@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 
-use super::Arena;
+use super::{Arena, Guest};
 use crate::harness::*;
 
 fn count(count: u64) -> Value {
@@ -14,6 +14,7 @@ async fn each_thing_that_a_guest_can_grow_has_a_bound() {
     let arena = Arena::new().await;
     let conversation = "[capabilities]\nconversation = true";
     for (name, rest, within, past, kind, why) in [
+        ("long_request", "", 1, 1_000, "failed", "all four were refused"),
         ("many_handles", "", 100, 1_000, "quota", "handles"),
         ("big_argument", "", 1, 17, "quota", "pass 16 MiB to Neo"),
         ("big_output", "", 7, 9, "quota", "output is over 8 MiB"),
@@ -44,6 +45,10 @@ async fn fuel_memory_and_time_bind_whatever_the_guest_is_doing() {
     hog.fails("out-of-memory", json!({ "mib": 33 })).await;
     hog.works(json!({ "mib": 20 })).await;
 
+    let spin = arena.with("spin", "[limits]\nfuel = 1_000_000").await;
+    spin.fails("out-of-fuel", json!({})).await;
+    spin.works(json!({ "rounds": 1000 })).await;
+
     // This loop burns almost no fuel, and this sleep none.
     for (name, endless, short) in [
         ("random", json!({ "count": 64, "endless": true }), count(1)),
@@ -65,12 +70,15 @@ async fn so_do_tables_memories_and_start_functions() {
         ("start_loop", 1_000, i64::MAX, "out-of-fuel"),
         ("out_of_bounds", 65_532, 65_533, "trap"),
     ] {
-        for (size, expected) in [(past, json!(kind)), (within, Value::Null)] {
+        for (size, expected) in [(past, Some(kind)), (within, None)] {
             let folder = arena.world.home.join("skills").join(name);
             write(&folder.join("neuro.toml"), manifest(name, "[limits]\nfuel = 100_000_000"));
             write(&folder.join("neuro.wasm"), guests::wat(name, size));
-            let out = arena.server.call(name, json!({})).await;
-            assert_eq!(out["error"], expected, "{name} with {size}: {out}");
+            let guest = Guest { arena: &arena, name };
+            match expected {
+                Some(kind) => drop(guest.fails(kind, json!({})).await),
+                None => drop(guest.works(json!({})).await),
+            }
         }
     }
 }

@@ -11,7 +11,8 @@ use std::os::unix::fs::symlink;
 
 use crate::harness::*;
 
-const INPUTS: &str = "path to count url method body name value bytes times write endless reversed log mib ms";
+const INPUTS: &str =
+    "path to count url method body name value bytes times write endless reversed log mib ms rounds";
 
 /// A world with things worth stealing in it, and a server to run guests on.
 pub struct Arena {

@@ -131,6 +131,7 @@ async fn the_value_stays_out_of_logs_events_the_database_and_prompts() {
     assert_has(arena.site.visits()[0].headers["authorization"].to_str().unwrap(), VALUE);
 
     let events = json!(arena.server.events("c", "").await.until("task.done").await).to_string();
+    assert!(events.contains(&format!("\"logs\":\"Bearer {PLACEHOLDER}")), "the guest logged what it got");
     let database =
         ["neo.db", "neo.db-wal"].map(|file| std::fs::read(arena.world.home.join(file)).unwrap()).concat();
     for place in

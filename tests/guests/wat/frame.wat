@@ -9,7 +9,7 @@
     $BODY
   )
   (core instance $guest (instantiate $guest))
-  (type $kind' (enum "invalid-input" "denied" "quota" "unsupported" "failed"))
+  (type $kind' (enum "invalid-input" "denied" "quota" "timeout" "unsupported" "failed"))
   (export $kind "failure-kind" (type $kind'))
   (type $failure' (record (field "kind" $kind) (field "message" string)))
   (export $failure "failure" (type $failure'))

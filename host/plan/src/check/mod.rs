@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use neo_policy::{Footprint, Manifest};
+use neo_policy::{Field, Footprint, Manifest};
 use neo_protocol::Object;
 use serde_json::{Value, json};
 
@@ -101,8 +101,10 @@ fn keep_writers_apart(nodes: &mut [Node], sequence: &[usize], context: &Context<
     let mut earlier: Vec<(usize, Footprint)> = Vec::new();
     for &position in sequence {
         let node = &mut nodes[position];
-        let footprint =
-            Footprint::of(&node.manifest, node.known_paths(), context.workspace_paths, context.follow);
+        let known = node
+            .known_params()
+            .and_then(|(params, _)| Some(node.manifest.bind_what_is_given(params.as_object()?.clone())));
+        let footprint = Footprint::of(&node.manifest, known, context.workspace_paths, context.follow);
         if footprint.is_empty() {
             continue;
         }
@@ -119,21 +121,25 @@ impl Node {
         self.for_each.is_some()
     }
 
-    /// Its path inputs, or `None` if one of them is not known before it runs.
-    fn known_paths(&self) -> Option<Object> {
-        let mut paths = Object::new();
-        for (name, field) in self.manifest.inputs.iter().filter(|(_, field)| field.has_format("path")) {
-            let given =
-                self.params.iter().find(|(given, _)| given == name || field.aliases().contains(given));
-            let mut value = match given {
-                Some((_, Template::Literal(value))) if !value.is_null() => value.clone(),
-                None if self.fed_by.is_none() => field.default().cloned().unwrap_or_default(),
-                _ => return None,
-            };
-            field.mend(&mut value);
-            paths.insert(name.clone(), value);
+    /// The params that are known before anything runs, and whether that is all of them. `None` if one
+    /// that narrows its grant is not among them.
+    pub fn known_params(&self) -> Option<(Value, bool)> {
+        let is_fixed = self.for_each.is_none() && self.fed_by.is_none();
+        let mut known = Object::new();
+        for (name, template) in &self.params {
+            if let Template::Literal(value) = template {
+                known.insert(name.clone(), value.clone());
+            }
         }
-        Some(paths)
+        let is_open = |(name, field): (&String, &Field)| {
+            let mut names = std::iter::once(name).chain(field.aliases());
+            let is_written = self.params.iter().any(|(given, _)| names.clone().any(|name| name == given));
+            field.narrows_the_grant()
+                && !names.any(|name| known.contains_key(name))
+                && (is_written || self.fed_by.is_some())
+        };
+        let is_complete = is_fixed && known.len() == self.params.len();
+        (!self.manifest.inputs.iter().any(is_open)).then(|| (known.into(), is_complete))
     }
 }
 

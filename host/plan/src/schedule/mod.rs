@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use neo_protocol::{Failure, Object};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::node::End;
@@ -17,8 +18,14 @@ pub trait Runner: Sync {
     /// What the runner keeps from a node's start to its end.
     type Running: Send + Sync;
 
-    /// A failure here fails the node before it is called.
-    fn start(&self, node: &Node) -> impl Future<Output = Result<Self::Running, Failure>> + Send;
+    /// `params` are what it will be called with, if they could be filled in. A failure here fails the
+    /// node before it is called.
+    fn start(
+        &self,
+        node: &Node,
+        params: Option<&Value>,
+        cancel: &CancellationToken,
+    ) -> impl Future<Output = Result<Self::Running, Failure>> + Send;
 
     /// One call. A node makes several if it has `for_each` or `retries`; `retry` counts from 0.
     fn call(

@@ -38,13 +38,10 @@ pub(super) async fn run<R: Runner>(
     }
 
     let resolved = resolve(node, ledger);
-    // A later plan that repeats a finished node leaves it as it is.
-    if let (Ok(params), Some(earlier)) = (&resolved, ledger.finished(&node.id))
-        && (&earlier.neuro, &earlier.params) == (&node.neuro, params)
-    {
+    if resolved.as_ref().is_ok_and(|params| ledger.repeats(node, params)) {
         return End::Finished { replan: false };
     }
-    let Ok(running) = runner.start(node).await else { return End::Failed };
+    let Ok(running) = runner.start(node, resolved.as_ref().ok(), cancel).await else { return End::Failed };
     let calls = Calls { node, runner, running: &running, ledger, cancel };
     let (result, params) = match resolved {
         Ok(params) => (calls.all(&params).await, params),
@@ -173,7 +170,13 @@ impl<R: Runner> Calls<'_, R> {
     async fn all(&self, params: &Value) -> Result<Value, Failure> {
         let Value::Array(items) = params else { return self.one(params).await };
         // Items may write the same file, so writers take turns.
-        let width = if self.node.manifest.capabilities.write.is_empty() { limits::FOR_EACH_WIDTH } else { 1 };
+        let width = if self.node.manifest.capabilities.write.is_empty()
+            && self.node.manifest.capabilities.commands.is_empty()
+        {
+            limits::FOR_EACH_WIDTH
+        } else {
+            1
+        };
         let failed = &AtomicBool::new(false);
         let mut results: Vec<_> = stream::iter(0..items.len())
             .take_while(|_| future::ready(!failed.load(Ordering::Relaxed)))

@@ -39,19 +39,25 @@ impl FileRights {
         }
         let enough = |reach: Reach| reach.matches || is_folder && reach.leads_on;
         if enough(self.reach(path, access)) {
-            return if access == Access::Write {
-                self.grant.check_mode(Action::WriteFiles, what)
-            } else {
-                Ok(())
-            };
+            return if access == Access::Write { self.grant.check_mode(Action::Write, what) } else { Ok(()) };
         }
         Err(if !enough(self.reach_in_scope(path)) {
             Failure::denied(format!("{}, since the call's params name another path", what()))
         } else if enough(reach(self.requested(access), path, None)) {
-            self.grant.unnamed(format!("{}, which a wildcard does not cover", what()), access.key(), path)
+            self.grant.unnamed(
+                format!("{}, which a wildcard does not cover", what()),
+                access.key(),
+                &globset::escape(path),
+            )
         } else {
             self.grant.refuse_file(path, access)
         })
+    }
+
+    /// Refuses a write by a guarded name, such as `AGENTS.md`, that is a link to an ordinary one.
+    pub fn check_write_by_name(&self, typed: &str) -> Result<(), Failure> {
+        let is_guarded = |name| Access::Write.needs_naming(name) || fold_case(name) == ".git";
+        if names(typed).any(is_guarded) { self.check(typed, Access::Write, true) } else { Ok(()) }
     }
 
     fn requested(&self, access: Access) -> impl Iterator<Item = &PathGlob> {
@@ -78,10 +84,10 @@ impl FileRights {
 impl Grant {
     /// The refusal for a path that the manifest does not ask for.
     pub fn refuse_file(&self, path: &str, access: Access) -> Failure {
-        let glob = if matches!(path, "" | ".") { "**" } else { path };
+        let glob = if matches!(path, "" | ".") { "**".to_owned() } else { globset::escape(path) };
         self.unrequested(
             refused(path, access),
-            &format!("{} = [{:?}]", access.key(), text::shorten(glob, 200)),
+            &format!("{} = [{:?}]", access.key(), text::shorten(&glob, 200)),
         )
     }
 }

@@ -23,6 +23,9 @@ impl Footprint {
         workspace_paths: &[PathBuf],
         follow: &dyn Fn(&str) -> Option<String>,
     ) -> Self {
+        if !manifest.capabilities.commands.is_empty() {
+            return Self { read: Vec::new(), write: vec![String::new()] };
+        }
         let scope = params.and_then(|mut params| {
             scope::of_format(manifest, &mut params, "path", |path| {
                 scope::path(path, workspace_paths).map(|path| follow(&path).unwrap_or(path))

@@ -1,5 +1,7 @@
 //! One call's rights: the manifest's request, cut down by consent, profile, mode and params.
 
+mod asks;
+mod commands;
 mod files;
 mod footprint;
 mod net;
@@ -8,6 +10,8 @@ mod scope;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use asks::Ask;
+pub use commands::command_line;
 pub use files::FileRights;
 pub use footprint::Footprint;
 use neo_protocol::{Failure, Object};
@@ -18,19 +22,19 @@ use crate::mode::{Action, Ruling};
 use crate::{Capabilities, HostPattern, Limits, Manifest, Mode, Profile, Secret, Standing};
 
 /// What every call of a turn shares.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Setting {
-    pub profile: Profile,
+    pub profile: Arc<Profile>,
     pub mode: Mode,
     /// The person answered the mode's questions in advance, with `--yes`.
     pub assume_yes: bool,
     /// The absolute paths that the workspace goes by: with links resolved, and as it was given.
-    pub workspace_paths: Vec<PathBuf>,
+    pub workspace_paths: Arc<[PathBuf]>,
 }
 
 impl Setting {
     pub fn new(profile: Profile, mode: Mode) -> Self {
-        Self { profile, mode, assume_yes: false, workspace_paths: Vec::new() }
+        Self { profile: Arc::new(profile), mode, assume_yes: false, workspace_paths: Arc::default() }
     }
 }
 
@@ -47,11 +51,14 @@ pub struct Grant {
     bundled: bool,
     allowed: Capabilities,
     mode: Mode,
-    assume_yes: bool,
+    /// There is a yes to whatever the mode asks.
+    approved: bool,
     /// The call's `format = "path"` inputs. With none, the globs alone decide.
     paths: Option<Vec<String>>,
     /// Likewise for `format = "uri"`.
     hosts: Option<Vec<HostPattern>>,
+    /// Likewise for `format = "command"`.
+    commands: Option<Vec<Vec<String>>>,
 }
 
 impl Grant {
@@ -77,11 +84,12 @@ impl Grant {
                 scope::path(path, &setting.workspace_paths)
             })?,
             hosts: scope::of_format(manifest, params, "uri", scope::host)?,
+            commands: scope::commands(manifest, params)?,
             manifest: manifest.clone(),
             bundled: standing.bundled,
             allowed: standing.allowed().cloned().unwrap_or_default(),
             mode: setting.mode,
-            assume_yes: setting.assume_yes,
+            approved: setting.assume_yes,
         })
     }
 
@@ -89,12 +97,17 @@ impl Grant {
         self.manifest.limits
     }
 
+    /// By itself, or through a command.
     pub fn touches_files(&self) -> bool {
-        self.requested().readable().next().is_some()
+        self.requested().readable().next().is_some() || self.runs_commands()
+    }
+
+    pub fn changes_files(&self) -> bool {
+        !self.requested().write.is_empty() || self.runs_commands()
     }
 
     pub fn touches_network(&self) -> bool {
-        self.requested().reachable().next().is_some()
+        self.requested().reachable().next().is_some() || self.runs_commands()
     }
 
     /// The names of the secrets whose placeholders it gets.
@@ -155,11 +168,11 @@ impl Grant {
         let mode = self.mode;
         let refusal = match mode.rule(action) {
             Ruling::Yes => return Ok(()),
-            Ruling::Ask if self.assume_yes => return Ok(()),
+            Ruling::Ask if self.approved => return Ok(()),
             Ruling::Ask => Failure::denied(format!("{} without a yes in {mode} mode", what()))
-                .remedy("to allow it, start Neo with --yes"),
+                .remedy("to allow it, answer in a chat or at a terminal, or start Neo with --yes"),
             Ruling::No => Failure::denied(format!("{} in {mode} mode", what()))
-                .remedy("to allow it, start Neo with a looser --mode"),
+                .remedy("to allow it, choose a looser mode with /mode or --mode"),
         };
         Err(refusal)
     }
@@ -170,8 +183,8 @@ impl Serialize for Grant {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut record = serializer.serialize_map(None)?;
         record.serialize_entry("mode", self.mode.name())?;
-        if self.assume_yes {
-            record.serialize_entry("yes", &true)?;
+        if self.approved {
+            record.serialize_entry("approved", &true)?;
         }
         for (key, capabilities) in [("capabilities", self.requested()), ("allowed", &self.allowed)] {
             if *capabilities != Capabilities::default() {
@@ -183,6 +196,9 @@ impl Serialize for Grant {
         }
         if let Some(hosts) = &self.hosts {
             record.serialize_entry("only_hosts", hosts)?;
+        }
+        if let Some(commands) = &self.commands {
+            record.serialize_entry("only_commands", commands)?;
         }
         record.serialize_entry("limits", &self.manifest.limits)?;
         record.end()
@@ -199,7 +215,7 @@ pub(crate) mod tests {
 
     pub fn setting(mode: Mode) -> Setting {
         let profile = Profile::parse("p", "{}").unwrap();
-        Setting { profile, mode, assume_yes: false, workspace_paths: vec!["/work".into()] }
+        Setting { workspace_paths: ["/work".into()].into(), ..Setting::new(profile, mode) }
     }
 
     pub fn grant(
@@ -226,6 +242,6 @@ pub(crate) mod tests {
     #[test]
     fn a_profile_forbids_what_it_hides() {
         let profile = Profile::parse("p", r#"{"neuros": "other"}"#).unwrap();
-        assert!(grant("", &[], &Setting { profile, ..setting(Mode::Balanced) }, json!({})).is_err());
+        assert!(grant("", &[], &Setting::new(profile, Mode::Balanced), json!({})).is_err());
     }
 }

@@ -21,8 +21,8 @@ impl NetRights {
             HostPattern::of_url(url).ok_or_else(|| Failure::denied("it may use only http and https"))?;
         let what = || format!("it may not send {} to {target}", text::shorten(method, 20));
         let (action, key) = match method {
-            "GET" | "HEAD" => (Action::HttpGet, "hosts"),
-            "POST" | "PUT" | "PATCH" | "DELETE" | "OPTIONS" => (Action::OtherHttp, "post"),
+            "GET" | "HEAD" => (Action::Get, "hosts"),
+            "POST" | "PUT" | "PATCH" | "DELETE" | "OPTIONS" => (Action::Post, "post"),
             _ => return Err(Failure::denied(format!("{}: no neuro may use that method", what()))),
         };
         if grant.hosts.as_ref().is_some_and(|named| !named.contains(&target)) {
@@ -55,7 +55,7 @@ impl NetRights {
         let action = action(method);
         match url.set_ip_host(address).ok().and_then(|()| HostPattern::of_url(&url)) {
             Some(named) => {
-                self.refusal(action, what, if action == Action::HttpGet { "hosts" } else { "post" }, &named)
+                self.refusal(action, what, if action == Action::Get { "hosts" } else { "post" }, &named)
             }
             None => Failure::denied(what),
         }
@@ -81,11 +81,11 @@ impl NetRights {
 }
 
 fn action(method: &str) -> Action {
-    if matches!(method, "GET" | "HEAD") { Action::HttpGet } else { Action::OtherHttp }
+    if matches!(method, "GET" | "HEAD") { Action::Get } else { Action::Post }
 }
 
 fn patterns(capabilities: &Capabilities, action: Action) -> impl Iterator<Item = &HostPattern> {
-    capabilities.post.iter().chain(capabilities.hosts.iter().filter(move |_| action == Action::HttpGet))
+    capabilities.post.iter().chain(capabilities.hosts.iter().filter(move |_| action == Action::Get))
 }
 
 #[cfg(test)]

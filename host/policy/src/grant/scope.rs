@@ -33,6 +33,17 @@ pub(super) fn of_format<T>(
     Ok(scope)
 }
 
+pub(super) fn commands(
+    manifest: &Manifest,
+    params: &mut Object,
+) -> Result<Option<Vec<Vec<String>>>, Failure> {
+    let is_command =
+        |name: &String| manifest.inputs.get(name).is_some_and(|field| field.has_format("command"));
+    let given = params.iter_mut().filter(|(name, value)| is_command(name) && !value.is_null());
+    let commands: Vec<_> = given.map(|(_, value)| super::commands::argv(value)).collect::<Result<_, _>>()?;
+    Ok(Some(commands).filter(|commands| !commands.is_empty()))
+}
+
 /// The workspace path that an input names. One that is absolute, or has `..`, is rewritten in place.
 pub(super) fn path(given: &mut String, workspace_paths: &[PathBuf]) -> Result<String, Failure> {
     let outside = |given: &str| {

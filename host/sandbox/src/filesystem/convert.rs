@@ -13,7 +13,8 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 pub(super) fn error_code(error: Error) -> ErrorCode {
     match error {
         Error::Refused(FailureKind::Quota) => ErrorCode::Quota,
-        Error::Refused(_) => ErrorCode::Access,
+        Error::Refused(FailureKind::Denied) => ErrorCode::Access,
+        Error::Refused(_) => ErrorCode::Io,
         Error::Io(error) => error.into(),
     }
 }

@@ -34,11 +34,16 @@ impl FileAccess {
     pub fn new(call: &Call, trail: &Arc<Trail>) -> Result<Self, Failure> {
         let (grant, trail) = (call.grant.clone(), trail.clone());
         Ok(match call.bounds.workspace.as_ref().filter(|_| grant.touches_files()) {
-            Some(workspace) => {
-                Self::Granted(Box::new(Files::new(workspace, &call.bounds.protected, grant, trail)?))
-            }
+            Some(workspace) => Self::Granted(Box::new(Files::new(workspace, &call.bounds, grant, trail)?)),
             None => Self::Refused(grant, trail),
         })
+    }
+
+    pub fn granted(&self) -> Option<&Files> {
+        match self {
+            Self::Granted(files) => Some(files),
+            Self::Refused(..) => None,
+        }
     }
 
     /// `path` and `access` are only for wording a refusal.

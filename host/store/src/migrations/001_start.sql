@@ -64,3 +64,49 @@ CREATE TABLE calls (
     neuro TEXT NOT NULL,
     record TEXT NOT NULL
 ) STRICT;
+
+-- A yes that stands: in one conversation, or in all if that is ''.
+CREATE TABLE approvals (
+    neuro TEXT NOT NULL,
+    origin TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    ask TEXT NOT NULL,
+    PRIMARY KEY (origin, neuro, ask, conversation)
+) STRICT;
+
+-- The mode that /mode chose, and the one that Neo had been started in at the time.
+CREATE TABLE modes (
+    conversation TEXT PRIMARY KEY REFERENCES conversations (id) ON DELETE CASCADE,
+    chosen TEXT NOT NULL,
+    started_in TEXT NOT NULL
+) STRICT;
+
+-- The undo log: what one turn, or one run, changed in a workspace.
+CREATE TABLE changesets (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace TEXT NOT NULL,
+    title TEXT NOT NULL,
+    turn INTEGER,
+    ts INTEGER NOT NULL,
+    -- 'done', 'undone' or 'rolled-back'.
+    state TEXT NOT NULL,
+    -- Rises with each undo, so that redo can go back in the same order.
+    undone INTEGER,
+    -- JSON lists: what cannot be undone, and what a rollback left in place.
+    lasting TEXT NOT NULL DEFAULT '[]',
+    kept TEXT NOT NULL DEFAULT '[]'
+) STRICT;
+CREATE INDEX changesets_by_workspace ON changesets (workspace, id);
+
+CREATE TABLE changes (
+    changeset INTEGER NOT NULL REFERENCES changesets (id) ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    -- Each a protocol::FileState, as JSON.
+    before TEXT NOT NULL,
+    after TEXT NOT NULL,
+    contested INTEGER NOT NULL,
+    PRIMARY KEY (changeset, path)
+) STRICT;
+
+-- Journals whose changes are in the log. One of these that is still on disk is not to be rolled back.
+CREATE TABLE settled_journals (name TEXT PRIMARY KEY) STRICT;

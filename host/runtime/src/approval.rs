@@ -1,0 +1,142 @@
+//! Questions for the person: what they hold, who can be asked, and the wait for an answer.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use neo_policy::Ask;
+use neo_protocol::{ConversationId, Failure, TurnId, random_hex, topic};
+use neo_store::NewEvent;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::sync::{broadcast, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use crate::Runtime;
+use crate::scope::Scope;
+
+/// Who is there to answer.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Audience {
+    /// Every answer is no, at once.
+    #[default]
+    Nobody,
+    /// The readers of a conversation. A run outside one has nobody.
+    Readers,
+    /// A person at this program, who can also be asked for consent.
+    Person,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Question {
+    pub id: String,
+    pub cid: Option<ConversationId>,
+    pub turn: Option<TurnId>,
+    pub nodes: Vec<AskedNode>,
+    /// Seconds until it counts as a no.
+    pub expires_in: f64,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct AskedNode {
+    pub id: String,
+    pub neuro: String,
+    /// Exactly what it will run with, if it asks for anything irreversible. A list, for a `for_each`.
+    pub params: Value,
+    pub asks: Vec<Ask>,
+    /// What a yes would also grant the neuro for good, in plain words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub consent: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    Once,
+    Conversation,
+    /// For this neuro with these paths, hosts and commands.
+    Always,
+    No,
+}
+
+pub(crate) struct Questions {
+    open: Mutex<HashMap<String, (Arc<Question>, oneshot::Sender<Answer>)>>,
+    asked: broadcast::Sender<Arc<Question>>,
+}
+
+impl Default for Questions {
+    fn default() -> Self {
+        Self { open: Mutex::default(), asked: broadcast::channel(neo_protocol::limits::PLAN_NODES).0 }
+    }
+}
+
+impl Runtime {
+    /// The caller vouches that this is the person's answer. Each question takes one.
+    pub fn answer(&self, id: &str, answer: Answer) -> Result<(), Failure> {
+        let waiting =
+            self.0.questions.open.lock().remove(id).and_then(|(_, waiting)| waiting.send(answer).ok());
+        waiting.ok_or_else(|| {
+            Failure::invalid_input("no such question is open; it may have been answered, or have expired")
+        })
+    }
+
+    pub fn open_questions(&self) -> Vec<Arc<Question>> {
+        self.0.questions.open.lock().values().map(|(question, _)| question.clone()).collect()
+    }
+
+    /// Each question from now on, whether or not it belongs to a conversation.
+    pub fn questions(&self) -> broadcast::Receiver<Arc<Question>> {
+        self.0.questions.asked.subscribe()
+    }
+}
+
+impl Scope {
+    pub fn can_ask(&self) -> bool {
+        match self.runtime.0.audience {
+            Audience::Nobody => false,
+            Audience::Readers => self.journal.is_some(),
+            Audience::Person => true,
+        }
+    }
+
+    /// A yes of some kind, or the failure that the nodes end with.
+    pub async fn ask(&self, nodes: Vec<AskedNode>, cancel: &CancellationToken) -> Result<Answer, Failure> {
+        let (questions, patience) = (&self.runtime.0.questions, self.runtime.0.approval_timeout);
+        let (cid, turn) = self.journal.as_ref().map(|journal| (journal.cid.clone(), journal.turn)).unzip();
+        let question = Arc::new(Question {
+            id: random_hex::<16>()?,
+            cid,
+            turn,
+            nodes,
+            expires_in: patience.as_secs_f64(),
+        });
+        let (waiting, answered) = oneshot::channel();
+        // Open before anyone hears of it.
+        questions.open.lock().insert(question.id.clone(), (question.clone(), waiting));
+        let waited = async {
+            self.record(vec![NewEvent::new(topic::APPROVAL_REQUEST, json!(question))]).await?;
+            let _ = questions.asked.send(question.clone());
+            Ok::<_, Failure>(cancel.run_until_cancelled(tokio::time::timeout(patience, answered)).await)
+        };
+        let waited = waited.await;
+        questions.open.lock().remove(&question.id);
+        let (outcome, result) = match waited? {
+            None => (json!("cancelled"), Err(Failure::cancelled())),
+            Some(Ok(Ok(Answer::No))) => (json!(Answer::No), Err(Failure::denied("you said no"))),
+            Some(Ok(Ok(answer))) => (json!(answer), Ok(answer)),
+            Some(_) => (
+                json!("expired"),
+                Err(Failure::denied(format!(
+                    "nobody answered within {}",
+                    humantime::format_duration(patience)
+                ))),
+            ),
+        };
+        self.record(vec![NewEvent::new(
+            topic::APPROVAL_DONE,
+            json!({ "id": question.id, "answer": outcome }),
+        )])
+        .await?;
+        result
+    }
+}

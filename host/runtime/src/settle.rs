@@ -1,0 +1,204 @@
+//! What becomes of a call's changes: into the log if it succeeded, and rolled back if it did not,
+//! whether it failed just now or its process was killed.
+
+use std::time::Duration;
+
+use neo_policy::sandbox::JournalPlace;
+use neo_protocol::{Failure, TurnId, limits, random_hex, text};
+use neo_store::{Addition, State};
+use neo_workspace::{Pending, UndoStore};
+
+use crate::scope::Scope;
+use crate::{Runtime, presence};
+
+/// A commit this large starts a collection at once, rather than at the next hour.
+const LARGE_BYTES: u64 = limits::UNDO_BYTES / 32;
+
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| Failure::failed(format!("Neo hit a bug ({error}); please report it")))?
+}
+
+impl Scope {
+    pub fn journal_place(&self) -> Result<JournalPlace, Failure> {
+        let title = text::shorten(self.goal.lines().next().unwrap_or_default(), 100).into_owned();
+        Ok(JournalPlace { folder: self.runtime.0.home.undo(), name: self.runtime.journal_name()?, title })
+    }
+
+    /// Settles a call that has ended. Returns what its rollback, if any, had to leave in place.
+    pub async fn settle(
+        &self,
+        place: Option<JournalPlace>,
+        succeeded: bool,
+        lasting: Vec<String>,
+    ) -> Result<Vec<String>, Failure> {
+        let runtime = &self.runtime;
+        let place = place.map_or_else(|| self.journal_place(), Ok)?;
+        let turn = self.journal.as_ref().map(|journal| journal.turn);
+        if !succeeded {
+            return runtime.roll_back(&place, turn, lasting, false).await;
+        }
+        let kept = self.keep(&place, turn, lasting.clone()).await;
+        if kept.is_err() {
+            // Changes that are not in the log could never be undone.
+            runtime.roll_back(&place, turn, lasting, false).await?;
+        }
+        kept.map(|()| Vec::new())
+    }
+
+    async fn keep(
+        &self,
+        place: &JournalPlace,
+        turn: Option<TurnId>,
+        lasting: Vec<String>,
+    ) -> Result<(), Failure> {
+        let (runtime, store, name) = (&self.runtime, self.runtime.undo_store(), place.name.clone());
+        let read = move || {
+            Pending::open(&store, &name)?.map(|pending| Ok((pending.changes()?, pending))).transpose()
+        };
+        let (changes, pending) = blocking(read).await?.unzip();
+        let mut addition = runtime.addition(place, pending.as_ref(), turn, lasting);
+        addition.changes = changes.unwrap_or_default();
+        let bytes: u64 =
+            addition.changes.iter().map(|change| change.before.size() + change.after.size()).sum();
+        if !addition.changes.is_empty() || !addition.lasting.is_empty() {
+            // Held across the write, so that two nodes which end at once share one changeset.
+            let mut changeset = self.changeset.lock().await;
+            *changeset = Some(runtime.0.store.add_changes(Addition { to: *changeset, ..addition }).await?);
+        }
+        if let Some(pending) = pending {
+            pending.close();
+            if bytes > LARGE_BYTES || runtime.undo_store().is_due_for_collection() {
+                // The changes are safe, and the next collection can do what this one could not.
+                let _ = runtime.collect(limits::UNDO_AGE, limits::UNDO_BYTES).await;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Runtime {
+    /// Rolls back the calls of processes that died, and says what was done. A living one's are left alone.
+    pub async fn recover(&self) -> Result<Vec<String>, Failure> {
+        let is_abandoned =
+            |name: &String| !presence::is_alive(&self.0.home, name.split('-').next().unwrap_or_default());
+        let store = self.undo_store();
+        if !store.pending().iter().any(is_abandoned) {
+            return Ok(Vec::new());
+        }
+        let _lock = self.lock_undo().await?;
+        let mut abandoned: Vec<String> = store.pending().into_iter().filter(is_abandoned).collect();
+        // The latest first, as each may have changed what an earlier one left.
+        abandoned.sort_by(|a, b| b.split('-').nth(1).cmp(&a.split('-').nth(1)));
+        let mut news = Vec::new();
+        for name in abandoned {
+            if self.0.store.is_settled(&name)? {
+                store.close(&name);
+                continue;
+            }
+            let place = JournalPlace { folder: self.0.home.undo(), name, title: String::new() };
+            news.push(match self.roll_back(&place, None, Vec::new(), true).await {
+                Ok(kept) => format!(
+                    "a call was cut off, and its changes were rolled back{}; `neo log` shows them",
+                    except(&kept)
+                ),
+                Err(failure) => {
+                    format!("a call was cut off, and its changes cannot be rolled back yet: {failure}")
+                }
+            });
+        }
+        Ok(news)
+    }
+
+    /// Drops entries of the undo log that are older than `age` or past `bytes`, with their contents.
+    pub async fn collect(&self, age: Duration, bytes: u64) -> Result<(), Failure> {
+        let _lock = self.lock_undo().await?;
+        let (store, listing) = (self.undo_store(), self.undo_store());
+        let in_use_since = store.in_use_since();
+        let wanted = self.0.store.trim_changesets(age, bytes, move || listing.pending()).await?;
+        blocking(move || {
+            store.collect(&wanted, in_use_since);
+            Ok(())
+        })
+        .await
+    }
+
+    pub(crate) async fn roll_back(
+        &self,
+        place: &JournalPlace,
+        turn: Option<TurnId>,
+        lasting: Vec<String>,
+        crashed: bool,
+    ) -> Result<Vec<String>, Failure> {
+        let (store, name) = (self.undo_store(), place.name.clone());
+        // After a crash or a command, Neo is less sure whose changes they are, so it keeps what it takes back.
+        let is_unsure = move |pending: &Pending| crashed || !pending.lasting.is_empty();
+        let undo = move || {
+            Pending::open(&store, &name)?
+                .map(|pending| Ok((pending.roll_back(is_unsure(&pending))?, pending)))
+                .transpose()
+        };
+        let (rollback, pending) = blocking(undo).await?.unzip();
+        let rollback = rollback.unwrap_or_default();
+        let changes = if pending.as_ref().is_some_and(is_unsure) { rollback.changes } else { Vec::new() };
+        let addition = Addition {
+            state: State::RolledBack,
+            changes,
+            kept: rollback.kept.clone(),
+            ..self.addition(place, pending.as_ref(), turn, lasting)
+        };
+        if !(addition.changes.is_empty() && addition.lasting.is_empty() && addition.kept.is_empty()) {
+            self.0.store.add_changes(addition).await?;
+        }
+        pending.into_iter().for_each(Pending::close);
+        Ok(rollback.kept)
+    }
+
+    fn addition(
+        &self,
+        place: &JournalPlace,
+        pending: Option<&Pending>,
+        turn: Option<TurnId>,
+        mut lasting: Vec<String>,
+    ) -> Addition {
+        lasting.extend(pending.iter().flat_map(|pending| pending.lasting.clone()));
+        let (workspace, title) =
+            pending.map_or((&self.0.workspace, &place.title), |pending| (&pending.workspace, &pending.title));
+        let (journal, workspace, title) =
+            (place.name.clone(), workspace.display().to_string(), title.clone());
+        Addition {
+            to: None,
+            journal,
+            workspace,
+            title,
+            turn,
+            state: State::Done,
+            changes: Vec::new(),
+            lasting,
+            kept: Vec::new(),
+        }
+    }
+
+    /// Its owner, so that others can tell whether it is abandoned, and then its time.
+    pub(crate) fn journal_name(&self) -> Result<String, Failure> {
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+        Ok(format!("{}-{now:020}-{}", self.owner()?, random_hex::<4>()?))
+    }
+
+    pub(crate) fn undo_store(&self) -> UndoStore {
+        UndoStore::new(self.0.home.undo())
+    }
+
+    pub(crate) async fn lock_undo(&self) -> Result<std::fs::File, Failure> {
+        let store = self.undo_store();
+        blocking(move || store.lock()).await
+    }
+}
+
+/// The end of a sentence about a rollback.
+pub(crate) fn except(kept: &[String]) -> String {
+    if kept.is_empty() { String::new() } else { format!(", except for {}", text::some_of(kept)) }
+}

@@ -1,0 +1,62 @@
+//! The `commands` import: the grant's check, the survey that undo needs, and the run.
+
+use std::time::Duration;
+
+use neo_outside::command::{Output, Prepared};
+use neo_policy::command_line;
+use neo_protocol::{Failure, limits, text};
+
+use crate::bindings::neo::skill::commands as wit;
+use crate::capabilities::Reply;
+use crate::state::State;
+
+const PULSE: Duration = Duration::from_millis(100);
+
+impl wit::Host for State {
+    async fn run(
+        &mut self,
+        argv: Vec<String>,
+        stdin: Vec<u8>,
+        timeout_ms: Option<u32>,
+    ) -> Reply<wit::Output> {
+        let ran =
+            self.run_command(&argv, &stdin, timeout_ms.map(|ms| Duration::from_millis(ms.into()))).await;
+        self.reply(ran.map(|Output { exit_code, stdout, stderr, truncated }| wit::Output {
+            exit_code,
+            stdout,
+            stderr,
+            truncated,
+        }))
+    }
+}
+
+impl State {
+    async fn run_command(
+        &mut self,
+        argv: &[String],
+        stdin: &[u8],
+        timeout: Option<Duration>,
+    ) -> Result<Output, Failure> {
+        self.capabilities.grant.check_command(argv)?;
+        self.commands_run += 1;
+        if self.commands_run > limits::COMMANDS {
+            return Err(Failure::quota(format!("one call may run {} commands at most", limits::COMMANDS)));
+        }
+        let prepared = Prepared::new(argv, &self.bounds)?;
+        let files = self.files.granted().ok_or_else(|| Failure::failed("a command needs a workspace"))?;
+        let what = format!(
+            "what `{}` did outside the workspace, in .git, or in ignored folders",
+            text::shorten(&command_line(argv), 200)
+        );
+        self.trail.did_the_irreversible(&what);
+        // Declared before the run, so that if the call is dropped, the command is dead before this looks.
+        let sweep = self.clock.stopped_for(async { files.sweep(&what) }).await?;
+        let mut running = std::pin::pin!(prepared.run(stdin, timeout));
+        loop {
+            if let Ok(output) = tokio::time::timeout(PULSE, &mut running).await {
+                return output;
+            }
+            sweep.iter().for_each(neo_workspace::Sweep::pulse);
+        }
+    }
+}

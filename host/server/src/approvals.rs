@@ -1,0 +1,55 @@
+//! Open questions, and answers to them.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use neo_protocol::Failure;
+use neo_runtime::{Answer, Authority, Question};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::error::ApiError;
+use crate::extract::{Body, Name};
+use crate::{App, guard};
+
+const EXAMPLE: &str = r#"{"allow": true, "scope": "once"}"#;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Reply {
+    allow: bool,
+    scope: Option<String>,
+}
+
+pub(crate) async fn list(State(app): State<App>) -> Json<Vec<Arc<Question>>> {
+    Json(app.runtime.open_questions())
+}
+
+pub(crate) async fn answer(
+    State(app): State<App>,
+    Extension(from): Extension<Authority>,
+    Name(id): Name,
+    body: Body,
+) -> Result<Json<Value>, ApiError> {
+    let Reply { allow, scope } = body.read(EXAMPLE)?;
+    let answer = match (allow, scope.as_deref()) {
+        (false, None | Some("once")) => Answer::No,
+        (true, None | Some("once")) => Answer::Once,
+        (true, Some("conversation")) => Answer::Conversation,
+        (true, Some("always")) => Answer::Always,
+        _ => {
+            return Err(Failure::invalid_input(
+                "`scope` must be `once`, or with a yes `conversation` or `always`",
+            )
+            .into());
+        }
+    };
+    // A no widens nothing.
+    if allow && from != Authority::Owner {
+        return Err(guard::needs_the_token());
+    }
+    app.runtime.answer(&id, answer).map_err(|failure| ApiError(StatusCode::NOT_FOUND, failure))?;
+    Ok(Json(json!({ "id": id, "answer": answer })))
+}

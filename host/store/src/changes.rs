@@ -1,0 +1,234 @@
+//! The undo log.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use neo_protocol::{FileChange, FileState, TurnId};
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{Result, Store, json};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Done,
+    Undone,
+    /// Its call failed, or was cut off.
+    RolledBack,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::Undone => "undone",
+            Self::RolledBack => "rolled-back",
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Changeset {
+    pub id: i64,
+    pub title: String,
+    pub turn: Option<TurnId>,
+    pub ts: String,
+    pub state: State,
+    pub changes: Vec<FileChange>,
+    /// What it did that cannot be undone.
+    pub lasting: Vec<String>,
+    /// What a rollback left in place, and why.
+    pub kept: Vec<String>,
+}
+
+/// One call's part of a changeset.
+pub struct Addition {
+    /// The changeset of the turn's earlier calls.
+    pub to: Option<i64>,
+    pub journal: String,
+    pub workspace: String,
+    pub title: String,
+    pub turn: Option<TurnId>,
+    pub state: State,
+    pub changes: Vec<FileChange>,
+    pub lasting: Vec<String>,
+    pub kept: Vec<String>,
+}
+
+/// Which changeset is meant.
+#[derive(Debug, Clone, Copy)]
+pub enum Pick {
+    Id(i64),
+    /// The newest that is in effect and changed a file.
+    Latest,
+    LastUndone,
+}
+
+const COLUMNS: &str = concat!(
+    "SELECT id, title, turn, ",
+    crate::timestamp!("ts"),
+    ", json_quote(state), lasting, kept FROM changesets"
+);
+
+impl Store {
+    /// Returns the changeset's id. A path that it has already keeps its first `before`.
+    pub async fn add_changes(&self, addition: Addition) -> Result<i64> {
+        self.writer.write(move |db| add(db, addition)).await
+    }
+
+    /// Records an undo or a redo, with the changes as they turned out to be.
+    pub async fn set_changeset_state(
+        &self,
+        id: i64,
+        state: State,
+        changes: Vec<FileChange>,
+        journal: String,
+    ) -> Result<()> {
+        let work = move |db: &Connection| {
+            let sql = "UPDATE changesets SET state = ?, undone = (SELECT coalesce(max(undone), 0) + 1 FROM changesets) WHERE id = ?";
+            db.execute(sql, params![state.name(), id])?;
+            let sql = "INSERT OR REPLACE INTO changes (changeset, path, before, after, contested) VALUES (?, ?, ?, ?, ?)";
+            put(db, sql, id, &changes)?;
+            settle(db, &journal)
+        };
+        self.writer.write(work).await
+    }
+
+    pub fn is_settled(&self, journal: &str) -> Result<bool> {
+        self.readers.look_up(|db| {
+            db.prepare_cached("SELECT 1 FROM settled_journals WHERE name = ?")?.exists([journal])
+        })
+    }
+
+    /// Newest first.
+    pub async fn changesets(&self, workspace: String, limit: u32) -> Result<Vec<Changeset>> {
+        let sql = format!("{COLUMNS} WHERE workspace = ? ORDER BY id DESC LIMIT ?");
+        self.readers
+            .read(move |db| {
+                db.prepare_cached(&sql)?.query_map(params![workspace, limit], |row| read(db, row))?.collect()
+            })
+            .await
+    }
+
+    pub async fn changeset(&self, workspace: String, pick: Pick) -> Result<Option<Changeset>> {
+        let which = match pick {
+            Pick::Id(id) => format!("id = {id}"),
+            Pick::Latest => {
+                "state = 'done' AND EXISTS (SELECT 1 FROM changes WHERE changeset = id) ORDER BY id DESC"
+                    .into()
+            }
+            Pick::LastUndone => "state = 'undone' ORDER BY undone DESC".into(),
+        };
+        let sql = format!("{COLUMNS} WHERE workspace = ? AND {which} LIMIT 1");
+        self.readers.read(move |db| db.query_row(&sql, [workspace], |row| read(db, row)).optional()).await
+    }
+
+    /// Drops the changesets that are older than `age` or past `bytes`, but never the newest, and forgets
+    /// the journals that are no longer `on_disk`. Returns the contents that the rest need.
+    pub async fn trim_changesets(
+        &self,
+        age: Duration,
+        bytes: u64,
+        on_disk: impl FnOnce() -> Vec<String> + Send + 'static,
+    ) -> Result<HashSet<String>> {
+        let work = move |db: &Connection| {
+            db.execute(
+                "DELETE FROM changesets WHERE id < (SELECT max(id) FROM changesets) AND (ts < (unixepoch() - ?1) * 1000 OR id <= (
+                    SELECT max(changeset) FROM (
+                        SELECT changeset, sum(total(before ->> 'size') + total(after ->> 'size')) OVER (ORDER BY changeset DESC) AS held
+                        FROM changes GROUP BY changeset
+                    ) WHERE held > ?2))",
+                params![age.as_secs(), bytes],
+            )?;
+            db.execute(
+                "DELETE FROM settled_journals WHERE name NOT IN (SELECT value FROM json_each(?))",
+                [json!(on_disk()).to_string()],
+            )?;
+            let mut hashes = db.prepare(
+                "SELECT before ->> 'hash' FROM changes UNION SELECT after ->> 'hash' FROM changes",
+            )?;
+            let hashes = hashes.query_map([], |row| row.get::<_, Option<String>>(0))?;
+            Ok(hashes.filter_map(Result::transpose).collect::<rusqlite::Result<_>>()?)
+        };
+        self.writer.write(work).await
+    }
+}
+
+fn add(db: &Connection, new: Addition) -> Result<i64> {
+    // If the earlier part was undone meanwhile, this part stands alone.
+    let sql = "SELECT lasting FROM changesets WHERE id = ? AND state = 'done' AND ? = 'done'";
+    let earlier: Option<Vec<String>> = db
+        .prepare_cached(sql)?
+        .query_row(params![new.to, new.state.name()], |row| json(row, 0))
+        .optional()?;
+    let id = match new.to.filter(|_| earlier.is_some()) {
+        Some(id) => id,
+        None => db
+            .prepare_cached("INSERT INTO changesets (workspace, title, turn, ts, state, kept) VALUES (?, ?, ?, unixepoch() * 1000, ?, ?)")?
+            .insert(params![new.workspace, new.title, new.turn.map(|turn| turn.0), new.state.name(), json!(new.kept).to_string()])?,
+    };
+    let mut lasting = earlier.unwrap_or_default();
+    for what in new.lasting {
+        if !lasting.contains(&what) {
+            lasting.push(what);
+        }
+    }
+    db.prepare_cached("UPDATE changesets SET lasting = ? WHERE id = ?")?
+        .execute(params![json!(lasting).to_string(), id])?;
+    // A `before` that is not the last `after` means that someone changed it between two calls.
+    let sql = "INSERT INTO changes (changeset, path, before, after, contested) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+               SET after = excluded.after, contested = contested OR excluded.contested OR after != excluded.before";
+    put(db, sql, id, &new.changes)?;
+    let mut unchanged =
+        db.prepare_cached("DELETE FROM changes WHERE changeset = ? AND path = ? AND before = after")?;
+    new.changes.iter().try_for_each(|change| unchanged.execute(params![id, change.path]).map(drop))?;
+    settle(db, &new.journal).map(|()| id)
+}
+
+fn put(db: &Connection, sql: &str, id: i64, changes: &[FileChange]) -> Result<()> {
+    let (mut statement, text) = (db.prepare_cached(sql)?, |state: &FileState| json!(state).to_string());
+    for change in changes {
+        statement.execute(params![
+            id,
+            change.path,
+            text(&change.before),
+            text(&change.after),
+            change.contested
+        ])?;
+    }
+    Ok(())
+}
+
+fn settle(db: &Connection, journal: &str) -> Result<()> {
+    Ok(db
+        .prepare_cached("INSERT OR IGNORE INTO settled_journals (name) VALUES (?)")?
+        .execute([journal])
+        .map(drop)?)
+}
+
+fn read(db: &Connection, row: &Row<'_>) -> rusqlite::Result<Changeset> {
+    let id = row.get(0)?;
+    let change = |row: &Row<'_>| {
+        Ok(FileChange {
+            path: row.get(0)?,
+            before: json(row, 1)?,
+            after: json(row, 2)?,
+            contested: row.get(3)?,
+        })
+    };
+    let mut changes = db.prepare_cached(
+        "SELECT path, before, after, contested FROM changes WHERE changeset = ? ORDER BY path",
+    )?;
+    Ok(Changeset {
+        id,
+        title: row.get(1)?,
+        turn: row.get::<_, Option<i64>>(2)?.map(TurnId),
+        ts: row.get(3)?,
+        state: json(row, 4)?,
+        changes: changes.query_map([id], change)?.collect::<rusqlite::Result<_>>()?,
+        lasting: json(row, 5)?,
+        kept: json(row, 6)?,
+    })
+}

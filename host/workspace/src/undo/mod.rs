@@ -1,0 +1,123 @@
+//! Undo. Changes go to the real folder, and a journal keeps what was there before.
+//!
+//! A call writes its [`Journal`] to disk as it goes. Whoever reads it back as a [`Pending`] then
+//! keeps the changes or rolls them back, so a failed call and a killed process take the same path.
+
+mod blobs;
+mod journal;
+mod pending;
+mod progress;
+mod restore;
+mod state;
+mod sweep;
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+pub(crate) use journal::Journal;
+use neo_protocol::{Failure, FileState};
+pub use pending::{Pending, Rollback};
+pub use restore::Restore;
+pub use sweep::Sweep;
+
+use self::blobs::Blobs;
+
+/// The folder that holds journals and earlier contents. It must be out of every guest's reach.
+#[derive(Debug, Clone)]
+pub struct UndoStore(PathBuf);
+
+impl UndoStore {
+    pub fn new(folder: PathBuf) -> Self {
+        Self(folder)
+    }
+
+    /// The names of the journals that have not been closed.
+    pub fn pending(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.journals()).into_iter().flatten().flatten();
+        entries
+            .filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".log")?.to_owned()))
+            .collect()
+    }
+
+    /// Deletes a journal. Call it only once its changes are recorded elsewhere, or rolled back.
+    pub fn close(&self, name: &str) {
+        for kind in ["log", "slots", "sweep", "began"] {
+            let _ = fs::remove_file(self.journal_file(name, kind));
+        }
+    }
+
+    /// Keeps other processes from undoing, recovering or collecting until the result is dropped.
+    pub fn lock(&self) -> Result<File, Failure> {
+        let lock = || {
+            make_folder(&self.0)?;
+            let file = File::create(self.0.join("lock"))?;
+            file.lock().map(|()| file)
+        };
+        lock().map_err(|error| self.failure(&error))
+    }
+
+    /// What a file held, if it is no longer than `limit`.
+    pub fn content(&self, state: &FileState, limit: u64) -> Result<Option<Vec<u8>>, Failure> {
+        match state {
+            FileState::File { size, .. } if *size > limit => Ok(None),
+            FileState::File { hash, .. } => {
+                fs::read(self.blobs().path(hash)).map(Some).map_err(|error| self.failure(&error))
+            }
+            _ => Ok(Some(Vec::new())),
+        }
+    }
+
+    /// Whether collecting is due, as it is once an hour. Saying yes starts the next hour.
+    pub fn is_due_for_collection(&self) -> bool {
+        let stamp = self.0.join("collected");
+        let age =
+            stamp.metadata().and_then(|stamp| stamp.modified()).ok().and_then(|time| time.elapsed().ok());
+        age.is_none_or(|age| age > Duration::from_secs(3600)) && fs::write(stamp, "\n").is_ok()
+    }
+
+    /// Deletes every content that is not in `wanted`, was stored before `asked`, and that no open
+    /// journal can need.
+    pub fn collect(&self, wanted: &HashSet<String>, asked: SystemTime) {
+        self.blobs().collect(wanted, asked);
+    }
+
+    /// When the oldest open journal began, or else now. Contents stored since may be in use.
+    pub fn in_use_since(&self) -> SystemTime {
+        let began =
+            |name: &String| self.journal_file(name, "began").metadata().and_then(|file| file.modified()).ok();
+        let now = SystemTime::now();
+        // The file system's clock lags the system's a little.
+        self.pending().iter().filter_map(began).fold(now, SystemTime::min) - Duration::from_secs(2)
+    }
+
+    fn blobs(&self) -> Blobs {
+        Blobs(self.0.join("contents"))
+    }
+
+    fn journals(&self) -> PathBuf {
+        self.0.join("journals")
+    }
+
+    fn journal_file(&self, name: &str, kind: &str) -> PathBuf {
+        self.journals().join(format!("{name}.{kind}"))
+    }
+
+    fn failure(&self, error: &io::Error) -> Failure {
+        Failure::failed(format!(
+            "the undo journal in {} failed: {error}; check that its disk is not full",
+            self.0.display()
+        ))
+    }
+}
+
+fn make_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    File::open(folder)?.sync_all()
+}

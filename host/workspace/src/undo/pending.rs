@@ -1,0 +1,158 @@
+//! The reading end: a journal whose call has ended, one way or another.
+
+use std::collections::{BTreeMap, HashMap};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use neo_protocol::{Failure, FileChange, FileState, limits};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::blobs::Keep;
+use super::journal::Line;
+use super::progress::{Slot, now};
+use super::{UndoStore, restore, sweep};
+use crate::resolve::Root;
+
+pub struct Pending {
+    store: UndoStore,
+    name: String,
+    pub workspace: PathBuf,
+    pub title: String,
+    /// What it did that cannot be undone.
+    pub lasting: Vec<String>,
+    /// Each path's earlier state, and how the call left it.
+    entries: BTreeMap<String, (FileState, Slot)>,
+    /// Where each path's slot is on disk.
+    positions: HashMap<String, usize>,
+    copied: AtomicU64,
+}
+
+#[derive(Debug, Default)]
+pub struct Rollback {
+    /// What was taken back, where it could be kept.
+    pub changes: Vec<FileChange>,
+    /// Paths that were left as they are, each with why.
+    pub kept: Vec<String>,
+}
+
+impl Pending {
+    /// `None` if the call changed nothing, and so wrote no journal.
+    pub fn open(store: &UndoStore, name: &str) -> Result<Option<Self>, Failure> {
+        let log = match fs::read(store.journal_file(name, "log")) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            log => log.map_err(|error| store.failure(&error))?,
+        };
+        let slots = fs::read(store.journal_file(name, "slots")).unwrap_or_default();
+        let mut slots = slots.as_chunks().0.iter().map(Slot::from_bytes);
+        let (store, name) = (store.clone(), name.to_owned());
+        let mut pending = Self {
+            store,
+            name,
+            workspace: PathBuf::new(),
+            title: String::new(),
+            lasting: Vec::new(),
+            entries: BTreeMap::new(),
+            positions: HashMap::new(),
+            copied: 0.into(),
+        };
+        // A torn line was never acted on.
+        for line in log.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
+            match line {
+                Line::Began { workspace, title } => (pending.workspace, pending.title) = (workspace, title),
+                Line::Before { path, state } => {
+                    pending.positions.insert(path.clone(), pending.entries.len());
+                    pending.entries.insert(path, (state, slots.next().unwrap_or_default()));
+                }
+                Line::Lasting(what) => pending.lasting.push(what),
+            }
+        }
+        if pending.workspace != Path::new("") {
+            sweep::adopt_unfinished(&pending.store, &pending.name, &pending.workspace, &mut pending.entries)?;
+        }
+        Ok(Some(pending))
+    }
+
+    /// What the call changed, with the new contents kept so that it can be redone.
+    pub fn changes(&self) -> Result<Vec<FileChange>, Failure> {
+        let mut changes = Vec::new();
+        self.each(|root, path, before, slot| {
+            let change = self
+                .change(root, path, before, slot, Keep::Copy)
+                .map_err(|error| self.store.failure(&error))?;
+            changes.extend((change.before != change.after).then_some(change));
+            Ok(())
+        })?;
+        Ok(changes)
+    }
+
+    /// Puts back each path that is still as the call left it. With `keep`, what the call wrote is stored first.
+    pub fn roll_back(&self, keep: bool) -> Result<Rollback, Failure> {
+        let mut rollback = Rollback::default();
+        self.each(|root, path, before, slot| {
+            // A full disk must not stop a rollback.
+            let kept = keep.then(|| self.change(root, path, before, slot, Keep::Copy).ok()).flatten();
+            match kept.map_or_else(|| self.change(root, path, before, slot, Keep::No), Ok) {
+                Ok(change) if change.before == change.after => {}
+                Ok(change) if change.contested => {
+                    rollback.kept.push(format!("`{path}`, which someone else has changed since"))
+                }
+                Ok(change) => rollback.changes.push(change),
+                Err(error) => rollback.kept.push(format!("`{path}`: {error}")),
+            }
+            Ok(())
+        })?;
+        if !rollback.changes.is_empty() {
+            let root = Root::open(&self.workspace)?;
+            for step in restore::steps(&rollback.changes) {
+                self.mark_busy(step.path);
+                let problem = step.take(&root, &self.store.blobs()).err();
+                rollback.kept.extend(problem.map(|error| format!("`{}`: {error}", step.path)));
+            }
+        }
+        rollback.kept.dedup();
+        Ok(rollback)
+    }
+
+    pub fn close(self) {
+        self.store.close(&self.name);
+    }
+
+    /// So that a rollback which is itself killed can be finished by the next.
+    fn mark_busy(&self, path: &str) {
+        let (Some(position), Some((_, slot))) = (self.positions.get(path), self.entries.get(path)) else {
+            return;
+        };
+        let slot = Slot { busy_since: now(), sizes: (0, u64::MAX), ..*slot };
+        let slots = fs::File::options().write(true).open(self.store.journal_file(&self.name, "slots"));
+        let _ = slots.and_then(|slots| slots.write_all_at(&slot.to_bytes(), (position * Slot::BYTES) as u64));
+    }
+
+    fn each(
+        &self,
+        mut visit: impl FnMut(&Root, &str, &FileState, &Slot) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        if self.entries.is_empty() {
+            return Ok(());
+        }
+        let root = Root::open(&self.workspace)?;
+        self.entries.iter().try_for_each(|(path, (before, slot))| visit(&root, path, before, slot))
+    }
+
+    fn change(
+        &self,
+        root: &Root,
+        path: &str,
+        before: &FileState,
+        slot: &Slot,
+        keep: Keep,
+    ) -> io::Result<FileChange> {
+        let now = root.metadata(path)?;
+        // Only a command can make more than this. It can still be undone, but not redone.
+        let size = now.as_ref().map_or(0, |metadata| metadata.len());
+        let fits = self.copied.fetch_add(size, Ordering::Relaxed) + size <= 2 * limits::JOURNAL_BYTES;
+        let after = root.state(path, &self.store.blobs(), if fits { keep } else { Keep::No })?;
+        let contested = !slot.explains(now.as_ref());
+        Ok(FileChange { path: path.to_owned(), before: before.clone(), after, contested })
+    }
+}

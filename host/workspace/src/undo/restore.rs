@@ -1,0 +1,157 @@
+//! Puts paths back into an earlier state.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::Path;
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
+use neo_protocol::{Failure, FileChange, FileState};
+
+use super::blobs::{Blobs, Keep};
+use super::{Journal, UndoStore};
+use crate::resolve::{Root, join, parent_of};
+
+/// An undo that has been thought through, and has changed nothing yet. A redo is the undo of the
+/// reversed changes.
+pub struct Restore {
+    root: Root,
+    store: UndoStore,
+    /// Each `after` is what is there now.
+    pub changes: Vec<FileChange>,
+    /// The paths where it would destroy, or run into, later work.
+    pub conflicts: Vec<String>,
+}
+
+impl Restore {
+    /// With `force`, it also plans to overwrite later work, which is stored first.
+    pub fn prepare(
+        store: &UndoStore,
+        workspace: &Path,
+        changes: Vec<FileChange>,
+        force: bool,
+    ) -> Result<Self, Failure> {
+        let mut restore = Self {
+            root: Root::open(workspace)?,
+            store: store.clone(),
+            changes: Vec::new(),
+            conflicts: Vec::new(),
+        };
+        let mut planned: HashSet<String> = changes.iter().map(|change| change.path.clone()).collect();
+        for change in changes {
+            let path = change.path.clone();
+            restore
+                .plan(change, &mut planned, force)
+                .map_err(|error| Failure::failed(format!("nothing was changed: `{path}`: {error}")))?;
+        }
+        restore.conflicts.sort();
+        Ok(restore)
+    }
+
+    fn plan(&mut self, mut change: FileChange, planned: &mut HashSet<String>, force: bool) -> io::Result<()> {
+        let blobs = self.store.blobs();
+        let now = self.root.state(&change.path, &blobs, if force { Keep::Durably } else { Keep::No })?;
+        if now == change.before {
+            return Ok(());
+        }
+        if now != change.after || change.contested {
+            self.conflicts.push(change.path.clone());
+        }
+        if let FileState::File { hash, .. } = &change.before {
+            blobs.open(hash)?;
+        }
+        (change.after, change.contested) = (now, false);
+
+        // Later work can also be a new file in a folder that is to go, or a folder that has gone.
+        let mut in_the_way = Vec::new();
+        if change.after.is_folder() && !change.before.is_folder() {
+            let place = self.root.exactly(&change.path)?.ok_or(io::ErrorKind::NotFound)?;
+            for entry in place.parent.open_dir_nofollow(&place.name)?.entries()? {
+                in_the_way
+                    .push((join(&change.path, &entry?.file_name().to_string_lossy()), FileState::Absent));
+            }
+        }
+        let parent = parent_of(&change.path);
+        if change.before != FileState::Absent
+            && !parent.is_empty()
+            && !self.root.state(parent, &blobs, Keep::No)?.is_folder()
+        {
+            in_the_way.push((parent.to_owned(), FileState::Folder { mode: 0o755 }));
+        }
+        self.changes.push(change);
+        for (path, before) in in_the_way {
+            if planned.insert(path.clone()) {
+                self.plan(
+                    FileChange { path, before, after: FileState::Absent, contested: true },
+                    planned,
+                    force,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Does it, under a journal of this name, so that one which fails half-way can be rolled back.
+    pub fn apply(&self, journal: &str, title: &str) -> Result<(), Failure> {
+        let mut journal =
+            Journal::new(self.store.clone(), journal.to_owned(), title.to_owned(), self.root.clone());
+        for step in steps(&self.changes) {
+            journal.forget_what_was_kept();
+            let taken =
+                journal.changing(&[step.path.to_owned()], || step.take(&self.root, &self.store.blobs()))?;
+            taken
+                .map_err(|error| Failure::failed(format!("nothing was changed: `{}`: {error}", step.path)))?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct Step<'a> {
+    pub path: &'a str,
+    /// `Absent` removes what is there. Anything else finds the place empty, or holding its own kind.
+    state: &'a FileState,
+}
+
+/// Removals from the deepest path up, and then what is to be there from the top down.
+pub(super) fn steps(changes: &[FileChange]) -> Vec<Step<'_>> {
+    let mut changes: Vec<&FileChange> = changes.iter().collect();
+    changes.sort_by_key(|change| &change.path);
+    let in_the_way = changes
+        .iter()
+        .rev()
+        .filter(|change| change.after != FileState::Absent && !change.after.is_same_kind(&change.before));
+    let wanted = changes.iter().filter(|change| change.before != FileState::Absent);
+    let removals = in_the_way.map(|change| Step { path: &change.path, state: &FileState::Absent });
+    removals.chain(wanted.map(|change| Step { path: &change.path, state: &change.before })).collect()
+}
+
+impl Step<'_> {
+    pub fn take(&self, root: &Root, blobs: &Blobs) -> io::Result<()> {
+        let place = root.exactly(self.path)?.ok_or_else(|| io::Error::other("its folder is gone"))?;
+        let (folder, name) = (&place.parent, &place.name);
+        // Made anew rather than overwritten, so that its other hard links stay as they are.
+        let make_room = || if place.metadata.is_some() { folder.remove_file(name) } else { Ok(()) };
+        match self.state {
+            FileState::Absent if place.is_folder() => folder.remove_dir(name),
+            FileState::Absent => folder.remove_file(name),
+            FileState::Folder { mode } => {
+                if !place.is_folder() {
+                    folder.create_dir(name)?;
+                }
+                folder.set_permissions(name, Permissions::from_mode(*mode))
+            }
+            FileState::Link { target } => make_room().and_then(|()| folder.symlink_contents(target, name)),
+            FileState::File { hash, mode, .. } => {
+                let mut content = blobs.open(hash)?;
+                make_room()?;
+                let mut file =
+                    folder.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600))?;
+                io::copy(&mut content, &mut file)?;
+                file.set_permissions(Permissions::from_mode(*mode))
+            }
+            FileState::Other => {
+                Err(io::Error::other("it was a pipe, socket or device, which Neo cannot make"))
+            }
+        }
+    }
+}

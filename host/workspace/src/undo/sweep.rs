@@ -1,0 +1,289 @@
+//! Undo for a command, whose file calls Neo does not see. The workspace is surveyed before and after it.
+//!
+//! Each survey is remembered, so only the first has to copy every file.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::Dir;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use neo_protocol::{Failure, FileState, limits};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::blobs::Keep;
+use super::progress::{SLACK, Slot, now};
+use super::state::{Fingerprint, changed_at};
+use super::{Journal, UndoStore};
+use crate::resolve::{Place, Root, join, parent_of};
+
+#[derive(Default, Serialize, Deserialize)]
+struct Survey {
+    taken: u64,
+    /// A state of `None` is a folder or a file that was passed over.
+    paths: BTreeMap<String, Seen>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Seen {
+    print: Fingerprint,
+    changed: u64,
+    state: Option<FileState>,
+}
+
+/// Lasts while a command runs. Dropping it records what the command changed.
+pub struct Sweep {
+    journal: Arc<Mutex<Journal>>,
+    before: Survey,
+    file: PathBuf,
+}
+
+impl Sweep {
+    /// `None` if the workspace is too large, which the journal then notes.
+    pub(crate) fn begin(shared: &Arc<Mutex<Journal>>) -> Result<Option<Self>, Failure> {
+        let mut journal = shared.lock();
+        journal.sync()?;
+        let (store, file) = (journal.store.clone(), journal.store.journal_file(&journal.name, "sweep"));
+        let remembered = store.0.join(format!(
+            "survey-{}",
+            hex::encode(&Sha256::digest(journal.root.path().as_os_str().as_encoded_bytes())[..16])
+        ));
+        let earlier = fs::read(&remembered)
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .unwrap_or_default();
+        let before = match Surveyor::survey(&journal.root, &store, &earlier, true) {
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                journal.note_lasting(
+                    "that command's changes to files, since the workspace is too large to copy first",
+                )?;
+                return Ok(None);
+            }
+            survey => survey.map_err(|error| store.failure(&error))?,
+        };
+        let save = || {
+            let json = serde_json::to_vec(&before)?;
+            fs::write(&file, &json)?;
+            // If two race, a torn one only means that the next survey copies again.
+            fs::write(remembered, json)
+        };
+        save().map_err(|error| store.failure(&error))?;
+        Ok(Some(Self { journal: shared.clone(), before, file }))
+    }
+
+    /// Shows that the command still runs. After a crash, later changes are taken for someone else's.
+    pub fn pulse(&self) {
+        let _ = fs::File::open(&self.file).and_then(|file| file.set_modified(SystemTime::now()));
+    }
+
+    fn end(&self) -> Result<(), Failure> {
+        let mut journal = self.journal.lock();
+        let after = Surveyor::survey(&journal.root, &journal.store, &self.before, false)
+            .map_err(|error| journal.store.failure(&error))?;
+        let mut passed_over = Vec::new();
+        for (path, was, is) in differences(&self.before, &after) {
+            match was.state {
+                Some(state) => journal.adopt(path, state, was.print, is.print)?,
+                None => passed_over.push(format!("`{path}`")),
+            }
+        }
+        if !passed_over.is_empty() {
+            passed_over.truncate(10);
+            journal
+                .note_lasting(&format!("changes to {}, of which no copy was kept", passed_over.join(", ")))?;
+        }
+        fs::remove_file(&self.file).map_err(|error| journal.store.failure(&error))
+    }
+}
+
+impl Drop for Sweep {
+    fn drop(&mut self) {
+        self.pulse();
+        // If this fails the survey stays on disk, and whoever opens the journal finishes the work.
+        let _ = self.end();
+    }
+}
+
+/// Adds what a command changed, if its process died while it ran.
+pub(super) fn adopt_unfinished(
+    store: &UndoStore,
+    name: &str,
+    workspace: &Path,
+    entries: &mut BTreeMap<String, (FileState, Slot)>,
+) -> Result<(), Failure> {
+    let file = store.journal_file(name, "sweep");
+    // A torn survey means that the command was never started.
+    let Some(before) = fs::read(&file).ok().and_then(|json| serde_json::from_slice::<Survey>(&json).ok())
+    else {
+        return Ok(());
+    };
+    let last_pulse = file
+        .metadata()
+        .and_then(|file| file.modified())
+        .ok()
+        .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+    let ended = (last_pulse.unwrap_or_default() + SLACK).as_nanos() as u64;
+    let after = Surveyor::survey(&Root::open(workspace)?, store, &before, false)
+        .map_err(|error| store.failure(&error))?;
+    for (path, was, is) in differences(&before, &after) {
+        if let Some(state) = was.state {
+            let (_, slot) = entries.entry(path.to_owned()).or_insert((state, Slot::default()));
+            *slot = Slot {
+                left_as: is.print,
+                contested: slot.contested || is.changed > ended,
+                ..Slot::default()
+            };
+        }
+    }
+    Ok(())
+}
+
+/// Each path that differs, as it was and as it is.
+fn differences<'a>(before: &'a Survey, after: &'a Survey) -> impl Iterator<Item = (&'a str, Seen, Seen)> {
+    let absent = || Seen { print: Fingerprint::default(), changed: 0, state: Some(FileState::Absent) };
+    let new = after.paths.keys().filter(|path| !before.paths.contains_key(*path));
+    before.paths.keys().chain(new).filter_map(move |path| {
+        let (was, is) = (
+            before.paths.get(path).cloned().unwrap_or_else(absent),
+            after.paths.get(path).cloned().unwrap_or_else(absent),
+        );
+        // Within one tick of the clock, a write can leave no trace but its content.
+        let is_file = matches!(was.state, Some(FileState::File { .. }));
+        (was.print != is.print || is_file && is.changed >= before.racy_since()).then_some((
+            path.as_str(),
+            was,
+            is,
+        ))
+    })
+}
+
+impl Survey {
+    fn racy_since(&self) -> u64 {
+        self.taken.saturating_sub(20_000_000)
+    }
+}
+
+struct Surveyor<'a> {
+    store: &'a UndoStore,
+    earlier: &'a Survey,
+    /// The survey before a command copies contents. The one after only looks.
+    copies: bool,
+    survey: Survey,
+    rules: Vec<Gitignore>,
+    bytes: u64,
+}
+
+impl Surveyor<'_> {
+    fn survey(root: &Root, store: &UndoStore, earlier: &Survey, copies: bool) -> io::Result<Survey> {
+        let survey = Survey { taken: now(), paths: BTreeMap::new() };
+        let mut surveyor = Surveyor { store, earlier, copies, survey, rules: Vec::new(), bytes: 0 };
+        surveyor.walk(root.dir(), "")?;
+        Ok(surveyor.survey)
+    }
+
+    fn walk(&mut self, dir: &Arc<Dir>, folder: &str) -> io::Result<()> {
+        self.rules.push(ignore_rules(dir, folder));
+        for entry in dir.entries()? {
+            let Ok(name) = entry?.file_name().into_string() else { continue };
+            // It may vanish while it is being looked at.
+            let Ok(metadata) = dir.symlink_metadata(&name) else { continue };
+            let (print, changed, is_folder) =
+                (Fingerprint::of(Some(&metadata)), changed_at(&metadata), metadata.is_dir());
+            let place = Place {
+                parent: dir.clone(),
+                path: join(folder, &name),
+                name,
+                metadata: Some(metadata),
+                must_be_folder: false,
+            };
+            let inside = (is_folder && !self.passes_over(&place))
+                .then(|| dir.open_dir_nofollow(&place.name).ok())
+                .flatten();
+            let state = match &inside {
+                None if is_folder => None,
+                _ if self.copies => self.state(&place, print, changed)?,
+                _ => Some(FileState::Other),
+            };
+            // A new folder that is passed over is left out, since undo could not empty it.
+            if state.is_some() || self.copies || self.earlier.paths.contains_key(&place.path) {
+                self.survey.paths.insert(place.path.clone(), Seen { print, changed, state });
+            }
+            if self.copies
+                && (self.bytes > limits::JOURNAL_BYTES || self.survey.paths.len() > limits::SURVEYED_PATHS)
+            {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+            if let Some(inside) = inside {
+                self.walk(&Arc::new(inside), &place.path)?;
+            }
+        }
+        self.rules.pop();
+        Ok(())
+    }
+
+    /// After the command, a folder is treated as it was before, whatever the rules now say.
+    fn passes_over(&self, folder: &Place) -> bool {
+        if let Some(seen) = self.earlier.paths.get(&folder.path).filter(|_| !self.copies) {
+            return seen.state.is_none();
+        }
+        // Undo must be able to empty a new folder, and so must know all that is in it.
+        if !self.copies
+            && !self.earlier.paths.contains_key(parent_of(&folder.path))
+            && folder.path.contains('/')
+        {
+            return folder.path.matches('/').count() + 1 >= limits::PATH_DEPTH;
+        }
+        let ruling = self
+            .rules
+            .iter()
+            .rev()
+            .map(|rules| rules.matched(format!("/{}", folder.path), true))
+            .find(|ruling| !ruling.is_none());
+        folder.name == ".git"
+            || folder.path.matches('/').count() + 1 >= limits::PATH_DEPTH
+            || ruling.is_some_and(|ruling| ruling.is_ignore())
+    }
+
+    fn state(&mut self, place: &Place, print: Fingerprint, changed: u64) -> io::Result<Option<FileState>> {
+        if print.size > limits::SURVEYED_FILE_BYTES {
+            return Ok(None);
+        }
+        self.bytes += print.size;
+        let blobs = self.store.blobs();
+        let unchanged = |seen: &&Seen| {
+            (seen.print, seen.changed) == (print, changed) && changed < self.earlier.racy_since()
+        };
+        if let Some(Some(state @ FileState::File { hash, size, .. })) =
+            self.earlier.paths.get(&place.path).filter(unchanged).map(|seen| &seen.state)
+            && blobs.renew(hash, *size, Keep::Copy)
+        {
+            return Ok(Some(state.clone()));
+        }
+        match place.state(&blobs, Keep::Copy) {
+            Err(error)
+                if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) =>
+            {
+                Ok(None)
+            }
+            state => Ok(Some(state?).filter(|state| *state != FileState::Other)),
+        }
+    }
+}
+
+fn ignore_rules(dir: &Dir, folder: &str) -> Gitignore {
+    let mut text = String::new();
+    if dir.symlink_metadata(".gitignore").is_ok_and(|metadata| metadata.is_file()) {
+        let _ = dir
+            .open(".gitignore")
+            .and_then(|file| file.take(limits::TEXT_FILE_BYTES as u64).read_to_string(&mut text));
+    }
+    let mut rules = GitignoreBuilder::new(format!("/{folder}"));
+    text.trim_start_matches('\u{feff}').lines().for_each(|line| _ = rules.add_line(None, line));
+    rules.build().unwrap_or_else(|_| Gitignore::empty())
+}

@@ -1,0 +1,83 @@
+//! Text files, which are written back as they were encoded.
+
+use neo_sdk::{Error, Result};
+
+/// Half of Neo's limit on an output, which leaves room for JSON's escapes.
+const MAX_BYTES: u64 = 4 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Encoding {
+    Utf8,
+    Utf8WithMark,
+    Utf16Little,
+    Utf16Big,
+}
+
+pub struct TextFile {
+    pub text: String,
+    encoding: Encoding,
+}
+
+impl TextFile {
+    pub fn read(path: &str) -> Result<Self> {
+        let cannot_read = |cause: String| Error::failed(format!("cannot read `{path}`: {cause}"));
+        let metadata = std::fs::metadata(path).map_err(|error| cannot_read(error.to_string()))?;
+        if metadata.is_dir() {
+            return Err(cannot_read("it is a folder; use list_files".into()));
+        }
+        if metadata.len() > MAX_BYTES {
+            return Err(cannot_read(format!("it has {} bytes, and the limit is 4 MiB", metadata.len())));
+        }
+        let bytes = std::fs::read(path).map_err(|error| cannot_read(error.to_string()))?;
+        Self::decode(&bytes).ok_or_else(|| cannot_read("it is not UTF-8 or UTF-16 text".into()))
+    }
+
+    pub fn write(&self, path: &str) -> Result<()> {
+        std::fs::write(path, self.encode())
+            .map_err(|error| Error::failed(format!("cannot write `{path}`: {error}")))
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let utf8 = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).ok();
+        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+            let (pairs, []) = bytes.as_chunks() else { return None };
+            char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+        };
+        let (text, encoding) = match bytes {
+            [0xFF, 0xFE, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, Encoding::Utf16Little),
+            [0xFE, 0xFF, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, Encoding::Utf16Big),
+            [0xEF, 0xBB, 0xBF, rest @ ..] => (utf8(rest)?, Encoding::Utf8WithMark),
+            _ => (utf8(bytes)?, Encoding::Utf8),
+        };
+        Some(Self { text, encoding })
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let marked = || format!("\u{feff}{}", self.text);
+        match self.encoding {
+            Encoding::Utf8 => self.text.clone().into_bytes(),
+            Encoding::Utf8WithMark => marked().into_bytes(),
+            Encoding::Utf16Little => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Encoding::Utf16Big => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::TextFile;
+
+    #[test]
+    fn a_byte_order_mark_picks_the_encoding_and_comes_back() {
+        for bytes in [
+            &b"\xC3\xA4\r\n"[..],
+            b"\xEF\xBB\xBF\xC3\xA4\r\n",
+            b"\xFF\xFE\xE4\0\r\0\n\0",
+            b"\xFE\xFF\0\xE4\0\r\0\n",
+        ] {
+            let file = TextFile::decode(bytes).unwrap();
+            assert_eq!((file.text.as_str(), &file.encode()[..]), ("ä\r\n", bytes));
+        }
+        assert!(TextFile::decode(b"\x89PNG").is_none());
+    }
+}
