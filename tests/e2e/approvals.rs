@@ -147,6 +147,13 @@ async fn a_standing_answer_covers_only_its_conversation_neuro_and_host() {
     turn("c", &other_host, Some(json!({ "allow": false }))).await;
     assert_eq!(desk.bodies().len(), 6);
 
+    if cfg!(target_os = "linux") {
+        turn("a", "run_command command=cat stdin=one", Some(json!({ "allow": true, "scope": "always" })))
+            .await;
+        turn("a", "run_command command=cat stdin=one", None).await;
+        turn("a", "run_command command=cat stdin=two", Some(json!({ "allow": false }))).await;
+    }
+
     desk.world.neo(&["skill", "revoke", "request"]).await.ok();
     desk.world.neo(&["skill", "grant", "request"]).await.ok();
     turn("a", &call, Some(json!({ "allow": false }))).await;

@@ -147,3 +147,41 @@ async fn a_timeout_or_kill_9_ends_the_whole_process_group_and_rolls_back() {
         assert_eq!((world.read("a.txt").as_deref(), world.read("new.txt")), (Some("original"), None));
     }
 }
+
+#[tokio::test]
+async fn what_was_never_copied_is_not_lost_by_taking_back_its_move() {
+    let world = World::new();
+    world.admit("command", "command", "[capabilities]\ncommands = [['sh']]").await;
+    world.write(".gitignore", "data/\n");
+    for path in ["project/.git/HEAD", "project/a.txt", "data/one", "data/two"] {
+        world.write(path, path);
+    }
+    sh(&world, "mv project moved").await;
+    assert_has(world.neo(&["undo"]).await.exits(1).stderr, "moved/.git");
+
+    let failing = json!({ "command": ["sh", "-c", "mv data/one out; echo x > new; exit 1"] });
+    let failure = world.call_with(&["--yes"], "command", failing).await;
+    assert_has(&failure, "except for `out`");
+    assert_has(&failure, "that took back `new`, which `neo redo 2` restores");
+    assert_eq!((world.read("out").as_deref(), world.read("new")), (Some("data/one"), None));
+    world.neo(&["redo", "2"]).await.ok();
+    assert!(world.read("new").is_some());
+}
+
+#[tokio::test]
+async fn read_only_folders_and_unreadable_files_can_be_undone() {
+    let world = World::new();
+    // Root ignores modes unless it gives up that right.
+    let neo = async |args: &[&str]| {
+        let is_root = rustix::process::geteuid().is_root();
+        let mut command = world.prepare(if is_root { "setpriv" } else { "env" });
+        command
+            .args(is_root.then_some("--bounding-set=-dac_override,-dac_read_search"))
+            .arg(env!("CARGO_BIN_EXE_neo"));
+        Run::of(command.args(args), "").await.ok()
+    };
+    let script = "command=sh -c 'mkdir ro; echo x > ro/f; chmod 555 ro; echo x > s; chmod 000 s'";
+    neo(&["--yes", "skill", "run", "run_command", script]).await;
+    neo(&["undo"]).await;
+    assert_eq!(tree(&world.workspace), Tree::new());
+}

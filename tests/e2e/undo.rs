@@ -119,6 +119,11 @@ async fn a_rollback_keeps_and_reports_what_someone_else_changed_and_spares_a_liv
             [Some("my edit".into()), Some("original".into()), None]
         );
         assert_has(world.neo(&["log"]).await.stdout, "kept `mine`");
+        assert_has(world.neo(&["undo"]).await.exits(1).stderr, "nothing to undo");
+        if crashes {
+            world.neo(&["undo", "2", "--force"]).await.ok();
+            assert_eq!(world.read("mine").unwrap(), "original");
+        }
     }
 }
 

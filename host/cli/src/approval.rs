@@ -10,9 +10,6 @@ use neo_runtime::{Answer, AskedNode, Question, Runtime};
 use crate::keyboard;
 use crate::output::{self, PLAIN, YELLOW};
 
-/// A longer value would push the rest of the question off the screen.
-const SHOWN_CHARS: usize = 2_000;
-
 /// Runs work that is outside any chat, asking whatever comes up on the way.
 pub async fn attending<T>(runtime: &Runtime, work: impl Future<Output = T>) -> T {
     let mut questions = runtime.questions();
@@ -67,21 +64,20 @@ fn describe(node: &AskedNode) -> Vec<String> {
     lines.extend(
         node.consent.iter().map(|wish| format!("    is granted from now on: {}", text::one_line(wish))),
     );
+    // Whole, and with nothing dropped: the person must see all that they agree to. These come first, so
+    // that long params cannot push the rest off the screen.
+
+    if node.asks.iter().any(|ask| ask.action.is_irreversible()) {
+        lines.push(format!("    given {}", output::escaped(&node.params.to_string())));
+    }
     for ask in &node.asks {
         let (verb, caveat) = match ask.action {
             Action::Write => ("changes", ""),
             Action::Get => ("fetches from", ""),
             Action::Post => ("sends to", "  (cannot be undone)"),
-            Action::Command => ("runs", "  (outside the sandbox)"),
+            Action::Command => ("runs", "  (outside the sandbox, where effects cannot be undone)"),
         };
-        // Whole, and with nothing dropped: the person must see all that they agree to.
         lines.push(format!("    {verb} {}{caveat}", output::escaped(&ask.target)));
-    }
-    if node.asks.iter().any(|ask| ask.action.is_irreversible()) {
-        let params = output::escaped(&node.params.to_string());
-        let hidden = params.chars().count().saturating_sub(SHOWN_CHARS);
-        let rest = if hidden > 0 { format!(" and {hidden} more characters") } else { String::new() };
-        lines.push(format!("    with {}{rest}", text::shorten(&params, SHOWN_CHARS)));
     }
     lines
 }

@@ -89,6 +89,10 @@ impl Chat<'_> {
 
     fn cancel(&mut self, told: Told) {
         self.ending |= told == Told::Terminate || !Keyboard::is_a_terminal();
+        if Keyboard::is_a_terminal() {
+            // The terminal has echoed ^C.
+            output::prompt("\n");
+        }
         self.runtime.cancel(&self.cid);
     }
 

@@ -17,7 +17,7 @@ pub enum FileState {
     Link {
         target: String,
     },
-    /// A pipe, socket or device.
+    /// A pipe, a socket, a device, or a file that Neo may not read.
     Other,
 }
 

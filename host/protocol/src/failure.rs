@@ -68,6 +68,11 @@ impl Failure {
         Self::new(FailureKind::Failed, message)
     }
 
+    /// For a task that panicked.
+    pub fn bug(panic: impl fmt::Display) -> Self {
+        Self::failed(format!("Neo hit a bug ({panic}); please report it"))
+    }
+
     pub fn cancelled() -> Self {
         Self::new(FailureKind::Cancelled, "it was cancelled")
     }

@@ -59,8 +59,10 @@ pub enum Answer {
     No,
 }
 
+type Waiting = (Arc<Question>, oneshot::Sender<Answer>);
+
 pub(crate) struct Questions {
-    open: Mutex<HashMap<String, (Arc<Question>, oneshot::Sender<Answer>)>>,
+    open: Mutex<HashMap<String, Waiting>>,
     asked: broadcast::Sender<Arc<Question>>,
 }
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::settle::except;
 use neo_policy::sandbox::{Bounds, Call, Outcome, Report};
 use neo_policy::{Grant, Standing};
 use neo_protocol::{Failure, Object};
@@ -100,9 +99,7 @@ impl Scope {
         if journal.is_some() || !report.touched.irreversible.is_empty() {
             let lasting = report.touched.irreversible.iter().cloned().collect();
             result = match (self.settle(journal, result.is_ok(), lasting).await, result) {
-                (Ok(kept), Err(failure)) if !kept.is_empty() => {
-                    Err(failure.adding(&format!("its changes were rolled back{}", except(&kept))))
-                }
+                (Ok(Some(told)), Err(failure)) => Err(failure.adding(&told)),
                 (Err(trouble), Err(failure)) => {
                     Err(failure.adding(&format!("its changes may not all be rolled back: {trouble}")))
                 }

@@ -49,6 +49,6 @@ fn describe(state: &FileState) -> String {
         FileState::File { size, mode, .. } => format!("a file of {size} bytes, mode {mode:o}"),
         FileState::Folder { mode } => format!("a folder, mode {mode:o}"),
         FileState::Link { target } => format!("a link to {}", text::one_line(target)),
-        FileState::Other => "a pipe, socket or device".into(),
+        FileState::Other => "something that Neo cannot read".into(),
     }
 }

@@ -11,6 +11,8 @@ use serde::Serialize;
 use crate::settle::blocking;
 use crate::{Runtime, diff};
 
+const CHANGES: [&str; 3] = ["created", "changed", "deleted"];
+
 /// One turn or run in the log.
 #[derive(Debug, Serialize)]
 pub struct LogEntry {
@@ -84,9 +86,7 @@ impl Runtime {
         let runtime = self.clone();
         // A task of its own, so that a caller who hangs up cannot leave it half done.
         let restoring = tokio::spawn(async move { runtime.restore_now(direction, id, force).await });
-        restoring
-            .await
-            .map_err(|error| Failure::failed(format!("Neo hit a bug ({error}); please report it")))?
+        restoring.await.map_err(Failure::bug)?
     }
 
     async fn restore_now(
@@ -184,8 +184,9 @@ impl LogEntry {
         entries.iter().map(Self::to_string).collect::<Vec<_>>().join("\n")
     }
 
-    fn write_details(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for change in ["created", "changed", "deleted"] {
+    /// `verbs` are the words for what it created, changed and deleted.
+    fn write_details(&self, formatter: &mut fmt::Formatter<'_>, verbs: [&str; 3]) -> fmt::Result {
+        for (change, verb) in CHANGES.into_iter().zip(verbs) {
             let paths: Vec<String> = self
                 .files
                 .iter()
@@ -193,7 +194,7 @@ impl LogEntry {
                 .map(|file| file.path.clone())
                 .collect();
             if !paths.is_empty() {
-                write!(formatter, "\n    {change} {}", text::one_line(&text::some_of(&paths)))?;
+                write!(formatter, "\n    {verb} {}", text::one_line(&text::some_of(&paths)))?;
             }
         }
         let notes = self
@@ -218,7 +219,7 @@ impl fmt::Display for LogEntry {
             self.ts.replace('T', " ").replace("+00:00", " UTC"),
             text::one_line(&self.title)
         )?;
-        self.write_details(formatter)
+        self.write_details(formatter, CHANGES)
     }
 }
 
@@ -227,7 +228,10 @@ impl fmt::Display for Restored {
         let LogEntry { id, title, state, .. } = &self.entry;
         let (done, other_way) = if *state == State::Done { ("Redid", "undo") } else { ("Undid", "redo") };
         write!(formatter, "{done} entry {id}: {}", text::one_line(title))?;
-        self.entry.write_details(formatter)?;
+        self.entry.write_details(
+            formatter,
+            if *state == State::Done { CHANGES } else { ["removed", "restored", "brought back"] },
+        )?;
         if !self.overwritten.is_empty() {
             let paths = text::one_line(&text::some_of(&self.overwritten));
             write!(

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use neo_policy::{Ask, Consent, Grant, Standing};
+use neo_policy::{Action, Ask, Consent, Grant, Standing};
 use neo_protocol::{Failure, Object};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
 use crate::Neuro;
@@ -64,10 +65,10 @@ impl Scope {
             self.runtime
                 .0
                 .store
-                .is_approved(&manifest.name, &origin, self.conversation(), &key(ask))
+                .is_approved(&manifest.name, &origin, self.conversation(), &key(ask, params))
                 .unwrap_or(false)
         };
-        node.asks.retain(|ask| seen.insert(key(ask)) && !stands(ask));
+        node.asks.retain(|ask| seen.insert(json!(ask).to_string()) && !stands(ask));
         let mut needs = Needs { neuro: neuro.clone(), node, is_asked_about };
         if !needs.is_met() {
             needs.node.params = params.clone();
@@ -96,7 +97,7 @@ impl Scope {
                 self.runtime.consent_to(neuro).await?;
             }
             if let Some(conversation) = stands_in {
-                let asks = node.asks.iter().map(key).collect();
+                let asks = node.asks.iter().map(|ask| key(ask, &node.params)).collect();
                 self.runtime
                     .0
                     .store
@@ -112,6 +113,12 @@ impl Scope {
     }
 }
 
-fn key(ask: &Ask) -> String {
-    json!(ask).to_string()
+/// What a standing answer is kept under. A yes to one exact command includes the rest of its params,
+/// since `python3` does whatever its stdin says.
+fn key(ask: &Ask, params: &Value) -> String {
+    let mut key = json!(ask);
+    if ask.action == Action::Command && !ask.target.ends_with('…') {
+        key["params"] = hex::encode(Sha256::digest(params.to_string())).into();
+    }
+    key.to_string()
 }

@@ -204,9 +204,7 @@ impl Runtime {
             }
             Ok(Err(Stop::Cancelled)) => (TurnStatus::Cancelled, None),
             Ok(Err(Stop::Failed(notice))) => (TurnStatus::Failed, notice),
-            Err(panic) => {
-                (TurnStatus::Failed, Some(format!("⚠️ Neo hit a bug ({panic}); please report it.")))
-            }
+            Err(panic) => (TurnStatus::Failed, Some(format!("⚠️ {}", Failure::bug(panic)))),
         };
         journal.close(status, notice).await
     }

@@ -13,7 +13,7 @@ pub(crate) fn output(output: &Value) -> String {
 fn field(name: &str, value: &Value) -> String {
     const ONE_LINE: usize = 100;
     let (text, language) = match value {
-        Value::String(text) => (text.clone(), ""),
+        Value::String(text) if !text.is_empty() => (text.clone(), ""),
         _ if value.to_string().len() <= ONE_LINE => (value.to_string(), ""),
         _ => (format!("{value:#}"), "json"),
     };

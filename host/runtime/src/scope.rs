@@ -42,7 +42,10 @@ impl Scope {
         let mut setting = runtime.0.setting.clone();
         if let Some(journal) = &journal {
             // If the conversation's choice cannot be read, nothing may be done unasked that it could have forbidden.
-            setting.mode = runtime.mode_of(&journal.cid).unwrap_or(Mode::Strict);
+            match runtime.mode_of(&journal.cid) {
+                Ok(mode) => setting.mode = mode,
+                Err(_) => (setting.mode, setting.assume_yes) = (Mode::Strict, false),
+            }
         }
         Arc::new(Self {
             setting,

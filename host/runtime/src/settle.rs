@@ -17,9 +17,7 @@ const LARGE_BYTES: u64 = limits::UNDO_BYTES / 32;
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, Failure> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| Failure::failed(format!("Neo hit a bug ({error}); please report it")))?
+    tokio::task::spawn_blocking(work).await.map_err(Failure::bug)?
 }
 
 impl Scope {
@@ -28,13 +26,13 @@ impl Scope {
         Ok(JournalPlace { folder: self.runtime.0.home.undo(), name: self.runtime.journal_name()?, title })
     }
 
-    /// Settles a call that has ended. Returns what its rollback, if any, had to leave in place.
+    /// Settles a call that has ended. Returns what the person should know of its rollback, if anything.
     pub async fn settle(
         &self,
         place: Option<JournalPlace>,
         succeeded: bool,
         lasting: Vec<String>,
-    ) -> Result<Vec<String>, Failure> {
+    ) -> Result<Option<String>, Failure> {
         let runtime = &self.runtime;
         let place = place.map_or_else(|| self.journal_place(), Ok)?;
         let turn = self.journal.as_ref().map(|journal| journal.turn);
@@ -46,7 +44,7 @@ impl Scope {
             // Changes that are not in the log could never be undone.
             runtime.roll_back(&place, turn, lasting, false).await?;
         }
-        kept.map(|()| Vec::new())
+        kept.map(|()| None)
     }
 
     async fn keep(
@@ -101,10 +99,8 @@ impl Runtime {
             }
             let place = JournalPlace { folder: self.0.home.undo(), name, title: String::new() };
             news.push(match self.roll_back(&place, None, Vec::new(), true).await {
-                Ok(kept) => format!(
-                    "a call was cut off, and its changes were rolled back{}; `neo log` shows them",
-                    except(&kept)
-                ),
+                Ok(None) => continue,
+                Ok(Some(told)) => format!("a call was cut off, and {told}"),
                 Err(failure) => {
                     format!("a call was cut off, and its changes cannot be rolled back yet: {failure}")
                 }
@@ -132,7 +128,7 @@ impl Runtime {
         turn: Option<TurnId>,
         lasting: Vec<String>,
         crashed: bool,
-    ) -> Result<Vec<String>, Failure> {
+    ) -> Result<Option<String>, Failure> {
         let (store, name) = (self.undo_store(), place.name.clone());
         // After a crash or a command, Neo is less sure whose changes they are, so it keeps what it takes back.
         let is_unsure = move |pending: &Pending| crashed || !pending.lasting.is_empty();
@@ -147,14 +143,36 @@ impl Runtime {
         let addition = Addition {
             state: State::RolledBack,
             changes,
-            kept: rollback.kept.clone(),
+            kept: if crashed && !rollback.contested.is_empty() { Vec::new() } else { rollback.kept.clone() },
             ..self.addition(place, pending.as_ref(), turn, lasting)
         };
-        if !(addition.changes.is_empty() && addition.lasting.is_empty() && addition.kept.is_empty()) {
-            self.0.store.add_changes(addition).await?;
+        let taken: Vec<String> = addition.changes.iter().map(|change| format!("`{}`", change.path)).collect();
+        let mut told = String::new();
+        if !rollback.kept.is_empty() {
+            told += &format!(", except for {}", text::some_of(&rollback.kept));
+        }
+        if !(taken.is_empty() && addition.lasting.is_empty() && addition.kept.is_empty()) {
+            let id = self.0.store.add_changes(addition).await?;
+            if !taken.is_empty() {
+                told +=
+                    &format!("; that took back {}, which `neo redo {id}` restores", text::some_of(&taken));
+            }
+        }
+        // After a power cut the journal cannot tell whose these are, and they may be half written.
+        if crashed && !rollback.contested.is_empty() {
+            let left = Addition {
+                changes: rollback.contested,
+                kept: rollback.kept,
+                lasting: Vec::new(),
+                ..self.addition(place, pending.as_ref(), turn, Vec::new())
+            };
+            told += &format!(
+                "; `neo undo {} --force` takes back what was kept",
+                self.0.store.add_changes(left).await?
+            );
         }
         pending.into_iter().for_each(Pending::close);
-        Ok(rollback.kept)
+        Ok((!told.is_empty()).then(|| format!("its changes were rolled back{told}")))
     }
 
     fn addition(
@@ -196,9 +214,4 @@ impl Runtime {
         let store = self.undo_store();
         blocking(move || store.lock()).await
     }
-}
-
-/// The end of a sentence about a rollback.
-pub(crate) fn except(kept: &[String]) -> String {
-    if kept.is_empty() { String::new() } else { format!(", except for {}", text::some_of(kept)) }
 }

@@ -59,6 +59,6 @@ impl App {
         let cancel = self.closing.child_token();
         let _on_hang_up = cancel.clone().drop_guard();
         let running = tokio::spawn(work(self.runtime.clone(), cancel));
-        running.await.map_err(|panic| Failure::failed(format!("Neo hit a bug ({panic}); please report it")))
+        running.await.map_err(Failure::bug)
     }
 }

@@ -61,7 +61,7 @@ pub struct Addition {
 #[derive(Debug, Clone, Copy)]
 pub enum Pick {
     Id(i64),
-    /// The newest that is in effect and changed a file.
+    /// The newest that is in effect and changed a file, leaving out what a rollback kept.
     Latest,
     LastUndone,
 }
@@ -116,7 +116,7 @@ impl Store {
         let which = match pick {
             Pick::Id(id) => format!("id = {id}"),
             Pick::Latest => {
-                "state = 'done' AND EXISTS (SELECT 1 FROM changes WHERE changeset = id) ORDER BY id DESC"
+                "state = 'done' AND kept = '[]' AND EXISTS (SELECT 1 FROM changes WHERE changeset = id) ORDER BY id DESC"
                     .into()
             }
             Pick::LastUndone => "state = 'undone' ORDER BY undone DESC".into(),
@@ -126,7 +126,8 @@ impl Store {
     }
 
     /// Drops the changesets that are older than `age` or past `bytes`, but never the newest, and forgets
-    /// the journals that are no longer `on_disk`. Returns the contents that the rest need.
+    /// the journals that are no longer `on_disk`. Returns the contents that the rest need. One changeset counts
+    /// for half of `bytes` at most, so that a single huge one does not push out all the others.
     pub async fn trim_changesets(
         &self,
         age: Duration,
@@ -137,9 +138,10 @@ impl Store {
             db.execute(
                 "DELETE FROM changesets WHERE id < (SELECT max(id) FROM changesets) AND (ts < (unixepoch() - ?1) * 1000 OR id <= (
                     SELECT max(changeset) FROM (
-                        SELECT changeset, sum(total(before ->> 'size') + total(after ->> 'size')) OVER (ORDER BY changeset DESC) AS held
+                        SELECT changeset, sum(min(total(before ->> 'size') + total(after ->> 'size'), ?2 / 2.0))
+                            OVER (ORDER BY changeset DESC) AS held
                         FROM changes GROUP BY changeset
-                    ) WHERE held > ?2))",
+                    ) WHERE held >= ?2))",
                 params![age.as_secs(), bytes],
             )?;
             db.execute(
@@ -177,9 +179,11 @@ fn add(db: &Connection, new: Addition) -> Result<i64> {
     }
     db.prepare_cached("UPDATE changesets SET lasting = ? WHERE id = ?")?
         .execute(params![json!(lasting).to_string(), id])?;
-    // A `before` that is not the last `after` means that someone changed it between two calls.
+    // A `before` that is not the last `after` means that someone changed it between two calls,
+    // unless both calls made the same change, as two that create one folder do.
     let sql = "INSERT INTO changes (changeset, path, before, after, contested) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-               SET after = excluded.after, contested = contested OR excluded.contested OR after != excluded.before";
+               SET after = excluded.after, contested = contested OR excluded.contested
+                   OR after != excluded.before AND (before, after) != (excluded.before, excluded.after)";
     put(db, sql, id, &new.changes)?;
     let mut unchanged =
         db.prepare_cached("DELETE FROM changes WHERE changeset = ? AND path = ? AND before = after")?;

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{Grant, command_line};
 use crate::mode::{Action, Ruling};
 
-/// A standing answer is kept under these two, so it covers this one thing and no more.
+/// One thing to ask about.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Ask {
     pub action: Action,

@@ -14,7 +14,7 @@ use super::UndoStore;
 use super::blobs::Keep;
 use super::progress::{Slot, now};
 use super::state::Fingerprint;
-use crate::resolve::Root;
+use crate::resolve::{Place, Root};
 
 /// One line of a journal's log.
 #[derive(Serialize, Deserialize)]
@@ -42,12 +42,27 @@ pub(crate) struct Journal {
     /// An open file's path may have changed, so its writes find their slots by inode.
     by_inode: HashMap<u64, BTreeSet<usize>>,
     kept_bytes: u64,
+    /// It is an undo's. What that replaces is stored already, and it must not be stopped half-way.
+    pub(super) is_restoring: bool,
+    is_named_on_disk: bool,
 }
 
 impl Journal {
     pub fn new(store: UndoStore, name: String, title: String, root: Root) -> Self {
         let (by_path, by_inode) = Default::default();
-        Self { store, name, root, title, files: None, slots: Vec::new(), by_path, by_inode, kept_bytes: 0 }
+        Self {
+            store,
+            name,
+            root,
+            title,
+            files: None,
+            slots: Vec::new(),
+            by_path,
+            by_inode,
+            kept_bytes: 0,
+            is_restoring: false,
+            is_named_on_disk: false,
+        }
     }
 
     /// Runs an operation that changes these paths, and no others.
@@ -60,18 +75,9 @@ impl Journal {
             let metadata = place.as_ref().and_then(|place| place.metadata.as_ref());
             let print = Fingerprint::of(metadata);
             if !self.by_path.contains_key(path) {
-                self.reserve(path, print.size)?;
-                let state = place
-                    .as_ref()
-                    .map_or(Ok(FileState::Absent), |place| place.state(&self.store.blobs(), Keep::Durably));
-                let state = state.map_err(|error| cannot_keep(path, &error))?;
-                if state == FileState::Other {
-                    return Err(Failure::denied(format!(
-                        "`{path}` is a pipe, socket or device, which could not be put back"
-                    )));
-                }
+                let state = self.earlier_state(path, place.as_ref(), print.size)?;
                 // After a power cut, a new file that is left behind does no harm. A lost one does.
-                must_sync |= state != FileState::Absent;
+                must_sync |= state != FileState::Absent && !self.is_restoring;
                 self.record(path, state, print)?;
             }
             found.push((self.by_path[path], print));
@@ -113,12 +119,13 @@ impl Journal {
         &mut self,
         path: &str,
         state: FileState,
-        was: Fingerprint,
-        is: Fingerprint,
+        (was, is): (Fingerprint, Fingerprint),
+        contested: bool,
     ) -> Result<(), Failure> {
         if !self.by_path.contains_key(path) {
             self.record(path, state, was)?;
         }
+        self.slots[self.by_path[path]].contested |= contested;
         self.begin(self.by_path[path], was, ANY_SIZE)?;
         self.end(self.by_path[path], is)
     }
@@ -127,7 +134,12 @@ impl Journal {
         self.append(&Line::Lasting(what.to_owned()))
     }
 
-    fn reserve(&mut self, path: &str, bytes: u64) -> Result<(), Failure> {
+    fn earlier_state(&mut self, path: &str, place: Option<&Place>, bytes: u64) -> Result<FileState, Failure> {
+        let Some(place) = place else { return Ok(FileState::Absent) };
+        let state = |keep| place.state(&self.store.blobs(), keep).map_err(|error| cannot_keep(path, &error));
+        if self.is_restoring {
+            return state(Keep::Copy);
+        }
         let total = self.kept_bytes.saturating_add(bytes);
         if total > limits::JOURNAL_BYTES {
             let limit = limits::size(limits::JOURNAL_BYTES);
@@ -135,13 +147,14 @@ impl Journal {
                 "`{path}` could not be put back: one call may change {limit} of existing files at most"
             )));
         }
+        let state = state(Keep::Durably)?;
+        if state == FileState::Other {
+            return Err(Failure::denied(format!(
+                "`{path}` is a pipe, socket or device, which could not be put back"
+            )));
+        }
         self.kept_bytes = total;
-        Ok(())
-    }
-
-    /// For an undo, which puts back what fitted once and must not be stopped half-way.
-    pub(super) fn forget_what_was_kept(&mut self) {
-        self.kept_bytes = 0;
+        Ok(state)
     }
 
     fn record(&mut self, path: &str, state: FileState, print: Fingerprint) -> Result<(), Failure> {
@@ -180,14 +193,15 @@ impl Journal {
     }
 
     pub(super) fn sync(&mut self) -> Result<(), Failure> {
-        let folder = self.store.journals();
-        self.on_disk(|log, _| log.sync_data().and_then(|()| super::sync_folder(&folder)))
+        self.on_disk(|log, _| log.sync_data())?;
+        if !self.is_named_on_disk {
+            super::sync_folder(&self.store.journals()).map_err(|error| self.store.failure(&error))?;
+            self.is_named_on_disk = true;
+        }
+        Ok(())
     }
 
-    pub(super) fn on_disk(
-        &mut self,
-        work: impl FnOnce(&mut File, &File) -> io::Result<()>,
-    ) -> Result<(), Failure> {
+    fn on_disk(&mut self, work: impl FnOnce(&mut File, &File) -> io::Result<()>) -> Result<(), Failure> {
         let files = self.files.take().map_or_else(|| self.create(), Ok);
         let worked = files.and_then(|files| {
             let (log, slots) = self.files.insert(files);
@@ -199,7 +213,6 @@ impl Journal {
     fn create(&self) -> io::Result<(File, File)> {
         let file = |kind| self.store.journal_file(&self.name, kind);
         super::make_folder(&self.store.journals())?;
-        File::create(file("began"))?;
         let slots = File::create(file("slots"))?;
         let mut log = File::options().create(true).append(true).open(file("log"))?;
         append(&mut log, &Line::Began { workspace: self.root.path().to_owned(), title: self.title.clone() })?;

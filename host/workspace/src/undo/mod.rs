@@ -45,7 +45,7 @@ impl UndoStore {
 
     /// Deletes a journal. Call it only once its changes are recorded elsewhere, or rolled back.
     pub fn close(&self, name: &str) {
-        for kind in ["log", "slots", "sweep", "began"] {
+        for kind in ["log", "slots", "sweep"] {
             let _ = fs::remove_file(self.journal_file(name, kind));
         }
     }
@@ -87,8 +87,10 @@ impl UndoStore {
 
     /// When the oldest open journal began, or else now. Contents stored since may be in use.
     pub fn in_use_since(&self) -> SystemTime {
-        let began =
-            |name: &String| self.journal_file(name, "began").metadata().and_then(|file| file.modified()).ok();
+        // Where a file's birth is not recorded, nothing is collected while a journal is open.
+        let began = |name: &String| {
+            Some(self.journal_file(name, "log").metadata().ok()?.created().unwrap_or(SystemTime::UNIX_EPOCH))
+        };
         let now = SystemTime::now();
         // The file system's clock lags the system's a little.
         self.pending().iter().filter_map(began).fold(now, SystemTime::min) - Duration::from_secs(2)

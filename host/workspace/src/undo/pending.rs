@@ -34,6 +34,8 @@ pub struct Rollback {
     pub changes: Vec<FileChange>,
     /// Paths that were left as they are, each with why.
     pub kept: Vec<String>,
+    /// The changes to those, so that a person can still have their earlier states.
+    pub contested: Vec<FileChange>,
 }
 
 impl Pending {
@@ -90,12 +92,18 @@ impl Pending {
     pub fn roll_back(&self, keep: bool) -> Result<Rollback, Failure> {
         let mut rollback = Rollback::default();
         self.each(|root, path, before, slot| {
+            let why = if self.lasting.is_empty() {
+                "someone else has changed since"
+            } else {
+                "someone else has changed since, or may be an only copy"
+            };
             // A full disk must not stop a rollback.
             let kept = keep.then(|| self.change(root, path, before, slot, Keep::Copy).ok()).flatten();
             match kept.map_or_else(|| self.change(root, path, before, slot, Keep::No), Ok) {
                 Ok(change) if change.before == change.after => {}
                 Ok(change) if change.contested => {
-                    rollback.kept.push(format!("`{path}`, which someone else has changed since"))
+                    rollback.kept.push(format!("`{path}`, which {why}"));
+                    rollback.contested.push(change);
                 }
                 Ok(change) => rollback.changes.push(change),
                 Err(error) => rollback.kept.push(format!("`{path}`: {error}")),

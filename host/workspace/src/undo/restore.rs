@@ -10,7 +10,7 @@ use neo_protocol::{Failure, FileChange, FileState};
 
 use super::blobs::{Blobs, Keep};
 use super::{Journal, UndoStore};
-use crate::resolve::{Root, join, parent_of};
+use crate::resolve::{Place, Root, join, parent_of};
 
 /// An undo that has been thought through, and has changed nothing yet. A redo is the undo of the
 /// reversed changes.
@@ -95,8 +95,8 @@ impl Restore {
     pub fn apply(&self, journal: &str, title: &str) -> Result<(), Failure> {
         let mut journal =
             Journal::new(self.store.clone(), journal.to_owned(), title.to_owned(), self.root.clone());
+        journal.is_restoring = true;
         for step in steps(&self.changes) {
-            journal.forget_what_was_kept();
             let taken =
                 journal.changing(&[step.path.to_owned()], || step.take(&self.root, &self.store.blobs()))?;
             taken
@@ -128,6 +128,17 @@ pub(super) fn steps(changes: &[FileChange]) -> Vec<Step<'_>> {
 impl Step<'_> {
     pub fn take(&self, root: &Root, blobs: &Blobs) -> io::Result<()> {
         let place = root.exactly(self.path)?.ok_or_else(|| io::Error::other("its folder is gone"))?;
+        // A command may have left the folder read-only.
+        let mode = place.parent.dir_metadata()?.permissions().mode() & 0o7777;
+        if mode & 0o200 != 0 {
+            return self.take_at(&place, blobs);
+        }
+        place.parent.set_permissions(".", Permissions::from_mode(mode | 0o200))?;
+        let taken = self.take_at(&place, blobs);
+        place.parent.set_permissions(".", Permissions::from_mode(mode)).and(taken)
+    }
+
+    fn take_at(&self, place: &Place, blobs: &Blobs) -> io::Result<()> {
         let (folder, name) = (&place.parent, &place.name);
         // Made anew rather than overwritten, so that its other hard links stay as they are.
         let make_room = || if place.metadata.is_some() { folder.remove_file(name) } else { Ok(()) };
@@ -149,9 +160,7 @@ impl Step<'_> {
                 io::copy(&mut content, &mut file)?;
                 file.set_permissions(Permissions::from_mode(*mode))
             }
-            FileState::Other => {
-                Err(io::Error::other("it was a pipe, socket or device, which Neo cannot make"))
-            }
+            FileState::Other => Err(io::Error::other("Neo could not read it, and so has no copy")),
         }
     }
 }

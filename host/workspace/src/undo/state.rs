@@ -78,9 +78,16 @@ impl Place {
         if !metadata.is_file() {
             return Ok(FileState::Other);
         }
-        let file = self
+        let file = match self
             .parent
-            .open_with(&self.name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
+            .open_with(&self.name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))
+        {
+            // A result that cannot be read can still be taken away, though not put back.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && keep != Keep::Durably => {
+                return Ok(FileState::Other);
+            }
+            file => file?,
+        };
         let (hash, size) = blobs.put(&mut file.into_std(), keep)?;
         Ok(FileState::File { hash, size, mode })
     }

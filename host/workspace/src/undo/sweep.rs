@@ -2,7 +2,7 @@
 //!
 //! Each survey is remembered, so only the first has to copy every file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -34,6 +34,8 @@ struct Survey {
 struct Seen {
     print: Fingerprint,
     changed: u64,
+    /// When the file was made, or where the file system does not say, last written.
+    born: u64,
     state: Option<FileState>,
 }
 
@@ -86,10 +88,12 @@ impl Sweep {
         let mut journal = self.journal.lock();
         let after = Surveyor::survey(&journal.root, &journal.store, &self.before, false)
             .map_err(|error| journal.store.failure(&error))?;
-        let mut passed_over = Vec::new();
+        let (mut passed_over, is_only_copy) = (Vec::new(), only_copies(&self.before, &after));
         for (path, was, is) in differences(&self.before, &after) {
             match was.state {
-                Some(state) => journal.adopt(path, state, was.print, is.print)?,
+                Some(ref state) => {
+                    journal.adopt(path, state.clone(), (was.print, is.print), is_only_copy(&was, &is))?
+                }
                 None => passed_over.push(format!("`{path}`")),
             }
         }
@@ -131,22 +135,47 @@ pub(super) fn adopt_unfinished(
     let ended = (last_pulse.unwrap_or_default() + SLACK).as_nanos() as u64;
     let after = Surveyor::survey(&Root::open(workspace)?, store, &before, false)
         .map_err(|error| store.failure(&error))?;
+    let is_only_copy = only_copies(&before, &after);
+    // A folder that was moved later brings old files with it.
+    let came_later = |path: &str| {
+        let mut folders = std::iter::successors(Some(parent_of(path)), |folder| Some(parent_of(folder)))
+            .take_while(|folder| !folder.is_empty());
+        folders.any(|folder| {
+            !before.paths.contains_key(folder)
+                && after.paths.get(folder).is_some_and(|seen| seen.changed > ended)
+        })
+    };
     for (path, was, is) in differences(&before, &after) {
+        let is_not_its_own = is.changed > ended || came_later(path) || is_only_copy(&was, &is);
         if let Some(state) = was.state {
             let (_, slot) = entries.entry(path.to_owned()).or_insert((state, Slot::default()));
-            *slot = Slot {
-                left_as: is.print,
-                contested: slot.contested || is.changed > ended,
-                ..Slot::default()
-            };
+            *slot =
+                Slot { left_as: is.print, contested: slot.contested || is_not_its_own, ..Slot::default() };
         }
     }
     Ok(())
 }
 
+/// Tells the files that may be all that is left of something which was not copied: ones that were moved
+/// out of it, and any new one if it has gone. Taking those away would lose it for good.
+fn only_copies(before: &Survey, after: &Survey) -> impl Fn(&Seen, &Seen) -> bool + use<> {
+    let copied: HashSet<u64> =
+        before.paths.values().filter(|seen| seen.state.is_some()).map(|seen| seen.print.inode).collect();
+    let something_went =
+        before.paths.iter().any(|(path, seen)| seen.state.is_none() && !after.paths.contains_key(path));
+    let began = before.racy_since();
+    move |was, is| {
+        let is_another = is.print != Fingerprint::default()
+            && is.print.inode != was.print.inode
+            && !copied.contains(&is.print.inode);
+        is_another && (something_went || is.born < began)
+    }
+}
+
 /// Each path that differs, as it was and as it is.
 fn differences<'a>(before: &'a Survey, after: &'a Survey) -> impl Iterator<Item = (&'a str, Seen, Seen)> {
-    let absent = || Seen { print: Fingerprint::default(), changed: 0, state: Some(FileState::Absent) };
+    let absent =
+        || Seen { print: Fingerprint::default(), changed: 0, born: 0, state: Some(FileState::Absent) };
     let new = after.paths.keys().filter(|path| !before.paths.contains_key(*path));
     before.paths.keys().chain(new).filter_map(move |path| {
         let (was, is) = (
@@ -195,6 +224,11 @@ impl Surveyor<'_> {
             let Ok(metadata) = dir.symlink_metadata(&name) else { continue };
             let (print, changed, is_folder) =
                 (Fingerprint::of(Some(&metadata)), changed_at(&metadata), metadata.is_dir());
+            let born = metadata
+                .created()
+                .ok()
+                .and_then(|time| time.into_std().duration_since(SystemTime::UNIX_EPOCH).ok());
+            let born = born.map_or(print.modified, |since| since.as_nanos() as u64);
             let place = Place {
                 parent: dir.clone(),
                 path: join(folder, &name),
@@ -212,7 +246,7 @@ impl Surveyor<'_> {
             };
             // A new folder that is passed over is left out, since undo could not empty it.
             if state.is_some() || self.copies || self.earlier.paths.contains_key(&place.path) {
-                self.survey.paths.insert(place.path.clone(), Seen { print, changed, state });
+                self.survey.paths.insert(place.path.clone(), Seen { print, changed, born, state });
             }
             if self.copies
                 && (self.bytes > limits::JOURNAL_BYTES || self.survey.paths.len() > limits::SURVEYED_PATHS)
