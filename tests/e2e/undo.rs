@@ -263,3 +263,27 @@ async fn old_entries_are_collected_by_age_and_size_with_their_contents() {
     world.neo(&["undo"]).await.ok();
     world.neo(&["redo"]).await.ok();
 }
+
+#[tokio::test]
+async fn the_synced_log_alone_is_enough_to_get_a_file_back() {
+    let (world, site) = with_site("write_then_fetch", "paths url").await;
+    world.write("notes.md", "original");
+    let params = json!({ "paths": ["notes.md"], "url": site.at("/gate") }).to_string();
+    let mut neo = world.command(&["skill", "run", "write_then_fetch", "--params", &params]).spawn().unwrap();
+    site.wait_for_visits(1).await;
+    neo.kill().await.unwrap();
+
+    // What a power cut could leave: the log's content under its old name, and nothing else.
+    let undo = world.home.join("undo");
+    fs::remove_dir_all(undo.join("contents")).unwrap();
+    for file in
+        fs::read_dir(undo.join("journals")).unwrap().map(|entry| entry.unwrap().path()).collect::<Vec<_>>()
+    {
+        let is_the_log = file.extension().is_some_and(|kind| kind == "log");
+        if is_the_log { fs::rename(file, undo.join("journals/spare-0")) } else { fs::remove_file(file) }
+            .unwrap();
+    }
+    assert_has(world.neo(&["log"]).await.ok().stderr, "`neo undo 1 --force` takes back what was kept");
+    world.neo(&["undo", "1", "--force"]).await.ok();
+    assert_eq!(world.read("notes.md").unwrap(), "original");
+}

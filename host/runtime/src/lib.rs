@@ -115,6 +115,7 @@ impl Runtime {
             questions: approval::Questions::default(),
             commands,
         }));
+        runtime.undo_store().rescue();
         let recovered = runtime.recover().await?;
         runtime.close_abandoned_turns().await?;
         runtime.forget_removed_neuros().await?;

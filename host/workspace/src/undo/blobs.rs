@@ -15,7 +15,7 @@ pub(super) struct Blobs(pub PathBuf);
 pub(super) enum Keep {
     /// Only hash it.
     No,
-    /// Store it. It is still in the workspace, so it need not survive a power cut.
+    /// Store it, where it is safe from a power cut by other means or need not be.
     Copy,
     /// Store it and sync, since the original is about to be destroyed.
     Durably,
@@ -43,6 +43,15 @@ impl Blobs {
             super::sync_folder(&self.0)?;
         }
         Ok((hash, size))
+    }
+
+    /// Makes sure that this content is stored, as a copy that was never synced may not be.
+    pub fn mend(&self, content: &[u8]) -> io::Result<()> {
+        let path = self.path(&hex::encode(Sha256::digest(content)));
+        if fs::read(&path).is_ok_and(|stored| stored == content) {
+            return Ok(());
+        }
+        super::make_folder(&self.0).and_then(|()| fs::write(path, content))
     }
 
     /// Marks a content as in use, so that it is not collected. False if it is not there, or not whole.
@@ -80,7 +89,7 @@ impl Blobs {
 }
 
 fn copy_hashing(from: &mut impl Read, to: &mut impl Write) -> io::Result<(String, u64)> {
-    let (mut hasher, mut size, mut buffer) = (Sha256::new(), 0, vec![0; 64 << 10]);
+    let (mut hasher, mut size, mut buffer) = (Sha256::new(), 0, [0; 16 << 10]);
     loop {
         let read = from.read(&mut buffer)?;
         if read == 0 {

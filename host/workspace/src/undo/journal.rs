@@ -6,6 +6,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use cap_std::fs::Metadata;
 use neo_protocol::{Failure, FileState, limits};
 use serde::{Deserialize, Serialize};
@@ -24,10 +26,13 @@ pub(super) enum Line {
     Began { workspace: PathBuf, title: String },
     /// The nth of these has the nth slot.
     Before { path: String, state: FileState },
+    /// A small file's content, in base64. It is synced with the log, which spares syncing its own copy.
+    Content(String),
     /// Something that cannot be undone is about to happen.
     Lasting(String),
 }
 
+const INLINE_BYTES: u64 = 16 << 10;
 const ANY_SIZE: (u64, u64) = (0, u64::MAX);
 
 pub(crate) struct Journal {
@@ -44,7 +49,6 @@ pub(crate) struct Journal {
     kept_bytes: u64,
     /// It is an undo's. What that replaces is stored already, and it must not be stopped half-way.
     pub(super) is_restoring: bool,
-    is_named_on_disk: bool,
 }
 
 impl Journal {
@@ -61,7 +65,6 @@ impl Journal {
             by_inode,
             kept_bytes: 0,
             is_restoring: false,
-            is_named_on_disk: false,
         }
     }
 
@@ -147,11 +150,19 @@ impl Journal {
                 "`{path}` could not be put back: one call may change {limit} of existing files at most"
             )));
         }
-        let state = state(Keep::Durably)?;
-        if state == FileState::Other {
-            return Err(Failure::denied(format!(
-                "`{path}` is a pipe, socket or device, which could not be put back"
-            )));
+        let state = state(if bytes <= INLINE_BYTES { Keep::Copy } else { Keep::Durably })?;
+        match &state {
+            FileState::Other => {
+                return Err(Failure::denied(format!(
+                    "`{path}` is not a file that Neo can read, so it could not be put back"
+                )));
+            }
+            FileState::File { hash, .. } if bytes <= INLINE_BYTES => {
+                let content = std::fs::read(self.store.blobs().path(hash))
+                    .map_err(|error| cannot_keep(path, &error))?;
+                self.append(&Line::Content(STANDARD.encode(content)))?;
+            }
+            _ => {}
         }
         self.kept_bytes = total;
         Ok(state)
@@ -193,12 +204,7 @@ impl Journal {
     }
 
     pub(super) fn sync(&mut self) -> Result<(), Failure> {
-        self.on_disk(|log, _| log.sync_data())?;
-        if !self.is_named_on_disk {
-            super::sync_folder(&self.store.journals()).map_err(|error| self.store.failure(&error))?;
-            self.is_named_on_disk = true;
-        }
-        Ok(())
+        self.on_disk(|log, _| log.sync_data())
     }
 
     fn on_disk(&mut self, work: impl FnOnce(&mut File, &File) -> io::Result<()>) -> Result<(), Failure> {
@@ -212,9 +218,8 @@ impl Journal {
 
     fn create(&self) -> io::Result<(File, File)> {
         let file = |kind| self.store.journal_file(&self.name, kind);
-        super::make_folder(&self.store.journals())?;
+        let mut log = self.store.spares().take(&file("log"))?;
         let slots = File::create(file("slots"))?;
-        let mut log = File::options().create(true).append(true).open(file("log"))?;
         append(&mut log, &Line::Began { workspace: self.root.path().to_owned(), title: self.title.clone() })?;
         Ok((log, slots))
     }

@@ -8,6 +8,7 @@ mod journal;
 mod pending;
 mod progress;
 mod restore;
+mod spares;
 mod state;
 mod sweep;
 
@@ -25,6 +26,7 @@ pub use restore::Restore;
 pub use sweep::Sweep;
 
 use self::blobs::Blobs;
+use self::spares::Spares;
 
 /// The folder that holds journals and earlier contents. It must be out of every guest's reach.
 #[derive(Debug, Clone)]
@@ -33,6 +35,11 @@ pub struct UndoStore(PathBuf);
 impl UndoStore {
     pub fn new(folder: PathBuf) -> Self {
         Self(folder)
+    }
+
+    /// Finds the journals whose names a power cut has lost. Call it once, at the start.
+    pub fn rescue(&self) {
+        self.spares().rescue();
     }
 
     /// The names of the journals that have not been closed.
@@ -45,7 +52,8 @@ impl UndoStore {
 
     /// Deletes a journal. Call it only once its changes are recorded elsewhere, or rolled back.
     pub fn close(&self, name: &str) {
-        for kind in ["log", "slots", "sweep"] {
+        let _ = self.spares().give_back(&self.journal_file(name, "log"));
+        for kind in ["slots", "sweep"] {
             let _ = fs::remove_file(self.journal_file(name, kind));
         }
     }
@@ -89,7 +97,9 @@ impl UndoStore {
     pub fn in_use_since(&self) -> SystemTime {
         // Where a file's birth is not recorded, nothing is collected while a journal is open.
         let began = |name: &String| {
-            Some(self.journal_file(name, "log").metadata().ok()?.created().unwrap_or(SystemTime::UNIX_EPOCH))
+            Some(
+                self.journal_file(name, "slots").metadata().ok()?.created().unwrap_or(SystemTime::UNIX_EPOCH),
+            )
         };
         let now = SystemTime::now();
         // The file system's clock lags the system's a little.
@@ -98,6 +108,10 @@ impl UndoStore {
 
     fn blobs(&self) -> Blobs {
         Blobs(self.0.join("contents"))
+    }
+
+    fn spares(&self) -> Spares {
+        Spares(self.journals())
     }
 
     fn journals(&self) -> PathBuf {

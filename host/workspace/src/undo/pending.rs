@@ -5,6 +5,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use neo_protocol::{Failure, FileChange, FileState, limits};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -59,12 +61,23 @@ impl Pending {
             copied: 0.into(),
         };
         // A torn line was never acted on.
-        for line in log.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
+        for line in log
+            .trim_ascii_end()
+            .split(|byte| *byte == b'\n')
+            .filter(|line| !line.is_empty())
+            .filter_map(|line| serde_json::from_slice(line).ok())
+        {
             match line {
                 Line::Began { workspace, title } => (pending.workspace, pending.title) = (workspace, title),
                 Line::Before { path, state } => {
                     pending.positions.insert(path.clone(), pending.entries.len());
                     pending.entries.insert(path, (state, slots.next().unwrap_or_default()));
+                }
+                Line::Content(content) => {
+                    let content = STANDARD.decode(content).map_err(io::Error::other);
+                    content
+                        .and_then(|content| pending.store.blobs().mend(&content))
+                        .map_err(|error| pending.store.failure(&error))?;
                 }
                 Line::Lasting(what) => pending.lasting.push(what),
             }
