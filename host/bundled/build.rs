@@ -1,67 +1,136 @@
-//! Builds `skills/` for wasm, and writes the tables that embed it with `profiles/`, `wit/` and `sdk/`.
+//! Builds `skills/` and the script engine for wasm, and writes the tables that embed them with
+//! `profiles/`, `wit/` and `sdk/`.
 
 #[path = "src/toolchain.rs"]
 mod toolchain;
 
 use std::error::Error;
 use std::fmt::Write;
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-fn main() -> Result<(), Box<dyn Error>> {
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// Each table's name, and the files and folders in it.
+const KITS: [(&str, &[&str]); 5] = [
+    ("RUST_SDK", &["wit", "sdk/rust/src", "sdk/rust/Cargo.toml"]),
+    ("JS_SDK", &["sdk/js/neo.js", "sdk/js/compiled"]),
+    ("JS_TYPES", &["sdk/js/neo.d.ts", "sdk/js/process.d.ts"]),
+    ("PYTHON_SDK", &["sdk/python/neo", "sdk/python/neo_entry.py", "sdk/python/world.wit"]),
+    ("C_SDK", &["sdk/c"]),
+];
+
+fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
     for input in ["skills", "profiles", "wit", "sdk", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
-    let skills: Vec<PathBuf> =
-        sorted(&root.join("skills"))?.into_iter().filter(|path| path.join("neuro.toml").exists()).collect();
-    let built = build(&root, &out, &skills)?;
+    // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. All profiles share one build of the guests.
+    let guests = out.ancestors().nth(4).unwrap_or(&out).join("guests");
 
-    let mut tables = String::from("pub const NEUROS: &[Neuro] = &[\n");
+    let mut tables = neuros(&root, &guests)? + &engine(&root, &guests)?;
+    let profiles = sorted(&root.join("profiles"))?.into_iter().map(|file| (stem(&file), file));
+    tables += &table("PROFILES", profiles);
+    for (name, parts) in KITS {
+        let files = parts.iter().map(|part| files_under(root.join(part))).collect::<io::Result<Vec<_>>>()?;
+        let named = |file: PathBuf| (file.strip_prefix(&root).unwrap_or(&file).display().to_string(), file);
+        tables += &table(name, files.concat().into_iter().map(named));
+    }
+    let wasi = sorted(&wasi_wit(&root)?)?.into_iter().map(|file| (stem(&file), file));
+    tables += &table("WIT_PACKAGES", wasi.chain([("neo".into(), root.join("wit/neuro.wit"))]));
+    Ok(fs::write(out.join("bundled.rs"), tables)?)
+}
+
+fn neuros(root: &Path, guests: &Path) -> Result<String> {
+    let mut skills = sorted(&root.join("skills"))?;
+    skills.retain(|folder| folder.join("neuro.toml").exists());
+    let in_rust = skills.iter().filter(|folder| folder.join("Cargo.toml").exists());
+    let packages = in_rust.map(|folder| format!("--package=neuro-{}", stem(folder).replace('_', "-")));
+    let built = build(root, guests, "guest", packages)?;
+
+    let mut table = String::from("pub const NEUROS: &[Neuro] = &[\n");
     for folder in &skills {
-        let (name, prompt) = (stem(folder), folder.join("prompt.txt"));
+        let (manifest, prompt, script) =
+            (folder.join("neuro.toml"), folder.join("prompt.txt"), folder.join("main.js"));
         let prompt = if prompt.exists() { format!("Some(include_str!({prompt:?}))") } else { "None".into() };
-        let (manifest, wasm) = (folder.join("neuro.toml"), built.join(format!("neuro_{name}.wasm")));
+        let code = match script.exists() {
+            true => format!("Script(include_str!({script:?}))"),
+            false => {
+                format!("Component(include_bytes!({:?}))", built.join(format!("neuro_{}.wasm", stem(folder))))
+            }
+        };
         writeln!(
-            tables,
-            "Neuro {{ manifest: include_str!({manifest:?}), prompt: {prompt}, wasm: include_bytes!({wasm:?}) }},"
+            table,
+            "Neuro {{ manifest: include_str!({manifest:?}), prompt: {prompt}, code: Code::{code} }},"
         )?;
     }
-    tables += "];\n/// Each profile's name and JSON.\npub const PROFILES: &[(&str, &str)] = &[\n";
-    for profile in sorted(&root.join("profiles"))? {
-        writeln!(tables, "({:?}, include_str!({profile:?})),", stem(&profile))?;
-    }
-    tables += "];\n/// The path and text of each file that a Rust neuro builds against.\npub const RUST_SDK: &[(&str, &str)] = &[\n";
-    for file in [
-        sorted(&root.join("wit"))?,
-        sorted(&root.join("sdk/rust/src"))?,
-        vec![root.join("sdk/rust/Cargo.toml")],
-    ]
-    .concat()
-    {
-        writeln!(tables, "({:?}, include_str!({file:?})),", file.strip_prefix(&root)?)?;
-    }
-    Ok(fs::write(out.join("bundled.rs"), tables + "];\n")?)
+    Ok(table + "];\n")
+}
+
+fn engine(root: &Path, guests: &Path) -> Result<String> {
+    let wasm = build(&root.join("sdk/js/engine"), guests, "release", [])?.join("neo_script_engine.wasm");
+    let mut digest = DefaultHasher::new();
+    digest.write(&fs::read(&wasm)?);
+    Ok(format!(
+        "pub static SCRIPT_ENGINE: &[u8] = include_bytes!({wasm:?});\npub const SCRIPT_ENGINE_ID: u64 = {:#x};\n",
+        digest.finish()
+    ))
 }
 
 /// Returns the folder with the components.
-fn build(root: &Path, out: &Path, skills: &[PathBuf]) -> Result<PathBuf, Box<dyn Error>> {
-    // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. All profiles share one build of the guests.
-    let target_dir = out.ancestors().nth(4).unwrap_or(out).join("guests");
+fn build(
+    workspace: &Path,
+    guests: &Path,
+    profile: &str,
+    packages: impl IntoIterator<Item = String>,
+) -> Result<PathBuf> {
     let mut cargo = toolchain::cargo()?;
-    cargo.current_dir(root).args(["build", "--locked", "--profile", "guest", "--target", toolchain::TARGET]);
-    cargo.arg("--target-dir").arg(&target_dir);
-    cargo.args(skills.iter().map(|folder| format!("--package=neuro-{}", stem(folder).replace('_', "-"))));
-    if !cargo.stdout(io::stderr()).status()?.success() {
-        return Err("the bundled neuros did not build".into());
+    cargo.current_dir(workspace).args([
+        "build",
+        "--locked",
+        "--profile",
+        profile,
+        "--target",
+        toolchain::TARGET,
+    ]);
+    if !cargo.arg("--target-dir").arg(guests).args(packages).stdout(io::stderr()).status()?.success() {
+        return Err(format!("the components in {} did not build", workspace.display()).into());
     }
-    Ok(target_dir.join(toolchain::TARGET).join("guest"))
+    Ok(guests.join(toolchain::TARGET).join(profile))
+}
+
+/// The folder with WASI's own WIT, which comes with the Rust SDK's bindings to it.
+fn wasi_wit(root: &Path) -> Result<PathBuf> {
+    let mut cargo = toolchain::cargo()?;
+    cargo.current_dir(root.join("sdk/js/engine"));
+    cargo.args(["metadata", "--locked", "--format-version=1", "--filter-platform", toolchain::TARGET]);
+    let metadata: serde_json::Value = serde_json::from_slice(&cargo.output()?.stdout)?;
+    let packages = metadata["packages"].as_array().into_iter().flatten();
+    let bindings = packages.filter(|package| package["name"] == "wasip2").next_back();
+    let manifest =
+        bindings.and_then(|package| package["manifest_path"].as_str()).ok_or("wasip2 is missing")?;
+    Ok(Path::new(manifest).with_file_name("wit/deps"))
+}
+
+fn table(name: &str, files: impl Iterator<Item = (String, PathBuf)>) -> String {
+    let rows: String = files.map(|(key, file)| format!("({key:?}, include_str!({file:?})),\n")).collect();
+    format!("pub const {name}: Files = &[\n{rows}];\n")
+}
+
+fn files_under(path: PathBuf) -> io::Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path]);
+    }
+    Ok(sorted(&path)?.into_iter().map(files_under).collect::<io::Result<Vec<_>>>()?.concat())
 }
 
 fn sorted(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-    paths.retain(|path| !stem(path).starts_with('.'));
+    paths.retain(|path| {
+        !stem(path).starts_with('.') && !["__pycache__", "node_modules"].contains(&&*stem(path))
+    });
     paths.sort();
     Ok(paths)
 }

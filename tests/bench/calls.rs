@@ -14,8 +14,9 @@ const ROUNDS: usize = 40;
 pub async fn echo() {
     let echo =
         neo_bundled::NEUROS.iter().find(|neuro| neuro.manifest.starts_with("name = \"echo\"")).unwrap();
+    let neo_bundled::Code::Component(wasm) = echo.code else { panic!("echo is a script") };
     let (params, expected) = (json!({ "text": "hello" }), json!({ "reply": "Echo: hello" }));
-    compare(&World::new(), "echo", &Bare::new(echo.wasm, None), &params, &expected, 500).await;
+    compare(&World::new(), "echo", &Bare::new(wasm, None), &params, &expected, 500).await;
 }
 
 pub async fn files() {

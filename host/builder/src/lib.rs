@@ -1,78 +1,88 @@
-//! Templates and toolchains behind `neo skill new` and `neo skill build`.
+//! Templates and toolchains behind `neo skill new`, `neo skill build` and `neo doctor`.
 
-mod rust;
+mod job;
+mod languages;
+mod sources;
+mod templates;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use neo_policy::Manifest;
+pub use job::Progress;
+pub use languages::{Lack, Language};
+use neo_policy::{Build, Manifest, ManifestFormat};
 use neo_protocol::Failure;
-use neo_registry::package;
+use neo_registry::files::{self, CODE_FILE};
+use neo_registry::{Package, Sources};
+pub use sources::{Fingerprint, changed_since_build};
+pub use templates::create;
 
-/// A component with its manifest and prompt inside, not yet in place.
-pub struct Built {
-    pub manifest: Manifest,
-    pub wasm: Vec<u8>,
-    folder: PathBuf,
-}
+use crate::job::{Job, cannot_write};
 
-/// Makes the folder `parent/name` with a working neuro's source in it.
-pub fn create(parent: &Path, name: &str) -> Result<PathBuf, Failure> {
-    neo_policy::check_name(name).map_err(Failure::invalid_input)?;
-    let folder = parent.join(name);
-    if folder.symlink_metadata().is_ok() {
-        return Err(Failure::invalid_input(format!(
-            "{} exists already; choose another name",
-            folder.display()
-        )));
-    }
-    for (path, text) in rust::template(name) {
-        write_if_changed(&folder.join(path), &text)?;
-    }
-    rust::provide_sdk(&folder)?;
-    Ok(folder)
-}
-
-/// Compiles a folder's source, showing the compiler's messages. Builds share `cache`.
-pub fn build(folder: &Path, cache: &Path) -> Result<Built, Failure> {
+/// Compiles a folder's source. Nothing is put in place yet. Builds share `cache`.
+pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Package, Failure> {
     let invalid = |why: String| Failure::invalid_input(format!("{}: {why}", folder.display()));
-    let sources = neo_registry::read_sources(folder).map_err(invalid)?;
-    let sources = sources.ok_or_else(|| {
+    let mut sources = files::read_sources(folder).map_err(invalid)?.ok_or_else(|| {
         invalid("it has no neuro.toml; name a neuro or its folder, or make one with `neo skill new`".into())
     })?;
-    let manifest = sources.verified_manifest().map_err(invalid)?;
-    if !folder.join("Cargo.toml").exists() {
-        return Err(invalid(
-            "it has no Cargo.toml; `neo skill build` builds Rust, and `neo skill new` shows how".into(),
-        ));
-    }
-    Ok(Built {
-        manifest,
-        wasm: package::pack(&rust::compile(folder, cache)?, &sources),
-        folder: folder.to_owned(),
-    })
+    let manifest = checked_manifest(&sources).map_err(invalid)?;
+    let job = Job { folder, cache, manifest: &manifest, progress };
+    let not_loadable = |why| Failure::failed(format!("nothing was replaced: {why}"));
+
+    let wasm = match (&manifest.build, Language::of(folder)) {
+        (Some(_), Some(Language::Script)) => {
+            return Err(invalid(
+                "its main.js runs as a script, so [build] would have no effect; rename that file".into(),
+            ));
+        }
+        (Some(build), _) => by_command(&job, build)?,
+        (None, Some(language)) => {
+            language.check().map_err(|lack| Failure::failed(lack.to_string()))?;
+            templates::refresh_sdk(folder, language)?;
+            match language.compile(&job, &mut sources)? {
+                Some(wasm) => wasm,
+                None => return Ok(Package::of_script(sources).map_err(not_loadable)?.packed()),
+            }
+        }
+        (None, None) => {
+            let hint = "for another language, add `command = [\"…\"]` under [build] in its neuro.toml";
+            return Err(invalid(format!("it has no {}; {hint}", Language::MARKS)));
+        }
+    };
+    Ok(Package::of_wasm(wasm, sources).map_err(not_loadable)?.packed())
 }
 
-impl Built {
-    /// Replaces the folder's `neuro.wasm` in one step.
-    pub fn put_in_place(&self) -> Result<PathBuf, Failure> {
-        let path = self.folder.join("neuro.wasm");
-        package::write_atomically(&path, &self.wasm).map_err(|error| cannot_write(&path, &error))?;
-        Ok(path)
-    }
+fn checked_manifest(sources: &Sources) -> Result<Manifest, String> {
+    let manifest = sources.parse_manifest()?;
+    sources.verify(&manifest).map(|()| manifest)
 }
 
-/// An untouched file keeps its time, so cargo does not rebuild it.
-fn write_if_changed(path: &Path, text: &str) -> Result<(), Failure> {
-    if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
-        return Ok(());
-    }
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| fs::write(path, text))
-        .map_err(|error| cannot_write(path, &error))
+/// Replaces the folder's `neuro.wasm` in one step, and returns its size.
+pub fn put_in_place(package: &Package, folder: &Path) -> Result<usize, Failure> {
+    let (path, wasm) = (folder.join(CODE_FILE), package.pack());
+    files::write_atomically(&path, &wasm).map(|()| wasm.len()).map_err(|error| cannot_write(&path, &error))
 }
 
-fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {
-    Failure::failed(format!("cannot write {}: {error}", path.display()))
+/// The command may write straight to `neuro.wasm`, so what was there is put back until the new one has loaded.
+fn by_command(job: &Job, build: &Build) -> Result<Vec<u8>, Failure> {
+    let in_manifest =
+        |why: &str| Failure::invalid_input(format!("{}: {why}", ManifestFormat::NeuroToml.file_name()));
+    let (program, arguments) =
+        build.command.split_first().ok_or_else(|| in_manifest("`command` under [build] names no program"))?;
+    let (live, output) = (job.folder.join(CODE_FILE), build.output.as_deref().unwrap_or(CODE_FILE));
+    let earlier = std::fs::read(&live).ok();
+
+    job.progress.step(&format!("Running {}", neo_policy::command_line(&build.command)));
+    let program = if program.contains('/') { job.folder.join(program) } else { program.into() };
+    let built = job.compile(job.command(program).args(arguments)).and_then(|()| {
+        std::fs::read(job.folder.join(output)).map_err(|error| {
+            Failure::failed(format!("cannot read {output} ({error}); set `output` under [build] to the file that the command writes"))
+        })
+    });
+    let now = std::fs::read(&live).ok();
+    let restored = match earlier {
+        _ if now == earlier => Ok(()),
+        Some(earlier) => files::write_atomically(&live, &earlier),
+        None => std::fs::remove_file(&live),
+    };
+    restored.map_err(|error| cannot_write(&live, &error)).and(built)
 }

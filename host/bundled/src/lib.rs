@@ -1,4 +1,4 @@
-//! What the binary carries: the bundled neuros, the profiles, the WIT and the Rust SDK.
+//! What the binary carries: the bundled neuros, the script engine, the profiles, the WIT and the SDKs.
 
 pub mod toolchain;
 
@@ -6,7 +6,16 @@ pub struct Neuro {
     /// The text of its `neuro.toml`.
     pub manifest: &'static str,
     pub prompt: Option<&'static str>,
-    pub wasm: &'static [u8],
+    pub code: Code,
 }
+
+pub enum Code {
+    Component(&'static [u8]),
+    /// The text of its `main.js`.
+    Script(&'static str),
+}
+
+/// Names and texts. In an SDK, a name is the file's path in Neo's source.
+pub type Files = &'static [(&'static str, &'static str)];
 
 include!(concat!(env!("OUT_DIR"), "/bundled.rs"));

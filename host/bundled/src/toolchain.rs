@@ -25,7 +25,7 @@ pub fn cargo() -> Result<Command, String> {
 }
 
 /// Goes by the library's folder, since not every Rust comes from rustup.
-fn has_target() -> Result<bool, String> {
+pub fn has_target() -> Result<bool, String> {
     let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
     let output = rustc.args(["--print", "target-libdir", "--target", TARGET]).output();
     let output =

@@ -78,7 +78,7 @@ pub enum Command {
     Chat(ChatArgs),
     /// Serve the chat, neuros and plans over HTTP
     Serve(ServeArgs),
-    /// Make, build, run and grant neuros
+    /// Make, build, test, run and grant neuros
     #[command(subcommand)]
     Skill(SkillCommand),
     /// Check or run a plan from a file
@@ -100,15 +100,21 @@ pub enum Command {
     Secret(SecretCommand),
     /// Show what the latest calls used, touched and were refused
     Audit(AuditArgs),
+    /// Check the home, the model and the toolchains, and say how to mend each
+    Doctor,
 }
 
 impl Command {
     pub fn uses_the_workspace(&self) -> bool {
         match self {
             Self::Skill(command) => matches!(command, SkillCommand::Run { .. }),
-            Self::Secret(_) | Self::Audit(_) => false,
+            Self::Secret(_) | Self::Audit(_) | Self::Doctor => false,
             _ => true,
         }
+    }
+
+    pub fn uses_the_model(&self) -> bool {
+        self.uses_the_workspace() || matches!(self, Self::Doctor)
     }
 
     /// Whether even its failures are JSON on stdout.
@@ -161,6 +167,15 @@ pub enum SkillCommand {
         /// A neuro's name or folder
         #[arg(value_name = "NAME|DIR", default_value = ".")]
         target: PathBuf,
+        /// Build again each time that its source is saved
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Run the cases in a neuro's tests.toml, on throwaway files and canned replies
+    Test {
+        /// A neuro's name or folder
+        #[arg(value_name = "NAME|DIR", default_value = ".")]
+        target: PathBuf,
     },
     /// Call a neuro, and print its output as JSON
     Run {
@@ -189,6 +204,29 @@ pub enum SkillCommand {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Language {
     Rust,
+    /// A script, which needs no toolchain and no build
+    #[value(alias = "javascript")]
+    Js,
+    /// TypeScript or JavaScript, with npm packages
+    #[value(alias = "typescript")]
+    Ts,
+    #[value(alias = "py")]
+    Python,
+    Go,
+    C,
+}
+
+impl From<Language> for neo_builder::Language {
+    fn from(language: Language) -> Self {
+        match language {
+            Language::Rust => Self::Rust,
+            Language::Js => Self::Script,
+            Language::Ts => Self::Package,
+            Language::Python => Self::Python,
+            Language::Go => Self::Go,
+            Language::C => Self::C,
+        }
+    }
 }
 
 #[derive(Subcommand)]

@@ -3,17 +3,21 @@
 mod approval;
 mod args;
 mod audit;
+mod authoring;
 mod chat;
 mod describe;
+mod doctor;
 mod history;
 mod keyboard;
 mod output;
 mod plan;
+mod progress;
 mod secret;
 mod serve;
 mod signals;
 mod skill;
 mod transcript;
+mod warming;
 mod wiring;
 
 use std::process::ExitCode;
@@ -42,8 +46,12 @@ impl Exit {
 }
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == COMPILE_ARGUMENT) {
-        return neo_sandbox::serve_compile().map_or(ExitCode::FAILURE, ExitCode::from);
+    match std::env::args_os().skip(1).collect::<Vec<_>>().as_slice() {
+        [argument] if argument == COMPILE_ARGUMENT => {
+            return neo_sandbox::serve_compile().map_or(ExitCode::FAILURE, ExitCode::from);
+        }
+        [argument, cache] if argument == warming::ARGUMENT => return warming::run(cache.into()),
+        _ => {}
     }
     let cli = Cli::parse_checked();
     let json = cli.global.json || cli.command.as_ref().is_some_and(Command::prints_json);
@@ -69,12 +77,17 @@ fn start(cli: Cli) -> Result<Exit, Failure> {
 }
 
 async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
-    let wired = wiring::open(global, &command).await?;
-    let runtime = &wired.runtime;
+    let runtime = &match wiring::open(global, &command).await {
+        Err(failure) if matches!(command, Command::Doctor) => {
+            return Ok(doctor::run(global, Err(failure)).await);
+        }
+        opened => opened?,
+    };
     let exit = match command {
+        Command::Doctor => Ok(doctor::run(global, Ok(runtime)).await),
         Command::Chat(args) => chat::run(global, runtime, args).await,
         Command::Serve(args) => serve::run(global, runtime, args).await,
-        Command::Skill(command) => skill::run(global, &wired, command).await,
+        Command::Skill(command) => skill::run(global, runtime, command).await,
         Command::Plan(command) => plan::run(global, runtime, command).await,
         Command::Log { limit } => history::log(global, runtime, limit).await,
         Command::Diff { id } => history::diff(global, runtime, id).await,

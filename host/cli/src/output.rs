@@ -46,6 +46,18 @@ pub fn aside(style: Style, line: &str) {
     let _ = stderr.write_all(format!("{style}{}{style:#}\n", for_terminal(line)).as_bytes());
 }
 
+pub fn has_status_line() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|kind| kind != "dumb")
+}
+
+/// Replaces the terminal's last line, cut to its width.
+pub fn status(line: &str) {
+    if has_status_line() {
+        let line = for_terminal(&neo_protocol::text::one_line(line));
+        let _ = io::stderr().write_all(format!("\r\x1b[K\x1b[?7l{line}\x1b[?7h").as_bytes());
+    }
+}
+
 pub fn note(line: &str) {
     aside(DIM, line);
 }

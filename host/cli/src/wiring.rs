@@ -16,12 +16,7 @@ use std::io::{IsTerminal, stderr, stdin};
 /// Starts this program as the sandbox's compiler.
 pub const COMPILE_ARGUMENT: &str = "__compile";
 
-pub struct Wired {
-    pub runtime: Runtime,
-    pub sandbox: Arc<Wasmtime>,
-}
-
-pub async fn open(global: &Global, command: &Command) -> Result<Wired, Failure> {
+pub async fn open(global: &Global, command: &Command) -> Result<Runtime, Failure> {
     let uses_the_workspace = command.uses_the_workspace();
     let audience = match command {
         Command::Serve(_) => Audience::Readers,
@@ -37,11 +32,9 @@ pub async fn open(global: &Global, command: &Command) -> Result<Wired, Failure> 
         Some(home) => Home::new(home),
         None => Home::new(user_folder()?.join(".neo")),
     };
-    let compiler = Compiler::this_program(COMPILE_ARGUMENT)
-        .map_err(|error| Failure::failed(format!("cannot find its own program: {error}")))?;
-    let sandbox = Arc::new(Wasmtime::new(home.code_cache(), compiler));
+    let sandbox = Arc::new(sandbox(home.code_cache())?);
     let model = ModelChoice {
-        model: global.model.clone().filter(|_| uses_the_workspace),
+        model: global.model.clone().filter(|_| command.uses_the_model()),
         openai_api_key: std::env::var("OPENAI_API_KEY").ok(),
         openai_base_url: std::env::var("OPENAI_BASE_URL").ok(),
         timeout: None,
@@ -57,9 +50,16 @@ pub async fn open(global: &Global, command: &Command) -> Result<Wired, Failure> 
         audience,
         model,
     };
-    let (runtime, recovered) = Runtime::open(options, sandbox.clone()).await?;
+    let (runtime, recovered) = Runtime::open(options, sandbox).await?;
+    crate::warming::start_once(&runtime.home().code_cache());
     recovered.iter().for_each(|news| output::warning(news));
-    Ok(Wired { runtime, sandbox })
+    Ok(runtime)
+}
+
+pub fn sandbox(cache: PathBuf) -> Result<Wasmtime, Failure> {
+    let compiler = Compiler::this_program(COMPILE_ARGUMENT)
+        .map_err(|error| Failure::failed(format!("cannot find its own program: {error}")))?;
+    Ok(Wasmtime::new(cache, compiler))
 }
 
 fn user_folder() -> Result<PathBuf, Failure> {

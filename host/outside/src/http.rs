@@ -8,7 +8,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, future, stream};
 use http::header::HOST;
-use neo_policy::sandbox::Bounds;
+use neo_policy::sandbox::{Bounds, HttpReply, StandIn};
 use neo_policy::{Grant, HostPattern, NetRights, Secret, Trail};
 use neo_protocol::{Failure, limits};
 use tokio::sync::SemaphorePermit;
@@ -26,6 +26,7 @@ pub struct HttpDoor {
     rights: NetRights,
     own_ports: Vec<u16>,
     secrets: Vec<Secret>,
+    stand_in: Option<Arc<dyn StandIn>>,
     trail: Arc<Trail>,
     requests: AtomicU64,
     sent: AtomicU64,
@@ -39,6 +40,7 @@ impl HttpDoor {
             rights: NetRights(grant),
             own_ports: bounds.own_ports.clone(),
             secrets: bounds.secrets.clone(),
+            stand_in: bounds.stand_in.clone(),
             trail,
             requests: 0.into(),
             sent: 0.into(),
@@ -58,6 +60,9 @@ impl HttpDoor {
         let method = head.method.to_string();
         let (target, rule) = self.admit(&method, &url).map_err(|refusal| self.trail.refuse(refusal))?;
         let (body, _held) = self.upload(&head.method, body).await?;
+        if let Some(stand_in) = &self.stand_in {
+            return stand_in.http(&method, url.as_str()).and_then(canned);
+        }
         head.headers.remove(HOST);
         let swap = Swap { all: &self.secrets, grant: &self.rights.0, target: &target };
         let scrubber =
@@ -177,6 +182,13 @@ impl HttpDoor {
         }
         Err(self.trail.refuse(Failure::quota(format!("one call may {} at most", allowance(limit)))))
     }
+}
+
+fn canned(HttpReply { status, headers, body }: HttpReply) -> Result<http::Response<Body>, Failure> {
+    let head = http::Response::builder().status(status);
+    let head = headers.into_iter().fold(head, |head, (name, value)| head.header(name, value));
+    head.body(stream::iter([Ok(body.into())]).boxed())
+        .map_err(|error| Failure::failed(format!("its canned reply is not valid: {error}")))
 }
 
 /// Without the URL, which may hold a secret by now.

@@ -4,7 +4,7 @@
 
 use indexmap::IndexMap;
 use neo_protocol::Object;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::document::read_json;
@@ -31,6 +31,27 @@ enum Fields {
     Described(Object),
 }
 
+/// What a `code.py` needs and its `conf.json` had no reason to say. It is part of a stored format.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Implied {
+    pub model: bool,
+    pub conversation: bool,
+    /// The params that its `run` names.
+    pub inputs: Vec<String>,
+}
+
+impl Implied {
+    pub fn add_to(&self, manifest: &mut Manifest) -> Result<(), String> {
+        manifest.capabilities.model |= self.model;
+        manifest.capabilities.conversation |= self.conversation;
+        for name in &self.inputs {
+            manifest.inputs.entry(name.clone()).or_insert(field(&Value::Null)?);
+        }
+        Ok(())
+    }
+}
+
 pub(crate) fn read(source: &str) -> Result<Manifest, String> {
     let conf: Conf = read_json(source)?;
     Ok(Manifest {
@@ -41,6 +62,7 @@ pub(crate) fn read(source: &str) -> Result<Manifest, String> {
         outputs: Some(fields(conf.outputs)?).filter(|outputs| !outputs.is_empty()),
         capabilities: conf.capabilities,
         limits: conf.limits,
+        build: None,
     })
 }
 

@@ -16,7 +16,7 @@ pub fn read_toml<T: DeserializeOwned>(source: &str) -> Result<T, String> {
     })
 }
 
-pub(crate) fn read_json<T: DeserializeOwned>(source: &str) -> Result<T, String> {
+pub fn read_json<T: DeserializeOwned>(source: &str) -> Result<T, String> {
     // The first pass bounds the depth and finds repeated keys. The second knows lines.
     json::parse(source).and_then(|_| serde_json::from_str(source)).map_err(|error| {
         let message = error.to_string();

@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{Capabilities, Field, Limits, conf_json, read_toml};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
     #[serde(deserialize_with = "name")]
@@ -21,6 +21,34 @@ pub struct Manifest {
     pub capabilities: Capabilities,
     #[serde(default)]
     pub limits: Limits,
+    #[serde(skip_serializing)]
+    pub build: Option<Build>,
+}
+
+/// How `neo skill build` builds a language that Neo does not know. Nothing else ever runs it.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Build {
+    pub command: Vec<String>,
+    /// The file that the command writes, from the neuro's folder.
+    pub output: Option<String>,
+}
+
+/// The `neuro.toml` beside a foreign component, which all of its functions share.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Shared {
+    name: Option<String>,
+    version: Option<String>,
+    #[serde(default)]
+    description: String,
+    #[serde(default)]
+    capabilities: Capabilities,
+    #[serde(default)]
+    limits: Limits,
+    build: Option<Build>,
+    inputs: Option<de::IgnoredAny>,
+    outputs: Option<de::IgnoredAny>,
 }
 
 /// The two files that can hold a manifest.
@@ -61,6 +89,23 @@ impl Manifest {
         }
         manifest.capabilities.check_names()?;
         Ok(manifest)
+    }
+
+    /// Reads a foreign component's `neuro.toml`, in which every key is optional.
+    pub fn parse_shared(source: &str, default_name: &str) -> Result<Self, String> {
+        let Shared { name, version, description, capabilities, limits, build, inputs, outputs } =
+            read_toml(source)?;
+        if inputs.or(outputs).is_some() {
+            return Err(
+                "the component does not export Neo's `run`, so its inputs and outputs come from its \
+                        functions; remove [inputs] and [outputs]"
+                    .into(),
+            );
+        }
+        let name = name.unwrap_or_else(|| default_name.to_owned());
+        check_name(&name)?;
+        capabilities.check_names()?;
+        Ok(Self { name, version, description, capabilities, limits, build, ..Self::default() })
     }
 
     /// Compiles each schema, and checks each default against its own.

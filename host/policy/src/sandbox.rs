@@ -14,8 +14,24 @@ use crate::{Grant, Secret, Touched};
 
 #[async_trait]
 pub trait Sandbox: Send + Sync {
-    /// Compiles and links a component, or says why it is no neuro. Nothing of it runs.
-    async fn load(&self, code: Code) -> Result<Arc<dyn Program>, String>;
+    /// Compiles and links a component or a preview 1 module, or says why it cannot. Nothing of it runs.
+    async fn load(&self, code: Code) -> Result<Arc<dyn Linked>, String>;
+}
+
+pub trait Linked: Send + Sync {
+    /// One way to call it, if it has that way.
+    fn program(&self, entry: &Entry) -> Result<Arc<dyn Program>, String>;
+}
+
+/// Where a call starts, and how its params and output travel.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Entry {
+    /// The `run` of Neo's own world.
+    Run,
+    /// `wasi:cli/run`, with the params on stdin and the output on stdout.
+    Command,
+    /// Any exported function, with its values mapped to and from JSON.
+    Function { interface: Option<String>, name: String },
 }
 
 pub struct Code {
@@ -36,8 +52,16 @@ pub struct Call {
     pub prompt: Option<Arc<str>>,
     pub grant: Arc<Grant>,
     pub bounds: Arc<Bounds>,
-    pub services: Arc<dyn Services>,
+    pub services: Option<Arc<dyn Services>>,
     pub cancel: CancellationToken,
+}
+
+impl Call {
+    /// One that can only compute, within the default limits.
+    pub fn without_rights(params: String) -> Self {
+        let (grant, cancel) = (Arc::new(Grant::nothing()), CancellationToken::new());
+        Self { params, prompt: None, grant, bounds: Arc::default(), services: None, cancel }
+    }
 }
 
 /// Where a call works, and what it may never reach whatever its grant.
@@ -54,6 +78,28 @@ pub struct Bounds {
     /// Without one, the call can change no file.
     pub journal: Option<JournalPlace>,
     pub commands: CommandSettings,
+    /// With one, no request leaves and no command runs.
+    pub stand_in: Option<Arc<dyn StandIn>>,
+}
+
+/// Answers in place of the outside world, once the grant has allowed the asking.
+pub trait StandIn: Send + Sync {
+    fn http(&self, method: &str, url: &str) -> Result<HttpReply, Failure>;
+    fn command(&self, argv: &[String]) -> Result<CommandOutput, Failure>;
+}
+
+pub struct HttpReply {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
+pub struct CommandOutput {
+    /// `None` if a signal ended it.
+    pub exit_code: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub truncated: bool,
 }
 
 /// Where a call records what its changes replace. The runtime then keeps them or rolls them back.

@@ -21,6 +21,20 @@ pub enum FailureKind {
 }
 
 impl FailureKind {
+    pub const ALL: [Self; 11] = [
+        Self::InvalidInput,
+        Self::InvalidOutput,
+        Self::Denied,
+        Self::OutOfFuel,
+        Self::OutOfMemory,
+        Self::Timeout,
+        Self::Quota,
+        Self::Trap,
+        Self::Failed,
+        Self::Cancelled,
+        Self::Interrupted,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::InvalidInput => "invalid-input",

@@ -17,6 +17,18 @@ pub const JSON_DEPTH: usize = 100;
 pub const TEXT_FILE_BYTES: usize = MIB;
 /// A component, which is read whole and compiled. One with Python inside has 18 MB.
 pub const COMPONENT_BYTES: usize = 128 * MIB;
+/// A script's modules together, all of which go to the engine at each call.
+pub const SCRIPT_BYTES: usize = 8 * MIB;
+/// Files and folders in a script's folder, each of which is looked at on each call.
+pub const SCRIPT_FILES: usize = 1_000;
+/// Functions of one foreign component, each of which is a line in the planner's prompt.
+pub const FOREIGN_FUNCTIONS: usize = 256;
+/// Types in one function's signature, written out. A few lines of WIT can double them again and again.
+pub const SIGNATURE_TYPES: usize = 2_000;
+/// Their nesting. Each level takes up to four of a schema's.
+pub const SIGNATURE_DEPTH: usize = 20;
+/// The values in one call's arguments, where a small `{}` can stand for a record of many options.
+pub const FOREIGN_VALUES: usize = 2_000_000;
 pub const CONVERSATION_ID_CHARS: usize = 128;
 /// Turns that may wait in one conversation, each holding its message.
 pub const QUEUED_TURNS: usize = 256;

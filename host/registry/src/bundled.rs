@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use neo_policy::sandbox::{Code, Sandbox};
+use neo_bundled::Code;
 use neo_policy::{Manifest, ManifestFormat};
 use tokio::sync::OnceCell;
 
-use crate::{Listing, Neuro, Origin, Unavailable};
+use crate::files::SCRIPT_FILE;
+use crate::loader::Loader;
+use crate::{Listing, Neuro, Origin, Package, Sources, Unavailable};
 
 pub(crate) struct Bundled {
     manifest: Arc<Manifest>,
@@ -28,15 +30,23 @@ impl Bundled {
         Listing { manifest: self.manifest.clone(), origin: Origin::Bundled }
     }
 
-    pub async fn load(&self, sandbox: &dyn Sandbox) -> Result<Arc<Neuro>, Unavailable> {
-        let load = || async {
-            let program = sandbox.load(Code { wasm: self.embedded.wasm.into(), bundled: true }).await;
-            let program = program
-                .map_err(|why| Unavailable::Broken(format!("`{}` cannot run: {why}", self.manifest.name)))?;
-            let prompt = self.embedded.prompt.map(Arc::from);
-            Ok(Arc::new(Neuro { manifest: self.manifest.clone(), origin: Origin::Bundled, prompt, program }))
-        };
-        self.loaded.get_or_try_init(load).await.cloned()
+    pub async fn load(&self, loader: &Loader) -> Result<Arc<Neuro>, Unavailable> {
+        let name = &self.manifest.name;
+        let load =
+            || async { Ok(loader.load(&self.package()?, &Origin::Bundled, name).await?.swap_remove(0)) };
+        let loaded = self.loaded.get_or_try_init(load).await.cloned();
+        loaded.map_err(|why: String| Unavailable::Broken(format!("`{name}` cannot run: {why}")))
+    }
+
+    fn package(&self) -> Result<Package, String> {
+        let mut sources = Sources::new(ManifestFormat::NeuroToml, self.embedded.manifest.into());
+        sources.prompt = self.embedded.prompt.map(Into::into);
+        match self.embedded.code {
+            Code::Component(wasm) => Package::of_wasm(wasm.into(), sources),
+            Code::Script(main) => {
+                Package::of_script(Sources { script: [(SCRIPT_FILE.into(), main.into())].into(), ..sources })
+            }
+        }
     }
 }
 

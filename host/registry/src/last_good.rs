@@ -5,8 +5,8 @@ use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 
+use crate::files::{with_extension, write_atomically};
 use crate::location::Location;
-use crate::package::write_atomically;
 
 /// A folder with one packed component, named by its digest.
 pub(crate) struct LastGood(PathBuf);
@@ -16,8 +16,10 @@ impl LastGood {
         Self(root.join(hex::encode(&Sha256::digest(neuro.as_os_str().as_encoded_bytes())[..16])))
     }
 
-    pub fn location(&self) -> Option<Location> {
-        self.files().next().map(Location::of_file)
+    pub fn location(&self, original: &Location) -> Option<Location> {
+        let mut location = Location::of_file(self.files().next()?);
+        location.default_name.clone_from(&original.default_name);
+        Some(location)
     }
 
     pub fn save(&self, digest: &str, packed: &[u8]) -> io::Result<()> {
@@ -34,7 +36,6 @@ impl LastGood {
     }
 
     fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
-        paths.filter(|path| path.extension().is_some_and(|extension| extension == "wasm"))
+        with_extension(&self.0, "wasm").into_iter()
     }
 }

@@ -4,10 +4,14 @@
 //! next call even if the watcher has not reported it yet.
 
 mod bundled;
+pub mod files;
+mod foreign;
 mod last_good;
+mod loader;
 mod location;
 mod neuro;
-pub mod package;
+mod package;
+mod sections;
 mod slot;
 mod watch;
 
@@ -15,13 +19,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use location::read_sources;
+pub use loader::load_script_engine;
 use neo_policy::sandbox::Sandbox;
 pub use neuro::{Change, Listing, Neuro, Origin, Problem, Unavailable};
+pub use package::{Package, Sources};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
 use crate::bundled::Bundled;
+use crate::loader::Loader;
+use crate::location::{Location, Purpose};
 use crate::slot::{Shared, Slot};
 
 pub struct Registry {
@@ -50,7 +57,8 @@ impl Registry {
         last_good: PathBuf,
         sandbox: Arc<dyn Sandbox>,
     ) -> Result<Arc<Self>, String> {
-        let shared = Arc::new(Shared { sandbox, last_good, changes: broadcast::channel(256).0 });
+        let shared =
+            Arc::new(Shared { loader: Loader::new(sandbox), last_good, changes: broadcast::channel(256).0 });
         let registry = Self {
             roots,
             shared,
@@ -77,11 +85,29 @@ impl Registry {
         self.find(name).await.unwrap_or_else(|| Err(self.explain_absence(name)))
     }
 
+    /// Compiles a package that is not in place yet, to prove that it would load.
+    pub async fn try_package(&self, package: &Package, folder: &Path) -> Result<Vec<Arc<Neuro>>, String> {
+        self.shared.loader.load(package, &Origin::Path(folder.into()), files::CODE_FILE).await
+    }
+
+    /// Loads what is in any folder now, with no last good version to fall back on.
+    pub async fn try_folder(&self, folder: &Path) -> Result<Vec<Arc<Neuro>>, String> {
+        let location = Location::of_folder(folder.into());
+        let package = location.read(Purpose::Loading)?;
+        self.shared.loader.load(&package, &Origin::Path(folder.into()), &location.code_name()).await
+    }
+
+    /// The neuros of the foreign component with this name. None if a neuro has the name itself.
+    pub fn family(&self, name: &str) -> Vec<String> {
+        let listings = self.index().by_name.get(name).and_then(|slots| Some(slots.first()?.family(name)));
+        listings.filter(|_| !self.is_bundled(name)).unwrap_or_default()
+    }
+
     /// The neuros that can be called, by name.
     pub fn list(&self) -> Vec<Listing> {
         let mut listed: BTreeMap<String, Listing> =
             self.bundled.iter().map(|(name, bundled)| (name.clone(), bundled.listing())).collect();
-        for listing in self.index().slots.iter().rev().filter_map(|slot| slot.listing()) {
+        for listing in self.index().slots.iter().rev().flat_map(|slot| slot.listings()) {
             listed.insert(listing.manifest.name.clone(), listing);
         }
         listed.into_values().collect()
@@ -106,13 +132,16 @@ impl Registry {
         let mut winners: HashMap<String, PathBuf> = HashMap::new();
         let problem = |slot: &Arc<Slot>| {
             let path = slot.location.path.clone();
-            let rival = slot.listing().and_then(|listing| {
+            let rival = slot.listings().into_iter().filter_map(|listing| {
                 let name = &listing.manifest.name;
                 let winner = winners.entry(name.clone()).or_insert_with(|| path.clone());
                 (*winner != path)
                     .then(|| format!("{} has the name `{name}` too, and wins; rename one", winner.display()))
             });
-            rival.map(|message| Problem { path, message, last_good_runs: false }).or_else(|| slot.problem())
+            let rival = rival.last();
+            rival
+                .map(|message| Problem { path, message, last_good_runs: false })
+                .or_else(|| slot.problem(|_| true))
         };
         self.index().slots.iter().filter_map(problem).collect()
     }
@@ -120,15 +149,11 @@ impl Registry {
     /// The problems of the places that have this name. If none has it, of those that might.
     pub fn problems_of(&self, name: &str) -> Vec<Problem> {
         let index = self.index();
+        let problem = |slot: &Arc<Slot>| slot.problem(|refused| refused == name);
         match index.by_name.get(name) {
-            Some(slots) => slots.iter().filter_map(|slot| slot.problem()).collect(),
+            Some(slots) => slots.iter().filter_map(problem).collect(),
             None if self.is_bundled(name) => Vec::new(),
-            None => index
-                .slots
-                .iter()
-                .filter(|slot| slot.is_nameless())
-                .filter_map(|slot| slot.problem())
-                .collect(),
+            None => index.slots.iter().filter(|slot| slot.is_nameless()).filter_map(problem).collect(),
         }
     }
 
@@ -158,18 +183,33 @@ impl Registry {
 
     async fn find(&self, name: &str) -> Option<Result<Arc<Neuro>, Unavailable>> {
         for slot in self.index().by_name.get(name).into_iter().flatten() {
-            if let Some(neuro) = slot.current().await.filter(|neuro| neuro.manifest.name == name) {
+            if let Some(neuro) = slot.current(name).await {
                 return Some(Ok(neuro));
             }
         }
-        Some(self.bundled.get(name)?.load(self.shared.sandbox.as_ref()).await)
+        Some(self.bundled.get(name)?.load(&self.shared.loader).await)
     }
 
     fn explain_absence(&self, name: &str) -> Unavailable {
-        match self.problems_of(name).first().filter(|_| self.knows(name)) {
+        // A foreign component that does not load has no neuros, only the name that theirs start with.
+        let prefixes =
+            name.match_indices('_').map(|(end, _)| &name[..end]).filter(|prefix| self.is_broken(prefix));
+        let mut problems = prefixes
+            .chain([name])
+            .rev()
+            .filter(|name| self.knows(name))
+            .flat_map(|name| self.problems_of(name));
+        match problems.next() {
             Some(problem) => Unavailable::Broken(format!("`{name}` cannot run: {problem}")),
             None => Unavailable::Unknown,
         }
+    }
+
+    fn is_broken(&self, name: &str) -> bool {
+        self.index()
+            .by_name
+            .get(name)
+            .is_some_and(|slots| slots.iter().all(|slot| slot.listings().is_empty()))
     }
 
     fn scan(&self) {
@@ -188,7 +228,7 @@ impl Registry {
         slots.iter().for_each(|slot| slot.survey());
         // One that has vanished stays for a moment, behind the rest, in case it is being replaced.
         let mut position = 0..;
-        slots.retain(|slot| position.next() < Some(found) || slot.listing().is_some());
+        slots.retain(|slot| position.next() < Some(found) || !slot.listings().is_empty());
 
         let mut by_name: HashMap<String, Vec<Arc<Slot>>> = HashMap::new();
         for slot in &slots {

@@ -1,28 +1,36 @@
 //! Where neuros are on disk, and reading what is there.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
+use std::io::{self, Read, Seek};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use neo_policy::ManifestFormat;
-use neo_protocol::{limits, text};
+use neo_protocol::limits;
 
-use crate::package::{self, Sources};
+use crate::files::{self, CODE_FILE, PROMPT_FILE, SCRIPT_FILE};
+use crate::package::{Kind, Package, Sources};
+use crate::sections::Outline;
 
-const CODE_FILE: &str = "neuro.wasm";
-const PROMPT_FILE: &str = "prompt.txt";
 /// How far under a skills folder to look.
 const MAX_DEPTH: usize = 6;
 
-/// A neuro's folder, or a lone `.wasm` file that carries its manifest.
+/// A neuro's folder, or a lone `.wasm` file.
 #[derive(Debug, Clone)]
 pub(crate) struct Location {
     pub path: PathBuf,
-    /// The code, then the files that may lie beside it.
-    files: Vec<PathBuf>,
+    is_folder: bool,
+    /// What a foreign component is called if no manifest names it.
+    pub default_name: String,
+}
+
+/// How much of a package to read.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Listing,
+    Loading,
 }
 
 /// Changes whenever one of a neuro's files does.
@@ -48,108 +56,129 @@ impl Stamp {
     }
 }
 
+impl FileStamp {
+    fn of(file: impl AsRef<Path>) -> Option<Self> {
+        let metadata = fs::metadata(file).ok()?;
+        let changed = Duration::new(metadata.ctime().try_into().unwrap_or(0), metadata.ctime_nsec() as u32);
+        Some(Self { inode: metadata.ino(), length: metadata.len(), changed })
+    }
+}
+
 impl Location {
-    fn of_folder(path: PathBuf) -> Self {
-        let names =
-            [CODE_FILE, PROMPT_FILE].into_iter().chain(ManifestFormat::ALL.map(ManifestFormat::file_name));
-        Self { files: names.map(|name| path.join(name)).collect(), path }
+    pub fn of_folder(path: PathBuf) -> Self {
+        Self { is_folder: true, ..Self::of_file(path) }
     }
 
     pub fn of_file(path: PathBuf) -> Self {
-        Self { files: vec![path.clone()], path }
+        // A registry's `time-server.v2.wasm` should need no renaming.
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let default_name = stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        Self { path, is_folder: false, default_name }
     }
 
     pub fn folder(&self) -> Option<&Path> {
-        (self.files.len() > 1).then_some(&self.path)
+        self.is_folder.then_some(&self.path)
+    }
+
+    /// Its code, then the other files that it is made from, some of which may not be there.
+    fn files(&self) -> Vec<PathBuf> {
+        let Some(folder) = self.folder() else {
+            return vec![self.path.clone(), self.path.with_extension("wit")];
+        };
+        let built = folder.join(CODE_FILE);
+        let mut found = if files::is_script(folder) {
+            [vec![folder.join(SCRIPT_FILE)], files::script_files(folder).unwrap_or_default()].concat()
+        } else if built.exists() {
+            vec![built]
+        } else {
+            match files::with_extension(folder, "wasm") {
+                others if others.is_empty() => vec![built],
+                others => [others, files::wit_files(folder)].concat(),
+            }
+        };
+        let beside = [PROMPT_FILE].into_iter().chain(ManifestFormat::ALL.map(ManifestFormat::file_name));
+        found.extend(beside.map(|name| folder.join(name)));
+        found
     }
 
     pub fn stamp(&self) -> Stamp {
-        let stamp = |file: &PathBuf| {
-            let metadata = fs::metadata(file).ok()?;
-            let changed =
-                Duration::new(metadata.ctime().try_into().unwrap_or(0), metadata.ctime_nsec() as u32);
-            Some(FileStamp { inode: metadata.ino(), length: metadata.len(), changed })
-        };
-        Stamp(self.files.iter().map(stamp).collect())
+        Stamp(self.files().iter().map(FileStamp::of).collect())
     }
 
     /// Where its files really are, since any may be a link.
     pub fn real_paths(&self) -> Vec<PathBuf> {
-        let linked =
-            self.files.iter().filter(|file| file.is_symlink()).filter_map(|file| file.canonicalize().ok());
-        linked.chain([self.path.clone()]).collect()
+        let linked = self.files().into_iter().filter(|file| file.is_symlink());
+        linked.filter_map(|file| file.canonicalize().ok()).chain([self.path.clone()]).collect()
     }
 
-    /// The sources, having checked the code's outline but not read it.
-    pub fn read_outline(&self) -> Result<Sources, String> {
-        let (file, length) = self.open_code()?;
-        self.sources(package::unpack(file, length))
-    }
+    /// The code is read once, so that the same bytes are checked and compiled.
+    pub fn read(&self, purpose: Purpose) -> Result<Package, String> {
+        let beside = self.folder().map(files::read_sources).transpose()?.flatten();
+        match beside {
+            Some(sources) if !sources.script.is_empty() => return Package::of_script(sources),
+            None if self.folder().is_some_and(files::is_script) => {
+                return Err(format!(
+                    "its {SCRIPT_FILE} has no neuro.toml beside it; `neo skill new` shows one"
+                ));
+            }
+            _ => {}
+        }
+        let (path, name) = self.code()?;
+        let in_code = |why: String| format!("{name} {why}");
+        let unreadable = |error: io::Error| in_code(format!("cannot be read: {error}"));
+        let unbuilt = || format!("it has no {CODE_FILE} yet; make one with `neo skill build`");
+        let (mut file, length) = files::open(&path).map_err(unreadable)?.ok_or_else(unbuilt)?;
 
-    /// The sources and the code, read once so that the same bytes are checked and compiled.
-    pub fn read_whole(&self) -> Result<(Sources, Vec<u8>), String> {
+        let mut outline = Outline::read(&file, length).map_err(in_code)?;
         let mut wasm = Vec::new();
-        let read = self.open_code()?.0.take(limits::COMPONENT_BYTES as u64 + 1).read_to_end(&mut wasm);
-        read.map_err(|error| format!("{} cannot be read: {error}", self.code_name()))?;
-        Ok((self.sources(package::unpack(io::Cursor::new(&wasm), wasm.len() as u64))?, wasm))
+        if purpose == Purpose::Loading || Kind::of(&outline) == Ok(Kind::Foreign) {
+            file.rewind().map_err(unreadable)?;
+            file.take(limits::COMPONENT_BYTES as u64 + 1).read_to_end(&mut wasm).map_err(unreadable)?;
+            outline = Outline::read(io::Cursor::new(&wasm), wasm.len() as u64).map_err(in_code)?;
+        }
+        let kind = Kind::of(&outline).map_err(in_code)?;
+        let sources = self.sources(beside, outline.sources.take(), kind)?.ok_or_else(|| {
+            in_code(format!("carries no manifest; put it in a folder as {CODE_FILE}, beside a neuro.toml"))
+        })?;
+        Package::new(kind, sources, wasm, &outline, &self.default_name)
     }
 
     pub fn code_name(&self) -> String {
-        self.files[0].file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.code().map_or_else(|_| CODE_FILE.to_owned(), |(_, name)| name)
     }
 
-    fn open_code(&self) -> Result<(File, u64), String> {
-        match open(&self.files[0]) {
-            Ok(Some(opened)) => Ok(opened),
-            Ok(None) => Err(format!("it has no {CODE_FILE} yet; make one with `neo skill build`")),
-            Err(error) => Err(format!("{} cannot be read: {error}", self.code_name())),
+    fn code(&self) -> Result<(PathBuf, String), String> {
+        let mut found = self.files();
+        if files::has_extension(&found[1], "wasm") {
+            return Err(format!("it holds several .wasm files; give each a folder, or call one {CODE_FILE}"));
         }
+        let name = found[0].file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok((found.swap_remove(0), name))
     }
 
     /// Files beside the code win over what it carries.
-    fn sources(&self, embedded: Result<Option<Sources>, String>) -> Result<Sources, String> {
-        let embedded = embedded.map_err(|why| format!("{} {why}", self.code_name()))?;
-        let (beside, prompt) = match self.folder() {
-            Some(folder) => (read_sources(folder)?, read_text(folder, PROMPT_FILE)?),
-            None => (None, None),
+    fn sources(
+        &self,
+        beside: Option<Sources>,
+        carried: Option<Sources>,
+        kind: Kind,
+    ) -> Result<Option<Sources>, String> {
+        let blank =
+            || (kind == Kind::Foreign).then(|| Sources::new(ManifestFormat::NeuroToml, String::new()));
+        let Some(mut sources) = carried.or_else(|| beside.clone()).or_else(blank) else { return Ok(None) };
+        let (prompt, wit) = match (beside, self.folder()) {
+            (Some(beside), _) => {
+                (sources.format, sources.manifest) = (beside.format, beside.manifest);
+                (beside.prompt, beside.wit)
+            }
+            (None, Some(folder)) => (files::read_prompt(folder)?, files::read_wit(&files::wit_files(folder))),
+            (None, None) => (None, files::read_wit(&[self.path.with_extension("wit")])),
         };
-        let prompt = prompt.or_else(|| embedded.as_ref()?.prompt.clone());
-        let lacking = || {
-            format!(
-                "{} carries no manifest; put it in a folder as {CODE_FILE}, beside a neuro.toml",
-                self.code_name()
-            )
-        };
-        Ok(Sources { prompt, ..beside.or(embedded).ok_or_else(lacking)? })
-    }
-}
-
-/// The manifest and prompt in a folder. `None` if it has no manifest.
-pub fn read_sources(folder: &Path) -> Result<Option<Sources>, String> {
-    for format in ManifestFormat::ALL {
-        if let Some(manifest) = read_text(folder, format.file_name())? {
-            return Ok(Some(Sources { format, manifest, prompt: read_text(folder, PROMPT_FILE)? }));
+        sources.prompt = prompt.or(sources.prompt);
+        if !wit.is_empty() {
+            sources.wit = wit;
         }
-    }
-    Ok(None)
-}
-
-fn read_text(folder: &Path, name: &str) -> Result<Option<String>, String> {
-    let read =
-        || open(&folder.join(name))?.map(|(file, _)| text::read(file, limits::TEXT_FILE_BYTES)).transpose();
-    read().map_err(|error: io::Error| format!("{name}: {error}"))
-}
-
-/// Only a regular file, since opening a FIFO would wait for ever.
-fn open(path: &Path) -> io::Result<Option<(File, u64)>> {
-    match fs::metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a file")),
-        _ => {
-            let file = File::open(path)?;
-            let length = file.metadata()?.len();
-            Ok(Some((file, length)))
-        }
+        Ok(Some(sources))
     }
 }
 
@@ -157,6 +186,8 @@ fn open(path: &Path) -> io::Result<Option<(File, u64)>> {
 pub(crate) fn discover(roots: &[PathBuf]) -> (Vec<Location>, Vec<PathBuf>) {
     let (mut locations, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let mut ahead: Vec<(PathBuf, usize)> = roots.iter().rev().map(|root| (root.clone(), 0)).collect();
+    let has_manifest =
+        |folder: &Path| ManifestFormat::ALL.iter().any(|format| folder.join(format.file_name()).exists());
     while let Some((path, depth)) = ahead.pop() {
         let Some(path) = path.canonicalize().ok().filter(|path| seen.insert(path.clone())) else { continue };
         if !path.is_dir() {
@@ -164,28 +195,22 @@ pub(crate) fn discover(roots: &[PathBuf]) -> (Vec<Location>, Vec<PathBuf>) {
             continue;
         }
         folders.push(path.clone());
-        let marks = ManifestFormat::ALL
-            .map(ManifestFormat::file_name)
-            .into_iter()
-            .chain([CODE_FILE].into_iter().filter(|_| depth > 0));
-        if marks.into_iter().any(|name| path.join(name).exists()) {
-            locations.push(Location::of_folder(path));
-        } else if depth < MAX_DEPTH {
+        let is_neuro = has_manifest(&path)
+            || depth > 0 && path.join(CODE_FILE).exists()
+            || depth == 1 && files::is_script(&path);
+        // A neuro.toml that was put straight into a skills folder must not hide the neuros under it.
+        if depth == 0 || !is_neuro && depth < MAX_DEPTH {
+            let wanted = |path: &PathBuf| match is_neuro {
+                true => has_manifest(path),
+                false => files::has_extension(path, "wasm") || path.is_dir(),
+            };
             let entries = fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path());
-            let mut inside: Vec<PathBuf> = entries.filter(|path| may_hold_a_neuro(path)).collect();
+            let mut inside: Vec<PathBuf> =
+                entries.filter(|path| !files::is_clutter(path) && wanted(path)).collect();
             inside.sort();
             ahead.extend(inside.into_iter().rev().map(|path| (path, depth + 1)));
         }
+        locations.extend(is_neuro.then(|| Location::of_folder(path)));
     }
     (locations, folders)
-}
-
-fn may_hold_a_neuro(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_clutter =
-        name.starts_with('.') || name.ends_with('~') || matches!(&*name, "node_modules" | "__pycache__");
-    // Cargo marks its output folder, and a neuro may well be called `target`.
-    !is_clutter
-        && (name.ends_with(".wasm")
-            || path.is_dir() && !(name == "target" && path.join("CACHEDIR.TAG").exists()))
 }

@@ -1,155 +1,168 @@
-//! `neuro.wasm`: a component whose custom section `neo:neuro` holds its manifest and prompt.
+//! One version of a neuro's code with its manifest, and which of the four kinds it is.
 
-use std::io::{self, BufReader, Read, Seek, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
 
-use neo_policy::{Manifest, ManifestFormat};
-use neo_protocol::limits;
+use neo_policy::sandbox::Entry;
+use neo_policy::{Implied, Manifest, ManifestFormat};
 use serde::{Deserialize, Serialize};
 
-const SECTION: &[u8] = b"neo:neuro";
-const COMPONENT_HEADER: [u8; 8] = *b"\0asm\x0d\0\x01\0";
-/// Listing seeks past each one. Real components have a few hundred.
-const MAX_SECTIONS: usize = 100_000;
+use crate::foreign;
+use crate::sections::{self, EMPTY_COMPONENT, Outline};
 
-/// The section's JSON. It is a released format: add only optional keys.
+const NEO_PACKAGE: &str = "neo:skill/";
+const COMMAND_EXPORT: &str = "wasi:cli/run@";
+
+/// The JSON in the `neo:neuro` custom section. It is a released format: add only optional keys.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Sources {
     pub format: ManifestFormat,
     pub manifest: String,
     pub prompt: Option<String>,
+    /// A script's modules, by their paths in its folder.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub script: BTreeMap<String, String>,
+    /// The `.wit` files beside a foreign component, for their doc comments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wit: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub implied: Option<Implied>,
 }
 
 impl Sources {
-    pub fn parse_manifest(&self) -> Result<Manifest, String> {
-        Manifest::parse(self.format, &self.manifest)
-            .map_err(|why| format!("{}: {why}", self.format.file_name()))
+    pub fn new(format: ManifestFormat, manifest: String) -> Self {
+        Self { format, manifest, prompt: None, script: BTreeMap::new(), wit: Vec::new(), implied: None }
     }
 
-    /// Also does the checks that are too slow for a listing.
-    pub fn verified_manifest(&self) -> Result<Manifest, String> {
-        let manifest = self.parse_manifest()?;
-        manifest.verify().map_err(|why| format!("{}: {why}", self.format.file_name()))?;
+    pub fn parse_manifest(&self) -> Result<Manifest, String> {
+        let mut manifest =
+            Manifest::parse(self.format, &self.manifest).map_err(|why| self.in_manifest(&why))?;
+        if let (ManifestFormat::ConfJson, Some(implied)) = (self.format, &self.implied) {
+            implied.add_to(&mut manifest)?;
+        }
         Ok(manifest)
     }
-}
 
-/// The component with `sources` added. They win over any that it held before.
-pub fn pack(wasm: &[u8], sources: &Sources) -> Vec<u8> {
-    let payload =
-        [&[SECTION.len() as u8], SECTION, serde_json::json!(sources).to_string().as_bytes()].concat();
-    let mut section = vec![0];
-    let mut size = payload.len();
-    while size >= 0x80 {
-        section.push(size as u8 | 0x80);
-        size >>= 7;
+    /// The checks that are too slow for a listing.
+    pub fn verify(&self, manifest: &Manifest) -> Result<(), String> {
+        manifest.verify().map_err(|why| self.in_manifest(&why))
     }
-    section.push(size as u8);
-    section.extend(payload);
-    [wasm.strip_suffix(section.as_slice()).unwrap_or(wasm), &section].concat()
-}
 
-/// Checks that a file is a whole component, and finds its sources, without reading its code.
-/// The error reads on from the file's name.
-pub(crate) fn unpack(file: impl Read + Seek, length: u64) -> Result<Option<Sources>, String> {
-    let mut file = BufReader::new(file);
-    let mut header = [0; 8];
-    match file.read_exact(&mut header).map(|()| header) {
-        _ if length > limits::COMPONENT_BYTES as u64 => {
-            return Err(format!("is larger than the limit of {}", limits::size(limits::COMPONENT_BYTES)));
-        }
-        Ok(COMPONENT_HEADER) => {}
-        Ok([0, b'a', b's', b'm', ..]) => {
-            return Err("is a core module, not a component; build it for wasm32-wasip2".into());
-        }
-        _ if length == 0 => return Err("is empty; build it again with `neo skill build`".into()),
-        _ => return Err("is not WebAssembly; build it with `neo skill build`".into()),
+    fn in_manifest(&self, why: &str) -> String {
+        format!("{}: {why}", self.format.file_name())
     }
-    let section = last_section(&mut file, length - header.len() as u64)
-        .map_err(|_| "is cut short or damaged; build it again with `neo skill build`")?;
-    let sources = section.map(|json| serde_json::from_slice(&json)).transpose();
-    sources.map_err(|error| {
-        format!("has a damaged manifest inside ({error}); build it again with `neo skill build`")
-    })
 }
 
-fn last_section(file: &mut BufReader<impl Read + Seek>, mut left: u64) -> io::Result<Option<Vec<u8>>> {
-    let damaged = || io::Error::from(io::ErrorKind::InvalidData);
-    let mut found = None;
-    for _ in 0..MAX_SECTIONS {
-        if left == 0 {
-            return Ok(found);
-        }
-        let id = byte(file)?;
-        let (size, size_bytes) = leb128(file)?;
-        left = left.checked_sub(1 + size_bytes + size).ok_or_else(damaged)?;
-        let mut section = file.by_ref().take(size);
-        if id == 0 && leb128(&mut section)?.0 == SECTION.len() as u64 {
-            let mut name = [0; SECTION.len()];
-            section.read_exact(&mut name)?;
-            if name == SECTION {
-                // A manifest and a prompt, with room for JSON's escapes.
-                section
-                    .by_ref()
-                    .take(4 * limits::TEXT_FILE_BYTES as u64)
-                    .read_to_end(found.insert(Vec::new()))?;
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Native,
+    Script,
+    Command,
+    Foreign,
+}
+
+impl Kind {
+    /// The error reads on from the file's name.
+    pub fn of(outline: &Outline) -> Result<Self, String> {
+        let offered = |name: &&String| match name.split_once('@') {
+            Some((interface, version)) if interface.starts_with(NEO_PACKAGE) => version.starts_with("0.1."),
+            Some((interface, version)) if interface.starts_with("wasi:cli/") => {
+                version.starts_with("0.2.") && !version.contains('-')
             }
-        }
-        let unread = section.limit();
-        file.seek_relative(unread as i64)?;
-    }
-    Err(damaged())
-}
-
-fn byte(file: &mut impl Read) -> io::Result<u8> {
-    let mut byte = [0];
-    file.read_exact(&mut byte).map(|()| byte[0])
-}
-
-/// A 32-bit number, and the bytes that it took.
-fn leb128(file: &mut impl Read) -> io::Result<(u64, u64)> {
-    let mut value = 0;
-    for position in 0..5 {
-        let byte = byte(file)?;
-        value |= u64::from(byte & 0x7f) << (7 * position);
-        if byte < 0x80 {
-            return Ok((value, position + 1));
-        }
-    }
-    Err(io::ErrorKind::InvalidData.into())
-}
-
-/// Replaces a file in one step, so that no reader sees half of it.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut file =
-        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(wasm: &[u8]) -> Result<Option<Sources>, String> {
-        unpack(io::Cursor::new(wasm), wasm.len() as u64)
-    }
-
-    #[test]
-    fn the_last_sources_win_and_no_prefix_passes_for_them() {
-        let sources = |text: &str| Sources {
-            format: ManifestFormat::NeuroToml,
-            manifest: text.repeat(99),
-            prompt: None,
+            _ => true,
         };
-        let once = pack(&COMPONENT_HEADER, &sources("old"));
-        assert_eq!(read(&pack(&once, &sources("new ü"))), Ok(Some(sources("new ü"))));
-        assert_eq!(pack(&once, &sources("old")), once);
-        for length in 0..once.len() {
-            assert_eq!(read(&once[..length]).is_ok(), length == COMPONENT_HEADER.len(), "{length}");
+        if let Some(name) = outline.imports.iter().chain(&outline.exports).find(|name| !offered(name)) {
+            return Err(format!(
+                "was built for `{name}`, but this Neo has neo:skill@0.1.0 and WASI 0.2; build it again with \
+                 `neo skill build`, or upgrade Neo"
+            ));
         }
+        let exports = |wanted: &str| outline.exports.iter().any(|name| name == wanted);
+        let knows_neo =
+            exports("failure") || outline.imports.iter().any(|name| name.starts_with(NEO_PACKAGE));
+        Ok(match outline.exports.as_slice() {
+            _ if outline.sources.as_ref().is_some_and(|sources| !sources.script.is_empty()) => Self::Script,
+            _ if outline.is_module => Self::Command,
+            [] => {
+                return Err(
+                    "does not export the `run` of a neuro, or anything else; start from `neo skill new`"
+                        .into(),
+                );
+            }
+            [only] if only.starts_with(COMMAND_EXPORT) => Self::Command,
+            _ if exports("run") && knows_neo => Self::Native,
+            _ => Self::Foreign,
+        })
+    }
+}
+
+/// What a package holds, as far as is known without compiling it.
+#[derive(Clone, Default)]
+pub(crate) struct Contents {
+    /// The neuro's name, or what the names of a foreign component's neuros start with.
+    pub name: String,
+    pub neuros: Vec<(Arc<Manifest>, Entry)>,
+    /// The names that a foreign component's other functions would have had, and why they cannot be called.
+    pub refused: Vec<(String, String)>,
+}
+
+pub struct Package {
+    pub(crate) sources: Sources,
+    pub(crate) kind: Kind,
+    pub(crate) contents: Contents,
+    /// Empty if it was read only to be listed.
+    pub(crate) wasm: Arc<[u8]>,
+}
+
+impl Package {
+    /// Code that was just built.
+    pub fn of_wasm(wasm: Vec<u8>, sources: Sources) -> Result<Self, String> {
+        let in_code = |why| format!("what was built {why}");
+        let outline = Outline::read(io::Cursor::new(&wasm), wasm.len() as u64).map_err(in_code)?;
+        let (kind, name) = (Kind::of(&outline).map_err(in_code)?, sources.parse_manifest()?.name);
+        Self::new(kind, sources, wasm, &outline, &name)
+    }
+
+    pub fn of_script(sources: Sources) -> Result<Self, String> {
+        Self::new(Kind::Script, sources, EMPTY_COMPONENT.into(), &Outline::default(), "")
+    }
+
+    /// `default_name` is for a foreign component whose manifest gives none.
+    pub(crate) fn new(
+        kind: Kind,
+        mut sources: Sources,
+        wasm: Vec<u8>,
+        outline: &Outline,
+        default_name: &str,
+    ) -> Result<Self, String> {
+        let contents = if kind == Kind::Foreign {
+            let shared = match sources.format {
+                ManifestFormat::NeuroToml => Manifest::parse_shared(&sources.manifest, default_name),
+                ManifestFormat::ConfJson => Err("a foreign component takes a neuro.toml instead".into()),
+            };
+            let docs = foreign::Docs::gather(&outline.docs, &sources.wit);
+            foreign::contents(&wasm, outline, &shared.map_err(|why| sources.in_manifest(&why))?, &docs)?
+        } else {
+            sources.wit.clear();
+            let manifest = sources.parse_manifest()?;
+            let entry = if kind == Kind::Command { Entry::Command } else { Entry::Run };
+            Contents {
+                name: manifest.name.clone(),
+                neuros: vec![(Arc::new(manifest), entry)],
+                refused: Vec::new(),
+            }
+        };
+        Ok(Self { sources, kind, contents, wasm: wasm.into() })
+    }
+
+    /// As one file that can be shipped alone.
+    pub fn pack(&self) -> Vec<u8> {
+        sections::pack(&self.wasm, &self.sources)
+    }
+
+    /// The same, and loaded from those very bytes, so that the file's compiled code is found in the cache.
+    pub fn packed(self) -> Self {
+        Self { wasm: self.pack().into(), ..self }
     }
 }

@@ -1,18 +1,19 @@
-//! One place on disk that holds a neuro, and the version of it that runs.
+//! One place on disk that holds a neuro, or a foreign component's several, and the version that runs.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use neo_policy::Manifest;
-use neo_policy::sandbox::{Code, Sandbox};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::sync::broadcast;
 
+use crate::files::read_manifest;
 use crate::last_good::LastGood;
-use crate::location::{Location, Stamp};
-use crate::{Change, Listing, Neuro, Origin, Problem, package, read_sources};
+use crate::loader::Loader;
+use crate::location::{Location, Purpose, Stamp};
+use crate::package::Contents;
+use crate::{Change, Listing, Neuro, Origin, Problem};
 
 /// Files are read only once they have been still for this long. Half a manifest can still parse,
 /// and two writes within one tick of the file system's clock look like one.
@@ -26,7 +27,7 @@ pub(crate) const GRACE: Duration = Duration::from_millis(500);
 
 /// What every slot of a registry uses.
 pub(crate) struct Shared {
-    pub sandbox: Arc<dyn Sandbox>,
+    pub loader: Loader,
     pub last_good: PathBuf,
     pub changes: broadcast::Sender<Change>,
 }
@@ -44,8 +45,8 @@ struct State {
     seen: Option<Stamp>,
     /// The files as they were last loaded, whether or not that worked.
     tried: Option<Stamp>,
-    /// The manifest of the version that a call should get, as far as is known without compiling.
-    listed: Option<Arc<Manifest>>,
+    /// The version that a call should get, as far as is known without compiling.
+    listed: Option<Arc<Contents>>,
     /// The name in the manifest on disk, even if there is no code yet.
     written_name: Option<String>,
     live: Option<Version>,
@@ -56,7 +57,8 @@ struct State {
 
 #[derive(Clone)]
 struct Version {
-    neuro: Arc<Neuro>,
+    neuros: Vec<Arc<Neuro>>,
+    contents: Arc<Contents>,
     digest: String,
     manifest_text: String,
 }
@@ -66,21 +68,31 @@ impl Slot {
         Arc::new(Self { location, shared, state: Mutex::default(), loading: tokio::sync::Mutex::default() })
     }
 
-    pub fn listing(&self) -> Option<Listing> {
-        Some(Listing {
-            manifest: self.state.lock().listed.clone()?,
-            origin: Origin::Path(self.location.path.clone()),
-        })
+    pub fn listings(&self) -> Vec<Listing> {
+        let listed = self.state.lock().listed.clone();
+        let manifests =
+            listed.iter().flat_map(|contents| &contents.neuros).map(|(manifest, _)| manifest.clone());
+        manifests.map(|manifest| Listing { manifest, origin: self.origin() }).collect()
+    }
+
+    /// Its neuros' names, if `name` is only what they start with.
+    pub fn family(&self, name: &str) -> Vec<String> {
+        let listed = self.state.lock().listed.clone().filter(|contents| contents.name == name);
+        let names =
+            listed.iter().flat_map(|contents| &contents.neuros).map(|(manifest, _)| manifest.name.clone());
+        names.filter(|own| own != name).collect()
     }
 
     /// The names that a call might mean it by. One that is too broken to have a name goes by its folder's.
     pub fn names(&self) -> Vec<String> {
         let state = self.state.lock();
-        let manifests = state.listed.iter().chain(state.live.iter().map(|live| &live.neuro.manifest));
-        let mut names: Vec<String> =
-            manifests.map(|manifest| manifest.name.clone()).chain(state.written_name.clone()).collect();
+        let mut names: Vec<String> = state.written_name.iter().cloned().collect();
+        for contents in state.listed.iter().chain(state.live.iter().map(|live| &live.contents)) {
+            names.extend(contents.neuros.iter().map(|(manifest, _)| manifest.name.clone()));
+            names.extend(contents.refused.iter().map(|(name, _)| name.clone()));
+        }
         if names.is_empty() {
-            names.extend(self.location.path.file_stem().map(|name| name.to_string_lossy().into_owned()));
+            names.push(self.location.default_name.clone());
         }
         names.sort();
         names.dedup();
@@ -93,12 +105,13 @@ impl Slot {
         state.listed.is_none() && state.written_name.is_none()
     }
 
-    pub fn problem(&self) -> Option<Problem> {
+    /// Why its files are not what runs, or else why the chosen functions are left out.
+    pub fn problem(&self, chosen: impl Fn(&str) -> bool) -> Option<Problem> {
         let state = self.state.lock();
         Some(Problem {
             path: self.location.path.clone(),
-            message: state.problem.clone()?,
-            last_good_runs: state.listed.is_some(),
+            message: state.problem.clone().or_else(|| state.listed.as_ref()?.refusals(chosen))?,
+            last_good_runs: state.listed.is_some() && state.problem.is_some(),
         })
     }
 
@@ -125,35 +138,35 @@ impl Slot {
             }
             if let Some(listed) = std::mem::take(&mut *state).listed {
                 self.last_good().delete();
-                self.announce(Change::Removed {
-                    name: listed.name.clone(),
-                    path: self.location.path.clone(),
-                });
+                self.announce_each(&listed, |name, path| Change::Removed { name, path });
             }
         }
         state.missing_since = None;
         if state.seen.as_ref() == Some(&stamp) {
             return;
         }
-        let read = self.location.read_outline().and_then(|sources| sources.parse_manifest());
-        let beside = || Some(read_sources(self.location.folder()?).ok()??.parse_manifest().ok()?.name);
-        state.written_name = read.as_ref().map_or_else(|_| beside(), |manifest| Some(manifest.name.clone()));
+        let read = self.location.read(Purpose::Listing).map(|package| Arc::new(package.contents));
+        let beside = || Some(read_manifest(self.location.folder()?).ok()??.parse_manifest().ok()?.name);
+        state.written_name = read.as_ref().map_or_else(|_| beside(), |contents| Some(contents.name.clone()));
         state.problem = read.as_ref().err().cloned();
-        state.listed =
-            read.ok().map(Arc::new).or_else(|| self.last_good_manifest(&state).filter(|_| stamp.has_code()));
+        state.listed = read.ok().or_else(|| self.last_good_contents(&state).filter(|_| stamp.has_code()));
         state.real_paths = self.location.real_paths();
         state.seen = Some(stamp);
     }
 
-    /// The version that a call gets: what is on disk if that works, or else the last good one.
-    pub async fn current(self: &Arc<Self>) -> Option<Arc<Neuro>> {
+    /// The neuro that a call gets: what is on disk if that works, or else the last good version.
+    pub async fn current(self: &Arc<Self>, name: &str) -> Option<Arc<Neuro>> {
+        self.catch_up().await;
+        self.state.lock().live.as_ref()?.neuros.iter().find(|neuro| neuro.manifest.name == name).cloned()
+    }
+
+    pub async fn catch_up(self: &Arc<Self>) {
         let stamp = self.location.stamp();
         if self.state.lock().tried.as_ref() != Some(&stamp) {
             // A task of its own, so that a cancelled call does not waste a long compile.
             let slot = self.clone();
             let _ = tokio::spawn(async move { slot.reload().await }).await;
         }
-        self.state.lock().live.as_ref().map(|live| live.neuro.clone())
     }
 
     async fn reload(&self) {
@@ -170,17 +183,16 @@ impl Slot {
         let digest = |version: &Option<Version>| version.as_ref().map(|version| version.digest.clone());
         let mut state = self.state.lock();
         let is_new = digest(&state.live) != digest(&version);
-        state.listed = version.as_ref().map(|version| version.neuro.manifest.clone());
+        state.listed = version.as_ref().map(|version| version.contents.clone());
         (state.live, state.problem, state.seen, state.tried) =
             (version, problem, Some(stamp.clone()), Some(stamp));
-        let name = state.listed.as_ref().map(|manifest| manifest.name.clone());
+        let news = state.listed.clone().filter(|_| is_new && state.problem.is_none());
         drop(state);
-        match (self.problem(), name) {
-            (Some(problem), _) => self.announce(Change::Broken(problem)),
-            (None, Some(name)) if is_new => {
-                self.announce(Change::Live { name, path: self.location.path.clone() })
-            }
-            _ => {}
+        if let Some(contents) = news {
+            self.announce_each(&contents, |name, path| Change::Live { name, path });
+        }
+        if let Some(problem) = self.problem(|_| is_new) {
+            self.announce(Change::Broken(problem));
         }
     }
 
@@ -202,7 +214,7 @@ impl Slot {
         let Some(good) = self.state.lock().live.as_ref().map(|live| live.manifest_text.clone()) else {
             return false;
         };
-        let now = self.location.folder().and_then(|folder| read_sources(folder).ok()?);
+        let now = self.location.folder().and_then(|folder| read_manifest(folder).ok()?);
         now.is_some_and(|now| {
             good.trim_end().len() > now.manifest.len()
                 && good.starts_with(&now.manifest)
@@ -215,44 +227,47 @@ impl Slot {
         if live.is_some() {
             return live;
         }
-        self.load(self.last_good().location()?).await.ok()
+        self.load(self.last_good().location(&self.location)?).await.ok()
     }
 
     async fn load(&self, from: Location) -> Result<Version, String> {
         let code_name = from.code_name();
         let read = tokio::task::spawn_blocking(move || {
-            let (sources, wasm) = from.read_whole()?;
-            let packed = package::pack(&wasm, &sources);
-            let digest = hex::encode(Sha256::digest(&packed));
-            Ok::<_, String>((sources.verified_manifest()?, sources, wasm, packed, digest))
+            let package = from.read(Purpose::Loading)?;
+            let packed = package.pack();
+            Ok::<_, String>((package, hex::encode(Sha256::digest(&packed)), packed))
         });
-        let (manifest, sources, wasm, packed, digest) = read.await.map_err(|error| error.to_string())??;
-        let program = self.shared.sandbox.load(Code { wasm: wasm.into(), bundled: false }).await;
-        let program = program.map_err(|why| format!("{code_name}: {why}"))?;
+        let (package, digest, packed) = read.await.map_err(|error| error.to_string())??;
+        let neuros = self.shared.loader.load(&package, &self.origin(), &code_name).await?;
 
         let (last_good, name) = (self.last_good(), digest.clone());
         // If this fails, the version still runs. It just will not outlive a broken save and a restart.
         let _ = tokio::task::spawn_blocking(move || last_good.save(&name, &packed)).await;
-        let origin = Origin::Path(self.location.path.clone());
         Ok(Version {
-            neuro: Arc::new(Neuro {
-                manifest: Arc::new(manifest),
-                origin,
-                prompt: sources.prompt.map(Arc::from),
-                program,
-            }),
+            neuros,
+            contents: Arc::new(package.contents),
             digest,
-            manifest_text: sources.manifest,
+            manifest_text: package.sources.manifest,
         })
     }
 
-    fn last_good_manifest(&self, state: &State) -> Option<Arc<Manifest>> {
-        let stored = || self.last_good().location()?.read_outline().ok()?.parse_manifest().ok().map(Arc::new);
-        state.live.as_ref().map(|live| live.neuro.manifest.clone()).or_else(stored)
+    fn last_good_contents(&self, state: &State) -> Option<Arc<Contents>> {
+        let stored = || self.last_good().location(&self.location)?.read(Purpose::Listing).ok();
+        state.live.as_ref().map(|live| live.contents.clone()).or_else(|| Some(Arc::new(stored()?.contents)))
+    }
+
+    fn origin(&self) -> Origin {
+        Origin::Path(self.location.path.clone())
     }
 
     fn last_good(&self) -> LastGood {
         LastGood::of(&self.shared.last_good, &self.location.path)
+    }
+
+    fn announce_each(&self, contents: &Contents, change: fn(String, PathBuf) -> Change) {
+        for (manifest, _) in &contents.neuros {
+            self.announce(change(manifest.name.clone(), self.location.path.clone()));
+        }
     }
 
     fn announce(&self, change: Change) {

@@ -49,7 +49,7 @@ impl Registry {
                     .filter(|slot| now.get(&slot.location.path) != known.get(&slot.location.path))
                 {
                     let slot = slot.clone();
-                    tokio::spawn(async move { slot.current().await });
+                    tokio::spawn(async move { slot.catch_up().await });
                 }
                 known = now;
             }

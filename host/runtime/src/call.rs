@@ -71,6 +71,7 @@ impl Runtime {
         if grant.runs_commands() {
             bounds.commands = self.0.commands.clone();
         }
+        bounds.stand_in = self.0.canned.clone().map(|canned| canned as _);
         Ok(bounds)
     }
 }
@@ -142,7 +143,7 @@ impl Scope {
             prompt: neuro.prompt.clone(),
             bounds: Arc::new(Bounds { journal, ..runtime.bounds(&grant)? }),
             grant: Arc::new(grant),
-            services: Arc::new(CallServices { scope: self.clone(), neuro: neuro.clone(), voice }),
+            services: Some(Arc::new(CallServices { scope: self.clone(), neuro: neuro.clone(), voice })),
             cancel: cancel.clone(),
         })
     }

@@ -3,6 +3,7 @@
 mod approval;
 mod audit;
 mod call;
+mod cases;
 mod config;
 mod diff;
 mod execute;
@@ -28,18 +29,21 @@ use std::sync::Arc;
 
 pub use approval::{Answer, AskedNode, Audience, Question};
 pub use call::Called;
+pub use cases::{Case, CaseResult, Suite};
 pub use config::Options;
-use futures::Stream;
+use futures::{Stream, StreamExt};
 pub use history::{Diff, Direction, LogEntry, LoggedFile, Restored};
 pub use home::Home;
+pub use neo_bundled::SCRIPT_ENGINE_ID;
 use neo_model::Model;
 pub use neo_model::ModelChoice;
 pub use neo_plan::{DirectCall, Fault};
 use neo_policy::sandbox::{CommandSettings, Sandbox};
 use neo_policy::{Mode, Setting};
+use neo_protocol::model::{Request, Role};
 use neo_protocol::{ConversationId, Event, Failure, Message};
 use neo_registry::Registry;
-pub use neo_registry::{Change, Neuro, Problem};
+pub use neo_registry::{Change, Neuro, Package, Problem, load_script_engine};
 pub use neo_store::Conversation;
 use neo_store::Store;
 pub use neuros::Described;
@@ -75,12 +79,23 @@ struct Parts {
     approval_timeout: std::time::Duration,
     questions: approval::Questions,
     commands: CommandSettings,
+    sandbox: Arc<dyn Sandbox>,
+    /// Only in the throwaway runtime of a test case.
+    canned: Option<Arc<cases::Canned>>,
 }
 
 impl Runtime {
     /// Opens the home, creating it if need be, and closes any turn that a dead process left open.
     /// Also returns what was done about such a process's changes, for the person to read.
     pub async fn open(options: Options, sandbox: Arc<dyn Sandbox>) -> Result<(Self, Vec<String>), Failure> {
+        Self::open_with(options, sandbox, None).await
+    }
+
+    async fn open_with(
+        options: Options,
+        sandbox: Arc<dyn Sandbox>,
+        canned: Option<Arc<cases::Canned>>,
+    ) -> Result<(Self, Vec<String>), Failure> {
         let home = options.home.create()?;
         let config::Settled { profile, roles, mode, model, approval_timeout, commands } =
             config::settle(&options, &home)?;
@@ -95,7 +110,7 @@ impl Runtime {
 
         let runtime = Self(Arc::new(Parts {
             store: Store::open(&home.database())?,
-            registry: Registry::new(roots, home.last_good(), sandbox).map_err(Failure::failed)?,
+            registry: Registry::new(roots, home.last_good(), sandbox.clone()).map_err(Failure::failed)?,
             setting: Setting {
                 profile: Arc::new(profile),
                 mode,
@@ -114,6 +129,8 @@ impl Runtime {
             approval_timeout,
             questions: approval::Questions::default(),
             commands,
+            sandbox,
+            canned,
         }));
         runtime.undo_store().rescue();
         let recovered = runtime.recover().await?;
@@ -136,6 +153,14 @@ impl Runtime {
 
     pub fn model_name(&self) -> Option<&str> {
         self.0.model.as_ref().map(Model::name)
+    }
+
+    /// Asks the model for one word, to see that it answers.
+    pub async fn check_model(&self) -> Result<(), Failure> {
+        let model = self.0.model.as_ref().ok_or_else(|| Failure::failed(neo_model::NO_MODEL))?;
+        let request = Request { messages: vec![(Role::User, "Say OK.".into())], ..Request::default() };
+        let first = model.ask(request).next().await.transpose();
+        first.map(drop).map_err(|error| Failure::failed(error.to_string()))
     }
 
     /// The most recently active first.

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
-use crate::{Change, Neuro, Problem, Runtime};
+use crate::{Change, Neuro, Package, Problem, Runtime};
 
 /// How long a folder must stay away to count as removed, rather than as being replaced.
 const REMOVAL_GRACE: Duration = Duration::from_millis(500);
@@ -71,6 +71,17 @@ impl Runtime {
             )),
             false => self.unknown(name),
         })
+    }
+
+    /// The neuros that a name stands for: itself, or all of the foreign component that is called so.
+    pub fn members(&self, name: &str) -> Vec<String> {
+        let family = self.0.registry.family(name);
+        if family.is_empty() { vec![name.to_owned()] } else { family }
+    }
+
+    /// Compiles what was just built for a folder, to prove that it loads before it replaces anything.
+    pub async fn try_package(&self, package: &Package, folder: &Path) -> Result<Vec<Arc<Neuro>>, Failure> {
+        self.0.registry.try_package(package, folder).await.map_err(Failure::failed)
     }
 
     /// Agrees to what a neuro requests now, and to each `KIND=VALUE` in `allow`.
@@ -160,6 +171,13 @@ impl Runtime {
     }
 
     pub(crate) fn unknown(&self, name: &str) -> Failure {
+        let family = self.0.registry.family(name);
+        if !family.is_empty() {
+            return Failure::invalid_input(format!(
+                "`{name}` is a component; name one of its neuros: {}",
+                text::some_of(&family)
+            ));
+        }
         let offered: Vec<Listing> = self.offered().collect();
         let advice = text::suggest(name, offered.iter().map(|listing| listing.manifest.name.as_str()));
         let broken: String = self
@@ -195,7 +213,7 @@ impl Runtime {
             origin: origin.to_string(),
             granted: standing.check(&manifest).is_ok(),
             allowed: standing.allowed().filter(|allowed| **allowed != Capabilities::default()).cloned(),
-            problem: problem.map(|problem| problem.message.clone()),
+            problem: problem.filter(|problem| problem.last_good_runs).map(|problem| problem.message.clone()),
             manifest,
         })
     }

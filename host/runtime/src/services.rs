@@ -22,22 +22,22 @@ pub(crate) struct CallServices {
     pub voice: Voice,
 }
 
+pub(crate) fn own_space(neuro: &Neuro) -> Space {
+    Space {
+        neuro: neuro.manifest.name.clone(),
+        origin: neuro.origin.to_string(),
+        conversation: String::new(),
+    }
+}
+
 impl CallServices {
     fn store(&self) -> &Store {
         &self.scope.runtime.0.store
     }
 
-    fn own_space(&self) -> Space {
-        Space {
-            neuro: self.neuro.manifest.name.clone(),
-            origin: self.neuro.origin.to_string(),
-            conversation: String::new(),
-        }
-    }
-
     /// The bundled neuros share their variables.
     fn variable_space(&self) -> Space {
-        let mut space = self.own_space();
+        let mut space = own_space(&self.neuro);
         if self.neuro.origin == Origin::Bundled {
             space.neuro.clear();
         }
@@ -67,6 +67,9 @@ impl CallServices {
 #[async_trait]
 impl Services for CallServices {
     fn ask_model(&self, request: Request) -> Completion {
+        if let Some(canned) = &self.scope.runtime.0.canned {
+            return canned.completion();
+        }
         let Some(model) = &self.scope.runtime.0.model else {
             return stream::iter([Err(ModelError::Failed(neo_model::NO_MODEL.into()))]).boxed();
         };
@@ -85,19 +88,20 @@ impl Services for CallServices {
     }
 
     async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure> {
-        Ok(self.store().value(&self.own_space(), &key)?)
+        Ok(self.store().value(&own_space(&self.neuro), &key)?)
     }
 
     async fn store_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
-        Ok(self.store().set_value(self.own_space(), key, value).await?)
+        Ok(self.store().set_value(own_space(&self.neuro), key, value).await?)
     }
 
     async fn store_keys(&self, prefix: String) -> Result<Vec<String>, Failure> {
-        Ok(self.store().keys(self.own_space(), prefix).await?)
+        Ok(self.store().keys(own_space(&self.neuro), prefix).await?)
     }
 
     async fn history(&self, limit: u32) -> Result<Vec<Message>, Failure> {
-        let Some(journal) = &self.scope.journal else { return Ok(Vec::new()) };
+        let canned = || self.scope.runtime.0.canned.as_ref().map(|canned| canned.history(limit));
+        let Some(journal) = &self.scope.journal else { return Ok(canned().unwrap_or_default()) };
         Ok(self.store().history(&journal.cid, journal.turn, limit, limits::HISTORY_BYTES).await?)
     }
 

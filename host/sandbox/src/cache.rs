@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use neo_protocol::limits;
 use sha2::{Digest, Sha256};
@@ -30,6 +31,10 @@ impl Cache {
         Self { folder }
     }
 
+    fn create(&self) -> io::Result<()> {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)
+    }
+
     pub fn entry(self, engine: Engine, wasm: &[u8]) -> Entry {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
@@ -38,9 +43,44 @@ impl Cache {
     }
 }
 
+/// Shows that this process is compiling a component, until it is dropped.
+pub(crate) struct Claim(Option<(fs::File, PathBuf)>);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if let Some((_, path)) = &self.0 {
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
 impl Entry {
+    /// The code, or else the job of compiling it. If another process has that job, this waits for it.
+    pub fn load_or_claim(&self) -> Result<Component, Claim> {
+        if let Some(component) = self.load() {
+            return Ok(component);
+        }
+        // Without a lock, the work is at worst done twice.
+        let claim = Claim(self.lock().ok());
+        self.load().ok_or(claim)
+    }
+
+    fn lock(&self) -> io::Result<(fs::File, PathBuf)> {
+        self.cache.create()?;
+        let path = self.cache.folder.join(format!("{}.lock", self.name));
+        let (file, started) = (fs::File::create(&path)?, Instant::now());
+        // Its holder may have been stopped, so this does not wait for ever.
+        while let Err(error) = file.try_lock() {
+            if !matches!(error, fs::TryLockError::WouldBlock) || started.elapsed() > limits::COMPILE_TIME {
+                return Err(error.into());
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok((file, path))
+    }
+
     /// `None` if it is missing or damaged, and so must be compiled again.
-    pub fn load(&self) -> Option<Component> {
+    fn load(&self) -> Option<Component> {
         let stored = fs::read(self.cache.folder.join(&self.name)).ok()?;
         let (checksum, code) = stored.split_first_chunk()?;
         (*checksum == self.checksum(code)).then(|| self.deserialize(code).ok())?
@@ -61,7 +101,7 @@ impl Entry {
     }
 
     fn write(&self, code: &[u8]) -> io::Result<()> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.cache.folder)?;
+        self.cache.create()?;
         let mut file = tempfile::NamedTempFile::new_in(&self.cache.folder)?;
         file.write_all(&self.checksum(code))?;
         file.write_all(code)?;

@@ -4,41 +4,35 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use neo_outside::Pools;
-use neo_policy::sandbox::{Call, Outcome, Program, Report};
+use neo_policy::sandbox::{Call, Entry, Linked, Outcome, Program, Report};
 use neo_protocol::{Failure, limits, text};
-use wasmtime::component::Component;
+use wasmtime::component::{Component, InstancePre};
 use wasmtime::{Store, UpdateDeadline};
 
-use crate::bindings::NeuroPre;
 use crate::engine::Machine;
+use crate::entry::Start;
 use crate::fairness;
 use crate::state::State;
 use crate::verdict::{self, End};
 
 #[derive(Clone)]
-pub(crate) struct Linked {
+pub(crate) struct LinkedComponent {
     machine: Arc<Machine>,
     pools: Arc<Pools>,
-    pre: NeuroPre<State>,
+    pre: InstancePre<State>,
     memories: u32,
 }
 
-impl Linked {
+struct Callable(Arc<(LinkedComponent, Start)>);
+
+impl LinkedComponent {
     pub fn new(machine: Arc<Machine>, pools: Arc<Pools>, component: &Component) -> Result<Self, String> {
-        let cause = |error: wasmtime::Error| text::shorten(&format!("{error:#}"), 400).into_owned();
         let pre = machine.linker.instantiate_pre(component).map_err(|error| {
             format!(
                 "it imports what Neo does not offer ({}); a neuro may import WASI 0.2 and neo:skill@0.1.0",
-                cause(error)
+                text::shorten(&format!("{error:#}"), 400)
             )
         })?;
-        let not_a_neuro = |error| {
-            format!(
-                "it does not export the `run` of neo:skill/neuro@0.1.0 ({}); start from `neo skill new`",
-                cause(error)
-            )
-        };
-        let pre = NeuroPre::new(pre).map_err(not_a_neuro)?;
         let needs = component.resources_required();
         let needs = needs
             .filter(|needs| needs.num_memories <= limits::MEMORIES && needs.num_tables <= limits::TABLES);
@@ -52,9 +46,9 @@ impl Linked {
         Ok(Self { machine, pools, pre, memories: needs.ok_or_else(too_many)?.num_memories.max(1) })
     }
 
-    async fn run(&self, call: Call) -> Result<Outcome, Failure> {
-        let budget = call.grant.limits();
-        let state = State::new(&call, &self.pools, &self.machine.reservations)?;
+    async fn run(&self, start: &Start, call: Call) -> Result<Outcome, Failure> {
+        let (budget, stdout) = (call.grant.limits(), start.stdout());
+        let state = State::new(&call, stdout.as_ref(), &self.pools, &self.machine.reservations)?;
         let clock = state.clock.clone();
         let mut store = Store::new(&self.machine.engine, state);
         store.limiter_async(|state| &mut state.memory);
@@ -68,7 +62,7 @@ impl Linked {
 
         let guest = async {
             store.set_fuel(budget.fuel)?;
-            self.pre.instantiate_async(&mut store).await?.call_run(&mut store, &call.params).await
+            start.call(&mut store, &call.params, stdout.as_ref()).await
         };
         // Dropping the guest's future ends it wherever it is: computing, asleep, or in a host call.
         let end = tokio::select! {
@@ -88,17 +82,25 @@ impl Linked {
     }
 }
 
+impl Linked for LinkedComponent {
+    fn program(&self, entry: &Entry) -> Result<Arc<dyn Program>, String> {
+        Ok(Arc::new(Callable(Arc::new((self.clone(), Start::find(self.pre.clone(), entry)?)))))
+    }
+}
+
 #[async_trait]
-impl Program for Linked {
+impl Program for Callable {
     async fn call(&self, call: Call) -> Outcome {
-        let slots = self.machine.slots.clone().acquire_many_owned(self.memories);
+        let (linked, _) = &*self.0;
+        let slots = linked.machine.slots.clone().acquire_many_owned(linked.memories);
         let Some(slots) = call.cancel.run_until_cancelled(slots).await else {
             return Failure::cancelled().into();
         };
-        let (linked, blocks) = (self.clone(), call.grant.touches_files());
+        let (callable, blocks) = (self.0.clone(), call.grant.touches_files());
         let running = async move {
             let _slots = slots;
-            linked.run(call).await.unwrap_or_else(Outcome::from)
+            let (linked, start) = &*callable;
+            linked.run(start, call).await.unwrap_or_else(Outcome::from)
         };
         let cannot_run = |error| Failure::failed(format!("Neo could not give it a thread: {error}")).into();
         fairness::run(running, blocks).await.unwrap_or_else(cannot_run)

@@ -19,7 +19,7 @@ const BYTES_PER_TOKEN: u64 = 4;
 
 pub(crate) struct Capabilities {
     pub grant: Arc<Grant>,
-    services: Arc<dyn Services>,
+    services: Option<Arc<dyn Services>>,
     prompt: Option<Arc<str>>,
     model_requests: u64,
     model_bytes: u64,
@@ -52,7 +52,8 @@ impl Capabilities {
 
 impl State {
     fn granted(&self, capability: Capability) -> Result<Arc<dyn Services>, Failure> {
-        self.capabilities.grant.check(capability).map(|()| self.capabilities.services.clone())
+        self.capabilities.grant.check(capability)?;
+        self.capabilities.services.clone().ok_or_else(|| Failure::denied("this call may only compute"))
     }
 
     pub fn reply<T>(&self, result: Result<T, Failure>) -> Reply<T> {

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use neo_outside::command::{Output, Prepared};
+use neo_outside::command::Prepared;
 use neo_policy::command_line;
+use neo_policy::sandbox::CommandOutput;
 use neo_protocol::{Failure, limits, text};
 
 use crate::bindings::neo::skill::commands as wit;
@@ -21,7 +22,7 @@ impl wit::Host for State {
     ) -> Reply<wit::Output> {
         let ran =
             self.run_command(&argv, &stdin, timeout_ms.map(|ms| Duration::from_millis(ms.into()))).await;
-        self.reply(ran.map(|Output { exit_code, stdout, stderr, truncated }| wit::Output {
+        self.reply(ran.map(|CommandOutput { exit_code, stdout, stderr, truncated }| wit::Output {
             exit_code,
             stdout,
             stderr,
@@ -36,11 +37,14 @@ impl State {
         argv: &[String],
         stdin: &[u8],
         timeout: Option<Duration>,
-    ) -> Result<Output, Failure> {
+    ) -> Result<CommandOutput, Failure> {
         self.capabilities.grant.check_command(argv)?;
         self.commands_run += 1;
         if self.commands_run > limits::COMMANDS {
             return Err(Failure::quota(format!("one call may run {} commands at most", limits::COMMANDS)));
+        }
+        if let Some(stand_in) = &self.bounds.stand_in {
+            return stand_in.command(argv);
         }
         let prepared = Prepared::new(argv, &self.bounds)?;
         let files = self.files.granted().ok_or_else(|| Failure::failed("a command needs a workspace"))?;

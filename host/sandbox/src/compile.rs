@@ -126,7 +126,7 @@ fn lower_limit(resource: Resource, to: u64) -> io::Result<()> {
 }
 
 fn precompile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, String> {
-    engine.precompile_component(wasm).map_err(|error| {
+    engine.precompile_component(&crate::preview1::as_component(wasm)?).map_err(|error| {
         format!("it is not a valid component ({}); build it again", text::shorten(&format!("{error:#}"), 400))
     })
 }

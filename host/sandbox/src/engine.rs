@@ -60,6 +60,7 @@ impl Machine {
 pub(crate) fn config(layout: Layout) -> Config {
     let mut config = Config::new();
     config.consume_fuel(true).epoch_interruption(true).wasm_memory64(false);
+    config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
     // A backtrace names functions as the guest pleases, and the message of a panic is in its log.
     config.wasm_backtrace_max_frames(None);
     if layout == Layout::Compact {

@@ -7,12 +7,15 @@ mod clock;
 mod commands;
 mod compile;
 mod engine;
+mod entry;
 mod fairness;
 mod filesystem;
 mod http;
 mod logs;
 mod memory;
+mod preview1;
 mod state;
+mod values;
 mod verdict;
 
 use std::path::PathBuf;
@@ -21,11 +24,11 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 pub use compile::{Compiler, serve_compile};
 use neo_outside::{Pools, SystemResolver};
-use neo_policy::sandbox::{Code, Program, Sandbox};
+use neo_policy::sandbox::{Code, Linked, Sandbox};
 use tokio::sync::Semaphore;
 
 use crate::cache::Cache;
-use crate::call::Linked;
+use crate::call::LinkedComponent;
 use crate::engine::Machine;
 
 /// Each compile uses every core, so more at once would only add memory.
@@ -65,7 +68,7 @@ impl Wasmtime {
 
 #[async_trait]
 impl Sandbox for Wasmtime {
-    async fn load(&self, code: Code) -> Result<Arc<dyn Program>, String> {
+    async fn load(&self, code: Code) -> Result<Arc<dyn Linked>, String> {
         let start =
             || Machine::start().map(Arc::new).map_err(|error| format!("cannot start wasmtime: {error:#}"));
         let machine = self.machine.get_or_init(start).clone()?;
@@ -73,19 +76,19 @@ impl Sandbox for Wasmtime {
         let (cache, engine, wasm) = (self.cache.clone(), machine.engine.clone(), code.wasm.clone());
         let (entry, cached) = blocking(move || {
             let entry = cache.entry(engine, &wasm);
-            let cached = entry.load();
+            let cached = entry.load_or_claim();
             Ok((entry, cached))
         })
         .await?;
         let component = match cached {
-            Some(component) => component,
-            None => {
+            Ok(component) => component,
+            Err(_claim) => {
                 let _turn = self.compiles.acquire().await;
                 let compiled = self.compiler.compile(&machine, code).await?;
                 blocking(move || entry.store(&compiled)).await?
             }
         };
-        Ok(Arc::new(Linked::new(machine, self.pools.clone(), &component)?))
+        Ok(Arc::new(LinkedComponent::new(machine, self.pools.clone(), &component)?))
     }
 }
 

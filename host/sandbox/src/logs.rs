@@ -12,19 +12,23 @@ use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Logs(Arc<Mutex<Kept>>);
 
-#[derive(Default)]
 struct Kept {
     bytes: Vec<u8>,
+    limit: usize,
     dropped: usize,
 }
 
 impl Logs {
+    pub fn keeping(limit: usize) -> Self {
+        Self(Arc::new(Mutex::new(Kept { bytes: Vec::new(), limit, dropped: 0 })))
+    }
+
     fn keep(&self, bytes: &[u8]) {
         let mut kept = self.0.lock();
-        let room = bytes.len().min(limits::LOG_BYTES - kept.bytes.len());
+        let room = bytes.len().min(kept.limit - kept.bytes.len());
         kept.bytes.extend_from_slice(&bytes[..room]);
         kept.dropped = kept.dropped.saturating_add(bytes.len() - room);
     }
@@ -36,6 +40,12 @@ impl Logs {
             text += &format!("\n[{} more bytes were cut]\n", kept.dropped);
         }
         text
+    }
+
+    /// `None` if any was dropped.
+    pub fn take_whole(&self) -> Option<Vec<u8>> {
+        let mut kept = self.0.lock();
+        (kept.dropped == 0).then(|| std::mem::take(&mut kept.bytes))
     }
 }
 

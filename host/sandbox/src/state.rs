@@ -9,6 +9,7 @@ use neo_protocol::{Failure, limits};
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::p2::bindings::{filesystem, sockets};
+use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsCtxView, WasiSocketsView};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
@@ -37,14 +38,24 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub fn new(call: &Call, pools: &Arc<Pools>, reservations: &Reservations) -> Result<Self, Failure> {
-        let (trail, logs) = (Arc::<Trail>::default(), Logs::default());
+    /// Only a command has a `stdout` apart from its log, and its params on stdin.
+    pub fn new(
+        call: &Call,
+        stdout: Option<&Logs>,
+        pools: &Arc<Pools>,
+        reservations: &Reservations,
+    ) -> Result<Self, Failure> {
+        let (trail, logs) = (Arc::<Trail>::default(), Logs::keeping(limits::LOG_BYTES));
         let clock = Arc::new(Clock::start(call.grant.limits().timeout));
         let placeholders: Vec<_> =
             call.grant.secrets().iter().map(|name| (name, Secret::placeholder(name))).collect();
-        // No arguments, no variables of the host's, no preopens of wasmtime's, and no sockets.
-        let wasi = WasiCtx::builder()
-            .stdout(logs.clone())
+        let mut wasi = WasiCtx::builder();
+        if stdout.is_some() {
+            wasi.arg("neuro").stdin(MemoryInputPipe::new(call.params.clone()));
+        }
+        // No variables of the host's, no preopens of wasmtime's, and no sockets.
+        let wasi = wasi
+            .stdout(stdout.unwrap_or(&logs).clone())
             .stderr(logs.clone())
             .env("PWD", "/")
             .envs(&placeholders)

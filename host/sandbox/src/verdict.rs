@@ -2,15 +2,16 @@
 
 use neo_policy::Limits;
 use neo_policy::sandbox::Report;
-use neo_protocol::{Failure, FailureKind, limits, text};
+use neo_protocol::{Failure, FailureKind, json, limits, text};
 use wasmtime::Trap;
 use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::I32Exit;
 
 use crate::bindings::neo::skill::types as wit;
+use crate::entry::Returned;
 
 pub(crate) enum End {
-    Returned(wasmtime::Result<Result<String, wit::Failure>>),
+    Returned(Returned),
     TimedOut,
     Cancelled,
 }
@@ -18,7 +19,7 @@ pub(crate) enum End {
 pub(crate) fn of(end: End, report: &Report, budget: &Limits) -> Result<String, Failure> {
     let failure = match end {
         End::Returned(Ok(Ok(output))) => return Ok(output),
-        End::Returned(Ok(Err(failure))) => from_guest(&failure),
+        End::Returned(Ok(Err(failure))) => failure,
         End::Returned(Err(error)) => from_error(&error, &report.logs, budget),
         End::Cancelled => Failure::cancelled(),
         End::TimedOut => Failure::new(
@@ -46,7 +47,7 @@ pub(crate) fn of(end: End, report: &Report, budget: &Limits) -> Result<String, F
     })
 }
 
-fn from_guest(failure: &wit::Failure) -> Failure {
+pub(crate) fn from_guest(failure: &wit::Failure) -> Failure {
     let kind = match failure.kind {
         wit::FailureKind::InvalidInput => FailureKind::InvalidInput,
         wit::FailureKind::Denied => FailureKind::Denied,
@@ -55,6 +56,16 @@ fn from_guest(failure: &wit::Failure) -> Failure {
         wit::FailureKind::Unsupported | wit::FailureKind::Failed => FailureKind::Failed,
     };
     Failure::new(kind, text::shorten(&failure.message, limits::FAILURE_MESSAGE_CHARS))
+}
+
+/// A command that exits with an error may say why on stdout, as `{error, message}`.
+pub(crate) fn from_exit(stdout: &str, logs: &str) -> Failure {
+    let said = json::parse(stdout).unwrap_or_default();
+    let Some(message) = said["message"].as_str() else {
+        return Failure::failed(format!("it exited with an error{}", last_words(logs)));
+    };
+    let kind = if said["error"] == "invalid-input" { FailureKind::InvalidInput } else { FailureKind::Failed };
+    Failure::new(kind, text::shorten(message, limits::FAILURE_MESSAGE_CHARS))
 }
 
 fn from_error(error: &wasmtime::Error, logs: &str, budget: &Limits) -> Failure {

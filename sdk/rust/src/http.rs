@@ -4,8 +4,10 @@ use std::io::{Read, Write};
 
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{
-    ErrorCode, Fields, IncomingResponse, Method, OutgoingBody, OutgoingRequest, Scheme,
+    ErrorCode, Fields, FutureIncomingResponse, IncomingResponse, Method, OutgoingBody, OutgoingRequest,
+    Scheme,
 };
+use wasip2::io::poll::Pollable;
 
 use crate::error::require_neo;
 use crate::{Error, ErrorKind, Result};
@@ -23,6 +25,15 @@ pub struct Response {
     pub status: u16,
     pub headers: Vec<(String, Vec<u8>)>,
     pub body: Vec<u8>,
+}
+
+/// A request that is on its way. Dropping it hangs up.
+#[derive(Debug)]
+pub struct Pending {
+    request: Request,
+    response: FutureIncomingResponse,
+    /// Whether its whole body was taken.
+    sent: Result<()>,
 }
 
 pub fn get(url: &str) -> Result<Response> {
@@ -48,26 +59,24 @@ impl Request {
         Ok(self.header("content-type", "application/json").body(serde_json::to_vec(value)?))
     }
 
-    /// Sends the request. A redirect is returned, not followed.
+    /// Sends the request and waits. A redirect is returned, not followed.
     pub fn send(&self) -> Result<Response> {
+        self.start()?.wait()
+    }
+
+    /// Sends the request without waiting, so that several can be on their way at once.
+    pub fn start(&self) -> Result<Pending> {
         require_neo()?;
         let request = self.head()?;
         let body = request.body().map_err(|()| self.broken())?;
-        let pending = outgoing_handler::handle(request, None).map_err(|code| self.failure(code))?;
-        // A refused request closes its body, and the response says why, so that error comes first.
+        let response = outgoing_handler::handle(request, None).map_err(|code| self.failure(code))?;
         let written = body.write().map_err(|()| self.broken()).and_then(|mut stream| {
             stream.write_all(&self.body)?;
             Ok(Write::flush(&mut stream)?)
         });
-        let finished = OutgoingBody::finish(body, None);
-        pending.subscribe().block();
-        let response = pending.get().and_then(|once| once.ok()).ok_or_else(|| self.broken())?;
-        let response = response.map_err(|code| self.failure(code))?;
-        if response.status() < 300 && !self.body.is_empty() {
-            written?;
-            finished.map_err(|code| self.failure(code))?;
-        }
-        self.read(&response)
+        let finished = OutgoingBody::finish(body, None).map_err(|code| self.failure(code));
+        let sent = if self.body.is_empty() { Ok(()) } else { written.and(finished) };
+        Ok(Pending { request: Self::new(&self.method, &self.url), response, sent })
     }
 
     fn head(&self) -> Result<OutgoingRequest> {
@@ -108,6 +117,24 @@ impl Request {
             other => (ErrorKind::Failed, other.to_string()),
         };
         Error { kind, message: format!("{} {} failed: {cause}", self.method, self.url) }
+    }
+}
+
+impl Pending {
+    /// Ready once the response has begun. It must be dropped before the request is.
+    pub fn subscribe(&self) -> Pollable {
+        self.response.subscribe()
+    }
+
+    pub fn wait(self) -> Result<Response> {
+        self.subscribe().block();
+        let response = self.response.get().and_then(|once| once.ok()).ok_or_else(|| self.request.broken())?;
+        // A refused request closes its body, and the response says why, so that error comes first.
+        let response = response.map_err(|code| self.request.failure(code))?;
+        if response.status() < 300 {
+            self.sent?;
+        }
+        self.request.read(&response)
     }
 }
 

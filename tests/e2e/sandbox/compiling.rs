@@ -12,11 +12,15 @@ use crate::harness::*;
 fn with_own_cache() -> World {
     let world = World::new();
     fs::remove_file(world.home.join("cache/code")).unwrap();
+    // As after a first start, so that the script engine stays out of it.
+    let mark = format!("cache/code/script-engine-{:016x}.started", neo_bundled::SCRIPT_ENGINE_ID);
+    write(&world.home.join(mark), "");
     world
 }
 
 fn entries(world: &World) -> Vec<std::path::PathBuf> {
-    fs::read_dir(world.home.join("cache/code")).unwrap().map(|entry| entry.unwrap().path()).collect()
+    let paths = fs::read_dir(world.home.join("cache/code")).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| path.extension().unwrap() == "cwasm").collect()
 }
 
 #[tokio::test]
@@ -28,7 +32,6 @@ async fn a_damaged_or_swapped_entry_is_compiled_again() {
     let other = entries(&world).remove(0);
     world.call("one", json!({})).await;
     let entry = entries(&world).into_iter().find(|entry| *entry != other).unwrap();
-    assert_eq!(entry.parent().unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o700);
 
     let good = fs::read(&entry).unwrap();
     let mut flipped = good.clone();
@@ -54,11 +57,11 @@ async fn native_code_or_a_huge_file_in_a_skills_folder_is_refused() {
     assert_has(world.call("theirs", json!({})).await, "larger than the limit of 128 MiB");
 
     let greedy = wat::parse_str(format!(
-        "(component (core module $m (memory 1)) {})",
+        "(component (core module $m (memory 1) (func (export \"f\"))) {} (func (export \"f\") (canon lift (core func 0 \"f\"))))",
         "(core instance (instantiate $m))".repeat(5)
     ));
     fs::write(folder.join("neuro.wasm"), greedy.unwrap()).unwrap();
-    assert_has(world.call("theirs", json!({})).await, "needs more than a neuro may have");
+    assert_has(world.call("theirs_f", json!({})).await, "needs more than a neuro may have");
 
     fs::write(folder.join("neuro.cwasm"), native).unwrap();
     fs::write(folder.join("neuro.wasm"), guests::wasm("version_one")).unwrap();
@@ -83,4 +86,5 @@ async fn a_compile_that_passes_its_time_or_memory_ends_only_the_child() {
         );
     }
     load(compiler()).await.unwrap();
+    assert_eq!(world.root.join("cache").metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use neo_policy::sandbox::Bounds;
+use neo_policy::sandbox::{Bounds, CommandOutput};
 use neo_protocol::{Failure, FailureKind, limits};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -17,14 +17,6 @@ use self::confine::Confinement;
 
 /// How long to go on reading once the process group is dead. Only a daemon that left it can still write.
 const DRAIN: Duration = Duration::from_millis(200);
-
-pub struct Output {
-    /// `None` if a signal ended it.
-    pub exit_code: Option<i32>,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-    pub truncated: bool,
-}
 
 /// A command that is ready to start.
 pub struct Prepared {
@@ -73,7 +65,7 @@ impl Prepared {
     }
 
     /// However this ends, even by being dropped, the command's whole process group is ended.
-    pub async fn run(mut self, stdin: &[u8], timeout: Option<Duration>) -> Result<Output, Failure> {
+    pub async fn run(mut self, stdin: &[u8], timeout: Option<Duration>) -> Result<CommandOutput, Failure> {
         let program = &self.program;
         let cannot_run = |error: io::Error| {
             match error.kind() {
@@ -115,7 +107,7 @@ impl Prepared {
             )
         };
         let exit_code = status.map_err(too_slow)?.map_err(cannot_run)?.code();
-        Ok(Output {
+        Ok(CommandOutput {
             exit_code,
             truncated: stdout.cut || stderr.cut,
             stdout: stdout.bytes,

@@ -93,6 +93,19 @@ impl Grant {
         })
     }
 
+    pub(crate) fn nothing() -> Self {
+        Self {
+            manifest: Arc::default(),
+            bundled: true,
+            allowed: Capabilities::default(),
+            mode: Mode::ReadOnly,
+            approved: false,
+            paths: None,
+            hosts: None,
+            commands: None,
+        }
+    }
+
     pub fn limits(&self) -> Limits {
         self.manifest.limits
     }

@@ -1,0 +1,124 @@
+//! `neo doctor`.
+
+use neo_builder::Language;
+use neo_protocol::{Failure, text};
+use neo_runtime::Runtime;
+use serde::Serialize;
+
+use crate::Exit;
+use crate::args::Global;
+use crate::progress::Spinner;
+
+const TOOLCHAINS: [(&str, Language); 6] = [
+    ("js", Language::Script),
+    ("rust", Language::Rust),
+    ("python", Language::Python),
+    ("ts", Language::Package),
+    ("go", Language::Go),
+    ("c", Language::C),
+];
+const SET_A_MODEL: &str = "export OPENAI_API_KEY=KEY, or for a local server: \
+    export OPENAI_BASE_URL=http://127.0.0.1:11434/v1 NEO_MODEL=openai/NAME";
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Ok,
+    /// Neo works without it.
+    Missing,
+    Broken,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    state: State,
+    detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<String>,
+}
+
+impl Check {
+    fn new(name: &'static str, state: State, detail: impl ToString) -> Self {
+        Self { name, state, detail: detail.to_string(), fix: None }
+    }
+
+    fn fix(self, command: impl Into<String>) -> Self {
+        Self { fix: Some(command.into()), ..self }
+    }
+
+    fn describe(&self) -> String {
+        let mark = match self.state {
+            State::Ok => '✓',
+            State::Missing => '-',
+            State::Broken => '✗',
+        };
+        let fix = self.fix.as_ref().map(|fix| format!("\n{:11}fix: {fix}", "")).unwrap_or_default();
+        format!("{mark} {:8} {}{fix}", self.name, text::one_line(&self.detail))
+    }
+}
+
+/// `opened` is the runtime, or why there is none.
+pub async fn run(global: &Global, opened: Result<&Runtime, Failure>) -> Exit {
+    let spinner = Spinner::if_slow("Checking");
+    let mut checks = match opened {
+        Ok(runtime) => {
+            [home(runtime), model(runtime).await].into_iter().chain(neuros(runtime).await).collect()
+        }
+        Err(failure) => vec![Check::new("start", State::Broken, failure)],
+    };
+    checks.extend(TOOLCHAINS.map(|(name, language)| match language.check() {
+        Ok(version) => Check::new(name, State::Ok, version),
+        Err(lack) => Check::new(name, State::Missing, lack.cause).fix(lack.fix),
+    }));
+    drop(spinner);
+    global.report(&checks, || checks.iter().map(Check::describe).collect::<Vec<_>>().join("\n"));
+    if checks.iter().any(|check| check.state == State::Broken) { Exit::Failed } else { Exit::Done }
+}
+
+fn home(runtime: &Runtime) -> Check {
+    use std::os::unix::fs::PermissionsExt;
+    let path = runtime.home().path();
+    let quoted = text::shell_word(&path.display().to_string());
+    let broken = |why: &str| Check::new("home", State::Broken, format!("{} {why}", path.display()));
+    let folders = [path.to_owned(), runtime.home().skills(), runtime.home().code_cache()];
+    if folders.iter().any(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err()) {
+        return broken("cannot all be written")
+            .fix(format!("sudo chown -R \"$USER\" {quoted} && chmod -R u+rwX {quoted}"));
+    }
+    if path.metadata().is_ok_and(|found| found.permissions().mode() & 0o022 != 0) {
+        return broken("can be changed by other users, who could then run code as you")
+            .fix(format!("chmod 700 {quoted}"));
+    }
+    match runtime.secrets() {
+        Ok(_) => Check::new("home", State::Ok, path.display()),
+        Err(failure) => Check::new("home", State::Broken, failure),
+    }
+}
+
+async fn model(runtime: &Runtime) -> Check {
+    let Some(name) = runtime.model_name() else {
+        return Check::new("model", State::Missing, "none is set up, so only direct calls work")
+            .fix(SET_A_MODEL);
+    };
+    match runtime.check_model().await {
+        Ok(()) => Check::new("model", State::Ok, format!("{name} answers")),
+        Err(failure) => Check::new("model", State::Broken, format!("{name}: {failure}")).fix(SET_A_MODEL),
+    }
+}
+
+async fn neuros(runtime: &Runtime) -> Vec<Check> {
+    let listed = match runtime.neuros().await {
+        Ok(all) => Check::new("neuros", State::Ok, format!("{} are listed", all.len())),
+        Err(failure) => Check::new("neuros", State::Broken, failure),
+    };
+    let problems = runtime.problems().into_iter().map(|problem| {
+        let check = Check::new("neuros", State::Broken, &problem);
+        match Language::of(&problem.path) {
+            Some(_) => check
+                .fix(format!("neo skill build {}", text::shell_word(&problem.path.display().to_string()))),
+            None => check,
+        }
+    });
+    [listed].into_iter().chain(problems).collect()
+}

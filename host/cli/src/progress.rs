@@ -1,0 +1,87 @@
+//! Shows that slow work is going on: at a terminal as a spinner with its time, and elsewhere as a line a step.
+
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crate::output;
+
+const FRAMES: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
+const FRAME_TIME: Duration = Duration::from_millis(100);
+/// A step that ends sooner is never shown.
+const QUICK: Duration = Duration::from_millis(400);
+
+enum News {
+    Step(String),
+    Line(String),
+}
+
+/// Dropping it clears the line.
+pub struct Spinner(Option<(Sender<News>, JoinHandle<()>)>);
+
+impl Spinner {
+    pub fn new() -> Self {
+        let (sender, receiver) = mpsc::channel();
+        Self(std::thread::Builder::new().spawn(move || draw(&receiver)).ok().map(|thread| (sender, thread)))
+    }
+
+    /// For a command whose stderr a program may read, so only at a terminal.
+    pub fn if_slow(what: &str) -> Self {
+        let spinner = if output::has_status_line() { Self::new() } else { Self(None) };
+        spinner.tell(News::Step(what.into()));
+        spinner
+    }
+
+    fn tell(&self, news: News) {
+        match (&self.0, news) {
+            (Some((sender, _)), news) => drop(sender.send(news)),
+            (None, News::Line(text)) => output::aside(output::PLAIN, &text),
+            (None, News::Step(_)) => {}
+        }
+    }
+}
+
+impl neo_builder::Progress for Spinner {
+    fn step(&self, what: &str) {
+        self.tell(News::Step(what.into()));
+    }
+
+    fn line(&self, text: &str) {
+        self.tell(News::Line(text.into()));
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        if let Some((sender, thread)) = self.0.take() {
+            drop(sender);
+            let _ = thread.join();
+        }
+    }
+}
+
+fn draw(news: &mpsc::Receiver<News>) {
+    let (mut step, mut started) = (None, Instant::now());
+    loop {
+        let next = news.recv_timeout(FRAME_TIME);
+        output::status("");
+        match next {
+            Ok(News::Step(what)) => (step, started) = (Some(what), Instant::now()),
+            Ok(News::Line(text)) => output::aside(output::PLAIN, &text),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+        let elapsed = started.elapsed();
+        match step.as_ref().filter(|_| elapsed > QUICK) {
+            Some(what) if output::has_status_line() => {
+                let frame = FRAMES[(elapsed.as_millis() / FRAME_TIME.as_millis()) as usize % FRAMES.len()];
+                output::status(&format!("{frame} {what}  {} s", elapsed.as_secs()));
+            }
+            Some(what) => {
+                output::note(&format!("{what}…"));
+                step = None;
+            }
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! Compiles the script engine in the background at first start, so that the first script need not wait.
+//! That is a process of its own, since most commands end long before it does.
+
+use std::fs;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, Stdio};
+
+use crate::wiring;
+
+/// Starts this program to do only that, with the cache's folder after it.
+pub const ARGUMENT: &str = "__warm";
+const NICENESS: i32 = 10;
+
+/// If anything goes wrong, the engine is compiled when it is first needed.
+pub fn start_once(cache: &Path) {
+    let mark = cache.join(format!("script-engine-{:016x}.started", neo_runtime::SCRIPT_ENGINE_ID));
+    let is_first = fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(cache)
+        .and_then(|()| fs::File::create_new(mark));
+    let _ = is_first.and_then(|_| std::env::current_exe()).and_then(|program| {
+        let mut warming = tokio::process::Command::new(program);
+        warming.arg(ARGUMENT).arg(cache).env_clear().current_dir("/").process_group(0);
+        warming.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    });
+}
+
+pub fn run(cache: PathBuf) -> ExitCode {
+    let _ = rustix::process::nice(NICENESS);
+    let (Ok(tasks), Ok(sandbox)) = (tokio::runtime::Runtime::new(), wiring::sandbox(cache)) else {
+        return ExitCode::FAILURE;
+    };
+    tasks.block_on(neo_runtime::load_script_engine(&sandbox)).map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
+}

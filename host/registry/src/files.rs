@@ -1,0 +1,170 @@
+//! The files in a neuro's folder, other than its compiled code.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use neo_policy::ManifestFormat;
+use neo_protocol::{limits, text};
+
+use crate::Sources;
+
+pub const CODE_FILE: &str = "neuro.wasm";
+pub(crate) const SCRIPT_FILE: &str = "main.js";
+pub(crate) const PROMPT_FILE: &str = "prompt.txt";
+
+/// With a `package.json`, `main.js` is only the source of what is built.
+pub fn is_script(folder: &Path) -> bool {
+    folder.join(SCRIPT_FILE).exists() && !folder.join("package.json").exists()
+}
+
+/// The manifest in a folder, with its prompt and any script. `None` if it has no manifest.
+pub fn read_sources(folder: &Path) -> Result<Option<Sources>, String> {
+    let Some(mut sources) = read_manifest(folder)? else { return Ok(None) };
+    sources.prompt = read_prompt(folder)?;
+    if is_script(folder) {
+        sources.script = read_script(folder)?;
+    } else {
+        sources.wit = read_wit(&wit_files(folder));
+    }
+    Ok(Some(sources))
+}
+
+pub(crate) fn read_manifest(folder: &Path) -> Result<Option<Sources>, String> {
+    for format in ManifestFormat::ALL {
+        if let Some(manifest) = read_text(folder, format.file_name(), limits::TEXT_FILE_BYTES)? {
+            return Ok(Some(Sources::new(format, manifest)));
+        }
+    }
+    Ok(None)
+}
+
+pub(crate) fn read_prompt(folder: &Path) -> Result<Option<String>, String> {
+    read_for_guest(folder, PROMPT_FILE, limits::TEXT_FILE_BYTES)
+}
+
+fn read_script(folder: &Path) -> Result<BTreeMap<String, String>, String> {
+    let (mut script, mut bytes) = (BTreeMap::new(), 0);
+    for path in script_files(folder)? {
+        let name = path.strip_prefix(folder).unwrap_or(&path).to_string_lossy().into_owned();
+        let Some(module) = read_for_guest(folder, &name, limits::SCRIPT_BYTES)? else { continue };
+        bytes += module.len();
+        if bytes > limits::SCRIPT_BYTES {
+            return Err(format!(
+                "its .js and .json files are over the limit of {}; move what it does not import out of its folder",
+                limits::size(limits::SCRIPT_BYTES)
+            ));
+        }
+        script.insert(name, module);
+    }
+    Ok(script)
+}
+
+/// Each file that a script could import. Links to folders are not followed.
+pub(crate) fn script_files(folder: &Path) -> Result<Vec<PathBuf>, String> {
+    let (mut found, mut ahead, mut seen) = (Vec::new(), vec![folder.to_owned()], 0);
+    while let Some(folder) = ahead.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            seen += 1;
+            if seen > limits::SCRIPT_FILES {
+                let most = limits::SCRIPT_FILES;
+                return Err(format!("a script's folder may hold {most} files at most; move the rest out"));
+            }
+            let path = entry.path();
+            if is_clutter(&path) {
+                continue;
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                ahead.push(path);
+            } else if ["js", "mjs", "json"].iter().any(|extension| has_extension(&path, extension)) {
+                found.push(path);
+            }
+        }
+    }
+    found.sort();
+    Ok(found)
+}
+
+/// A folder's own `.wit` files, and those in its `wit/`.
+pub(crate) fn wit_files(folder: &Path) -> Vec<PathBuf> {
+    const MOST: usize = 32;
+    [folder, &folder.join("wit")]
+        .into_iter()
+        .flat_map(|folder| with_extension(folder, "wit"))
+        .take(MOST)
+        .collect()
+}
+
+/// They only add descriptions, so one that cannot be read is left out.
+pub(crate) fn read_wit(files: &[PathBuf]) -> Vec<String> {
+    let read = |path: &PathBuf| text::read(open(path).ok()??.0, limits::TEXT_FILE_BYTES).ok();
+    files.iter().filter_map(read).collect()
+}
+
+pub fn with_extension(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut found: Vec<PathBuf> =
+        paths.filter(|path| has_extension(path, extension) && !is_clutter(path)).collect();
+    found.sort();
+    found
+}
+
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own == extension)
+}
+
+/// What editors and build tools leave behind.
+pub fn is_clutter(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    // Cargo marks its output folder, and a neuro may well be called `target`.
+    name.starts_with('.')
+        || name.ends_with('~')
+        || matches!(&*name, "node_modules" | "__pycache__")
+        || name == "target" && path.join("CACHEDIR.TAG").exists()
+}
+
+/// The guest gets this text, so a stranger's link must not lead it to one of the person's files. A link
+/// may still lead to where the manifest really is, as a dotfiles manager's do.
+fn read_for_guest(folder: &Path, name: &str, limit: usize) -> Result<Option<String>, String> {
+    let path = folder.join(name);
+    if let Some(real) = path.is_symlink().then(|| path.canonicalize().ok()).flatten() {
+        let manifest =
+            ManifestFormat::ALL.iter().find_map(|format| folder.join(format.file_name()).canonicalize().ok());
+        let homes =
+            [folder.canonicalize().ok(), manifest.and_then(|manifest| manifest.parent().map(PathBuf::from))];
+        if !homes.iter().flatten().any(|home| real.starts_with(home)) {
+            return Err(format!("{name} is a link that leads out of the neuro's folder; put a copy there"));
+        }
+    }
+    read_text(folder, name, limit)
+}
+
+/// `None` if it is not there.
+pub fn read_text(folder: &Path, name: &str, limit: usize) -> Result<Option<String>, String> {
+    let read = || open(&folder.join(name))?.map(|(file, _)| text::read(file, limit)).transpose();
+    read().map_err(|error: io::Error| format!("{name}: {error}"))
+}
+
+/// Only a regular file, since opening a FIFO would wait for ever.
+pub(crate) fn open(path: &Path) -> io::Result<Option<(File, u64)>> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a file")),
+        _ => {
+            let file = File::open(path)?;
+            let length = file.metadata()?.len();
+            Ok(Some((file, length)))
+        }
+    }
+}
+
+/// Replaces a file in one step, so that no reader sees half of it.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut file =
+        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! A case's replies, in place of the model, the network and host programs. Each is given once.
+
+use futures::{StreamExt, stream};
+use neo_policy::command_line;
+use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, StandIn};
+use neo_protocol::model::{Answer, ModelError, Piece};
+use neo_protocol::{Failure, Message, text};
+use parking_lot::Mutex;
+use serde_json::Value;
+use url::Url;
+
+use super::format::{Case, Http};
+
+pub(crate) struct Canned {
+    /// What has been given is taken out.
+    left: Mutex<Case>,
+    unanswered: Mutex<Vec<String>>,
+}
+
+impl Canned {
+    pub(super) fn new(case: &Case) -> Self {
+        Self { left: Mutex::new(case.clone()), unanswered: Mutex::default() }
+    }
+
+    pub fn completion(&self) -> Completion {
+        let pieces = match take(&mut self.left.lock().model, |_| true) {
+            Some(text) => {
+                vec![Ok(Piece::Text(text.clone())), Ok(Piece::Done(Answer { text, ..Answer::default() }))]
+            }
+            None => vec![Err(ModelError::Failed(self.no_reply("it asked the model", "model").message))],
+        };
+        stream::iter(pieces).boxed()
+    }
+
+    pub fn history(&self, limit: u32) -> Vec<Message> {
+        let history = &self.left.lock().history;
+        let last = &history[history.len().saturating_sub(limit as usize)..];
+        last.iter()
+            .map(|said| Message { sender: said.sender, text: said.text.clone(), ts: String::new() })
+            .collect()
+    }
+
+    /// What was asked for in vain, and what never was.
+    pub(super) fn faults(&self) -> Vec<String> {
+        let left = self.left.lock();
+        let model =
+            left.model.iter().map(|reply| format!("the model's reply {:?}", text::shorten(reply, 40)));
+        let http = left.http.iter().map(|http| format!("{} {}", http.method(), http.url));
+        let commands = left.commands.iter().map(|command| format!("`{}`", command_line(&command.argv)));
+        let unused = model.chain(http).chain(commands).map(|what| format!("it never asked for {what}"));
+        self.unanswered.lock().iter().cloned().chain(unused).collect()
+    }
+
+    fn no_reply(&self, what: &str, key: &str) -> Failure {
+        let fault = format!("{what}, and the case has no reply left for that under `{key}`");
+        self.unanswered.lock().push(fault.clone());
+        Failure::failed(fault)
+    }
+}
+
+impl StandIn for Canned {
+    fn http(&self, method: &str, url: &str) -> Result<HttpReply, Failure> {
+        let matches = |http: &Http| {
+            http.method() == method && Url::parse(&http.url).is_ok_and(|own| own.as_str() == url)
+        };
+        let http = take(&mut self.left.lock().http, matches);
+        let Http { status, mut headers, body, .. } =
+            http.ok_or_else(|| self.no_reply(&format!("it sent {method} {url}"), "http"))?;
+        let body = match body {
+            None => String::new(),
+            Some(Value::String(text)) => text,
+            Some(json) => {
+                if !headers.keys().any(|name| name.eq_ignore_ascii_case("content-type")) {
+                    headers.insert("content-type".into(), "application/json".into());
+                }
+                json.to_string()
+            }
+        };
+        Ok(HttpReply {
+            status: status.unwrap_or(200),
+            headers: headers.into_iter().collect(),
+            body: body.into(),
+        })
+    }
+
+    fn command(&self, argv: &[String]) -> Result<CommandOutput, Failure> {
+        let command = take(&mut self.left.lock().commands, |command| command.argv == argv);
+        let command =
+            command.ok_or_else(|| self.no_reply(&format!("it ran `{}`", command_line(argv)), "commands"))?;
+        Ok(CommandOutput {
+            exit_code: Some(command.exit_code),
+            stdout: command.stdout.into(),
+            stderr: command.stderr.into(),
+            truncated: false,
+        })
+    }
+}
+
+impl Http {
+    fn method(&self) -> String {
+        self.method.as_deref().unwrap_or("GET").to_uppercase()
+    }
+}
+
+fn take<T>(replies: &mut Vec<T>, matches: impl Fn(&T) -> bool) -> Option<T> {
+    replies.iter().position(matches).map(|position| replies.remove(position))
+}

@@ -1,0 +1,191 @@
+//! Runs a neuro's own test cases. Each gets a runtime of its own, with a throwaway home and workspace,
+//! so the call takes the path of any other and still touches nothing that is real.
+
+mod canned;
+mod format;
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+pub(crate) use canned::Canned;
+pub use format::Case;
+use neo_policy::{Mode, Secret};
+use neo_protocol::{Failure, Object, text};
+use serde::Serialize;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use self::format::{Expected, ExpectedFile, FilePath};
+use crate::call::Voice;
+use crate::scope::Scope;
+use crate::services::own_space;
+use crate::{Called, Home, Neuro, Options, Runtime};
+
+/// A folder's cases, and its code as it is now.
+pub struct Suite {
+    pub cases: Vec<Case>,
+    neuros: Vec<Arc<Neuro>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct CaseResult {
+    pub name: String,
+    /// With none, it passed.
+    pub faults: Vec<String>,
+    pub logs: String,
+    pub fuel: u64,
+    pub milliseconds: f64,
+}
+
+impl Runtime {
+    pub async fn suite(&self, folder: &Path) -> Result<Suite, Failure> {
+        let in_folder = |why| format!("{}: {why}", folder.display());
+        let cases = format::read(folder).map_err(|why| Failure::invalid_input(in_folder(why)))?;
+        let neuros =
+            self.0.registry.try_folder(folder).await.map_err(|why| Failure::failed(in_folder(why)))?;
+        let suite = Suite { cases, neuros };
+        suite.cases.iter().try_for_each(|case| suite.neuro_for(case).map(drop))?;
+        Ok(suite)
+    }
+
+    /// It needs no consent, and gets all that it requests.
+    pub async fn run_case(
+        &self,
+        suite: &Suite,
+        case: &Case,
+        cancel: CancellationToken,
+    ) -> Result<CaseResult, Failure> {
+        let cannot = |error| Failure::failed(format!("cannot set up the case `{}`: {error}", case.name));
+        let folder = tempfile::Builder::new().prefix("neo-case-").tempdir().map_err(cannot)?;
+        let workspace = folder.path().join("workspace");
+        fs::create_dir(&workspace).map_err(cannot)?;
+        for (FilePath(path), content) in &case.files {
+            let path = workspace.join(path);
+            path.parent()
+                .map_or(Ok(()), fs::create_dir_all)
+                .and_then(|()| fs::write(path, content))
+                .map_err(cannot)?;
+        }
+        let canned = Arc::new(Canned::new(case));
+        let options = Options {
+            mode: Some(Mode::Autonomous),
+            ..Options::new(Home::new(folder.path().join("home")), workspace.clone())
+        };
+        let (throwaway, _) = Self::open_with(options, self.0.sandbox.clone(), Some(canned.clone())).await?;
+        let called = throwaway.call_for(case, suite.neuro_for(case)?, cancel).await;
+        throwaway.stop().await;
+
+        let Called { result, report, elapsed } = called?;
+        let faults =
+            [case.expect.of_result(&result), case.expect.of_files(&workspace), canned.faults()].concat();
+        let (name, milliseconds) = (case.name.clone(), elapsed.as_secs_f64() * 1000.0);
+        Ok(CaseResult { name, faults, logs: report.logs, fuel: report.fuel, milliseconds })
+    }
+
+    async fn call_for(
+        &self,
+        case: &Case,
+        neuro: &Arc<Neuro>,
+        cancel: CancellationToken,
+    ) -> Result<Called, Failure> {
+        self.consent_to(neuro).await?;
+        for name in &neuro.manifest.capabilities.secrets {
+            self.set_secret(Secret {
+                name: name.clone(),
+                value: "never sent".into(),
+                hosts: Vec::new(),
+                in_url: false,
+            })?;
+        }
+        for (key, value) in &case.store {
+            self.0.store.set_value(own_space(neuro), key.clone(), Some(value.to_string().into())).await?;
+        }
+        let scope =
+            Scope::new(self.clone(), None, case.goal.clone().unwrap_or_else(|| case.name.clone()), cancel);
+        Ok(scope.call(neuro, case.params.clone(), Voice::default(), false, &scope.cancel).await)
+    }
+}
+
+impl Suite {
+    fn neuro_for(&self, case: &Case) -> Result<&Arc<Neuro>, Failure> {
+        let found = match (&case.neuro, self.neuros.as_slice()) {
+            (None, [only]) => Some(only),
+            (name, all) => all.iter().find(|neuro| Some(&neuro.manifest.name) == name.as_ref()),
+        };
+        found.ok_or_else(|| {
+            let names: Vec<String> = self.neuros.iter().map(|neuro| neuro.manifest.name.clone()).collect();
+            Failure::invalid_input(format!(
+                "the case `{}` must set `neuro` to one of: {}",
+                case.name,
+                text::some_of(&names)
+            ))
+        })
+    }
+}
+
+impl Expected {
+    fn of_result(&self, result: &Result<Object, Failure>) -> Vec<String> {
+        match result {
+            Ok(output) if self.is_failure() => {
+                vec![format!("it should have failed, but gave {}", shown(&output.clone().into()))]
+            }
+            Ok(output) => {
+                let fault = |(name, expected): (&String, &Value)| match output.get(name) {
+                    Some(found) if is_same(found, expected) => None,
+                    Some(found) => Some(format!("`{name}` is {}, not {}", shown(found), shown(expected))),
+                    None => Some(format!("its output lacks `{name}`")),
+                };
+                self.output.iter().filter_map(fault).collect()
+            }
+            Err(failure) => {
+                let kind = failure.kind.as_str();
+                let instead = match (&self.error, &self.message) {
+                    (None, None) => String::new(),
+                    (Some(expected), _) if expected != kind => format!(", not with `{expected}`"),
+                    (_, Some(part)) if !failure.to_string().contains(part) => {
+                        format!(", but without {part:?} in its message")
+                    }
+                    _ => return Vec::new(),
+                };
+                vec![format!("it failed with `{kind}`{instead}: {failure}")]
+            }
+        }
+    }
+
+    fn of_files(&self, workspace: &Path) -> Vec<String> {
+        let fault = |(FilePath(name), expected): (&FilePath, &ExpectedFile)| {
+            let path = workspace.join(name);
+            match (expected, path.exists()) {
+                (ExpectedFile::Exists(false), exists) => exists.then(|| format!("{name} should not exist")),
+                (_, false) => Some(format!("{name} does not exist")),
+                (ExpectedFile::Exists(true), true) => None,
+                (ExpectedFile::Text(text), true) => {
+                    let found = fs::read(path).unwrap_or_default();
+                    let [found_text, text_shown] =
+                        [&*String::from_utf8_lossy(&found), text].map(|text| shown(&text.into()));
+                    (found != text.as_bytes()).then(|| format!("{name} holds {found_text}, not {text_shown}"))
+                }
+            }
+        };
+        self.files.iter().filter_map(fault).collect()
+    }
+}
+
+fn shown(value: &Value) -> String {
+    text::shorten(&value.to_string(), 500).into_owned()
+}
+
+/// Languages differ on whether 2.0 is written as 2.
+fn is_same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| is_same(a, b)))
+        }
+        _ => a == b,
+    }
+}

@@ -1,0 +1,1 @@
+"""What runs inside a built neuro, around its author's code."""

@@ -1,0 +1,61 @@
+const LOG_CHARS = 64 * 1024;
+const SPLITS_TRIED = 20;
+const AsyncFunction = async function () {}.constructor;
+
+/** JSON for the values that JSON would refuse or lose. @param {string} _ @param {unknown} value */
+function plain(_, value) {
+  if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value))) return String(value);
+  if (value instanceof Set) return [...value];
+  if (value instanceof Map) return Object.fromEntries(value);
+  return value instanceof Error ? String(value) : value;
+}
+
+/** @param {unknown} value */
+function shown(value) {
+  try {
+    return typeof value === "object" && !(value instanceof Error) ? JSON.stringify(value, plain) : String(value);
+  } catch {
+    return String(value);
+  }
+}
+
+/** @param {() => unknown} parse */
+function parses(parse) {
+  try {
+    parse();
+  } catch (error) {
+    return !(error instanceof SyntaxError);
+  }
+  return true;
+}
+
+/** @param {string} code */
+function evaluate(code) {
+  const globalEval = eval;
+  // The `throw` lets it be parsed without being run.
+  if (parses(() => globalEval(`"use strict"; throw 0; ${code}`)) || !/\b(await|return)\b/.test(code)) {
+    return globalEval(code);
+  }
+  // Only a function may await or return. To keep the last value too, it must return its last statement.
+  const starts = Array.from(code.matchAll(/^|;|\n(?=\w)/g), (match) => match.index + match[0].length);
+  const splits = starts
+    .slice(-SPLITS_TRIED)
+    .reverse()
+    .map((start) => [code.slice(0, start), `return (${code.slice(start).replace(/;\s*$/, "")}\n)`]);
+  const body = splits.find((halves) => halves.every((half) => parses(() => AsyncFunction(half))))?.join("") ?? code;
+  return globalEval(`(async () => {${body}\n})()`);
+}
+
+/** @param {{code: string, input?: unknown}} params */
+export async function run({ code, input }) {
+  let logs = "";
+  /** @param {unknown[]} values */
+  const log = (...values) => {
+    if (logs.length <= LOG_CHARS) logs += `${values.map(shown).join(" ")}\n`;
+  };
+  Object.assign(console, { log, info: log, warn: log, error: log, debug: log, table: log });
+  Object.assign(globalThis, { input });
+
+  const result = JSON.parse(JSON.stringify(await evaluate(code), plain) ?? "null");
+  return { result, logs: logs.length > LOG_CHARS ? `${logs.slice(0, LOG_CHARS).toWellFormed()}… [cut]\n` : logs };
+}
