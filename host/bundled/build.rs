@@ -15,7 +15,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// Each table's name, and the files and folders in it.
 const KITS: [(&str, &[&str]); 5] = [
     ("RUST_SDK", &["wit", "sdk/rust/src", "sdk/rust/Cargo.toml"]),
-    ("JS_SDK", &["sdk/js/neo.js", "sdk/js/compiled"]),
+    ("JS_SDK", &["sdk/js/neo.js", "sdk/js/fetch.js", "sdk/js/compiled"]),
     ("JS_TYPES", &["sdk/js/neo.d.ts", "sdk/js/process.d.ts"]),
     ("PYTHON_SDK", &["sdk/python/neo", "sdk/python/neo_entry.py", "sdk/python/world.wit"]),
     ("C_SDK", &["sdk/c"]),

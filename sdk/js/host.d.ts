@@ -42,17 +42,21 @@ export interface Host {
 declare const host: Host;
 export default host;
 
-/** What the script engine hands to each file in `engine/web`. */
-export interface Platform {
-  startTimer(milliseconds: number, callback: () => void): number;
+/** What `fetch.js` stands on. */
+export interface Transport {
   startRequest(
     method: string,
     url: string,
     headers: string[][],
     body: Uint8Array,
-    callback: (error: Error | undefined, head: { status: number; headers: string[][] }, body: Uint8Array) => void,
+    callback: (error: Error | undefined, head: { status: number; headers: any }, body: any) => void,
   ): number;
   cancel(id: number): void;
+}
+
+/** What the script engine hands to each file in `engine/web`. */
+export interface Platform extends Transport {
+  startTimer(milliseconds: number, callback: () => void): number;
   now(): number;
   randomBytes(count: number): Uint8Array;
 

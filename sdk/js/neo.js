@@ -18,10 +18,16 @@ export const prompt = host.prompt;
 /** @param {string | undefined} json */
 const parsed = (json) => (json === undefined ? undefined : JSON.parse(json));
 
-/** @param {string} path */
-function makeFolderAbove(path) {
-  const end = path.replace(/\/+$/, "").lastIndexOf("/");
-  if (end > 0) files.makeFolder(path.slice(0, end));
+/** Tries again if the folders above the path were missing. @param {string} path @param {() => void} make */
+function withFoldersAbove(path, make) {
+  try {
+    make();
+  } catch (error) {
+    const above = path.replace(/\/*[^/]+\/*$/, "");
+    if (/** @type {Failure} */ (error).kind !== "failed" || above === "" || files.exists(above)) throw error;
+    files.makeFolder(above);
+    make();
+  }
 }
 
 /** @type {typeof import("neo").files} */
@@ -35,21 +41,13 @@ export const files = {
     }
   },
   readBytes: host.readFile,
-  write(path, content) {
-    makeFolderAbove(path);
-    host.writeFile(path, content, false);
-  },
-  append(path, content) {
-    makeFolderAbove(path);
-    host.writeFile(path, content, true);
-  },
+  write: (path, content) => withFoldersAbove(path, () => host.writeFile(path, content, false)),
+  append: (path, content) => withFoldersAbove(path, () => host.writeFile(path, content, true)),
   list: (folder = ".") => host.listFolder(folder).sort(),
   stat: host.stat,
   exists: (path) => host.stat(path) !== undefined,
   makeFolder(path) {
-    if (host.stat(path)?.isFolder) return;
-    makeFolderAbove(path);
-    host.makeFolder(path);
+    if (!host.stat(path)?.isFolder) withFoldersAbove(path, () => host.makeFolder(path));
   },
   remove: (path) => (host.stat(path)?.isFolder ? host.removeFolder(path) : host.removeFile(path)),
   rename: host.rename,

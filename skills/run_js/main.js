@@ -46,6 +46,15 @@ function evaluate(code) {
   return globalEval(`(async () => {${body}\n})()`);
 }
 
+/** The error with its line in the code, and without a stack that would point to this file. @param {any} error @param {string} code */
+function placed(error, code) {
+  const unknown = /^(\S+) is not defined$/.exec(error?.message)?.[1];
+  const line = unknown
+    ? code.split("\n").findIndex((text) => text.split(/[^\w$.]/).some((word) => word.split(".")[0] === unknown)) + 1
+    : /\(eval at :(\d+)/.exec(error?.stack)?.[1];
+  return { kind: error?.kind, message: `${shown(error)}${line ? ` (line ${line})` : ""}` };
+}
+
 /** @param {{code: string, input?: unknown}} params */
 export async function run({ code, input }) {
   let logs = "";
@@ -56,6 +65,9 @@ export async function run({ code, input }) {
   Object.assign(console, { log, info: log, warn: log, error: log, debug: log, table: log });
   Object.assign(globalThis, { input });
 
-  const result = JSON.parse(JSON.stringify(await evaluate(code), plain) ?? "null");
+  const value = await (async () => evaluate(code))().catch((error) => {
+    throw placed(error, code);
+  });
+  const result = JSON.parse(JSON.stringify(value, plain) ?? "null");
   return { result, logs: logs.length > LOG_CHARS ? `${logs.slice(0, LOG_CHARS).toWellFormed()}… [cut]\n` : logs };
 }

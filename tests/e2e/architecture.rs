@@ -64,9 +64,9 @@ fn each_heavy_library_stays_in_its_one_crate() {
 
 #[test]
 fn guests_know_nothing_of_the_host() {
-    for folder in
-        names_in("skills").iter().map(|name| format!("skills/{name}")).chain(["sdk/rust".to_owned()])
-    {
+    let skills = names_in("skills").into_iter().map(|name| format!("skills/{name}"));
+    let in_rust = skills.filter(|folder| !repository().join(folder).join("main.js").exists());
+    for folder in in_rust.chain(["sdk/rust", "sdk/js/engine"].map(String::from)) {
         assert!(
             dependencies(&folder).iter().all(|used| !used.starts_with("neo-") || used == "neo-sdk"),
             "{folder}"

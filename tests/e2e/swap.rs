@@ -107,13 +107,18 @@ async fn a_broken_save_keeps_the_last_good_version_and_says_why_even_after_a_res
     let server = world.serve(&[]).await;
     server.call("kept", json!({})).await;
     let good = guests::wasm("version_two");
-    let wat = |text| wat::parse_str(text).unwrap();
+    let wat = |text: &str| wat::parse_str(text).unwrap();
+    let pretending = |rest| {
+        format!(
+            r#"(component (import "neo:skill/types@0.1.0" (instance)) (export "run" (instance 0)) {rest})"#
+        )
+    };
     for (file, content, why) in [
         ("neuro.wasm", b"#!/bin/sh\necho hello".to_vec(), "neuro.wasm is not WebAssembly"),
         ("neuro.wasm", good[..good.len() / 2].to_vec(), "is cut short"),
         ("neuro.wasm", wat("(module)"), "is a core module"),
-        ("neuro.wasm", wat("(component (core module (func (result i32))))"), "not a valid component"),
-        ("neuro.wasm", wat("(component (import \"a:b/c\" (func)))"), "imports what Neo does not offer"),
+        ("neuro.wasm", wat(&pretending("(core module (func (result i32)))")), "not a valid component"),
+        ("neuro.wasm", wat(&pretending("(import \"a:b/c\" (func))")), "imports what Neo does not offer"),
         ("neuro.wasm", wat("(component)"), "does not export the `run`"),
         ("neuro.toml", b"name = 'kept'\ndescri".to_vec(), "neuro.toml: line 2"),
     ] {
@@ -133,8 +138,7 @@ async fn a_broken_save_keeps_the_last_good_version_and_says_why_even_after_a_res
 
 #[tokio::test]
 async fn listing_compiles_nothing_and_shows_what_is_broken() {
-    let world = World::new();
-    fs::remove_file(world.home.join("cache/code")).unwrap();
+    let world = World::with_own_cache();
     world.install("fine", "version_one", "");
     write(&world.install("never_good", "version_one", "").join("neuro.wasm"), "");
     write(&world.install("twin", "version_two", "").join("neuro.toml"), manifest("fine", ""));
@@ -153,11 +157,11 @@ async fn listing_compiles_nothing_and_shows_what_is_broken() {
     assert_has(&listed.stderr, "never_good: neuro.wasm is empty");
     assert_has(&listed.stderr, "has the name `fine` too");
     assert_has(world.neo(&["skill", "show", "original"]).await.ok().stdout, "url: any, optional");
-    assert!(!world.home.join("cache/code").exists());
+    assert!(world.compiled().is_empty());
 
     assert_has(world.call("never_good", json!({})).await, "`never_good` cannot run");
     assert_eq!(world.call("fine", json!({})).await["version"], "one");
-    assert_eq!(fs::read_dir(world.home.join("cache/code")).unwrap().count(), 1);
+    assert_eq!(world.compiled().len(), 1);
 }
 
 #[tokio::test]

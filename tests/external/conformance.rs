@@ -57,7 +57,7 @@ async fn check(lang: &str, source: &str, target: &str, place: Option<&str>) {
 
         let expected = json!({ "calls": 1, "answer": "Ünity", "goal": "run conformance", "shouted": "HUSH" });
         assert_eq!(step("capabilities", "hush").await, expected);
-        assert_eq!(model.prompt(0), ["system: Be brief.", "user: hush"]);
+        assert_eq!(model.prompt(0), ["Be brief.", "hush"]);
         assert_eq!(step("capabilities", "").await["calls"], 2);
     }
 
@@ -103,7 +103,7 @@ async fn files(world: &World, place: Option<&str>) {
     assert_eq!(failure["error"], "failed", "{failure}");
     assert_has(
         &failure["message"],
-        &place.map_or("it went wröng".into(), |place| format!("it went wröng ({place})")),
+        &place.map_or("it went wröng".into(), |place| format!("it went wröng ({place}")),
     );
     assert_eq!(world.read("out/copy.txt").unwrap(), "before");
 

@@ -7,4 +7,7 @@
 #[allow(unused, reason = "the other tests use the rest of it")]
 mod harness;
 
+mod compilers;
 mod conformance;
+mod guides;
+mod python;

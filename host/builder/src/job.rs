@@ -75,19 +75,17 @@ impl Job<'_> {
         Ok(folder)
     }
 
-    /// A folder for this build alone, with a `wit/` of the world in `sdk` and these packages of WASI.
-    pub fn stage_with_world(&self, sdk: Files, wasi: &[&str]) -> Result<TempDir, Failure> {
+    /// A folder for this build alone, with a `wit/` whose world is the one in `sdk`.
+    pub fn stage_with_world(&self, sdk: Files) -> Result<TempDir, Failure> {
+        // The parser in componentize-js trips over this.
+        const UNSTABLE: &str = "@unstable(feature = clocks-timezone)\n  import wasi:clocks/timezone@0.2.12;";
         let stage = stage()?;
-        let world = sdk
-            .iter()
-            .filter(|(path, _)| path.ends_with("/world.wit"))
-            .map(|(_, text)| ("world.wit".to_owned(), text));
+        let world = sdk.iter().filter(|(path, _)| path.ends_with("/world.wit"));
         let packages =
-            neo_bundled::WIT_PACKAGES.iter().filter(|(name, _)| *name == "neo" || wasi.contains(name));
-        let packages = packages.map(|(name, text)| (format!("deps/{name}.wit"), text));
-        world
-            .chain(packages)
-            .try_for_each(|(path, text)| write_if_changed(&stage.path().join("wit").join(path), text))?;
+            neo_bundled::WIT_PACKAGES.iter().map(|(name, text)| (format!("deps/{name}.wit"), text));
+        for (path, text) in world.map(|(_, text)| ("world.wit".to_owned(), text)).chain(packages) {
+            write_if_changed(&stage.path().join("wit").join(path), &text.replace(UNSTABLE, ""))?;
+        }
         Ok(stage)
     }
 

@@ -88,6 +88,7 @@ impl Slot {
         let state = self.state.lock();
         let mut names: Vec<String> = state.written_name.iter().cloned().collect();
         for contents in state.listed.iter().chain(state.live.iter().map(|live| &live.contents)) {
+            names.push(contents.name.clone());
             names.extend(contents.neuros.iter().map(|(manifest, _)| manifest.name.clone()));
             names.extend(contents.refused.iter().map(|(name, _)| name.clone()));
         }

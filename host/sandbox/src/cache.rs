@@ -38,6 +38,7 @@ impl Cache {
     pub fn entry(self, engine: Engine, wasm: &[u8]) -> Entry {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
+        crate::preview1::recipe(wasm).hash(&mut settings);
         let name = format!("{}-{:016x}.cwasm", hex::encode(Sha256::digest(wasm)), settings.finish());
         Entry { cache: self, name, engine }
     }

@@ -1,5 +1,6 @@
 // The component's `run`, around the neuro's own.
 
+import "./transport.js";
 import { run as ownRun } from "neo:main";
 import { origin } from "./places.js";
 

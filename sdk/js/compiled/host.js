@@ -7,6 +7,8 @@ import * as model from "neo:skill/model@0.1.0";
 import * as store from "neo:skill/store@0.1.0";
 import { getDirectories } from "wasi:filesystem/preopens@0.2.12";
 
+import { failure, payloadOf, release } from "./bindings.js";
+
 const CHUNK_BYTES = 1 << 20;
 const FOLLOW = { symlinkFollow: true };
 const DENIED = ["access", "not-permitted", "read-only"];
@@ -15,15 +17,11 @@ const DENIED = ["access", "not-permitted", "read-only"];
 const bytes = (content) => (typeof content === "string" ? new TextEncoder().encode(content) : content);
 /** @param {Uint8Array} content */
 const text = (content) => new TextDecoder().decode(content);
-/** @param {string} kind @param {string} message */
-const failure = (kind, message) => Object.assign(new Error(message), { kind });
-/** @param {any} resource */
-const release = (resource) => resource[Symbol.dispose ?? Symbol.for("dispose")]();
 /** @param {string} path */
 const relative = (path) => path.replace(/^\/+/, "") || ".";
 
 /**
- * The bindings throw a WIT `err` as the `payload` of an error.
+ * Throws a failure of Neo's, or an error code about the path that comes first, as an error with a `kind`.
  * @template {unknown[]} A
  * @template R
  * @param {(...values: A) => R} call
@@ -34,7 +32,7 @@ function failing(call) {
     try {
       return call(...values);
     } catch (error) {
-      const { payload } = /** @type {any} */ (error);
+      const payload = payloadOf(error);
       if (typeof payload !== "string") throw payload ? failure(payload.kind, payload.message) : error;
       const isDenied = DENIED.includes(payload);
       const cause = isDenied ? "permission denied" : payload.replace("no-entry", "not found").replaceAll("-", " ");
@@ -103,7 +101,7 @@ const host = {
       const { type, size } = root().statAt(FOLLOW, relative(path));
       return { isFolder: type === "directory", size: Number(size) };
     } catch (error) {
-      if (/** @type {any} */ (error).payload !== "no-entry") throw error;
+      if (payloadOf(error) !== "no-entry") throw error;
     }
   }),
   makeFolder: failing((path) => root().createDirectoryAt(relative(path))),

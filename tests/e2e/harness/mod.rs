@@ -1,6 +1,7 @@
 //! A throwaway home and workspace, and the means to run `neo` in them.
 
 pub mod guests;
+pub mod javascript;
 mod model;
 mod server;
 mod site;
@@ -62,6 +63,25 @@ impl World {
         Self { _folder: folder, root, home, workspace, env: Vec::new() }
     }
 
+    /// With nothing compiled, but as after a first start, so that the script engine stays out of it.
+    pub fn with_own_cache() -> Self {
+        let world = Self::new();
+        std::fs::remove_file(world.home.join("cache/code")).unwrap();
+        write(
+            &world
+                .home
+                .join(format!("cache/code/script-engine-{:016x}.started", neo_bundled::SCRIPT_ENGINE_ID)),
+            "",
+        );
+        world
+    }
+
+    pub fn compiled(&self) -> Vec<PathBuf> {
+        let paths =
+            std::fs::read_dir(self.home.join("cache/code")).unwrap().map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.extension().is_some_and(|end| end == "cwasm")).collect()
+    }
+
     pub async fn with_model(script: impl IntoIterator<Item = Scripted>) -> (Self, Model) {
         let (mut world, model) = (Self::new(), Model::start(script).await);
         world.env = vec![("NEO_MODEL", "openai/scripted".into()), ("OPENAI_BASE_URL", model.url.clone())];
@@ -80,7 +100,7 @@ impl World {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.prepare(env!("CARGO_BIN_EXE_neo"));
+        let mut command = self.prepare(&program());
         command.args(args);
         command
     }
@@ -129,6 +149,14 @@ impl World {
         folder
     }
 
+    /// Puts a script in the home's skills, as `install` does a guest.
+    pub fn script(&self, name: &str, main: &str, rest: &str) -> PathBuf {
+        let folder = self.home.join("skills").join(name);
+        write(&folder.join("main.js"), main);
+        write(&folder.join("neuro.toml"), manifest(name, rest));
+        folder
+    }
+
     /// Installs a guest under its own name, with these untyped inputs, and agrees to what `rest` asks.
     pub async fn admit(&self, guest: &str, inputs: &str, rest: &str) {
         self.install(guest, guest, &format!("{}\n{rest}", optional(inputs)));
@@ -146,6 +174,11 @@ impl World {
     pub fn read(&self, path: &str) -> Option<String> {
         std::fs::read_to_string(self.workspace.join(path)).ok()
     }
+}
+
+/// `NEO_UNDER_TEST` names an installed binary, in place of the one that cargo built.
+pub fn program() -> String {
+    std::env::var("NEO_UNDER_TEST").unwrap_or_else(|_| env!("CARGO_BIN_EXE_neo").into())
 }
 
 pub fn compiler() -> Compiler {

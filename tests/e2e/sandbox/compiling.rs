@@ -9,29 +9,15 @@ use neo_sandbox::{Compiler, Wasmtime};
 
 use crate::harness::*;
 
-fn with_own_cache() -> World {
-    let world = World::new();
-    fs::remove_file(world.home.join("cache/code")).unwrap();
-    // As after a first start, so that the script engine stays out of it.
-    let mark = format!("cache/code/script-engine-{:016x}.started", neo_bundled::SCRIPT_ENGINE_ID);
-    write(&world.home.join(mark), "");
-    world
-}
-
-fn entries(world: &World) -> Vec<std::path::PathBuf> {
-    let paths = fs::read_dir(world.home.join("cache/code")).unwrap().map(|entry| entry.unwrap().path());
-    paths.filter(|path| path.extension().unwrap() == "cwasm").collect()
-}
-
 #[tokio::test]
 async fn a_damaged_or_swapped_entry_is_compiled_again() {
-    let world = with_own_cache();
+    let world = World::with_own_cache();
     world.install("one", "version_one", "");
     world.install("two", "version_two", "");
     world.call("two", json!({})).await;
-    let other = entries(&world).remove(0);
+    let other = world.compiled().remove(0);
     world.call("one", json!({})).await;
-    let entry = entries(&world).into_iter().find(|entry| *entry != other).unwrap();
+    let entry = world.compiled().into_iter().find(|entry| *entry != other).unwrap();
 
     let good = fs::read(&entry).unwrap();
     let mut flipped = good.clone();
@@ -45,9 +31,9 @@ async fn a_damaged_or_swapped_entry_is_compiled_again() {
 
 #[tokio::test]
 async fn native_code_or_a_huge_file_in_a_skills_folder_is_refused() {
-    let world = with_own_cache();
+    let world = World::with_own_cache();
     world.call("echo", json!({ "text": "" })).await;
-    let native = fs::read(&entries(&world)[0]).unwrap().split_off(32);
+    let native = fs::read(&world.compiled()[0]).unwrap().split_off(32);
     let folder = world.install("theirs", "version_one", "");
     fs::write(folder.join("neuro.wasm"), &native).unwrap();
     assert_has(world.call("theirs", json!({})).await, "is not WebAssembly");

@@ -14,7 +14,7 @@ def run(step: str, text: str, count: int, ratio: float, flag: bool, items: list[
         changed = {"text": f"{text}!", "count": count + 1, "ratio": ratio / 2, "flag": not flag}
         return changed | {"sum": sum(items), "anything": anything}
     if step in ("file", "fail"):
-        content = Path(text).read_text()
+        content = Path(text).read_text(newline="")
         Path("out/copy.txt").write_text(content)
         print("copied", text, file=sys.stderr)
         if step == "fail":

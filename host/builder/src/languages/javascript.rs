@@ -41,7 +41,7 @@ pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
     install_packages(job, &package)?;
 
     job.progress.step("Bundling JavaScript");
-    let stage = job.stage_with_world(JS_SDK, &["clocks", "filesystem", "io"])?;
+    let stage = job.stage_with_world(JS_SDK)?;
     let settings = json!({ "main": main, "environment": job.environment() });
     write_if_changed(&stage.path().join("settings.json"), &settings.to_string())?;
     job.compile(job.command("node").arg(tools.join("compiled/build.js")).arg(stage.path()))?;

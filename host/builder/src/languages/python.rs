@@ -50,8 +50,7 @@ pub fn compile(job: &Job, is_original: bool) -> Result<(Vec<u8>, Option<Implied>
 
     job.progress.step("Compiling Python");
     // The neuro's top level runs during the build, and can write to whatever it is shown. So it gets copies.
-    let stage = job
-        .stage_with_world(PYTHON_SDK, &["cli", "clocks", "filesystem", "http", "io", "random", "sockets"])?;
+    let stage = job.stage_with_world(PYTHON_SDK)?;
     let (shown, empty) = (stage.path().join("shown"), stage.path().join("empty"));
     unpack(PYTHON_SDK, "sdk/python/", &shown)?;
     let copied = copy(job.folder, &shown.join("app")).and_then(|()| copy(&packages, &shown.join("packages")));

@@ -49,7 +49,7 @@ impl<'a> Schemas<'a> {
                 self.names.entry(self.original(id)).or_default().push((interface, name))
             }
             Entity::Type { created: AnyType::Resource(id), .. } => {
-                drop(self.resources.insert(id.resource(), name))
+                self.resources.insert(id.resource(), name);
             }
             _ => {}
         }
@@ -239,12 +239,12 @@ fn object(properties: Object, required: Vec<&str>) -> Value {
 }
 
 fn or_null(mut schema: Value) -> Value {
-    for (keyword, null) in
+    for (keyword, nothing) in
         [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({ "type": "null" }))]
     {
         match schema.get_mut(keyword) {
-            Some(Value::Array(choices)) => choices.push(null),
-            Some(only) => *only = json!([only.take(), null]),
+            Some(Value::Array(choices)) => choices.push(nothing),
+            Some(only) => *only = json!([only.take(), nothing]),
             None => {}
         }
     }

@@ -4,7 +4,7 @@ use boa_engine::{Context, JsError, JsNativeError, JsResult, JsString, js_string}
 use neo_sdk::bindings::Failure;
 use neo_sdk::{Error, ErrorKind};
 
-use crate::modules::BUILT_IN;
+use crate::modules::{BUILT_IN, Loader};
 
 const KINDS: [(&str, ErrorKind); 6] = [
     ("invalid-input", ErrorKind::InvalidInput),
@@ -24,7 +24,7 @@ pub fn thrown(error: Error, context: &mut Context) -> JsError {
 }
 
 /// What the script threw, with the file and line that threw it. The whole stack goes to the log.
-pub fn failure(error: JsError, context: &mut Context) -> Failure {
+pub fn failure(error: JsError, loader: &Loader, context: &mut Context) -> Failure {
     let (kind, headline, stack) = read(error.clone(), context).unwrap_or_else(|_| {
         let text = error.to_string();
         let (headline, stack) = text.split_once('\n').unwrap_or((&text, ""));
@@ -32,9 +32,13 @@ pub fn failure(error: JsError, context: &mut Context) -> Failure {
     });
     let frames: Vec<(&str, &str)> = stack.lines().filter_map(|line| Some((line, place(line)?))).collect();
     let Some((_, innermost)) = frames.first() else { return Failure { kind, message: headline } };
-    eprintln!("{headline}");
-    frames.iter().for_each(|(line, _)| eprintln!("{line}"));
-    Failure { kind, message: format!("{headline} ({innermost})") }
+    let unknown =
+        headline.strip_prefix("ReferenceError: ").and_then(|rest| rest.strip_suffix(" is not defined"));
+    let place =
+        unknown.and_then(|name| loader.place_of_name(name, innermost)).unwrap_or_else(|| (*innermost).into());
+    let stack: Vec<&str> = frames.iter().map(|(line, _)| *line).collect();
+    eprintln!("{headline}\n{}", stack.join("\n").replacen(innermost, &place, 1));
+    Failure { kind, message: format!("{headline} ({place})") }
 }
 
 fn read(error: JsError, context: &mut Context) -> JsResult<(ErrorKind, String, String)> {
@@ -55,5 +59,5 @@ fn read(error: JsError, context: &mut Context) -> JsResult<(ErrorKind, String, S
 /// The `main.js:3:9` of `at run (main.js:3:9)`, unless the frame is the engine's own.
 fn place(frame: &str) -> Option<&str> {
     let (_, place) = frame.strip_suffix(')')?.split_once(" (")?;
-    (!place.starts_with(BUILT_IN) && place.ends_with(|c: char| c.is_ascii_digit())).then_some(place)
+    (!place.starts_with(BUILT_IN) && place.contains(':')).then_some(place.trim_end_matches(":?:?"))
 }

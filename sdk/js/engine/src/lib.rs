@@ -39,7 +39,7 @@ impl Guest for Engine {
         context.runtime_limits_mut().set_recursion_limit(CALL_DEPTH);
         context.runtime_limits_mut().set_stack_size_limit(STACK_VALUES);
 
-        let output = run(&loader, params, context).map_err(|error| errors::failure(error, context));
+        let output = run(&loader, params, context).map_err(|error| errors::failure(error, &loader, context));
         let _ = std::io::stdout().flush();
         output
     }

@@ -74,6 +74,31 @@ impl Loader {
         Ok(path)
     }
 
+    /// Boa puts an unknown name at the start of what encloses it. This finds its first use from there on.
+    pub fn place_of_name(&self, name: &str, enclosing: &str) -> Option<String> {
+        let mut parts = enclosing.split(':');
+        let (path, line) = (parts.next()?, parts.next().unwrap_or("1"));
+        let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+        let lines =
+            (1..).zip(self.script.get(path)?.lines()).skip(line.parse::<usize>().ok()?.saturating_sub(1));
+        let mut uses = lines.flat_map(|(number, text)| {
+            let code = text
+                .split(" //")
+                .next()
+                .filter(|code| !code.trim_start().starts_with("//"))
+                .unwrap_or_default();
+            let stands_alone = move |at: &usize| {
+                !code[..*at].ends_with(|c| is_word(c) || ".'\"".contains(c))
+                    && !code[at + name.len()..].starts_with(is_word)
+            };
+            code.match_indices(name)
+                .map(|(at, _)| at)
+                .filter(stands_alone)
+                .map(move |at| (number, code[..at].chars().count() + 1))
+        });
+        uses.next().map(|(line, column)| format!("{path}:{line}:{column}"))
+    }
+
     /// Boa does not say where an import is written, so this looks for it.
     fn place_of(&self, importer: &str, specifier: &str) -> String {
         let quotes_it = |line: &str| ['"', '\''].iter().any(|q| line.contains(&format!("{q}{specifier}{q}")));
@@ -99,10 +124,14 @@ impl ModuleLoader for Loader {
     }
 }
 
-pub fn parse(path: &str, text: &str, context: &mut Context) -> JsResult<Module> {
+fn parse(path: &str, text: &str, context: &mut Context) -> JsResult<Module> {
     Module::parse(Source::from_bytes(text).with_path(Path::new(path)), None, context).map_err(|error| {
         let message = error.as_native().map_or_else(|| error.to_string(), |error| error.message().to_owned());
-        JsError::from(JsNativeError::syntax().with_message(at(&message, path)))
+        let message = match message.as_str() {
+            "abrupt end" => format!("it ends with something left open ({path}:{})", text.lines().count()),
+            _ => at(&message, path),
+        };
+        JsError::from(JsNativeError::syntax().with_message(message))
     })
 }
 

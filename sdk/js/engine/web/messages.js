@@ -1,9 +1,4 @@
-// `fetch` over Neo's HTTP. Bodies are whole, never streams.
-
-const REDIRECTS = [301, 302, 303, 307, 308];
-const MOST_REDIRECTS = 20;
-/** Neo sets these itself, and refuses a request that has one. */
-const TRANSPORT_HEADERS = ["connection", "content-length", "host", "keep-alive", "transfer-encoding", "upgrade"];
+// What `fetch` takes and gives. Bodies are whole, never streams.
 
 /** @typedef {Iterable<unknown[]> | Record<string, unknown>} HeaderList */
 /**
@@ -158,54 +153,5 @@ export default function (platform) {
     }
   }
 
-  /** @param {Request} request @returns {Promise<Response>} */
-  function exchange(request) {
-    const { method, url, signal } = request;
-    const headers = [...request.headers].filter(([name]) => !TRANSPORT_HEADERS.includes(name));
-    return new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      const id = platform.startRequest(method, url, headers, bytesOf(request), (error, head, body) =>
-        error ? reject(error) : resolve(new Response(body, head)),
-      );
-      signal?.addEventListener("abort", () => {
-        platform.cancel(id);
-        reject(signal.reason);
-      });
-    });
-  }
-
-  /** @param {Request} request @param {number} status @param {string} location */
-  function redirected(request, status, location) {
-    const target = platform.parseUrl(location, request.url);
-    const keepsBody = status >= 307 || (status !== 303 && request.method !== "POST") || request.method === "HEAD";
-    const { method, headers, signal } = request;
-    const options = keepsBody ? { method, body: bytesOf(request) } : {};
-    const next = new Request(target?.href ?? location, { ...options, headers, signal });
-    if (!keepsBody) next.headers.delete("content-type");
-    if (target?.origin !== platform.parseUrl(request.url, undefined)?.origin) {
-      for (const name of ["authorization", "cookie"]) next.headers.delete(name);
-    }
-    return next;
-  }
-
-  /** @param {unknown} input @param {Options} [options] */
-  async function fetch(input, options) {
-    // Made before any wait, while the stack still shows the script's line.
-    const caller = new Error();
-    let request = new Request(input, options);
-    for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
-      const response = await exchange(request).catch((error) => {
-        throw error?.kind ? Object.assign(caller, { message: error.message, kind: error.kind }) : error;
-      });
-      const location = REDIRECTS.includes(response.status) ? response.headers.get("location") : null;
-      if (location === null || request.redirect === "manual") {
-        return Object.assign(response, { url: request.url, redirected: hops > 0 });
-      }
-      if (request.redirect === "error") throw new TypeError(`${request.url} redirects to ${location}`);
-      request = redirected(request, response.status, location);
-    }
-    throw new TypeError(`${request.url} redirects more than ${MOST_REDIRECTS} times`);
-  }
-
-  return { fetch, Headers, Request, Response };
+  return { Headers, Request, Response };
 }
