@@ -3,8 +3,8 @@
 const REDIRECTS = [301, 302, 303, 307, 308];
 const WITHOUT_BODY = [204, 205, 304];
 const MOST_REDIRECTS = 20;
-/** Neo sets these itself, and refuses a request that has one. */
-const TRANSPORT_HEADERS = ["connection", "content-length", "host", "keep-alive", "transfer-encoding", "upgrade"];
+/** Neo sets these itself, and nothing here could unpack a compressed response. */
+const TRANSPORT_HEADERS = "accept-encoding connection content-length host keep-alive transfer-encoding upgrade".split(" ");
 
 /** @typedef {{method: string, url: string, headers: string[][], body: Uint8Array}} Sent */
 

@@ -58,6 +58,10 @@ export interface Transport {
 export interface Platform extends Transport {
   startTimer(milliseconds: number, callback: () => void): number;
   now(): number;
+  log(text: string): void;
+  dateConstructor(): DateConstructor;
+  /** Throws unless the locale is US English, and each option is known. */
+  checkLocale(locale: unknown, options: string[], known: string[]): void;
   randomBytes(count: number): Uint8Array;
 
   encode(text: string): Uint8Array;

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 from neo import Failure, _host, _values
-from neo._runtime import shelf, web
+from neo._runtime import own_files, shelf
+from neo._runtime.adapt import ADAPTERS
 from neo._runtime.decorated import MAIN, Decorated
 from neo._runtime.imports import import_all
 from neo._runtime.original import CODE, Original
@@ -45,9 +46,9 @@ def prepare(settings: dict[str, Any]) -> Callable[[dict[str, Any]], Any]:
     for folder in (PACKAGES, LIBRARY, APP) if is_original else (APP, PACKAGES, LIBRARY):
         shelf.stock(folder)
     sys.path.append(PACKAGES)
-    shelf.after_import.update({"urllib.request": web.adapt_urllib, "requests": web.adapt_requests})
-    shelf.after_import.update(httpx=web.adapt_httpx)
-    shelf.after_import.update(asyncio=lambda _: importlib.import_module("neo._runtime.loop").install())
+    own_files.stock(APP)
+    own_files.stock(PACKAGES)
+    shelf.after_import.update(ADAPTERS)
     shelf.stock(f"{STAGE}neo", "neo.")
     shelf.install()
     note_unseeded_generators()
@@ -88,6 +89,7 @@ class WitWorld:
     def run(self, params: str) -> str:
         _host.in_a_call = True
         shelf.shut_out_files()
+        own_files.install()
         for generator in unseeded:
             generator.seed()
         try:

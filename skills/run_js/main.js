@@ -1,5 +1,7 @@
 const LOG_CHARS = 64 * 1024;
 const SPLITS_TRIED = 20;
+const DECLARATION = /^(\s|\/\/.*\n)*((async\s+)?function|class)\b/;
+const AFTER_THE_END = /;(\s|\/\/.*(\n|$)|\/\*[^*]*\*\/)*$/;
 const AsyncFunction = async function () {}.constructor;
 
 /** JSON for the values that JSON would refuse or lose. @param {string} _ @param {unknown} value */
@@ -8,15 +10,6 @@ function plain(_, value) {
   if (value instanceof Set) return [...value];
   if (value instanceof Map) return Object.fromEntries(value);
   return value instanceof Error ? String(value) : value;
-}
-
-/** @param {unknown} value */
-function shown(value) {
-  try {
-    return typeof value === "object" && !(value instanceof Error) ? JSON.stringify(value, plain) : String(value);
-  } catch {
-    return String(value);
-  }
 }
 
 /** @param {() => unknown} parse */
@@ -37,12 +30,15 @@ function evaluate(code) {
     return globalEval(code);
   }
   // Only a function may await or return. To keep the last value too, it must return its last statement.
-  const starts = Array.from(code.matchAll(/^|;|\n(?=\w)/g), (match) => match.index + match[0].length);
+  const starts = Array.from(code.matchAll(/^|;|\n(?=[ \t]*\w)/g), (match) => match.index + match[0].length);
   const splits = starts
     .slice(-SPLITS_TRIED)
     .reverse()
-    .map((start) => [code.slice(0, start), `return (${code.slice(start).replace(/;\s*$/, "")}\n)`]);
-  const body = splits.find((halves) => halves.every((half) => parses(() => AsyncFunction(half))))?.join("") ?? code;
+    .filter((start) => !DECLARATION.test(code.slice(start)))
+    .map((start) => [code.slice(0, start), `return (${code.slice(start).replace(AFTER_THE_END, "")}\n)`]);
+  const isSound = (/** @type {string[]} */ halves) =>
+    [...halves, halves.join("")].every((part) => parses(() => AsyncFunction(part)));
+  const body = splits.find(isSound)?.join("") ?? code;
   return globalEval(`(async () => {${body}\n})()`);
 }
 
@@ -52,20 +48,18 @@ function placed(error, code) {
   const line = unknown
     ? code.split("\n").findIndex((text) => text.split(/[^\w$.]/).some((word) => word.split(".")[0] === unknown)) + 1
     : /\(eval at :(\d+)/.exec(error?.stack)?.[1];
-  return { kind: error?.kind, message: `${shown(error)}${line ? ` (line ${line})` : ""}` };
+  return { kind: error?.kind, message: `${error instanceof Error ? error : JSON.stringify(error, plain)}${line ? ` (line ${line})` : ""}` };
 }
 
 /** @param {{code: string, input?: unknown}} params */
 export async function run({ code, input }) {
   let logs = "";
-  /** @param {unknown[]} values */
-  const log = (...values) => {
-    if (logs.length <= LOG_CHARS) logs += `${values.map(shown).join(" ")}\n`;
-  };
-  Object.assign(console, { log, info: log, warn: log, error: log, debug: log, table: log });
+  const { write } = /** @type {any} */ (console);
+  Object.assign(console, { write: (/** @type {string} */ text) => logs.length > LOG_CHARS || (logs += text) });
   Object.assign(globalThis, { input });
 
   const value = await (async () => evaluate(code))().catch((error) => {
+    write(logs);
     throw placed(error, code);
   });
   const result = JSON.parse(JSON.stringify(value, plain) ?? "null");

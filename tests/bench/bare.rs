@@ -25,6 +25,8 @@ pub struct Bare {
     pre: InstancePre<State>,
     run: ComponentExportIndex,
     folder: Option<PathBuf>,
+    /// What goes before the params.
+    prefix: String,
 }
 
 impl Bare {
@@ -39,11 +41,18 @@ impl Bare {
         let component = Component::new(&engine, wasm).unwrap();
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_sync(&mut linker).unwrap();
+        linker.define_unknown_imports_as_traps(&component).unwrap();
         Self {
+            prefix: String::new(),
             folder: folder.map(PathBuf::from),
             pre: linker.instantiate_pre(&component).unwrap(),
             run: component.get_export_index(None, "run").unwrap(),
         }
+    }
+
+    /// For the script engine, which takes a script's modules there.
+    pub fn with_first_line(self, line: &str) -> Self {
+        Self { prefix: format!("{line}\n"), ..self }
     }
 
     pub fn call(&self, params: &str) -> String {
@@ -56,6 +65,6 @@ impl Bare {
         store.set_fuel(u64::MAX).unwrap();
         let instance = self.pre.instantiate(&mut store).unwrap();
         let run = instance.get_typed_func::<(&str,), Returned>(&mut store, self.run).unwrap();
-        run.call(&mut store, (params,)).unwrap().0.unwrap()
+        run.call(&mut store, (&format!("{}{params}", self.prefix),)).unwrap().0.unwrap()
     }
 }

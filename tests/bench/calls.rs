@@ -16,7 +16,7 @@ pub async fn echo() {
         neo_bundled::NEUROS.iter().find(|neuro| neuro.manifest.starts_with("name = \"echo\"")).unwrap();
     let neo_bundled::Code::Component(wasm) = echo.code else { panic!("echo is a script") };
     let (params, expected) = (json!({ "text": "hello" }), json!({ "reply": "Echo: hello" }));
-    compare(&World::new(), "echo", &Bare::new(wasm, None), &params, &expected, 500).await;
+    compare(&World::new(), "echo", Some(&Bare::new(wasm, None)), &params, &expected, 500).await;
 }
 
 pub async fn files() {
@@ -24,19 +24,27 @@ pub async fn files() {
     world.admit("read_many", "count", "[capabilities]\nread = ['data/**']").await;
     (0..1000).for_each(|n| world.write(&format!("data/{n}"), [b'x'; 1024]));
     let bare = Bare::new(&guests::wasm("read_many"), Some(&world.workspace));
-    compare(&world, "read_many", &bare, &json!({ "count": 1000 }), &json!({ "bytes": 1_024_000 }), 5).await;
+    compare(&world, "read_many", Some(&bare), &json!({ "count": 1000 }), &json!({ "bytes": 1_024_000 }), 5)
+        .await;
 }
 
 /// Neo's side is all that `POST /skills/NAME/run` does short of HTTP: find the neuro, check the
 /// params, make the grant, run it under every limit, check the output, and record the call.
-async fn compare(world: &World, name: &str, bare: &Bare, params: &Value, expected: &Value, calls: usize) {
+pub async fn compare(
+    world: &World,
+    name: &str,
+    bare: Option<&Bare>,
+    params: &Value,
+    expected: &Value,
+    calls: usize,
+) {
     let runtime = world.embed().await;
     let (mut bare_times, mut neo_times) = (Vec::new(), Vec::new());
     let (text, object) = (params.to_string(), params.as_object().unwrap());
     runtime.load(name).await.unwrap();
     for _ in 0..ROUNDS {
         // Wasmtime's synchronous WASI must not be called from an async task.
-        let on_the_floor = || {
+        let mut on_the_floor = |bare: &Bare| {
             for _ in 0..calls {
                 let started = Instant::now();
                 let output = bare.call(&text);
@@ -44,7 +52,7 @@ async fn compare(world: &World, name: &str, bare: &Bare, params: &Value, expecte
                 assert_eq!(output, expected.to_string());
             }
         };
-        std::thread::scope(|scope| drop(scope.spawn(on_the_floor)));
+        std::thread::scope(|scope| drop(bare.map(|bare| scope.spawn(move || on_the_floor(bare)))));
         for _ in 0..calls {
             let started = Instant::now();
             let neuro = runtime.load(name).await.unwrap();
@@ -55,7 +63,12 @@ async fn compare(world: &World, name: &str, bare: &Bare, params: &Value, expecte
         // So that Neo's records are not written during the other side's turn.
         runtime.audit_trail(None, 0).await.unwrap();
     }
-    println!("{name}, {} calls a side", ROUNDS * calls);
-    let (floor, cost) = (report("bare wasmtime", bare_times), report("Neo", neo_times));
-    println!("  Neo takes {:.2} times as long\n", cost.div_duration_f64(floor));
+    println!("\n{name}, {} calls a side", ROUNDS * calls);
+    let cost = report("Neo", neo_times);
+    if bare.is_some() {
+        println!(
+            "  Neo takes {:.2} times as long",
+            cost.div_duration_f64(report("bare wasmtime", bare_times))
+        );
+    }
 }

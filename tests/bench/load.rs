@@ -15,7 +15,7 @@ pub async fn endless_loops() {
     server.chat("warm", "spin rounds=1").await;
     server.call("echo", json!({ "text": "hi" })).await;
 
-    println!("{LOOPS} endless loops, {PROBES} requests of each kind over HTTP");
+    println!("\n{LOOPS} endless loops, {PROBES} requests of each kind over HTTP");
     probe(&server, "idle").await;
     let before = resident_kib(&world, &server).await;
     for cid in (0..LOOPS).map(|index| index.to_string()) {
@@ -34,7 +34,7 @@ pub async fn endless_loops() {
     }
     let after = resident_kib(&world, &server).await;
     println!(
-        "  resident: {:.1} MiB before, {:.1} during, {:.1} after\n",
+        "  resident: {:.1} MiB before, {:.1} during, {:.1} after",
         before / 1024.0,
         during / 1024.0,
         after / 1024.0

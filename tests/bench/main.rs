@@ -13,6 +13,7 @@ mod harness;
 
 mod bare;
 mod calls;
+mod languages;
 mod load;
 mod undo;
 
@@ -33,6 +34,9 @@ async fn main() {
         }
         if wanted("undo") {
             undo::one_write().await;
+        }
+        if wanted("languages") {
+            languages::templates().await;
         }
         if wanted("load") {
             load::endless_loops().await;

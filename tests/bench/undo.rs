@@ -47,7 +47,7 @@ pub async fn one_write() {
             times.push(started.elapsed());
         }
     }
-    println!("write_file over a 1 KiB file, journalled and logged, {WRITES} calls a size");
+    println!("\nwrite_file over a 1 KiB file, journalled and logged, {WRITES} calls a size");
     let medians: Vec<Duration> = SIZES
         .iter()
         .zip(&sides)
@@ -55,7 +55,7 @@ pub async fn one_write() {
         .collect();
     let peer = report("opendot, 10000 files", opendot(&sides[1].2).await);
     println!("  100,000 files take {:.2} times as long as 1,000", medians[2].div_duration_f64(medians[0]));
-    println!("  at 10,000 files Neo is {:.0} times as fast as opendot\n", peer.div_duration_f64(medians[1]));
+    println!("  at 10,000 files Neo is {:.0} times as fast as opendot", peer.div_duration_f64(medians[1]));
 }
 
 async fn opendot(world: &World) -> Vec<Duration> {

@@ -94,6 +94,8 @@ async fn a_mistake_in_the_cases_or_a_broken_save_is_no_pass() {
         ),
         ("[[case]]\nname = 'c'\nfiles = { '../up' = '' }", "`../up` is not inside the workspace"),
         ("[[case]]\nname = 'c'\nexpect.error = 'denid'", "did you mean `denied`?"),
+        ("[case]\nname = 'c'", "write [[case]]"),
+        ("[[case]]\nname = 'c'\nparams.code = 2024-01-02", "put it in quotes"),
         ("[[case]]\nname = 'c'\nneuro = 'other'", "must set `neuro` to one of: tester"),
     ] {
         tester(&world, "", cases);

@@ -113,6 +113,7 @@ async fn files_come_from_a_manifest_beside_it_and_the_last_good_version_outlives
     let save = async |path: &str| world.call("tools_save", json!({ "path": path })).await;
     assert_has(save("out.txt").await, "neo skill grant tools_save");
     assert_has(world.neo(&["skill", "grant", "tools"]).await.ok().stdout, "`tools_divide` may now");
+    assert_has(world.call("tools", json!({})).await, "name one of its neuros");
     assert_eq!(save("other.txt").await["error"], "denied");
 
     write(&folder.join("downloaded.wasm"), &wasm[..wasm.len() - 9]);
@@ -121,7 +122,6 @@ async fn files_come_from_a_manifest_beside_it_and_the_last_good_version_outlives
     assert_eq!(world.read("out.txt").unwrap(), "saved");
     world.neo(&["undo"]).await.ok();
     assert_eq!(world.read("out.txt"), None);
-    assert_has(world.call("tools", json!({})).await, "name one of its neuros");
 }
 
 #[tokio::test]
@@ -137,13 +137,19 @@ async fn what_cannot_work_is_refused_by_name() {
         (core instance (instantiate $m)) (func (export "f") (canon lift (core func 0 "f"))))"#
         )
     };
+    let returning = |types: String, last: usize| {
+        format!(
+            r#"(component {types}
+                 (core module $m (memory (export "m") 1) (func (export "f") (result i32) (i32.const 0)))
+                 (core instance (instantiate $m))
+                 (func (export "f") (result {last}) (canon lift (core func 0 "f") (memory (core memory 0 "m")))))"#
+        )
+    };
     let doubling: String = (0..15).map(|level| format!("(type (tuple {level} {level}))")).collect();
-    let huge = format!(
-        r#"(component (type u8) {doubling}
-             (core module $m (memory (export "m") 1) (func (export "f") (result i32) (i32.const 0)))
-             (core instance (instantiate $m))
-             (func (export "f") (result 15) (canon lift (core func 0 "f") (memory (core memory 0 "m")))))"#
-    );
+    let huge = returning(format!("(type u8) {doubling}"), 15);
+    let (name, uses) = ("a".repeat(20_000), "1 ".repeat(900));
+    let wordy =
+        returning(format!(r#"(type (enum "{name}")) (export "e" (type 0)) (type (tuple {uses}))"#), 2);
     for (text, expected) in [
         (
             importing("wasi:keyvalue/store@0.2.0"),
@@ -156,6 +162,7 @@ async fn what_cannot_work_is_refused_by_name() {
         (importing("wasi:cli/stdout@0.3.0"), "was built for `wasi:cli/stdout@0.3.0`"),
         (importing("wasi:http/unheard-of@0.2.0"), "wasi:http/unheard-of@0.2.0"),
         (huge, "over 2000 types"),
+        (wordy, "schemas are over 4 MiB"),
     ] {
         put(&world, "odd", &text);
         assert_has(world.call("odd_f", json!({})).await, expected);

@@ -44,6 +44,16 @@ async fn each_save_of_any_module_is_live_and_a_broken_one_keeps_the_last_good_ve
         assert_eq!(restarted.json()["word"], "two");
         assert_has(restarted.stderr, expected);
     }
+    write(&module, "export { word } from '../new/word.js';");
+    write(&folder.join("old/word.js"), "export const word = 'three';");
+    assert_eq!(server.call("saved", json!({})).await["word"], "two");
+    fs::rename(folder.join("old"), folder.join("new")).unwrap();
+    assert_eq!(server.call("saved", json!({})).await["word"], "three");
+
+    write(&folder.join("package.json"), "{}");
+    let unbuilt = world.neo(&["skill", "run", "saved"]).await.ok();
+    assert_has(unbuilt.stderr, "make one with `neo skill build` (its last good version still runs)");
+    fs::remove_file(folder.join("package.json")).unwrap();
     write(&folder.join("main.js"), "export function other() {}");
     assert_has(
         world.neo(&["skill", "build", "saved"]).await.exits(1).stderr,
@@ -137,6 +147,43 @@ async fn the_web_globals_behave_as_in_a_browser() {
 }
 
 #[tokio::test]
+async fn dates_and_locales_give_what_node_does_or_an_error() {
+    let world = World::new();
+    let server = world.serve(&[]).await;
+    let run = async |code: &str| server.call("run_js", json!({ "code": code })).await;
+    for (text, expected) in [
+        ("2024-03-05T10:00:00.123456Z", json!("2024-03-05T10:00:00.123Z")),
+        ("2024-03-05T10:00:00+0100", json!("2024-03-05T09:00:00.000Z")),
+        ("2024/3/5 10:00", json!("2024-03-05T10:00:00.000Z")),
+        ("March 5, 2024 1:30 PM", json!("2024-03-05T13:30:00.000Z")),
+        ("Tue, 05 Mar 2024 10:00:00 -0230", json!("2024-03-05T12:30:00.000Z")),
+        ("2024-13-05 10:00", json!(null)),
+        ("March 5, 2024 10:00 Tokyo", json!(null)),
+    ] {
+        assert_eq!(run(&format!("new Date('{text}')")).await["result"], expected, "{text}");
+    }
+    for (code, expected) in [
+        ("new Date(0).toLocaleString()", "1/1/1970, 12:00:00 AM"),
+        (
+            "new Date(0).toLocaleDateString('en-US', { weekday: 'long', month: 'short', day: 'numeric' })",
+            "Thursday, Jan 1",
+        ),
+        ("new (class extends Date {})(5e7).toLocaleTimeString()", "1:53:20 PM"),
+        ("(-1234.5).toLocaleString('en-US', { style: 'currency', currency: 'USD' })", "-$1,234.50"),
+        ("(1234567.891234).toLocaleString()", "1,234,567.891"),
+        (
+            "['b10', 'B9', 'é', 'a', 'f'].sort((a, b) => a.localeCompare(b, undefined, { numeric: true })).join()",
+            "a,B9,b10,é,f",
+        ),
+    ] {
+        assert_eq!(run(code).await["result"], expected, "{code}");
+    }
+    for code in ["(1).toLocaleString('de')", "new Date().toLocaleString('en', { timeZone: 'Asia/Tokyo' })"] {
+        assert_has(run(code).await, "RangeError");
+    }
+}
+
+#[tokio::test]
 async fn the_neo_module_and_fetch_do_all_that_they_say() {
     javascript::check_the_sdk(async |_| {}).await;
 }
@@ -155,6 +202,19 @@ async fn a_link_cannot_hand_a_script_or_a_prompt_one_of_your_files() {
         symlink("real.json", folder.join(name)).unwrap();
     }
     assert_eq!(world.call("theirs", json!({})).await, json!({ "data": 2, "prompt": "2" }));
+
+    // Only a folder that mirrors it, manifest and all, may be linked to.
+    let folder = world.home.join("skills/theirs");
+    write(&world.root.join("prompt.txt"), "3");
+    for (manifest_name, expected) in [("other.toml", "leads out"), ("neuro.toml", r#""prompt":"3""#)] {
+        write(&world.root.join(manifest_name), manifest("theirs", ""));
+        for (name, target) in [("neuro.toml", manifest_name), ("prompt.txt", "prompt.txt")] {
+            fs::remove_file(folder.join(name)).unwrap();
+            symlink(world.root.join(target), folder.join(name)).unwrap();
+        }
+        let run = world.neo(&["skill", "run", "theirs"]).await;
+        assert_has(run.stdout + &run.stderr, expected);
+    }
 }
 
 #[tokio::test]
@@ -168,12 +228,17 @@ async fn run_js_gives_the_last_value_and_has_no_rights() {
         ("function twice(n) { return 2 * n }\ntwice(4)", json!(8)),
         ("return input.length", json!(2)),
         ("const n = await Promise.resolve(5)\nn + 1;", json!(6)),
+        ("const n = await 6;\nn * 7; // the answer; really", json!(42)),
+        ("  const n = await 6\n  n * 7", json!(42)),
+        ("return await later();\nasync function later() { return 7 }", json!(7)),
         ("let n = 0;\nfor (const item of input)\nn += await item", json!(null)),
         ("[2n ** 64n, new Set([1]), 1 / 0]", json!(["18446744073709551616", [1], "Infinity"])),
     ] {
         assert_eq!(run(code).await, json!({ "result": result, "logs": "" }), "{code}");
     }
-    assert_eq!(run("console.log('a', { b: 1 })").await["logs"], "a {\"b\":1}\n");
+    let logged =
+        run("const o = { b: [1, /x/], m: new Map([['k', 2n]]) }; o.o = o; console.log('%d of', 3, o)").await;
+    assert_eq!(logged["logs"], "3 of { b: [1, /x/], m: Map { \"k\" => 2n }, o: [Circular] }\n");
     assert_has(run("1;\nnope()").await, "nope is not defined (line 2)");
     assert_has(run("1 +* 2").await, "SyntaxError");
     world.write("a.txt", "mine");

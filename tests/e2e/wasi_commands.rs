@@ -41,7 +41,7 @@ async fn stdout_is_the_output_stderr_the_log_and_a_bad_status_a_failure() {
         ),
         (json!({ "stdout": r#"{"error": "cancelled", "message": "no"}"#, "status": 1 }), "failed", "no"),
         (json!({}), "invalid-output", "wrote nothing to stdout"),
-        (json!({ "stdout": "hello\n{}" }), "invalid-output", "not valid JSON"),
+        (json!({ "stdout": "hello\n{}" }), "invalid-output", "logs to stderr"),
         (json!({ "stdout": "123456789", "times": 1 << 20 }), "quota", "over 8 MiB"),
     ] {
         let failure = world.call("filter", params).await;
@@ -98,6 +98,11 @@ async fn a_build_command_that_goes_wrong_replaces_nothing_and_watch_goes_on() {
     assert_has(next().await, r#""live":true"#);
     assert_eq!(world.call("made", json!({})).await, json!({ "n": 2 }));
 
+    write(&folder.join("make it.sh"), "rm neuro.wasm; kill -9 $PPID");
+    patiently(watching.wait()).await.unwrap();
+    assert_eq!(world.call("made", json!({})).await, json!({ "n": 2 }));
+
     write(&folder.join("neuro.toml"), manifest("made", "[build]\ncommand = ['no-such-compiler']"));
-    assert_has(next().await, "cannot run `no-such-compiler`");
+    assert_has(world.neo(&["skill", "build", "made"]).await.exits(1).stderr, "cannot run `no-such-compiler`");
+    assert!(folder.join("neuro.wasm").exists());
 }

@@ -3,7 +3,7 @@
 use crate::harness::*;
 
 const LIBRARIES: &str = r#"
-import asyncio, datetime, enum, importlib, os, random, urllib.error, urllib.request
+import asyncio, datetime, enum, importlib, os, pathlib, random, urllib.error, urllib.request, zoneinfo
 from dataclasses import dataclass
 import httpx, requests
 from neo import neuro
@@ -40,6 +40,7 @@ async def run(url: str, points: list[Point] | None):
         "httpx": [httpx.get(f"{url}/latin1").text, awaited],
         "gathered": await asyncio.gather(asyncio.sleep(0.01, "a"), asyncio.to_thread(str, 1)),
         "lazily": ["é".encode("cp850")[0], str(importlib.import_module("fractions").Fraction(2, 4))],
+        "data": [pathlib.Path(__file__).with_name("notes.txt").read_text(), str(zoneinfo.ZoneInfo("Asia/Tokyo").utcoffset(datetime.datetime.now()))],
         "next": points[0].day + datetime.timedelta(days=1), "points": points,
         "refusal": refusal, "planted": planted, "words": WORDS, "random": [GENERATOR.random(), random.random()],
     }
@@ -54,13 +55,14 @@ async fn packages_http_clients_asyncio_and_tracebacks_work() {
         ("neuro.toml", manifest("py", &(optional("url points") + &rights)).as_str()),
         ("main.py", LIBRARIES),
         ("requirements.txt", "\u{feff}# HTTP\r\nrequests\r\n"),
-        ("pyproject.toml", "[project]\ndependencies = ['httpx>=0.28']"),
+        ("pyproject.toml", "[project]\ndependencies = ['httpx>=0.28', 'tzdata']"),
         (
             "helpers/words.py",
             "import pathlib\nWORDS = pathlib.Path(__file__).with_name('words.txt').read_text()",
         ),
         ("helpers/words.txt", "from beside it"),
         ("helpers/late.py", "def fail():\n    return {}['missing key']"),
+        ("notes.txt", "in a call"),
     ] {
         write(&folder.join(path), text);
     }
@@ -76,7 +78,7 @@ async fn packages_http_clients_asyncio_and_tracebacks_work() {
     let expected = json!({
         "requests": ["Bearer neo-secret.TOKEN.placeholder", "moved"], "httpx": ["café", "async"], "gathered": ["a", "1"],
         "lazily": [130, "1/2"], "next": "2024-02-29", "points": points, "refusal": "PermissionError", "planted": null,
-        "words": "from beside it", "random": null,
+        "words": "from beside it", "data": ["in a call", "9:00:00"], "random": null,
     });
     assert_eq!(output, expected);
     assert!(random[0] != again["random"][0] && random[1] != again["random"][1]);

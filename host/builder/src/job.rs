@@ -57,11 +57,12 @@ impl Job<'_> {
         name: &str,
         install: impl FnOnce(&Path) -> Result<(), Failure>,
     ) -> Result<PathBuf, Failure> {
-        let folder = self.cache.join(name);
+        // Installers write their own place into what they install, and a link to it may not last.
+        let cache = fs::create_dir_all(self.cache).and_then(|()| self.cache.canonicalize());
+        let cache = cache.map_err(|error| cannot_write(self.cache, &error))?;
+        let folder = cache.join(name);
         let (ready, cannot) = (folder.join(".ready"), |error| cannot_write(&folder, &error));
-        let lock = fs::create_dir_all(self.cache)
-            .and_then(|()| File::create(self.cache.join(format!("{name}.lock"))));
-        let lock = lock.map_err(cannot)?;
+        let lock = File::create(cache.join(format!("{name}.lock"))).map_err(cannot)?;
         if lock.try_lock().is_err() {
             self.progress.step("Waiting for another build's installation");
             lock.lock().map_err(cannot)?;

@@ -1,5 +1,6 @@
 //! Templates and toolchains behind `neo skill new`, `neo skill build` and `neo doctor`.
 
+mod command;
 mod job;
 mod languages;
 mod sources;
@@ -9,7 +10,7 @@ use std::path::Path;
 
 pub use job::Progress;
 pub use languages::{Lack, Language};
-use neo_policy::{Build, Manifest, ManifestFormat};
+use neo_policy::Manifest;
 use neo_protocol::Failure;
 use neo_registry::files::{self, CODE_FILE};
 use neo_registry::{Package, Sources};
@@ -24,7 +25,7 @@ pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Pac
     let mut sources = files::read_sources(folder).map_err(invalid)?.ok_or_else(|| {
         invalid("it has no neuro.toml; name a neuro or its folder, or make one with `neo skill new`".into())
     })?;
-    let manifest = checked_manifest(&sources).map_err(invalid)?;
+    let manifest = checked_manifest(&sources, folder).map_err(invalid)?;
     let job = Job { folder, cache, manifest: &manifest, progress };
     let not_loadable = |why| Failure::failed(format!("nothing was replaced: {why}"));
 
@@ -34,7 +35,7 @@ pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Pac
                 "its main.js runs as a script, so [build] would have no effect; rename that file".into(),
             ));
         }
-        (Some(build), _) => by_command(&job, build)?,
+        (Some(build), _) => command::build(&job, build)?,
         (None, Some(language)) => {
             language.check().map_err(|lack| Failure::failed(lack.to_string()))?;
             templates::refresh_sdk(folder, language)?;
@@ -48,11 +49,14 @@ pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Pac
             return Err(invalid(format!("it has no {}; {hint}", Language::MARKS)));
         }
     };
-    Ok(Package::of_wasm(wasm, sources).map_err(not_loadable)?.packed())
+    Ok(Package::of_wasm(wasm, sources, &manifest.name).map_err(not_loadable)?.packed())
 }
 
-fn checked_manifest(sources: &Sources) -> Result<Manifest, String> {
-    let manifest = sources.parse_manifest()?;
+/// Until it is built, it may be a foreign component, whose manifest needs no keys.
+fn checked_manifest(sources: &Sources, folder: &Path) -> Result<Manifest, String> {
+    let shared =
+        |why| Manifest::parse_shared(&sources.manifest, &neo_registry::default_name(folder)).or(Err(why));
+    let manifest = sources.parse_manifest().or_else(shared)?;
     sources.verify(&manifest).map(|()| manifest)
 }
 
@@ -60,29 +64,4 @@ fn checked_manifest(sources: &Sources) -> Result<Manifest, String> {
 pub fn put_in_place(package: &Package, folder: &Path) -> Result<usize, Failure> {
     let (path, wasm) = (folder.join(CODE_FILE), package.pack());
     files::write_atomically(&path, &wasm).map(|()| wasm.len()).map_err(|error| cannot_write(&path, &error))
-}
-
-/// The command may write straight to `neuro.wasm`, so what was there is put back until the new one has loaded.
-fn by_command(job: &Job, build: &Build) -> Result<Vec<u8>, Failure> {
-    let in_manifest =
-        |why: &str| Failure::invalid_input(format!("{}: {why}", ManifestFormat::NeuroToml.file_name()));
-    let (program, arguments) =
-        build.command.split_first().ok_or_else(|| in_manifest("`command` under [build] names no program"))?;
-    let (live, output) = (job.folder.join(CODE_FILE), build.output.as_deref().unwrap_or(CODE_FILE));
-    let earlier = std::fs::read(&live).ok();
-
-    job.progress.step(&format!("Running {}", neo_policy::command_line(&build.command)));
-    let program = if program.contains('/') { job.folder.join(program) } else { program.into() };
-    let built = job.compile(job.command(program).args(arguments)).and_then(|()| {
-        std::fs::read(job.folder.join(output)).map_err(|error| {
-            Failure::failed(format!("cannot read {output} ({error}); set `output` under [build] to the file that the command writes"))
-        })
-    });
-    let now = std::fs::read(&live).ok();
-    let restored = match earlier {
-        _ if now == earlier => Ok(()),
-        Some(earlier) => files::write_atomically(&live, &earlier),
-        None => std::fs::remove_file(&live),
-    };
-    restored.map_err(|error| cannot_write(&live, &error)).and(built)
 }

@@ -108,11 +108,16 @@ async fn model(runtime: &Runtime) -> Check {
 }
 
 async fn neuros(runtime: &Runtime) -> Vec<Check> {
-    let listed = match runtime.neuros().await {
-        Ok(all) => Check::new("neuros", State::Ok, format!("{} are listed", all.len())),
-        Err(failure) => Check::new("neuros", State::Broken, failure),
+    let all = match runtime.neuros().await {
+        Ok(all) => all,
+        Err(failure) => return vec![Check::new("neuros", State::Broken, failure)],
     };
+    let listed = Check::new("neuros", State::Ok, format!("{} are listed", all.len()));
     let problems = runtime.problems().into_iter().map(|problem| {
+        // A foreign component works, even if some of its functions are left out.
+        if !problem.last_good_runs && all.iter().any(|neuro| problem.path == neuro.origin) {
+            return Check::new("neuros", State::Missing, problem);
+        }
         let check = Check::new("neuros", State::Broken, &problem);
         match Language::of(&problem.path) {
             Some(_) => check

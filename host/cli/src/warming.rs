@@ -10,7 +10,6 @@ use crate::wiring;
 
 /// Starts this program to do only that, with the cache's folder after it.
 pub const ARGUMENT: &str = "__warm";
-const NICENESS: i32 = 10;
 
 /// If anything goes wrong, the engine is compiled when it is first needed.
 pub fn start_once(cache: &Path) {
@@ -28,7 +27,6 @@ pub fn start_once(cache: &Path) {
 }
 
 pub fn run(cache: PathBuf) -> ExitCode {
-    let _ = rustix::process::nice(NICENESS);
     let (Ok(tasks), Ok(sandbox)) = (tokio::runtime::Runtime::new(), wiring::sandbox(cache)) else {
         return ExitCode::FAILURE;
     };

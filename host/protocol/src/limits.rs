@@ -25,7 +25,9 @@ pub const SCRIPT_FILES: usize = 1_000;
 pub const FOREIGN_FUNCTIONS: usize = 256;
 /// Types in one function's signature, written out. A few lines of WIT can double them again and again.
 pub const SIGNATURE_TYPES: usize = 2_000;
-/// Their nesting. Each level takes up to four of a schema's.
+/// The schemas of all its functions, in which each use of a type repeats its names and doc comments.
+pub const FOREIGN_SCHEMA_BYTES: usize = 4 * MIB;
+/// A signature's nesting. Each level takes up to four of a schema's.
 pub const SIGNATURE_DEPTH: usize = 20;
 /// The values in one call's arguments, where a small `{}` can stand for a record of many options.
 pub const FOREIGN_VALUES: usize = 2_000_000;

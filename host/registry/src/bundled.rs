@@ -42,7 +42,7 @@ impl Bundled {
         let mut sources = Sources::new(ManifestFormat::NeuroToml, self.embedded.manifest.into());
         sources.prompt = self.embedded.prompt.map(Into::into);
         match self.embedded.code {
-            Code::Component(wasm) => Package::of_wasm(wasm.into(), sources),
+            Code::Component(wasm) => Package::of_wasm(wasm.into(), sources, &self.manifest.name),
             Code::Script(main) => {
                 Package::of_script(Sources { script: [(SCRIPT_FILE.into(), main.into())].into(), ..sources })
             }

@@ -12,6 +12,8 @@ use neo_protocol::{limits, text};
 use crate::Sources;
 
 pub const CODE_FILE: &str = "neuro.wasm";
+/// A copy that stands in for it while a `[build]` command has removed it.
+pub const SPARE_FILE: &str = ".neuro.wasm.spare";
 pub(crate) const SCRIPT_FILE: &str = "main.js";
 pub(crate) const PROMPT_FILE: &str = "prompt.txt";
 
@@ -124,20 +126,26 @@ pub fn is_clutter(path: &Path) -> bool {
         || name == "target" && path.join("CACHEDIR.TAG").exists()
 }
 
-/// The guest gets this text, so a stranger's link must not lead it to one of the person's files. A link
-/// may still lead to where the manifest really is, as a dotfiles manager's do.
 fn read_for_guest(folder: &Path, name: &str, limit: usize) -> Result<Option<String>, String> {
-    let path = folder.join(name);
-    if let Some(real) = path.is_symlink().then(|| path.canonicalize().ok()).flatten() {
-        let manifest =
-            ManifestFormat::ALL.iter().find_map(|format| folder.join(format.file_name()).canonicalize().ok());
-        let homes =
-            [folder.canonicalize().ok(), manifest.and_then(|manifest| manifest.parent().map(PathBuf::from))];
-        if !homes.iter().flatten().any(|home| real.starts_with(home)) {
-            return Err(format!("{name} is a link that leads out of the neuro's folder; put a copy there"));
-        }
-    }
+    check_link(folder, Path::new(name))?;
     read_text(folder, name, limit)
+}
+
+/// For a file that the guest will get, so a stranger's link must not lead it to one of the person's. A link may
+/// still lead to a folder that mirrors this one, manifest and all, as a dotfiles manager's do.
+pub fn check_link(folder: &Path, name: &Path) -> Result<(), String> {
+    let path = folder.join(name);
+    let Some(real) = path.is_symlink().then(|| path.canonicalize().ok()).flatten() else { return Ok(()) };
+    let is_mirrored = ManifestFormat::ALL.map(ManifestFormat::file_name).iter().any(|manifest| {
+        folder
+            .join(manifest)
+            .canonicalize()
+            .is_ok_and(|mirror| mirror.ends_with(manifest) && mirror.with_file_name(name) == real)
+    });
+    if is_mirrored || folder.canonicalize().is_ok_and(|folder| real.starts_with(folder)) {
+        return Ok(());
+    }
+    Err(format!("{} is a link that leads out of the neuro's folder; put a copy there", name.display()))
 }
 
 /// `None` if it is not there.

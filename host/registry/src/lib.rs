@@ -20,6 +20,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use loader::load_script_engine;
+pub use location::default_name;
 use neo_policy::sandbox::Sandbox;
 pub use neuro::{Change, Listing, Neuro, Origin, Problem, Unavailable};
 pub use package::{Package, Sources};

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use neo_policy::ManifestFormat;
 use neo_protocol::limits;
 
-use crate::files::{self, CODE_FILE, PROMPT_FILE, SCRIPT_FILE};
+use crate::files::{self, CODE_FILE, PROMPT_FILE, SCRIPT_FILE, SPARE_FILE};
 use crate::package::{Kind, Package, Sources};
 use crate::sections::Outline;
 
@@ -35,7 +35,7 @@ pub(crate) enum Purpose {
 
 /// Changes whenever one of a neuro's files does.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Stamp(Vec<Option<FileStamp>>);
+pub(crate) struct Stamp(Vec<Option<FileStamp>>, Vec<PathBuf>);
 
 #[derive(Debug, Clone, PartialEq)]
 struct FileStamp {
@@ -70,10 +70,7 @@ impl Location {
     }
 
     pub fn of_file(path: PathBuf) -> Self {
-        // A registry's `time-server.v2.wasm` should need no renaming.
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let default_name = stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        Self { path, is_folder: false, default_name }
+        Self { default_name: default_name(&path), path, is_folder: false }
     }
 
     pub fn folder(&self) -> Option<&Path> {
@@ -92,6 +89,9 @@ impl Location {
             vec![built]
         } else {
             match files::with_extension(folder, "wasm") {
+                _ if folder.join(SPARE_FILE).exists() => vec![folder.join(SPARE_FILE)],
+                // A script that has gained a package.json is not gone, only not built yet.
+                _ if folder.join(SCRIPT_FILE).exists() => vec![folder.join(SCRIPT_FILE)],
                 others if others.is_empty() => vec![built],
                 others => [others, files::wit_files(folder)].concat(),
             }
@@ -102,7 +102,8 @@ impl Location {
     }
 
     pub fn stamp(&self) -> Stamp {
-        Stamp(self.files().iter().map(FileStamp::of).collect())
+        let files = self.files();
+        Stamp(files.iter().map(FileStamp::of).collect(), files)
     }
 
     /// Where its files really are, since any may be a link.
@@ -127,7 +128,8 @@ impl Location {
         let in_code = |why: String| format!("{name} {why}");
         let unreadable = |error: io::Error| in_code(format!("cannot be read: {error}"));
         let unbuilt = || format!("it has no {CODE_FILE} yet; make one with `neo skill build`");
-        let (mut file, length) = files::open(&path).map_err(unreadable)?.ok_or_else(unbuilt)?;
+        let (mut file, length) =
+            files::open(&path).map_err(unreadable)?.filter(|_| name != SCRIPT_FILE).ok_or_else(unbuilt)?;
 
         let mut outline = Outline::read(&file, length).map_err(in_code)?;
         let mut wasm = Vec::new();
@@ -180,6 +182,12 @@ impl Location {
         }
         Ok(Some(sources))
     }
+}
+
+/// A registry's `time-server.v2.wasm` should need no renaming.
+pub fn default_name(path: &Path) -> String {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
 /// Every neuro under the roots, in order of precedence, and every folder that was looked in.

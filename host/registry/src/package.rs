@@ -90,7 +90,11 @@ impl Kind {
                         .into(),
                 );
             }
-            [only] if only.starts_with(COMMAND_EXPORT) => Self::Command,
+            all if all.iter().any(|name| name.starts_with(COMMAND_EXPORT))
+                && all.iter().all(|name| name.starts_with("wasi:")) =>
+            {
+                Self::Command
+            }
             _ if exports("run") && knows_neo => Self::Native,
             _ => Self::Foreign,
         })
@@ -117,11 +121,10 @@ pub struct Package {
 
 impl Package {
     /// Code that was just built.
-    pub fn of_wasm(wasm: Vec<u8>, sources: Sources) -> Result<Self, String> {
+    pub fn of_wasm(wasm: Vec<u8>, sources: Sources, default_name: &str) -> Result<Self, String> {
         let in_code = |why| format!("what was built {why}");
         let outline = Outline::read(io::Cursor::new(&wasm), wasm.len() as u64).map_err(in_code)?;
-        let (kind, name) = (Kind::of(&outline).map_err(in_code)?, sources.parse_manifest()?.name);
-        Self::new(kind, sources, wasm, &outline, &name)
+        Self::new(Kind::of(&outline).map_err(in_code)?, sources, wasm, &outline, default_name)
     }
 
     pub fn of_script(sources: Sources) -> Result<Self, String> {

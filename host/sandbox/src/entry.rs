@@ -86,6 +86,12 @@ async fn command(pre: &CommandPre<State>, store: &mut Store<State>, stdout: Opti
         Ok(output) if output.trim().is_empty() => {
             invalid("it wrote nothing to stdout; print a JSON object there")
         }
+        Ok(output) if !output.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).starts_with('{') => {
+            invalid(&format!(
+                "its stdout starts with {:?}; print only a JSON object there, and logs to stderr",
+                text::shorten(&output, 60)
+            ))
+        }
         Ok(output) => Ok(output),
         Err(_) => invalid("what it wrote to stdout is not UTF-8"),
     })

@@ -111,6 +111,11 @@ fn host_limit(error: &wasmtime::Error) -> Option<Failure> {
 
 /// The end of the log, where a panic's message is.
 fn last_words(logs: &str) -> String {
+    // Go's stack comes after its panic's message.
+    let logs = logs
+        .lines()
+        .find(|line| line.starts_with("panic: ") || line.starts_with("fatal error: "))
+        .unwrap_or(logs);
     let lines = logs
         .lines()
         .rev()

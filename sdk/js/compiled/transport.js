@@ -76,11 +76,12 @@ const transport = {
     const id = ++lastId;
     const exchange = async () => {
       const pending = send(method, new URL(url), headers, content);
-      let outcome;
-      for (let pause = 0; waiting.has(id) && !(outcome = pending.get()); pause = Math.min(pause + 1, LONGEST_PAUSE_MS)) {
+      const arrival = pending.subscribe();
+      for (let pause = 0; waiting.has(id) && !arrival.ready(); pause = Math.min(pause + 1, LONGEST_PAUSE_MS)) {
         await new Promise((resume) => setTimeout(resume, pause));
       }
-      release(pending);
+      const outcome = pending.get();
+      release(arrival, pending);
       if (outcome?.val.tag === "err") throw { payload: outcome.val.val };
       if (waiting.delete(id)) callback(undefined, ...receive(outcome.val.val));
     };

@@ -23,4 +23,6 @@ def run(argv: list[str], *, stdin: str | bytes = b"", timeout: float | None = No
     timeout_ms = None if timeout is None else min(max(round(timeout * 1000), 0), _LONGEST_MS)
     given = stdin.encode() if isinstance(stdin, str) else stdin
     ran = _host.call("commands", "run", [str(word) for word in argv], given, timeout_ms)
-    return Output(ran.exit_code, ran.stdout.decode(errors="replace"), ran.stderr.decode(errors="replace"), ran.truncated)
+    return Output(
+        ran.exit_code, ran.stdout.decode(errors="replace"), ran.stderr.decode(errors="replace"), ran.truncated
+    )

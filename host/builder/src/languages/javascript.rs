@@ -31,13 +31,15 @@ pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
         )
     })?;
 
-    let tools = job.installed(&format!("javascript-{}", digest(JS_SDK)), |tools| {
+    let pinned = JS_SDK.iter().find(|(path, _)| path.ends_with("package-lock.json"));
+    let tools = job.installed(&format!("javascript-{}", digest(pinned)), |tools| {
         job.progress.step("Installing esbuild and componentize-js, once");
         unpack(JS_SDK, "sdk/js/", tools)?;
         write_if_changed(&tools.join("package.json"), r#"{"type": "module"}"#)?;
         let failure = "npm could not install the toolchain; check your network, then build again";
         job.quietly(job.command("npm").current_dir(tools.join("compiled")).arg("ci").args(NPM_FLAGS), failure)
     })?;
+    unpack(JS_SDK, "sdk/js/", &tools)?;
     install_packages(job, &package)?;
 
     job.progress.step("Bundling JavaScript");

@@ -6,12 +6,12 @@ use std::{fs, io};
 use neo_bundled::PYTHON_SDK;
 use neo_policy::Implied;
 use neo_protocol::{Failure, limits};
-use neo_registry::files::{is_clutter, read_text};
+use neo_registry::files::{check_link, is_clutter, read_text};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Lack, install, says, version};
-use crate::job::{Job, broken_source, cannot_write, digest, each_line, read, unpack, write_if_changed};
+use crate::job::{Job, broken_source, digest, each_line, read, unpack, write_if_changed};
 
 const COMPONENTIZE_PY: &str = "0.25.1";
 /// Only wheels of pure Python, for the Python inside that release. A source package would run its own code here.
@@ -53,10 +53,11 @@ pub fn compile(job: &Job, is_original: bool) -> Result<(Vec<u8>, Option<Implied>
     let stage = job.stage_with_world(PYTHON_SDK)?;
     let (shown, empty) = (stage.path().join("shown"), stage.path().join("empty"));
     unpack(PYTHON_SDK, "sdk/python/", &shown)?;
-    let copied = copy(job.folder, &shown.join("app")).and_then(|()| copy(&packages, &shown.join("packages")));
+    let copied = copy(job.folder, "".as_ref(), &shown.join("app"))
+        .and_then(|()| copy(&packages, "".as_ref(), &shown.join("packages")));
     copied
         .and_then(|()| fs::create_dir_all(empty.join("site-packages")))
-        .map_err(|error| cannot_write(&shown, &error))?;
+        .map_err(|error| Failure::failed(format!("cannot copy its source: {error}")))?;
     let inputs: Vec<&String> = job.manifest.inputs.keys().collect();
     let settings = json!({ "original": is_original, "inputs": inputs, "environment": job.environment() });
     write_if_changed(&shown.join("settings.json"), &settings.to_string())?;
@@ -78,6 +79,7 @@ pub fn compile(job: &Job, is_original: bool) -> Result<(Vec<u8>, Option<Implied>
 }
 
 fn toolchain(job: &Job) -> Result<PathBuf, Failure> {
+    let _ = fs::create_dir_all(job.cache);
     // A virtual environment works only where it was made, and only with the Python that made it.
     let place = digest((job.cache.canonicalize().unwrap_or_else(|_| job.cache.into()), check().ok()));
     job.installed(&format!("python-{COMPONENTIZE_PY}-{place}"), |tools| {
@@ -123,17 +125,18 @@ fn packages(job: &Job, tools: &Path) -> Result<PathBuf, Failure> {
 }
 
 /// Links to folders are left out, and so is a virtual environment.
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
+fn copy(from: &Path, inner: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to.join(inner))?;
+    for entry in fs::read_dir(from.join(inner))? {
         let entry = entry?;
-        let (path, target) = (entry.path(), to.join(entry.file_name()));
+        let (path, name) = (entry.path(), inner.join(entry.file_name()));
         if is_clutter(&path) || path.ends_with("neuro.wasm") || path.join("pyvenv.cfg").exists() {
             continue;
         } else if entry.file_type()?.is_dir() {
-            copy(&path, &target)?;
+            copy(from, &name, to)?;
         } else if path.is_file() {
-            fs::copy(path, target)?;
+            check_link(from, &name).map_err(io::Error::other)?;
+            fs::copy(path, to.join(name))?;
         }
     }
     Ok(())

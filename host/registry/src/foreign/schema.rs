@@ -1,5 +1,6 @@
 //! JSON Schemas for WIT types. The sandbox maps the values that go with them.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 
 use neo_policy::Field;
@@ -15,17 +16,29 @@ use wasmparser::types::Types;
 use super::{Docs, short_name};
 use crate::sections::Outline;
 
+/// About what one type takes in a schema, apart from its names and its description.
+const TYPE_BYTES: usize = 64;
+/// A real type has one or two.
+const MOST_ALIASES: usize = 16;
+
 pub(super) struct Schemas<'a> {
     types: &'a Types,
     docs: &'a Docs,
     /// Each interface and name that a type goes by.
     names: HashMap<ComponentDefinedTypeId, Vec<(&'a str, &'a str)>>,
     resources: HashMap<ResourceId, &'a str>,
+    bytes_left: Cell<usize>,
 }
 
 impl<'a> Schemas<'a> {
     pub fn new(types: &'a Types, outline: &'a Outline, docs: &'a Docs) -> Self {
-        let mut schemas = Self { types, docs, names: HashMap::new(), resources: HashMap::new() };
+        let mut schemas = Self {
+            types,
+            docs,
+            names: HashMap::new(),
+            resources: HashMap::new(),
+            bytes_left: limits::FOREIGN_SCHEMA_BYTES.into(),
+        };
         let imports = outline.imports.iter().map(|name| (name, types.component_item_for_import(name)));
         let exports = outline.exports.iter().map(|name| (name, types.component_item_for_export(name)));
         for (name, item) in imports.chain(exports) {
@@ -44,7 +57,10 @@ impl<'a> Schemas<'a> {
     }
 
     fn note(&mut self, interface: &'a str, name: &'a str, entity: Entity) {
+        /// Each lookup copies both names.
+        const LONGEST_NAME: usize = 200;
         match entity {
+            _ if interface.len().max(name.len()) > LONGEST_NAME => {}
             Entity::Type { created: AnyType::Defined(id), .. } => {
                 self.names.entry(self.original(id)).or_default().push((interface, name))
             }
@@ -56,7 +72,10 @@ impl<'a> Schemas<'a> {
     }
 
     fn original(&self, id: ComponentDefinedTypeId) -> ComponentDefinedTypeId {
-        std::iter::successors(Some(id), |id| self.types.peel_alias(*id)).last().unwrap_or(id)
+        std::iter::successors(Some(id), |id| self.types.peel_alias(*id))
+            .take(MOST_ALIASES)
+            .last()
+            .unwrap_or(id)
     }
 
     /// Its inputs and its `result`. The error reads on from "since".
@@ -70,6 +89,7 @@ impl<'a> Schemas<'a> {
             |schema: Value| serde_json::from_value::<Field>(schema).map_err(|error| error.to_string());
         let mut inputs = Vec::new();
         for (name, kind) in &function.params {
+            self.spend(2 * name.len())?;
             let mut schema = writer.schema(*kind)?;
             if self.is_option(*kind) {
                 schema["optional"] = true.into();
@@ -86,6 +106,14 @@ impl<'a> Schemas<'a> {
         Ok((inputs, field(result?)?))
     }
 
+    fn spend(&self, bytes: usize) -> Result<(), String> {
+        let left = self.bytes_left.get().checked_sub(bytes);
+        self.bytes_left.set(left.unwrap_or(0));
+        left.map(drop).ok_or_else(|| {
+            format!("the component's schemas are over {}", limits::size(limits::FOREIGN_SCHEMA_BYTES))
+        })
+    }
+
     fn defined(&self, kind: Type) -> Option<&'a Defined> {
         match kind {
             Type::Type(id) => Some(&self.types[id]),
@@ -100,7 +128,10 @@ impl<'a> Schemas<'a> {
     /// The doc comment of a type, or with `.member` of one of its members.
     fn words(&self, id: ComponentDefinedTypeId, member: &str) -> Option<&'a str> {
         let names = self.names.get(&self.original(id))?;
-        names.iter().find_map(|(interface, name)| self.docs.item(interface, &format!("{name}{member}")))
+        names
+            .iter()
+            .take(MOST_ALIASES)
+            .find_map(|(interface, name)| self.docs.item(interface, &format!("{name}{member}")))
     }
 }
 
@@ -118,6 +149,7 @@ impl Writer<'_> {
             Type::Type(id) => id,
         };
         self.depth += 1;
+        self.spend_on_text(id)?;
         let schema = self.of_defined(id)?;
         self.depth -= 1;
         Ok(described(schema, self.schemas.words(id, "")))
@@ -128,7 +160,19 @@ impl Writer<'_> {
         let left = self.types_left.checked_sub(types).filter(|_| self.depth <= deepest);
         self.types_left =
             left.ok_or_else(|| format!("its signature has over {most} types, or over {deepest} levels"))?;
-        Ok(())
+        self.schemas.spend(types * TYPE_BYTES)
+    }
+
+    fn spend_on_text(&self, id: ComponentDefinedTypeId) -> Result<(), String> {
+        let members: Vec<&str> = match &self.schemas.types[id] {
+            Defined::Record(record) => record.fields.keys().map(|name| name.as_str()).collect(),
+            Defined::Variant(variant) => variant.cases.keys().map(|name| name.as_str()).collect(),
+            Defined::Enum(names) | Defined::Flags(names) => names.iter().map(|name| name.as_str()).collect(),
+            _ => Vec::new(),
+        };
+        let words = |member: &str| self.schemas.words(id, member).map_or(0, str::len);
+        self.schemas.spend(words(""))?;
+        members.iter().try_for_each(|name| self.schemas.spend(2 * name.len() + words(&format!(".{name}"))))
     }
 
     fn payload(&mut self, kind: Option<Type>) -> Result<Value, String> {

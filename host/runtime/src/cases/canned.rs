@@ -23,7 +23,7 @@ impl Canned {
     }
 
     pub fn completion(&self) -> Completion {
-        let pieces = match take(&mut self.left.lock().model, |_| true) {
+        let pieces = match take(&mut self.left.lock().model, |_| true).as_ref().map(as_text) {
             Some(text) => {
                 vec![Ok(Piece::Text(text.clone())), Ok(Piece::Done(Answer { text, ..Answer::default() }))]
             }
@@ -43,8 +43,10 @@ impl Canned {
     /// What was asked for in vain, and what never was.
     pub(super) fn faults(&self) -> Vec<String> {
         let left = self.left.lock();
-        let model =
-            left.model.iter().map(|reply| format!("the model's reply {:?}", text::shorten(reply, 40)));
+        let model = left
+            .model
+            .iter()
+            .map(|reply| format!("the model's reply {:?}", text::shorten(&as_text(reply), 40)));
         let http = left.http.iter().map(|http| format!("{} {}", http.method(), http.url));
         let commands = left.commands.iter().map(|command| format!("`{}`", command_line(&command.argv)));
         let unused = model.chain(http).chain(commands).map(|what| format!("it never asked for {what}"));
@@ -66,16 +68,11 @@ impl StandIn for Canned {
         let http = take(&mut self.left.lock().http, matches);
         let Http { status, mut headers, body, .. } =
             http.ok_or_else(|| self.no_reply(&format!("it sent {method} {url}"), "http"))?;
-        let body = match body {
-            None => String::new(),
-            Some(Value::String(text)) => text,
-            Some(json) => {
-                if !headers.keys().any(|name| name.eq_ignore_ascii_case("content-type")) {
-                    headers.insert("content-type".into(), "application/json".into());
-                }
-                json.to_string()
-            }
-        };
+        let is_typed = headers.keys().any(|name| name.eq_ignore_ascii_case("content-type"));
+        if !is_typed && body.as_ref().is_some_and(|body| !body.is_string()) {
+            headers.insert("content-type".into(), "application/json".into());
+        }
+        let body = body.as_ref().map(as_text).unwrap_or_default();
         Ok(HttpReply {
             status: status.unwrap_or(200),
             headers: headers.into_iter().collect(),
@@ -100,6 +97,10 @@ impl Http {
     fn method(&self) -> String {
         self.method.as_deref().unwrap_or("GET").to_uppercase()
     }
+}
+
+fn as_text(reply: &Value) -> String {
+    reply.as_str().map_or_else(|| reply.to_string(), str::to_owned)
 }
 
 fn take<T>(replies: &mut Vec<T>, matches: impl Fn(&T) -> bool) -> Option<T> {

@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 use neo_protocol::{FailureKind, Object, Sender, limits, text};
 use neo_registry::files::read_text;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,7 +31,8 @@ pub struct Case {
     #[serde(default)]
     pub(super) history: Vec<Said>,
     #[serde(default)]
-    pub(super) model: Vec<String>,
+    /// Like an HTTP reply's body.
+    pub(super) model: Vec<Value>,
     #[serde(default)]
     pub(super) http: Vec<Http>,
     #[serde(default)]
@@ -118,7 +119,9 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Case>, String> {
         if let Some(source) = read_text(folder, name, limits::REQUEST_BYTES)? {
             let checked = parse(&source)
                 .and_then(|file| file.case.iter().try_for_each(Case::check).map(|()| file.case));
-            cases.extend(checked.map_err(|why| format!("{name}: {why}"))?);
+            let hint =
+                if source.lines().any(|line| line.trim() == "[case]") { "; write [[case]]" } else { "" };
+            cases.extend(checked.map_err(|why| format!("{name}: {why}{hint}"))?);
         }
     }
     if cases.is_empty() {
@@ -132,16 +135,22 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Case>, String> {
 impl Case {
     fn check(&self) -> Result<(), String> {
         let kinds = FailureKind::ALL.map(FailureKind::as_str);
+        let bodies: Vec<_> = self.http.iter().map(|http| &http.body).collect();
+        let values = json!([self.params, self.store, self.model, bodies, self.expect.output]).to_string();
         let why = match self.expect.error.as_deref() {
+            // This is what the TOML parser makes of one.
+            _ if values.contains("$__toml_private_datetime") => {
+                "a bare date, which JSON lacks; put it in quotes".into()
+            }
             Some(kind) if !kinds.contains(&kind) => {
                 format!("the unknown error `{kind}`; {}", text::suggest(kind, kinds))
             }
             _ if self.expect.is_failure() && !self.expect.output.is_empty() => {
-                "both an output and a failure; keep one".into()
+                "both an output and a failure to expect; keep one".into()
             }
             _ => return Ok(()),
         };
-        Err(format!("the case `{}` expects {why}", self.name))
+        Err(format!("the case `{}` has {why}", self.name))
     }
 }
 

@@ -43,6 +43,9 @@ pub fn failure(error: JsError, loader: &Loader, context: &mut Context) -> Failur
 
 fn read(error: JsError, context: &mut Context) -> JsResult<(ErrorKind, String, String)> {
     let value = error.clone().into_opaque(context)?;
+    if let Some(text) = value.as_string() {
+        return Ok((ErrorKind::Failed, text.to_std_string_lossy(), String::new()));
+    }
     let object = value.as_object().ok_or_else(|| error.clone())?;
     let mut field = |name: &str| -> JsResult<Option<String>> {
         Ok(object.get(JsString::from(name), context)?.as_string().map(|text| text.to_std_string_lossy()))
@@ -59,5 +62,5 @@ fn read(error: JsError, context: &mut Context) -> JsResult<(ErrorKind, String, S
 /// The `main.js:3:9` of `at run (main.js:3:9)`, unless the frame is the engine's own.
 fn place(frame: &str) -> Option<&str> {
     let (_, place) = frame.strip_suffix(')')?.split_once(" (")?;
-    (!place.starts_with(BUILT_IN) && place.contains(':')).then_some(place.trim_end_matches(":?:?"))
+    (!place.starts_with(BUILT_IN) && place.contains("js:")).then_some(place.trim_end_matches(":?:?"))
 }

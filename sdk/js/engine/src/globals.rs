@@ -30,7 +30,10 @@ macro_rules! library {
     };
 }
 
-static LIBRARIES: [Library; 6] = [
+static LOCALE: Library = library!("web/locale.js": toLocaleString localeCompare);
+static LIBRARIES: [Library; 8] = [
+    library!("web/console.js": console),
+    library!("web/date.js": Date),
     library!("web/abort.js": AbortController AbortSignal),
     library!("web/encoding.js": TextEncoder TextDecoder),
     library!("../fetch.js": fetch),
@@ -45,7 +48,6 @@ thread_local! {
 }
 
 pub fn install(context: &mut Context) -> JsResult<()> {
-    boa_wintertc::console::register(None, context)?;
     boa_wintertc::microtask::register(None, context)?;
     boa_wintertc::clone::register(None, context)?;
     boa_wintertc::base64::register(None, context)?;
@@ -53,15 +55,26 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     let process = json!({ "env": variables }).into_script(context)?;
     context.register_global_property(js_string!("process"), process, Attribute::all())?;
 
+    let constructors = context.intrinsics().constructors();
+    let (number, string, error) = (
+        constructors.number().prototype(),
+        constructors.string().prototype(),
+        constructors.error().constructor(),
+    );
+    for (prototype, name) in [(number, "toLocaleString"), (string, "localeCompare")] {
+        let method = NativeFunction::from_copy_closure(move |this, arguments, context| {
+            LOCALE.value(name, context)?.to_object(context)?.call(this, arguments, context)
+        });
+        prototype.set(JsString::from(name), method.to_js_function(context.realm()), true, context)?;
+    }
+    // Error classes written for Node call this. The stack is there already.
+    let capture =
+        NativeFunction::from_fn_ptr(|_, _, _| Ok(JsValue::undefined())).to_js_function(context.realm());
+    error.set(js_string!("captureStackTrace"), capture, true, context)?;
+
     for library in &LIBRARIES {
         for name in library.names {
-            let known = || VALUES.with_borrow(|values| values.get(*name).cloned());
-            let get = NativeFunction::from_copy_closure(move |_, _, context| {
-                if known().is_none() {
-                    library.load(context)?;
-                }
-                Ok(known().unwrap_or_default())
-            });
+            let get = NativeFunction::from_copy_closure(move |_, _, context| library.value(name, context));
             let set = NativeFunction::from_copy_closure(move |_, arguments, _| {
                 VALUES.with_borrow_mut(|values| values.insert(name, arguments.get_or_undefined(0).clone()));
                 Ok(JsValue::undefined())
@@ -76,6 +89,14 @@ pub fn install(context: &mut Context) -> JsResult<()> {
 }
 
 impl Library {
+    fn value(&self, name: &str, context: &mut Context) -> JsResult<JsValue> {
+        let known = || VALUES.with_borrow(|values| values.get(name).cloned());
+        if known().is_none() {
+            self.load(context)?;
+        }
+        Ok(known().unwrap_or_default())
+    }
+
     fn load(&self, context: &mut Context) -> JsResult<()> {
         // As a function, since Boa loses its place if a module is evaluated in the middle of an expression.
         let text = format!(

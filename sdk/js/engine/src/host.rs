@@ -100,6 +100,14 @@ pub fn platform(context: &mut Context) -> JsObject {
         }
         cancel(id: typed::<u32>) { events::cancel(id) }
         now() { json!(wasip2::clocks::monotonic_clock::now() as f64 / 1e6) }
+        log(words: text) { eprint!("{words}") }
+        dateConstructor() { JsValue::from(context.intrinsics().constructors().date().constructor()) }
+        checkLocale(locale: text, options: typed::<Vec<String>>, known: typed::<Vec<String>>) {
+            let is_english = ["undefined", "", "default", "en", "en-US"].contains(&locale.as_str());
+            if let Some(other) = options.iter().find(|option| !known.contains(option)).or((!is_english).then_some(&locale)) {
+                return Err(js_error!(RangeError: "`{}` is not supported here, where there is only plain en-US", other));
+            }
+        }
         randomBytes(count: typed::<u64>) { wasip2::random::random::get_random_bytes(count) }
 
         encode(content: bytes) { content }

@@ -43,6 +43,12 @@ impl IntoScript for () {
     }
 }
 
+impl IntoScript for JsValue {
+    fn into_script(self, _: &mut Context) -> JsResult<JsValue> {
+        Ok(self)
+    }
+}
+
 impl IntoScript for String {
     fn into_script(self, _: &mut Context) -> JsResult<JsValue> {
         Ok(JsString::from(self).into())

@@ -13,7 +13,6 @@ export default function (platform) {
     #held = new Uint8Array();
     #atStart = true;
 
-    /** @param {{fatal?: boolean, ignoreBOM?: boolean}} options */
     constructor(label = "utf-8", { fatal = false, ignoreBOM = false } = {}) {
       const encoding = platform.encodingOf(label);
       if (encoding === undefined) throw new RangeError(`\`${label}\` is not a known encoding`);

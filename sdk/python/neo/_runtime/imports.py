@@ -1,4 +1,4 @@
-"""Imports, while a neuro is built, all that its source names. That finds what cannot work, and saves each call the time."""
+"""Imports all that a neuro's source names while it is built, to find what cannot work and to save each call time."""
 
 import ast
 import importlib

@@ -27,8 +27,12 @@ def describe(error: BaseException) -> tuple[str, str | None]:
     ahead = [whole]
     while ahead:
         part = ahead.pop()
-        start = next((index for index, frame in enumerate(part.stack) if frame.filename.startswith(APP)), len(part.stack))
-        part.stack[:] = [frame for frame in part.stack[start:] if not frame.filename.startswith((f"{STAGE}neo/", "<frozen"))]
+        start = next(
+            (index for index, frame in enumerate(part.stack) if frame.filename.startswith(APP)), len(part.stack)
+        )
+        part.stack[:] = [
+            frame for frame in part.stack[start:] if not frame.filename.startswith((f"{STAGE}neo/", "<frozen"))
+        ]
         ahead += filter(None, [part.__cause__, part.__context__, *(part.exceptions or [])])
     text = "".join(whole.format())
     for folder in (APP, PACKAGES, LIBRARY):

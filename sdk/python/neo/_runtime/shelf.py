@@ -3,6 +3,7 @@
 A built neuro has no files but the workspace's, and must never load code from there.
 """
 
+import ast
 import importlib.util
 import linecache
 import os
@@ -80,7 +81,8 @@ def spec_of(name: str, path: str) -> ModuleSpec:
 
 def install() -> None:
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder)
-    # Tracebacks would otherwise look for each file in the workspace.
+    # Tracebacks would otherwise look in the workspace for each file, and for the `<unknown>` of a line that they parse.
+    ast.parse.__defaults__ = ("", "exec")
     vars(linecache).update(
         updatecache=lambda path, _=None: source(path).splitlines(True) if path in _packed else [],
         checkcache=lambda _=None: None,

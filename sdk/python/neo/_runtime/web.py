@@ -123,7 +123,9 @@ def adapt_requests(module: Any) -> None:
     def send(adapter: Any, request: Any, timeout: Any = None, **_: object) -> Any:
         seconds = timeout[-1] if isinstance(timeout, tuple) else timeout
         try:
-            status, headers, body = exchange(request.method, request.url, request.headers.items(), request.body, seconds)
+            status, headers, body = exchange(
+                request.method, request.url, request.headers.items(), request.body, seconds
+            )
         except OSError as error:
             kind = module.ReadTimeout if isinstance(error, TimeoutError) else module.ConnectionError
             raise kind(error, request=request) from None
@@ -149,7 +151,9 @@ def adapt_httpx(module: Any) -> None:
     def answer(request: Any) -> Any:
         timeout = request.extensions.get("timeout", {}).get("read")
         try:
-            status, headers, body = exchange(request.method, str(request.url), request.headers.raw, request.content, timeout)
+            status, headers, body = exchange(
+                request.method, str(request.url), request.headers.raw, request.content, timeout
+            )
         except OSError as error:
             kind = module.ReadTimeout if isinstance(error, TimeoutError) else module.ConnectError
             raise kind(str(error), request=request) from None
