@@ -3,9 +3,13 @@
 
 use std::path::{Path, PathBuf};
 
-use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker, ResourceTable};
+use wasmtime::component::types::ComponentItem;
+use wasmtime::component::{
+    Component, ComponentExportIndex, InstancePre, Linker, ResourceTable, ResourceType,
+};
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Store};
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 mod bindings {
     wasmtime::component::bindgen!({ path: "../../wit", world: "neuro" });
@@ -14,6 +18,12 @@ mod bindings {
 type Returned = (Result<String, bindings::Failure>,);
 
 struct State(WasiCtx, ResourceTable);
+
+impl WasiHttpView for State {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        unreachable!("no benchmark sends a request")
+    }
+}
 
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
@@ -32,16 +42,21 @@ pub struct Bare {
 impl Bare {
     pub fn new(wasm: &[u8], folder: Option<&Path>) -> Self {
         let mut pool = PoolingAllocationConfig::new();
-        pool.linear_memory_keep_resident(256 << 10)
-            .table_keep_resident(256 << 10)
-            .pagemap_scan(Enabled::Auto);
+        pool.linear_memory_keep_resident(if PoolingAllocationConfig::is_pagemap_scan_available() {
+            4 << 20
+        } else {
+            256 << 10
+        })
+        .table_keep_resident(256 << 10)
+        .pagemap_scan(Enabled::Auto);
         let mut config = Config::new();
         config.consume_fuel(true).allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
         let engine = Engine::new(&config).unwrap();
         let component = Component::new(&engine, wasm).unwrap();
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_sync(&mut linker).unwrap();
-        linker.define_unknown_imports_as_traps(&component).unwrap();
+        wasmtime_wasi_http::p2::add_only_http_to_linker_sync(&mut linker).unwrap();
+        trap_neos_own_imports(&mut linker, &component);
         Self {
             prefix: String::new(),
             folder: folder.map(PathBuf::from),
@@ -66,5 +81,28 @@ impl Bare {
         let instance = self.pre.instantiate(&mut store).unwrap();
         let run = instance.get_typed_func::<(&str,), Returned>(&mut store, self.run).unwrap();
         run.call(&mut store, (&format!("{}{params}", self.prefix),)).unwrap().0.unwrap()
+    }
+}
+
+/// An SDK imports them all, and a template calls none.
+fn trap_neos_own_imports(linker: &mut Linker<State>, component: &Component) {
+    let (engine, kind) = (component.engine(), component.component_type());
+    for (name, import) in kind.imports(engine).filter(|(name, _)| name.starts_with("neo:")) {
+        let (ComponentItem::ComponentInstance(interface), mut defined) =
+            (import.ty, linker.instance(name).unwrap())
+        else {
+            continue;
+        };
+        for (name, item) in interface.exports(engine) {
+            match item.ty {
+                ComponentItem::ComponentFunc(_) => {
+                    defined.func_new(name, |_, _, _, _| unreachable!()).unwrap()
+                }
+                ComponentItem::Resource(_) => {
+                    defined.resource(name, ResourceType::host::<()>(), |_, _| Ok(())).unwrap()
+                }
+                _ => {}
+            }
+        }
     }
 }

@@ -14,6 +14,9 @@ use crate::state::{self, State};
 /// Pages that a pool slot resets in place rather than hand back to the kernel. That saves a page
 /// fault for each at the next call, and costs this much for each warm slot.
 const KEPT_RESIDENT: usize = 256 * limits::KIB;
+/// The same where the kernel can say which pages a call wrote, so that only those are reset. That is
+/// room for all that an interpreter's call writes.
+const KEPT_RESIDENT_IF_WRITTEN: usize = 4 * limits::MIB;
 const WARM_SLOTS: u32 = 16;
 
 /// How guests' memories are laid out. Compiled code depends on it.
@@ -71,6 +74,11 @@ pub(crate) fn config(layout: Layout) -> Config {
 
 fn pool() -> PoolingAllocationConfig {
     let calls = limits::CONCURRENT_CALLS;
+    let kept = if PoolingAllocationConfig::is_pagemap_scan_available() {
+        KEPT_RESIDENT_IF_WRITTEN
+    } else {
+        KEPT_RESIDENT
+    };
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(calls)
         .total_stacks(calls)
@@ -85,7 +93,7 @@ fn pool() -> PoolingAllocationConfig {
         .max_component_instance_size(16 * limits::MIB)
         .table_elements(limits::TABLE_ELEMENTS)
         .max_unused_warm_slots(WARM_SLOTS)
-        .linear_memory_keep_resident(KEPT_RESIDENT)
+        .linear_memory_keep_resident(kept)
         .table_keep_resident(KEPT_RESIDENT)
         .pagemap_scan(Enabled::Auto);
     pool
