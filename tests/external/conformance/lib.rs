@@ -24,19 +24,27 @@ fn run(Input { step, text, count, ratio, flag, items, anything }: Input) -> Resu
             let content = fs::read_to_string(&text)?;
             fs::write("out/copy.txt", &content)?;
             eprintln!("copied {text}");
-            if step == "fail" { Err(Error::failed("it went wröng")) } else { Ok(json!({ "content": content })) }
+            if step == "fail" {
+                Err(Error::failed("it went wröng"))
+            } else {
+                Ok(json!({ "content": content }))
+            }
         }
         "http" => {
             let request = http::Request::new("POST", &text).body("bödy");
-            let response = request.header("authorization", &format!("Bearer {}", std::env::var("TOKEN")?)).send()?;
+            let response =
+                request.header("authorization", &format!("Bearer {}", std::env::var("TOKEN")?)).send()?;
             Ok(json!({ "status": response.status, "body": response.text() }))
         }
         "capabilities" => {
             let calls = store::get::<i64>("calls")?.unwrap_or(0) + 1;
             store::set("calls", &calls)?;
-            let answer = Request::new(vec![Message::system(neo_sdk::prompt()?), Message::user(&text)]).send()?.text;
+            let answer =
+                Request::new(vec![Message::system(neo_sdk::prompt()?), Message::user(&text)]).send()?.text;
             let shouted = commands::Command::new(["tr", "a-z", "A-Z"]).stdin(text).run()?.stdout;
-            Ok(json!({ "calls": calls, "answer": answer, "goal": conversation::goal()?, "shouted": String::from_utf8(shouted)? }))
+            Ok(
+                json!({ "calls": calls, "answer": answer, "goal": conversation::goal()?, "shouted": String::from_utf8(shouted)? }),
+            )
         }
         _ => loop {
             std::hint::black_box(());
