@@ -107,8 +107,8 @@ fn wasi_wit(root: &Path) -> Result<PathBuf> {
     cargo.current_dir(root.join("sdk/js/engine"));
     cargo.args(["metadata", "--locked", "--format-version=1", "--filter-platform", toolchain::TARGET]);
     let metadata: serde_json::Value = serde_json::from_slice(&cargo.output()?.stdout)?;
-    let packages = metadata["packages"].as_array().into_iter().flatten();
-    let bindings = packages.filter(|package| package["name"] == "wasip2").next_back();
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let bindings = packages.rfind(|package| package["name"] == "wasip2");
     let manifest =
         bindings.and_then(|package| package["manifest_path"].as_str()).ok_or("wasip2 is missing")?;
     Ok(Path::new(manifest).with_file_name("wit/deps"))

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 const SPARES: usize = 8;
 /// A log reads as lines, so a blank one is all newlines.
-const BLANK: [u8; 32 << 10] = [b'\n'; 32 << 10];
+static BLANK: [u8; 32 << 10] = [b'\n'; 32 << 10];
 
 /// The folder of journals.
 pub(super) struct Spares(pub PathBuf);
