@@ -116,10 +116,10 @@ async fn a_broken_save_keeps_the_last_good_version_and_says_why_even_after_a_res
     for (file, content, why) in [
         ("neuro.wasm", b"#!/bin/sh\necho hello".to_vec(), "neuro.wasm is not WebAssembly"),
         ("neuro.wasm", good[..good.len() / 2].to_vec(), "is cut short"),
+        ("neuro.wasm", wat("(component)"), "does not export the `run`"),
         ("neuro.wasm", wat("(module)"), "is a core module"),
         ("neuro.wasm", wat(&pretending("(core module (func (result i32)))")), "not a valid component"),
         ("neuro.wasm", wat(&pretending("(import \"a:b/c\" (func))")), "imports what Neo does not offer"),
-        ("neuro.wasm", wat("(component)"), "does not export the `run`"),
         ("neuro.toml", b"name = 'kept'\ndescri".to_vec(), "neuro.toml: line 2"),
     ] {
         fs::write(folder.join(file), content).unwrap();
