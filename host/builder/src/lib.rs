@@ -37,7 +37,6 @@ pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Pac
         }
         (Some(build), _) => command::build(&job, build)?,
         (None, Some(language)) => {
-            language.check().map_err(|lack| Failure::failed(lack.to_string()))?;
             templates::refresh_sdk(folder, language)?;
             match language.compile(&job, &mut sources)? {
                 Some(wasm) => wasm,

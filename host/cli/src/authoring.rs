@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use neo_builder::{Fingerprint, Language, Progress};
 use neo_protocol::{Failure, limits, text};
-use neo_runtime::{CaseResult, Runtime};
+use neo_runtime::{CaseResult, Runtime, has_manifest};
 use serde_json::json;
 
 use crate::args::Global;
@@ -37,10 +37,8 @@ pub fn create(
 }
 
 fn folder(runtime: &Runtime, target: &Path) -> Result<PathBuf, Failure> {
-    let has_manifest =
-        neo_policy::ManifestFormat::ALL.iter().any(|format| target.join(format.file_name()).exists());
     match target.to_str().filter(|name| neo_policy::check_name(name).is_ok()) {
-        Some(name) if !has_manifest => runtime.folder_of(name),
+        Some(name) if !has_manifest(target) => runtime.folder_of(name),
         _ => target
             .canonicalize()
             .map_err(|error| Failure::invalid_input(format!("cannot use {}: {error}", target.display()))),

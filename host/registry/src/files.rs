@@ -22,6 +22,10 @@ pub fn is_script(folder: &Path) -> bool {
     folder.join(SCRIPT_FILE).exists() && !folder.join("package.json").exists()
 }
 
+pub fn has_manifest(folder: &Path) -> bool {
+    ManifestFormat::ALL.iter().any(|format| folder.join(format.file_name()).exists())
+}
+
 /// The manifest in a folder, with its prompt and any script. `None` if it has no manifest.
 pub fn read_sources(folder: &Path) -> Result<Option<Sources>, String> {
     let Some(mut sources) = read_manifest(folder)? else { return Ok(None) };

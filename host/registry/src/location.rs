@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use neo_policy::ManifestFormat;
 use neo_protocol::limits;
 
-use crate::files::{self, CODE_FILE, PROMPT_FILE, SCRIPT_FILE, SPARE_FILE};
+use crate::files::{self, CODE_FILE, PROMPT_FILE, SCRIPT_FILE, SPARE_FILE, has_manifest};
 use crate::package::{Kind, Package, Sources};
 use crate::sections::Outline;
 
@@ -87,11 +87,13 @@ impl Location {
             [vec![folder.join(SCRIPT_FILE)], files::script_files(folder).unwrap_or_default()].concat()
         } else if built.exists() {
             vec![built]
+        } else if folder.join(SPARE_FILE).exists() {
+            vec![folder.join(SPARE_FILE)]
+        } else if folder.join(SCRIPT_FILE).exists() {
+            // A script that has gained a package.json is not gone, only not built yet.
+            vec![folder.join(SCRIPT_FILE)]
         } else {
             match files::with_extension(folder, "wasm") {
-                _ if folder.join(SPARE_FILE).exists() => vec![folder.join(SPARE_FILE)],
-                // A script that has gained a package.json is not gone, only not built yet.
-                _ if folder.join(SCRIPT_FILE).exists() => vec![folder.join(SCRIPT_FILE)],
                 others if others.is_empty() => vec![built],
                 others => [others, files::wit_files(folder)].concat(),
             }
@@ -194,8 +196,6 @@ pub fn default_name(path: &Path) -> String {
 pub(crate) fn discover(roots: &[PathBuf]) -> (Vec<Location>, Vec<PathBuf>) {
     let (mut locations, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     let mut ahead: Vec<(PathBuf, usize)> = roots.iter().rev().map(|root| (root.clone(), 0)).collect();
-    let has_manifest =
-        |folder: &Path| ManifestFormat::ALL.iter().any(|format| folder.join(format.file_name()).exists());
     while let Some((path, depth)) = ahead.pop() {
         let Some(path) = path.canonicalize().ok().filter(|path| seen.insert(path.clone())) else { continue };
         if !path.is_dir() {

@@ -43,6 +43,7 @@ use neo_policy::{Mode, Setting};
 use neo_protocol::model::{Request, Role};
 use neo_protocol::{ConversationId, Event, Failure, Message};
 use neo_registry::Registry;
+pub use neo_registry::files::has_manifest;
 pub use neo_registry::{Change, Neuro, Package, Problem, load_script_engine};
 pub use neo_store::Conversation;
 use neo_store::Store;

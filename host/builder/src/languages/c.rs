@@ -58,7 +58,7 @@ fn links(program: &Path, target: &str) -> bool {
 
 pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
     job.progress.step("Compiling C");
-    let (found, stage) = (find().map_err(|lack| Failure::failed(lack.to_string()))?, stage()?);
+    let (found, stage) = (find()?, stage()?);
     unpack(neo_bundled::C_SDK, "sdk/c/", stage.path())?;
     let (mut clang, output) = (job.command(found.program), stage.path().join("neuro.wasm"));
     // The default stack has only 64 KiB, and lies where an overflow would overwrite the program's data.

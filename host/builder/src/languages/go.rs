@@ -17,6 +17,7 @@ pub fn check() -> Result<String, Lack> {
 }
 
 pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
+    check()?;
     job.progress.step("Compiling Go");
     let stage = stage()?;
     let (mut go, output) = (job.command("go"), stage.path().join("neuro.wasm"));

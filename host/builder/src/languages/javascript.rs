@@ -20,6 +20,7 @@ pub fn check() -> Result<String, Lack> {
 }
 
 pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
+    check()?;
     let source =
         read_text(job.folder, "package.json", limits::TEXT_FILE_BYTES).map_err(Failure::invalid_input)?;
     let package: Value = neo_policy::read_json(&source.unwrap_or_default())

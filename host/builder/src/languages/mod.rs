@@ -7,7 +7,6 @@ mod python;
 mod rust;
 
 use std::ffi::OsStr;
-use std::fmt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -38,9 +37,9 @@ pub struct Lack {
     pub fix: &'static str,
 }
 
-impl fmt::Display for Lack {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}; to install it, run: {}", self.cause, self.fix)
+impl From<Lack> for Failure {
+    fn from(Lack { cause, fix }: Lack) -> Self {
+        Self::failed(format!("{cause}; to install it, run: {fix}"))
     }
 }
 

@@ -79,9 +79,10 @@ pub fn compile(job: &Job, is_original: bool) -> Result<(Vec<u8>, Option<Implied>
 }
 
 fn toolchain(job: &Job) -> Result<PathBuf, Failure> {
+    let python = check()?;
     let _ = fs::create_dir_all(job.cache);
     // A virtual environment works only where it was made, and only with the Python that made it.
-    let place = digest((job.cache.canonicalize().unwrap_or_else(|_| job.cache.into()), check().ok()));
+    let place = digest((job.cache.canonicalize().unwrap_or_else(|_| job.cache.into()), python));
     job.installed(&format!("python-{COMPONENTIZE_PY}-{place}"), |tools| {
         job.progress.step(&format!("Installing componentize-py {COMPONENTIZE_PY}, once"));
         let failure = format!("Python could not make a virtual environment; to mend that, run: {FIX}");

@@ -24,6 +24,7 @@ pub fn check() -> Result<String, Lack> {
 }
 
 pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
+    check()?;
     job.progress.step("Compiling Rust");
     let mut cargo = toolchain::cargo().map_err(Failure::failed)?;
     cargo.current_dir(job.folder).stdin(std::process::Stdio::null());
