@@ -212,8 +212,9 @@ async fn the_next_turn_knows_what_was_done_before_an_outage_and_roles_still_alte
         world.go_on(message).await.exits(code);
     }
     let prompt = model.prompt(3);
-    assert_eq!((prompt.len(), prompt[1].as_str()), (4, "First\n\nSecond"));
-    assert_has(&prompt[2], "done.txt");
+    assert_eq!((prompt.len(), prompt[1].as_str(), prompt[3].as_str()), (6, "First", "Second"));
+    assert_has(&prompt[2], "That request failed. No call had finished.");
+    assert_has(&prompt[4], "done.txt");
 }
 
 #[tokio::test]

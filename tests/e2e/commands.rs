@@ -114,7 +114,11 @@ async fn a_commands_changes_are_undone_and_what_is_not_covered_is_marked() {
 
     world.admit("command", "command", "[capabilities]\ncommands = [['sh']]").await;
     let failing = json!({ "command": ["sh", "-c", "rm a.txt new/link; echo x > other; exit 1"] });
-    assert_eq!(world.call_with(&["--yes"], "command", failing).await["error"], "failed");
+    assert_has(
+        world.call_with(&["--yes"], "command", failing).await,
+        "`a.txt`, `new/link`, `other`; `neo undo 2`",
+    );
+    world.neo(&["undo", "2"]).await.ok();
     assert_eq!(tree(&world.workspace), after);
 
     sh(&world, "rm -r build a.txt").await;
@@ -123,7 +127,7 @@ async fn a_commands_changes_are_undone_and_what_is_not_covered_is_marked() {
 }
 
 #[tokio::test]
-async fn a_timeout_or_kill_9_ends_the_whole_process_group_and_rolls_back() {
+async fn a_timeout_or_kill_9_ends_the_whole_process_group_and_takes_none_of_the_persons_work() {
     for crashes in [false, true] {
         let world = World::new();
         world.write("a.txt", "original");
@@ -134,6 +138,7 @@ async fn a_timeout_or_kill_9_ends_the_whole_process_group_and_rolls_back() {
         let mut neo =
             world.command(&["--yes", "skill", "run", "run_command", "--params", &params]).spawn().unwrap();
         let mut lifeline = opened.await;
+        world.write("mine.txt", "the person's own");
         if crashes {
             neo.kill().await.unwrap();
         } else {
@@ -143,7 +148,9 @@ async fn a_timeout_or_kill_9_ends_the_whole_process_group_and_rolls_back() {
             );
         }
         patiently(lifeline.read_to_end(&mut Vec::new())).await.unwrap();
-        assert_has(world.neo(&["log"]).await.ok().stdout, "(rolled-back)");
+        assert_has(world.neo(&["log"]).await.ok().stdout, "changed a.txt");
+        assert_eq!(world.read("mine.txt").unwrap(), "the person's own");
+        world.neo(&["undo"]).await.ok();
         assert_eq!((world.read("a.txt").as_deref(), world.read("new.txt")), (Some("original"), None));
     }
 }
@@ -160,12 +167,9 @@ async fn what_was_never_copied_is_not_lost_by_taking_back_its_move() {
     assert_has(world.neo(&["undo"]).await.exits(1).stderr, "moved/.git");
 
     let failing = json!({ "command": ["sh", "-c", "mv data/one out; echo x > new; exit 1"] });
-    let failure = world.call_with(&["--yes"], "command", failing).await;
-    assert_has(&failure, "except for `out`");
-    assert_has(&failure, "that took back `new`, which `neo redo 2` restores");
-    assert_eq!((world.read("out").as_deref(), world.read("new")), (Some("data/one"), None));
-    world.neo(&["redo", "2"]).await.ok();
-    assert!(world.read("new").is_some());
+    assert_has(world.call_with(&["--yes"], "command", failing).await, "neo undo 2");
+    assert_has(world.neo(&["undo", "2"]).await.exits(1).stderr, "out");
+    assert_eq!(world.read("out").unwrap(), "data/one");
 }
 
 #[tokio::test]

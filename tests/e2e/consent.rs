@@ -45,10 +45,10 @@ async fn a_grant_and_a_revocation_reach_a_running_server_at_once() {
     world.install("counter", "counter", "[capabilities]\nstore = true\nread = ['**']");
     assert_has(server.call("counter", json!({})).await, "now also asks to read the files `**`");
 
-    // Neither outlives a removal.
+    // Other code in its place gets neither.
     std::fs::remove_dir_all(folder).unwrap();
     server.wait_for_log("`counter` was removed").await;
-    world.install("counter", "counter", "[capabilities]\nstore = true");
+    world.install("counter", "counter", "version = '3'\n[capabilities]\nstore = true");
     assert_eq!(server.call("counter", json!({})).await["error"], "denied");
     world.neo(&["skill", "grant", "counter"]).await.ok();
     assert_eq!(server.call("counter", json!({})).await["count"], 1);

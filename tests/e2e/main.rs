@@ -27,6 +27,8 @@ mod http;
 mod import;
 #[cfg(target_os = "linux")]
 mod install;
+#[cfg(target_os = "linux")]
+mod integrity;
 mod lasting;
 mod model;
 mod original;

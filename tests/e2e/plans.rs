@@ -99,12 +99,11 @@ async fn for_each_runs_items_at_once_and_keeps_their_order() {
 
 #[tokio::test]
 async fn retries_are_counted() {
-    let world = World::new();
-    world.admit("counter", "fail_below", "[capabilities]\nstore = true").await;
-    let flaky =
-        |below: u32| json!({ "a": { "neuro": "counter", "params": { "fail_below": below }, "retries": 2 } });
-    assert_eq!(world.run_plan(flaky(3)).await.ok().json()["outputs"]["a"]["count"], 3);
-    assert_eq!(world.run_plan(flaky(99)).await.exits(1).json()["outputs"]["a"]["message"], "not on try 6");
+    let (world, site) = (World::new(), Site::start().await);
+    world.admit("write_then_fetch", "url", &format!("[capabilities]\nhosts = ['{}']", site.url)).await;
+    let nodes = json!({ "a": { "neuro": "write_then_fetch", "params": { "url": site.url }, "retries": 2 } });
+    assert_eq!(world.run_plan(nodes).await.exits(1).json()["outputs"]["a"]["message"], "it gave up");
+    assert_eq!(site.visits().len(), 3);
 }
 
 #[tokio::test]

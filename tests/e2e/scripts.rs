@@ -93,7 +93,7 @@ async fn each_way_to_fail_names_its_cause_and_its_line() {
         ),
         ("await new Promise(() => {});", "failed", "nothing will ever settle"),
         ("const again = () => again();\nagain();", "failed", "recurs"),
-        ("return { big: 1n };", "failed", "bigint"),
+        ("const ring = {};\nring.next = ring;\nreturn ring;", "failed", "cyclic"),
         ("return [];", "invalid-output", "must be an object"),
         ("neo.store.get('key');", "denied", "store = true"),
         ("neo.files.read('a.txt');", "denied", "a.txt"),

@@ -156,7 +156,7 @@ async fn what_is_typed_during_a_turn_shows_and_is_sent_after_it_or_kept_after_a_
 }
 
 #[tokio::test]
-async fn cancelling_a_command_says_what_was_taken_back_and_how_to_restore_it() {
+async fn cancelling_a_command_says_what_it_left_and_how_to_take_that_back() {
     let (world, listener) = (World::new(), tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap());
     let port = listener.local_addr().unwrap().port();
     world.write("run.sh", format!("echo a > made; echo > /dev/tcp/127.0.0.1/{port}; sleep 3000"));
@@ -164,5 +164,5 @@ async fn cancelling_a_command_says_what_was_taken_back_and_how_to_restore_it() {
     neo.enter("run_command command='bash run.sh'").await;
     patiently(listener.accept()).await.unwrap();
     neo.press(CTRL_C).await;
-    assert_has(neo.prompt().await, "that took back made, which neo redo 1 restores");
+    assert_has(neo.prompt().await, "made; neo undo 1 takes that back");
 }

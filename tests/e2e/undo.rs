@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::time::Duration;
 
 use crate::harness::*;
 
@@ -256,7 +255,7 @@ async fn old_entries_are_collected_by_age_and_size_with_their_contents() {
     db.execute("UPDATE changesets SET ts = 0 WHERE id = 1", []).unwrap();
     let runtime = world.embed().await;
     for (bytes, left) in [(1 << 20, vec![4, 3, 2]), (2500, vec![4, 3]), (1, vec![4])] {
-        runtime.collect(Duration::from_secs(3600), bytes).await.unwrap();
+        runtime.collect(1, bytes).await.unwrap();
         assert_eq!(runtime.log(10).await.unwrap().iter().map(|entry| entry.id).collect::<Vec<_>>(), left);
         assert_eq!(contents().count(), left.len());
     }

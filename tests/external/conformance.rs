@@ -45,7 +45,7 @@ async fn check(lang: &str, source: &str, target: &str, place: Option<&str>) {
     };
 
     assert_eq!(world.call_with(&["--yes"], NAME, json!({ "step": "types" })).await["error"], "denied");
-    values(&world).await;
+    values(&world, lang).await;
     files(&world, place).await;
 
     if !matches!(lang, "go" | "c") {
@@ -69,7 +69,7 @@ async fn check(lang: &str, source: &str, target: &str, place: Option<&str>) {
     assert_eq!(step("spin", "").await["error"], "out-of-fuel");
 }
 
-async fn values(world: &World) {
+async fn values(world: &World, lang: &str) {
     let anything = json!({ "list": [1, -2.5, null, true, [], {}], "ключ": { "nested": UNICODE } });
     let params = json!({
         "step": "types", "text": UNICODE, "count": 1u64 << 52, "ratio": 0.1, "flag": true, "items": [1, 2, -40],
@@ -80,6 +80,13 @@ async fn values(world: &World) {
         "anything": anything,
     });
     assert_eq!(world.call_with(&[TRUSTED], NAME, params).await, expected);
+
+    // Go and C read JSON with the neuro's own code.
+    if !matches!(lang, "go" | "c") {
+        let numbers = json!([u64::MAX, -9_007_199_254_740_993_i64, 1e300]);
+        let output = world.call_with(&[TRUSTED], NAME, json!({ "step": "types", "anything": numbers })).await;
+        assert_eq!(output["anything"], numbers);
+    }
 
     let megabyte = "0123456ü世🌍".repeat(1 << 16);
     let output = world.call_with(&[TRUSTED], NAME, json!({ "step": "types", "text": megabyte })).await;

@@ -17,4 +17,5 @@ mod original;
 mod python;
 mod registry;
 mod release;
+mod users;
 mod workers;

@@ -23,10 +23,10 @@ async fn start(command: &mut Command, ready: &str) -> (Child, String) {
     (process, rest)
 }
 
-async fn streams_a_reply_and_runs_a_plan(model: &str, provider: &str, settings: &str) {
+/// In the default profile. The one setting ends an answer in which so small a model repeats itself.
+async fn streams_a_reply_and_runs_a_plan(model: &str, provider: &str) {
     let world = World::new();
-    world.configure(&format!("model = '{model}'\nprofile = 'small'\n{provider}\n[models.'{model}']\ncontext = 4096\nmax_output = 200\n{settings}"));
-    write(&world.home.join("profiles/small.json"), r#"{"neuros": ["echo", "prime_checker"]}"#);
+    world.configure(&format!("model = '{model}'\n{provider}\n[models.'{model}']\nmax_output = 200"));
 
     let events = world.turn(r#"reply text="Name three colours.""#).await;
     let streamed: Vec<&str> =
@@ -58,8 +58,7 @@ async fn ollama_and_llama_server_each_stream_a_reply_and_run_a_plan_that_the_mod
     host.write("Modelfile", format!("FROM {}\nPARAMETER temperature 0", weights.display()));
     Run::of(host.prepare("ollama").args(["create", "smol"]), "").await.ok();
 
-    streams_a_reply_and_runs_a_plan("ollama/smol", &format!("[providers.ollama]\nurl = '{address}'"), "")
-        .await;
+    streams_a_reply_and_runs_a_plan("ollama/smol", &format!("[providers.ollama]\nurl = '{address}'")).await;
     // So that it ends the process that it started for the model.
     signal(&ollama, rustix::process::Signal::TERM);
 
@@ -67,26 +66,9 @@ async fn ollama_and_llama_server_each_stream_a_reply_and_run_a_plan_that_the_mod
         std::fs::read_dir(host.root.join(".ollama/models/blobs")).unwrap().map(|blob| blob.unwrap().path());
     let gguf = blobs.max_by_key(|blob| blob.metadata().unwrap().len()).unwrap();
     let mut server = host.prepare("llama-server");
-    server
-        .args([
-            "--host",
-            "127.0.0.1",
-            "--port",
-            "0",
-            "--ctx-size",
-            "4096",
-            "--temp",
-            "0",
-            "--offline",
-            "--model",
-        ])
-        .arg(gguf);
+    server.args(["--host", "127.0.0.1", "--port", "0", "--temp", "0", "--offline", "--model"]).arg(gguf);
     let (_server, url) = start(&mut server, "server is listening on ").await;
-    streams_a_reply_and_runs_a_plan(
-        "local/smol",
-        &format!("[providers.local]\nurl = '{}/v1'", url.trim()),
-        "tools = false",
-    )
-    .await;
+    streams_a_reply_and_runs_a_plan("local/smol", &format!("[providers.local]\nurl = '{}/v1'", url.trim()))
+        .await;
     patiently(ollama.wait_with_output()).await.unwrap();
 }

@@ -357,6 +357,9 @@ pub enum SkillCommand {
         /// Also allow a host or file that its wildcard does not cover: hosts=, post=, read= or write=; repeatable
         #[arg(long, value_name = "KIND=VALUE")]
         allow: Vec<String>,
+        /// Also give it the stored data of an earlier neuro of this name, whose folder is gone
+        #[arg(long)]
+        inherit_data: bool,
         #[command(flatten)]
         denials: Denials,
     },
@@ -368,7 +371,7 @@ pub enum SkillCommand {
     Update { name: Option<String> },
     /// Go back to the version before the last update
     Rollback { name: String },
-    /// Delete an installed neuro, with its consent and its stored data
+    /// Delete an installed neuro with its consent and stored data, or what is left of one whose folder is gone
     Remove { name: String },
     /// Sign a built neuro, and send it to a registry or a file
     Publish(PublishArgs),

@@ -48,6 +48,7 @@ pub fn in_full(neuro: &Described) -> String {
         (!neuro.granted)
             .then(|| format!("It will not run until you agree: neo skill grant {}", manifest.name)),
     );
+    parts.extend(earlier_data(neuro));
     parts.extend(neuro.problem.as_ref().map(|problem| format!("This is its last good version. {problem}")));
     parts.join("\n\n")
 }
@@ -56,7 +57,17 @@ pub fn granted(neuro: &Described) -> String {
     let name = &neuro.manifest.name;
     let rights = section(&format!("`{name}` may now"), rights(neuro));
     let rights = rights.unwrap_or_else(|| format!("`{name}` may run, with no rights."));
-    [Some(rights), denied(&neuro.denied)].into_iter().flatten().collect::<Vec<_>>().join("\n")
+    [Some(rights), denied(&neuro.denied), earlier_data(neuro)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn earlier_data(neuro: &Described) -> Option<String> {
+    let name = &neuro.manifest.name;
+    let advice = format!("To give it to this one, run `neo skill grant {name} --inherit-data`.");
+    neuro.has_earlier_data.then(|| format!("Other code called `{name}` left stored data behind. {advice}"))
 }
 
 pub fn denied(denials: &[Denial]) -> Option<String> {

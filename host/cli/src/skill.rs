@@ -28,8 +28,11 @@ pub async fn run(global: &Global, runtime: &Runtime, command: SkillCommand) -> R
                 show(runtime.describe(&name).await?, describe::in_full);
             }
         }
-        SkillCommand::Grant { name, allow, denials } => {
+        SkillCommand::Grant { name, allow, inherit_data, denials } => {
             for name in runtime.members(&name) {
+                if inherit_data {
+                    runtime.inherit_data(&name).await?;
+                }
                 show(runtime.grant(&name, &allow, &denials.deny).await?, describe::granted);
             }
         }

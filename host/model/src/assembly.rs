@@ -1,6 +1,6 @@
 //! An answer that is being put together, from frames in any format.
 
-use neo_protocol::model::{Answer, Payload, Piece, ToolCall, Usage};
+use neo_protocol::model::{Answer, Payload, Piece, Request, ToolCall, Usage};
 use neo_protocol::{limits, random_hex};
 use serde_json::Value;
 
@@ -102,13 +102,18 @@ impl Assembly {
     }
 
     /// The last pieces. Calls count only now, so half of one never leaves this crate.
-    pub fn finish(mut self, model: &str, had_tools: bool) -> Result<Vec<Piece>, Trouble> {
+    pub fn finish(mut self, model: &str, request: &Request) -> Result<Vec<Piece>, Trouble> {
         self.pieces.extend(self.think.finish());
         match self.ending.take() {
             None => return Err(Trouble::Passing("stopped before the answer was finished".into())),
             Some(Ending::OutOfTokens) if !self.calls.is_empty() => {
                 return Err(Trouble::Lasting(
                     "ran out of tokens in the middle of a tool call; ask for less at once, or raise the model's `max_output`".into(),
+                ));
+            }
+            Some(Ending::OutOfTokens) if !request.may_be_cut || request.schema.is_some() => {
+                return Err(Trouble::Lasting(
+                    "ran out of tokens before the answer was finished; ask for less at once, or raise the model's `max_output`".into(),
                 ));
             }
             Some(Ending::OutOfTokens) => {
@@ -126,7 +131,10 @@ impl Assembly {
                 "its reasoning came as text; set `starts_thinking = true` under [models.\"{model}\"] in config.toml"
             )));
         }
-        if had_tools && self.calls.is_empty() && TOOL_CALL_MARKS.iter().any(|mark| self.text.contains(mark)) {
+        if !request.tools.is_empty()
+            && self.calls.is_empty()
+            && TOOL_CALL_MARKS.iter().any(|mark| self.text.contains(mark))
+        {
             pieces.push(Piece::Warning(format!(
                 "the model wrote a tool call as text, which was not run; give its server a tool-call parser, or set \
                  `tools = false` under [models.\"{model}\"] in config.toml"

@@ -51,7 +51,7 @@ static BUILT_IN: [(&str, BuiltIn); 4] = [
             url: "https://api.anthropic.com",
             url_variable: "ANTHROPIC_BASE_URL",
             key_variable: Some("ANTHROPIC_API_KEY"),
-            model: Some("claude-sonnet-4-5"),
+            model: Some("claude-sonnet-5-6"),
         },
     ),
     (
@@ -81,6 +81,8 @@ pub(crate) struct Provider {
     pub key_setting: String,
     /// It would refuse the prompt, so that is not sent.
     pub lacks_its_key: bool,
+    /// It is the provider's own service, and no look-alike.
+    pub is_hosted: bool,
     pub context: Option<Context>,
     pub retries: u32,
     silence: Duration,
@@ -220,6 +222,7 @@ impl Models {
             usual.is_some_and(|usual| usual.key_variable.is_some() && url.as_str().starts_with(usual.url));
         Ok(Provider {
             lacks_its_key: key.is_none() && (is_hosted || own.key_variable.is_some()),
+            is_hosted,
             api,
             url,
             url_setting,
@@ -311,7 +314,7 @@ mod tests {
         assert_eq!(choose("", &[]), Ok(None));
         for (model, variable, expected) in [
             ("", ("OPENAI_API_KEY", "k\n"), "gpt-4o-mini https://api.openai.com/v1/chat/completions"),
-            ("", ("ANTHROPIC_API_KEY", "k"), "claude-sonnet-4-5 https://api.anthropic.com/v1/messages"),
+            ("", ("ANTHROPIC_API_KEY", "k"), "claude-sonnet-5-6 https://api.anthropic.com/v1/messages"),
             ("responses/o/n:7b", ("OPENAI_BASE_URL", "http://h:1/v1/"), "o/n:7b http://h:1/v1/responses"),
             ("anthropic/m", ("ANTHROPIC_BASE_URL", "http://h/x/v1/"), "m http://h/x/v1/messages"),
             ("ollama/m", ("OLLAMA_HOST", "0.0.0.0"), "m http://127.0.0.1:11434/api/chat"),

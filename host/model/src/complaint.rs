@@ -74,6 +74,19 @@ impl Complaint {
         ["\"n_ctx\":", "maximum context length is", "tokens >"].into_iter().find_map(number_after)
     }
 
+    /// The server has no such model, or none for this key.
+    pub fn is_about_the_model(&self) -> bool {
+        self.mentions(&["model"])
+            && self.mentions(&[
+                "not_found",
+                "not found",
+                "does not exist",
+                "have access",
+                "retired",
+                "deprecated",
+            ])
+    }
+
     pub fn is_out_of_credit(&self) -> bool {
         self.mentions(&["insufficient_quota", "credit balance"])
     }

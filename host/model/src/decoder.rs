@@ -35,7 +35,7 @@ pub fn decode<'a>(
     while !decoder.push(chunks.next(), "").ok()? {
         pieces.extend(decoder.assembly.take().ok()?);
     }
-    pieces.extend(decoder.assembly.finish(api, true).ok()?);
+    pieces.extend(decoder.assembly.finish(api, &Default::default()).ok()?);
     Some(pieces)
 }
 

@@ -83,7 +83,7 @@ impl Exchange {
             let went = match self.reading.take() {
                 Some(reading) => self.read(reading).await,
                 None => {
-                    self.check()?;
+                    self.check().await?;
                     self.send().await
                 }
             };
@@ -94,7 +94,7 @@ impl Exchange {
         }
     }
 
-    fn check(&self) -> Result<(), ModelError> {
+    async fn check(&self) -> Result<(), ModelError> {
         let provider = &self.model.provider;
         if provider.lacks_its_key {
             return Err(ModelError::Failed(format!(
@@ -102,7 +102,7 @@ impl Exchange {
                 provider.key_setting, provider.url_setting
             )));
         }
-        if !self.request.tools.is_empty() && self.model.habits.has(Habit::NoTools) {
+        if !self.request.tools.is_empty() && !self.model.takes_tools().await {
             Err(ModelError::ToolsUnsupported)
         } else {
             Ok(())
@@ -148,8 +148,7 @@ impl Exchange {
         let ended = reading.decoder.push(chunk.as_deref(), &self.model.provider.url_setting)?;
         self.ready.extend(reading.decoder.assembly.take()?);
         if ended {
-            self.ready
-                .extend(reading.decoder.assembly.finish(&self.model.name, !self.request.tools.is_empty())?);
+            self.ready.extend(reading.decoder.assembly.finish(&self.model.name, &self.request)?);
         } else {
             self.reading = Some(reading);
         }
@@ -238,6 +237,12 @@ impl Exchange {
             _ if complaint.is_out_of_credit() => {
                 "add credit to the account, or choose another model with /model".into()
             }
+            (400 | 403 | 404 | 410, _) if complaint.is_about_the_model() => {
+                let own = name.split_once('/').map_or("PROVIDER", |(provider, _)| provider);
+                format!(
+                    "it does not offer `{name}`, so name another model with `/model {own}/NAME`, with --model, or in NEO_MODEL"
+                )
+            }
             (401 | 403, _) => format!("check {}", provider.key_setting),
             (300..=399 | 404 | 405, _) => {
                 let ending = if matches!(provider.api, Api::Openai | Api::Responses) {
@@ -245,7 +250,10 @@ impl Exchange {
                 } else {
                     ""
                 };
-                format!("check the model's name, and {}{ending}", provider.url_setting)
+                format!(
+                    "check the model's name, which /model, --model or NEO_MODEL sets, and {}{ending}",
+                    provider.url_setting
+                )
             }
             (_, Some(wait)) if wait > limits::MODEL_RETRY_WAIT => {
                 format!("it asks for a wait of {} s, so try again then", wait.as_secs())
@@ -259,7 +267,7 @@ impl Exchange {
                 };
                 format!("choose another level with /effort, or none with `/effort off`{other}")
             }
-            _ => "try another model".into(),
+            _ => "try another model, with /model, --model or NEO_MODEL".into(),
         }
     }
 }

@@ -6,6 +6,7 @@ mod complaint;
 mod decoder;
 mod exchange;
 mod habits;
+mod probe;
 mod schema;
 mod settings;
 mod think;
@@ -21,7 +22,7 @@ use neo_protocol::model::{BYTES_PER_TOKEN, ModelError, Piece, Request, Usage};
 pub use settings::{ModelChoice, ModelSettings, ProviderSettings};
 
 use crate::catalogue::Provider;
-use crate::habits::Habits;
+use crate::habits::{Habit, Habits};
 
 /// Below this, no prompt of Neo's would fit.
 const SMALLEST_WINDOW: u64 = 2_048;
@@ -33,11 +34,13 @@ pub struct Model {
     habits: Habits,
     /// What an overflow has shown its context to be, at most.
     refused_at: AtomicU64,
+    template_takes_tools: tokio::sync::OnceCell<bool>,
 }
 
 impl Model {
     fn new(name: String, provider: Arc<Provider>, settings: ModelSettings) -> Self {
-        Self { name, provider, habits: Habits::of(&settings), settings, refused_at: u64::MAX.into() }
+        let (habits, refused_at) = (Habits::of(&settings), u64::MAX.into());
+        Self { name, provider, habits, settings, refused_at, template_takes_tools: Default::default() }
     }
 
     /// As `--model` takes it.
@@ -58,6 +61,15 @@ impl Model {
     /// Ends with [`Piece::Done`] or an error. Dropping the stream hangs up.
     pub fn ask(self: &Arc<Self>, request: Request) -> BoxStream<'static, Result<Piece, ModelError>> {
         exchange::start(self.clone(), request)
+    }
+
+    async fn takes_tools(&self) -> bool {
+        if self.habits.has(Habit::NoTools) {
+            return false;
+        }
+        let probe = || async { probe::template_takes_tools(self).await.ok_or(()) };
+        self.settings.tools == Some(true)
+            || self.template_takes_tools.get_or_try_init(probe).await != Ok(&false)
     }
 
     fn given_context(&self) -> u64 {

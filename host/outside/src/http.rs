@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, future, stream};
 use http::header::HOST;
 use neo_policy::doors::{Body, WebDoor};
-use neo_policy::sandbox::{Bounds, HttpReply, StandIn, Witness};
+use neo_policy::sandbox::{Bounds, HttpReply, StandIn, Transaction};
 use neo_policy::tape::{self, Tape};
 use neo_policy::{Grant, HostPattern, NetRights, Secret, Trail};
 use neo_protocol::{Failure, limits};
@@ -28,7 +28,7 @@ pub struct HttpDoor {
     secrets: Vec<Secret>,
     stand_in: Option<Arc<dyn StandIn>>,
     tape: Option<Arc<Tape>>,
-    witness: Option<Arc<dyn Witness>>,
+    transaction: Option<Arc<dyn Transaction>>,
     trail: Arc<Trail>,
     requests: AtomicU64,
     sent: AtomicU64,
@@ -67,7 +67,7 @@ impl HttpDoor {
             secrets: bounds.secrets.clone(),
             stand_in: bounds.stand_in.clone(),
             tape: bounds.tape.clone(),
-            witness: bounds.witness.clone(),
+            transaction: bounds.transaction.clone(),
             trail,
             requests: 0.into(),
             sent: 0.into(),
@@ -96,8 +96,8 @@ impl HttpDoor {
         }
         if !is_safe {
             let what = format!("{method} to {target}");
-            if let Some(witness) = &self.witness {
-                witness.about_to(&what).await?;
+            if let Some(transaction) = &self.transaction {
+                transaction.about_to(&what).await?;
             }
             self.trail.did_the_irreversible(&what);
         }

@@ -231,8 +231,8 @@ impl Tool {
             self.server.peer().await.map_err(failed)?,
             format!("the call of `{}` on {server}", text::one_line(&self.name)),
         );
-        if let Some(witness) = &call.bounds.witness {
-            witness.about_to(&what).await?;
+        if let Some(transaction) = &call.bounds.transaction {
+            transaction.about_to(&what).await?;
         }
         trail.did_the_irreversible(&what);
         trail.contacted(&server);

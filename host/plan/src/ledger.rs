@@ -1,9 +1,9 @@
-//! The nodes that have ended in a turn, across all of its plans.
+//! The nodes that have ended in a turn, across all of its plans, and which of them a later plan need not run again.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use neo_protocol::{Failure, json};
+use neo_protocol::{Failure, Object, json};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -38,6 +38,31 @@ impl Record {
     }
 }
 
+/// What one call, or all of a node's, did to the world.
+#[derive(Debug, Clone, Default)]
+pub struct Effects {
+    /// It did something that a second try would do twice.
+    pub is_irreversible: bool,
+    /// In files or stored values.
+    pub has_changed: bool,
+    /// The files that it opened.
+    pub read: BTreeSet<String>,
+    pub written: BTreeSet<String>,
+}
+
+impl Effects {
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.is_irreversible |= other.is_irreversible;
+        self.has_changed |= other.has_changed;
+        self.read.extend(other.read.iter().cloned());
+        self.written.extend(other.written.iter().cloned());
+    }
+
+    fn any(&self) -> bool {
+        self.is_irreversible || self.has_changed
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Ledger(Mutex<Entries>);
 
@@ -45,23 +70,65 @@ pub struct Ledger(Mutex<Entries>);
 struct Entries {
     in_order: Vec<Arc<Record>>,
     /// A later plan may use an id again. References mean the latest.
-    by_id: HashMap<String, Arc<Record>>,
-    /// The project as it is now, and as it was when each of those ended.
+    by_id: HashMap<String, (Arc<Record>, Past)>,
     project: Option<String>,
-    projects: HashMap<String, Option<String>>,
+    plans: usize,
+    /// The nodes that changed something, in the order that they ended.
+    changes: Vec<Change>,
     /// Calls of failed nodes that must not be made again, by [`Self::call_key`]: items that finished, and
     /// calls that failed after doing something irreversible.
-    spent: HashMap<String, Result<Value, Failure>>,
+    spent: HashMap<String, (Result<Value, Failure>, Past)>,
     weight: usize,
 }
 
+/// How things stood when a node or a call ended.
+#[derive(Debug)]
+struct Past {
+    project: Option<String>,
+    plan: usize,
+    /// How many [`Entries::changes`] there had been.
+    changes: usize,
+    effects: Effects,
+}
+
+#[derive(Debug)]
+struct Change {
+    id: String,
+    neuro: String,
+    written_params: Object,
+    plan: usize,
+    written: BTreeSet<String>,
+}
+
+impl Change {
+    fn is_by(&self, node: &Node) -> bool {
+        (&self.id, &self.neuro, &self.written_params) == (&node.id, &node.neuro, &node.written_params)
+    }
+}
+
 impl Ledger {
+    /// For a result that changed nothing.
     pub fn add(&self, record: Arc<Record>) {
+        self.0.lock().add(record, Effects::default());
+    }
+
+    pub(crate) fn add_node(&self, node: &Node, record: Arc<Record>, effects: Effects) {
         let mut entries = self.0.lock();
-        entries.by_id.insert(record.id.clone(), record.clone());
-        let project = entries.project.clone();
-        entries.projects.insert(record.id.clone(), project);
-        entries.in_order.push(record);
+        if effects.has_changed {
+            let change = Change {
+                id: node.id.clone(),
+                neuro: node.neuro.clone(),
+                written_params: node.written_params.clone(),
+                plan: entries.plans,
+                written: effects.written.clone(),
+            };
+            entries.changes.push(change);
+        }
+        entries.add(record, effects);
+    }
+
+    pub(crate) fn begin_plan(&self) {
+        self.0.lock().plans += 1;
     }
 
     /// From here on the same paths name other files, so a call that uses them is no repeat.
@@ -77,34 +144,49 @@ impl Ledger {
         entries.weight
     }
 
-    /// Whether a node with these params has finished already, and so will not run again.
-    pub fn repeats(&self, node: &Node, params: &Value) -> bool {
-        let is_same = |earlier: Arc<Record>| (&earlier.neuro, &earlier.params) == (&node.neuro, params);
-        self.finished(&node.id).is_some_and(is_same) && {
-            let entries = self.0.lock();
-            !node.manifest.capabilities.touch_files()
-                || entries.projects.get(&node.id) == Some(&entries.project)
-        }
+    /// Whether a node with these params has finished already, and so need not run again. `followers` are the
+    /// nodes of its plan that wait for it.
+    pub fn repeats<'a>(
+        &self,
+        node: &Node,
+        params: &Value,
+        followers: impl FnOnce() -> Vec<&'a Node>,
+    ) -> bool {
+        let entries = self.0.lock();
+        let Some((earlier, past)) = entries.by_id.get(&node.id) else { return false };
+        earlier.result.is_ok()
+            && (&earlier.neuro, &earlier.params) == (&node.neuro, params)
+            && (!node.manifest.capabilities.touch_files() || past.project == entries.project)
+            && entries.still_holds(node, past, followers)
     }
 
     pub(crate) fn has_ended(&self, id: &str) -> bool {
         self.0.lock().by_id.contains_key(id)
     }
 
-    pub(crate) fn spend(&self, node: &Node, params: &Value, result: Result<Value, Failure>) {
+    pub(crate) fn spend(
+        &self,
+        node: &Node,
+        params: &Value,
+        result: Result<Value, Failure>,
+        effects: Effects,
+    ) {
         let mut entries = self.0.lock();
-        let key = entries.call_key(node, params);
-        entries.spent.insert(key, result);
+        let (key, past) = (entries.call_key(node, params), entries.now(effects));
+        entries.spent.insert(key, (result, past));
     }
 
     pub(crate) fn spent(&self, node: &Node, params: &Value) -> Option<Result<Value, Failure>> {
         let entries = self.0.lock();
-        (!entries.spent.is_empty()).then(|| entries.spent.get(&entries.call_key(node, params)).cloned())?
+        let (result, past) =
+            (!entries.spent.is_empty()).then(|| entries.spent.get(&entries.call_key(node, params)))??;
+        let holds = || !only_observed(node, &past.effects) && entries.still_holds(node, past, || vec![node]);
+        (result.is_err() || holds()).then(|| result.clone())
     }
 
     /// The latest node with this id, if it succeeded.
     pub(crate) fn finished(&self, id: &str) -> Option<Arc<Record>> {
-        self.0.lock().by_id.get(id).filter(|record| record.result.is_ok()).cloned()
+        self.0.lock().by_id.get(id).map(|(record, _)| record).filter(|record| record.result.is_ok()).cloned()
     }
 
     pub fn ended(&self) -> usize {
@@ -117,7 +199,47 @@ impl Ledger {
     }
 }
 
+/// It looked at files or stored values, which may be different by now, and changed nothing.
+fn only_observed(node: &Node, effects: &Effects) -> bool {
+    let capabilities = &node.manifest.capabilities;
+    !effects.any()
+        && (capabilities.touch_files() || capabilities.store || capabilities.plan || capabilities.agents)
+}
+
 impl Entries {
+    fn add(&mut self, record: Arc<Record>, effects: Effects) {
+        self.by_id.insert(record.id.clone(), (record.clone(), self.now(effects)));
+        self.in_order.push(record);
+    }
+
+    fn now(&self, effects: Effects) -> Past {
+        Past { project: self.project.clone(), plan: self.plans, changes: self.changes.len(), effects }
+    }
+
+    /// Whether an earlier result can stand in for a call now.
+    fn still_holds<'a>(&self, node: &Node, past: &Past, followers: impl FnOnce() -> Vec<&'a Node>) -> bool {
+        let Effects { is_irreversible, read, written, .. } = &past.effects;
+        let since = &self.changes[past.changes..];
+        let followers = if since.is_empty() { Vec::new() } else { followers() };
+        let (sent_again, others): (Vec<&Change>, Vec<&Change>) =
+            since.iter().partition(|change| followers.iter().any(|follower| change.is_by(follower)));
+        if only_observed(node, &past.effects) {
+            // A read stands only where a node that is being sent again changed what it read. With a fresh read
+            // that node would get other params, and make its change twice.
+            let wrote_it = |change: &&Change| !change.written.is_disjoint(read);
+            return match read.is_empty() {
+                true => !sent_again.is_empty() && others.iter().all(|change| change.plan == past.plan),
+                false => sent_again.iter().any(wrote_it) && !others.iter().any(wrote_it),
+            };
+        }
+        let mut later = others.iter().filter(|change| change.plan > past.plan);
+        if !node.manifest.capabilities.commands.is_empty() {
+            // It may have read anything.
+            return later.next().is_none();
+        }
+        *is_irreversible || later.all(|change| change.written.is_disjoint(written))
+    }
+
     fn call_key(&self, node: &Node, params: &Value) -> String {
         let mut params = params.clone();
         params.sort_all_objects();

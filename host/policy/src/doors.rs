@@ -167,5 +167,6 @@ pub enum FileError {
     TooLarge,
     TooManyLinks,
     Unsupported,
+    NotUnicode,
     Io,
 }

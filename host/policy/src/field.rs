@@ -86,6 +86,8 @@ impl JsonType {
         /// Past this, a float has lost digits.
         const EXACT: f64 = (1u64 << 53) as f64;
         match (self, value) {
+            // `3.10` has been read as `3.1` by now, so there is no telling what text was meant.
+            (Self::String, Value::Number(number)) if number.is_f64() => None,
             (Self::String, Value::Number(_) | Value::Bool(_)) => Some(value.to_string().into()),
             (Self::Integer, Value::Number(number)) => {
                 number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < EXACT).map(|n| (n as i64).into())
@@ -202,6 +204,11 @@ impl Field {
         mend(&self.schema, &self.types, value);
     }
 
+    /// The same for a value that a neuro computed. Its numbers were never written, so they have no digits to lose.
+    pub fn mend_computed(&self, value: &mut Value) {
+        numbers_to_text(&self.schema, value);
+    }
+
     /// The error reads on from the field's name: "must be an integer, not a list".
     pub fn check(&self, value: &Value) -> Result<(), String> {
         if !fits(&self.types, value) {
@@ -210,6 +217,9 @@ impl Field {
                 && number.is_some_and(|number: f64| number.is_finite() && number.abs() > 9e15)
             {
                 return Err("is too large; an integer may have 64 bits".into());
+            }
+            if self.types.contains(&JsonType::String) && value.is_f64() {
+                return Err("must be a string; put the number in quotes, so that it keeps its digits".into());
             }
             return Err(format!("must be {}, not {}", JsonType::list(&self.types), json::describe(value)));
         }
@@ -242,6 +252,22 @@ impl Field {
 
 fn fits(types: &[JsonType], value: &Value) -> bool {
     types.is_empty() || types.iter().any(|kind| kind.holds(value))
+}
+
+fn numbers_to_text(schema: &Value, value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| numbers_to_text(&schema["items"], item)),
+        Value::Object(fields) => {
+            fields.iter_mut().for_each(|(name, field)| numbers_to_text(&schema["properties"][name], field))
+        }
+        Value::Number(number) if number.is_f64() => {
+            let types = JsonType::of_schema(schema);
+            if types.contains(&JsonType::String) && !types.contains(&JsonType::Number) {
+                *value = number.to_string().into();
+            }
+        }
+        _ => {}
+    }
 }
 
 fn mend(schema: &Value, types: &[JsonType], value: &mut Value) {
@@ -289,6 +315,7 @@ mod tests {
             ("boolean", json!("True"), Some(json!(true))),
             ("boolean", json!("yes"), None),
             ("string", json!(97), Some(json!("97"))),
+            ("string", json!(3.10), None),
             ("string", json!([1]), None),
             ("array", json!("[1]"), Some(json!([1]))),
             ("array", json!("1"), None),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
+pub use neo_locks::LockMode;
 use neo_protocol::model::{ModelError, Piece, Request};
 use neo_protocol::{Failure, FailureKind, Message};
 use serde::{Deserialize, Serialize};
@@ -64,6 +65,7 @@ pub trait Program: Send + Sync {
     async fn call(&self, call: Call) -> Outcome;
 }
 
+#[derive(Clone)]
 pub struct Call {
     /// A JSON object.
     pub params: String,
@@ -100,15 +102,21 @@ pub struct Bounds {
     pub stand_in: Option<Arc<dyn StandIn>>,
     /// It takes down what the call gets from outside, or gives the call its clocks and random bytes.
     pub tape: Option<Arc<Tape>>,
-    pub witness: Option<Arc<dyn Witness>>,
+    pub transaction: Option<Arc<dyn Transaction>>,
     pub relay: Option<Relay>,
 }
 
-/// Is told before a call does what cannot be undone, so that after a crash it is not done again blindly.
+/// Isolates a call from all others. After a failure from either check, the call must not go ahead with that step.
 #[async_trait]
-pub trait Witness: Send + Sync {
-    /// Returns once that would survive a power cut. After a failure, the effect must not happen.
+pub trait Transaction: Send + Sync {
+    /// Call it before looking at a real path in the workspace, or changing it. It never waits.
+    fn lock_file(&self, path: &str, mode: LockMode) -> Result<(), Failure>;
+
+    /// Call it before an effect that cannot be undone. From then on the call is never run again, even after a crash.
     async fn about_to(&self, what: &str) -> Result<(), Failure>;
+
+    /// Forgets the values that the call has set, since it is about to run again from its start.
+    fn discard_values(&self);
 }
 
 /// Answers in place of the outside world, once the grant has allowed the asking.

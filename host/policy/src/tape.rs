@@ -136,6 +136,15 @@ impl Tape {
         Some(add(reel))
     }
 
+    /// Forgets what was recorded, for a call that runs again from its start.
+    pub fn rewind(&self) {
+        if !self.is_playing {
+            let (reel, held) = &mut *self.reel.lock();
+            *reel = Reel { seed: std::mem::take(&mut reel.seed), ..Reel::default() };
+            *held = 0;
+        }
+    }
+
     pub fn with<T>(&self, work: impl FnOnce(&mut Reel) -> T) -> T {
         work(&mut self.reel.lock().0)
     }

@@ -7,12 +7,39 @@ use serde_json::Value;
 
 use crate::{Object, limits};
 
-/// Unlike `serde_json::from_str`, refuses a repeated key rather than keep only the last.
+/// Unlike `serde_json::from_str`, refuses a repeated key rather than keep only the last, and a whole number
+/// that would lose digits.
 pub fn parse(text: &str) -> Result<Value, serde_json::Error> {
     let mut reader = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
     let value = Levels(limits::JSON_DEPTH).deserialize(&mut reader)?;
     reader.end()?;
-    Ok(value)
+    let is_huge =
+        |leaf: &Value| leaf.is_f64() && leaf.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64);
+    let has_huge_numbers = leaves(&value).any(is_huge);
+    match has_huge_numbers.then(|| inexact_integer(text)).flatten() {
+        Some(digits) => Err(de::Error::custom(format_args!(
+            "the number {} has more than 64 bits, and would lose digits; put it in quotes",
+            crate::text::shorten(digits, 40)
+        ))),
+        None => Ok(value),
+    }
+}
+
+/// The first integer in valid JSON that no machine number stands for.
+fn inexact_integer(json: &str) -> Option<&str> {
+    let (mut is_in_a_string, mut is_escaped) = (false, false);
+    let separates = move |c: char| {
+        is_in_a_string ^= c == '"' && !is_escaped;
+        is_escaped = c == '\\' && !is_escaped;
+        is_in_a_string || !(c.is_ascii_digit() || "+-.eE".contains(c))
+    };
+    let loses_digits = |number: &&str| {
+        let fits = number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok();
+        !fits
+            && !number.contains(['.', 'e', 'E'])
+            && number.parse::<f64>().is_ok_and(|read| read.to_string() != *number)
+    };
+    json.split(separates).find(loses_digits)
 }
 
 /// The levels of lists and objects in a value.
@@ -149,6 +176,22 @@ mod tests {
         assert_eq!(depth(&parse(&nested(100)).unwrap()), 100);
         assert!(parse(&nested(101)).unwrap_err().to_string().contains("limit of 100"));
         assert!(parse(&"[".repeat(1_000_000)).is_err());
+    }
+
+    #[test]
+    fn a_number_keeps_its_digits_or_is_refused() {
+        for exact in [
+            "18446744073709551615",
+            "36893488147419103000",
+            "1e300",
+            r#"["\\", "\"25000000000000000001", 1e30]"#,
+        ] {
+            assert!(parse(exact).is_ok(), "{exact}");
+        }
+        for inexact in ["25000000000000000001", r#"{"a\\": [-9400111899223344556677]}"#] {
+            assert!(parse(inexact).unwrap_err().to_string().contains("put it in quotes"), "{inexact}");
+        }
+        assert_eq!(parse("-131.62887199593555").unwrap().to_string(), "-131.62887199593555");
     }
 
     #[test]

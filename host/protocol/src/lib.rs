@@ -9,7 +9,7 @@ pub mod limits;
 pub mod model;
 pub mod text;
 
-pub use change::{FileChange, FileState};
+pub use change::{Attributes, FileChange, FileState, decode_name, display_name, encode_name};
 pub use event::{Event, Message, Sender, TurnStatus, topic};
 pub use failure::{Failure, FailureKind, StoredFailure};
 pub use ids::{ConversationId, TurnId, random_hex};

@@ -223,7 +223,8 @@ pub const JOURNAL_BYTES: u64 = 1 << 30;
 pub const SURVEYED_PATHS: usize = 200_000;
 /// A larger file is not copied before a command.
 pub const SURVEYED_FILE_BYTES: u64 = 64 << 20;
-pub const UNDO_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// Only days with an entry count, so that a wrong clock cannot age the log.
+pub const UNDO_DAYS: u16 = 30;
 /// Contents, before and after, over all entries. The newest entry is kept whatever its size.
 pub const UNDO_BYTES: u64 = 2 << 30;
 /// A larger file is named in a diff, but not compared.
@@ -231,6 +232,18 @@ pub const DIFFED_FILE_BYTES: u64 = 1 << 20;
 pub const DIFF_BYTES: usize = 4 * MIB;
 /// How long a question waits by default, before it counts as a no.
 pub const APPROVAL_TIME: Duration = Duration::from_secs(300);
+
+// Isolation.
+
+/// Times that a call runs again after a conflict before it locks all that it could touch.
+pub const RESTARTS_BEFORE_FULL_LOCK: u32 = 3;
+/// Locks that a call holds before it locks whole folders, and then the whole workspace or store.
+pub const LOCKS_ON_NAMES: usize = 256;
+pub const LOCKS_ON_FOLDERS: usize = 512;
+/// A call that waits longer for another says so.
+pub const UNANNOUNCED_WAIT: Duration = Duration::from_secs(1);
+/// How long a commit or a rollback waits for a free file descriptor.
+pub const DESCRIPTOR_WAIT: Duration = Duration::from_secs(30);
 
 // All calls together.
 

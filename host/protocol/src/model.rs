@@ -25,6 +25,9 @@ pub struct Request {
     /// A JSON Schema for the answer's text.
     pub schema: Option<Value>,
     pub effort: Option<Effort>,
+    /// Text that runs out of tokens ends with a note. Otherwise that is a failure. Only the host sets it.
+    #[serde(skip)]
+    pub may_be_cut: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -85,6 +85,13 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     })
 }
 
+/// Whether the two differ only in case and separators, or by a letter, or by two in a long word.
+pub fn is_a_slip(word: &str, known: &str) -> bool {
+    let plain = |word: &str| word.to_lowercase().replace(['_', '-'], "");
+    let most = if known.len() < 6 { 1 } else { 2 };
+    word.len().abs_diff(known.len()) <= 4 && strsim::damerau_levenshtein(&plain(word), &plain(known)) <= most
+}
+
 /// The end of a message about an unknown word: the nearest known one, or else what is known.
 pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const LISTED: usize = 20;

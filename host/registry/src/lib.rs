@@ -40,6 +40,12 @@ use crate::loader::Loader;
 use crate::location::{Location, Purpose};
 use crate::slot::{Shared, Slot};
 
+/// The version of the neuro in a folder or a file, if it can be read. Nothing is compiled.
+pub fn version_at(path: &Path) -> Option<String> {
+    let location = if path.is_dir() { Location::of_folder } else { Location::of_file }(path.into());
+    Some(loader::version_of(&location.read(Purpose::Loading).ok()?.pack()))
+}
+
 pub struct Registry {
     /// The first that has a name wins it.
     roots: Vec<PathBuf>,

@@ -26,6 +26,10 @@ pub async fn load_script_engine(sandbox: &dyn Sandbox) -> Result<Arc<dyn Program
         .program(&Entry::Run)
 }
 
+pub(crate) fn version_of(packed: &[u8]) -> String {
+    hex::encode(<sha2::Sha256 as sha2::Digest>::digest(packed))
+}
+
 impl Loader {
     pub fn new(sandbox: Arc<dyn Sandbox>, versions: Option<PathBuf>) -> Self {
         Self { sandbox, versions, script_engine: OnceCell::new() }
@@ -77,9 +81,9 @@ impl Loader {
 
     /// Returns its version. If it cannot be kept, a replay says so.
     fn keep(&self, package: &Package) -> String {
-        let Some(folder) = &self.versions else { return String::new() };
         let packed = package.pack();
-        let version = hex::encode(<sha2::Sha256 as sha2::Digest>::digest(&packed));
+        let version = version_of(&packed);
+        let Some(folder) = &self.versions else { return version };
         let path = folder.join(format!("{version}.wasm"));
         if std::fs::File::open(&path)
             .and_then(|kept| kept.set_modified(std::time::SystemTime::now()))

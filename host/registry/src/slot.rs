@@ -5,12 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use sha2::{Digest, Sha256};
 use tokio::sync::broadcast;
 
 use crate::files::read_manifest;
 use crate::last_good::LastGood;
-use crate::loader::Loader;
+use crate::loader::{Loader, version_of};
 use crate::location::{Location, Purpose, Stamp};
 use crate::package::Contents;
 use crate::{Change, Listing, Neuro, Origin, Problem};
@@ -242,7 +241,7 @@ impl Slot {
         let read = tokio::task::spawn_blocking(move || {
             let package = from.read(Purpose::Loading)?;
             let packed = package.pack();
-            Ok::<_, String>((package, hex::encode(Sha256::digest(&packed)), packed))
+            Ok::<_, String>((package, version_of(&packed), packed))
         });
         let (package, digest, packed) = read.await.map_err(|error| error.to_string())??;
         let neuros = self.shared.loader.load(&package, &self.origin(), &code_name).await?;

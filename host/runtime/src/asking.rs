@@ -5,14 +5,16 @@ use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use neo_model::Model;
+use neo_policy::COMPACTOR;
 use neo_policy::sandbox::Completion;
 use neo_protocol::model::{BYTES_PER_TOKEN, Entry, ModelError, Piece, Request, Role, Usage};
 use neo_protocol::{Failure, topic};
 use neo_store::NewEvent;
 use serde_json::json;
 
-use crate::ModelCall;
+use crate::call::Part;
 use crate::services::CallServices;
+use crate::{ModelCall, community};
 
 /// One question. If it is dropped halfway, what came is still charged to the turn.
 struct Tab {
@@ -31,6 +33,10 @@ impl CallServices {
         let model = scope.model_for(&self.neuro.manifest.name).ok_or(neo_model::NO_MODEL)?;
         scope.meter.admit(&model)?;
         request.effort = scope.runtime.effort_in(&scope.state.lock());
+        // A person sees where their reply breaks off. Any other answer is data, and half of it would pass for all.
+        request.may_be_cut =
+            self.voice.part == Part::Role && scope.lane.is_none() || self.neuro.manifest.name == COMPACTOR;
+        community::clean_request(&mut request, &self.tracker.all());
         self.add_instructions(&mut request);
         self.restore_answers(&mut request);
         let (sent, began) = (request.bytes(), Instant::now());

@@ -1,6 +1,7 @@
 //! Records what each call was granted, used, touched and was refused.
 //!
-//! A call that touched anything waits for its record's commit. One that only computed does not,
+//! A call that changed anything stores its record with its changes. One that touched anything waits for its
+//! record's commit. One that only computed does not,
 //! since a commit costs more than such a call: its record goes with the next, or in a moment.
 
 use std::sync::Arc;
@@ -54,22 +55,29 @@ struct Record<'a> {
 }
 
 impl Entry {
-    fn into_row(self, metrics: &Metrics) -> (String, String) {
+    fn outcome(&self) -> &'static str {
+        self.failure.map_or("ok", FailureKind::as_str)
+    }
+
+    pub fn count(&self, metrics: &Metrics) {
+        metrics.call(&self.neuro.manifest.name, self.outcome(), self.elapsed.as_secs_f64(), self.fuel);
+        self.touched.workers.iter().for_each(|worker| metrics.ran_on(worker));
+    }
+
+    pub fn row(&self) -> (String, String) {
         let record = Record {
             ts: humantime::format_rfc3339_millis(self.started.max(SystemTime::UNIX_EPOCH)).to_string(),
             neuro: &self.neuro.manifest.name,
             origin: self.neuro.origin.to_string(),
             turn: self.place.as_ref().map(|(turn, _)| *turn),
             node: self.place.as_ref().map(|(_, node)| node.as_str()),
-            outcome: self.failure.map_or("ok", FailureKind::as_str),
+            outcome: self.outcome(),
             ms: self.elapsed.as_micros() as f64 / 1000.0,
             fuel: self.fuel,
             peak_memory: self.peak_memory,
             grant: self.grant.as_deref(),
             touched: &self.touched,
         };
-        metrics.call(record.neuro, record.outcome, self.elapsed.as_secs_f64(), self.fuel);
-        self.touched.workers.iter().for_each(|worker| metrics.ran_on(worker));
         (record.neuro.to_owned(), serde_json::to_string(&record).unwrap_or_else(|_| "{}".into()))
     }
 }
@@ -103,8 +111,13 @@ impl Runtime {
 
     /// Returns once every record so far is committed, even those that another flush has taken.
     pub(crate) async fn flush_audit(&self) -> Result<(), Failure> {
+        Ok(self.0.store.audit(self.waiting_audit_rows()).await?)
+    }
+
+    /// They are taken only when this is read, on the writer's thread.
+    pub(crate) fn waiting_audit_rows(&self) -> impl Iterator<Item = (String, String)> + use<> {
         let (runtime, counting) = (self.clone(), self.clone());
         let taken = std::iter::once(()).flat_map(move |()| std::mem::take(&mut *runtime.0.audit.0.lock()));
-        Ok(self.0.store.audit(taken.map(move |entry| entry.into_row(&counting.0.metrics))).await?)
+        taken.inspect(move |entry| entry.count(&counting.0.metrics)).map(|entry| entry.row())
     }
 }

@@ -1,7 +1,7 @@
 //! What a bundled neuro can ask of Neo beyond the public world: projects, todos, sub-agents and drafts.
 
 use async_trait::async_trait;
-use neo_policy::sandbox::{Backstage, DraftFiles};
+use neo_policy::sandbox::{Backstage, DraftFiles, LockMode};
 use neo_protocol::Failure;
 use serde_json::{Value, json};
 
@@ -13,15 +13,7 @@ use crate::services::CallServices;
 #[async_trait]
 impl Backstage for CallServices {
     async fn variable_names(&self, prefix: String) -> Result<Vec<String>, Failure> {
-        let space = self.variable_space();
-        if self.scope.journal.is_some() {
-            return Ok(self.store().keys(space, prefix).await?);
-        }
-        let variables = self.scope.variables.lock();
-        let all = variables.get(&(space.neuro, space.origin)).into_iter().flat_map(|own| own.keys());
-        let mut names: Vec<String> = all.filter(|name| name.starts_with(&prefix)).cloned().collect();
-        names.sort();
-        Ok(names)
+        self.locked_variables(None, LockMode::List)?.keys(self.store(), &prefix).await
     }
 
     fn workspace(&self) -> String {
@@ -79,6 +71,7 @@ impl Backstage for CallServices {
     }
 
     async fn save_neuro(&self, files: DraftFiles) -> Result<String, Failure> {
+        self.transaction.make_irrevocable()?;
         let (scope, node) = (self.scope.clone(), self.voice.id.clone());
         to_its_end(async move { scope.save_draft(node, files).await }).await
     }

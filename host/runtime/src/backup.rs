@@ -1,13 +1,15 @@
 //! A copy of the home as it is at one moment, made while turns go on.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
+use neo_policy::Access;
 use neo_protocol::Failure;
 use serde::Serialize;
 
 use crate::Runtime;
-use crate::settle::blocking;
+use crate::blocking;
 
 /// What a build makes again.
 const LEFT_OUT: [&str; 3] = ["target", "node_modules", ".venv"];
@@ -35,11 +37,15 @@ impl Runtime {
                 path.display()
             )));
         };
-        let sources =
-            [home.config(), home.lock_file(), home.profiles(), home.skills(), self.undo_store().contents()];
+        let undo = self.undo_store().contents();
+        let mut sources = vec![home.config(), home.lock_file(), home.profiles(), home.skills()];
         fs::create_dir_all(folder).map_err(cannot)?;
         if folder.canonicalize().is_ok_and(|real| {
-            sources.iter().flat_map(|source| source.canonicalize()).any(|source| real.starts_with(source))
+            sources
+                .iter()
+                .chain([&undo])
+                .flat_map(|source| source.canonicalize())
+                .any(|source| real.starts_with(source))
         }) {
             return Err(Failure::invalid_input("that is inside what would be copied; choose another place"));
         }
@@ -54,7 +60,11 @@ impl Runtime {
         // So that no content which the copy refers to is collected before it is copied.
         let _lock = self.lock_undo().await?;
         self.flush_audit().await?;
-        self.0.store.copy_to(database.clone()).await?;
+        let logged = match self.0.store.copy_to(database.clone()).await {
+            Err(neo_store::Error::Copy(why)) => return Err(cannot(io::Error::other(why))),
+            logged => logged?,
+        };
+        sources.extend(without_secrets(&logged).map(|hash| undo.join(hash)));
         let target = path.clone();
         let finish = move || {
             fs::set_permissions(&database, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
@@ -75,7 +85,16 @@ impl Runtime {
     }
 }
 
-/// A link stays a link. What vanishes meanwhile is left out.
+/// The contents that the undo log needs, but for any that a secret file has had.
+fn without_secrets(logged: &[(String, String)]) -> impl Iterator<Item = &String> {
+    let hashes = |is_secret| -> HashSet<&String> {
+        logged.iter().filter(|(path, _)| Access::is_secret(path) == is_secret).map(|(_, hash)| hash).collect()
+    };
+    let secret = hashes(true);
+    hashes(false).into_iter().filter(move |hash| !secret.contains(hash))
+}
+
+/// A link stays a link. Secret files are left out, as is what vanishes meanwhile.
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let copying = || {
         let kind = from.symlink_metadata()?.file_type();
@@ -90,7 +109,8 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         let is_a_neuro = neo_registry::files::has_manifest(from);
         for entry in from.read_dir()? {
             let name = entry?.file_name();
-            if !(is_a_neuro && LEFT_OUT.iter().any(|built| name == *built)) {
+            let is_built = is_a_neuro && LEFT_OUT.iter().any(|built| name == *built);
+            if !is_built && !Access::is_secret(&name.to_string_lossy()) {
                 copy(&from.join(&name), &to.join(&name))?;
             }
         }
@@ -109,7 +129,7 @@ impl fmt::Display for Backup {
                 "stop Neo, delete neo.db-wal if it is there, and put this in place of neo.db",
             ),
             false => (
-                "Neo's home, without secrets, the token or your signing key,",
+                "Neo's home, without secrets, files such as .env, the token or your signing key,",
                 "stop Neo, and put this in place of the home",
             ),
         };

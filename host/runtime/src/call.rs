@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant, SystemTime};
 
-use neo_policy::Grant;
 use neo_policy::sandbox::{Bounds, Call, Outcome, Report, Services};
-use neo_protocol::{Failure, FailureKind, Object};
+use neo_policy::{Capability, Grant};
+use neo_protocol::{Failure, FailureKind, Object, topic};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::audit::Entry;
+use crate::commit::Changes;
 use crate::guard::{Given, Output};
 use crate::hooks::Subject;
 use crate::lane::{Delegated, Starter};
@@ -19,7 +20,9 @@ use crate::permission::Clearance;
 use crate::recording::Slot;
 use crate::replay::Taped;
 use crate::scope::Scope;
-use crate::services::CallServices;
+use crate::services::{CallServices, own_space};
+use crate::transaction::CallTransaction;
+use crate::values::{Backing, Values};
 use crate::{Neuro, Runtime, community, presence};
 
 /// How a call went.
@@ -31,6 +34,8 @@ pub struct Called {
     pub(crate) output: Output,
     /// It did something that a second try would do twice.
     pub(crate) is_spent: bool,
+    /// It left a change in files or stored values.
+    pub(crate) has_changed: bool,
 }
 
 impl From<Failure> for Called {
@@ -41,6 +46,7 @@ impl From<Failure> for Called {
             elapsed: Duration::ZERO,
             output: Output::default(),
             is_spent: false,
+            has_changed: false,
         }
     }
 }
@@ -177,7 +183,10 @@ impl Scope {
             None => self.make(neuro, params, voice, clearance, slot.as_mut(), cancel).await,
         };
         slot.inspect(|slot| slot.end(&called));
-        self.lane.iter().for_each(|lane| _ = lane.is_spent.fetch_or(called.is_spent, Ordering::Relaxed));
+        if let Some(lane) = &self.lane {
+            // Its changes are committed, and stay even if the lane fails later.
+            lane.is_spent.fetch_or(called.is_spent || called.has_changed, Ordering::Relaxed);
+        }
         called
     }
 
@@ -195,11 +204,17 @@ impl Scope {
         let (mut grant, mut journal, mut services, mut inputs) = (None, None, None, None);
         let outcome = match self.prepare(neuro, params, voice, clearance, slot.as_deref(), cancel) {
             Ok((call, own)) => {
-                (grant, journal, services) =
-                    (Some(call.grant.clone()), call.bounds.journal.clone(), Some(own));
+                (grant, journal) = (Some(call.grant.clone()), call.bounds.journal.clone());
                 inputs = neuro.plan.as_ref().map(|_| call.params.clone());
                 slot.iter_mut().for_each(|slot| slot.begin(&call, clearance.approved));
-                neuro.program.call(call).await
+                let on_wait = || {
+                    let message = "it waits for another call that is using the same files or data";
+                    let (id, neuro) = (&own.voice.id, &neuro.manifest.name);
+                    self.pass(topic::WARNING, json!({ "id": id, "neuro": neuro, "message": message }));
+                };
+                let outcome = own.transaction.run(&*neuro.program, call, on_wait).await;
+                services = Some(own);
+                outcome
             }
             Err(failure) => failure.into(),
         };
@@ -211,25 +226,29 @@ impl Scope {
             .iter()
             .for_each(|journal| _ = journal.is_interrupted.fetch_or(is_interrupted, Ordering::Relaxed));
         let is_a_strangers = neuro.is_a_strangers();
-        let Outcome { result, report } = if is_a_strangers { community::clean(outcome) } else { outcome };
+        let Outcome { result, mut report } = outcome;
+        if is_a_strangers {
+            report.logs = neo_protocol::text::visible(&report.logs);
+        }
         let delegated = match services.as_ref().filter(|_| result.is_ok()) {
-            Some(services) => self.delegate(services, inputs, cancel).await,
+            Some(services) => self.delegate(services, inputs, slot.as_deref(), cancel).await,
             None => None,
         };
-        slot.iter_mut().for_each(|slot| slot.delegates = delegated.is_some());
+        let delegates = delegated.is_some();
+        slot.iter_mut().for_each(|slot| slot.delegates = delegates);
         let Delegated { result, output, is_spent } = delegated.unwrap_or_else(|| {
             Delegated::of(result.and_then(|output| neuro.manifest.read_output(&output)), &[])
         });
         let result = if is_a_strangers { result.map_err(community::clean_failure) } else { result };
         let is_spent = is_spent || is_interrupted || !report.touched.irreversible.is_empty();
-        let mut called = Called { result, report, elapsed: clock.elapsed(), output, is_spent };
+        let has_changed = delegates && is_spent;
+        let mut called = Called { result, report, elapsed: clock.elapsed(), output, is_spent, has_changed };
         if let Some(tracker) = services.as_ref().map(|services| &services.tracker) {
             called.output.add(&tracker.output(neuro, &called.report.touched));
             // Even after a failure, since not all that a command writes is rolled back.
             let labelled = self.label_files(neuro, tracker, &called.report.touched).await;
             called.result = called.result.and_then(|output| labelled.map(|()| output));
         }
-        self.keep_or_roll_back(&mut called, journal, slot.as_deref(), cancel).await;
         let Report { fuel, peak_memory, touched, .. } = &called.report;
         let entry = Entry {
             started,
@@ -242,8 +261,9 @@ impl Scope {
             peak_memory: *peak_memory,
             touched: touched.clone(),
         };
-        let audited = self.runtime.audit(entry).await;
-        called.result = called.result.and_then(|output| audited.map(|()| output));
+        let changes =
+            Changes { transaction: services.as_ref().map(|services| &*services.transaction), journal };
+        self.commit_or_roll_back(&mut called, changes, entry, slot.as_deref(), cancel).await;
         called
     }
 
@@ -252,9 +272,15 @@ impl Scope {
         self: &Arc<Self>,
         services: &CallServices,
         inputs: Option<String>,
+        slot: Option<&Slot>,
         cancel: &CancellationToken,
     ) -> Option<Delegated> {
-        let key = services.intent.as_ref().map_or("", |intent| &intent.key);
+        let delegation = services.delegation.lock().take();
+        if inputs.is_some() || delegation.is_some() {
+            // It has changed nothing itself, and the calls that it starts must not wait for it.
+            services.transaction.release();
+        }
+        let key = slot.map_or("", |slot| &slot.intent.key);
         let (neuro, starter) = (&services.neuro, Starter { node: &services.voice.id, key, cancel });
         if let Some(inputs) = inputs {
             return Some(
@@ -267,8 +293,7 @@ impl Scope {
                 .await,
             );
         }
-        let delegation = services.delegation.lock().take()?;
-        Some(self.run_agents(neuro, starter, delegation, services.tracker.all()).await)
+        Some(self.run_agents(neuro, starter, delegation?, services.tracker.all()).await)
     }
 
     fn prepare(
@@ -288,7 +313,15 @@ impl Scope {
         let grant = if clearance.approved { grant.approve() } else { grant };
         let is_capped = runtime.0.pretence.as_ref().is_some_and(|pretence| pretence.caps_limits());
         let grant = if is_capped { grant.without_raised_limits() } else { grant };
-        let grant = grant.with_fuel_at_most(self.meter.fuel_left()?.unwrap_or(u64::MAX));
+        let grant = Arc::new(grant.with_fuel_at_most(self.meter.fuel_left()?.unwrap_or(u64::MAX)));
+        let transaction = Arc::new(CallTransaction::new(
+            runtime.clone(),
+            grant.clone(),
+            slot.map(|slot| slot.intent.clone()),
+            grant.has(Capability::Store).then(|| Values::new(own_space(neuro), Backing::Database(None))),
+            (grant.has(Capability::Conversation) || grant.has(Capability::Drafts))
+                .then(|| self.variables_of(neuro)),
+        ));
         let services = Arc::new(CallServices {
             scope: self.clone(),
             neuro: neuro.clone(),
@@ -297,7 +330,7 @@ impl Scope {
             results: clearance.results,
             streamed: Arc::default(),
             delegation: Arc::default(),
-            intent: slot.map(|slot| slot.intent.clone()),
+            transaction: transaction.clone(),
         });
         let (tape, behind): (_, Arc<dyn Services>) =
             match (&runtime.0.pretence, slot.and_then(|slot| slot.tape.clone())) {
@@ -307,13 +340,17 @@ impl Scope {
                 }
                 (None, None) => (None, services.clone()),
             };
-        let witness = slot.map(|slot| slot.intent.clone() as _);
         let journal = grant.changes_files().then(|| self.journal_place()).transpose()?;
         let call = Call {
             params: Value::Object(params).to_string(),
             prompt: neuro.prompt.clone(),
-            bounds: Arc::new(Bounds { journal, tape, witness, ..runtime.bounds(&grant)? }),
-            grant: Arc::new(grant),
+            bounds: Arc::new(Bounds {
+                journal,
+                tape,
+                transaction: Some(transaction),
+                ..runtime.bounds(&grant)?
+            }),
+            grant,
             services: Some(behind),
             cancel: cancel.clone(),
         };

@@ -1,9 +1,10 @@
 //! An installed neuro's words are data. This cleans, caps and marks them on their way to a model or a person.
+//! On their way to another neuro or a file they stay as they are.
 
 use neo_plan::Record;
 use neo_policy::flow::{Labels, Source};
-use neo_policy::sandbox::Outcome;
 use neo_policy::{Consent, Manifest};
+use neo_protocol::model::{Entry, Request};
 use neo_protocol::{Failure, json, limits, text};
 use neo_registry::Listing;
 use serde_json::{Value, json};
@@ -25,22 +26,30 @@ pub(crate) fn clean_signature(manifest: &Manifest) -> Value {
     signature
 }
 
-/// This comes before the output is checked, so that what is checked is what is passed on.
-pub(crate) fn clean(Outcome { result, mut report }: Outcome) -> Outcome {
-    let clean_output = |output: String| {
-        let Some(parsed) =
-            (output.len() <= limits::OUTPUT_BYTES).then(|| json::parse(&output).ok()).flatten()
-        else {
-            return output;
-        };
-        let mut cleaned = json::rewrite(parsed, &text::visible);
-        if let Some(Value::String(reply)) = cleaned.get_mut("reply") {
-            *reply = text::shorten(reply, limits::COMMUNITY_TEXT_CHARS).into_owned();
+fn is_from_a_neuro(labels: &Labels) -> bool {
+    labels.untrusted.iter().any(|source| matches!(source, Source::Neuro(_) | Source::Others))
+}
+
+/// What a person is shown of an installed neuro's `reply`.
+pub(crate) fn clean_reply(reply: &str) -> String {
+    text::shorten(&text::visible(reply), limits::COMMUNITY_TEXT_CHARS).into_owned()
+}
+
+/// For any text that a person is shown. `quoted` is whose words it may hold.
+pub(crate) fn clean_text(words: String, quoted: &Labels) -> String {
+    if is_from_a_neuro(quoted) { text::visible(&words) } else { words }
+}
+
+/// `seen` is all that has come into the call that asks.
+pub(crate) fn clean_request(request: &mut Request, seen: &Labels) {
+    for entry in request.messages.iter_mut().filter(|_| is_from_a_neuro(seen)) {
+        match entry {
+            Entry::Text(_, words) => *words = text::visible(words),
+            Entry::Exchange(_, results) => {
+                results.iter_mut().for_each(|result| *result = text::visible(result))
+            }
         }
-        cleaned.to_string()
-    };
-    report.logs = text::visible(&report.logs);
-    Outcome { result: result.map(clean_output), report }
+    }
 }
 
 pub(crate) fn clean_failure(failure: Failure) -> Failure {
@@ -93,10 +102,9 @@ impl Scope {
             if quoted.may_quote_a_stranger() {
                 entry["untrusted"] = true.into();
             }
-            let is_from_a_neuro =
-                quoted.untrusted.iter().any(|source| matches!(source, Source::Neuro(_) | Source::Others));
-            for part in ["params", "out"].into_iter().filter(|_| is_from_a_neuro) {
+            for part in ["params", "out"].into_iter().filter(|_| is_from_a_neuro(&quoted)) {
                 let Some(value) = entry.get_mut(part) else { continue };
+                *value = json::rewrite(value.take(), &text::visible);
                 if let std::borrow::Cow::Owned(start) =
                     text::shorten(&value.to_string(), limits::COMMUNITY_TEXT_CHARS)
                 {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use neo_protocol::{Failure, FileChange, FileState, limits, text};
+use neo_protocol::{Failure, FileChange, FileState, display_name, limits, text};
 use neo_workspace::UndoStore;
 use similar::TextDiff;
 
@@ -22,7 +22,8 @@ pub(crate) fn unified(store: &UndoStore, changes: &[FileChange]) -> Result<Strin
 }
 
 fn one(store: &UndoStore, FileChange { path, before, after, .. }: &FileChange) -> Result<String, Failure> {
-    let path = if path.contains('\n') { format!("{path:?}") } else { path.clone() };
+    let path = display_name(path);
+    let path = if path.contains('\n') { format!("{path:?}") } else { path };
     let read = |state| -> Result<_, Failure> {
         let bytes = store.content(state, limits::DIFFED_FILE_BYTES)?;
         Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| !text.contains('\0')))
@@ -47,8 +48,8 @@ fn describe(state: &FileState) -> String {
     match state {
         FileState::Absent => "nothing".into(),
         FileState::File { size, mode, .. } => format!("a file of {size} bytes, mode {mode:o}"),
-        FileState::Folder { mode } => format!("a folder, mode {mode:o}"),
-        FileState::Link { target } => format!("a link to {}", text::one_line(target)),
+        FileState::Folder { mode, .. } => format!("a folder, mode {mode:o}"),
+        FileState::Link { target } => format!("a link to {}", text::one_line(&display_name(target))),
         FileState::Other => "something that Neo cannot read".into(),
     }
 }

@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use neo_plan::{Attempt, Ending, Node, OnError, Record, Runner};
+use neo_plan::{Attempt, Effects, Ending, Node, OnError, Record, Runner};
+use neo_policy::Touched;
 use neo_protocol::{Failure, FailureKind, Object, limits, text, topic};
 use neo_store::NewEvent;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::Neuro;
 use crate::call::{Part, Voice};
 use crate::guard::{Foreseen, Judged, Output};
 use crate::hooks::Subject;
@@ -22,6 +22,7 @@ use crate::permission::{Clearance, Needs};
 use crate::plans::Pinned;
 use crate::recording::Reach;
 use crate::scope::Scope;
+use crate::{Neuro, community};
 
 /// The wait before a node's first retry. The nth waits n times as long.
 const RETRY_DELAY: Duration = Duration::from_millis(100);
@@ -52,6 +53,7 @@ impl Scope {
     pub async fn reply_event(&self, reply: String, output: &Output) -> NewEvent {
         let notice = self.label_what_is_said(&output.labels).await.is_err();
         let untrusted = output.quoted.may_quote_a_stranger();
+        let reply = community::clean_text(reply, &output.quoted);
         NewEvent { notice, untrusted, ..NewEvent::new(topic::ASSISTANT, reply.into()) }
     }
 }
@@ -226,7 +228,7 @@ impl Runner for NodeRunner<'_> {
     ) -> Attempt {
         let clearance = match &running.clearance {
             Ok(clearance) => clearance,
-            Err(refusal) => return Attempt { result: Err(refusal.clone()), irreversible: false },
+            Err(refusal) => return Attempt { result: Err(refusal.clone()), effects: Effects::default() },
         };
         if !self.scope.setting.profile.hooks.before.is_empty() {
             let (id, neuro, labels) =
@@ -236,7 +238,7 @@ impl Runner for NodeRunner<'_> {
                 .run_before_hooks(Subject { id, neuro, params: &params.clone().into(), labels })
                 .await
             {
-                return Attempt { result: Err(refusal), irreversible: false };
+                return Attempt { result: Err(refusal), effects: Effects::default() };
             }
         }
         if retry > 0 && clearance.ended_with.is_none() {
@@ -259,7 +261,11 @@ impl Runner for NodeRunner<'_> {
             spent.logs += &called.report.logs;
         }
         spent.reach.add(&called.report.touched);
-        Attempt { result: called.result, irreversible: called.is_spent }
+        let Touched { read, written, .. } = called.report.touched;
+        let written = if called.has_changed { written } else { Default::default() };
+        let effects =
+            Effects { is_irreversible: called.is_spent, has_changed: called.has_changed, read, written };
+        Attempt { result: called.result, effects }
     }
 
     async fn end(&self, node: &Node, running: Running, record: &Record) {
@@ -267,8 +273,15 @@ impl Runner for NodeRunner<'_> {
         let mut events = Vec::from_iter(running.untold.into_inner());
         events.extend(log_event(&node.id, &node.neuro, &logs));
         let replies = record.outputs(node).iter().filter_map(|out| out["reply"].as_str());
-        let replies: Vec<&str> =
-            replies.filter(|reply| !node.referred_to && !reply.trim().is_empty()).collect();
+        let shown = |reply: &str| match running.neuro.is_a_strangers() {
+            true => community::clean_reply(reply),
+            false => reply.to_owned(),
+        };
+        let replies: Vec<String> = replies
+            .filter(|_| !node.referred_to)
+            .map(shown)
+            .filter(|reply| !reply.trim().is_empty())
+            .collect();
         if !replies.is_empty() {
             self.replied.store(true, Ordering::Relaxed);
             let output = self.scope.marks.lock().output(&node.id);
@@ -278,7 +291,7 @@ impl Runner for NodeRunner<'_> {
             Err(failure) if failure.kind != FailureKind::Cancelled => (node.on_error != OnError::Skip
                 || failure.kind == FailureKind::Denied)
                 .then(|| NewEvent::notice(failure_notice(&node.neuro, failure))),
-            // A command's rollback may have taken the person's own edits with it.
+            // Its rollback may have left changes in place.
             Err(failure) if *failure != Failure::cancelled() => {
                 Some(NewEvent::notice(format!("⚠️ {}: {failure}", node.neuro)))
             }

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use neo_locks::{LockMode, LockSet, Locks};
 use neo_policy::sandbox::JournalPlace;
-use neo_protocol::{Failure, FileChange, FileState, TurnId, text};
+use neo_protocol::{Failure, FileChange, FileState, TurnId, display_name, limits, text};
 use neo_store::{Changeset, Pick, State};
 use neo_workspace::Restore;
 use serde::Serialize;
 
-use crate::settle::blocking;
+use crate::blocking;
 use crate::{Runtime, diff};
 
 const CHANGES: [&str; 3] = ["created", "changed", "deleted"];
@@ -96,12 +97,12 @@ impl Runtime {
         force: bool,
     ) -> Result<Restored, Failure> {
         self.recover().await?;
-        let _lock = self.lock_undo().await?;
         let (verb, default, state) = match direction {
             Direction::Undo => ("undo", Pick::Latest, State::Undone),
             Direction::Redo => ("redo", Pick::LastUndone, State::Done),
         };
-        let Changeset { id, state: was, changes, .. } = self.pick(id, default, verb).await?;
+        let (Changeset { id, state: was, changes, .. }, _locks) =
+            self.pick_and_lock(id, default, verb).await?;
         if (was == State::Done) == (state == State::Done) {
             return Err(Failure::failed(format!("entry {id} is {} already", was.name())));
         }
@@ -146,6 +147,31 @@ impl Runtime {
         Ok(Restored { entry: self.pick(Some(id), default, verb).await?.into(), overwritten })
     }
 
+    /// An entry, with no call at work on its files and no other undo under way.
+    async fn pick_and_lock(
+        &self,
+        id: Option<i64>,
+        default: Pick,
+        verb: &str,
+    ) -> Result<(Changeset, (Locks, std::fs::File)), Failure> {
+        let file = |change: &FileChange| self.0.locks.file(&change.path);
+        let mut changeset = self.pick(id, default, verb).await?;
+        loop {
+            let mut wanted = LockSet::default();
+            if changeset.changes.len() > limits::LOCKS_ON_FOLDERS {
+                wanted.add(&self.0.locks.file(""), LockMode::Write);
+            } else {
+                changeset.changes.iter().for_each(|change| wanted.add(&file(change), LockMode::Replace));
+            }
+            let locks = (self.wait_for_locks(&wanted).await?, self.lock_undo().await?);
+            // Meanwhile its turn may have added to it, or another entry may have become the latest.
+            changeset = self.pick(id, default, verb).await?;
+            if changeset.changes.iter().all(|change| wanted.covers(&file(change), LockMode::Replace)) {
+                return Ok((changeset, locks));
+            }
+        }
+    }
+
     async fn pick(&self, id: Option<i64>, default: Pick, verb: &str) -> Result<Changeset, Failure> {
         let found = self.0.store.changeset(self.workspace_key(), id.map_or(default, Pick::Id)).await?;
         found.ok_or_else(|| match id {
@@ -169,7 +195,7 @@ impl From<Changeset> for LogEntry {
                 (_, FileState::Absent) => "deleted",
                 _ => "changed",
             },
-            path: change.path,
+            path: display_name(&change.path),
         };
         let files = changes.into_iter().filter(|change| change.before != change.after).map(file).collect();
         Self { id, ts, title, turn, state, files, irreversible: lasting, kept }

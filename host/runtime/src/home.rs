@@ -111,6 +111,10 @@ impl Home {
         self.0.join("run")
     }
 
+    pub(crate) fn lock_table(&self) -> PathBuf {
+        self.run().join(".locks")
+    }
+
     /// The home, and wherever its parts lead: people link them to a dotfiles folder or another disk.
     pub(crate) fn real_paths(&self) -> Vec<PathBuf> {
         let folders = [self.0.clone(), self.0.join("cache"), self.profiles()];

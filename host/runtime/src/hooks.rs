@@ -133,7 +133,16 @@ impl Scope {
         let event = json!({ "hook": moment, "id": id, "neuro": hook, "ok": called.result.is_ok(), "fuel": called.report.fuel, "ms": ms });
         let events =
             log_event(id, hook, &called.report.logs).into_iter().chain([NewEvent::new(topic::HOOK, event)]);
-        (self.record(events.collect()).await.and(called.result), called.output)
+        // Its words go to the person or the planner, and to no file.
+        let clean = |mut out: Object| {
+            for key in ["reply", "reason"].into_iter().filter(|_| neuro.is_a_strangers()) {
+                if let Some(Value::String(words)) = out.get_mut(key) {
+                    *words = crate::community::clean_reply(words);
+                }
+            }
+            out
+        };
+        (self.record(events.collect()).await.and(called.result.map(clean)), called.output)
     }
 }
 

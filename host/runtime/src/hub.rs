@@ -1,14 +1,16 @@
 //! Hands a conversation's events to any number of readers, in order and without gaps.
 //!
 //! The database is the record, and the channel only a shortcut. A reader that falls behind delays
-//! nobody: it drops out of the channel and catches up from the database.
+//! nobody: it drops out of the channel and catches up from the database. Once it has missed a piece of a
+//! reply it gets no more of them, so what it has is always the reply's start.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures::{Stream, stream};
-use neo_protocol::{ConversationId, Event, Failure, json, limits};
+use neo_protocol::{ConversationId, Event, Failure, TurnId, json, limits, topic};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
@@ -28,6 +30,26 @@ enum Live {
     StoredButLarge,
     /// Its seq is that of its turn's last stored event.
     Passing(Arc<Event>),
+    /// Likewise, for a piece of a reply.
+    Delta(DeltaPlace, Arc<Event>),
+}
+
+/// Which reply a piece belongs to, and how many came before it.
+#[derive(Clone, Copy)]
+pub(crate) struct DeltaPlace {
+    reply: u64,
+    index: u64,
+}
+
+impl DeltaPlace {
+    pub fn first() -> Self {
+        static REPLIES: AtomicU64 = AtomicU64::new(0);
+        Self { reply: REPLIES.fetch_add(1, Ordering::Relaxed), index: 0 }
+    }
+
+    pub fn next(self) -> Self {
+        Self { index: self.index + 1, ..self }
+    }
 }
 
 /// Has a channel only for a conversation that is being read.
@@ -43,6 +65,10 @@ impl Hub {
 
     pub fn passing(&self, cid: &ConversationId, event: Event) {
         self.send(cid, || (!is_large(&event)).then(|| Live::Passing(Arc::new(event))));
+    }
+
+    pub fn delta(&self, cid: &ConversationId, place: DeltaPlace, event: Event) {
+        self.send(cid, || (!is_large(&event)).then(|| Live::Delta(place, Arc::new(event))));
     }
 
     fn send(&self, cid: &ConversationId, live: impl FnOnce() -> Option<Live>) {
@@ -65,6 +91,8 @@ struct Reader {
     caught_up_to: u64,
     behind: bool,
     page: VecDeque<Event>,
+    /// How many pieces it has had of each reply in an open turn.
+    pieces: HashMap<(TurnId, u64), u64>,
 }
 
 pub(crate) fn follow(
@@ -81,9 +109,15 @@ pub(crate) fn follow(
         .entry(cid.clone())
         .or_insert_with(|| broadcast::channel(BACKLOG).0)
         .subscribe();
-    let reader =
-        Reader { runtime, cid, live, seq: after, caught_up_to: 0, behind: true, page: VecDeque::new() };
-    stream::try_unfold(reader, |mut reader| async { Ok(Some((reader.next().await?, reader))) })
+    let (page, pieces) = Default::default();
+    let reader = Reader { runtime, cid, live, seq: after, caught_up_to: 0, behind: true, page, pieces };
+    stream::try_unfold(reader, |mut reader| async {
+        let event = reader.next().await?;
+        if event.topic == topic::TASK_DONE {
+            reader.pieces.retain(|(turn, _), _| *turn != event.turn);
+        }
+        Ok(Some((event, reader)))
+    })
 }
 
 impl Reader {
@@ -108,7 +142,14 @@ impl Reader {
                 Ok(Ok(Live::Passing(event))) if event.seq >= self.caught_up_to => {
                     return Ok(Arc::new(Event { seq: self.seq, ..Arc::unwrap_or_clone(event) }));
                 }
-                Ok(Ok(Live::Passing(_))) => {}
+                Ok(Ok(Live::Delta(place, event))) if event.seq >= self.caught_up_to => {
+                    let pieces = self.pieces.entry((event.turn, place.reply)).or_default();
+                    if *pieces == place.index {
+                        *pieces += 1;
+                        return Ok(Arc::new(Event { seq: self.seq, ..Arc::unwrap_or_clone(event) }));
+                    }
+                }
+                Ok(Ok(Live::Passing(_) | Live::Delta(..))) => {}
                 Ok(Ok(Live::StoredButLarge) | Err(_)) => self.behind = true,
                 Err(_) => {
                     // The silence may be a process that died in the middle of a turn.

@@ -9,6 +9,7 @@ use neo_store::{Alongside, NewEvent};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use crate::hub::DeltaPlace;
 use crate::resume::Past;
 use crate::state::Opening;
 use crate::{Authority, Runtime, TurnEnd};
@@ -26,6 +27,8 @@ pub(crate) struct Journal {
     pub calls_ended: AtomicU64,
     /// An effect may or may not have happened, and the person did not want it tried again.
     pub is_interrupted: AtomicBool,
+    /// One of its calls has committed a change.
+    pub has_changed: AtomicBool,
     /// How many calls there have been with each stem.
     stems: Mutex<HashMap<String, u32>>,
     seq: AtomicU64,
@@ -48,6 +51,7 @@ impl Journal {
             alongside,
             calls_ended,
             is_interrupted,
+            has_changed: false.into(),
             stems,
             seq: seq.into(),
             said,
@@ -109,6 +113,12 @@ impl Journal {
         self.pass_at(self.seq.load(Ordering::Relaxed), topic, data);
     }
 
+    /// Likewise for the next piece of a reply.
+    pub fn pass_delta(&self, place: DeltaPlace, data: Value) {
+        let (topic, seq) = (topic::ASSISTANT_DELTA.to_owned(), self.seq.load(Ordering::Relaxed));
+        self.runtime.0.hub.delta(&self.cid, place, Event { topic, data, seq, turn: self.turn });
+    }
+
     fn pass_at(&self, seq: u64, topic: &str, data: Value) {
         self.runtime.0.hub.passing(&self.cid, Event { topic: topic.to_owned(), data, seq, turn: self.turn });
     }
@@ -150,9 +160,16 @@ impl Journal {
             .chain(notice.map(NewEvent::notice))
             .chain([NewEvent::new(topic::TASK_DONE, done(status))]);
         if let Err(failure) = self.record(events.collect()).await {
-            // Readers must not wait for ever. In the database the turn stays open, for the next process.
+            let mut notice = format!("⚠️ {failure}");
+            if self.has_changed.load(Ordering::Relaxed) {
+                notice += ". The calls that had finished keep their changes, which /log shows";
+            }
             status = TurnStatus::Failed;
-            let notice = format!("⚠️ {failure}");
+            if self.runtime.close_later(&self.cid, self.turn, notice.clone()).is_err() {
+                status = TurnStatus::Interrupted;
+                notice += ". The turn's end could not be recorded, so it may go on when Neo starts again";
+            }
+            // Readers must not wait for ever.
             self.pass_at(u64::MAX, topic::ASSISTANT, notice.as_str().into());
             self.pass_at(u64::MAX, topic::TASK_DONE, done(status));
             self.said.lock().push((notice, true));

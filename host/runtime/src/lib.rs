@@ -8,6 +8,7 @@ mod backstage;
 mod backup;
 mod call;
 mod cases;
+mod commit;
 mod community;
 mod config;
 mod conversations;
@@ -25,10 +26,12 @@ mod import;
 mod install;
 mod journal;
 mod lane;
+mod locking;
 mod meter;
 mod metrics;
 mod models;
 mod neuros;
+mod origins;
 mod overview;
 mod permission;
 mod plain_words;
@@ -40,10 +43,10 @@ mod recording;
 mod render;
 mod replay;
 mod resume;
+mod rollback;
 mod scope;
 mod secrets;
 mod services;
-mod settle;
 mod shortlist;
 mod slash;
 mod state;
@@ -54,10 +57,12 @@ mod throwaway;
 mod todos;
 mod tool_servers;
 mod tools;
+mod transaction;
 mod transcripts;
 mod trial;
 mod turn;
 mod usage;
+mod values;
 mod wording;
 mod workflows;
 
@@ -130,6 +135,7 @@ struct Parts {
     models: Arc<neo_model::Models>,
     tuning: config::Tuning,
     store: Store,
+    locks: locking::LockManager,
     registry: Arc<Registry>,
     hub: Hub,
     queue: Queue,
@@ -178,6 +184,7 @@ impl Runtime {
 
         let runtime = Self(Arc::new(Parts {
             store: Store::open(&home.database())?,
+            locks: locking::LockManager::open(&home, &workspace)?,
             registry: Registry::new(
                 roots,
                 home.last_good(),
@@ -214,7 +221,8 @@ impl Runtime {
         let recovered = runtime.recover().await?;
         // Looking sweeps away the lock files of the dead.
         presence::living(&runtime.0.home)?;
-        runtime.forget_removed_neuros().await?;
+        runtime.relocate_origins().await?;
+        runtime.detach_missing_origins().await?;
         Ok((runtime, recovered))
     }
 
@@ -266,6 +274,12 @@ impl Runtime {
         let _ = self.0.port.set(port);
         Presence::on_port(&self.0.home, port)
     }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::task::spawn_blocking(work).await.map_err(Failure::bug)?
 }
 
 fn absolute(path: &Path) -> PathBuf {

@@ -2,19 +2,16 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use neo_policy::{Capabilities, Consent, Denial, Manifest, Standing};
 use neo_protocol::{Failure, text};
 use neo_registry::{Listing, Origin, Pin, Unavailable};
+use neo_store::ConsentChange;
 use serde::Serialize;
 use serde_json::json;
 use tokio::sync::broadcast::error::RecvError;
 
 use crate::{Change, Neuro, Package, Problem, Runtime};
-
-/// How long a folder must stay away to count as removed, rather than as being replaced.
-const REMOVAL_GRACE: Duration = Duration::from_millis(500);
 
 /// A manifest, and where its neuro stands.
 #[derive(Debug, Serialize)]
@@ -39,6 +36,9 @@ pub struct Described {
     /// Why its last good version runs in place of what is on disk.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// Other code of this name left data behind, which this one has only if the person gives it that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_earlier_data: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -53,15 +53,18 @@ pub struct Installed {
 impl Runtime {
     /// A neuro's current version, compiled.
     pub async fn load(&self, name: &str) -> Result<Arc<Neuro>, Failure> {
-        self.0.registry.get(name).await.map_err(|unavailable| match unavailable {
+        let neuro = self.0.registry.get(name).await.map_err(|unavailable| match unavailable {
             Unavailable::Broken(why) => Failure::failed(why),
             Unavailable::Unknown => self.unknown(name),
-        })
+        })?;
+        self.attach_neuro(&neuro).await?;
+        Ok(neuro)
     }
 
     /// Every neuro that has a working version, by name. Nothing is compiled.
     pub async fn neuros(&self) -> Result<Vec<Described>, Failure> {
         self.0.registry.refresh().await;
+        self.attach_returned_origins().await?;
         let problems = self.problems();
         self.0.registry.list().into_iter().map(|listing| self.described(listing, &problems)).collect()
     }
@@ -105,25 +108,37 @@ impl Runtime {
     /// neither, what was denied before is granted too.
     pub async fn grant(&self, name: &str, allow: &[String], deny: &[String]) -> Result<Described, Failure> {
         let listing = self.listing(name).await?;
-        let earlier = self.consent(name, &listing.origin)?;
-        let consent = Consent::grant(&listing.manifest, earlier, allow).map_err(Failure::invalid_input)?;
-        let kept = if allow.is_empty() && deny.is_empty() { &[] } else { consent.denied() };
-        let denied = denials(&listing.manifest, kept, deny)?;
-        self.set_consent(listing, &consent.denying(denied)).await
+        self.attach_origin(&listing.origin).await?;
+        let (manifest, allow, deny) = (listing.manifest.clone(), allow.to_vec(), deny.to_vec());
+        let decide = move |earlier| {
+            let consent = Consent::grant(&manifest, earlier, &allow).map_err(Failure::invalid_input)?;
+            let kept = if allow.is_empty() && deny.is_empty() { &[] } else { consent.denied() };
+            let denied = denials(&manifest, kept, &deny)?;
+            Ok(change_to(&consent.denying(denied)))
+        };
+        self.change_consent(&listing, decide).await?;
+        self.described(listing, &self.problems())
     }
 
     /// Agrees to the version that the person was shown, whatever has been saved since.
     pub(crate) async fn consent_to(&self, neuro: &Neuro) -> Result<(), Failure> {
-        let earlier = self.consent(&neuro.manifest.name, &neuro.origin)?;
-        let consent = Consent::grant(&neuro.manifest, earlier, &[]).map_err(Failure::failed)?;
-        self.set_consent(neuro.listing(), &consent).await.map(drop)
+        let manifest = neuro.manifest.clone();
+        let decide =
+            move |earlier| Ok(change_to(&Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?));
+        self.change_consent(&neuro.listing(), decide).await
     }
 
     /// Also takes back every answer that stands for it.
     pub async fn revoke(&self, name: &str) -> Result<Described, Failure> {
         let listing = self.listing(name).await?;
-        self.0.store.forget_approvals(name, &listing.origin.to_string()).await?;
-        self.set_consent(listing, &Consent::Revoked).await
+        self.attach_origin(&listing.origin).await?;
+        self.withdraw_consent(&listing).await?;
+        self.described(listing, &self.problems())
+    }
+
+    pub(crate) async fn withdraw_consent(&self, listing: &Listing) -> Result<(), Failure> {
+        let revoked = ConsentChange { drops_answers: true, ..change_to(&Consent::Revoked) };
+        self.change_consent(listing, |_| Ok(revoked)).await
     }
 
     /// Each swap, broken save and removal from now on. [`Self::watch`] must be running.
@@ -138,10 +153,14 @@ impl Runtime {
         let telling = async move {
             loop {
                 let change = changes.recv().await;
-                if matches!(change, Ok(Change::Removed { .. }) | Err(RecvError::Lagged(_))) {
-                    // If this fails, the next start does it.
-                    let _ = runtime.forget_removed_neuros().await;
-                }
+                // If this fails, the next start or the next call does it.
+                let _ = match &change {
+                    Ok(Change::Removed { .. }) | Err(RecvError::Lagged(_)) => {
+                        runtime.detach_missing_origins().await
+                    }
+                    Ok(Change::Live { name, .. }) => runtime.load(name).await.map(drop),
+                    _ => Ok(()),
+                };
                 match change {
                     Ok(change) => on_change(&change),
                     Err(RecvError::Lagged(_)) => {}
@@ -150,25 +169,6 @@ impl Runtime {
             }
         };
         async { futures::future::join(watching, telling).await.0 }
-    }
-
-    /// Deletes the consent and data of each neuro whose folder is gone. A whole skills folder that is
-    /// gone may be on a disk that is not mounted, so what was in it is kept.
-    pub(crate) async fn forget_removed_neuros(&self) -> Result<(), Failure> {
-        let is_removed = |origin: &String| {
-            let path = Path::new(origin);
-            path.is_absolute()
-                && matches!(path.try_exists(), Ok(false))
-                && (self.0.registry.covers(path) || path.parent().is_some_and(Path::is_dir))
-        };
-        let missing: Vec<String> = self.0.store.origins()?.into_iter().filter(is_removed).collect();
-        if !missing.is_empty() {
-            tokio::time::sleep(REMOVAL_GRACE).await;
-        }
-        for origin in missing.into_iter().filter(is_removed) {
-            self.0.store.forget_origin(origin).await?;
-        }
-        Ok(())
     }
 
     /// If not, it has no rights, and nobody's consent or trust comes into it.
@@ -214,8 +214,9 @@ impl Runtime {
         Failure::invalid_input(format!("unknown neuro `{}`; {advice}{broken}", text::shorten(name, 80)))
     }
 
-    async fn listing(&self, name: &str) -> Result<Listing, Failure> {
+    pub(crate) async fn listing(&self, name: &str) -> Result<Listing, Failure> {
         self.0.registry.refresh().await;
+        self.attach_returned_origins().await?;
         match self.0.registry.listing(name) {
             Some(listing) => Ok(listing),
             // This says why it is not listed.
@@ -232,6 +233,7 @@ impl Runtime {
         Ok(Described {
             origin: origin.to_string(),
             granted: standing.check(&manifest).is_ok(),
+            has_earlier_data: manifest.capabilities.store && self.0.store.has_earlier_data(&manifest.name)?,
             allowed: standing.allowed().filter(|allowed| **allowed != Capabilities::default()).cloned(),
             denied: standing.denied().to_vec(),
             rights: standing.describe_rights(&manifest),
@@ -242,22 +244,32 @@ impl Runtime {
     }
 
     pub(crate) fn consent(&self, name: &str, origin: &Origin) -> Result<Option<Consent>, Failure> {
-        let stored = self.0.store.consent(name, &origin.to_string())?;
-        // One that cannot be read allows nothing, and a new grant replaces it.
-        Ok(stored.map(|json| serde_json::from_str(&json).unwrap_or(Consent::Revoked)))
+        Ok(read_consent(self.0.store.consent(name, &origin.to_string())?))
     }
 
-    pub(crate) async fn set_consent(
+    /// `decide` gets the consent that is stored, and its change is stored in the same transaction.
+    pub(crate) async fn change_consent(
         &self,
-        listing: Listing,
-        consent: &Consent,
-    ) -> Result<Described, Failure> {
-        self.0
-            .store
-            .set_consent(&listing.manifest.name, &listing.origin.to_string(), json!(consent).to_string())
-            .await?;
-        self.described(listing, &self.problems())
+        listing: &Listing,
+        decide: impl FnOnce(Option<Consent>) -> Result<ConsentChange, Failure> + Send + 'static,
+    ) -> Result<(), Failure> {
+        let (name, origin) = (listing.manifest.name.clone(), listing.origin.to_string());
+        self.0.store.change_consent(name, origin, |stored| decide(read_consent(stored))).await
     }
+
+    pub(crate) async fn set_consent(&self, listing: &Listing, consent: &Consent) -> Result<(), Failure> {
+        let change = change_to(consent);
+        self.change_consent(listing, |_| Ok(change)).await
+    }
+}
+
+pub(crate) fn change_to(consent: &Consent) -> ConsentChange {
+    ConsentChange { consent: Some(json!(consent).to_string()), ..ConsentChange::default() }
+}
+
+/// One that cannot be read allows nothing, and a new grant replaces it.
+fn read_consent(stored: Option<String>) -> Option<Consent> {
+    stored.map(|json| serde_json::from_str(&json).unwrap_or(Consent::Revoked))
 }
 
 /// Those that are kept, and those of the `--deny` flags.

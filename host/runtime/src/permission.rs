@@ -6,12 +6,14 @@ use std::sync::Arc;
 use neo_policy::flow::Risk;
 use neo_policy::{Action, Ask, Consent, Grant};
 use neo_protocol::{Failure, Object, text};
+use neo_store::ConsentChange;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
 use crate::approval::{Answer, AskedNode, Audience};
 use crate::guard::{Given, Judged, Marks};
+use crate::neuros::change_to;
 use crate::scope::Scope;
 use crate::{Flow, Neuro};
 
@@ -186,18 +188,23 @@ impl Scope {
             Answer::Once | Answer::No => None,
         };
         for Needs { neuro, node, judged, .. } in all {
-            if !node.consent.is_empty() {
-                self.runtime.consent_to(neuro).await?;
+            let asks = node.asks.iter().map(|ask| self.key(ask, &node.params));
+            let keys = asks.chain(judged.risks.iter().map(|risk| self.flow_key(risk, &node.params)));
+            let answers: Vec<_> = keys.filter_map(|key| Some((stands_in?.to_owned(), key))).collect();
+            let (manifest, gives_consent) = (neuro.manifest.clone(), !node.consent.is_empty());
+            if answers.is_empty() && !gives_consent {
+                continue;
             }
-            if let Some(conversation) = stands_in {
-                let asks = node.asks.iter().map(|ask| self.key(ask, &node.params));
-                let keys = asks.chain(judged.risks.iter().map(|risk| self.flow_key(risk, &node.params)));
-                self.runtime
-                    .0
-                    .store
-                    .approve(&node.neuro, &neuro.origin.to_string(), conversation, keys.collect())
-                    .await?;
-            }
+            let decide = move |earlier| match earlier {
+                // It was revoked while the question was open, and the later word counts.
+                Some(Consent::Revoked) => Ok(ConsentChange::default()),
+                earlier if gives_consent => {
+                    let consent = Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?;
+                    Ok(ConsentChange { answers, ..change_to(&consent) })
+                }
+                _ => Ok(ConsentChange { answers, ..ConsentChange::default() }),
+            };
+            self.runtime.change_consent(&neuro.listing(), decide).await?;
         }
         Ok(())
     }

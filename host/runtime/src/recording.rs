@@ -6,8 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use neo_policy::sandbox::{Call, Witness};
+use neo_policy::sandbox::Call;
 use neo_policy::tape::{Reel, Tape};
 use neo_policy::{Mode, Touched};
 use neo_protocol::model::Answer;
@@ -42,6 +41,8 @@ pub(crate) struct Kept {
     pub output: Output,
     pub reach: Reach,
     pub is_spent: bool,
+    #[serde(default)]
+    pub has_changed: bool,
     pub has_lanes: bool,
     /// Only if it changed.
     pub state: Option<State>,
@@ -142,13 +143,6 @@ impl Intent {
     }
 }
 
-#[async_trait]
-impl Witness for Intent {
-    async fn about_to(&self, what: &str) -> Result<(), Failure> {
-        self.note(what, true).await
-    }
-}
-
 impl Scope {
     pub fn within(&self) -> &str {
         self.lane.as_ref().map_or("", |lane| &lane.key)
@@ -213,6 +207,7 @@ impl Slot {
             output: called.output.clone(),
             reach,
             is_spent: called.is_spent,
+            has_changed: called.has_changed,
             has_lanes: self.delegates,
             state: Some(&*scope.state.lock()).filter(|now| **now != self.state).cloned(),
             answers: scope.answers.lock().iter().skip(self.answers).filter_map(own).collect(),

@@ -1,7 +1,6 @@
 //! What the calls of one turn share. A plan or a neuro that is run outside a chat has one too.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use neo_model::Model;
@@ -20,13 +19,11 @@ use crate::journal::Journal;
 use crate::lane::Lane;
 use crate::meter::Meter;
 use crate::state::State;
+use crate::values::Variables;
 use crate::{Caller, Question, Runtime};
 
 /// The one neuro that always gets the whole workspace, and that chooses the project.
 pub(crate) const PROJECT_MANAGER: &str = "code_project_manager";
-
-/// Variables by their owner's name and origin, then by their own name.
-pub(crate) type Variables = HashMap<(String, String), HashMap<String, String>>;
 
 pub(crate) struct Scope {
     pub runtime: Runtime,

@@ -1,11 +1,10 @@
 //! The model, the store and the conversation, as one call sees them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
-use neo_policy::sandbox::{Backstage, Completion, Services};
+use neo_policy::sandbox::{Backstage, Completion, LockMode, Services};
 use neo_protocol::model::{ModelError, Request};
 use neo_protocol::{Failure, Message, limits, text, topic};
 use neo_registry::Origin;
@@ -17,8 +16,10 @@ use crate::Neuro;
 use crate::agents::Delegation;
 use crate::call::Voice;
 use crate::guard::Tracker;
-use crate::recording::Intent;
+use crate::hub::DeltaPlace;
 use crate::scope::Scope;
+use crate::transaction::CallTransaction;
+use crate::values::{Backing, Values};
 
 #[derive(Clone)]
 pub(crate) struct CallServices {
@@ -28,11 +29,17 @@ pub(crate) struct CallServices {
     pub tracker: Arc<Tracker>,
     /// How many of the turn's results it may read. Later ones may carry labels that it was not cleared for.
     pub results: usize,
-    /// Characters of its reply.
-    pub streamed: Arc<AtomicUsize>,
+    pub streamed: Arc<Mutex<Streamed>>,
     pub delegation: Arc<Mutex<Option<Delegation>>>,
-    /// `None` outside a chat.
-    pub intent: Option<Arc<Intent>>,
+    pub transaction: Arc<CallTransaction>,
+}
+
+/// How much of its reply a call has streamed, and on which attempt.
+#[derive(Default)]
+pub(crate) struct Streamed {
+    chars: usize,
+    restarts: Option<u32>,
+    last: Option<DeltaPlace>,
 }
 
 pub(crate) fn own_space(neuro: &Neuro) -> Space {
@@ -43,19 +50,38 @@ pub(crate) fn own_space(neuro: &Neuro) -> Space {
     }
 }
 
+impl Scope {
+    /// The bundled neuros share their variables.
+    pub fn variables_of(&self, neuro: &Neuro) -> Values {
+        let mut space = own_space(neuro);
+        if neuro.origin == Origin::Bundled {
+            space.neuro.clear();
+        }
+        let Some(journal) = &self.journal else {
+            return Values::new(space, Backing::Memory(self.variables.clone()));
+        };
+        space.conversation = journal.cid.to_string();
+        Values::new(space, Backing::Database(Some(journal.turn)))
+    }
+}
+
 impl CallServices {
     pub fn store(&self) -> &Store {
         &self.scope.runtime.0.store
     }
 
-    /// The bundled neuros share their variables.
-    pub fn variable_space(&self) -> Space {
-        let mut space = own_space(&self.neuro);
-        if self.neuro.origin == Origin::Bundled {
-            space.neuro.clear();
-        }
-        space.conversation.extend(self.scope.journal.as_ref().map(|journal| journal.cid.as_str()));
-        space
+    /// The neuro's store, with a lock on one key or on the list of them.
+    fn locked_store(&self, key: Option<&str>, mode: LockMode) -> Result<&Values, Failure> {
+        let values =
+            self.transaction.store.as_ref().ok_or_else(|| Failure::denied("it may not use the store"))?;
+        self.transaction.lock_value(values, key, mode).map(|()| values)
+    }
+
+    /// Likewise for its variables.
+    pub fn locked_variables(&self, key: Option<&str>, mode: LockMode) -> Result<&Values, Failure> {
+        let values = self.transaction.variables.as_ref();
+        let values = values.ok_or_else(|| Failure::denied("it may not use the conversation"))?;
+        self.transaction.lock_value(values, key, mode).map(|()| values)
     }
 }
 
@@ -83,20 +109,18 @@ impl Services for CallServices {
     }
 
     async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure> {
-        let value = self.store().value(&own_space(&self.neuro), &key)?;
+        let value = self.locked_store(Some(&key), LockMode::Read)?.get(self.store(), &key)?;
         self.took_from_the_store().map(|()| value)
     }
 
     async fn store_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
-        if let Some(intent) = &self.intent {
-            intent.note("a change to its stored data", false).await?;
-        }
+        let values = self.locked_store(Some(&key), LockMode::Replace)?;
         self.label_the_store().await?;
-        Ok(self.store().set_value(own_space(&self.neuro), key, value).await?)
+        values.set(self.store(), key, value)
     }
 
     async fn store_keys(&self, prefix: String) -> Result<Vec<String>, Failure> {
-        let keys = self.store().keys(own_space(&self.neuro), prefix).await?;
+        let keys = self.locked_store(None, LockMode::List)?.keys(self.store(), &prefix).await?;
         self.took_from_the_store().map(|()| keys)
     }
 
@@ -120,57 +144,38 @@ impl Services for CallServices {
     }
 
     async fn variable(&self, name: String) -> Result<Option<String>, Failure> {
-        let space = self.variable_space();
-        let value = if self.scope.journal.is_some() {
-            self.store().value(&space, &name)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-        } else {
-            self.scope
-                .variables
-                .lock()
-                .get(&(space.neuro, space.origin))
-                .and_then(|own| own.get(&name))
-                .cloned()
-        };
-        self.took_from_the_conversation().map(|()| value)
+        let value = self.locked_variables(Some(&name), LockMode::Read)?.get(self.store(), &name)?;
+        self.took_from_the_conversation()?;
+        value.map(String::from_utf8).transpose().map_err(Failure::bug)
     }
 
     async fn set_variable(&self, name: String, json: Option<String>) -> Result<(), Failure> {
+        let values = self.locked_variables(Some(&name), LockMode::Replace)?;
         self.label_the_conversation().await?;
-        let space = self.variable_space();
-        if let Some(intent) = &self.intent {
-            intent.note("a change to its variables", false).await?;
-            return Ok(self
-                .store()
-                .set_variable(intent.journal.turn, space, name, json.map(String::into_bytes))
-                .await?);
-        }
-        let mut variables = self.scope.variables.lock();
-        let own = variables.entry((space.neuro, space.origin)).or_default();
-        let Some(json) = json else {
-            own.remove(&name);
-            return Ok(());
-        };
-        neo_store::check_entry(&name, json.as_bytes())?;
-        let after = own.iter().filter(|(other, _)| **other != name).chain([(&name, &json)]);
-        neo_store::check_space(
-            after.clone().count() as u64,
-            after.map(|(name, json)| (name.len() + json.len()) as u64).sum(),
-        )?;
-        own.insert(name, json);
-        Ok(())
+        values.set(self.store(), name, json.map(String::into_bytes))
     }
 
     fn stream_reply(&self, piece: &str) {
-        let mut piece = piece.to_owned();
+        let (mut piece, mut streamed) = (piece.to_owned(), self.streamed.lock());
+        let restarts = self.transaction.restarts();
+        // A call that runs again would say its first words twice. Its whole reply follows anyway.
+        if *streamed.restarts.get_or_insert(restarts) != restarts {
+            return;
+        }
         if self.neuro.is_a_strangers() {
-            let before = self.streamed.fetch_add(piece.chars().count(), Ordering::Relaxed);
+            let before = streamed.chars;
+            streamed.chars += piece.chars().count();
             piece = text::visible(&piece)
                 .chars()
                 .take(limits::COMMUNITY_TEXT_CHARS.saturating_sub(before))
                 .collect();
         }
-        if self.voice.streams && !piece.is_empty() {
-            self.scope.pass(topic::ASSISTANT_DELTA, json!({ "id": self.voice.id, "text": piece }));
+        // A sub-agent's words come whole.
+        let journal = self.scope.journal.as_ref().filter(|_| self.scope.lane.is_none());
+        if let Some(journal) = journal.filter(|_| self.voice.streams && !piece.is_empty()) {
+            let place = streamed.last.map_or_else(DeltaPlace::first, DeltaPlace::next);
+            streamed.last = Some(place);
+            journal.pass_delta(place, json!({ "id": self.voice.id, "text": piece }));
         }
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use neo_protocol::{ConversationId, Failure, Sender, TurnStatus, random_hex, topic};
 use serde::Serialize;
 
+use crate::blocking;
 use crate::resume::Begun;
-use crate::settle::blocking;
 use crate::state::Opening;
 use crate::{Authority, COMMANDS, Question, Runtime};
 

@@ -92,7 +92,7 @@ impl State {
             messages: entries.map(entry).collect::<Result<_, _>>()?,
             tools: request.tools.into_iter().map(tool).collect::<Result<_, Failure>>()?,
             schema: request.schema.as_deref().map(schema).transpose()?,
-            effort: None,
+            ..model::Request::default()
         };
         self.capabilities.allowance.spend_on_model(1, request.bytes())?;
         Ok(services.ask_model(request))

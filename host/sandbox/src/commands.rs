@@ -76,8 +76,10 @@ impl State {
             "what `{}` did outside the workspace, in .git, or in ignored folders",
             text::shorten(&command_line(argv), 200)
         );
-        if let Some(witness) = &self.bounds.witness {
-            witness.about_to(&format!("the command `{}`", text::shorten(&command_line(argv), 200))).await?;
+        if let Some(transaction) = &self.bounds.transaction {
+            transaction
+                .about_to(&format!("the command `{}`", text::shorten(&command_line(argv), 200)))
+                .await?;
         }
         self.trail.did_the_irreversible(&what);
         // Declared before the run, so that if the call is dropped, the command is dead before this looks.

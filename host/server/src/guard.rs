@@ -1,9 +1,9 @@
-//! The one layer in front of every route: `Host`, `Origin` and the token.
+//! The one layer in front of every route: `Host`, `Origin`, the user and the token.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
-use axum::extract::{Request, State};
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -12,6 +12,7 @@ use neo_runtime::Authority;
 use subtle::ConstantTimeEq;
 
 use crate::error::ApiError;
+use crate::peer::Peer;
 
 pub(crate) struct Guard {
     pub address: SocketAddr,
@@ -20,17 +21,24 @@ pub(crate) struct Guard {
     allowed_hosts: Vec<String>,
 }
 
-pub(crate) async fn check(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Response {
+pub(crate) async fn check(
+    State(guard): State<Arc<Guard>>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     let (began, method) = (std::time::Instant::now(), request.method().clone());
     let route = request.extensions().get::<axum::extract::MatchedPath>().cloned();
-    let mut response = match guard.admit(request.headers(), crate::page::is_a_file(request.uri().path())) {
-        Ok(()) => {
-            let from = if guard.has_token(request.headers()) { Authority::Owner } else { Authority::Anyone };
-            request.extensions_mut().insert(from);
-            next.run(request).await
-        }
-        Err(refusal) => refusal.into_response(),
-    };
+    let mut response =
+        match guard.admit(request.headers(), peer, crate::page::is_a_file(request.uri().path())) {
+            Ok(()) => {
+                let from =
+                    if guard.has_token(request.headers()) { Authority::Owner } else { Authority::Anyone };
+                request.extensions_mut().insert(from);
+                next.run(request).await
+            }
+            Err(refusal) => refusal.into_response(),
+        };
     let (route, ms) = (route.as_ref().map(|route| route.as_str()), began.elapsed().as_secs_f64() * 1000.0);
     tracing::info!(%method, route, status = response.status().as_u16(), ms, "request");
     let headers = response.headers_mut();
@@ -66,7 +74,7 @@ impl Guard {
         Self { address, token, require_token, allowed_hosts }
     }
 
-    fn admit(&self, headers: &HeaderMap, is_public: bool) -> Result<(), ApiError> {
+    fn admit(&self, headers: &HeaderMap, peer: Peer, is_public: bool) -> Result<(), ApiError> {
         let hosts: Vec<&str> = values(headers, header::HOST).collect();
         let host = match hosts[..] {
             [host] if self.allows_host(host) => host,
@@ -90,7 +98,7 @@ impl Guard {
             )
             .into());
         }
-        if self.require_token && !is_public && !self.has_token(headers) {
+        if (self.require_token || !peer.is_our_user) && !is_public && !self.has_token(headers) {
             return Err(needs_the_token());
         }
         Ok(())
@@ -147,7 +155,9 @@ mod tests {
             .iter()
             .map(|(name, value)| (HeaderName::from_static(name), value.parse().unwrap()))
             .collect();
-        guard.admit(&headers, false).map_or_else(|ApiError(status, _)| status.as_u16(), |()| 200)
+        guard
+            .admit(&headers, Peer { is_our_user: true }, false)
+            .map_or_else(|ApiError(status, _)| status.as_u16(), |()| 200)
     }
 
     #[test]

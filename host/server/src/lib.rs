@@ -10,6 +10,7 @@ mod guard;
 mod history;
 mod mcp;
 mod page;
+mod peer;
 mod record;
 mod routes;
 mod scripted;
@@ -21,7 +22,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::middleware;
-use axum::serve::ListenerExt;
 pub use mcp::serve_stdio;
 use neo_protocol::Failure;
 use neo_runtime::{CancellationToken, Crowd, Presence, Runtime};
@@ -29,6 +29,7 @@ pub use scripted::ScriptedModel;
 use tokio::net::TcpListener;
 
 use crate::guard::Guard;
+use crate::peer::{Peer, PeerListener};
 
 /// How long open requests get to finish once the server is told to stop.
 const CLOSING: Duration = Duration::from_secs(3);
@@ -37,7 +38,7 @@ pub struct Options {
     pub listen: SocketAddr,
     /// `None` uses the one in the home, which is made if need be.
     pub token: Option<String>,
-    /// Off loopback the token is always required.
+    /// Off loopback the token is always required, and on it from every user but the one who runs Neo.
     pub require_token: bool,
     /// Names that `Host` may have, beyond this machine's addresses.
     pub allowed_hosts: Vec<String>,
@@ -97,10 +98,9 @@ impl Server {
         let routes = routes::all(&app)
             .layer(middleware::from_fn_with_state(guard, guard::check))
             .with_state(app.clone());
-        // Events are small, and must not wait for more to join them.
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let serving =
-            axum::serve(listener, routes).with_graceful_shutdown(app.closing.clone().cancelled_owned());
+            axum::serve(PeerListener(listener), routes.into_make_service_with_connect_info::<Peer>())
+                .with_graceful_shutdown(app.closing.clone().cancelled_owned());
         let serving = tokio::spawn(serving.into_future());
         stop.await;
         app.runtime.drain(drain).await;

@@ -13,16 +13,7 @@ impl Store {
         &self,
         entries: impl Iterator<Item = (String, String)> + Send + 'static,
     ) -> Result<()> {
-        let work = move |db: &Connection| {
-            let mut insert = db.prepare_cached("INSERT INTO calls (neuro, record) VALUES (?, ?)")?;
-            for entry in entries {
-                insert.execute(entry)?;
-            }
-            db.prepare_cached("DELETE FROM calls WHERE id <= (SELECT max(id) FROM calls) - ?")?
-                .execute([limits::AUDITED_CALLS])?;
-            Ok(())
-        };
-        self.writer.write(work).await
+        self.writer.write(move |db| insert(db, entries)).await
     }
 
     /// The latest records, of one neuro or of all, newest first.
@@ -34,4 +25,14 @@ impl Store {
             })
             .await
     }
+}
+
+pub(crate) fn insert(db: &Connection, entries: impl Iterator<Item = (String, String)>) -> Result<()> {
+    let mut insert = db.prepare_cached("INSERT INTO calls (neuro, record) VALUES (?, ?)")?;
+    for entry in entries {
+        insert.execute(entry)?;
+    }
+    db.prepare_cached("DELETE FROM calls WHERE id <= (SELECT max(id) FROM calls) - ?")?
+        .execute([limits::AUDITED_CALLS])?;
+    Ok(())
 }

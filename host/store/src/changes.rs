@@ -1,7 +1,6 @@
 //! The undo log.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use neo_protocol::{FileChange, FileState, TurnId};
 use rusqlite::{Connection, OptionalExtension, Row, params};
@@ -55,8 +54,6 @@ pub struct Addition {
     pub changes: Vec<FileChange>,
     pub lasting: Vec<String>,
     pub kept: Vec<String>,
-    /// In the same commit, so that a call whose changes were kept is never made again.
-    pub recording: Option<crate::NewRecording>,
 }
 
 /// Which changeset is meant.
@@ -140,41 +137,44 @@ impl Store {
         self.readers.read(move |db| db.query_row(&sql, [workspace], |row| read(db, row)).optional()).await
     }
 
-    /// Drops the changesets that are older than `age` or past `bytes`, but never the newest, and forgets
+    /// Drops the changesets from before the last `days` days that have any, or past `bytes`, but never the newest. Forgets
     /// the journals that are no longer `on_disk`. Returns the contents that the rest need. One changeset counts
     /// for half of `bytes` at most, so that a single huge one does not push out all the others.
     pub async fn trim_changesets(
         &self,
-        age: Duration,
+        days: u16,
         bytes: u64,
-        on_disk: impl FnOnce() -> Vec<String> + Send + 'static,
+        on_disk: impl FnOnce() -> Option<Vec<String>> + Send + 'static,
     ) -> Result<HashSet<String>> {
         let work = move |db: &Connection| {
             db.execute(
-                "DELETE FROM changesets WHERE id < (SELECT max(id) FROM changesets) AND (ts < (unixepoch() - ?1) * 1000 OR id <= (
+                "DELETE FROM changesets WHERE id < (SELECT max(id) FROM changesets) AND (ts / 86400000 <= (
+                    SELECT DISTINCT ts / 86400000 AS day FROM changesets ORDER BY day DESC LIMIT 1 OFFSET ?1) OR id <= (
                     SELECT max(changeset) FROM (
                         SELECT changeset, sum(min(total(before ->> 'size') + total(after ->> 'size'), ?2 / 2.0))
                             OVER (ORDER BY changeset DESC) AS held
                         FROM changes GROUP BY changeset
                     ) WHERE held >= ?2))",
-                params![age.as_secs(), bytes],
+                params![days, bytes],
             )?;
-            db.execute(
-                "DELETE FROM settled_journals WHERE name NOT IN (SELECT value FROM json_each(?))",
-                [json!(on_disk()).to_string()],
-            )?;
-            let mut hashes = db.prepare(
-                "SELECT before ->> 'hash' FROM changes UNION SELECT after ->> 'hash' FROM changes",
-            )?;
-            let hashes = hashes.query_map([], |row| row.get::<_, Option<String>>(0))?;
-            Ok(hashes.filter_map(Result::transpose).collect::<rusqlite::Result<_>>()?)
+            if let Some(names) = on_disk() {
+                let sql = "DELETE FROM settled_journals WHERE name NOT IN (SELECT value FROM json_each(?))";
+                db.execute(sql, [json!(names).to_string()])?;
+            }
+            Ok(contents(db)?.into_iter().map(|(_, hash)| hash).collect())
         };
         self.writer.write(work).await
     }
 }
 
-fn add(db: &Connection, new: Addition) -> Result<i64> {
-    new.recording.iter().try_for_each(|recording| crate::recordings::put(db, recording))?;
+/// Each path in the log, with the hash of each content that it has had.
+pub(crate) fn contents(db: &Connection) -> rusqlite::Result<Vec<(String, String)>> {
+    let sql = "SELECT path, hash FROM (SELECT path, before ->> 'hash' AS hash FROM changes UNION SELECT path, after ->> 'hash' FROM changes)
+               WHERE hash IS NOT NULL";
+    db.prepare(sql)?.query_map([], |row| row.try_into())?.collect()
+}
+
+pub(crate) fn add(db: &Connection, new: Addition) -> Result<i64> {
     // If the earlier part was undone meanwhile, this part stands alone.
     let sql = "SELECT lasting FROM changesets WHERE id = ? AND state = 'done' AND ? = 'done'";
     let earlier: Option<Vec<String>> = db

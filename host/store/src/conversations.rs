@@ -33,7 +33,8 @@ pub struct Hit {
 }
 
 impl Store {
-    /// The most recently active first. With a `cid`, only that one.
+    /// The most recently active first, by the order of writes, since the clock may have been wrong. Imported
+    /// ones come last. With a `cid`, only that one.
     pub async fn conversations(&self, cid: Option<&ConversationId>) -> Result<Vec<Conversation>> {
         let sql = concat!(
             "SELECT c.id, coalesce(c.title, substr(first.data ->> '$', 1, 80)), (SELECT count(*) FROM turns WHERE conversation = c.id), ",
@@ -44,7 +45,7 @@ impl Store {
              FROM conversations c
              JOIN events first ON first.conversation = c.id AND first.seq = 1
              JOIN events last ON last.conversation = c.id AND last.seq = (SELECT max(seq) FROM events WHERE conversation = c.id)
-             WHERE c.id = coalesce(?, c.id) ORDER BY last.ts DESC, last.rowid DESC"
+             WHERE c.id = coalesce(?, c.id) ORDER BY iif((SELECT setting FROM turns WHERE id = last.turn) IS NULL, NULL, last.rowid) DESC, last.ts DESC, last.rowid DESC"
         );
         let summary = |row: &Row<'_>| {
             let (cid, title, turns, created, updated, workspace, forked_from) = row.try_into()?;
@@ -169,7 +170,7 @@ fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize>
     let sql = "UPDATE events SET data = json_set(data, '$.through', ?2 ->> ('$.\"' || (data ->> 'through') || '\"'))
                WHERE conversation = ?1 AND topic = 'compaction'";
     db.execute(sql, [to, &serde_json::json!(copies).to_string()])?;
-    // It is new, so it is the first in the list and the one to go on with.
+    // It is new, and so is listed with today's time.
     db.execute("UPDATE events SET ts = CAST(unixepoch('subsec') * 1000 AS INTEGER) WHERE conversation = ? AND seq = ?", params![to, seq])?;
     db.execute("UPDATE conversations SET head = ? WHERE id = ?", params![head, to])?;
     values::copy_all(db, from, to)?;

@@ -2,10 +2,12 @@
 
 mod audit;
 mod changes;
+mod commit;
 mod consent;
 mod conversations;
 mod events;
 mod messages;
+mod origins;
 mod readers;
 mod recordings;
 mod schema;
@@ -17,13 +19,15 @@ mod writer;
 use std::path::{Path, PathBuf};
 
 pub use changes::{Addition, Changeset, Pick, State};
+pub use commit::Commit;
+pub use consent::ConsentChange;
 pub use conversations::{Conversation, Hit};
 pub use events::{Alongside, NewEvent};
 pub use messages::History;
 pub use recordings::{NewRecording, Recording};
 pub use transcripts::Merged;
 pub use turns::{OpenTurn, TurnRow};
-pub use values::{Space, check_entry, check_space};
+pub use values::{Space, ValueChanges, check_entry, check_space};
 
 use crate::readers::Readers;
 use crate::writer::Writer;
@@ -34,12 +38,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("cannot open the database {path}: {cause}")]
     Open { path: PathBuf, cause: String },
-    #[error("the database failed: {0}; check that Neo's home is writable and its disk is not full")]
+    #[error("the database failed: {0}")]
     Database(String),
     #[error("the database is damaged: {0}; stop Neo, and restore neo.db from a backup")]
     Damaged(String),
     #[error("{0}")]
     Quota(String),
+    #[error("{0}")]
+    Copy(String),
 }
 
 impl From<rusqlite::Error> for Error {
@@ -48,9 +54,26 @@ impl From<rusqlite::Error> for Error {
             Some(rusqlite::ErrorCode::DatabaseCorrupt | rusqlite::ErrorCode::NotADatabase) => {
                 Self::Damaged(error.to_string())
             }
-            _ => Self::Database(error.to_string()),
+            _ => Self::Database(with_remedy(&error)),
         }
     }
+}
+
+fn with_remedy(error: &rusqlite::Error) -> String {
+    use rusqlite::ErrorCode::{
+        CannotOpen, DatabaseBusy, DatabaseLocked, DiskFull, PermissionDenied, ReadOnly, SystemIoFailure,
+    };
+    let remedy = match error.sqlite_error_code() {
+        Some(DatabaseBusy | DatabaseLocked) => {
+            "another process holds neo.db; resume or end it, as it may have been stopped with Ctrl-Z"
+        }
+        Some(DiskFull) => "free some space on the disk that holds Neo's home",
+        Some(ReadOnly | PermissionDenied) => "make Neo's home and neo.db writable",
+        Some(CannotOpen) => "check that Neo's home is writable, and that `ulimit -n` allows more open files",
+        Some(SystemIoFailure) => "check that the disk that holds Neo's home works and is not full",
+        _ => return error.to_string(),
+    };
+    format!("{error}; {remedy}")
 }
 
 impl From<Error> for neo_protocol::Failure {
@@ -82,18 +105,23 @@ impl Store {
 
     /// Writes a copy of it as it is at one moment, while others go on writing, and checks that copy.
     /// Its open turns are marked, since they go on to do more than the copy knows of.
-    pub async fn copy_to(&self, path: PathBuf) -> Result<()> {
-        let check = self.readers.read(move |db| {
+    /// Returns each path and content that its undo log refers to.
+    pub async fn copy_to(&self, path: PathBuf) -> Result<Vec<(String, String)>> {
+        let copy = move |db: &rusqlite::Connection| {
             db.execute("VACUUM INTO ?", [path.to_string_lossy()])?;
             let copy = rusqlite::Connection::open(path)?;
             copy.execute_batch(
                 "UPDATE turns SET setting = json_set(setting, '$.is_a_copy', json('true')) WHERE owner IS NOT NULL",
             )?;
-            copy.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0))
-        });
-        Some(check.await?)
-            .filter(|verdict| verdict != "ok")
-            .map_or(Ok(()), |verdict| Err(Error::Damaged(verdict)))
+            let verdict: String = copy.query_row("PRAGMA integrity_check", [], |row| row.get(0))?;
+            Ok((verdict, changes::contents(&copy)?))
+        };
+        // Its errors are about the copy's disk, so they get no remedy that names the home.
+        let copied: rusqlite::Result<_> = self.readers.read(move |db| Ok(copy(db))).await?;
+        match copied.map_err(|error| Error::Copy(error.to_string()))? {
+            (verdict, contents) if verdict == "ok" => Ok(contents),
+            (verdict, _) => Err(Error::Damaged(verdict)),
+        }
     }
 }
 

@@ -70,10 +70,10 @@ impl Store {
             .await
     }
 
-    /// Drops those of whole turns that are older than `days` or past `bytes`, but none that an open turn may need.
+    /// Drops those of whole turns from before the last `days` days that have any, or past `bytes`, but none that an open turn may need.
     pub async fn trim_recordings(&self, days: u16, bytes: u64) -> Result<()> {
         let sql = "DELETE FROM recordings WHERE turn NOT IN (SELECT id FROM turns WHERE owner IS NOT NULL) AND turn IN (
-                   SELECT turn FROM recordings WHERE ts <= unixepoch() - ?1 * 86400
+                   SELECT turn FROM recordings WHERE ts / 86400 <= (SELECT DISTINCT ts / 86400 AS day FROM recordings ORDER BY day DESC LIMIT 1 OFFSET ?1)
                    OR id <= (SELECT max(id) FROM (SELECT id, sum(bytes) OVER (ORDER BY id DESC) AS held FROM recordings) WHERE held > ?2))";
         self.writer.write(move |db| Ok(db.execute(sql, params![days, bytes]).map(drop)?)).await
     }

@@ -11,6 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001_start.sql"),
     include_str!("migrations/002_state.sql"),
     include_str!("migrations/003_lasting.sql"),
+    include_str!("migrations/004_origins.sql"),
 ];
 
 /// How long to wait for another process's write.
@@ -24,7 +25,7 @@ pub(crate) fn open(path: &Path) -> Result<Connection, String> {
         Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
             format!("{error}; restore it from a backup, or move it away to start afresh")
         }
-        _ => format!("{error}; check that Neo's home is writable and its disk is not full"),
+        _ => crate::with_remedy(&error),
     };
     // SQLite would take a file that has lost its content for a new one.
     let marker = path.with_extension("db-made");

@@ -1,5 +1,7 @@
 //! Key-value spaces: each neuro's store, and its variables in each conversation.
 
+use std::collections::BTreeMap;
+
 use neo_protocol::{TurnId, limits};
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -13,7 +15,21 @@ pub struct Space {
     pub conversation: String,
 }
 
+/// What one call has set in a space.
+#[derive(Debug)]
+pub struct ValueChanges {
+    pub space: Space,
+    /// `None` deletes.
+    pub values: BTreeMap<String, Option<Vec<u8>>>,
+    /// For a conversation's variables, whose earlier values are kept for a rewind of this turn.
+    pub turn: Option<TurnId>,
+}
+
 impl Store {
+    /// The keys in a space, and their bytes with their values'.
+    pub fn size_of(&self, space: &Space) -> Result<(u64, u64)> {
+        self.readers.look_up(|db| size_of(db, space))
+    }
     pub fn value(&self, space: &Space, key: &str) -> Result<Option<Vec<u8>>> {
         self.readers.look_up(|db| get(db, space, key))
     }
@@ -34,30 +50,8 @@ impl Store {
     /// Sets a value, or with `None` deletes it.
     pub async fn set_value(&self, space: Space, key: String, value: Option<Vec<u8>>) -> Result<()> {
         check_entry(&key, value.as_deref().unwrap_or_default())?;
-        self.writer.write(move |db| set(db, &space, &key, value)).await
-    }
-
-    /// The same for a conversation's variable, whose earlier value is kept for a rewind.
-    pub async fn set_variable(
-        &self,
-        turn: TurnId,
-        space: Space,
-        key: String,
-        value: Option<Vec<u8>>,
-    ) -> Result<()> {
-        check_entry(&key, value.as_deref().unwrap_or_default())?;
-        let work = move |db: &Connection| {
-            let sql = "INSERT OR IGNORE INTO variable_history (turn, neuro, origin, key, before) VALUES (?, ?, ?, ?, ?)";
-            db.prepare_cached(sql)?.execute(params![
-                turn.0,
-                space.neuro,
-                space.origin,
-                key,
-                get(db, &space, &key)?
-            ])?;
-            set(db, &space, &key, value)
-        };
-        self.writer.write(work).await
+        let changes = ValueChanges { space, values: [(key, value)].into(), turn: None };
+        self.writer.write(move |db| apply(db, changes)).await
     }
 
     /// Makes a value from the one that is there, with no other write in between.
@@ -90,6 +84,25 @@ pub fn check_space(keys: u64, bytes: u64) -> Result<()> {
         return Err(Error::Quota(format!("a neuro may keep at most {} keys and {size}", limits::STORE_KEYS)));
     }
     Ok(())
+}
+
+pub(crate) fn apply(db: &Connection, ValueChanges { space, values, turn }: ValueChanges) -> Result<()> {
+    for (key, value) in values {
+        if let Some(turn) = turn {
+            let sql = "INSERT OR IGNORE INTO variable_history (turn, neuro, origin, key, before) VALUES (?, ?, ?, ?, ?)";
+            let before = get(db, &space, &key)?;
+            db.prepare_cached(sql)?.execute(params![turn.0, space.neuro, space.origin, key, before])?;
+        }
+        set(db, &space, &key, value)?;
+    }
+    let (keys, bytes) = size_of(db, &space)?;
+    check_space(keys, bytes)
+}
+
+fn size_of(db: &Connection, space: &Space) -> rusqlite::Result<(u64, u64)> {
+    let sql = "SELECT keys, bytes FROM spaces WHERE neuro = ? AND origin = ? AND conversation = ?";
+    let params = [&space.neuro, &space.origin, &space.conversation];
+    Ok(db.prepare_cached(sql)?.query_row(params, |row| row.try_into()).optional()?.unwrap_or_default())
 }
 
 /// Sets the variables that a turn changed to what they were before it, in this conversation.
@@ -138,10 +151,7 @@ fn set(db: &Connection, space: &Space, key: &str, value: Option<Vec<u8>>) -> Res
         i64::from(value.is_some()) - i64::from(old.is_some()),
         size(value.map(|value| value.len())) - size(old),
     );
-    let (keys, bytes) = db
-        .prepare_cached(
-            "UPDATE spaces SET keys = keys + ?, bytes = bytes + ? WHERE id = ? RETURNING keys, bytes",
-        )?
-        .query_row(params![growth.0, growth.1, id], |row| row.try_into())?;
-    check_space(keys, bytes)
+    db.prepare_cached("UPDATE spaces SET keys = keys + ?, bytes = bytes + ? WHERE id = ?")?
+        .execute(params![growth.0, growth.1, id])?;
+    Ok(())
 }

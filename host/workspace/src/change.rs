@@ -1,10 +1,12 @@
 //! Everything that changes the workspace.
 
+use std::ffi::OsStr;
 use std::time::SystemTime;
 
 use cap_fs_ext::{DirExt, SystemTimeSpec};
 use cap_std::fs::{Dir, Metadata};
 use neo_policy::Access;
+use neo_policy::sandbox::LockMode;
 use neo_protocol::{Failure, limits, text};
 use rustix::io::Errno;
 
@@ -17,10 +19,14 @@ impl Files {
     pub(crate) fn change<T>(
         &self,
         places: &[&Place],
+        mode: LockMode,
         carries: Vec<String>,
         operation: impl FnOnce() -> std::io::Result<T>,
     ) -> Result<T> {
-        places.iter().for_each(|place| self.note_content(place));
+        for place in places {
+            self.lock(&place.path, mode).map_err(|conflict| self.refuse(conflict))?;
+            self.note_content(place);
+        }
         places.iter().filter(|place| place.metadata.is_none()).try_for_each(|_| self.quota.create())?;
         let paths: Vec<String> = places.iter().map(|place| place.path.clone()).chain(carries).collect();
         let journalled = self.journal().and_then(|journal| journal.lock().changing(&paths, operation));
@@ -47,7 +53,7 @@ impl Files {
             return Err(Errno::EXIST.into());
         }
         self.may_change(&place.path, true)?;
-        self.change(&[&place], Vec::new(), || place.parent.create_dir(&place.name))
+        self.change(&[&place], LockMode::Replace, Vec::new(), || place.parent.create_dir(&place.name))
     }
 
     pub fn remove_folder(&self, at: At<'_>) -> Result<()> {
@@ -55,7 +61,7 @@ impl Files {
         if !place.existing()?.is_dir() {
             return Err(Errno::NOTDIR.into());
         }
-        self.change(&[&place], Vec::new(), || place.parent.remove_dir(&place.name))
+        self.change(&[&place], LockMode::Replace, Vec::new(), || place.parent.remove_dir(&place.name))
     }
 
     pub fn remove_file(&self, at: At<'_>) -> Result<()> {
@@ -63,7 +69,7 @@ impl Files {
         if place.existing()?.is_dir() {
             return Err(Errno::ISDIR.into());
         }
-        self.change(&[&place], Vec::new(), || place.parent.remove_file(&place.name))
+        self.change(&[&place], LockMode::Replace, Vec::new(), || place.parent.remove_file(&place.name))
     }
 
     pub fn rename(&self, from: At<'_>, to: At<'_>) -> Result<()> {
@@ -72,9 +78,11 @@ impl Files {
         if to.must_be_folder && !moved.is_dir() {
             return Err(Errno::NOTDIR.into());
         }
+        // Before what it holds is listed.
+        self.lock(&from.path, LockMode::Replace).map_err(|conflict| self.refuse(conflict))?;
         let mut carried = Vec::new();
         self.may_move(&from.parent, &from.name, moved, (&from.path, &to.path), &mut carried)?;
-        self.change(&[&from, &to], carried.split_off(2), || {
+        self.change(&[&from, &to], LockMode::Replace, carried.split_off(2), || {
             from.parent.rename(&from.name, &to.parent, &to.name)
         })
     }
@@ -83,7 +91,7 @@ impl Files {
     fn may_move(
         &self,
         parent: &Dir,
-        name: &str,
+        name: &OsStr,
         moved: &Metadata,
         (from, to): (&str, &str),
         carried: &mut Vec<String>,
@@ -112,7 +120,7 @@ impl Files {
             let name = entry.file_name().into_string().map_err(|_| Errno::ILSEQ)?;
             self.may_move(
                 &folder,
-                &name,
+                name.as_ref(),
                 &entry.metadata()?,
                 (&join(from, &name), &join(to, &name)),
                 carried,
@@ -124,13 +132,15 @@ impl Files {
     pub fn hard_link(&self, existing: At<'_>, new: At<'_>) -> Result<()> {
         let (existing, new) = (self.changeable(existing)?, self.vacant(new)?);
         self.require_plain_file(&existing.path, existing.existing()?, false)?;
-        self.change(&[&new], Vec::new(), || existing.parent.hard_link(&existing.name, &new.parent, &new.name))
+        self.change(&[&new], LockMode::Replace, Vec::new(), || {
+            existing.parent.hard_link(&existing.name, &new.parent, &new.name)
+        })
     }
 
     pub fn symlink(&self, target: &str, new: At<'_>) -> Result<()> {
         let new = self.vacant(new)?;
         self.may_link(&new.path, target)?;
-        self.change(&[&new], Vec::new(), || new.parent.symlink(target, &new.name))
+        self.change(&[&new], LockMode::Replace, Vec::new(), || new.parent.symlink(target, &new.name))
     }
 
     /// Other programs will follow a link without Neo's rules. So it may lead only to a name beside it,
@@ -163,7 +173,7 @@ impl Files {
         let spec = |time: Option<SystemTime>| {
             time.map(|time| SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(time)))
         };
-        self.change(&[&place], Vec::new(), || {
+        self.change(&[&place], LockMode::Write, Vec::new(), || {
             place.parent.set_symlink_times(&place.name, spec(accessed), spec(modified))
         })
     }

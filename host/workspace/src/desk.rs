@@ -55,6 +55,16 @@ impl Desk {
         work.as_ref().ok_or_else(|| Failure::failed("a command needs a workspace"))?.files.sweep(what)
     }
 
+    /// A guest's library may pass on only "I/O error", so a fault of the machine's is also noted here.
+    fn report(&self, error: Error) -> FileError {
+        if let Error::Io(error) = &error
+            && let Some(remedy) = Errno::from_io_error(error).and_then(remedy)
+        {
+            self.trail.refuse(Failure::failed(format!("the workspace failed: {error}")).remedy(remedy));
+        }
+        named(error)
+    }
+
     /// Waits for an operation that is under way. After it, nothing more is changed.
     pub fn shut(&self) {
         self.work.lock().take();
@@ -64,8 +74,12 @@ impl Desk {
 impl FileDoor for Desk {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError> {
         match (self.work.lock().as_mut(), operation) {
-            (Some(work), FileOp::At(spot, operation)) => work.at(&spot, operation).map_err(named),
-            (Some(work), FileOp::On(id, operation)) => work.on(id, operation).map_err(named),
+            (Some(work), FileOp::At(spot, operation)) => {
+                work.at(&spot, operation).map_err(|error| self.report(error))
+            }
+            (Some(work), FileOp::On(id, operation)) => {
+                work.on(id, operation).map_err(|error| self.report(error))
+            }
             (None, FileOp::At(spot, operation)) => {
                 self.trail.refuse(self.grant.refuse_file(&spot.path, access(&operation)));
                 Err(FileError::Access)
@@ -176,6 +190,17 @@ fn stat(metadata: Metadata) -> FileAnswer {
     })
 }
 
+fn remedy(error: Errno) -> Option<&'static str> {
+    match error {
+        Errno::NOSPC | Errno::DQUOT => Some("free some space on its disk"),
+        Errno::MFILE | Errno::NFILE => Some("raise the limit on open files with `ulimit -n`"),
+        Errno::FBIG => Some("raise the limit on a file's size with `ulimit -f`, or use another file system"),
+        Errno::ROFS => Some("mount it for writing"),
+        Errno::IO => Some("check its disk"),
+        _ => None,
+    }
+}
+
 fn named(error: Error) -> FileError {
     let error = match error {
         Error::Refused(FailureKind::Quota) => return FileError::Quota,
@@ -187,6 +212,8 @@ fn named(error: Error) -> FileError {
         (Some(Errno::ACCESS), _) => FileError::Access,
         (Some(Errno::LOOP), _) => FileError::Loop,
         (Some(Errno::BADF), _) => FileError::BadHandle,
+        (Some(Errno::MFILE | Errno::NFILE), _) => FileError::Quota,
+        (Some(Errno::ILSEQ), _) => FileError::NotUnicode,
         (_, ErrorKind::PermissionDenied) => FileError::NotPermitted,
         (_, ErrorKind::QuotaExceeded) => FileError::Quota,
         (_, ErrorKind::NotFound) => FileError::NotFound,

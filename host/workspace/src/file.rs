@@ -9,6 +9,7 @@ use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Metadata, MetadataExt};
 use neo_policy::Access;
 use neo_policy::doors::OpenOptions;
+use neo_policy::sandbox::LockMode;
 use neo_protocol::Failure;
 use rustix::io::Errno;
 
@@ -62,7 +63,8 @@ impl Files {
         // Someone may have put a link or a FIFO here since the walk, so neither follow nor wait, and look again.
         how.follow(FollowSymlinks::No).nonblock(true);
         let open = || place.parent.open_with(&place.name, &how);
-        let file = if changes { self.change(&[place], Vec::new(), open)? } else { open()? };
+        let mode = if place.metadata.is_some() { LockMode::Write } else { LockMode::Replace };
+        let file = if changes { self.change(&[place], mode, Vec::new(), open)? } else { open()? };
         self.require_plain_file(&place.path, &file.metadata()?, changes)?;
         let mut file =
             OpenFile { file: file.into_std(), journal: self.journal.clone().filter(|_| changes), slot };

@@ -23,9 +23,9 @@ use neo_protocol::{Failure, FailureKind};
 
 use crate::protected::Protected;
 use crate::quota::{Quota, Slot};
-use crate::resolve::{Place, Root, join};
+use crate::resolve::{Lookup, Place, Root, join};
 use crate::undo::Journal;
-use neo_policy::sandbox::Bounds;
+use neo_policy::sandbox::{Bounds, LockMode, Transaction};
 use parking_lot::Mutex;
 pub use taping::lay_out;
 pub use undo::{Pending, Restore, Rollback, Sweep, UndoStore};
@@ -60,6 +60,7 @@ struct Files {
     journal: Option<Arc<Mutex<Journal>>>,
     trail: Arc<Trail>,
     tape: Option<Arc<neo_policy::tape::Tape>>,
+    transaction: Option<Arc<dyn Transaction>>,
 }
 
 impl Files {
@@ -69,7 +70,7 @@ impl Files {
         grant: Arc<Grant>,
         trail: Arc<Trail>,
     ) -> Result<Self, Failure> {
-        let root = Root::open(workspace)?;
+        let root = Root::open(workspace).map_err(|error| resolve::cannot_open(workspace, &error))?;
         Ok(Self {
             rights: FileRights::new(grant, |path| root.real_path(path)),
             protected: Protected::new(workspace, &bounds.protected),
@@ -83,6 +84,7 @@ impl Files {
             }),
             quota: Arc::new(Quota::new(trail.clone())),
             tape: bounds.tape.clone(),
+            transaction: bounds.transaction.clone(),
             root,
             trail,
         })
@@ -100,6 +102,10 @@ impl Files {
             .ok_or_else(|| Failure::denied("it may change nothing, since its changes could not be undone"))
     }
 
+    fn lock(&self, path: &str, mode: LockMode) -> Result<(), Failure> {
+        self.transaction.as_ref().map_or(Ok(()), |transaction| transaction.lock_file(path, mode))
+    }
+
     pub fn metadata(&self, at: At<'_>, follow: bool) -> Result<Metadata> {
         self.readable(at, follow)?.existing().cloned()
     }
@@ -113,6 +119,7 @@ impl Files {
     /// The entries of a folder. What is not granted is left out.
     pub fn list(&self, folder: At<'_>) -> Result<Listing> {
         let place = self.readable(folder, true)?;
+        self.lock(&place.path, LockMode::List).map_err(|conflict| self.refuse(conflict))?;
         Ok(Listing {
             _slot: self.quota.open()?,
             entries: place.open_folder()?.entries()?,
@@ -173,8 +180,13 @@ impl Files {
                 whole.unwrap_or(refusal)
             })
         };
-        let found =
-            self.root.resolve(at, follow, &passing, &|path, metadata| self.protected.check(path, metadata));
+        // What it may not see, it may not keep others from either.
+        let looking = |path: &str| match self.rights.shows(path, true) {
+            true => self.lock(path, LockMode::Read),
+            false => Ok(()),
+        };
+        let touching = |path: &str, metadata: Option<&Lookup<'_>>| self.protected.check(path, metadata);
+        let found = self.root.resolve(at, follow, &passing, &looking, &touching);
         match &found {
             Ok(place) => self.note_place(place, || resolve::lexical(at)),
             Err(resolve::Stop::Io(_)) => self.note_absence(|| resolve::lexical(at)),

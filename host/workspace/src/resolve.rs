@@ -1,5 +1,6 @@
 //! Finds where a path really leads. The system is never left to follow a link.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,7 +24,7 @@ pub(crate) struct Root {
 /// The end of a path: one name in an open folder. It may not exist.
 pub(crate) struct Place {
     pub parent: Arc<Dir>,
-    pub name: String,
+    pub name: OsString,
     /// Its real path in the workspace.
     pub path: String,
     pub metadata: Option<Metadata>,
@@ -44,6 +45,8 @@ impl<E: Into<io::Error>> From<E> for Stop {
 
 /// Rules on a folder or link that the guest's own path passes through.
 type Passing<'a> = dyn Fn(&str) -> Result<(), Failure> + 'a;
+/// Is called for each name before the walk looks at it.
+type Looking<'a> = dyn Fn(&str) -> Result<(), Failure> + 'a;
 /// Rules on everything that the walk touches, the targets of links included.
 type Touching<'a> = dyn Fn(&str, Option<&Lookup<'_>>) -> Result<(), Failure> + 'a;
 
@@ -70,11 +73,13 @@ pub(crate) fn lexical(at: At<'_>) -> Option<String> {
     })
 }
 
+pub(crate) fn cannot_open(workspace: &Path, error: &io::Error) -> Failure {
+    Failure::failed(format!("cannot open the workspace {}: {error}", workspace.display()))
+}
+
 impl Root {
-    pub fn open(path: &Path) -> Result<Self, Failure> {
-        let cannot_open =
-            |error| Failure::failed(format!("cannot open the workspace {}: {error}", path.display()));
-        let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority()).map_err(cannot_open)?;
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
         Ok(Self { dir: Arc::new(dir), path: path.to_owned() })
     }
 
@@ -101,7 +106,7 @@ impl Root {
 
     /// Walks a path for Neo itself, with no grant to ask.
     pub fn locate(&self, path: &str, follow: bool) -> Result<Place, Stop> {
-        self.resolve(At { base: "", path }, follow, &|_| Ok(()), &|_, _| Ok(()))
+        self.resolve(At { base: "", path }, follow, &|_| Ok(()), &|_| Ok(()), &|_, _| Ok(()))
     }
 
     pub fn resolve(
@@ -109,6 +114,7 @@ impl Root {
         at: At<'_>,
         follow: bool,
         passing: &Passing<'_>,
+        looking: &Looking<'_>,
         touching: &Touching<'_>,
     ) -> Result<Place, Stop> {
         let outside = || {
@@ -146,6 +152,7 @@ impl Root {
             if typed && !is_last {
                 passing(&path).map_err(Stop::Refused)?;
             }
+            looking(&path).map_err(Stop::Refused)?;
             // Most steps are into a plain folder, and this spares them a system call.
             if !is_last && let Ok(inside) = dir.open_dir_nofollow(&name) {
                 touching(&path, Some(&|| inside.dir_metadata().ok())).map_err(Stop::Refused)?;
@@ -174,7 +181,7 @@ impl Root {
                 let target = target.to_str().ok_or(Errno::ILSEQ)?;
                 ahead.extend(steps(target).rev().map(|name| (name.to_owned(), false)));
             } else if is_last {
-                return Ok(Place { parent: dir, name, path, metadata, must_be_folder });
+                return Ok(Place { parent: dir, name: name.into(), path, metadata, must_be_folder });
             } else {
                 (dir, folder) = (Arc::new(dir.open_dir_nofollow(&name)?), path);
             }

@@ -12,7 +12,7 @@ def get(key: str, default: Any = None) -> Any:
 
 
 def set(key: str, value: Any) -> None:
-    """Returns once the value is committed."""
+    """The value is kept if the call succeeds."""
     _host.call("store", "set", key, _values.to_json(value).encode())
 
 

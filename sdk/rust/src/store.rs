@@ -11,7 +11,7 @@ pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
     Ok(host(|| store::get(key))?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
 }
 
-/// Returns once the value is committed.
+/// The value is kept if the call succeeds.
 pub fn set<T: Serialize + ?Sized>(key: &str, value: &T) -> Result<()> {
     let bytes = serde_json::to_vec(value)?;
     host(|| store::set(key, &bytes))

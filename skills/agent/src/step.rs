@@ -22,6 +22,19 @@ pub struct Input {
     role: Option<String>,
 }
 
+/// The calls of a model that has no tools, with their arguments as it wrote them.
+#[derive(Deserialize)]
+struct WrittenCalls {
+    calls: Vec<WrittenCall>,
+}
+
+#[derive(Deserialize)]
+struct WrittenCall {
+    #[serde(default)]
+    name: Value,
+    arguments: Option<Box<serde_json::value::RawValue>>,
+}
+
 pub fn take(input: Input) -> Result<Value> {
     let (note, reply) = match input.with_tools() {
         Err(error) if error.kind == ErrorKind::Unsupported => input.with_a_schema(),
@@ -58,13 +71,14 @@ impl Input {
         let bare = text.trim().trim_start_matches("```json").trim_matches('`').trim();
         let (reply, calls) = match serde_json::from_str::<Value>(bare) {
             Ok(answer @ Value::Object(_)) => {
-                let call = |call: &Value| ToolCall {
-                    name: call["name"].as_str().unwrap_or_default().into(),
-                    arguments: call.get("arguments").map_or("{}".into(), Value::to_string),
+                let written = serde_json::from_str::<WrittenCalls>(bare).map_or(Vec::new(), |all| all.calls);
+                let call = |call: WrittenCall| ToolCall {
+                    name: call.name.as_str().unwrap_or_default().into(),
+                    arguments: call.arguments.map_or("{}".into(), |arguments| arguments.get().into()),
                 };
                 (
                     answer["reply"].as_str().unwrap_or_default().to_owned(),
-                    answer["calls"].as_array().into_iter().flatten().map(call).collect(),
+                    written.into_iter().map(call).collect(),
                 )
             }
             // It goes back as a call whose arguments are at fault.

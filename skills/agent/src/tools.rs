@@ -1,8 +1,10 @@
 //! Neuros as tools, and the model's calls as a plan.
 
+use std::collections::BTreeMap;
+
 use neo_sdk::conversation::Signature;
 use neo_sdk::model::{Request, ToolCall};
-use neo_sdk::serde_json::{self, Map};
+use neo_sdk::serde_json::{self, value::RawValue};
 use neo_sdk::{Value, json};
 use serde::{Deserialize, Serialize};
 use skill_backstage::signature;
@@ -66,21 +68,22 @@ impl Call {
             .collect()
     }
 
-    /// Or why it cannot run.
-    pub fn node(&self) -> Result<Value, String> {
-        let arguments: Map<String, Value> = serde_json::from_str(&self.arguments)
+    /// Its JSON, or why it cannot run. The params stay the model's own text, so that no number loses digits here.
+    pub fn node(&self) -> Result<String, String> {
+        let arguments: BTreeMap<String, &RawValue> = serde_json::from_str(&self.arguments)
             .map_err(|error| format!("its arguments are not a JSON object: {error}"))?;
+        let given = |key: &str| arguments.get(key).map_or("null", |value| value.get());
         let (neuro, params) = match self.name.as_str() {
-            ANY => (arguments.get("name").cloned(), arguments.get("params").cloned()),
-            name => (Some(name.into()), Some(arguments.into())),
+            ANY => (given("name").to_owned(), given("params")),
+            name => (json!(name).to_string(), self.arguments.as_str()),
         };
-        Ok(json!({ "neuro": neuro, "params": params, "on_error": "skip" }))
+        Ok(format!(r#"{{"neuro":{neuro},"params":{params},"on_error":"skip"}}"#))
     }
 }
 
-/// `None` if no call can run.
-pub fn plan(calls: &[Call]) -> Option<Value> {
-    let nodes: Map<String, Value> =
-        calls.iter().filter_map(|call| Some((call.id.clone(), call.node().ok()?))).collect();
-    (!nodes.is_empty()).then(|| json!({ "nodes": nodes, "literal": true }))
+/// As JSON text. `None` if no call can run.
+pub fn plan(calls: &[Call]) -> Option<String> {
+    let node = |call: &Call| Some(format!("{}:{}", json!(call.id), call.node().ok()?));
+    let nodes: Vec<String> = calls.iter().filter_map(node).collect();
+    (!nodes.is_empty()).then(|| format!(r#"{{"nodes":{{{}}},"literal":true}}"#, nodes.join(",")))
 }

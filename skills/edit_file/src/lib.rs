@@ -16,7 +16,7 @@ fn edit(Input { path, mut old, mut new }: Input) -> Result<Value> {
     let text = &file.text;
     // People and models write `\n`, whatever the file has.
     let with_crlf = |piece: &str| piece.replace("\r\n", "\n").replace('\n', "\r\n");
-    if text.matches("\r\n").count() * 2 > text.matches('\n').count() && text.contains(&with_crlf(&old)) {
+    if file.has_crlf() && text.contains(&with_crlf(&old)) {
         (old, new) = (with_crlf(&old), with_crlf(&new));
     }
     let line_of = |at: usize| text[..at].matches('\n').count() + 1;

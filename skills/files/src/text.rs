@@ -1,5 +1,8 @@
 //! Text files, which are written back as they were encoded.
 
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+
 use neo_sdk::{Error, Result};
 
 /// Half of Neo's limit on an output, which leaves room for JSON's escapes.
@@ -35,6 +38,36 @@ impl TextFile {
     pub fn write(&self, path: &str) -> Result<()> {
         std::fs::write(path, self.encode())
             .map_err(|error| Error::failed(format!("cannot write `{path}`: {error}")))
+    }
+
+    /// Creates or replaces a file. One that held text keeps its encoding, and its Windows line ends unless
+    /// `content` has some of its own.
+    pub fn replace(path: &str, content: String) -> io::Result<()> {
+        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        let mut start = Vec::new();
+        (&file).take(MAX_BYTES).read_to_end(&mut start)?;
+        let bytes = match Self::decode(&start) {
+            Some(old) => old.with_text(content).encode(),
+            None => content.into_bytes(),
+        };
+        file.rewind()?;
+        file.set_len(0)?;
+        file.write_all(&bytes)
+    }
+
+    /// Whether most of its lines end as on Windows.
+    pub fn has_crlf(&self) -> bool {
+        self.text.matches("\r\n").count() * 2 > self.text.matches('\n').count()
+    }
+
+    fn with_text(self, mut text: String) -> Self {
+        if self.has_crlf() && !text.contains("\r\n") {
+            text = text.replace('\n', "\r\n");
+        }
+        if self.encoding != Encoding::Utf8 && text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        Self { text, ..self }
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {

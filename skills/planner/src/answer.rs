@@ -2,8 +2,11 @@
 //!
 //! A plan is passed on as the model's own text. The host reads it, and its faults come back here.
 
+use std::collections::BTreeMap;
+
 use neo_sdk::conversation::Signature;
 use neo_sdk::model::{Answer, ToolCall};
+use neo_sdk::serde_json::value::RawValue;
 use neo_sdk::{Value, json, serde_json};
 
 use crate::TOOL;
@@ -80,9 +83,9 @@ fn from_message(text: &str, catalogue: &[Signature]) -> Option<Decision> {
         return text.contains("\"neuro\"").then(|| with_plan(text, None));
     };
     if message["name"] == TOOL {
-        let arguments = message.get("arguments").or(message.get("parameters"))?;
+        let arguments = field(text, "arguments").or(field(text, "parameters"))?;
         return Some(with_plan(
-            &arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned),
+            &serde_json::from_str(arguments).unwrap_or_else(|_| arguments.to_owned()),
             None,
         ));
     }
@@ -110,6 +113,11 @@ fn has_only(message: &Value, keys: &[&str]) -> bool {
     message.as_object().is_some_and(|fields| fields.keys().all(|key| keys.contains(&key.as_str())))
 }
 
+/// The text of one field of a JSON object, in which each number still has all its digits.
+fn field<'a>(object: &'a str, key: &str) -> Option<&'a str> {
+    serde_json::from_str::<BTreeMap<String, &RawValue>>(object).ok()?.get(key).map(|value| value.get())
+}
+
 /// Models sometimes send several plans, or call a neuro as though it were a tool. The nodes are
 /// joined as text, so that the host still sees an id that was used twice.
 fn merge(calls: &[ToolCall]) -> String {
@@ -119,11 +127,13 @@ fn merge(calls: &[ToolCall]) -> String {
             return call.arguments.clone();
         };
         if call.name != TOOL {
-            nodes.push(format!("\"n{index}\":{}", json!({ "neuro": call.name, "params": arguments })));
+            nodes.push(format!(r#""n{index}":{{"neuro":{},"params":{}}}"#, json!(call.name), call.arguments));
             continue;
         }
-        let Some(planned) = arguments["nodes"].as_object() else { return call.arguments.clone() };
-        nodes.extend(planned.iter().map(|(id, node)| format!("{}:{node}", json!(id))));
+        let planned =
+            field(&call.arguments, "nodes").and_then(|all| all.strip_prefix('{')?.strip_suffix('}'));
+        let Some(planned) = planned else { return call.arguments.clone() };
+        nodes.extend((!planned.trim().is_empty()).then(|| planned.to_owned()));
         again |= asks_again(&arguments);
     }
     format!("{{\"nodes\":{{{}}},\"again\":{again}}}", nodes.join(","))
@@ -168,7 +178,7 @@ mod tests {
         let plan_in =
             |text: &str| from_message(text, std::slice::from_ref(&echo)).and_then(|decision| decision.plan);
         assert!(plan_in(r#"[{"name": "echo", "params": {}}]"#).is_some());
-        assert_eq!(plan_in(r#"{"name": "run_plan", "arguments": {"nodes": 1}}"#).unwrap(), r#"{"nodes":1}"#);
+        assert_eq!(plan_in(r#"{"name": "run_plan", "arguments": {"nodes": 1}}"#).unwrap(), r#"{"nodes": 1}"#);
         assert_eq!(plan_in(r#"{"name": "echo", "version": "1.0"}"#), None);
         assert_eq!(with_plan(r#"{"nodes": {}}"#, Some("Hello".into())).plan, None);
         assert!(with_plan(r#"{"again": "true"}"#, None).again);

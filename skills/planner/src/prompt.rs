@@ -97,18 +97,30 @@ pub fn plan_or_reply_schema(input: &Input) -> Value {
     let names_all = !signature::is_partial(&input.catalogue) || input.results.is_empty();
     let mut schema = plan_schema(&input.catalogue, names_all);
     if names_all && (1..=SPELLED_OUT).contains(&input.catalogue.len()) {
-        let node = &mut schema["properties"]["nodes"]["additionalProperties"];
-        let of_one = |neuro: &Signature| {
-            let mut own = node.clone();
-            own["properties"]["neuro"]["enum"] = json!([neuro.name]);
-            own["properties"]["params"] = params_schema(neuro);
-            own
-        };
-        *node = json!({ "anyOf": input.catalogue.iter().map(of_one).collect::<Value>() });
+        spell_out(&mut schema, &input.catalogue);
     }
     schema["properties"]["reply"] = json!({ "type": "string" });
     schema["required"] = json!([]);
     schema
+}
+
+/// Gives each neuro a kind of node with its own params. A server turns the schema into a grammar whose
+/// rules are named by their paths, so definitions with short names keep that small.
+fn spell_out(schema: &mut Value, catalogue: &[Signature]) {
+    let defined = |name: &str| json!({ "$ref": format!("#/$defs/{name}") });
+    let mut node = schema["properties"]["nodes"]["additionalProperties"].take();
+    for option in ["after", "for_each", "on_error"] {
+        schema["$defs"][option] = std::mem::replace(&mut node["properties"][option], defined(option));
+    }
+    let mut kinds = Vec::new();
+    for (index, neuro) in catalogue.iter().enumerate() {
+        node["properties"]["neuro"]["enum"] = json!([neuro.name]);
+        node["properties"]["params"] = params_schema(neuro);
+        let name = format!("n{index}");
+        schema["$defs"][&name] = node.clone();
+        kinds.push(defined(&name));
+    }
+    schema["properties"]["nodes"]["additionalProperties"] = json!({ "anyOf": kinds });
 }
 
 /// Any param may be a string, since a reference is one.

@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use neo_sdk::{Error, Result, Value, json};
+use skill_files::TextFile;
 
 #[derive(serde::Deserialize)]
 struct Input {
@@ -11,7 +12,7 @@ struct Input {
 fn write(Input { filename, content }: Input) -> Result<Value> {
     let folder = Path::new(&filename).parent().unwrap_or(Path::new(""));
     std::fs::create_dir_all(folder)
-        .and_then(|()| std::fs::write(&filename, content))
+        .and_then(|()| TextFile::replace(&filename, content))
         .map_err(|error| Error::failed(format!("cannot write `{filename}`: {error}")))?;
     Ok(json!({ "filepath": filename }))
 }

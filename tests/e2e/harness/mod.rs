@@ -1,5 +1,6 @@
 //! A throwaway home and workspace, and the means to run `neo` in them.
 
+mod dice;
 pub mod guests;
 pub mod javascript;
 mod model;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+pub use dice::Dice;
 pub use model::{Model, Scripted};
 use neo_runtime::{Home, Options, Runtime};
 use neo_sandbox::{Compiler, Wasmtime};
@@ -221,6 +223,28 @@ impl World {
     pub async fn admit(&self, guest: &str, inputs: &str, rest: &str) {
         self.install(guest, guest, &format!("{}\n{rest}", optional(inputs)));
         self.neo(&["skill", "grant", guest]).await.ok();
+    }
+
+    /// Saves a plan as a neuro, and agrees to it.
+    pub async fn workflow(&self, name: &str, nodes: Value) {
+        let folder = self.home.join("skills").join(name);
+        write(&folder.join("plan.json"), json!({ "nodes": nodes }).to_string());
+        write(
+            &folder.join("neuro.toml"),
+            manifest(name, &format!("{}[capabilities]\nplan = true", optional("text"))),
+        );
+        self.neo(&["skill", "grant", name]).await.ok();
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.home.join("neo.db")).unwrap()
+    }
+
+    /// The one value of a query, as text.
+    pub fn query(&self, sql: &str) -> String {
+        self.database()
+            .query_row(&format!("SELECT coalesce(CAST(({sql}) AS TEXT), '')"), [], |row| row.get(0))
+            .unwrap()
     }
 
     pub async fn allow_site(&self, name: &str, site: &Site) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 
-use super::{answer, ask, poster};
+use super::{answer, poster};
 use crate::harness::*;
 
 const KILLS: usize = 100;
@@ -67,13 +67,13 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
     }
     let server = world.serve(&flags).await;
     patiently(async {
-        while ask(&world, "SELECT count(*) FROM turns WHERE owner IS NOT NULL") != "0" {
+        while world.query("SELECT count(*) FROM turns WHERE owner IS NOT NULL") != "0" {
             refuse_all(&server).await;
         }
     })
     .await;
 
-    let stored = ask(&world, "SELECT group_concat(data ->> '$', ' ') FROM events WHERE topic = 'user'");
+    let stored = world.query("SELECT group_concat(data ->> '$', ' ') FROM events WHERE topic = 'user'");
     assert!(
         acknowledged.len() > KILLS
             && acknowledged.iter().all(|name| stored.split(' ').any(|stored| stored == name))
@@ -81,28 +81,21 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
     let posts: Vec<String> = site.visits().iter().map(|visit| visit.uri.to_string()).collect();
     assert_eq!(posts.len(), posts.iter().collect::<HashSet<_>>().len(), "a POST came twice");
     assert_eq!(
-        ask(
-            &world,
-            "SELECT group_concat(DISTINCT (SELECT count(*) FROM events WHERE turn = turns.id AND topic = 'task.done')) FROM turns"
+        world.query("SELECT group_concat(DISTINCT (SELECT count(*) FROM events WHERE turn = turns.id AND topic = 'task.done')) FROM turns"
         ),
         "1"
     );
     assert_eq!(
-        ask(
-            &world,
-            "SELECT max(n) FROM (SELECT count(*) AS n FROM events WHERE topic = 'node.done' GROUP BY turn, data ->> 'id')"
+        world.query("SELECT max(n) FROM (SELECT count(*) AS n FROM events WHERE topic = 'node.done' GROUP BY turn, data ->> 'id')"
         ),
         "1"
     );
-    assert_eq!(ask(&world, "SELECT integrity_check FROM pragma_integrity_check"), "ok");
+    assert_eq!(world.query("SELECT integrity_check FROM pragma_integrity_check"), "ok");
     let ends = |status: &str| {
-        ask(
-            &world,
-            &format!(
-                "SELECT group_concat(first.data ->> '$', ' ') FROM events last JOIN events first USING (turn)
+        world.query(&format!(
+            "SELECT group_concat(first.data ->> '$', ' ') FROM events last JOIN events first USING (turn)
         WHERE first.topic = 'user' AND last.topic = 'task.done' AND last.data ->> 'status' = '{status}'"
-            ),
-        )
+        ))
     };
     assert_eq!(ends("failed"), "");
     for name in ends("completed").split(' ') {
@@ -111,7 +104,8 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
     }
     assert!(tree(&world.workspace).values().all(|(_, content)| content == "x"), "a node ran twice");
     let count = |topic: &str| {
-        ask(&world, &format!("SELECT count(DISTINCT turn) FROM events WHERE topic = '{topic}'"))
+        world
+            .query(&format!("SELECT count(DISTINCT turn) FROM events WHERE topic = '{topic}'"))
             .parse::<usize>()
             .unwrap()
     };

@@ -17,16 +17,6 @@ async fn poster(world: &World, site: &Site) {
     world.neo(&["skill", "grant", "poster"]).await.ok();
 }
 
-fn database(world: &World) -> rusqlite::Connection {
-    rusqlite::Connection::open(world.home.join("neo.db")).unwrap()
-}
-
-fn ask(world: &World, sql: &str) -> String {
-    database(world)
-        .query_row(&format!("SELECT coalesce(CAST(({sql}) AS TEXT), '')"), [], |row| row.get(0))
-        .unwrap()
-}
-
 async fn answer(server: &Server, question: &Value, allow: bool) {
     let request = server.client.post(server.at(&format!("/approvals/{}", question["id"].as_str().unwrap())));
     let (status, body) = server

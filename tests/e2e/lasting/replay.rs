@@ -1,6 +1,5 @@
 //! A turn runs again on what it got the first time.
 
-use super::ask;
 use crate::harness::*;
 
 const MAIN: &str = "import * as neo from 'neo'; export async function run({ url }) {
@@ -129,7 +128,7 @@ async fn no_secret_is_recorded_and_neither_is_too_much_or_anything_once_it_is_of
     }
     assert_eq!(site.visits()[0].headers["authorization"], "s3cr3t-value");
     assert_eq!(
-        ask(&world, "SELECT count(*) || ' ' || sum(tape || outcome LIKE '%s3cr3t%') FROM recordings"),
+        world.query("SELECT count(*) || ' ' || sum(tape || outcome LIKE '%s3cr3t%') FROM recordings"),
         "3 0"
     );
     world.neo(&["replay", "1"]).await.ok();
@@ -137,11 +136,11 @@ async fn no_secret_is_recorded_and_neither_is_too_much_or_anything_once_it_is_of
     assert_has(world.neo(&["replay", "3"]).await.exits(1).stdout, "more than 4 MiB");
 
     world.go_on("echo text=s3cr3t-value").await.ok();
-    assert_eq!(ask(&world, "SELECT count(*) FROM recordings WHERE tape LIKE '%s3cr3t%'"), "0");
+    assert_eq!(world.query("SELECT count(*) FROM recordings WHERE tape LIKE '%s3cr3t%'"), "0");
 
     world.configure("replay_days = 0");
     world.go_on("echo text=x").await.ok();
-    assert_eq!(ask(&world, "SELECT count(*) FROM recordings"), "0");
+    assert_eq!(world.query("SELECT count(*) FROM recordings"), "0");
     assert_has(world.neo(&["replay", "1"]).await.exits(1).stderr, "replay_days");
 }
 
@@ -166,7 +165,8 @@ async fn part_of_a_turn_never_passes_for_all_of_it() {
     server.chat("c", "Say x").await;
     assert_has(world.neo(&["replay", "1"]).await.exits(1).stdout, "not run to its end");
 
-    super::database(&world).execute_batch("UPDATE recordings SET ts = 0 WHERE key LIKE '%planner%'").unwrap();
+    world.database().execute_batch("UPDATE recordings SET ts = 0 WHERE key LIKE '%planner%'").unwrap();
+    world.configure("replay_days = 1");
     let _ = std::fs::remove_file(world.home.join("run/.trimmed"));
     world.go_on("echo text=x").await.ok();
     assert_has(world.neo(&["replay", "2"]).await.exits(1).stderr, "no recording");

@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use super::{answer, ask, poster};
+use super::{answer, poster};
 use crate::harness::*;
 
 async fn restart(world: &World, mut server: Server, flags: &[&str]) -> (Server, Events) {
@@ -149,7 +149,7 @@ async fn sigterm_lets_turns_finish_and_leaves_the_rest_for_the_next_start() {
     signal(&server.process, Signal::TERM);
     assert!(patiently(server.process.wait()).await.unwrap().success());
     assert_eq!(
-        ask(&world, "SELECT group_concat(topic, ' ') FROM events WHERE turn = 2 AND topic != 'debug'"),
+        world.query("SELECT group_concat(topic, ' ') FROM events WHERE turn = 2 AND topic != 'debug'"),
         "user resumed node.start"
     );
 }
@@ -165,7 +165,7 @@ async fn a_turn_that_is_stale_or_from_another_workspace_is_closed_and_says_why()
         server.begin("c", "wait seconds=3000").await;
         server.events("c", "").await.until("node.start").await;
         server.process.kill().await.unwrap();
-        super::database(&world).execute_batch(change).unwrap();
+        world.database().execute_batch(change).unwrap();
         let server = world.serve(&[]).await;
         assert_eq!(server.chat("c", "echo text=x").await["status"], "completed");
         assert_has(&server.texts("c").await[1], why);

@@ -2,7 +2,6 @@
 
 use futures::future::join_all;
 
-use super::ask;
 use crate::harness::*;
 
 #[tokio::test]
@@ -74,7 +73,7 @@ async fn a_newer_damaged_or_emptied_database_is_refused_and_left_as_it_is() {
     let world = World::new();
     world.go_on("echo text=x").await.ok();
     let path = world.home.join("neo.db");
-    super::database(&world).execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    world.database().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
     let sound = std::fs::read(&path).unwrap();
     let changed = |place: std::ops::Range<usize>| {
         (0..).zip(&sound).map(|(at, byte)| if place.contains(&at) { 99 } else { *byte }).collect::<Vec<u8>>()
@@ -119,11 +118,11 @@ async fn a_full_disk_acknowledges_only_what_it_stored() {
 
     world.go_on("echo text=later").await;
     assert_eq!(
-        ask(&world, "SELECT count(*) FROM events WHERE topic = 'user'"),
+        world.query("SELECT count(*) FROM events WHERE topic = 'user'"),
         (acknowledged + 1).to_string()
     );
     assert_eq!(
-        ask(&world, "SELECT count(*) FROM events WHERE topic = 'task.done'"),
+        world.query("SELECT count(*) FROM events WHERE topic = 'task.done'"),
         (acknowledged + 1).to_string()
     );
 }
@@ -146,7 +145,7 @@ async fn a_read_only_home_is_named_as_the_cause() {
     .await;
     change("u+w").await;
     assert_has(run.exits(1).stderr, "writable");
-    assert_eq!(ask(&world, "SELECT count(*) FROM turns"), "1");
+    assert_eq!(world.query("SELECT count(*) FROM turns"), "1");
 }
 
 /// `tests/fixtures/README.md` says what each holds.
@@ -173,6 +172,6 @@ async fn every_kept_database_opens_whole() {
         assert_has(world.neo(&["replay", "2"]).await.ok().stdout, "1 the same, 0 different");
         assert_has(world.neo(&["--cid", "kept", "-p", "/goal"]).await.ok().stdout, "[x] M1 Draft it");
         assert_has(world.neo(&["--cid", "kept", "-p", "/mode"]).await.ok().stdout, "strict");
-        assert_eq!(ask(&world, "SELECT integrity_check FROM pragma_integrity_check"), "ok");
+        assert_eq!(world.query("SELECT integrity_check FROM pragma_integrity_check"), "ok");
     }
 }

@@ -1,6 +1,5 @@
 //! Rewinding, forking, and conversations as wholes.
 
-use super::ask;
 use crate::harness::*;
 
 fn counter(world: &World) -> impl Future<Output = Run> {
@@ -28,7 +27,7 @@ async fn rewind_takes_back_files_profile_variables_and_todos_and_deletes_nothing
     for message in ["counter", "/profile busy", "A regrettable message", "/trace"] {
         world.go_on(message).await.ok();
     }
-    let events = ask(&world, "SELECT count(*) FROM events WHERE turn = 3");
+    let events = world.query("SELECT count(*) FROM events WHERE turn = 3");
 
     world.write("a.txt", "mine");
     assert_has(world.go_on("/rewind").await.exits(1).stdout, "later work in `a.txt`");
@@ -43,7 +42,7 @@ async fn rewind_takes_back_files_profile_variables_and_todos_and_deletes_nothing
     assert_eq!(world.go_on("counter").await.stdout, "count 2\n");
     world.go_on("And now?").await.ok();
     assert_eq!(model.prompt(2)[1..], ["counter", "count 1", "counter", "count 2", "And now?"]);
-    assert_eq!(ask(&world, "SELECT count(*) FROM events WHERE turn = 3"), events);
+    assert_eq!(world.query("SELECT count(*) FROM events WHERE turn = 3"), events);
     assert_has(world.go_on("/history").await.stdout, "rewound     A regrettable message");
 }
 
@@ -138,7 +137,7 @@ async fn conversations_are_searched_renamed_exported_and_deleted() {
     assert_has(&server.chat("a", "/conversations delete a").await["reply"], "has a turn running");
     assert_eq!(server.send(server.client.delete(server.at("/conversations/a"))).await.0, 200);
     assert_eq!((found("brûlée").await.as_str(), server.get("/conversations/a/export").await.0), ("", 404));
-    assert_eq!(ask(&world, "SELECT count(*) FROM recordings"), "1");
+    assert_eq!(world.query("SELECT count(*) FROM recordings"), "1");
     for file in ["neo.db", "neo.db-wal"] {
         assert!(
             !String::from_utf8_lossy(&std::fs::read(world.home.join(file)).unwrap()).contains("Dessert"),
@@ -151,7 +150,7 @@ async fn conversations_are_searched_renamed_exported_and_deleted() {
 async fn rewind_says_so_when_the_undo_log_has_let_a_turn_go() {
     let world = World::new();
     world.go_on("write_file path=a.txt content=x").await.ok();
-    super::database(&world).execute_batch("PRAGMA foreign_keys = ON; DELETE FROM changesets").unwrap();
+    world.database().execute_batch("PRAGMA foreign_keys = ON; DELETE FROM changesets").unwrap();
     assert_has(world.go_on("/rewind").await.ok().stdout, "its files stay as they are");
     assert_eq!(world.read("a.txt").unwrap(), "x");
 }

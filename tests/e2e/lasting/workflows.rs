@@ -2,16 +2,6 @@
 
 use crate::harness::*;
 
-async fn handwritten(world: &World, name: &str, nodes: Value) {
-    let folder = world.home.join("skills").join(name);
-    write(&folder.join("plan.json"), json!({ "nodes": nodes }).to_string());
-    write(
-        &folder.join("neuro.toml"),
-        manifest(name, &format!("{}[capabilities]\nplan = true", optional("text"))),
-    );
-    world.neo(&["skill", "grant", name]).await.ok();
-}
-
 #[tokio::test]
 async fn the_last_plan_becomes_a_neuro_with_typed_inputs_that_reloads_and_needs_no_model() {
     let nodes = json!({
@@ -66,22 +56,16 @@ async fn a_pipe_is_saved_with_what_fed_each_node() {
 #[tokio::test]
 async fn it_has_no_rights_and_launders_no_data() {
     let (world, site) = (World::new(), Site::start().await);
-    handwritten(
-        &world,
-        "writer",
-        json!({ "a": node("write_file", json!({ "path": "a.txt", "content": "x" })) }),
-    )
-    .await;
+    world
+        .workflow("writer", json!({ "a": node("write_file", json!({ "path": "a.txt", "content": "x" })) }))
+        .await;
     assert_eq!(world.call_with(&["--mode", "read-only"], "writer", json!({})).await["error"], "denied");
 
     world.allow_site("http_get", &site).await;
     world.write("notes.md", "private");
-    handwritten(
-        &world,
-        "fetcher",
-        json!({ "a": node("http_get", json!({ "url": site.at("/?{{inputs.text}}") })) }),
-    )
-    .await;
+    world
+        .workflow("fetcher", json!({ "a": node("http_get", json!({ "url": site.at("/?{{inputs.text}}") })) }))
+        .await;
     let leak = json!({ "r": node("read_file", json!({ "path": "notes.md" })), "f": node("fetcher", json!({ "text": "{{r.content}}" })) });
     assert_has(world.run_plan(leak).await.exits(1).stdout, "notes.md would go to");
     assert!(site.visits().is_empty());
@@ -98,8 +82,8 @@ async fn it_has_no_rights_and_launders_no_data() {
 async fn recursion_is_refused_before_anything_runs() {
     let world = World::new();
     let write = node("write_file", json!({ "path": "a.txt", "content": "x" }));
-    handwritten(&world, "one", json!({ "a": write, "b": node("two", json!({})) })).await;
-    handwritten(&world, "two", json!({ "a": node("one", json!({})) })).await;
+    world.workflow("one", json!({ "a": write, "b": node("two", json!({})) })).await;
+    world.workflow("two", json!({ "a": node("one", json!({})) })).await;
     assert_has(world.call("one", json!({})).await, "one → two → one");
     assert_eq!(world.read("a.txt"), None);
 }

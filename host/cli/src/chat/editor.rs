@@ -42,14 +42,17 @@ impl Editor {
         start: String,
         completion: Completion,
     ) -> Result<Typed, Failure> {
+        if !keyboard::is_a_terminal() {
+            return Ok(super::piped::line()
+                .await?
+                .map_or(Typed::End, |line| Typed::Message(line.trim().into())));
+        }
         let cannot_read =
             |error: &dyn std::fmt::Display| Failure::failed(format!("cannot read the input: {error}"));
         let mut lines =
             self.lines.take().map_or_else(|| self.open(), Ok).map_err(|error| cannot_read(&error))?;
-        let at_terminal = keyboard::is_a_terminal();
-        lines.set_helper(at_terminal.then_some(completion));
-        let prompt =
-            if at_terminal { (output::words_of(prompt), output::styled(prompt)) } else { Default::default() };
+        lines.set_helper(Some(completion));
+        let prompt = (output::words_of(prompt), output::styled(prompt));
         let reading =
             tokio::task::spawn_blocking(move || (lines.readline_with_initial(&prompt, (&start, "")), lines));
         let (read, lines) = reading.await.map_err(|error| cannot_read(&error))?;
@@ -63,9 +66,7 @@ impl Editor {
     }
 
     pub fn remember(&mut self, message: &str) {
-        if let Some(lines) =
-            self.lines.as_mut().filter(|_| keyboard::is_a_terminal() && message.len() <= REMEMBERED_BYTES)
-        {
+        if let Some(lines) = self.lines.as_mut().filter(|_| message.len() <= REMEMBERED_BYTES) {
             // A chat works without its history.
             let _ = lines.add_history_entry(message).and_then(|_| lines.append_history(&self.history));
         }
@@ -75,9 +76,7 @@ impl Editor {
         let config = Config::builder().max_history_size(REMEMBERED)?.completion_type(CompletionType::List);
         let mut lines = Lines::with_config(config.completion_show_all_if_ambiguous(true).build())?;
         lines.bind_sequence(KeyEvent(KeyCode::Enter, Modifiers::ALT), Cmd::Newline);
-        if keyboard::is_a_terminal() {
-            let _ = lines.load_history(&self.history);
-        }
+        let _ = lines.load_history(&self.history);
         Ok(lines)
     }
 }

@@ -7,6 +7,7 @@ mod graph;
 pub mod layout;
 mod link;
 mod markdown;
+mod piped;
 mod remote;
 mod screen;
 mod transcript;
@@ -18,7 +19,7 @@ use std::sync::mpsc;
 
 pub use link::Link;
 use neo_protocol::{ConversationId, Failure, Message, Sender, TurnId, text};
-use neo_runtime::{Change, Home, Overview};
+use neo_runtime::{Change, DirectCall, Home, Overview};
 pub use remote::Remote;
 
 use self::commands::{Handled, View};
@@ -81,8 +82,9 @@ pub async fn run(global: &Global, link: Link, home: &Home, args: &ChatArgs) -> R
             chat.send(message).await
         }
         Some(message) => {
+            let message = chat.with_piped_input(message).await?;
             chat.take_up().await?;
-            chat.take(message).await
+            chat.take(&message).await
         }
         None => chat.converse(Editor::new(home.history())).await,
     }
@@ -137,6 +139,21 @@ impl Chat<'_> {
         }
         // A script wants to know if any turn failed. A person has seen it.
         Ok(if at_terminal { Exit::Done } else { worst })
+    }
+
+    /// A command or a direct call has no place for input, and leaves it for whatever reads it next.
+    async fn with_piped_input(&mut self, message: &str) -> Result<String, Failure> {
+        let is_a_call = |call: DirectCall| call.neuros().all(|name| self.overview.neuros.contains_key(name));
+        if keyboard::is_a_terminal()
+            || message.starts_with('/')
+            || DirectCall::parse(message).is_some_and(is_a_call)
+        {
+            return Ok(message.to_owned());
+        }
+        tokio::select! {
+            message = piped::after(message) => message,
+            _ = self.signals.next() => Err(Failure::failed("nothing was sent")),
+        }
     }
 
     /// Goes on with the turns that were cut off when Neo last stopped. A server does that by itself.

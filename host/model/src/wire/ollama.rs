@@ -34,7 +34,7 @@ pub(super) fn body(model: &Model, request: &Request) -> Value {
     json!({
         "messages": messages.collect::<Value>(),
         "tools": nested_functions(model, request),
-        "format": request.schema,
+        "format": request.schema.as_ref().map(with_room_for_its_grammar),
         "think": think,
         "options": options,
         "truncate": false,
@@ -63,4 +63,16 @@ pub(super) fn absorb(frame: &Value, assembly: &mut Assembly) -> bool {
         });
     }
     frame["done"] == true
+}
+
+/// Ollama cuts a schema's grammar off at 32 KiB or four times the schema's length, whichever is more, and then
+/// crashes on it. Optional properties can make a grammar far longer than that, so a large schema is padded.
+fn with_room_for_its_grammar(schema: &Value) -> Value {
+    const BUFFER_BYTES: usize = 32 << 10;
+    const GROWTH: usize = 16;
+    let (mut padded, grammar) = (schema.clone(), schema.to_string().len() * GROWTH);
+    if let Some(fields) = padded.as_object_mut().filter(|_| grammar > BUFFER_BYTES) {
+        fields.insert("$comment".into(), " ".repeat(grammar / 4).into());
+    }
+    padded
 }

@@ -212,6 +212,19 @@ impl Plan {
         self.sequence.iter().map(|position| &self.nodes[*position])
     }
 
+    /// The nodes that wait for this one, directly or through others.
+    pub fn followers(&self, node: &Node) -> Vec<&Node> {
+        let mut reached = vec![false; self.nodes.len()];
+        let mut followers = Vec::new();
+        for &position in &self.sequence {
+            let other = &self.nodes[position];
+            let follows = other.waits_for.iter().any(|awaited| reached[*awaited]);
+            reached[position] = follows || other.id == node.id;
+            followers.extend(follows.then_some(other));
+        }
+        followers
+    }
+
     /// What a pipe gives a node, written as references.
     fn fed_params(&self, node: &Node) -> Option<Value> {
         let feeder = self.nodes.iter().find(|feeder| Some(&feeder.id) == node.fed_by.as_ref())?;

@@ -1,6 +1,6 @@
 //! Checks one node: its neuro, its references and its params.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use neo_policy::{Given, JsonType, Manifest};
@@ -15,6 +15,7 @@ use crate::template::Template;
 
 /// Enough to act on. Each may cost a search for the nearest name.
 const FAULTS_PER_NODE: usize = 50;
+const SEARCHES_PER_NODE: usize = 200;
 
 pub(super) struct Checked {
     /// `None` if its neuro cannot be used.
@@ -31,6 +32,8 @@ struct Checker<'a> {
     /// The schema of `{{item}}`, inside a `for_each`.
     item: Option<Value>,
     uses: Vec<usize>,
+    /// The texts in braces that have been searched for a slip.
+    searched: HashSet<String>,
     faults: Vec<String>,
 }
 
@@ -41,8 +44,16 @@ pub(super) fn check(
     context: &Context<'_>,
 ) -> Checked {
     let written = &draft.nodes[position];
-    let mut checker =
-        Checker { draft, position, index, context, item: None, uses: Vec::new(), faults: Vec::new() };
+    let mut checker = Checker {
+        draft,
+        position,
+        index,
+        context,
+        item: None,
+        uses: Vec::new(),
+        searched: HashSet::new(),
+        faults: Vec::new(),
+    };
     let manifest = checker.manifest(written).cloned();
     if let Some(Err(why)) = written.neuro.as_ref().and_then(|neuro| context.manifests.get(neuro)) {
         checker.faults.push(why.clone());
@@ -159,13 +170,57 @@ impl<'a> Checker<'a> {
                 // Stands for a value of any type, so that the one mistake is one fault.
                 return Some(Template::Whole(Reference { source: Source::Item, path: Vec::new(), text }));
             }
-            _ => return None,
+            _ => {
+                // Each search looks at every node, and a text may hold very many braces.
+                let is_new = self.searched.len() < SEARCHES_PER_NODE && self.searched.insert(text.clone());
+                let meant = is_new.then(|| self.likely_meant(name, path))??;
+                self.fault(format!(
+                    "`{text}` names no node `{}`; did you mean `{meant}`? If it is meant as text, give that node another \
+                     id, or set \"literal\": true",
+                    text::shorten(name, 64)
+                ));
+                return None;
+            }
         };
         let Some(path) = reference::parse_path(path) else {
             self.fault(format!("`{text}` is not a reference; write it like {{{{{name}.items[0].url}}}}"));
             return None;
         };
         Some(Template::Whole(Reference { source, path, text }))
+    }
+
+    /// Braces in a text may be a template's, such as `{{user.name}}`. This gives what they are more likely a slip for.
+    fn likely_meant(&self, name: &str, path: &str) -> Option<String> {
+        let output = reference::parse_path(path)?.into_iter().next();
+        let is_short = |id: &str| id.chars().count() <= 2;
+        let is_a_slip_for = |id: &str| text::is_a_slip(name, id) && !is_short(id);
+        if self.item.is_some() && is_a_slip_for("item") && name != "items" {
+            return Some("item".into());
+        }
+        // Each node with whether it has that output, if its outputs are known.
+        let written =
+            self.draft.nodes.iter().enumerate().filter(|(at, _)| *at != self.position).map(|(_, node)| {
+                let has_it = output.as_ref().and_then(|output| match node.for_each {
+                    Some(_) => Some(output == "items"),
+                    None => Some(self.manifest(node)?.outputs.as_ref()?.contains_key(output)),
+                });
+                (node.id.clone(), node.neuro.clone().unwrap_or_default(), has_it)
+            });
+        let ended = self.context.ledger.records().into_iter().map(|record| {
+            let has_it =
+                output.as_ref().map(|output| record.result.iter().any(|out| out.get(output).is_some()));
+            (record.id.clone(), record.neuro.clone(), has_it)
+        });
+        let is_meant = |(id, neuro, has_it): &(String, String, Option<bool>)| match has_it {
+            // A short name is an id from an example, or from an earlier try.
+            Some(true) => text::is_a_slip(name, id) || name == neuro || is_short(name),
+            Some(false) => false,
+            None => is_a_slip_for(id) && !name.contains(id.as_str()) && !id.contains(name),
+        };
+        let candidates: Vec<_> = written.chain(ended).filter(is_meant).map(|(id, ..)| id).collect();
+        text::nearest(name, candidates.iter().map(String::as_str))
+            .map(str::to_owned)
+            .or(candidates.first().cloned())
     }
 
     /// The original merged every output into one `state`, so a key means the latest node that gives it.

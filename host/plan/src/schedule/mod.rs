@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::node::End;
 pub(crate) use self::node::resolve;
-use crate::{Ledger, Node, OnError, Plan, Record};
+use crate::{Effects, Ledger, Node, OnError, Plan, Record};
 
 /// Calls neuros and tells the world about it.
 pub trait Runner: Sync {
@@ -44,8 +44,7 @@ pub trait Runner: Sync {
 
 pub struct Attempt {
     pub result: Result<Object, Failure>,
-    /// It did something that a second try would do twice.
-    pub irreversible: bool,
+    pub effects: Effects,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -63,6 +62,7 @@ pub enum Ending {
 
 /// After a failure no further node starts. The running ones finish, unless the failure aborts.
 pub async fn run<R: Runner>(plan: &Plan, runner: &R, ledger: &Ledger, cancel: &CancellationToken) -> Ending {
+    ledger.begin_plan();
     let nodes = &plan.nodes;
     let abort = cancel.child_token();
     let mut waiting: Vec<usize> = nodes.iter().map(|node| node.waits_for.len()).collect();
@@ -83,7 +83,8 @@ pub async fn run<R: Runner>(plan: &Plan, runner: &R, ledger: &Ledger, cancel: &C
             let node = &nodes[position];
             let lacking = node.uses.iter().find(|used| !has_output[**used]).map(|used| &nodes[*used]);
             let abort = &abort;
-            running.push(async move { (position, node::run(node, lacking, runner, ledger, abort).await) });
+            running
+                .push(async move { (position, node::run(plan, node, lacking, runner, ledger, abort).await) });
         }
         let Some((position, end)) = running.next().await else { break };
         let node = &nodes[position];

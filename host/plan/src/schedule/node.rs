@@ -5,13 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::{StreamExt, future, stream};
 use neo_protocol::{Failure, FailureKind, Object, json, limits};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::Runner;
+use super::{Attempt, Runner};
 use crate::reference::{Reference, Source};
 use crate::template::Template;
-use crate::{Ledger, Node, Record};
+use crate::{Effects, Ledger, Node, Plan, Record};
 
 pub(super) enum End {
     Finished { replan: bool },
@@ -21,6 +22,7 @@ pub(super) enum End {
 
 /// `lacking` is a node that this one uses and that has no output.
 pub(super) async fn run<R: Runner>(
+    plan: &Plan,
     node: &Node,
     lacking: Option<&Node>,
     runner: &R,
@@ -38,17 +40,17 @@ pub(super) async fn run<R: Runner>(
     }
 
     let resolved = resolve(node, ledger);
-    if resolved.as_ref().is_ok_and(|params| ledger.repeats(node, params)) {
+    if resolved.as_ref().is_ok_and(|params| ledger.repeats(node, params, || plan.followers(node))) {
         return End::Finished { replan: false };
     }
     let Ok(running) = runner.start(node, resolved.as_ref().ok(), cancel).await else { return End::Failed };
-    let calls = Calls { node, runner, running: &running, ledger, cancel };
+    let calls = Calls { node, runner, running: &running, ledger, cancel, effects: Mutex::default() };
     let (result, params) = match resolved {
         Ok(params) => (calls.all(&params).await, params),
         Err(failure) => (Err(failure), node.written_params.clone().into()),
     };
     let record = Arc::new(Record { id: node.id.clone(), neuro: node.neuro.clone(), params, result });
-    ledger.add(record.clone());
+    ledger.add_node(node, record.clone(), calls.effects.into_inner());
     runner.end(node, running, &record).await;
     match &record.result {
         Ok(_) => End::Finished { replan: record.outputs(node).iter().any(asks_to_replan) },
@@ -108,10 +110,11 @@ pub(crate) fn resolve(node: &Node, ledger: &Ledger) -> Result<Value, Failure> {
         let mut budget = limits::PARAMS_BYTES;
         let mut params = Object::new();
         for (name, template) in &node.params {
-            params.insert(
-                name.clone(),
-                template.fill(&|reference| lookup(reference, ledger, item), &mut budget)?,
-            );
+            let mut value = template.fill(&|reference| lookup(reference, ledger, item), &mut budget)?;
+            if let Some((_, field)) = node.manifest.input(name).filter(|_| is_computed(node, template)) {
+                field.mend_computed(&mut value);
+            }
+            params.insert(name.clone(), value);
         }
         feed(node, ledger, &mut params);
         let params = Value::Object(params);
@@ -135,6 +138,14 @@ pub(crate) fn resolve(node: &Node, ledger: &Ledger) -> Result<Value, Failure> {
     }
 }
 
+/// Whether its value comes from a neuro, rather than from the plan's own text.
+fn is_computed(node: &Node, template: &Template) -> bool {
+    let mut references = Vec::new();
+    template.collect_references(&mut references);
+    let has_written_items = matches!(node.for_each, Some(Template::Literal(_)));
+    references.iter().any(|reference| reference.source != Source::Item || !has_written_items)
+}
+
 /// Fills the inputs that are still open from the outputs of the node before it in a pipe.
 fn feed(node: &Node, ledger: &Ledger, params: &mut Object) {
     let Some(feeder) = node.fed_by.as_ref().and_then(|id| ledger.finished(id)) else { return };
@@ -144,7 +155,9 @@ fn feed(node: &Node, ledger: &Ledger, params: &mut Object) {
         if !names.clone().any(|name| params.contains_key(name))
             && let Some(value) = names.find_map(|name| out.get(name))
         {
-            params.insert(name.clone(), value.clone());
+            let mut value = value.clone();
+            field.mend_computed(&mut value);
+            params.insert(name.clone(), value);
         }
     }
 }
@@ -164,11 +177,13 @@ struct Calls<'a, R: Runner> {
     running: &'a R::Running,
     ledger: &'a Ledger,
     cancel: &'a CancellationToken,
+    /// Of all its calls.
+    effects: Mutex<Effects>,
 }
 
 impl<R: Runner> Calls<'_, R> {
     async fn all(&self, params: &Value) -> Result<Value, Failure> {
-        let Value::Array(items) = params else { return self.one(params).await };
+        let Value::Array(items) = params else { return self.one(params).await.0 };
         // Items may write the same file, so writers take turns.
         let width = if self.node.manifest.capabilities.write.is_empty()
             && self.node.manifest.capabilities.commands.is_empty()
@@ -181,20 +196,21 @@ impl<R: Runner> Calls<'_, R> {
         let mut results: Vec<_> = stream::iter(0..items.len())
             .take_while(|_| future::ready(!failed.load(Ordering::Relaxed)))
             .map(|index| async move {
-                let result = self.one(&items[index]).await;
+                let (result, effects) = self.one(&items[index]).await;
                 failed.fetch_or(result.is_err(), Ordering::Relaxed);
-                (index, result)
+                (index, result, effects)
             })
             .buffer_unordered(width)
             .collect()
             .await;
-        results.sort_by_key(|(index, _)| *index);
-        for (index, result) in
-            results.iter().filter(|(_, result)| result.is_ok() && failed.load(Ordering::Relaxed))
-        {
-            self.ledger.spend(self.node, &items[*index], result.clone());
+        results.sort_by_key(|(index, ..)| *index);
+        for (index, result, effects) in &mut results {
+            if let Some(effects) = effects.take().filter(|_| result.is_ok() && failed.load(Ordering::Relaxed))
+            {
+                self.ledger.spend(self.node, &items[*index], result.clone(), effects);
+            }
         }
-        let outputs = results.into_iter().map(|(index, result)| {
+        let outputs = results.into_iter().map(|(index, result, _)| {
             result.map_err(|failure| Failure {
                 message: format!("item {index}: {}", failure.message),
                 ..failure
@@ -203,24 +219,26 @@ impl<R: Runner> Calls<'_, R> {
         Ok(json!({ "items": outputs.collect::<Result<Value, _>>()? }))
     }
 
-    async fn one(&self, params: &Value) -> Result<Value, Failure> {
+    /// It has no effects if an earlier result stood in for the call.
+    async fn one(&self, params: &Value) -> (Result<Value, Failure>, Option<Effects>) {
         if let Some(earlier) = self.ledger.spent(self.node, params) {
-            return earlier;
+            return (earlier, None);
         }
         let mut retry = 0;
         loop {
-            let attempt = self
-                .runner
-                .call(self.running, params.as_object().cloned().unwrap_or_default(), retry, self.cancel)
-                .await;
-            match attempt.result {
-                Ok(out) => return hold(self.ledger, out.into()),
-                Err(failure) if attempt.irreversible => {
-                    let message = "this same call has failed once after an effect that cannot be undone, so it was not made again";
-                    self.ledger.spend(self.node, params, Err(Failure::failed(message)));
-                    return Err(failure);
+            let given = params.as_object().cloned().unwrap_or_default();
+            let Attempt { result, effects } = self.runner.call(self.running, given, retry, self.cancel).await;
+            self.effects.lock().add(&effects);
+            match result {
+                Ok(out) => return (hold(self.ledger, out.into()), Some(effects)),
+                Err(failure) if effects.is_irreversible => {
+                    let message = "this same call has failed once after an effect that still stands, so it was not made again";
+                    self.ledger.spend(self.node, params, Err(Failure::failed(message)), effects);
+                    return (Err(failure), None);
                 }
-                Err(failure) if retry == self.node.retries || is_final(failure.kind) => return Err(failure),
+                Err(failure) if retry == self.node.retries || is_final(failure.kind) => {
+                    return (Err(failure), None);
+                }
                 Err(_) => retry += 1,
             }
         }

@@ -1,8 +1,8 @@
-//! The files that a node could touch, known before it runs, so that a plan can keep writers apart.
+//! The files that a call could touch, known before it runs. A plan orders its nodes by them.
 
 use neo_protocol::Object;
 
-use super::{GuestRoot, scope};
+use super::{Grant, GuestRoot, scope};
 use crate::glob::{fold_case, is_within};
 use crate::{Manifest, PathGlob};
 
@@ -12,8 +12,31 @@ const DRAFT: &str = "\0draft";
 /// Folders and files, each with all that lies under it. It errs on the side of overlap.
 #[derive(Debug, Clone, Default)]
 pub struct Footprint {
-    read: Vec<String>,
-    write: Vec<String>,
+    pub read: Vec<String>,
+    pub write: Vec<String>,
+}
+
+impl Grant {
+    /// All that the call could touch. `follow` gives the real path behind a path input.
+    pub fn footprint(&self, follow: &dyn Fn(&str) -> Option<String>) -> Footprint {
+        if self.runs_commands() {
+            return Footprint { read: Vec::new(), write: vec![String::new()] };
+        }
+        let scope = match &self.paths {
+            Some(paths) => {
+                paths.iter().flat_map(|path| [Some(path.clone()), follow(path)]).flatten().collect()
+            }
+            None => vec![self.root().to_owned()],
+        };
+        let requested = self.requested();
+        Footprint { read: narrowed(&requested.read, &scope), write: narrowed(&requested.write, &scope) }
+    }
+}
+
+/// The parts of `scope` that the globs reach into.
+fn narrowed(globs: &[PathGlob], scope: &[String]) -> Vec<String> {
+    let bases = globs.iter().map(PathGlob::base);
+    bases.flat_map(|base| scope.iter().filter_map(move |path| deeper(&base, path))).collect()
 }
 
 impl Footprint {
@@ -39,17 +62,9 @@ impl Footprint {
             })
             .ok()?
         });
-        let narrowed = |globs: &[PathGlob]| {
-            let bases = globs.iter().map(PathGlob::base);
-            let paths: Vec<String> = match &scope {
-                None => bases.collect(),
-                Some(scope) => {
-                    bases.flat_map(|base| scope.iter().filter_map(move |path| deeper(&base, path))).collect()
-                }
-            };
-            paths.iter().map(|path| fold_case(path)).collect()
-        };
-        Self { read: narrowed(&manifest.capabilities.read), write: narrowed(&manifest.capabilities.write) }
+        let scope = scope.unwrap_or_else(|| vec![String::new()]);
+        let folded = |globs| narrowed(globs, &scope).iter().map(|path| fold_case(path)).collect();
+        Self { read: folded(&manifest.capabilities.read), write: folded(&manifest.capabilities.write) }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -199,21 +199,29 @@ impl Grant {
     }
 
     pub fn check(&self, capability: Capability) -> Result<(), Failure> {
-        let (granted, key) = match capability {
-            Capability::Keeping | Capability::Drafts if self.read_only => {
-                return Err(Failure::denied(READ_ONLY));
-            }
-            Capability::Keeping => return Ok(()),
-            Capability::Agents => (self.requested().agents, "agents"),
-            Capability::Model => (self.requested().model, "model"),
-            Capability::Store => (self.requested().store, "store"),
-            Capability::Conversation => (self.requested().conversation, "conversation"),
-            Capability::Drafts => (self.requested().drafts, "drafts"),
+        let key = match capability {
+            Capability::Drafts if self.read_only => return Err(Failure::denied(READ_ONLY)),
+            _ if self.has(capability) => return Ok(()),
+            Capability::Keeping => return Err(Failure::denied(READ_ONLY)),
+            Capability::Agents => "agents",
+            Capability::Model => "model",
+            Capability::Store => "store",
+            Capability::Conversation => "conversation",
+            Capability::Drafts => "drafts",
         };
-        if granted {
-            return Ok(());
-        }
         Err(self.unrequested(format!("it may not use the {key}"), &format!("{key} = true")))
+    }
+
+    pub fn has(&self, capability: Capability) -> bool {
+        let requested = self.requested();
+        match capability {
+            Capability::Keeping => !self.read_only,
+            Capability::Agents => requested.agents,
+            Capability::Model => requested.model,
+            Capability::Store => requested.store,
+            Capability::Conversation => requested.conversation,
+            Capability::Drafts => requested.drafts,
+        }
     }
 
     fn requested(&self) -> &Capabilities {

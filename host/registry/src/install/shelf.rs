@@ -101,10 +101,7 @@ impl Shelf {
     }
 
     fn cannot(&self, error: &io::Error) -> Failure {
-        Failure::failed(format!(
-            "cannot change {}: {error}; check that it is writable and its disk is not full",
-            self.folder.display()
-        ))
+        Failure::failed(format!("cannot change {}: {error}", self.folder.display()))
     }
 }
 

@@ -122,23 +122,18 @@ impl<'a> Errand<'a> {
     async fn start_over(&self, worker: &str) -> Result<(), Failure> {
         tracing::info!(worker, "worker lost");
         self.logs.lock().clear();
-        if let Some(tape) = self.call.bounds.tape.as_ref().filter(|tape| !tape.is_playing()) {
-            tape.with(|reel| *reel = Reel { seed: std::mem::take(&mut reel.seed), ..Reel::default() });
+        if let Some(tape) = &self.call.bounds.tape {
+            tape.rewind();
+        }
+        if let Some(transaction) = &self.call.bounds.transaction {
+            transaction.discard_values();
         }
         let Some(place) = self.call.bounds.journal.clone() else { return Ok(()) };
         let lost = Failure::failed(format!("the worker {worker} was lost"));
-        let roll_back = move || {
-            let Some(pending) = Pending::open(&UndoStore::new(place.folder), &place.name)? else {
-                return Ok(());
-            };
-            // Left open, the journal is settled as any failed call's is, and the person is told what was kept.
-            if !pending.roll_back(false)?.kept.is_empty() {
-                return Err(lost);
-            }
-            pending.close();
-            Ok(())
-        };
-        blocking(roll_back).await?
+        // Left open, the journal is rolled back as any failed call's is, and the person is told what was kept.
+        let is_clean =
+            blocking(move || Pending::discard(&UndoStore::new(place.folder), &place.name)).await??;
+        if is_clean { Ok(()) } else { Err(lost) }
     }
 
     /// Holds what a worker says to the bounds that its sandbox would have.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -46,7 +46,6 @@ pub struct Counter<'a> {
     streams: Mutex<HashMap<StreamId, Stream>>,
     last_stream: AtomicU64,
     model_waits: AtomicU64,
-    has_kept_data: AtomicBool,
 }
 
 enum Stream {
@@ -72,7 +71,6 @@ impl<'a> Counter<'a> {
             streams: Mutex::default(),
             last_stream: 0.into(),
             model_waits: 0.into(),
-            has_kept_data: false.into(),
         })
     }
 
@@ -86,8 +84,7 @@ impl<'a> Counter<'a> {
             let desk = self.desk.clone();
             blocking(move || desk.shut()).await?;
         }
-        let kept = self.has_kept_data.into_inner().then(|| "a change to its stored data".to_owned());
-        Ok(self.trail.first_irreversible().or(kept))
+        Ok(self.trail.first_irreversible())
     }
 
     pub async fn serve(&self, want: Want) -> Result<Bytes, Failure> {
@@ -153,9 +150,7 @@ impl<'a> Counter<'a> {
     }
 
     fn keeping(&self, capability: Capability) -> Result<&dyn Services, Failure> {
-        let services = self.granted(capability).and(self.granted(Capability::Keeping))?;
-        self.has_kept_data.store(true, Ordering::Relaxed);
-        Ok(services)
+        self.granted(capability).and(self.granted(Capability::Keeping))
     }
 
     fn new_id(&self) -> StreamId {

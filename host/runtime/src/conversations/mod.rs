@@ -5,6 +5,7 @@ mod trace;
 mod tree;
 
 use std::fmt;
+use std::io::{self, Write};
 use std::str::FromStr;
 
 use neo_protocol::{ConversationId, Event, Failure, Message, Sender, limits, text};
@@ -87,7 +88,8 @@ impl Runtime {
 
     /// The messages that hold all of the words, newest first.
     pub async fn search(&self, words: &str, limit: u32) -> Result<Vec<Hit>, Failure> {
-        let words: Vec<String> = text::one_line(words).split_whitespace().map(str::to_owned).collect();
+        // SQLite would end its query at a NUL.
+        let words: Vec<String> = words.replace('\0', " ").split_whitespace().map(str::to_owned).collect();
         if !(1..=SEARCH_WORDS).contains(&words.len()) {
             return Err(Failure::invalid_input(format!("give 1 to {SEARCH_WORDS} words to look for")));
         }
@@ -125,19 +127,27 @@ impl Runtime {
         let name: String = cid
             .as_str()
             .chars()
-            .take(60)
-            .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
+            .take(50)
+            .map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' })
             .collect();
-        let path = folder.join(format!(
-            "{name}-{}.{}",
-            self.0.store.last_seq(cid)?,
-            if format == Format::Json { "json" } else { "md" }
-        ));
-        let written = std::fs::create_dir_all(&folder)
-            .and_then(|()| neo_registry::files::write_atomically(&path, export.as_bytes()));
-        written
-            .map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())))
-            .map(|()| path)
+        let (seq, extension) =
+            (self.0.store.last_seq(cid)?, if format == Format::Json { "json" } else { "md" });
+        let write = || {
+            std::fs::create_dir_all(&folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(export.as_bytes())?;
+            // Two ids can give one name, and so can an id that is used again.
+            let mut path = folder.join(format!("{name}-{seq}.{extension}"));
+            for number in 2.. {
+                match file.persist_noclobber(&path) {
+                    Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => file = taken.file,
+                    written => return Ok(written.map(|_| path)?),
+                }
+                path = folder.join(format!("{name}-{seq}-{number}.{extension}"));
+            }
+            Err(io::Error::from(io::ErrorKind::AlreadyExists))
+        };
+        write().map_err(|error| Failure::failed(format!("cannot write in {}: {error}", folder.display())))
     }
 }
 

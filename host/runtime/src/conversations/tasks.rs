@@ -43,6 +43,7 @@ impl Runtime {
     ) -> Task {
         let status = match owner {
             None => json!(status).as_str().unwrap_or("completed").to_owned(),
+            Some(owner) if self.end_marker(&owner, turn).exists() => "failed".into(),
             Some(owner) if !self.is_alive(&owner) => "stopped".into(),
             Some(_) if is_queued => "queued".into(),
             Some(_) if self.open_questions().iter().any(|question| question.turn == Some(turn)) => {

@@ -13,8 +13,8 @@ use neo_registry::{Listing, Origin};
 use serde::Serialize;
 use tempfile::TempDir;
 
+use crate::blocking;
 use crate::scope::Scope;
-use crate::settle::blocking;
 use crate::{AskedNode, Neuro, Runtime, Saving, Suite};
 
 #[derive(Default, Serialize)]
@@ -84,8 +84,11 @@ impl Runtime {
         let _lock = self.lock_the_shelf().await?;
 
         let listing = Listing { origin: Origin::Path(folder.clone()), ..neuro.listing() };
-        self.0.store.forget_approvals(name, &listing.origin.to_string()).await?;
-        self.set_consent(listing.clone(), &Consent::Revoked).await?;
+        if !folder.exists() {
+            // Other code's folder may have been moved away by hand, a moment ago.
+            self.0.store.detach(listing.origin.to_string()).await?;
+        }
+        self.withdraw_consent(&listing).await?;
         let now = humantime::format_rfc3339_micros(std::time::SystemTime::now());
         let copy = self.0.home.replaced().join(format!("{name}-{now}"));
         let write = move || match folder.exists() {
@@ -96,7 +99,7 @@ impl Runtime {
         self.0.registry.refresh().await;
         self.load(name).await?;
         let consent = Consent::grant(&neuro.manifest, None, &[]).map_err(Failure::failed)?;
-        self.set_consent(listing, &consent).await.map(drop)
+        self.set_consent(&listing, &consent).await
     }
 }
 

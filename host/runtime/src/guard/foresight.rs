@@ -30,7 +30,10 @@ impl Scope {
         let message = self.message();
         for (node, neuro) in plan.in_order().filter_map(|node| Some((node, neuros.get(&node.neuro)?))) {
             let settled = node.settled_params();
-            if settled.as_ref().is_some_and(|params| self.ledger.repeats(node, params)) {
+            if settled
+                .as_ref()
+                .is_some_and(|params| self.ledger.repeats(node, params, || plan.followers(node)))
+            {
                 continue;
             }
             let is_complete = settled.is_some();

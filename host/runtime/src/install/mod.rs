@@ -11,9 +11,11 @@ use neo_policy::Consent;
 use neo_protocol::{Failure, text};
 use neo_registry::install::{Fetched, Shelf, read_lock};
 use neo_registry::{Listing, Origin};
+use neo_store::ConsentChange;
 pub use review::{Need, Review};
 
-use crate::settle::blocking;
+use crate::blocking;
+use crate::neuros::change_to;
 use crate::{Expected, Key, Neuro, Pin, Progress, Runtime, Source};
 
 impl Runtime {
@@ -117,36 +119,39 @@ impl Runtime {
         self.check_names(&review.fetched, &shelf)?;
         let origin = Origin::Path(shelf.folder.join(name));
         if review.earlier.is_none() {
-            // Its folder may have been deleted by hand, a moment ago.
-            self.0.store.forget_origin(origin.to_string()).await?;
+            // Other code's folder may have been moved away by hand, a moment ago.
+            self.0.store.detach(origin.to_string()).await?;
         }
         // Until its consent is stored, it can do no more than the version before.
         shelf.put(&review.fetched)?;
         self.0.registry.refresh().await;
+        self.attach_origin(&origin).await?;
         for manifest in review.fetched.package.manifests() {
-            let earlier = self.consent(&manifest.name, &origin)?;
-            let is_agreed =
-                is_read || review.need == Need::Consent || matches!(earlier, Some(Consent::Granted { .. }));
-            if is_agreed && earlier != Some(Consent::Revoked) {
-                let consent = Consent::grant(manifest, earlier, &[])
-                    .map_err(Failure::failed)?
-                    .denying(review.denied.clone());
-                let listing = Listing { manifest: manifest.clone(), origin: origin.clone(), installed: None };
-                self.set_consent(
-                    listing,
-                    &consent.read(is_read || review.was_read && review.reworded.is_empty()),
-                )
-                .await?;
-            }
+            let listing = Listing { manifest: manifest.clone(), origin: origin.clone(), installed: None };
+            let (manifest, denied) = (manifest.clone(), review.denied.clone());
+            let is_agreed = is_read || review.need == Need::Consent;
+            let was_read = is_read || review.was_read && review.reworded.is_empty();
+            let decide = move |earlier| match earlier {
+                Some(Consent::Revoked) => Ok(ConsentChange::default()),
+                None if !is_agreed => Ok(ConsentChange::default()),
+                earlier => {
+                    let consent = Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?;
+                    let denied = [consent.denied(), &denied].concat();
+                    Ok(change_to(&consent.denying(denied).read(was_read)))
+                }
+            };
+            self.change_consent(&listing, decide).await?;
         }
         Ok(())
     }
 
-    /// Its consent, its standing answers and its store go with it.
+    /// Its consent, its standing answers and its store go with it. For a neuro whose folder is gone, they are
+    /// all that is left to delete.
     pub async fn remove(&self, name: &str) -> Result<(), Failure> {
         let (shelf, _lock) = (self.shelf()?, self.lock_the_shelf().await?);
         if !shelf.holds(name) {
-            return Err(self.not_installed(name, &shelf));
+            let was_detached = self.0.store.forget_detached(name.into()).await?;
+            return if was_detached { Ok(()) } else { Err(self.not_installed(name, &shelf)) };
         }
         shelf.remove(name)?;
         Ok(self.0.store.forget_origin(shelf.folder.join(name).display().to_string()).await?)

@@ -144,7 +144,7 @@ impl Runtime {
         let runtime = &throwaway.runtime;
         // For the hosts and files that it was allowed by name, and what it was denied.
         if let Some(consent) = self.consent(name, &neuro.origin)? {
-            runtime.set_consent(neuro.listing(), &consent).await?;
+            runtime.set_consent(&neuro.listing(), &consent).await?;
         }
         let state =
             State { project: taken.project.clone(), saved: vec![name.clone()], ..runtime.0.start.state() };

@@ -2,6 +2,7 @@
 
 mod past;
 mod recall;
+mod unclosed;
 
 use neo_protocol::{ConversationId, Failure, TurnId, TurnStatus, limits, text, topic};
 use neo_store::{NewEvent, OpenTurn};
@@ -55,6 +56,9 @@ impl Runtime {
         self.recover().await?;
         let mut resumed = Vec::new();
         for open in abandoned {
+            if self.close_if_ended(&open).await? {
+                continue;
+            }
             let begun = open.setting.as_deref().and_then(|json| serde_json::from_str::<Begun>(json).ok());
             if cid.is_none() && begun.as_ref().is_some_and(|begun| begun.workspace != self.workspace_key()) {
                 continue;

@@ -104,13 +104,18 @@ impl Scope {
 
     fn restore(
         &self,
-        Kept { neuro, result, fuel, logs, output, reach, is_spent, state, answers, .. }: Kept,
+        Kept { neuro, result, fuel, logs, output, reach, is_spent, has_changed, state, answers, .. }: Kept,
     ) -> Called {
         self.meter.burn(fuel);
         self.answers.lock().extend(answers.into_iter().map(|answer| (neuro.clone(), answer)));
         state.into_iter().for_each(|state| self.put_state(state));
-        let mut called =
-            Called { result: result.map_err(Into::into), output, is_spent, ..Failure::cancelled().into() };
+        let mut called = Called {
+            result: result.map_err(Into::into),
+            output,
+            is_spent,
+            has_changed,
+            ..Failure::cancelled().into()
+        };
         let report = &mut called.report;
         (report.fuel, report.logs) = (fuel, logs);
         let touched = &mut report.touched;

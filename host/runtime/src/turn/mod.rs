@@ -118,8 +118,8 @@ impl<'a> Turn<'a> {
         let planner = self.role(&self.scope.setting.profile.planner).await?;
         let ended = self.take_steps(&planner).await;
         // Or else the next turn's model would not know of the work, and do it again.
-        if matches!(ended, Err(Stop::Cancelled | Stop::Failed(Some(_))))
-            && planner.manifest.inputs.contains_key("steps")
+        let takes_steps = planner.manifest.inputs.contains_key("steps");
+        if matches!(ended, Err(Stop::Cancelled)) || takes_steps && matches!(ended, Err(Stop::Failed(Some(_))))
         {
             let labels = self.scope.marks.lock().of_the_whole();
             self.say(&self.finished_so_far().into(), &labels).await?;

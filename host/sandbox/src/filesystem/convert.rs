@@ -29,6 +29,7 @@ pub(super) fn error_code(error: FileError) -> ErrorCode {
         FileError::TooLarge => ErrorCode::FileTooLarge,
         FileError::TooManyLinks => ErrorCode::TooManyLinks,
         FileError::Unsupported => ErrorCode::Unsupported,
+        FileError::NotUnicode => ErrorCode::IllegalByteSequence,
         FileError::Io => ErrorCode::Io,
     }
 }

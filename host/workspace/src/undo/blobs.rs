@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
-use std::path::PathBuf;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
@@ -33,7 +34,7 @@ impl Blobs {
             return Ok((hash, size));
         }
         super::make_folder(&self.0)?;
-        let mut copy = tempfile::NamedTempFile::new_in(&self.0)?;
+        let mut copy = tempfile::Builder::new().make_in(&self.0, create_private)?;
         file.rewind()?;
         // Hashed again, in case it has changed in between.
         let (hash, size) = copy_hashing(file, &mut copy)?;
@@ -70,7 +71,10 @@ impl Blobs {
     /// Opens a content, having made sure that it is what was stored.
     pub fn open(&self, hash: &str) -> io::Result<File> {
         let lost = || io::Error::other("its earlier content is missing from Neo's home, or damaged");
-        let mut file = File::open(self.path(hash)).map_err(|_| lost())?;
+        let mut file = match File::open(self.path(hash)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(lost()),
+            file => file?,
+        };
         if copy_hashing(&mut file, &mut io::sink())?.0 != hash {
             return Err(lost());
         }
@@ -86,6 +90,11 @@ impl Blobs {
             }
         }
     }
+}
+
+fn create_private(path: &Path) -> io::Result<File> {
+    // Here, since the temporary file's own error would hide that descriptors have run out.
+    super::with_descriptors(|| File::options().write(true).create_new(true).mode(0o600).open(path))
 }
 
 fn copy_hashing(from: &mut impl Read, to: &mut impl Write) -> io::Result<(String, u64)> {

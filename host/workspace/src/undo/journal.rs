@@ -12,10 +12,10 @@ use cap_std::fs::Metadata;
 use neo_protocol::{Failure, FileState, limits};
 use serde::{Deserialize, Serialize};
 
-use super::UndoStore;
 use super::blobs::Keep;
 use super::progress::{Slot, now};
 use super::state::Fingerprint;
+use super::{UndoStore, with_descriptors};
 use crate::resolve::{Place, Root};
 
 /// One line of a journal's log.
@@ -91,7 +91,8 @@ impl Journal {
         found.iter().try_for_each(|(slot, print)| self.begin(*slot, *print, ANY_SIZE))?;
         let result = operation();
         for (path, (slot, _)) in paths.iter().zip(found) {
-            let metadata = self.root.metadata(path).map_err(|error| cannot_keep(path, &error))?;
+            let metadata =
+                with_descriptors(|| self.root.metadata(path)).map_err(|error| cannot_keep(path, &error))?;
             self.end(slot, Fingerprint::of(metadata.as_ref()))?;
         }
         Ok(result)
@@ -117,7 +118,7 @@ impl Journal {
         Ok(result)
     }
 
-    /// Records a change that a command has made already. `was` and `is` are from before and after it ran.
+    /// Records a change that was made while a command ran. `was` and `is` are from before and after it ran.
     pub(super) fn adopt(
         &mut self,
         path: &str,
@@ -128,7 +129,9 @@ impl Journal {
         if !self.by_path.contains_key(path) {
             self.record(path, state, was)?;
         }
-        self.slots[self.by_path[path]].contested |= contested;
+        let slot = &mut self.slots[self.by_path[path]];
+        slot.contested |= contested;
+        slot.is_unattributed = true;
         self.begin(self.by_path[path], was, ANY_SIZE)?;
         self.end(self.by_path[path], is)
     }
@@ -231,6 +234,7 @@ fn append(log: &mut File, line: &Line) -> io::Result<()> {
 }
 
 fn cannot_keep(path: &str, error: &io::Error) -> Failure {
+    let path = neo_protocol::display_name(path);
     Failure::failed(format!(
         "`{path}` was not changed, since Neo could not keep a copy to undo that with: {error}"
     ))

@@ -3,6 +3,7 @@
 //! A call writes its [`Journal`] to disk as it goes. Whoever reads it back as a [`Pending`] then
 //! keeps the changes or rolls them back, so a failed call and a killed process take the same path.
 
+mod attributes;
 mod blobs;
 mod journal;
 mod pending;
@@ -17,16 +18,18 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 pub(crate) use journal::Journal;
-use neo_protocol::{Failure, FileState};
+use neo_protocol::{Failure, FileState, limits};
 pub use pending::{Pending, Rollback};
 pub use restore::Restore;
+use rustix::io::Errno;
 pub use sweep::Sweep;
 
 use self::blobs::Blobs;
 use self::spares::Spares;
+use crate::resolve::{Root, cannot_open};
 
 /// The folder that holds journals and earlier contents. It must be out of every guest's reach.
 #[derive(Debug, Clone)]
@@ -43,16 +46,20 @@ impl UndoStore {
     }
 
     /// The names of the journals that have not been closed.
-    pub fn pending(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.journals()).into_iter().flatten().flatten();
-        entries
-            .filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".log")?.to_owned()))
-            .collect()
+    pub fn pending(&self) -> Result<Vec<String>, Failure> {
+        let entries = match with_descriptors(|| fs::read_dir(self.journals())) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.map_err(|error| self.failure(&error))?,
+        };
+        let name = |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(".log")?.to_owned());
+        Ok(entries.flatten().filter_map(name).collect())
     }
 
     /// Deletes a journal. Call it only once its changes are recorded elsewhere, or rolled back.
     pub fn close(&self, name: &str) {
-        let _ = self.spares().give_back(&self.journal_file(name, "log"));
+        let log = self.journal_file(name, "log");
+        // Removing it needs no descriptor.
+        let _ = self.spares().give_back(&log).or_else(|_| fs::remove_file(log));
         for kind in ["slots", "sweep"] {
             let _ = fs::remove_file(self.journal_file(name, kind));
         }
@@ -65,7 +72,7 @@ impl UndoStore {
             let file = File::create(self.0.join("lock"))?;
             file.lock().map(|()| file)
         };
-        lock().map_err(|error| self.failure(&error))
+        with_descriptors(lock).map_err(|error| self.failure(&error))
     }
 
     /// What a file held, if it is no longer than `limit`.
@@ -99,7 +106,7 @@ impl UndoStore {
     }
 
     /// When the oldest open journal began, or else now. Contents stored since may be in use.
-    pub fn in_use_since(&self) -> SystemTime {
+    pub fn in_use_since(&self) -> Result<SystemTime, Failure> {
         // Where a file's birth is not recorded, nothing is collected while a journal is open.
         let began = |name: &String| {
             Some(
@@ -108,7 +115,7 @@ impl UndoStore {
         };
         let now = SystemTime::now();
         // The file system's clock lags the system's a little.
-        self.pending().iter().filter_map(began).fold(now, SystemTime::min) - Duration::from_secs(2)
+        Ok(self.pending()?.iter().filter_map(began).fold(now, SystemTime::min) - Duration::from_secs(2))
     }
 
     fn blobs(&self) -> Blobs {
@@ -128,11 +135,28 @@ impl UndoStore {
     }
 
     fn failure(&self, error: &io::Error) -> Failure {
-        Failure::failed(format!(
-            "the undo journal in {} failed: {error}; check that its disk is not full",
-            self.0.display()
-        ))
+        Failure::failed(format!("the undo journal in {} failed: {error}", self.0.display()))
     }
+}
+
+/// Tries again while there are no free descriptors, for work that must not be left half done.
+fn with_descriptors<T>(mut work: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    let started = Instant::now();
+    loop {
+        match work() {
+            Err(error)
+                if matches!(Errno::from_io_error(&error), Some(Errno::MFILE | Errno::NFILE))
+                    && started.elapsed() < limits::DESCRIPTOR_WAIT =>
+            {
+                std::thread::sleep(Duration::from_millis(5));
+            }
+            result => return result,
+        }
+    }
+}
+
+fn open_root(workspace: &Path) -> Result<Root, Failure> {
+    with_descriptors(|| Root::open(workspace)).map_err(|error| cannot_open(workspace, &error))
 }
 
 fn make_folder(folder: &Path) -> io::Result<()> {
@@ -141,4 +165,11 @@ fn make_folder(folder: &Path) -> io::Result<()> {
 
 fn sync_folder(folder: &Path) -> io::Result<()> {
     File::open(folder)?.sync_all()
+}
+
+fn read_if_there(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    match with_descriptors(|| fs::read(path)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some),
+    }
 }

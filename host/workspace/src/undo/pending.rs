@@ -7,13 +7,13 @@ use std::{fs, io};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use neo_protocol::{Failure, FileChange, FileState, limits};
+use neo_protocol::{Failure, FileChange, FileState, display_name, limits};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::blobs::Keep;
 use super::journal::Line;
 use super::progress::{Slot, now};
-use super::{UndoStore, restore, sweep};
+use super::{UndoStore, open_root, read_if_there, restore, sweep, with_descriptors};
 use crate::resolve::Root;
 
 pub struct Pending {
@@ -38,16 +38,17 @@ pub struct Rollback {
     pub kept: Vec<String>,
     /// The changes to those, so that a person can still have their earlier states.
     pub contested: Vec<FileChange>,
+    /// What changed while a command ran. It may be the person's own work, so it was left as it is.
+    pub unattributed: Vec<FileChange>,
 }
 
 impl Pending {
     /// `None` if the call changed nothing, and so wrote no journal.
     pub fn open(store: &UndoStore, name: &str) -> Result<Option<Self>, Failure> {
-        let log = match fs::read(store.journal_file(name, "log")) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            log => log.map_err(|error| store.failure(&error))?,
-        };
-        let slots = fs::read(store.journal_file(name, "slots")).unwrap_or_default();
+        let read =
+            |kind| read_if_there(&store.journal_file(name, kind)).map_err(|error| store.failure(&error));
+        let Some(log) = read("log")? else { return Ok(None) };
+        let slots = read("slots")?.unwrap_or_default();
         let mut slots = slots.as_chunks().0.iter().map(Slot::from_bytes);
         let (store, name) = (store.clone(), name.to_owned());
         let mut pending = Self {
@@ -76,7 +77,7 @@ impl Pending {
                 Line::Content(content) => {
                     let content = STANDARD.decode(content).map_err(io::Error::other);
                     content
-                        .and_then(|content| pending.store.blobs().mend(&content))
+                        .and_then(|content| with_descriptors(|| pending.store.blobs().mend(&content)))
                         .map_err(|error| pending.store.failure(&error))?;
                 }
                 Line::Lasting(what) => pending.lasting.push(what),
@@ -101,38 +102,50 @@ impl Pending {
         Ok(changes)
     }
 
-    /// Puts back each path that is still as the call left it. With `keep`, what the call wrote is stored first.
+    /// Puts back each path that the call can be shown to have changed, and that is still as it left it.
+    /// With `keep`, what the call wrote is stored first.
     pub fn roll_back(&self, keep: bool) -> Result<Rollback, Failure> {
         let mut rollback = Rollback::default();
         self.each(|root, path, before, slot| {
-            let why = if self.lasting.is_empty() {
-                "someone else has changed since"
-            } else {
-                "someone else has changed since, or may be an only copy"
-            };
+            let shown = display_name(path);
             // A full disk must not stop a rollback.
-            let kept = keep.then(|| self.change(root, path, before, slot, Keep::Copy).ok()).flatten();
+            let kept = (keep || slot.is_unattributed)
+                .then(|| self.change(root, path, before, slot, Keep::Copy).ok())
+                .flatten();
             match kept.map_or_else(|| self.change(root, path, before, slot, Keep::No), Ok) {
                 Ok(change) if change.before == change.after => {}
+                Ok(change) if slot.is_unattributed => rollback.unattributed.push(change),
                 Ok(change) if change.contested => {
-                    rollback.kept.push(format!("`{path}`, which {why}"));
+                    rollback.kept.push(format!("`{shown}`, which someone else has changed since"));
                     rollback.contested.push(change);
                 }
                 Ok(change) => rollback.changes.push(change),
-                Err(error) => rollback.kept.push(format!("`{path}`: {error}")),
+                Err(error) => rollback.kept.push(format!("`{shown}`: {error}")),
             }
             Ok(())
         })?;
         if !rollback.changes.is_empty() {
-            let root = Root::open(&self.workspace)?;
+            let root = open_root(&self.workspace)?;
             for step in restore::steps(&rollback.changes) {
                 self.mark_busy(step.path);
-                let problem = step.take(&root, &self.store.blobs()).err();
-                rollback.kept.extend(problem.map(|error| format!("`{}`: {error}", step.path)));
+                if let Err(error) = with_descriptors(|| step.take(&root, &self.store.blobs())) {
+                    rollback.kept.push(format!("`{}`: {error}", display_name(step.path)));
+                }
             }
         }
         rollback.kept.dedup();
         Ok(rollback)
+    }
+
+    /// Rolls a journal back and closes it, for a call that will run again. False, with the journal still
+    /// open, if something could not be put back.
+    pub fn discard(store: &UndoStore, name: &str) -> Result<bool, Failure> {
+        let Some(pending) = Self::open(store, name)? else { return Ok(true) };
+        let is_clean = pending.roll_back(false)?.kept.is_empty();
+        if is_clean {
+            pending.close();
+        }
+        Ok(is_clean)
     }
 
     pub fn close(self) {
@@ -145,7 +158,8 @@ impl Pending {
             return;
         };
         let slot = Slot { busy_since: now(), sizes: (0, u64::MAX), ..*slot };
-        let slots = fs::File::options().write(true).open(self.store.journal_file(&self.name, "slots"));
+        let file = self.store.journal_file(&self.name, "slots");
+        let slots = with_descriptors(|| fs::File::options().write(true).open(&file));
         let _ = slots.and_then(|slots| slots.write_all_at(&slot.to_bytes(), (position * Slot::BYTES) as u64));
     }
 
@@ -156,7 +170,7 @@ impl Pending {
         if self.entries.is_empty() {
             return Ok(());
         }
-        let root = Root::open(&self.workspace)?;
+        let root = open_root(&self.workspace)?;
         self.entries.iter().try_for_each(|(path, (before, slot))| visit(&root, path, before, slot))
     }
 
@@ -168,11 +182,12 @@ impl Pending {
         slot: &Slot,
         keep: Keep,
     ) -> io::Result<FileChange> {
-        let now = root.metadata(path)?;
+        let now = with_descriptors(|| root.metadata(path))?;
         // Only a command can make more than this. It can still be undone, but not redone.
         let size = now.as_ref().map_or(0, |metadata| metadata.len());
         let fits = self.copied.fetch_add(size, Ordering::Relaxed) + size <= 2 * limits::JOURNAL_BYTES;
-        let after = root.state(path, &self.store.blobs(), if fits { keep } else { Keep::No })?;
+        let keep = if fits { keep } else { Keep::No };
+        let after = with_descriptors(|| root.state(path, &self.store.blobs(), keep))?;
         let contested = !slot.explains(now.as_ref());
         Ok(FileChange { path: path.to_owned(), before: before.clone(), after, contested })
     }

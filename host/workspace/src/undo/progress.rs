@@ -21,6 +21,8 @@ pub(super) struct Slot {
     pub sizes: (u64, u64),
     /// Someone else changed it between two of the call's operations.
     pub contested: bool,
+    /// It changed while a command ran, and nothing shows whether the command changed it.
+    pub is_unattributed: bool,
 }
 
 pub(super) fn now() -> u64 {
@@ -32,20 +34,21 @@ impl Slot {
 
     pub fn to_bytes(self) -> Vec<u8> {
         let Fingerprint { inode, mode, size, modified } = self.left_as;
-        let words =
-            [inode, mode, size, modified, self.busy_since, self.sizes.0, self.sizes.1, self.contested.into()];
+        let flags = u64::from(self.contested) | u64::from(self.is_unattributed) << 1;
+        let words = [inode, mode, size, modified, self.busy_since, self.sizes.0, self.sizes.1, flags];
         words.into_iter().flat_map(u64::to_le_bytes).collect()
     }
 
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Self {
         let words = bytes.as_chunks().0;
-        let [inode, mode, size, modified, busy_since, least, most, contested] =
+        let [inode, mode, size, modified, busy_since, least, most, flags] =
             std::array::from_fn(|at| u64::from_le_bytes(words[at]));
         Self {
             left_as: Fingerprint { inode, mode, size, modified },
             busy_since,
             sizes: (least, most),
-            contested: contested != 0,
+            contested: flags & 1 != 0,
+            is_unattributed: flags & 2 != 0,
         }
     }
 

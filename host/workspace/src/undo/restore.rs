@@ -6,10 +6,10 @@ use std::path::Path;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
-use neo_protocol::{Failure, FileChange, FileState};
+use neo_protocol::{Attributes, Failure, FileChange, FileState, decode_name, display_name, encode_name};
 
 use super::blobs::{Blobs, Keep};
-use super::{Journal, UndoStore};
+use super::{Journal, UndoStore, attributes, open_root};
 use crate::resolve::{Place, Root, join, parent_of};
 
 /// An undo that has been thought through, and has changed nothing yet. A redo is the undo of the
@@ -32,14 +32,14 @@ impl Restore {
         force: bool,
     ) -> Result<Self, Failure> {
         let mut restore = Self {
-            root: Root::open(workspace)?,
+            root: open_root(workspace)?,
             store: store.clone(),
             changes: Vec::new(),
             conflicts: Vec::new(),
         };
         let mut planned: HashSet<String> = changes.iter().map(|change| change.path.clone()).collect();
         for change in changes {
-            let path = change.path.clone();
+            let path = display_name(&change.path);
             restore
                 .plan(change, &mut planned, force)
                 .map_err(|error| Failure::failed(format!("nothing was changed: `{path}`: {error}")))?;
@@ -55,7 +55,7 @@ impl Restore {
             return Ok(());
         }
         if now != change.after || change.contested {
-            self.conflicts.push(change.path.clone());
+            self.conflicts.push(display_name(&change.path));
         }
         if let FileState::File { hash, .. } = &change.before {
             blobs.open(hash)?;
@@ -67,8 +67,7 @@ impl Restore {
         if change.after.is_folder() && !change.before.is_folder() {
             let place = self.root.exactly(&change.path)?.ok_or(io::ErrorKind::NotFound)?;
             for entry in place.parent.open_dir_nofollow(&place.name)?.entries()? {
-                in_the_way
-                    .push((join(&change.path, &entry?.file_name().to_string_lossy()), FileState::Absent));
+                in_the_way.push((join(&change.path, &encode_name(&entry?.file_name())), FileState::Absent));
             }
         }
         let parent = parent_of(&change.path);
@@ -76,7 +75,10 @@ impl Restore {
             && !parent.is_empty()
             && !self.root.state(parent, &blobs, Keep::No)?.is_folder()
         {
-            in_the_way.push((parent.to_owned(), FileState::Folder { mode: 0o755 }));
+            in_the_way.push((
+                parent.to_owned(),
+                FileState::Folder { mode: 0o755, attributes: Attributes::default() },
+            ));
         }
         self.changes.push(change);
         for (path, before) in in_the_way {
@@ -99,8 +101,8 @@ impl Restore {
         for step in steps(&self.changes) {
             let taken =
                 journal.changing(&[step.path.to_owned()], || step.take(&self.root, &self.store.blobs()))?;
-            taken
-                .map_err(|error| Failure::failed(format!("nothing was changed: `{}`: {error}", step.path)))?;
+            let path = display_name(step.path);
+            taken.map_err(|error| Failure::failed(format!("nothing was changed: `{path}`: {error}")))?;
         }
         Ok(())
     }
@@ -145,20 +147,26 @@ impl Step<'_> {
         match self.state {
             FileState::Absent if place.is_folder() => folder.remove_dir(name),
             FileState::Absent => folder.remove_file(name),
-            FileState::Folder { mode } => {
+            FileState::Folder { mode, attributes } => {
                 if !place.is_folder() {
                     folder.create_dir(name)?;
                 }
+                folder.set_permissions(name, Permissions::from_mode(mode | 0o700))?;
+                attributes::write(&place.open()?, attributes)?;
                 folder.set_permissions(name, Permissions::from_mode(*mode))
             }
-            FileState::Link { target } => make_room().and_then(|()| folder.symlink_contents(target, name)),
-            FileState::File { hash, mode, .. } => {
+            FileState::Link { target } => {
+                make_room().and_then(|()| folder.symlink_contents(decode_name(target), name))
+            }
+            FileState::File { hash, mode, attributes, .. } => {
                 let mut content = blobs.open(hash)?;
                 make_room()?;
-                let mut file =
-                    folder.open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600))?;
+                let mut file = folder
+                    .open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600))?
+                    .into_std();
                 io::copy(&mut content, &mut file)?;
-                file.set_permissions(Permissions::from_mode(*mode))
+                attributes::write(&file, attributes)?;
+                file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(*mode))
             }
             FileState::Other => Err(io::Error::other("Neo could not read it, and so has no copy")),
         }

@@ -2,13 +2,15 @@
 
 use std::io;
 
-use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Metadata, MetadataExt, OpenOptions};
-use neo_protocol::FileState;
+use neo_protocol::{Attributes, FileState, decode_name, encode_name};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
+use super::attributes;
 use super::blobs::{Blobs, Keep};
-use crate::resolve::{Place, Root, Stop};
+use crate::resolve::{Place, Root};
 
 /// Differs once a file has been written, replaced or removed. All zero where nothing is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,11 +50,23 @@ fn nanoseconds(seconds: i64, nanoseconds: i64) -> u64 {
 impl Root {
     /// The place for exactly this path. `None` if what should be its folder is missing, a file or a link.
     pub(super) fn exactly(&self, path: &str) -> io::Result<Option<Place>> {
-        match self.locate(path, false) {
-            Ok(place) => Ok(Some(place).filter(|place| place.path == path)),
-            Err(Stop::Io(error)) if error.kind() == io::ErrorKind::PermissionDenied => Err(error),
-            Err(_) => Ok(None),
+        let is_absent = |error: &io::Error| {
+            matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))
+        };
+        let mut names = path.split('/').map(decode_name);
+        let name = names.next_back().unwrap_or_default();
+        let mut parent = self.dir().clone();
+        for folder in names {
+            parent = match parent.open_dir_nofollow(folder) {
+                Err(error) if is_absent(&error) => return Ok(None),
+                inside => inside?.into(),
+            };
         }
+        let metadata = match parent.symlink_metadata(&name) {
+            Err(error) if is_absent(&error) => None,
+            metadata => Some(metadata?),
+        };
+        Ok(Some(Place { parent, name, path: path.to_owned(), metadata, must_be_folder: false }))
     }
 
     pub(super) fn metadata(&self, path: &str) -> io::Result<Option<Metadata>> {
@@ -69,26 +83,34 @@ impl Place {
         let Some(metadata) = &self.metadata else { return Ok(FileState::Absent) };
         let mode = metadata.mode() & 0o7777;
         if metadata.is_dir() {
-            return Ok(FileState::Folder { mode });
+            let attributes = match self.open() {
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Attributes::default(),
+                folder => attributes::read(&folder?)?,
+            };
+            return Ok(FileState::Folder { mode, attributes });
         }
         if metadata.is_symlink() {
-            let target = self.parent.read_link_contents(&self.name)?.into_os_string().into_string();
-            return Ok(target.map_or(FileState::Other, |target| FileState::Link { target }));
+            let target = encode_name(self.parent.read_link_contents(&self.name)?.as_os_str());
+            return Ok(FileState::Link { target });
         }
         if !metadata.is_file() {
             return Ok(FileState::Other);
         }
-        let file = match self
-            .parent
-            .open_with(&self.name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))
-        {
+        let mut file = match self.open() {
             // A result that cannot be read can still be taken away, though not put back.
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied && keep != Keep::Durably => {
                 return Ok(FileState::Other);
             }
             file => file?,
         };
-        let (hash, size) = blobs.put(&mut file.into_std(), keep)?;
-        Ok(FileState::File { hash, size, mode })
+        let (hash, size) = blobs.put(&mut file, keep)?;
+        Ok(FileState::File { hash, size, mode, attributes: attributes::read(&file)? })
+    }
+
+    /// A file or a folder, for reading.
+    pub(super) fn open(&self) -> io::Result<std::fs::File> {
+        let mut options = OpenOptions::new();
+        options.read(true).follow(FollowSymlinks::No).nonblock(true);
+        Ok(self.parent.open_with(&self.name, &options)?.into_std())
     }
 }

@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use neo_protocol::{Failure, FileState, limits};
+use neo_protocol::{Failure, FileState, display_name, encode_name, limits};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -20,7 +20,7 @@ use sha2::{Digest, Sha256};
 use super::blobs::Keep;
 use super::progress::{SLACK, Slot, now};
 use super::state::{Fingerprint, changed_at};
-use super::{Journal, UndoStore};
+use super::{Journal, UndoStore, open_root, with_descriptors};
 use crate::resolve::{Place, Root, join, parent_of};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ struct Seen {
     state: Option<FileState>,
 }
 
-/// Lasts while a command runs. Dropping it records what the command changed.
+/// Lasts while a command runs. Dropping it records what changed meanwhile.
 pub struct Sweep {
     journal: Arc<Mutex<Journal>>,
     before: Survey,
@@ -86,7 +86,7 @@ impl Sweep {
 
     fn end(&self) -> Result<(), Failure> {
         let mut journal = self.journal.lock();
-        let after = Surveyor::survey(&journal.root, &journal.store, &self.before, false)
+        let after = with_descriptors(|| Surveyor::survey(&journal.root, &journal.store, &self.before, false))
             .map_err(|error| journal.store.failure(&error))?;
         let (mut passed_over, is_only_copy) = (Vec::new(), only_copies(&self.before, &after));
         for (path, was, is) in differences(&self.before, &after) {
@@ -94,7 +94,7 @@ impl Sweep {
                 Some(ref state) => {
                     journal.adopt(path, state.clone(), (was.print, is.print), is_only_copy(&was, &is))?
                 }
-                None => passed_over.push(format!("`{path}`")),
+                None => passed_over.push(format!("`{}`", display_name(path))),
             }
         }
         if !passed_over.is_empty() {
@@ -122,9 +122,9 @@ pub(super) fn adopt_unfinished(
     entries: &mut BTreeMap<String, (FileState, Slot)>,
 ) -> Result<(), Failure> {
     let file = store.journal_file(name, "sweep");
+    let json = super::read_if_there(&file).map_err(|error| store.failure(&error))?;
     // A torn survey means that the command was never started.
-    let Some(before) = fs::read(&file).ok().and_then(|json| serde_json::from_slice::<Survey>(&json).ok())
-    else {
+    let Some(before) = json.and_then(|json| serde_json::from_slice::<Survey>(&json).ok()) else {
         return Ok(());
     };
     let last_pulse = file
@@ -133,7 +133,8 @@ pub(super) fn adopt_unfinished(
         .ok()
         .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
     let ended = (last_pulse.unwrap_or_default() + SLACK).as_nanos() as u64;
-    let after = Surveyor::survey(&Root::open(workspace)?, store, &before, false)
+    let root = open_root(workspace)?;
+    let after = with_descriptors(|| Surveyor::survey(&root, store, &before, false))
         .map_err(|error| store.failure(&error))?;
     let is_only_copy = only_copies(&before, &after);
     // A folder that was moved later brings old files with it.
@@ -149,8 +150,8 @@ pub(super) fn adopt_unfinished(
         let is_not_its_own = is.changed > ended || came_later(path) || is_only_copy(&was, &is);
         if let Some(state) = was.state {
             let (_, slot) = entries.entry(path.to_owned()).or_insert((state, Slot::default()));
-            *slot =
-                Slot { left_as: is.print, contested: slot.contested || is_not_its_own, ..Slot::default() };
+            let contested = slot.contested || is_not_its_own;
+            *slot = Slot { left_as: is.print, contested, is_unattributed: true, ..Slot::default() };
         }
     }
     Ok(())
@@ -184,11 +185,10 @@ fn differences<'a>(before: &'a Survey, after: &'a Survey) -> impl Iterator<Item 
         );
         // Within one tick of the clock, a write can leave no trace but its content.
         let is_file = matches!(was.state, Some(FileState::File { .. }));
-        (was.print != is.print || is_file && is.changed >= before.racy_since()).then_some((
-            path.as_str(),
-            was,
-            is,
-        ))
+        let may_be_written = is_file && is.changed >= before.racy_since();
+        // A change of attributes shows only in this time.
+        let is_touched = was.state.is_some() && was.changed != is.changed;
+        (was.print != is.print || may_be_written || is_touched).then_some((path.as_str(), was, is))
     })
 }
 
@@ -219,7 +219,7 @@ impl Surveyor<'_> {
     fn walk(&mut self, dir: &Arc<Dir>, folder: &str) -> io::Result<()> {
         self.rules.push(ignore_rules(dir, folder));
         for entry in dir.entries()? {
-            let Ok(name) = entry?.file_name().into_string() else { continue };
+            let name = entry?.file_name();
             // It may vanish while it is being looked at.
             let Ok(metadata) = dir.symlink_metadata(&name) else { continue };
             let (print, changed, is_folder) =
@@ -231,14 +231,16 @@ impl Surveyor<'_> {
             let born = born.map_or(print.modified, |since| since.as_nanos() as u64);
             let place = Place {
                 parent: dir.clone(),
-                path: join(folder, &name),
+                path: join(folder, &encode_name(&name)),
                 name,
                 metadata: Some(metadata),
                 must_be_folder: false,
             };
-            let inside = (is_folder && !self.passes_over(&place))
-                .then(|| dir.open_dir_nofollow(&place.name).ok())
-                .flatten();
+            let inside = (is_folder && !self.passes_over(&place)).then(|| dir.open_dir_nofollow(&place.name));
+            let inside = match inside.transpose() {
+                Err(error) if is_out_of_reach(&error) => None,
+                inside => inside?,
+            };
             let state = match &inside {
                 None if is_folder => None,
                 _ if self.copies => self.state(&place, print, changed)?,
@@ -300,14 +302,16 @@ impl Surveyor<'_> {
             return Ok(Some(state.clone()));
         }
         match place.state(&blobs, Keep::Copy) {
-            Err(error)
-                if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::PermissionDenied) =>
-            {
-                Ok(None)
-            }
+            Err(error) if is_out_of_reach(&error) => Ok(None),
             state => Ok(Some(state?).filter(|state| *state != FileState::Other)),
         }
     }
+}
+
+/// It has vanished or been replaced since it was listed, or Neo may not read it.
+fn is_out_of_reach(error: &io::Error) -> bool {
+    use io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+    matches!(error.kind(), NotFound | NotADirectory | PermissionDenied)
 }
 
 fn ignore_rules(dir: &Dir, folder: &str) -> Gitignore {

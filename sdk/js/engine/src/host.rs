@@ -1,7 +1,8 @@
 //! The native functions under `neo.js` and `web/`. `host.d.ts` gives their types.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
+use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use boa_engine::object::ObjectInitializer;
@@ -37,8 +38,8 @@ pub fn capabilities(context: &mut Context) -> JsObject {
 
         readFile(path: text) { fs::read(&path).map_err(about(&path)) }
         writeFile(path: text, content: bytes, append: typed::<bool>) {
-            let file = fs::File::options().create(true).write(true).append(append).truncate(!append).open(&path);
-            file.and_then(|mut file| file.write_all(&content)).map_err(about(&path))
+            let file = fs::File::options().create(true).write(true).truncate(!append).open(&path);
+            file.and_then(|file| write_at_end(&file, &content)).map_err(about(&path))
         }
         listFolder(path: text) {
             let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
@@ -184,6 +185,20 @@ fn function(arguments: &[JsValue], index: usize, _: &mut Context) -> JsResult<Js
 
 fn host<T>(result: Result<T, neo_sdk::bindings::Failure>) -> neo_sdk::Result<T> {
     result.map_err(|failure| Error { kind: failure.kind, message: failure.message })
+}
+
+/// With `pwrite`, since the C library's `write` turns every failure, a full disk included, into "I/O error".
+fn write_at_end(file: &fs::File, content: &[u8]) -> io::Result<()> {
+    const CHUNK_BYTES: usize = 1 << 20;
+    let (mut end, mut rest) = (file.metadata()?.len() as libc::off_t, content);
+    while !rest.is_empty() {
+        // SAFETY: the descriptor is open, and `rest` holds at least that many bytes.
+        let written =
+            unsafe { libc::pwrite(file.as_raw_fd(), rest.as_ptr().cast(), rest.len().min(CHUNK_BYTES), end) };
+        rest = &rest[usize::try_from(written).map_err(|_| io::Error::last_os_error())?..];
+        end += written as libc::off_t;
+    }
+    Ok(())
 }
 
 fn about(path: &str) -> impl Fn(io::Error) -> Error {

@@ -62,7 +62,7 @@ fn run(loader: &Loader, params: Option<&str>, context: &mut Context) -> JsResult
     events::settle(&main.evaluate(context)?, context)?;
     let entry = exports.get(js_string!("run"), context)?.as_callable().ok_or_else(no_entry)?;
     let params = serde_json::from_str(params).map_err(|error| errors::thrown(error.into(), context))?;
-    let params = JsValue::from_json(&params, context)?;
+    let params = values::from_json(&params, context)?;
     let mut output = entry.call(&JsValue::undefined(), &[params], context)?;
     if let Some(promise) = output.as_promise() {
         output = events::settle(&promise, context)?;

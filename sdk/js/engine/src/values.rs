@@ -1,7 +1,9 @@
 //! Values between Rust and the script.
 
-use boa_engine::object::builtins::{AlignedVec, JsArrayBuffer, JsUint8Array};
-use boa_engine::{Context, JsArgs, JsError, JsResult, JsString, JsValue, js_error, js_string};
+use boa_engine::object::builtins::{AlignedVec, JsArray, JsArrayBuffer, JsUint8Array};
+use boa_engine::{
+    Context, JsArgs, JsBigInt, JsError, JsObject, JsResult, JsString, JsValue, Source, js_error, js_string,
+};
 use neo_sdk::{Value, serde_json};
 use serde::de::DeserializeOwned;
 
@@ -24,11 +26,41 @@ pub fn typed<T: DeserializeOwned>(arguments: &[JsValue], index: usize, context: 
     serde_json::from_str(json.as_deref().unwrap_or("null")).map_err(|error| js_error!(TypeError: "{}", error))
 }
 
-/// `None` for `undefined`.
+/// An integer that a JavaScript number would round becomes a `BigInt`.
+pub fn from_json(json: &Value, context: &mut Context) -> JsResult<JsValue> {
+    const LARGEST_SAFE_INTEGER: u128 = (1 << 53) - 1;
+    match json {
+        Value::Number(number) => match number.as_i128() {
+            Some(whole) if whole.unsigned_abs() > LARGEST_SAFE_INTEGER => Ok(JsBigInt::from(whole).into()),
+            _ => JsValue::from_json(json, context),
+        },
+        Value::Array(items) => {
+            let items: Vec<JsValue> =
+                items.iter().map(|item| from_json(item, context)).collect::<Result<_, _>>()?;
+            Ok(JsArray::from_iter(items, context).into())
+        }
+        Value::Object(fields) => {
+            let object = JsObject::with_object_proto(context.intrinsics());
+            for (name, field) in fields {
+                let field = from_json(field, context)?;
+                object.create_data_property(JsString::from(name.as_str()), field, context)?;
+            }
+            Ok(object.into())
+        }
+        _ => JsValue::from_json(json, context),
+    }
+}
+
+/// `None` for `undefined`. A `BigInt` is written as a number.
 pub fn stringify(value: &JsValue, context: &mut Context) -> JsResult<Option<String>> {
     let stringify = context.intrinsics().objects().json().get(js_string!("stringify"), context)?;
     let stringify = stringify.as_callable().ok_or_else(|| js_error!("JSON.stringify was replaced"))?;
-    let json = stringify.call(&JsValue::undefined(), std::slice::from_ref(value), context)?;
+    // A replacer is slow, so it is used only for a value that is refused without one.
+    let json = stringify.call(&JsValue::undefined(), std::slice::from_ref(value), context).or_else(|_| {
+        let replacer = "(_, value) => (typeof value === 'bigint' ? JSON.rawJSON(String(value)) : value)";
+        let arguments = [value.clone(), context.eval(Source::from_bytes(replacer))?];
+        stringify.call(&JsValue::undefined(), &arguments, context)
+    })?;
     Ok(json.as_string().map(|json| json.to_std_string_lossy()))
 }
 

@@ -1,0 +1,33 @@
+//! Asks a server what its model can do, where it would not refuse what the model cannot.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::Model;
+use crate::wire::Api;
+
+/// Any other server answers at once that it has no such page.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// llama-server takes tools for a model whose chat template has no place for them, and drops them unsaid.
+/// `None` if the server could not be asked just now.
+pub(crate) async fn template_takes_tools(model: &Model) -> Option<bool> {
+    let provider = &model.provider;
+    if provider.api != Api::Openai || provider.is_hosted {
+        return Some(true);
+    }
+    let mut url = provider.url.join("../../props").ok()?;
+    url.query_pairs_mut().append_pair("model", model.own_name());
+    let asking = provider.api.authorise(provider.client().ok()?.get(url), provider.key.as_deref());
+    let response = match asking.timeout(PATIENCE).send().await {
+        Err(error) if error.is_connect() => return None,
+        // It is still loading the model.
+        Ok(response) if response.status() == 503 => return None,
+        Ok(response) => response,
+        Err(_) => return Some(true),
+    };
+    let properties: Value = response.json().await.unwrap_or_default();
+    let abilities = &properties["chat_template_caps"];
+    Some(abilities["supports_tools"] != false && abilities["supports_tool_calls"] != false)
+}
