@@ -34,13 +34,19 @@ async fn streams_a_reply_and_runs_a_plan(model: &str, provider: &str) {
     assert!(streamed.len() > 1 && find(&events, "assistant") == [&json!(streamed.concat())], "{events:#?}");
     assert_eq!(find(&events, "usage")[0]["estimated"], false);
 
-    let events =
-        world.turn("Make a plan with nodes: run the neuro prime_checker with params number 97.").await;
-    let ran = find(&events, "node.done");
-    assert!(
-        ran.iter().any(|node| node["neuro"] == "prime_checker" && node["out"]["is_prime"] == true),
-        "{events:#?}"
-    );
+    let events = world.turn("Make a plan with one node that writes Hello to hello.md.").await;
+    assert!(world.read("hello.md").is_some_and(|text| text.contains("Hello")), "{events:#?}");
+
+    // Its grammar is many times its own size, and allows only one answer.
+    let main = "import { model } from 'neo';
+        export function run() {
+            const properties = Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`f${n}`, { type: 'string' }]));
+            const the_records = { type: 'array', maxItems: 0, items: { type: 'object', properties } };
+            return JSON.parse(model.ask('Hello', { schema: { type: 'object', properties: { the_records }, required: ['the_records'] } }));
+        }";
+    world.script("wide_schema", main, "[capabilities]\nmodel = true");
+    world.neo(&["skill", "grant", "wide_schema"]).await.ok();
+    assert_eq!(world.call("wide_schema", json!({})).await, json!({ "the_records": [] }));
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use crate::Input;
 use crate::waiting::Waiting;
 
 /// A small model invents params unless the schema forbids it. This bounds the schema's size.
-const SPELLED_OUT: usize = 24;
+const SPELLED_OUT: usize = 64;
 
 /// It is the same for every message, so that a provider can cache it.
 pub fn system(instructions: &str, catalogue: &[Signature]) -> String {
