@@ -116,13 +116,20 @@ impl Broker {
     /// outlives its call runs nothing.
     pub async fn post_ticket(&self, claim_at: &str) -> Result<bool, Failure> {
         self.check()?;
-        let ticket =
-            PublishMessage::build().expected_last_subject_sequence(0).payload(claim_at.to_owned().into());
-        let posted =
-            async { self.jetstream.send_publish(claim_at.replacen(ASKS, TICKETS, 1), ticket).await?.await };
-        match posted.await {
+        let post = async |ticket: PublishMessage| {
+            let ticket = ticket.payload(claim_at.to_owned().into());
+            self.jetstream.send_publish(claim_at.replacen(ASKS, TICKETS, 1), ticket).await?.await
+        };
+        match post(PublishMessage::build().expected_last_subject_sequence(0)).await {
             Ok(_) => Ok(true),
-            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(false),
+            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => {
+                // A broker that was killed can keep a ticket which its consumer counts as done.
+                let state = self.queue.get_info().await;
+                if state.is_ok_and(|state| state.num_pending == 0 && state.num_ack_pending == 0) {
+                    post(PublishMessage::build()).await.map_err(|error| self.trouble(error))?;
+                }
+                Ok(false)
+            }
             Err(error) => self.mend().await.and(Err(self.trouble(error))),
         }
     }
