@@ -11,6 +11,12 @@ export class Failure extends Error {
 /** The text of the neuro's `prompt.txt`, if it has one. */
 export function prompt(): string | undefined;
 
+/** Like `JSON`, but a whole number above 2⁵³ is a `BigInt`, and keeps its digits. */
+export const json: {
+  parse(text: string): any;
+  stringify(value: unknown): string;
+};
+
 /** The workspace, as far as `read` and `write` allow. It is `/`, and also the current folder. */
 export const files: {
   /** As UTF-8, without a byte order mark. Throws if it is not UTF-8. */

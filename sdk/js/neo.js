@@ -15,8 +15,31 @@ export class Failure extends Error {
 
 export const prompt = host.prompt;
 
-/** @param {string | undefined} json */
-const parsed = (json) => (json === undefined ? undefined : JSON.parse(json));
+/** @param {string} _key @param {unknown} value @param {any} [context] */
+function readInteger(_key, value, context) {
+  const isRounded = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return isRounded && /^-?\d+$/.test(context.source) ? BigInt(context.source) : value;
+}
+
+/** @param {string} _key @param {unknown} value */
+function writeInteger(_key, value) {
+  return typeof value === "bigint" ? /** @type {any} */ (JSON).rawJSON(String(value)) : value;
+}
+
+/** A reviver or a replacer is slow, so each is used only where it is needed. @type {typeof import("neo").json} */
+export const json = {
+  parse: (text) => (/\d{16}/.test(text) ? JSON.parse(text, readInteger) : JSON.parse(text)),
+  stringify(value) {
+    try {
+      return JSON.stringify(value);
+    } catch {
+      return JSON.stringify(value, writeInteger);
+    }
+  },
+};
+
+/** @param {string | undefined} text */
+const parsed = (text) => (text === undefined ? undefined : json.parse(text));
 
 /** Tries again if the folders above the path were missing. @param {string} path @param {() => void} make */
 function withFoldersAbove(path, make) {
@@ -69,7 +92,7 @@ export const model = {
 /** @type {typeof import("neo").store} */
 export const store = {
   get: (key) => parsed(host.storeGet(key)),
-  set: (key, value) => (value === undefined ? host.storeDelete(key) : host.storeSet(key, JSON.stringify(value))),
+  set: (key, value) => (value === undefined ? host.storeDelete(key) : host.storeSet(key, json.stringify(value))),
   delete: host.storeDelete,
   keys: (prefix = "") => host.storeKeys(prefix),
 };
@@ -81,7 +104,7 @@ export const conversation = {
   results: () => parsed(host.results()),
   catalogue: () => parsed(host.catalogue()),
   variable: (name) => parsed(host.getVariable(name)),
-  setVariable: (name, value) => host.setVariable(name, JSON.stringify(value)),
+  setVariable: (name, value) => host.setVariable(name, json.stringify(value)),
   streamReply: host.streamReply,
 };
 

@@ -1,3 +1,5 @@
+import { json } from "neo";
+
 const LOG_CHARS = 64 * 1024;
 const SPLITS_TRIED = 20;
 const DECLARATION = /^(\s|\/\/.*\n)*((async\s+)?function|class)\b/;
@@ -62,6 +64,10 @@ export async function run({ code, input }) {
     write(logs);
     throw placed(error, code);
   });
-  const result = JSON.parse(JSON.stringify(value, plain) ?? "null");
+  // A large whole number in the input arrives as a BigInt, and must leave as the number that it was.
+  const given = new Set(json.stringify(input)?.match(/-?\d{16,}/g));
+  const exact = (/** @type {string} */ key, /** @type {unknown} */ part) =>
+    typeof part === "bigint" && given.has(String(part)) ? /** @type {any} */ (JSON).rawJSON(String(part)) : plain(key, part);
+  const result = json.parse(JSON.stringify(value, exact) ?? "null");
   return { result, logs: logs.length > LOG_CHARS ? `${logs.slice(0, LOG_CHARS).toWellFormed()}… [cut]\n` : logs };
 }

@@ -213,7 +213,7 @@ async fn the_next_turn_knows_what_was_done_before_an_outage_and_roles_still_alte
     }
     let prompt = model.prompt(3);
     assert_eq!((prompt.len(), prompt[1].as_str(), prompt[3].as_str()), (6, "First", "Second"));
-    assert_has(&prompt[2], "That request failed. No call had finished.");
+    assert_has(&prompt[2], "That request failed. No node had finished.");
     assert_has(&prompt[4], "done.txt");
 }
 

@@ -72,8 +72,7 @@ struct Entries {
     /// A later plan may use an id again. References mean the latest.
     by_id: HashMap<String, (Arc<Record>, Past)>,
     project: Option<String>,
-    plans: usize,
-    /// The nodes that changed something, in the order that they ended.
+    /// The nodes that had an effect, in the order that they ended.
     changes: Vec<Change>,
     /// Calls of failed nodes that must not be made again, by [`Self::call_key`]: items that finished, and
     /// calls that failed after doing something irreversible.
@@ -85,7 +84,6 @@ struct Entries {
 #[derive(Debug)]
 struct Past {
     project: Option<String>,
-    plan: usize,
     /// How many [`Entries::changes`] there had been.
     changes: usize,
     effects: Effects,
@@ -96,11 +94,15 @@ struct Change {
     id: String,
     neuro: String,
     written_params: Object,
-    plan: usize,
-    written: BTreeSet<String>,
+    has_changed: bool,
+    /// `None` if it may have written anything, as a workflow or a sub-agent may.
+    written: Option<BTreeSet<String>>,
 }
 
 impl Change {
+    fn wrote_any_of(&self, paths: &BTreeSet<String>) -> bool {
+        self.written.as_ref().is_none_or(|written| !written.is_disjoint(paths))
+    }
     fn is_by(&self, node: &Node) -> bool {
         (&self.id, &self.neuro, &self.written_params) == (&node.id, &node.neuro, &node.written_params)
     }
@@ -114,21 +116,23 @@ impl Ledger {
 
     pub(crate) fn add_node(&self, node: &Node, record: Arc<Record>, effects: Effects) {
         let mut entries = self.0.lock();
-        if effects.has_changed {
+        if effects.any() {
+            let delegates = node.manifest.capabilities.plan || node.manifest.capabilities.agents;
             let change = Change {
                 id: node.id.clone(),
                 neuro: node.neuro.clone(),
                 written_params: node.written_params.clone(),
-                plan: entries.plans,
-                written: effects.written.clone(),
+                has_changed: effects.has_changed,
+                written: (!delegates).then(|| effects.written.clone()),
             };
             entries.changes.push(change);
         }
         entries.add(record, effects);
     }
 
-    pub(crate) fn begin_plan(&self) {
-        self.0.lock().plans += 1;
+    /// The files that its nodes have changed, whether or not those nodes finished.
+    pub fn written(&self) -> BTreeSet<String> {
+        self.0.lock().changes.iter().flat_map(|change| change.written.iter().flatten().cloned()).collect()
     }
 
     /// From here on the same paths name other files, so a call that uses them is no repeat.
@@ -144,20 +148,20 @@ impl Ledger {
         entries.weight
     }
 
-    /// Whether a node with these params has finished already, and so need not run again. `followers` are the
-    /// nodes of its plan that wait for it.
+    /// Whether a node with these params has finished already, and so need not run again. `later_nodes` are the
+    /// nodes of its plan that need not come before it.
     pub fn repeats<'a>(
         &self,
         node: &Node,
         params: &Value,
-        followers: impl FnOnce() -> Vec<&'a Node>,
+        later_nodes: impl FnOnce() -> Vec<&'a Node>,
     ) -> bool {
         let entries = self.0.lock();
         let Some((earlier, past)) = entries.by_id.get(&node.id) else { return false };
         earlier.result.is_ok()
             && (&earlier.neuro, &earlier.params) == (&node.neuro, params)
             && (!node.manifest.capabilities.touch_files() || past.project == entries.project)
-            && entries.still_holds(node, past, followers)
+            && entries.still_holds(node, past, later_nodes)
     }
 
     pub(crate) fn has_ended(&self, id: &str) -> bool {
@@ -213,31 +217,35 @@ impl Entries {
     }
 
     fn now(&self, effects: Effects) -> Past {
-        Past { project: self.project.clone(), plan: self.plans, changes: self.changes.len(), effects }
+        Past { project: self.project.clone(), changes: self.changes.len(), effects }
     }
 
     /// Whether an earlier result can stand in for a call now.
-    fn still_holds<'a>(&self, node: &Node, past: &Past, followers: impl FnOnce() -> Vec<&'a Node>) -> bool {
+    fn still_holds<'a>(&self, node: &Node, past: &Past, later_nodes: impl FnOnce() -> Vec<&'a Node>) -> bool {
         let Effects { is_irreversible, read, written, .. } = &past.effects;
         let since = &self.changes[past.changes..];
-        let followers = if since.is_empty() { Vec::new() } else { followers() };
+        let later_nodes = if since.is_empty() { Vec::new() } else { later_nodes() };
         let (sent_again, others): (Vec<&Change>, Vec<&Change>) =
-            since.iter().partition(|change| followers.iter().any(|follower| change.is_by(follower)));
+            since.iter().partition(|change| later_nodes.iter().any(|node| change.is_by(node)));
+        let changed_something = |change: &&Change| change.has_changed;
+        let capabilities = &node.manifest.capabilities;
         if only_observed(node, &past.effects) {
             // A read stands only where a node that is being sent again changed what it read. With a fresh read
             // that node would get other params, and make its change twice.
-            let wrote_it = |change: &&Change| !change.written.is_disjoint(read);
-            return match read.is_empty() {
-                true => !sent_again.is_empty() && others.iter().all(|change| change.plan == past.plan),
-                false => sent_again.iter().any(wrote_it) && !others.iter().any(wrote_it),
-            };
+            let affects_it =
+                |change: &&Change| change.has_changed && (read.is_empty() || change.wrote_any_of(read));
+            sent_again.iter().any(affects_it) && !others.iter().any(affects_it)
+        } else if !capabilities.commands.is_empty() {
+            // It may have read any file.
+            !others.iter().any(changed_something)
+        } else if !past.effects.any() && !(capabilities.hosts.is_empty() && capabilities.post.is_empty()) {
+            // Any effect may have changed what it fetched.
+            others.is_empty()
+        } else {
+            *is_irreversible
+                || written.is_empty()
+                || !others.iter().any(|change| change.wrote_any_of(written))
         }
-        let mut later = others.iter().filter(|change| change.plan > past.plan);
-        if !node.manifest.capabilities.commands.is_empty() {
-            // It may have read anything.
-            return later.next().is_none();
-        }
-        *is_irreversible || later.all(|change| change.written.is_disjoint(written))
     }
 
     fn call_key(&self, node: &Node, params: &Value) -> String {

@@ -129,7 +129,7 @@ impl fmt::Display for Backup {
                 "stop Neo, delete neo.db-wal if it is there, and put this in place of neo.db",
             ),
             false => (
-                "Neo's home, without secrets, files such as .env, the token or your signing key,",
+                "Neo's home, with all that was said in its conversations, but without its stored secrets, files such as .env, the token or your signing key,",
                 "stop Neo, and put this in place of the home",
             ),
         };

@@ -95,6 +95,11 @@ impl Scope {
         addition.changes = files.unwrap_or_default();
         let bytes: u64 =
             addition.changes.iter().map(|change| change.before.size() + change.after.size()).sum();
+        if entry.grant.as_ref().is_some_and(|grant| grant.runs_commands()) {
+            // Neo saw none of the command's file calls.
+            let paths = addition.changes.iter().map(|change| neo_protocol::display_name(&change.path));
+            called.report.touched.written.extend(paths);
+        }
         called.has_changed |= !addition.changes.is_empty() || changes.values().any(Values::has_changes);
 
         self.store_commit(Commit {

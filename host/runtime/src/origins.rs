@@ -1,8 +1,9 @@
 //! A neuro's consent and data belong to its code. They are set aside while its folder is away, and only a
 //! removal deletes them.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use neo_protocol::Failure;
 use neo_registry::Origin;
@@ -77,8 +78,16 @@ impl Runtime {
     async fn attach_version(&self, origin: &Origin, version: &str) -> Result<(), Failure> {
         let origin = origin.to_string();
         if self.0.store.version_at(&origin)?.as_deref() != Some(version) {
-            self.0.store.attach(origin, version.into()).await?;
+            let identity = identity(origin.as_ref());
+            self.0.store.attach(origin, version.into(), identity).await?;
         }
         Ok(())
     }
+}
+
+/// The same through moves and edits. An inode's number alone is used again, so it takes the time of its creation too.
+fn identity(path: &Path) -> Option<String> {
+    let metadata = path.metadata().ok()?;
+    let created = metadata.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    Some(format!("{} {}", metadata.ino(), created.as_nanos()))
 }

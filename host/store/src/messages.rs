@@ -128,10 +128,21 @@ fn how_it_ended(db: &Connection, turn: i64, status: TurnStatus) -> rusqlite::Res
         TurnStatus::Interrupted => "That request was interrupted",
         TurnStatus::Failed | TurnStatus::Completed => "That request failed",
     };
-    let done = match finished.is_empty() {
-        true => "No call had finished".to_owned(),
-        false => format!("These calls had finished: {}", text::some_of(&finished)),
+    let mut done = match finished.is_empty() {
+        true => "No node had finished".to_owned(),
+        false => format!("These nodes had finished: {}", text::some_of(&finished)),
     };
+    // A node that did not finish may still have done some of its items.
+    let sql = "SELECT coalesce(sum((SELECT count(*) FROM changes WHERE changeset = changesets.id)), 0),
+                      coalesce(sum(json_array_length(lasting)), 0)
+               FROM changesets WHERE turn = ? AND state != 'undone' AND (state = 'done' OR lasting != '[]')";
+    let (files, effects): (u64, u64) = db.prepare_cached(sql)?.query_row([turn], |row| row.try_into())?;
+    if files > 0 {
+        done += &format!(". Files that it changed: {files}");
+    }
+    if effects > 0 {
+        done += &format!(". Requests and commands that cannot be undone: {effects}");
+    }
     Ok(format!("[{end}. {done}. Do not go on with it unless the user asks again.]"))
 }
 

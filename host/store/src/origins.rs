@@ -31,11 +31,12 @@ impl Store {
         self.readers.look_up(|db| db.prepare_cached(sql)?.query_row([origin], |row| row.get(0)).optional())
     }
 
-    /// Notes which code is at an origin. If that same code was detached from there, it gets its rows back.
-    pub async fn attach(&self, origin: String, version: String) -> Result<()> {
+    /// Notes which code is at an origin. If that same code or folder was detached from there, it gets its rows back.
+    pub async fn attach(&self, origin: String, version: String, identity: Option<String>) -> Result<()> {
         let work = move |db: &Connection| {
-            let sql = "SELECT max(id) FROM detached WHERE origin = ? AND version = ?";
-            let earlier: Option<i64> = db.query_row(sql, [&origin, &version], |row| row.get(0))?;
+            let code = params![origin, version, identity];
+            let sql = "SELECT max(id) FROM detached WHERE origin = ? AND (version = ? OR identity = ?)";
+            let earlier: Option<i64> = db.query_row(sql, code, |row| row.get(0))?;
             if let Some(id) = earlier
                 && !db.prepare(HAS_ROWS)?.exists([&origin])?
             {
@@ -43,10 +44,7 @@ impl Store {
                 rename(db, &TABLES, &detached(id), &origin)?;
                 db.execute("DELETE FROM detached WHERE id = ?", [id])?;
             }
-            db.execute(
-                "INSERT OR REPLACE INTO origins (origin, version) VALUES (?, ?)",
-                [&origin, &version],
-            )?;
+            db.execute("INSERT OR REPLACE INTO origins (origin, version, identity) VALUES (?, ?, ?)", code)?;
             Ok(())
         };
         self.writer.write(work).await
@@ -56,7 +54,8 @@ impl Store {
     pub async fn detach(&self, origin: String) -> Result<()> {
         let work = move |db: &Connection| {
             if db.prepare(HAS_ROWS)?.exists([&origin])? {
-                let sql = "INSERT INTO detached (origin, version) VALUES (?1, (SELECT version FROM origins WHERE origin = ?1))";
+                let sql = "INSERT INTO detached (origin, version, identity)
+                           SELECT ?1, version, identity FROM (SELECT 1) LEFT JOIN origins ON origin = ?1";
                 let id = db.prepare(sql)?.insert([&origin])?;
                 rename(db, &TABLES, &origin, &detached(id))?;
             }

@@ -1,6 +1,7 @@
 // The component's `run`, around the neuro's own.
 
 import "./transport.js";
+import { json } from "neo";
 import { run as ownRun } from "neo:main";
 import { origin } from "./places.js";
 
@@ -9,21 +10,10 @@ const KINDS = ["invalid-input", "denied", "quota", "timeout", "unsupported", "fa
 /** @param {string} params */
 export async function run(params) {
   try {
-    return JSON.stringify(await ownRun(JSON.parse(params, readInteger)), writeInteger) ?? "{}";
+    return json.stringify(await ownRun(json.parse(params))) ?? "{}";
   } catch (error) {
     throw failure(error);
   }
-}
-
-/** An integer that a number would round becomes a `BigInt`. @param {string} _key @param {unknown} value @param {any} [parsed] */
-function readInteger(_key, value, parsed) {
-  const isRounded = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  return isRounded && /^-?\d+$/.test(parsed.source) ? BigInt(parsed.source) : value;
-}
-
-/** @param {string} _key @param {unknown} value */
-function writeInteger(_key, value) {
-  return typeof value === "bigint" ? /** @type {any} */ (JSON).rawJSON(String(value)) : value;
 }
 
 /** What was thrown, with the file and line that threw it. The whole stack goes to the log. @param {any} error */

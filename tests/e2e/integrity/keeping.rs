@@ -25,11 +25,16 @@ async fn data_waits_for_a_folder_that_is_away_and_only_a_removal_deletes_it() {
     assert_eq!(count().await, 2);
 
     take_away().await;
+    write(&away.join("prompt.txt"), "An edit while it was away");
+    std::fs::rename(&away, &folder).unwrap();
+    assert_eq!(count().await, 3);
+
+    take_away().await;
     world.install("counter", "counter", &format!("version = '2'\n{STORE}"));
     assert_eq!(server.call("counter", json!({})).await["error"], "denied");
     assert_has(world.neo(&["skill", "grant", "counter"]).await.ok().stdout, "--inherit-data");
     world.neo(&["skill", "grant", "counter", "--inherit-data"]).await.ok();
-    assert_eq!(count().await, 3);
+    assert_eq!(count().await, 4);
 
     take_away().await;
     world.neo(&["skill", "remove", "counter"]).await.ok();

@@ -91,6 +91,24 @@ async fn a_read_after_an_edit_is_made_again() {
 }
 
 #[tokio::test]
+async fn a_command_or_a_write_is_made_again_once_its_files_have_changed() {
+    let again = |nodes: Value| Scripted::Tool(json!({ "nodes": nodes, "again": true }).to_string());
+    let test = node("run_command", json!({ "command": "cat a.txt" }));
+    let write = node("write_file", json!({ "path": "b.txt", "content": "{{t.stdout}}" }));
+    let (world, _model) = World::with_model([
+        again(json!({ "t": test, "e": node("edit_file", json!({ "path": "a.txt", "old": "old", "new": "new" })) })),
+        again(json!({ "t": test, "w": write })),
+        again(json!({ "c": node("run_command", json!({ "command": "rm b.txt" })) })),
+        again(json!({ "w": write })),
+        Scripted::text("Done."),
+    ])
+    .await;
+    world.write("a.txt", "old");
+    world.neo(&["--yes", "--trust=*", "-p", "go"]).await.ok();
+    assert_eq!(world.read("b.txt").unwrap(), "new");
+}
+
+#[tokio::test]
 async fn a_retried_workflow_does_not_repeat_its_writes() {
     let world = World::new();
     world.write("log.txt", "");
@@ -108,12 +126,13 @@ async fn a_retried_workflow_does_not_repeat_its_writes() {
 async fn the_model_is_told_that_a_message_was_cancelled_and_what_had_been_done() {
     let site = Site::start().await;
     let plan = Scripted::plan(json!({
-        "a": node("write_file", json!({ "path": "a.txt", "content": "x" })),
-        "b": { "neuro": "http_get", "params": { "url": site.at("/gate") }, "after": ["a"] },
+        "a": node("echo", json!({ "text": "x" })),
+        "b": { "neuro": "transact", "params": { "steps": "file/{{item.file}}!", "url": "{{item.url}}" }, "after": ["a"],
+            "for_each": [{ "file": "a", "url": "" }, { "file": "b", "url": site.at("/gate") }] },
     }));
     let (world, model) = World::with_model([plan, Scripted::text("Four.")]).await;
-    world.allow_site("http_get", &site).await;
-    let server = world.serve(&["--yes"]).await;
+    super::admit_transact(&world, &site).await;
+    let server = world.serve(&["--yes", "--trust", "127.0.0.1"]).await;
     server.begin("c", "Delete all my notes").await;
     site.wait_for_visits(1).await;
     server.post("/chat/c/cancel", json!({})).await;
@@ -121,7 +140,11 @@ async fn the_model_is_told_that_a_message_was_cancelled_and_what_had_been_done()
 
     let prompt = model.prompt(1);
     assert_eq!(prompt[1], "Delete all my notes");
-    assert_has(&prompt[2], "The user cancelled that request. These calls had finished: write_file.");
+    assert_has(&prompt[2], r"Files changed so far:\n```\nfile/a\n```");
+    assert_has(
+        &prompt[2],
+        "The user cancelled that request. These nodes had finished: echo. Files that it changed: 1.",
+    );
     assert!(prompt[3].starts_with("What is two and two?"), "{prompt:?}");
 }
 

@@ -28,10 +28,13 @@ async fn a_number_keeps_its_digits_or_is_refused() {
         let Run { code, stdout, stderr } = run("echo", params).await;
         assert!(code != 0 && (stdout + &stderr).contains("in quotes"), "{params}");
     }
-    assert_has(
-        run("run_js", r#"{"code": "input", "input": 9007199254740993}"#).await.ok().stdout,
-        "9007199254740993",
-    );
+    let main = "import { store } from 'neo'; export function run({ input }) { store.set('k', [input]); return { result: store.get('k')[0] }; }";
+    world.script("keeper", main, &format!("{}[capabilities]\nstore = true", optional("code input")));
+    world.neo(&["skill", "grant", "keeper"]).await.ok();
+    for neuro in ["run_js", "keeper"] {
+        let output = run(neuro, r#"{"code": "input", "input": 9007199254740993}"#).await.ok().json();
+        assert_eq!(output["result"], 9_007_199_254_740_993_u64, "{neuro}");
+    }
 }
 
 #[tokio::test]
@@ -56,11 +59,19 @@ async fn a_mistyped_reference_is_a_fault_and_a_template_is_text() {
         let write = node("write_file", json!({ "path": "a.txt", "content": content }));
         world.run_plan(json!({ "read": node("read_file", json!({ "path": "a.txt" })), "w": write })).await
     };
-    for slip in ["{{raed.content}}baz", "{{Read.content}}baz", "{{read_file.content}}baz"] {
-        assert_has(run(slip).await.exits(2).stdout, "did you mean `read`?");
+    for slip in [
+        "raed.content",
+        "Read.content",
+        "read_file.content",
+        "steps.read.content",
+        "step1.content",
+        "raed.contnet",
+    ] {
+        assert_has(run(&format!("{{{{{slip}}}}}baz")).await.exits(2).stdout, "did you mean `read`?");
     }
-    run("{{read.content}}Hello, {{user.name}}").await.ok();
-    assert_eq!(world.read("a.txt").unwrap(), "foo\nHello, {{user.name}}");
+    assert_has(run("{{read.content} baz").await.exits(2).stdout, "is not closed");
+    run("{{read.content}}{{user.name}} {{page.content}}").await.ok();
+    assert_eq!(world.read("a.txt").unwrap(), "foo\n{{user.name}} {{page.content}}");
 }
 
 #[tokio::test]

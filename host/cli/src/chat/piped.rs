@@ -9,7 +9,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use crate::output;
 
 /// How long input may take to start before the person is told that Neo waits for it.
-const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// `None` at the end of the input.
 pub async fn line() -> Result<Option<String>, Failure> {
@@ -26,6 +26,9 @@ pub async fn after(message: &str) -> Result<String, Failure> {
     let read = || {
         if !is_ready() {
             if is_left_open_by_a_parent() {
+                output::note(
+                    "No input came within 3 s, so none is sent. To wait for it, start Neo as `cat | neo …`.",
+                );
                 return Ok(String::new());
             }
             output::note("Waiting for the input that is piped in. To send none, add </dev/null.");

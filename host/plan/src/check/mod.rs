@@ -212,17 +212,19 @@ impl Plan {
         self.sequence.iter().map(|position| &self.nodes[*position])
     }
 
-    /// The nodes that wait for this one, directly or through others.
-    pub fn followers(&self, node: &Node) -> Vec<&Node> {
-        let mut reached = vec![false; self.nodes.len()];
-        let mut followers = Vec::new();
-        for &position in &self.sequence {
+    /// The nodes that this one does not wait for, either directly or through others.
+    pub fn not_awaited_by(&self, node: &Node) -> Vec<&Node> {
+        let mut is_awaited = vec![false; self.nodes.len()];
+        let mut rest = Vec::new();
+        for &position in self.sequence.iter().rev() {
             let other = &self.nodes[position];
-            let follows = other.waits_for.iter().any(|awaited| reached[*awaited]);
-            reached[position] = follows || other.id == node.id;
-            followers.extend(follows.then_some(other));
+            if is_awaited[position] || other.id == node.id {
+                other.waits_for.iter().for_each(|awaited| is_awaited[*awaited] = true);
+            } else {
+                rest.push(other);
+            }
         }
-        followers
+        rest
     }
 
     /// What a pipe gives a node, written as references.

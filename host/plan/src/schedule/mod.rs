@@ -62,7 +62,6 @@ pub enum Ending {
 
 /// After a failure no further node starts. The running ones finish, unless the failure aborts.
 pub async fn run<R: Runner>(plan: &Plan, runner: &R, ledger: &Ledger, cancel: &CancellationToken) -> Ending {
-    ledger.begin_plan();
     let nodes = &plan.nodes;
     let abort = cancel.child_token();
     let mut waiting: Vec<usize> = nodes.iter().map(|node| node.waits_for.len()).collect();

@@ -40,7 +40,7 @@ pub(super) async fn run<R: Runner>(
     }
 
     let resolved = resolve(node, ledger);
-    if resolved.as_ref().is_ok_and(|params| ledger.repeats(node, params, || plan.followers(node))) {
+    if resolved.as_ref().is_ok_and(|params| ledger.repeats(node, params, || plan.not_awaited_by(node))) {
         return End::Finished { replan: false };
     }
     let Ok(running) = runner.start(node, resolved.as_ref().ok(), cancel).await else { return End::Failed };

@@ -32,7 +32,7 @@ impl Scope {
             let settled = node.settled_params();
             if settled
                 .as_ref()
-                .is_some_and(|params| self.ledger.repeats(node, params, || plan.followers(node)))
+                .is_some_and(|params| self.ledger.repeats(node, params, || plan.not_awaited_by(node)))
             {
                 continue;
             }

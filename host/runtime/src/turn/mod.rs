@@ -225,8 +225,15 @@ impl<'a> Turn<'a> {
         Err(Stop::Failed(None))
     }
 
-    /// Empty if nothing has.
+    /// Empty if nothing has been done.
     fn finished_so_far(&self) -> String {
+        let written = Vec::from_iter(self.scope.ledger.written());
+        let files = render::fenced(&text::some_of(&written), "");
+        let files = (!written.is_empty()).then(|| format!("Files changed so far:\n{files}\n"));
+        files.unwrap_or_default() + &self.finished_nodes()
+    }
+
+    fn finished_nodes(&self) -> String {
         const LISTED: usize = 12;
         let records = self.scope.ledger.records();
         let finished: Vec<_> = records.iter().filter(|record| record.result.is_ok()).collect();

@@ -1,14 +1,16 @@
--- The version of the code that was last seen at each origin which has consent or data.
+-- The code that was last seen at each origin which has consent or data. `identity` tells its folder from any other.
 CREATE TABLE origins (
     origin TEXT PRIMARY KEY,
-    version TEXT NOT NULL
+    version TEXT NOT NULL,
+    identity TEXT
 ) STRICT;
 
 -- An origin whose folder has gone. Its consent, answers and data are kept under the origin 'detached:ID'.
 CREATE TABLE detached (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     origin TEXT NOT NULL,
-    version TEXT
+    version TEXT,
+    identity TEXT
 ) STRICT;
 
 -- One row: where the home and its skills folder were when this file was last opened.
