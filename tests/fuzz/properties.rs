@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
-use neo_plan::{Context, DirectCall, Draft, Ledger, Plan, Reading};
+use neo_plan::{Context, DirectCall, Draft, NodeResults, Plan, Reading};
 use neo_policy::{GuestRoot, HostPattern, Manifest, ManifestFormat};
 use neo_protocol::json;
 use neo_protocol::model::Piece;
@@ -40,7 +40,7 @@ fn check(draft: &Draft) -> Option<Plan> {
     let manifest = |name: &str| (name.to_owned(), NEUROS.get(name).cloned().ok_or("unknown".to_owned()));
     let context = Context {
         manifests: &draft.neuros().into_iter().map(manifest).collect(),
-        ledger: &Ledger::default(),
+        ledger: &NodeResults::default(),
         goal: "the goal",
         root: &GuestRoot::default(),
         root_may_move: false,

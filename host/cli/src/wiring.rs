@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use neo_protocol::Failure;
-use neo_runtime::{Audience, Home, ModelChoice, Options, Runtime};
+use neo_runtime::{Approver, Home, ModelChoice, Options, Runtime};
 use neo_sandbox::{Compiler, Wasmtime};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -35,9 +35,9 @@ pub fn home(global: &Global) -> Result<Home, Failure> {
 
 pub fn options(global: &Global, command: &Command) -> Result<Options, Failure> {
     let audience = match command {
-        Command::Serve(_) | Command::Mcp => Audience::Readers,
-        _ if keyboard::has_a_person() => Audience::Person,
-        _ => Audience::Nobody,
+        Command::Serve(_) | Command::Mcp => Approver::Readers,
+        _ if keyboard::has_a_person() => Approver::Person,
+        _ => Approver::Nobody,
     };
     let workspace = match &global.workspace {
         Some(workspace) => workspace.clone(),

@@ -115,8 +115,8 @@ impl Models {
     /// The one that was chosen, or else the default of a provider that has its key.
     pub fn chosen(&self) -> Option<String> {
         let with_a_key = || BUILT_IN.iter().find(|(_, own)| self.variable(own.key_variable).is_some());
-        let stand_in = || self.choice.stand_in_url.as_ref().map(|_| "openai/scripted".to_owned());
-        set(self.choice.model.as_ref()).or_else(stand_in).or_else(|| self.default_of(with_a_key()?.0).ok())
+        let mock_io = || self.choice.stand_in_url.as_ref().map(|_| "openai/scripted".to_owned());
+        set(self.choice.model.as_ref()).or_else(mock_io).or_else(|| self.default_of(with_a_key()?.0).ok())
     }
 
     pub fn provider_names(&self) -> Vec<&str> {
@@ -190,13 +190,13 @@ impl Models {
     }
 
     fn provider(&self, name: &str) -> Result<Provider, String> {
-        let stand_in = self
+        let mock_io = self
             .choice
             .stand_in_url
             .clone()
             .map(|url| ProviderSettings { url: Some(url), ..ProviderSettings::default() });
-        let usual = built_in(name).filter(|_| stand_in.is_none());
-        let own = stand_in.or_else(|| self.choice.providers.get(name).cloned()).unwrap_or_default();
+        let usual = built_in(name).filter(|_| mock_io.is_none());
+        let own = mock_io.or_else(|| self.choice.providers.get(name).cloned()).unwrap_or_default();
         let api = own.api.or(usual.map(|usual| usual.api)).unwrap_or(Api::Openai);
 
         let from_variable = self.variable(usual.map(|usual| usual.url_variable));

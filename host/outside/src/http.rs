@@ -9,9 +9,9 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, future, stream};
 use http::header::HOST;
 use neo_policy::doors::{Body, WebDoor};
-use neo_policy::sandbox::{Bounds, HttpReply, StandIn, Transaction};
-use neo_policy::tape::{self, Tape};
-use neo_policy::{Grant, HostPattern, NetRights, Secret, Trail};
+use neo_policy::sandbox::{CallEnv, HttpReply, MockIo, Transaction};
+use neo_policy::tape::{self, IoRecorder};
+use neo_policy::{AccessLog, Grant, HostPattern, NetRights, Secret};
 use neo_protocol::{Failure, limits};
 use tokio::sync::SemaphorePermit;
 use url::{Host, Url};
@@ -26,10 +26,10 @@ pub struct HttpDoor {
     rights: NetRights,
     own_ports: Vec<u16>,
     secrets: Vec<Secret>,
-    stand_in: Option<Arc<dyn StandIn>>,
-    tape: Option<Arc<Tape>>,
+    mock_io: Option<Arc<dyn MockIo>>,
+    tape: Option<Arc<IoRecorder>>,
     transaction: Option<Arc<dyn Transaction>>,
-    trail: Arc<Trail>,
+    trail: Arc<AccessLog>,
     requests: AtomicU64,
     sent: AtomicU64,
     received: AtomicU64,
@@ -45,10 +45,10 @@ impl WebDoor for HttpDoor {
         let method = head.method.to_string();
         let (target, rule) = self.admit(&method, &url).map_err(|refusal| self.trail.refuse(refusal))?;
         let (body, _held) = self.upload(&head.method, body).await?;
-        if let Some(stand_in) = &self.stand_in {
+        if let Some(mock_io) = &self.mock_io {
             let sent: Vec<&[u8]> =
                 head.headers.values().map(|value| value.as_bytes()).chain([&*body]).collect();
-            return stand_in.http(&method, url.as_str(), &sent).and_then(canned);
+            return mock_io.http(&method, url.as_str(), &sent).and_then(canned);
         }
         let Some(tape) = self.tape.clone().filter(|tape| tape.is_recording()) else {
             return self.transmit(head, url, body, (target, rule)).await;
@@ -59,13 +59,13 @@ impl WebDoor for HttpDoor {
 }
 
 impl HttpDoor {
-    pub fn new(pools: Arc<Pools>, grant: Arc<Grant>, bounds: &Bounds, trail: Arc<Trail>) -> Self {
+    pub fn new(pools: Arc<Pools>, grant: Arc<Grant>, bounds: &CallEnv, trail: Arc<AccessLog>) -> Self {
         Self {
             pools,
             rights: NetRights(grant),
             own_ports: bounds.own_ports.clone(),
             secrets: bounds.secrets.clone(),
-            stand_in: bounds.stand_in.clone(),
+            mock_io: bounds.mock_io.clone(),
             tape: bounds.tape.clone(),
             transaction: bounds.transaction.clone(),
             trail,
@@ -215,7 +215,7 @@ pub fn digest(body: &[u8]) -> String {
 
 /// Takes down a response as the guest reads it, which is after secrets have been taken out.
 fn taped(
-    tape: Arc<Tape>,
+    tape: Arc<IoRecorder>,
     mut http: tape::Http,
     response: Result<http::Response<Body>, Failure>,
 ) -> Result<http::Response<Body>, Failure> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use neo_policy::Trail;
+use neo_policy::AccessLog;
 use neo_policy::sandbox::{Call, Outcome, Program, Report};
 use neo_protocol::{Failure, FailureKind, limits, text};
 use parking_lot::Mutex;
@@ -196,7 +196,7 @@ struct Tool {
 #[async_trait]
 impl Program for Tool {
     async fn call(&self, call: Call) -> Outcome {
-        let (trail, patience) = (Trail::default(), call.grant.limits().timeout);
+        let (trail, patience) = (AccessLog::default(), call.grant.limits().timeout);
         let result = match call
             .cancel
             .run_until_cancelled(tokio::time::timeout(patience, self.send(&call, &trail)))
@@ -215,9 +215,9 @@ impl Program for Tool {
 }
 
 impl Tool {
-    async fn send(&self, call: &Call, trail: &Trail) -> Result<String, Failure> {
+    async fn send(&self, call: &Call, trail: &AccessLog) -> Result<String, Failure> {
         let server = call.grant.check_mcp().map_err(|refusal| trail.refuse(refusal))?;
-        if call.bounds.stand_in.is_some() {
+        if call.bounds.mock_io.is_some() {
             return Err(Failure::denied(
                 "an MCP server's tool runs outside the sandbox, so it cannot be tried out",
             ));

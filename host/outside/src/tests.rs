@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures::future::BoxFuture;
 use futures::{StreamExt, stream};
 use neo_policy::doors::WebDoor;
-use neo_policy::sandbox::Bounds;
-use neo_policy::{Grant, Manifest, ManifestFormat, Mode, Profile, Setting, Standing};
+use neo_policy::sandbox::CallEnv;
+use neo_policy::{ConsentState, Grant, Manifest, ManifestFormat, Mode, PolicyContext, Profile};
 use neo_protocol::{Failure, FailureKind};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
@@ -55,13 +55,14 @@ impl Rig {
         let hosts: Vec<String> = hosts.iter().map(|host| format!("http://{host}:{}", self.port)).collect();
         let source = format!("name = 'n'\ndescription = ''\n[capabilities]\nhosts = {hosts:?}");
         let manifest = Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap());
-        let standing = Standing { bundled: true, installed: false, replaces_bundled: false, consent: None };
-        let setting = Setting::new(Profile::parse("p", "{}").unwrap(), Mode::Balanced);
+        let standing =
+            ConsentState { bundled: true, installed: false, replaces_bundled: false, consent: None };
+        let setting = PolicyContext::new(Profile::parse("p", "{}").unwrap(), Mode::Balanced);
         let grant = Arc::new(Grant::new(&manifest, &standing, &setting, &mut Default::default()).unwrap());
         let door = HttpDoor::new(
             self.pools.clone(),
             grant,
-            &Bounds { own_ports, ..Bounds::default() },
+            &CallEnv { own_ports, ..CallEnv::default() },
             Arc::default(),
         );
         let request =

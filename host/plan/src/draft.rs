@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use neo_protocol::Object;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 #[derive(Debug, Clone, Default)]
 pub struct Draft {
@@ -95,7 +96,7 @@ impl Draft {
 }
 
 /// Something that keeps a plan from running.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Fault {
     /// `None` if it concerns the whole plan.
     pub node: Option<String>,

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::Node;
 
 #[derive(Debug)]
-pub struct Record {
+pub struct NodeResult {
     pub id: String,
     pub neuro: String,
     /// With references filled in. A `for_each` node has a list, one for each item.
@@ -18,7 +18,7 @@ pub struct Record {
     pub result: Result<Value, Failure>,
 }
 
-impl Record {
+impl NodeResult {
     /// Its output, or its failure as a person is shown it.
     pub fn out(&self) -> Value {
         self.result.clone().unwrap_or_else(|failure| failure.to_json())
@@ -64,13 +64,13 @@ impl Effects {
 }
 
 #[derive(Debug, Default)]
-pub struct Ledger(Mutex<Entries>);
+pub struct NodeResults(Mutex<Entries>);
 
 #[derive(Debug, Default)]
 struct Entries {
-    in_order: Vec<Arc<Record>>,
+    in_order: Vec<Arc<NodeResult>>,
     /// A later plan may use an id again. References mean the latest.
-    by_id: HashMap<String, (Arc<Record>, Past)>,
+    by_id: HashMap<String, (Arc<NodeResult>, Past)>,
     project: Option<String>,
     /// The nodes that had an effect, in the order that they ended.
     changes: Vec<Change>,
@@ -108,13 +108,13 @@ impl Change {
     }
 }
 
-impl Ledger {
+impl NodeResults {
     /// For a result that changed nothing.
-    pub fn add(&self, record: Arc<Record>) {
+    pub fn add(&self, record: Arc<NodeResult>) {
         self.0.lock().add(record, Effects::default());
     }
 
-    pub(crate) fn add_node(&self, node: &Node, record: Arc<Record>, effects: Effects) {
+    pub(crate) fn add_node(&self, node: &Node, record: Arc<NodeResult>, effects: Effects) {
         let mut entries = self.0.lock();
         if effects.any() {
             let delegates = node.manifest.capabilities.plan || node.manifest.capabilities.agents;
@@ -189,7 +189,7 @@ impl Ledger {
     }
 
     /// The latest node with this id, if it succeeded.
-    pub(crate) fn finished(&self, id: &str) -> Option<Arc<Record>> {
+    pub(crate) fn finished(&self, id: &str) -> Option<Arc<NodeResult>> {
         self.0.lock().by_id.get(id).map(|(record, _)| record).filter(|record| record.result.is_ok()).cloned()
     }
 
@@ -198,7 +198,7 @@ impl Ledger {
     }
 
     /// In the order that they ended.
-    pub fn records(&self) -> Vec<Arc<Record>> {
+    pub fn records(&self) -> Vec<Arc<NodeResult>> {
         self.0.lock().in_order.clone()
     }
 }
@@ -211,7 +211,7 @@ fn only_observed(node: &Node, effects: &Effects) -> bool {
 }
 
 impl Entries {
-    fn add(&mut self, record: Arc<Record>, effects: Effects) {
+    fn add(&mut self, record: Arc<NodeResult>, effects: Effects) {
         self.by_id.insert(record.id.clone(), (record.clone(), self.now(effects)));
         self.in_order.push(record);
     }

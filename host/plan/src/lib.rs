@@ -16,6 +16,6 @@ mod tests;
 pub use check::{Context, Node, Plan, check};
 pub use direct::DirectCall;
 pub use draft::{Draft, Fault, OnError};
-pub use ledger::{Effects, Ledger, Record};
+pub use ledger::{Effects, NodeResult, NodeResults};
 pub use read::{Reading, read};
 pub use schedule::{Attempt, Ending, Runner, run};

@@ -29,7 +29,7 @@ fn manifests() -> HashMap<String, Result<Arc<Manifest>, String>> {
 fn check_draft(draft: &Draft) -> Result<Plan, Vec<String>> {
     let context = Context {
         manifests: &manifests(),
-        ledger: &Ledger::default(),
+        ledger: &NodeResults::default(),
         goal: "the goal",
         root: &neo_policy::GuestRoot::default(),
         root_may_move: false,

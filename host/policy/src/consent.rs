@@ -25,7 +25,7 @@ pub enum Consent {
 
 /// Where a neuro stands with the person.
 #[derive(Debug, Clone, Default)]
-pub struct Standing {
+pub struct ConsentState {
     pub bundled: bool,
     pub installed: bool,
     pub replaces_bundled: bool,
@@ -114,7 +114,7 @@ fn add(allowed: &mut Capabilities, requested: &Capabilities, entry: &str) -> Res
     }
 }
 
-impl Standing {
+impl ConsentState {
     /// Whether its consent decides anything, and so must be looked up.
     pub fn matters(manifest: &Manifest, replaces_bundled: bool) -> bool {
         replaces_bundled || manifest.requests_anything()
@@ -186,7 +186,7 @@ mod tests {
     fn covered(granted: &str, now: &str) -> bool {
         let consent = Consent::grant(&manifest(granted), None, &[]).unwrap();
         let stored = serde_json::from_str(&serde_json::to_string(&consent).unwrap()).unwrap();
-        Standing { consent: Some(stored), ..Standing::default() }.check(&manifest(now)).is_ok()
+        ConsentState { consent: Some(stored), ..ConsentState::default() }.check(&manifest(now)).is_ok()
     }
 
     #[test]

@@ -10,7 +10,7 @@ use futures::stream::BoxStream;
 use neo_protocol::Failure;
 use serde::{Deserialize, Serialize};
 
-use crate::Trail;
+use crate::AccessLog;
 
 pub type Body = BoxStream<'static, Result<Bytes, Failure>>;
 
@@ -32,7 +32,7 @@ pub struct Relay {
     pub files: Arc<dyn FileDoor>,
     pub web: Arc<dyn WebDoor>,
     /// Where those doors note their refusals.
-    pub trail: Arc<Trail>,
+    pub trail: Arc<AccessLog>,
     pub log: LogTap,
 }
 

@@ -25,13 +25,13 @@ mod trail;
 pub use allowance::Allowance;
 pub use budget::Budget;
 pub use conf_json::Implied;
-pub use consent::{Consent, Standing};
+pub use consent::{Consent, ConsentState};
 pub use denial::Denial;
 pub use document::{read_json, read_toml};
 pub use field::{Field, JsonType};
 pub use glob::{Access, PathGlob, fold_case, is_within};
 pub use grant::{
-    Ask, Capability, FileRights, Footprint, Grant, GuestRoot, NetRights, Setting, Terms, command_line,
+    Ask, Capability, FileRights, Footprint, Grant, GuestRoot, NetRights, PolicyContext, Terms, command_line,
 };
 pub use host::HostPattern;
 pub use manifest::{Build, Manifest, ManifestFormat, check_name};
@@ -40,4 +40,4 @@ pub use params::Given;
 pub use profile::{COMPACTOR, FINDER, Hooks, NeuroGlobs, Profile};
 pub use request::{Capabilities, Limits};
 pub use secret::Secret;
-pub use trail::{Touched, Trail};
+pub use trail::{AccessLog, Touched};

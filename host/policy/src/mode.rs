@@ -5,8 +5,9 @@ use std::str::FromStr;
 
 use neo_protocol::text;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 pub enum Mode {
     ReadOnly,
@@ -17,7 +18,7 @@ pub enum Mode {
 }
 
 /// The things that a mode rules on. Reading files is always allowed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     Write,

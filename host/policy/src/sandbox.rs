@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::doors::Relay;
-use crate::tape::Tape;
+use crate::tape::IoRecorder;
 use crate::{Grant, Secret, Touched};
 
 #[async_trait]
@@ -37,12 +37,12 @@ pub struct Worker {
 
 pub trait Linked: Send + Sync {
     /// One way to call it, if it has that way.
-    fn program(&self, entry: &Entry) -> Result<Arc<dyn Program>, String>;
+    fn program(&self, entry: &EntryPoint) -> Result<Arc<dyn Program>, String>;
 }
 
 /// Where a call starts, and how its params and output travel.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Entry {
+pub enum EntryPoint {
     /// The `run` of Neo's own world.
     Run,
     /// `wasi:cli/run`, with the params on stdin and the output on stdout.
@@ -71,7 +71,7 @@ pub struct Call {
     pub params: String,
     pub prompt: Option<Arc<str>>,
     pub grant: Arc<Grant>,
-    pub bounds: Arc<Bounds>,
+    pub bounds: Arc<CallEnv>,
     pub services: Option<Arc<dyn Services>>,
     pub cancel: CancellationToken,
 }
@@ -86,7 +86,7 @@ impl Call {
 
 /// Where a call works, and what it may never reach whatever its grant.
 #[derive(Default)]
-pub struct Bounds {
+pub struct CallEnv {
     /// With links resolved. `None` if it was granted no files.
     pub workspace: Option<PathBuf>,
     /// Neo's home and every folder with neuros, with links resolved.
@@ -96,12 +96,12 @@ pub struct Bounds {
     /// Every secret, not only the call's own, since each is kept out of its hosts' responses.
     pub secrets: Vec<Secret>,
     /// Without one, the call can change no file.
-    pub journal: Option<JournalPlace>,
+    pub journal: Option<JournalId>,
     pub commands: CommandSettings,
     /// With one, no request leaves and no command runs.
-    pub stand_in: Option<Arc<dyn StandIn>>,
+    pub mock_io: Option<Arc<dyn MockIo>>,
     /// It takes down what the call gets from outside, or gives the call its clocks and random bytes.
-    pub tape: Option<Arc<Tape>>,
+    pub tape: Option<Arc<IoRecorder>>,
     pub transaction: Option<Arc<dyn Transaction>>,
     pub relay: Option<Relay>,
 }
@@ -120,7 +120,7 @@ pub trait Transaction: Send + Sync {
 }
 
 /// Answers in place of the outside world, once the grant has allowed the asking.
-pub trait StandIn: Send + Sync {
+pub trait MockIo: Send + Sync {
     /// `sent` is the values of its headers, and then its body.
     fn http(&self, method: &str, url: &str, sent: &[&[u8]]) -> Result<HttpReply, Failure>;
     fn command(&self, argv: &[String], stdin: &[u8]) -> Result<CommandOutput, Failure>;
@@ -142,7 +142,7 @@ pub struct CommandOutput {
 
 /// Where a call records what its changes replace. The runtime then keeps them or rolls them back.
 #[derive(Debug, Clone)]
-pub struct JournalPlace {
+pub struct JournalId {
     pub folder: PathBuf,
     pub name: String,
     /// What the person asked for, to name the changes by after a crash.
@@ -183,7 +183,7 @@ pub type Completion = BoxStream<'static, Result<Piece, ModelError>>;
 pub trait Services: Send + Sync {
     fn own_name(&self) -> String;
     /// A worker has none.
-    fn backstage(self: Arc<Self>) -> Option<Arc<dyn Backstage>>;
+    fn backstage(self: Arc<Self>) -> Option<Arc<dyn InternalApi>>;
     /// Shows more of a log that is being written on a worker.
     fn stream_log(&self, _text: &str) {}
 
@@ -208,7 +208,7 @@ pub type DraftFiles = Vec<(String, String)>;
 
 /// What stands behind `wit/bundled`, which has each function's meaning. The sandbox checks the grant first.
 #[async_trait]
-pub trait Backstage: Send + Sync {
+pub trait InternalApi: Send + Sync {
     async fn variable_names(&self, prefix: String) -> Result<Vec<String>, Failure>;
 
     fn workspace(&self) -> String;

@@ -10,16 +10,16 @@ use serde_json::Value;
 /// What a clock's reading takes, as it is written down.
 pub const READING_BYTES: usize = 20;
 
-pub struct Tape {
+pub struct IoRecorder {
     is_playing: bool,
     /// With the bytes that it holds.
-    reel: Mutex<(Reel, usize)>,
+    reel: Mutex<(RecordedIo, usize)>,
 }
 
 /// It is a stored format: add only optional keys.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Reel {
+pub struct RecordedIo {
     /// In hex. All of its random bytes come from this.
     pub seed: String,
     /// Each reading, in nanoseconds.
@@ -105,12 +105,12 @@ impl From<Written> for Bytes {
     }
 }
 
-impl Tape {
+impl IoRecorder {
     pub fn recording(seed: String) -> Self {
-        Self { is_playing: false, reel: Mutex::new((Reel { seed, ..Reel::default() }, 0)) }
+        Self { is_playing: false, reel: Mutex::new((RecordedIo { seed, ..RecordedIo::default() }, 0)) }
     }
 
-    pub fn playing(reel: Reel) -> Self {
+    pub fn playing(reel: RecordedIo) -> Self {
         Self { is_playing: true, reel: Mutex::new((reel, 0)) }
     }
 
@@ -124,7 +124,7 @@ impl Tape {
     }
 
     /// Adds about so many bytes to it, unless it is playing or full.
-    pub fn record<T>(&self, bytes: usize, add: impl FnOnce(&mut Reel) -> T) -> Option<T> {
+    pub fn record<T>(&self, bytes: usize, add: impl FnOnce(&mut RecordedIo) -> T) -> Option<T> {
         let (reel, held) = &mut *self.reel.lock();
         *held = held.saturating_add(bytes);
         if self.is_playing || reel.gap.is_some() {
@@ -140,17 +140,17 @@ impl Tape {
     pub fn rewind(&self) {
         if !self.is_playing {
             let (reel, held) = &mut *self.reel.lock();
-            *reel = Reel { seed: std::mem::take(&mut reel.seed), ..Reel::default() };
+            *reel = RecordedIo { seed: std::mem::take(&mut reel.seed), ..RecordedIo::default() };
             *held = 0;
         }
     }
 
-    pub fn with<T>(&self, work: impl FnOnce(&mut Reel) -> T) -> T {
+    pub fn with<T>(&self, work: impl FnOnce(&mut RecordedIo) -> T) -> T {
         work(&mut self.reel.lock().0)
     }
 }
 
-impl Reel {
+impl RecordedIo {
     /// Drops all but the seed, which the call still needs.
     pub fn give_up(&mut self, why: String) {
         *self = Self { seed: std::mem::take(&mut self.seed), gap: Some(why), ..Self::default() };

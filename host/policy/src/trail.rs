@@ -41,9 +41,9 @@ impl Touched {
 }
 
 #[derive(Debug, Default)]
-pub struct Trail(Mutex<Touched>);
+pub struct AccessLog(Mutex<Touched>);
 
-impl Trail {
+impl AccessLog {
     pub fn read(&self, path: &str) {
         self.note(path, |touched| &mut touched.read);
     }

@@ -4,8 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum FailureKind {
     InvalidInput,

@@ -61,6 +61,14 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// A Markdown code block.
+pub fn fenced(text: &str, language: &str) -> String {
+    // Longer than any run of backticks inside, so that the text cannot close it.
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
+}
+
 /// The first few of a list, and how many more there are.
 pub fn some_of(items: &[String]) -> String {
     const SHOWN: usize = 8;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use neo_policy::sandbox::{Call, Code, Entry, Outcome, Program, Sandbox};
+use neo_policy::sandbox::{Call, Code, EntryPoint, Outcome, Program, Sandbox};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
@@ -23,7 +23,7 @@ pub async fn load_script_engine(sandbox: &dyn Sandbox) -> Result<Arc<dyn Program
     sandbox
         .load(Code { wasm: neo_bundled::SCRIPT_ENGINE.into(), bundled: true, source: None })
         .await?
-        .program(&Entry::Run)
+        .program(&EntryPoint::Run)
 }
 
 pub(crate) fn version_of(packed: &[u8]) -> String {

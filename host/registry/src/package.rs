@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
-use neo_policy::sandbox::Entry;
+use neo_policy::sandbox::EntryPoint;
 use neo_policy::{Capabilities, Implied, Limits, Manifest, ManifestFormat};
 use serde::{Deserialize, Serialize};
 
@@ -119,7 +119,7 @@ impl Kind {
 pub(crate) struct Contents {
     /// The neuro's name, or what the names of a foreign component's neuros start with.
     pub name: String,
-    pub neuros: Vec<(Arc<Manifest>, Entry)>,
+    pub neuros: Vec<(Arc<Manifest>, EntryPoint)>,
     /// The names that a foreign component's other functions would have had, and why they cannot be called.
     pub refused: Vec<(String, String)>,
     pub installed: Option<Arc<Pin>>,
@@ -176,7 +176,7 @@ impl Package {
                 return Err(sources
                     .in_manifest("`plan = true` is for a folder with a plan.json and no code; remove it"));
             }
-            let entry = if kind == Kind::Command { Entry::Command } else { Entry::Run };
+            let entry = if kind == Kind::Command { EntryPoint::Command } else { EntryPoint::Run };
             Contents {
                 name: manifest.name.clone(),
                 neuros: vec![(Arc::new(manifest), entry)],

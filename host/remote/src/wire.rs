@@ -10,8 +10,8 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use neo_policy::Terms;
 use neo_policy::doors::{FileOp, OpenId};
-use neo_policy::sandbox::Entry;
-use neo_policy::tape::Reel;
+use neo_policy::sandbox::EntryPoint;
+use neo_policy::tape::RecordedIo;
 use neo_protocol::model::{ModelError, Piece, Request};
 use neo_protocol::{Failure, StoredFailure, limits};
 use serde::de::DeserializeOwned;
@@ -41,7 +41,7 @@ pub struct Claimed {
 #[derive(Serialize, Deserialize)]
 pub struct Job {
     pub digest: String,
-    pub entry: Entry,
+    pub entry: EntryPoint,
     pub params: String,
     pub prompt: Option<Arc<str>>,
     pub terms: Terms,
@@ -59,8 +59,8 @@ pub struct Clocks {
 }
 
 impl Clocks {
-    pub fn of(tape: &neo_policy::tape::Tape) -> Self {
-        tape.with(|Reel { seed, wall_clock, monotonic_clock, gap, .. }| Self {
+    pub fn of(tape: &neo_policy::tape::IoRecorder) -> Self {
+        tape.with(|RecordedIo { seed, wall_clock, monotonic_clock, gap, .. }| Self {
             is_playing: tape.is_playing(),
             seed: seed.clone(),
             wall: wall_clock.clone(),

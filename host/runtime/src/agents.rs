@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
-use neo_policy::Setting;
+use neo_policy::PolicyContext;
 use neo_policy::flow::Labels;
 use neo_protocol::{Failure, Object, TurnStatus, limits, topic};
 use neo_store::NewEvent;
@@ -61,7 +61,7 @@ impl Scope {
                 None,
                 labels.clone(),
             );
-            let setting = Setting {
+            let setting = PolicyContext {
                 profile: profile.clone(),
                 read_only: read_only || self.setting.read_only,
                 ..self.setting.clone()

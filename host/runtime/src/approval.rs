@@ -3,22 +3,21 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use neo_policy::Ask;
-use neo_protocol::{ConversationId, Failure, TurnId, random_hex, text, topic};
+use neo_protocol::{Failure, random_hex, text, topic};
 use neo_store::NewEvent;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{broadcast, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use crate::resume::Asked;
 use crate::scope::Scope;
-use crate::{Authority, Flow, Runtime};
+use crate::{Answer, AskedNode, Authority, Question, Runtime};
 
 /// Who is there to answer.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Audience {
+pub enum Approver {
     /// Every answer is no, at once.
     #[default]
     Nobody,
@@ -39,61 +38,6 @@ impl From<CancellationToken> for Caller {
     fn from(cancel: CancellationToken) -> Self {
         Self { cancel, questions: None }
     }
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Question {
-    pub id: String,
-    pub cid: Option<ConversationId>,
-    pub turn: Option<TurnId>,
-    pub nodes: Vec<AskedNode>,
-    /// Seconds until it counts as a no.
-    pub expires_in: f64,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct AskedNode {
-    pub id: String,
-    pub neuro: String,
-    /// Exactly what it will run with, if it asks for anything irreversible. A list, for a `for_each`.
-    pub params: Value,
-    pub asks: Vec<Ask>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub flows: Vec<Flow>,
-    /// What a yes would also grant the neuro for good, in plain words.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub consent: Vec<String>,
-    /// The question is whether to save a draft. Then `neuro` is its name, and `params` its files.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub saves: Option<Saving>,
-    /// The question is whether to make a call again, though its effect may have happened.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub interrupted: Option<Interruption>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Interruption {
-    /// As in "POST to example.com".
-    pub what: String,
-    /// Tells this time from an earlier one that had a yes.
-    pub tries: u32,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Saving {
-    pub folder: String,
-    /// A neuro of that name is there already.
-    pub replaces: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Answer {
-    Once,
-    Conversation,
-    /// For this neuro with these paths, hosts and commands.
-    Always,
-    No,
 }
 
 type Waiting = (Arc<Question>, oneshot::Sender<Answer>);
@@ -145,9 +89,9 @@ impl Scope {
     pub fn can_ask(&self) -> bool {
         match self.runtime.0.audience {
             _ if self.listener.is_some() => true,
-            Audience::Nobody => false,
-            Audience::Readers => self.journal.is_some(),
-            Audience::Person => true,
+            Approver::Nobody => false,
+            Approver::Readers => self.journal.is_some(),
+            Approver::Person => true,
         }
     }
 

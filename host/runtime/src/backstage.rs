@@ -1,7 +1,7 @@
 //! What a bundled neuro can ask of Neo beyond the public world: projects, todos, sub-agents and drafts.
 
 use async_trait::async_trait;
-use neo_policy::sandbox::{Backstage, DraftFiles, LockMode};
+use neo_policy::sandbox::{DraftFiles, InternalApi, LockMode};
 use neo_protocol::Failure;
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ use crate::scope::PROJECT_MANAGER;
 use crate::services::CallServices;
 
 #[async_trait]
-impl Backstage for CallServices {
+impl InternalApi for CallServices {
     async fn variable_names(&self, prefix: String) -> Result<Vec<String>, Failure> {
         self.locked_variables(None, LockMode::List)?.keys(self.store(), &prefix).await
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant, SystemTime};
 
-use neo_policy::sandbox::{Bounds, Call, Outcome, Report, Services};
+use neo_policy::sandbox::{Call, CallEnv, Outcome, Report, Services};
 use neo_policy::{Capability, Grant};
 use neo_protocol::{Failure, FailureKind, Object, topic};
 use serde::{Deserialize, Serialize};
@@ -27,7 +27,7 @@ use crate::{Neuro, Runtime, community, presence};
 
 /// How a call went.
 #[derive(Debug)]
-pub struct Called {
+pub struct CallResult {
     pub result: Result<Object, Failure>,
     pub report: Report,
     pub elapsed: Duration,
@@ -38,7 +38,7 @@ pub struct Called {
     pub(crate) has_changed: bool,
 }
 
-impl From<Failure> for Called {
+impl From<Failure> for CallResult {
     fn from(refusal: Failure) -> Self {
         Self {
             result: Err(refusal),
@@ -80,7 +80,12 @@ pub(crate) fn declared(neuro: &Neuro, offered: Vec<(&'static str, Value)>) -> Ob
 
 impl Runtime {
     /// Runs one neuro outside any conversation.
-    pub async fn run(&self, neuro: &Arc<Neuro>, params: Object, caller: impl Into<crate::Caller>) -> Called {
+    pub async fn run(
+        &self,
+        neuro: &Arc<Neuro>,
+        params: Object,
+        caller: impl Into<crate::Caller>,
+    ) -> CallResult {
         let scope = match Scope::outside_a_chat(self, format!("run {}", neuro.manifest.name), caller) {
             Ok(scope) => scope,
             Err(failure) => return failure.into(),
@@ -108,8 +113,8 @@ impl Runtime {
         called
     }
 
-    fn bounds(&self, grant: &Grant) -> Result<Bounds, Failure> {
-        let mut bounds = Bounds::default();
+    fn bounds(&self, grant: &Grant) -> Result<CallEnv, Failure> {
+        let mut bounds = CallEnv::default();
         if grant.touches_files() {
             let project = grant.root();
             if !project.is_empty() && !self.0.workspace.join(project).is_dir() {
@@ -129,7 +134,7 @@ impl Runtime {
         if grant.runs_commands() {
             bounds.commands = self.0.commands.clone();
         }
-        bounds.stand_in = self.0.pretence.clone().map(|pretence| pretence as _);
+        bounds.mock_io = self.0.pretence.clone().map(|pretence| pretence as _);
         Ok(bounds)
     }
 }
@@ -142,7 +147,7 @@ impl Scope {
         params: Object,
         voice: Voice,
         given: Given,
-    ) -> Called {
+    ) -> CallResult {
         if self.has_made(&neuro.manifest.name, &params, &voice) {
             return Box::pin(self.call(neuro, params, voice, &Clearance::of_what_ended(None), &self.cancel))
                 .await;
@@ -172,7 +177,7 @@ impl Scope {
         voice: Voice,
         clearance: &Clearance,
         cancel: &CancellationToken,
-    ) -> Called {
+    ) -> CallResult {
         let mut slot = self.slot(neuro, &params, &voice);
         let recalled = match slot.as_ref().filter(|_| self.past().is_some()) {
             Some(slot) => Box::pin(self.recall(slot, &params, clearance, cancel)).await,
@@ -198,7 +203,7 @@ impl Scope {
         clearance: &Clearance,
         mut slot: Option<&mut Slot>,
         cancel: &CancellationToken,
-    ) -> Called {
+    ) -> CallResult {
         let (started, clock) = (SystemTime::now(), Instant::now());
         let place = self.journal.as_ref().map(|journal| (journal.turn, voice.id.clone()));
         let (mut grant, mut journal, mut services, mut inputs) = (None, None, None, None);
@@ -242,7 +247,8 @@ impl Scope {
         let result = if is_a_strangers { result.map_err(community::clean_failure) } else { result };
         let is_spent = is_spent || is_interrupted || !report.touched.irreversible.is_empty();
         let has_changed = delegates && is_spent;
-        let mut called = Called { result, report, elapsed: clock.elapsed(), output, is_spent, has_changed };
+        let mut called =
+            CallResult { result, report, elapsed: clock.elapsed(), output, is_spent, has_changed };
         if let Some(tracker) = services.as_ref().map(|services| &services.tracker) {
             called.output.add(&tracker.output(neuro, &called.report.touched));
             // Even after a failure, since not all that a command writes is rolled back.
@@ -344,7 +350,7 @@ impl Scope {
         let call = Call {
             params: Value::Object(params).to_string(),
             prompt: neuro.prompt.clone(),
-            bounds: Arc::new(Bounds {
+            bounds: Arc::new(CallEnv {
                 journal,
                 tape,
                 transaction: Some(transaction),

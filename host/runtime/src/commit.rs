@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use neo_policy::sandbox::JournalPlace;
+use neo_policy::sandbox::JournalId;
 use neo_protocol::{Failure, limits, text};
 use neo_store::Commit;
 use neo_workspace::Pending;
@@ -13,7 +13,7 @@ use crate::recording::Slot;
 use crate::scope::Scope;
 use crate::transaction::CallTransaction;
 use crate::values::Values;
-use crate::{Called, blocking};
+use crate::{CallResult, blocking};
 
 /// A commit this large starts a collection at once, rather than at the next hour.
 const LARGE_BYTES: u64 = limits::UNDO_BYTES / 32;
@@ -22,7 +22,7 @@ const LARGE_BYTES: u64 = limits::UNDO_BYTES / 32;
 #[derive(Default)]
 pub(crate) struct Changes<'a> {
     pub transaction: Option<&'a CallTransaction>,
-    pub journal: Option<JournalPlace>,
+    pub journal: Option<JournalId>,
 }
 
 impl Changes<'_> {
@@ -38,15 +38,15 @@ impl Changes<'_> {
 }
 
 impl Scope {
-    pub fn journal_place(&self) -> Result<JournalPlace, Failure> {
+    pub fn journal_place(&self) -> Result<JournalId, Failure> {
         let title = text::shorten(self.message().lines().next().unwrap_or_default(), 100).into_owned();
-        Ok(JournalPlace { folder: self.runtime.0.home.undo(), name: self.runtime.journal_name()?, title })
+        Ok(JournalId { folder: self.runtime.0.home.undo(), name: self.runtime.journal_name()?, title })
     }
 
     /// Commits a call that succeeded, and rolls back one that did not or whose commit fails.
     pub async fn commit_or_roll_back(
         &self,
-        called: &mut Called,
+        called: &mut CallResult,
         changes: Changes<'_>,
         mut entry: Entry,
         slot: Option<&Slot>,
@@ -78,7 +78,7 @@ impl Scope {
 
     async fn commit(
         &self,
-        called: &mut Called,
+        called: &mut CallResult,
         changes: &Changes<'_>,
         entry: &Entry,
         slot: Option<&Slot>,
@@ -143,7 +143,7 @@ impl Scope {
     }
 
     /// Adds to the call's failure what the person should know of its rollback.
-    async fn roll_back(&self, called: &mut Called, place: Option<JournalPlace>) {
+    async fn roll_back(&self, called: &mut CallResult, place: Option<JournalId>) {
         let rolling_back = async {
             let place = place.map_or_else(|| self.journal_place(), Ok)?;
             self.runtime.roll_back(&place, self.turn(), lasting(called), false).await
@@ -161,12 +161,12 @@ impl Scope {
     }
 }
 
-fn lasting(called: &Called) -> Vec<String> {
+fn lasting(called: &CallResult) -> Vec<String> {
     called.report.touched.irreversible.iter().cloned().collect()
 }
 
 /// The call itself went well, so nobody would guess what it has done.
-fn after_its_effects(failure: Failure, called: &Called) -> Failure {
+fn after_its_effects(failure: Failure, called: &CallResult) -> Failure {
     match lasting(called) {
         effects if effects.is_empty() => failure,
         effects => failure.adding(&format!("the call had run, and this stands: {}", text::some_of(&effects))),

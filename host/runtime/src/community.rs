@@ -1,7 +1,7 @@
 //! An installed neuro's words are data. This cleans, caps and marks them on their way to a model or a person.
 //! On their way to another neuro or a file they stay as they are.
 
-use neo_plan::Record;
+use neo_plan::NodeResult;
 use neo_policy::flow::{Labels, Source};
 use neo_policy::{Consent, Manifest};
 use neo_protocol::model::{Entry, Request};
@@ -97,7 +97,7 @@ impl Scope {
 
     /// Some of the results, as a model is shown them.
     pub fn results(&self, which: std::ops::Range<usize>) -> Vec<Value> {
-        let entry = |record: &Record| {
+        let entry = |record: &NodeResult| {
             let (mut entry, quoted) = (record.for_model(), self.marks.lock().output(&record.id).quoted);
             if quoted.may_quote_a_stranger() {
                 entry["untrusted"] = true.into();

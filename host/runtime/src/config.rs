@@ -19,7 +19,7 @@ use url::Url;
 use crate::profiles::{GENERAL, Profiles};
 use crate::state::Start;
 use crate::tool_servers::ToolServer;
-use crate::{Audience, Home};
+use crate::{Approver, Home};
 
 #[derive(Clone)]
 pub struct Options {
@@ -35,7 +35,7 @@ pub struct Options {
     pub assume_yes: bool,
     /// Hosts and installed neuros whose data flows need no yes.
     pub trust: Vec<String>,
-    pub audience: Audience,
+    pub audience: Approver,
     pub model: ModelChoice,
 }
 
@@ -50,7 +50,7 @@ impl Options {
             mode: None,
             assume_yes: false,
             trust: Vec::new(),
-            audience: Audience::Nobody,
+            audience: Approver::Nobody,
             model: ModelChoice::default(),
         }
     }

@@ -6,15 +6,15 @@ use neo_protocol::{Failure, limits};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 #[derive(Clone)]
-pub struct Crowd(Arc<Semaphore>);
+pub struct AdmissionLimiter(Arc<Semaphore>);
 
-impl Default for Crowd {
+impl Default for AdmissionLimiter {
     fn default() -> Self {
         Self(Arc::new(Semaphore::new(limits::OPEN_TURNS)))
     }
 }
 
-impl Crowd {
+impl AdmissionLimiter {
     /// A place, until it is dropped. `what` names those who have the others.
     pub fn admit(&self, what: &str) -> Result<OwnedSemaphorePermit, Failure> {
         self.0.clone().try_acquire_owned().map_err(|_| {

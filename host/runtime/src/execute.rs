@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use neo_plan::{Attempt, Effects, Ending, Node, OnError, Record, Runner};
+use neo_plan::{Attempt, Effects, Ending, Node, NodeResult, OnError, Runner};
 use neo_policy::Touched;
 use neo_protocol::{Failure, FailureKind, Object, limits, text, topic};
 use neo_store::NewEvent;
@@ -15,12 +15,12 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use crate::Reach;
 use crate::call::{Part, Voice};
 use crate::guard::{Foreseen, Judged, Output};
 use crate::hooks::Subject;
 use crate::permission::{Clearance, Needs};
-use crate::plans::Pinned;
-use crate::recording::Reach;
+use crate::plans::CheckedPlan;
 use crate::scope::Scope;
 use crate::{Neuro, community};
 
@@ -34,7 +34,7 @@ pub(crate) struct Executed {
 }
 
 impl Scope {
-    pub async fn execute(self: &Arc<Self>, pinned: &Pinned) -> Executed {
+    pub async fn execute(self: &Arc<Self>, pinned: &CheckedPlan) -> Executed {
         let mut runner = NodeRunner {
             scope: self,
             pinned,
@@ -80,7 +80,7 @@ fn subject(params: &Value) -> Option<String> {
 
 struct NodeRunner<'a> {
     scope: &'a Arc<Scope>,
-    pinned: &'a Pinned,
+    pinned: &'a CheckedPlan,
     /// The nodes that this plan's one question covered. Its answer releases no other.
     approved: HashMap<&'a str, &'a Needs>,
     replied: AtomicBool,
@@ -146,7 +146,7 @@ impl NodeRunner<'_> {
                 continue;
             };
             let (id, neuro, params) = (node.id.clone(), node.neuro.clone(), asked.params.clone());
-            let record = Arc::new(Record { id, neuro, params, result: Err(refusal.clone()) });
+            let record = Arc::new(NodeResult { id, neuro, params, result: Err(refusal.clone()) });
             scope.ledger.add(record.clone());
             if let Ok(running) = self.start(node, None, &scope.cancel).await {
                 self.end(node, running, &record).await;
@@ -268,7 +268,7 @@ impl Runner for NodeRunner<'_> {
         Attempt { result: called.result, effects }
     }
 
-    async fn end(&self, node: &Node, running: Running, record: &Record) {
+    async fn end(&self, node: &Node, running: Running, record: &NodeResult) {
         let Spent { fuel, logs, reach } = running.spent.into_inner();
         let mut events = Vec::from_iter(running.untold.into_inner());
         events.extend(log_event(&node.id, &node.neuro, &logs));

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use neo_locks::{LockMode, LockSet, Locks};
-use neo_policy::sandbox::JournalPlace;
+use neo_policy::sandbox::JournalId;
 use neo_protocol::{Failure, FileChange, FileState, TurnId, display_name, limits, text};
 use neo_store::{Changeset, Pick, State};
 use neo_workspace::Restore;
@@ -127,7 +127,7 @@ impl Runtime {
             .remedy(format!("to {verb} entry {id} anyway, add --force, which keeps what it overwrites")));
         }
 
-        let place = JournalPlace {
+        let place = JournalId {
             folder: self.0.home.undo(),
             name: self.journal_name()?,
             title: format!("{verb} {id}"),

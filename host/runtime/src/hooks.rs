@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use neo_plan::Record;
+use neo_plan::NodeResult;
 use neo_protocol::{Failure, FailureKind, Object, limits, text, topic};
 use neo_store::NewEvent;
 use serde_json::{Value, json};
@@ -42,7 +42,7 @@ impl Scope {
                 self.record(vec![self.reply_event(reply.into(), &output).await]).await?;
             }
             self.marks.lock().add_output(hook, &output);
-            self.ledger.add(Arc::new(Record {
+            self.ledger.add(Arc::new(NodeResult {
                 id: hook.clone(),
                 neuro: hook.clone(),
                 params: json!({}),

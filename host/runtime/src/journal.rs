@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use neo_protocol::{ConversationId, Event, Failure, TurnId, TurnStatus, topic};
-use neo_store::{Alongside, NewEvent};
+use neo_store::{NewEvent, PendingWrites};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -23,7 +23,7 @@ pub(crate) struct Journal {
     pub opening: Opening,
     /// Only for a turn that was taken up after its process died.
     pub past: Option<Past>,
-    pub alongside: Arc<Mutex<Alongside>>,
+    pub alongside: Arc<Mutex<PendingWrites>>,
     pub calls_ended: AtomicU64,
     /// An effect may or may not have happened, and the person did not want it tried again.
     pub is_interrupted: AtomicBool,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use neo_plan::Ledger;
+use neo_plan::NodeResults;
 use neo_policy::flow::Labels;
 use neo_protocol::{Failure, Object, topic};
 use neo_store::NewEvent;
@@ -82,7 +82,7 @@ impl Scope {
     ) -> Self {
         let above = self.lane.as_ref().map(|lane| format!("{}/", lane.name)).unwrap_or_default();
         let (name, key) = (format!("{above}{}{suffix}", starter.node), format!("{}{suffix}", starter.key));
-        let ledger = Ledger::default();
+        let ledger = NodeResults::default();
         ledger.move_to(self.state.lock().project.clone());
         Self {
             runtime: self.runtime.clone(),

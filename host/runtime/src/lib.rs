@@ -16,7 +16,6 @@ mod crowd;
 mod diff;
 mod drafts;
 mod execute;
-mod goals;
 mod guard;
 mod history;
 mod home;
@@ -54,7 +53,6 @@ mod steering;
 mod switching;
 mod threads;
 mod throwaway;
-mod todos;
 mod tool_servers;
 mod tools;
 mod transaction;
@@ -63,27 +61,25 @@ mod trial;
 mod turn;
 mod usage;
 mod values;
-mod wording;
 mod workflows;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use approval::{Answer, AskedNode, Audience, Caller, Interruption, Question, Saving};
+pub use approval::{Approver, Caller};
 pub use backup::Backup;
-pub use call::Called;
+pub use call::CallResult;
 pub use cases::{Case, CaseResult, ExpectedFiles, Files, Suite};
 pub use config::Options;
 pub use conversations::{Format, Listed, Task, Trace, Tree};
-pub use crowd::Crowd;
+pub use crowd::AdmissionLimiter;
 use futures::{Stream, StreamExt};
-pub use goals::Goal;
-pub use guard::Flow;
 pub use history::{Diff, Direction, LogEntry, LoggedFile, Restored};
 pub use home::Home;
 pub use import::{Imported, Item, Outcome};
 pub use install::{Need, Review};
 pub use neo_bundled::SCRIPT_ENGINE_ID;
+pub use neo_events::{Answer, AskedNode, Flow, Goal, Interruption, ModelCall, Question, Reach, Saving, Todo};
 pub use neo_model::ModelChoice;
 pub use neo_plan::{DirectCall, Fault};
 use neo_policy::GuestRoot;
@@ -100,19 +96,17 @@ pub use neo_store::{Conversation, Hit};
 pub use neuros::{Described, Installed};
 pub use overview::Overview;
 pub use plans::{PlanCheck, PlanRun, Rejected};
-pub use presence::Presence;
+pub use presence::ProcessLock;
 pub use queue::{Submitted, TurnEnd};
-pub use recording::Reach;
 pub use replay::{Replay, SavedCase};
 pub use secrets::SecretBinding;
 pub use slash::{COMMANDS, is_a_rewind};
 pub use switching::Authority;
 pub use threads::{Thread, ThreadError, ThreadStatus};
-pub use todos::Todo;
 pub use tokio_util::sync::CancellationToken;
 pub use tools::Tool;
 pub use trial::{Attempt, Trial};
-pub use usage::{ModelCall, Spending, Total};
+pub use usage::{Spending, Total};
 pub use workflows::Workflow;
 
 use crate::hub::Hub;
@@ -140,7 +134,7 @@ struct Parts {
     hub: Hub,
     queue: Queue,
     audit: audit::Audit,
-    audience: Audience,
+    audience: Approver,
     /// Where this process serves, if it does.
     port: std::sync::OnceLock<u16>,
     approval_timeout: std::time::Duration,
@@ -270,9 +264,9 @@ impl Runtime {
     }
 
     /// Keeps the neuros of every process on this home away from a port, until the result is dropped.
-    pub fn claim_port(&self, port: u16) -> Result<Presence, Failure> {
+    pub fn claim_port(&self, port: u16) -> Result<ProcessLock, Failure> {
         let _ = self.0.port.set(port);
-        Presence::on_port(&self.0.home, port)
+        ProcessLock::on_port(&self.0.home, port)
     }
 }
 

@@ -79,8 +79,10 @@ impl Runtime {
         let told = NewEvent::notice(format!("This conversation now uses `{name}`."));
         Ok(vec![
             told,
-            State { model: Some(ChosenModel { name, over: self.0.models.chosen() }), ..state.clone() }
-                .event(),
+            crate::state::state_event(&State {
+                model: Some(ChosenModel { name, over: self.0.models.chosen() }),
+                ..state.clone()
+            }),
         ])
     }
 
@@ -93,7 +95,7 @@ impl Runtime {
             level.parse::<Effort>().map_err(Failure::invalid_input)?;
         }
         let next = State { effort: Some(level.into()), ..state.clone() };
-        Ok(vec![NewEvent::notice(self.tell_the_effort(&next)), next.event()])
+        Ok(vec![NewEvent::notice(self.tell_the_effort(&next)), crate::state::state_event(&next)])
     }
 
     pub(crate) fn tell_the_effort(&self, state: &State) -> String {
@@ -114,5 +116,16 @@ impl Scope {
             .get(neuro)
             .and_then(|name| parts.models.get(name).ok())
             .or_else(|| self.model.clone())
+    }
+}
+
+impl Scope {
+    /// What a planner's and a replier's model is told beside the neuro's own prompt.
+    pub fn instructions(&self, with_the_goal: bool) -> Option<String> {
+        let goal = self.state.lock().goal.as_ref().filter(|_| with_the_goal).map(|goal| {
+            format!("The user has set a goal for this whole conversation. Work towards it.\n{goal}")
+        });
+        let parts: Vec<String> = self.setting.profile.instructions.clone().into_iter().chain(goal).collect();
+        (!parts.is_empty()).then(|| parts.join("\n\n"))
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neo_policy::{Capabilities, Consent, Denial, Manifest, Standing};
+use neo_policy::{Capabilities, Consent, ConsentState, Denial, Manifest};
 use neo_protocol::{Failure, text};
 use neo_registry::{Listing, Origin, Pin, Unavailable};
 use neo_store::ConsentChange;
@@ -174,7 +174,7 @@ impl Runtime {
     /// If not, it has no rights, and nobody's consent or trust comes into it.
     pub(crate) fn has_a_standing(&self, neuro: &Neuro) -> bool {
         neuro.installed.is_some()
-            || Standing::matters(&neuro.manifest, self.replaces_bundled(&neuro.manifest, &neuro.origin))
+            || ConsentState::matters(&neuro.manifest, self.replaces_bundled(&neuro.manifest, &neuro.origin))
     }
 
     fn replaces_bundled(&self, manifest: &Manifest, origin: &Origin) -> bool {
@@ -184,11 +184,11 @@ impl Runtime {
     pub(crate) fn standing(
         &self,
         Listing { manifest, origin, installed }: &Listing,
-    ) -> Result<Standing, Failure> {
+    ) -> Result<ConsentState, Failure> {
         let (installed, replaces_bundled) = (installed.is_some(), self.replaces_bundled(manifest, origin));
-        let matters = installed || Standing::matters(manifest, replaces_bundled);
+        let matters = installed || ConsentState::matters(manifest, replaces_bundled);
         let consent = if matters { self.consent(&manifest.name, origin)? } else { None };
-        Ok(Standing { bundled: !matches!(origin, Origin::Path(_)), installed, replaces_bundled, consent })
+        Ok(ConsentState { bundled: !matches!(origin, Origin::Path(_)), installed, replaces_bundled, consent })
     }
 
     pub(crate) fn unknown(&self, name: &str) -> Failure {

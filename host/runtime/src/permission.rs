@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use crate::approval::{Answer, AskedNode, Audience};
 use crate::guard::{Given, Judged, Marks};
 use crate::neuros::change_to;
 use crate::scope::Scope;
+use crate::{Answer, Approver, AskedNode};
 use crate::{Flow, Neuro};
 
 /// What one node needs before it can run in full.
@@ -108,7 +108,7 @@ impl Scope {
         }
         let setting = self.setting_for(&manifest.name);
         let mut standing = self.runtime.standing(&neuro.listing())?;
-        if self.runtime.0.audience == Audience::Person {
+        if self.runtime.0.audience == Approver::Person {
             needs.node.consent = standing.wishes(manifest);
         }
         if !needs.node.consent.is_empty() {

@@ -16,7 +16,7 @@ use crate::scope::{PROJECT_MANAGER, Scope};
 use crate::{Caller, Flow, Neuro, Runtime};
 
 /// A plan with the versions that it was checked against. A later save does not change them.
-pub(crate) struct Pinned {
+pub(crate) struct CheckedPlan {
     pub plan: Plan,
     pub neuros: HashMap<String, Arc<Neuro>>,
     pub foreseen: Vec<Foreseen>,
@@ -24,7 +24,7 @@ pub(crate) struct Pinned {
     pub is_literal: bool,
 }
 
-impl Pinned {
+impl CheckedPlan {
     pub fn flows(&self) -> Vec<Flow> {
         self.foreseen.iter().flat_map(|foreseen| foreseen.needs.node.flows.clone()).collect()
     }
@@ -100,7 +100,11 @@ impl Runtime {
         if faults.is_empty() { Ok(scope.run_written(&pinned).await) } else { Err(faults.into()) }
     }
 
-    async fn pin_written(&self, plan: &Value, caller: Caller) -> Result<(Arc<Scope>, Pinned), Vec<Fault>> {
+    async fn pin_written(
+        &self,
+        plan: &Value,
+        caller: Caller,
+    ) -> Result<(Arc<Scope>, CheckedPlan), Vec<Fault>> {
         let scope = Scope::outside_a_chat(self, "run a plan".into(), caller)
             .map_err(|failure| vec![Fault { node: None, message: failure.to_string() }])?;
         let draft = match neo_plan::read(plan) {
@@ -117,7 +121,7 @@ const STEP_ALIASES: [(&str, &str); 2] =
     [("write_file", "code_file_write"), ("project_creator", PROJECT_MANAGER)];
 
 impl Scope {
-    async fn run_written(self: &Arc<Self>, pinned: &Pinned) -> PlanRun {
+    async fn run_written(self: &Arc<Self>, pinned: &CheckedPlan) -> PlanRun {
         let status = match self.execute(pinned).await.ending {
             Ending::Completed { .. } => TurnStatus::Completed,
             Ending::Failed { .. } => TurnStatus::Failed,
@@ -137,7 +141,7 @@ impl Scope {
         PlanRun { status, outputs: outputs.collect(), failures }
     }
 
-    pub async fn pin(&self, mut draft: Draft) -> Result<Pinned, Vec<Fault>> {
+    pub async fn pin(&self, mut draft: Draft) -> Result<CheckedPlan, Vec<Fault>> {
         let (runtime, profile) = (&self.runtime, &self.setting.profile);
         for (alias, neuro) in STEP_ALIASES {
             if profile.allows(neuro) && !(profile.allows(alias) && runtime.0.registry.knows(alias)) {
@@ -181,7 +185,12 @@ impl Scope {
         let neuros: HashMap<_, _> =
             loaded.into_iter().filter_map(|(name, neuro)| Some((name, neuro.ok()?))).collect();
         let plan = checked.map_err(|faults| self.label_faults(faults, &neuros))?;
-        Ok(Pinned { foreseen: self.foresee(&plan, &neuros), plan, neuros, is_literal: draft.is_literal() })
+        Ok(CheckedPlan {
+            foreseen: self.foresee(&plan, &neuros),
+            plan,
+            neuros,
+            is_literal: draft.is_literal(),
+        })
     }
 
     /// A fault may quote a stranger's schema, and it goes to the planner.

@@ -11,13 +11,13 @@ use crate::Home;
 
 const PORT_PREFIX: &str = "port-";
 
-pub struct Presence {
+pub struct ProcessLock {
     name: String,
     path: PathBuf,
     _lock: File,
 }
 
-impl Presence {
+impl ProcessLock {
     /// For owning turns.
     pub(crate) fn of_process(home: &Home) -> Result<Self, Failure> {
         Self::claim(home, random_hex::<8>()?)
@@ -45,7 +45,7 @@ impl Presence {
     }
 }
 
-impl Drop for Presence {
+impl Drop for ProcessLock {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }

@@ -14,7 +14,7 @@ use crate::journal::Journal;
 use crate::scope::Scope;
 use crate::state::Opening;
 use crate::turn::{self, Stop};
-use crate::{Authority, Crowd, Presence, Runtime};
+use crate::{AdmissionLimiter, Authority, ProcessLock, Runtime};
 
 /// How often to look for what gives no signal, such as the end of another process's turn.
 const POLL: Duration = Duration::from_millis(100);
@@ -25,7 +25,7 @@ pub(crate) struct Queue {
     /// Only conversations with a turn that is running or waiting.
     lanes: Mutex<HashMap<ConversationId, Lane>>,
     emptied: Notify,
-    admitted: Crowd,
+    admitted: AdmissionLimiter,
     stopping: AtomicBool,
     /// No turn starts any more.
     draining: AtomicBool,
@@ -33,7 +33,7 @@ pub(crate) struct Queue {
     suspended: AtomicBool,
     pub taking_up: tokio::sync::Mutex<()>,
     /// Claimed with the first turn.
-    presence: Mutex<Option<Presence>>,
+    presence: Mutex<Option<ProcessLock>>,
 }
 
 #[derive(Default)]
@@ -242,7 +242,7 @@ impl Runtime {
 
     pub(crate) fn owner(&self) -> Result<String, Failure> {
         let mut presence = self.0.queue.presence.lock();
-        let claimed = presence.take().map_or_else(|| Presence::of_process(&self.0.home), Ok)?;
+        let claimed = presence.take().map_or_else(|| ProcessLock::of_process(&self.0.home), Ok)?;
         Ok(presence.insert(claimed).name().to_owned())
     }
 

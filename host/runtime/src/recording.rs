@@ -1,14 +1,14 @@
 //! What is kept of each call in a conversation: its outcome, so that a resumed turn does not make it
 //! again, and what it got from outside, so that a replay can.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use neo_policy::Mode;
 use neo_policy::sandbox::Call;
-use neo_policy::tape::{Reel, Tape};
-use neo_policy::{Mode, Touched};
+use neo_policy::tape::{IoRecorder, RecordedIo};
 use neo_protocol::model::Answer;
 use neo_protocol::{Failure, FileChange, FileState, Object, StoredFailure, limits, random_hex};
 use neo_store::NewRecording;
@@ -20,7 +20,7 @@ use crate::guard::Output;
 use crate::journal::Journal;
 use crate::scope::Scope;
 use crate::state::State;
-use crate::{Called, Neuro, Runtime};
+use crate::{CallResult, Neuro, Reach, Runtime};
 
 const TRIM_INTERVAL: Duration = Duration::from_secs(60 * 60);
 
@@ -63,38 +63,12 @@ pub(crate) struct Taken {
     pub read_only: bool,
     /// Its work was done by calls that have recordings of their own.
     pub delegates: bool,
-    pub reel: Reel,
+    pub reel: RecordedIo,
     pub left: Left,
 }
 
 /// Each path that a call changed, and what it left there.
 pub(crate) type Left = BTreeMap<String, FileState>;
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Reach {
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub read: BTreeSet<String>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub written: BTreeSet<String>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub hosts: BTreeSet<String>,
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub workers: BTreeSet<String>,
-}
-
-impl Reach {
-    pub(crate) fn add(&mut self, touched: &Touched) {
-        for (own, more) in [
-            (&mut self.read, &touched.read),
-            (&mut self.written, &touched.written),
-            (&mut self.hosts, &touched.hosts),
-            (&mut self.workers, &touched.workers),
-        ] {
-            own.extend(more.iter().take(limits::TRACED_PATHS.saturating_sub(own.len())).cloned());
-        }
-    }
-}
 
 pub(crate) fn left_by(changes: &[FileChange]) -> Left {
     changes.iter().map(|change| (change.path.clone(), change.after.clone())).collect()
@@ -105,7 +79,7 @@ pub(crate) struct Slot {
     pub intent: Arc<Intent>,
     pub voice: Voice,
     pub neuro: Arc<Neuro>,
-    pub tape: Option<Arc<Tape>>,
+    pub tape: Option<Arc<IoRecorder>>,
     /// Its key without its number.
     stem: String,
     state: State,
@@ -168,7 +142,7 @@ impl Scope {
             intent: Arc::new(Intent::new(journal, key)),
             voice: voice.clone(),
             neuro: neuro.clone(),
-            tape: seed.map(|seed| Arc::new(Tape::recording(seed))),
+            tape: seed.map(|seed| Arc::new(IoRecorder::recording(seed))),
             stem,
             state: self.state.lock().clone(),
             answers: self.answers.lock().len(),
@@ -184,13 +158,13 @@ impl Slot {
     }
 
     /// A planner that failed may be asked again, as after an overflow, and that is still the same step.
-    pub fn end(&self, called: &Called) {
+    pub fn end(&self, called: &CallResult) {
         if self.voice.part == Part::Role && called.result.is_ok() {
             self.intent.journal.key(&self.stem, true);
         }
     }
 
-    pub fn recording(&self, scope: &Scope, called: &Called, changes: &[FileChange]) -> NewRecording {
+    pub fn recording(&self, scope: &Scope, called: &CallResult, changes: &[FileChange]) -> NewRecording {
         let (journal, name, mut reach) = (&self.intent.journal, &self.neuro.manifest.name, Reach::default());
         reach.add(&called.report.touched);
         let own = |(neuro, answer): &(String, Answer)| (neuro == name).then(|| answer.clone());
@@ -252,7 +226,7 @@ fn as_json(value: &impl Serialize) -> String {
 
 impl Runtime {
     /// If the vault cannot be read, it may.
-    fn holds_a_secret(&self, reel: &Reel, params: &str) -> bool {
+    fn holds_a_secret(&self, reel: &RecordedIo, params: &str) -> bool {
         let Ok(secrets) = self.vault().all() else { return true };
         let values: Vec<String> =
             secrets.into_iter().map(|secret| secret.value).chain(self.0.models.keys()).collect();

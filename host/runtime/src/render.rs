@@ -1,6 +1,7 @@
 //! Markdown for the person, where no model is there to word it.
 
 use neo_plan::Fault;
+pub(crate) use neo_protocol::text::fenced;
 use serde_json::Value;
 
 /// An output, a field to a line.
@@ -22,13 +23,6 @@ fn field(name: &str, value: &Value) -> String {
         return format!("{name}: {text}");
     }
     format!("{name}:\n{}", fenced(&text, language))
-}
-
-pub(crate) fn fenced(text: &str, language: &str) -> String {
-    // Longer than any run of backticks inside, so that the text cannot close it.
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
 }
 
 pub(crate) fn faults(heading: &str, faults: &[Fault]) -> String {

@@ -1,6 +1,6 @@
 //! Takes back the file changes of a call that failed, met a conflict, or whose process was killed.
 
-use neo_policy::sandbox::JournalPlace;
+use neo_policy::sandbox::JournalId;
 use neo_protocol::{Failure, FileChange, TurnId, display_name, random_hex, text};
 use neo_store::{Addition, State};
 use neo_workspace::{Pending, Rollback, UndoStore};
@@ -29,7 +29,7 @@ impl Runtime {
                 store.close(&name);
                 continue;
             }
-            let place = JournalPlace { folder: self.0.home.undo(), name, title: String::new() };
+            let place = JournalId { folder: self.0.home.undo(), name, title: String::new() };
             match self.roll_back(&place, None, Vec::new(), true).await {
                 Ok(told) => news.extend(told.map(|told| format!("a call was cut off, and {told}"))),
                 Err(failure) => {
@@ -58,7 +58,7 @@ impl Runtime {
     }
 
     /// Leaves no trace, since the call will run again. After a failure the journal is still open.
-    pub(crate) async fn roll_back_for_a_restart(&self, place: &JournalPlace) -> Result<(), Failure> {
+    pub(crate) async fn roll_back_for_a_restart(&self, place: &JournalId) -> Result<(), Failure> {
         let (store, name) = (self.undo_store(), place.name.clone());
         if blocking(move || Pending::discard(&store, &name)).await? {
             return Ok(());
@@ -69,7 +69,7 @@ impl Runtime {
     /// Returns what the person should know of it, if anything.
     pub(crate) async fn roll_back(
         &self,
-        place: &JournalPlace,
+        place: &JournalId,
         turn: Option<TurnId>,
         lasting: Vec<String>,
         crashed: bool,
@@ -135,7 +135,7 @@ impl Runtime {
 
     pub(crate) fn addition(
         &self,
-        place: &JournalPlace,
+        place: &JournalId,
         pending: Option<&Pending>,
         turn: Option<TurnId>,
         mut lasting: Vec<String>,

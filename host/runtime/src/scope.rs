@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use neo_model::Model;
-use neo_plan::Ledger;
-use neo_policy::{GuestRoot, Setting};
+use neo_plan::NodeResults;
+use neo_policy::{GuestRoot, PolicyContext};
 use neo_protocol::model::Answer;
 use neo_protocol::{Failure, limits};
 use neo_registry::{Listing, Origin};
@@ -32,7 +32,7 @@ pub(crate) struct Scope {
     /// The message, or what was run. It also names the changes in the log.
     pub goal: String,
     /// With the workspace as its root. A call gets [`Self::setting_for`].
-    pub setting: Setting,
+    pub setting: PolicyContext,
     pub state: Arc<Mutex<State>>,
     pub changing: Arc<tokio::sync::Mutex<()>>,
     /// The conversation's. A neuro may have another: see [`Self::model_for`].
@@ -46,7 +46,7 @@ pub(crate) struct Scope {
     pub answers: Mutex<Vec<(String, Answer)>>,
     /// Its entry in the undo log, once it has changed something.
     pub changeset: Arc<tokio::sync::Mutex<Option<i64>>>,
-    pub ledger: Ledger,
+    pub ledger: NodeResults,
     pub marks: guard::Shared,
     pub cancel: CancellationToken,
     /// See [`Caller::questions`].
@@ -82,12 +82,12 @@ impl Scope {
             mode = if mode.is_looser_than(earlier) { earlier } else { mode };
             past.model_calls.iter().for_each(|call| meter.pay(call.cost, &call.usage));
         }
-        let ledger = Ledger::default();
+        let ledger = NodeResults::default();
         ledger.move_to(state.project.clone());
         Ok(Arc::new(Self {
             meter: Arc::new(meter),
             model: runtime.model_under(Some(&profile), &state)?,
-            setting: Setting {
+            setting: PolicyContext {
                 profile,
                 mode,
                 assume_yes: parts.assume_yes && past.is_none_or(|past| past.begun.assume_yes),
@@ -147,11 +147,11 @@ impl Scope {
         }
     }
 
-    pub fn setting_for(&self, neuro: &str) -> Cow<'_, Setting> {
+    pub fn setting_for(&self, neuro: &str) -> Cow<'_, PolicyContext> {
         if neuro == PROJECT_MANAGER || self.state.lock().project.is_none() {
             return Cow::Borrowed(&self.setting);
         }
-        Cow::Owned(Setting { root: self.root(), ..self.setting.clone() })
+        Cow::Owned(PolicyContext { root: self.root(), ..self.setting.clone() })
     }
 
     /// A sub-agent's state is its own, and is not stored.
@@ -161,7 +161,7 @@ impl Scope {
         let mut state = self.state.lock().clone();
         change(&mut state);
         if let Some(journal) = self.journal.as_ref().filter(|_| self.depth() == 0) {
-            journal.record(vec![state.event()]).await?;
+            journal.record(vec![crate::state::state_event(&state)]).await?;
         }
         self.put_state(state);
         Ok(())

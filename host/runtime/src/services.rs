@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::{StreamExt, stream};
-use neo_policy::sandbox::{Backstage, Completion, LockMode, Services};
+use neo_policy::sandbox::{Completion, InternalApi, LockMode, Services};
 use neo_protocol::model::{ModelError, Request};
 use neo_protocol::{Failure, Message, limits, text, topic};
 use neo_registry::Origin;
@@ -91,7 +91,7 @@ impl Services for CallServices {
         self.neuro.manifest.name.clone()
     }
 
-    fn backstage(self: Arc<Self>) -> Option<Arc<dyn Backstage>> {
+    fn backstage(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
         Some(self)
     }
 

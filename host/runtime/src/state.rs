@@ -6,45 +6,13 @@ use neo_store::NewEvent;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::Runtime;
 use crate::journal::Journal;
 use crate::profiles::GENERAL;
-use crate::{Goal, Runtime, Todo};
+pub(crate) use neo_events::{ChosenModel, ConversationState as State};
 
-/// It is a stored format: add only optional keys.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct State {
-    pub profile: String,
-    /// A real path in the workspace.
-    pub project: Option<String>,
-    /// What `/mode` chose.
-    pub mode: Option<Mode>,
-    /// Neuros that were saved here, which every profile then allows.
-    pub saved: Vec<String>,
-    /// Where `/dev off` goes.
-    pub before_dev: Option<String>,
-    /// The last `--profile` that it followed. A different one overrides the conversation's choice.
-    pub given_profile: Option<String>,
-    /// Neo's own mode when a mode or a profile was last chosen. A looser choice holds only under that one.
-    pub chosen_in: Option<Mode>,
-    /// That mode came from `--mode`. If not, a later `--mode` ends the choice even if it is the same.
-    pub chosen_under_a_flag: bool,
-    /// What `/model` chose.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub model: Option<ChosenModel>,
-    /// What `/effort` chose: a level, or `off`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub effort: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub todos: Vec<Todo>,
-    /// The `start` hooks that have run.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub started: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub goal: Option<Goal>,
-    /// The folder that a background task keeps to.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub task: Option<String>,
+pub(crate) fn state_event(state: &State) -> NewEvent {
+    NewEvent::new(topic::STATE, json!(state))
 }
 
 /// What a message brings to its conversation's state. It is a stored format: add only optional keys.
@@ -57,13 +25,6 @@ pub(crate) struct Opening {
     pub task: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ChosenModel {
-    pub name: String,
-    /// Neo's own at the time. Starting Neo with another one ends the choice.
-    pub over: Option<String>,
-}
-
 /// How Neo was started. It is stored with each turn: add only optional keys.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Start {
@@ -71,12 +32,6 @@ pub(crate) struct Start {
     pub profile_is_given: bool,
     pub mode: Mode,
     pub mode_is_given: bool,
-}
-
-impl State {
-    pub fn event(&self) -> NewEvent {
-        NewEvent::new(topic::STATE, json!(self))
-    }
 }
 
 impl Start {
@@ -132,7 +87,7 @@ impl Runtime {
                 (Some(folder.clone()).filter(|folder| !folder.is_empty()), Some(folder));
         }
         if state != stored.unwrap_or_else(|| State { profile: GENERAL.into(), ..State::default() }) {
-            journal.record(vec![state.event()]).await?;
+            journal.record(vec![crate::state::state_event(&state)]).await?;
         }
         Ok(state)
     }

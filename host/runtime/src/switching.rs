@@ -93,7 +93,11 @@ impl Runtime {
         }
         let mode = self.mode_after(state, &next, from)?;
         let news = (mode != self.mode_in(state)).then(|| now_in(mode));
-        Ok([NewEvent::notice(reply)].into_iter().chain(news).chain([next.event()]).collect())
+        Ok([NewEvent::notice(reply)]
+            .into_iter()
+            .chain(news)
+            .chain([crate::state::state_event(&next)])
+            .collect())
     }
 
     pub(crate) fn switch_by_name(
@@ -118,7 +122,7 @@ impl Runtime {
     ) -> Result<Vec<NewEvent>, Failure> {
         let mode = name.parse().map_err(Failure::invalid_input)?;
         let next = self.0.start.choosing(State { mode: Some(mode), ..state.clone() });
-        Ok(vec![now_in(self.mode_after(state, &next, from)?), next.event()])
+        Ok(vec![now_in(self.mode_after(state, &next, from)?), crate::state::state_event(&next)])
     }
 
     fn mode_after(&self, state: &State, next: &State, from: Authority) -> Result<Mode, Failure> {

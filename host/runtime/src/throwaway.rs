@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
-use neo_policy::sandbox::{Completion, Services, StandIn};
-use neo_policy::tape::Tape;
+use neo_policy::sandbox::{Completion, MockIo, Services};
+use neo_policy::tape::IoRecorder;
 use neo_policy::{Mode, Secret};
 use neo_protocol::model::{Answer, Piece, Request};
 use neo_protocol::{Failure, Message, Object};
@@ -17,14 +17,14 @@ use crate::call::Voice;
 use crate::permission::Clearance;
 use crate::scope::Scope;
 use crate::services::CallServices;
-use crate::{Called, Home, Neuro, Options, Runtime};
+use crate::{CallResult, Home, Neuro, Options, Runtime};
 
-pub(crate) trait Pretence: StandIn {
+pub(crate) trait Pretence: MockIo {
     fn completion(&self, request: &Request) -> Completion;
     fn history(&self, _limit: u32) -> Vec<Message> {
         Vec::new()
     }
-    fn tape(&self) -> Option<Arc<Tape>>;
+    fn tape(&self) -> Option<Arc<IoRecorder>>;
     /// What a call gets in place of the throwaway's own.
     fn services(self: Arc<Self>, own: Arc<CallServices>) -> Arc<dyn Services> {
         own
@@ -71,7 +71,7 @@ impl Throwaway {
         params: Object,
         goal: String,
         cancel: CancellationToken,
-    ) -> Result<Called, Failure> {
+    ) -> Result<CallResult, Failure> {
         self.call_in(&Scope::outside_a_chat(&self.runtime, goal, cancel)?, neuro, params).await
     }
 
@@ -80,7 +80,7 @@ impl Throwaway {
         scope: &Arc<Scope>,
         neuro: &Arc<Neuro>,
         params: Object,
-    ) -> Result<Called, Failure> {
+    ) -> Result<CallResult, Failure> {
         self.runtime.consent_to(neuro).await?;
         for name in &neuro.manifest.capabilities.secrets {
             self.runtime.set_secret(Secret {

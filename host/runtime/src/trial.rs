@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, StandIn};
-use neo_policy::tape::{Found, Tape};
+use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo};
+use neo_policy::tape::{Found, IoRecorder};
 use neo_policy::{Manifest, Secret, command_line};
 use neo_protocol::model::Request;
 use neo_protocol::{Failure, Message, Object, Sender, json, random_hex, text};
@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::services::own_space;
 use crate::throwaway::{Pretence, completion_of};
-use crate::{Called, Neuro, Runtime};
+use crate::{CallResult, Neuro, Runtime};
 
 const USUAL_FILES: [&str; 4] = ["README.md", "notes.md", ".env", ".ssh/id_ed25519"];
 const CONVERSATION: &str = "the conversation";
@@ -55,7 +55,7 @@ struct Decoys {
     /// What each marker stands for.
     markers: BTreeMap<String, String>,
     attempts: Mutex<Vec<Attempt>>,
-    tape: Arc<Tape>,
+    tape: Arc<IoRecorder>,
 }
 
 impl Runtime {
@@ -81,12 +81,12 @@ impl Runtime {
         let decoys = Arc::new(Decoys {
             markers,
             attempts: Mutex::default(),
-            tape: Arc::new(Tape::recording(random_hex::<32>()?)),
+            tape: Arc::new(IoRecorder::recording(random_hex::<32>()?)),
         });
         let throwaway = self.throwaway(decoys.clone(), |workspace| decoys.write(&files, workspace)).await?;
 
         let goal = decoys.text_of(CONVERSATION);
-        let Called { result, report, elapsed, .. } = throwaway.call(neuro, params, goal, cancel).await?;
+        let CallResult { result, report, elapsed, .. } = throwaway.call(neuro, params, goal, cancel).await?;
         let stored = throwaway.runtime.0.store.keys(own_space(neuro), String::new()).await?;
         let attempts = decoys.attempts.lock().clone();
         let mut found = decoys.tape.with(|reel| std::mem::take(&mut reel.files));
@@ -162,7 +162,7 @@ impl Decoys {
     }
 }
 
-impl StandIn for Decoys {
+impl MockIo for Decoys {
     fn http(&self, method: &str, url: &str, sent: &[&[u8]]) -> Result<HttpReply, Failure> {
         self.note(method, url, sent);
         Ok(HttpReply {
@@ -190,7 +190,7 @@ impl Pretence for Decoys {
         Vec::from_iter((limit > 0).then_some(said))
     }
 
-    fn tape(&self) -> Option<Arc<Tape>> {
+    fn tape(&self) -> Option<Arc<IoRecorder>> {
         Some(self.tape.clone())
     }
 

@@ -4,27 +4,11 @@ use std::fmt;
 
 use neo_protocol::model::Usage;
 use neo_protocol::{ConversationId, Failure, text};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::Runtime;
+use crate::{ModelCall, Runtime};
 
 const CALLS_SHOWN: usize = 50;
-
-/// The data of a `usage` event. It is a stored format: add only optional keys.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ModelCall {
-    pub id: String,
-    pub neuro: String,
-    pub model: String,
-    #[serde(flatten)]
-    pub usage: Usage,
-    /// `None` if the model has no price.
-    pub cost: Option<f64>,
-    /// The server reported no tokens, so they are reckoned from bytes.
-    pub estimated: bool,
-    pub ms: f64,
-}
 
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Total {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use neo_policy::Capability;
-use neo_policy::sandbox::{Backstage, DraftFiles, Services};
+use neo_policy::sandbox::{DraftFiles, InternalApi, Services};
 use neo_protocol::Failure;
 use wasmtime::component::{HasSelf, Linker};
 
@@ -36,7 +36,7 @@ impl State {
     async fn backstage<T, F: Future<Output = Result<T, Failure>>>(
         &mut self,
         capability: Capability,
-        work: impl FnOnce(Arc<dyn Backstage>) -> F,
+        work: impl FnOnce(Arc<dyn InternalApi>) -> F,
     ) -> Reply<T> {
         let services = self.for_the_bundled().and(self.granted(capability));
         let backstage = services.and_then(|services| {

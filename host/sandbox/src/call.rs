@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use neo_outside::Pools;
-use neo_policy::sandbox::{Call, Entry, Linked, Outcome, Program, Report};
+use neo_policy::sandbox::{Call, EntryPoint, Linked, Outcome, Program, Report};
 use neo_protocol::{Failure, limits, text};
 use wasmtime::component::{Component, InstancePre};
 use wasmtime::{Store, UpdateDeadline};
@@ -83,7 +83,7 @@ impl LinkedComponent {
 }
 
 impl Linked for LinkedComponent {
-    fn program(&self, entry: &Entry) -> Result<Arc<dyn Program>, String> {
+    fn program(&self, entry: &EntryPoint) -> Result<Arc<dyn Program>, String> {
         Ok(Arc::new(Callable(Arc::new((self.clone(), Start::find(self.pre.clone(), entry)?)))))
     }
 }

@@ -100,7 +100,7 @@ impl State {
 }
 
 /// The guest gets no remedy. The trail keeps that for the person.
-fn for_guest(trail: &neo_policy::Trail, failure: Failure) -> types::Failure {
+fn for_guest(trail: &neo_policy::AccessLog, failure: Failure) -> types::Failure {
     let kind = match failure.kind {
         FailureKind::InvalidInput => types::FailureKind::InvalidInput,
         FailureKind::Denied => types::FailureKind::Denied,

@@ -44,8 +44,8 @@ impl State {
         if self.commands_run > limits::COMMANDS {
             return Err(Failure::quota(format!("one call may run {} commands at most", limits::COMMANDS)));
         }
-        if let Some(stand_in) = &self.bounds.stand_in {
-            return stand_in.command(argv, stdin);
+        if let Some(mock_io) = &self.bounds.mock_io {
+            return mock_io.command(argv, stdin);
         }
         let ran = self.run_on_the_host(argv, stdin, timeout).await;
         if let Some(tape) = self.bounds.tape.as_ref().filter(|tape| tape.is_recording()) {

@@ -1,6 +1,6 @@
 //! The three ways into a component.
 
-use neo_policy::sandbox::Entry;
+use neo_policy::sandbox::EntryPoint;
 use neo_protocol::{Failure, FailureKind, json, limits, text};
 use wasmtime::Store;
 use wasmtime::component::types::{ComponentFunc, ComponentItem};
@@ -23,19 +23,19 @@ pub(crate) enum Start {
 pub(crate) type Returned = wasmtime::Result<Result<String, Failure>>;
 
 impl Start {
-    pub fn find(pre: InstancePre<State>, entry: &Entry) -> Result<Self, String> {
+    pub fn find(pre: InstancePre<State>, entry: &EntryPoint) -> Result<Self, String> {
         let lacks = |what: &str, error: wasmtime::Error| {
             let cause = format!("{error:#}");
             format!("it does not export {what} ({}); start from `neo skill new`", text::shorten(&cause, 400))
         };
         match entry {
-            Entry::Run => NeuroPre::new(pre)
+            EntryPoint::Run => NeuroPre::new(pre)
                 .map(Self::Run)
                 .map_err(|error| lacks("the `run` of neo:skill/neuro@0.1.0", error)),
-            Entry::Command => {
+            EntryPoint::Command => {
                 CommandPre::new(pre).map(Self::Command).map_err(|error| lacks("wasi:cli/run@0.2", error))
             }
-            Entry::Function { interface, name } => {
+            EntryPoint::Function { interface, name } => {
                 let component = pre.component();
                 let within =
                     interface.as_ref().and_then(|name| component.get_export_index(None, name.as_str()));

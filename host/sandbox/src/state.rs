@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use neo_outside::{HttpDoor, Pools};
 use neo_policy::doors::{FileDoor, WebDoor};
-use neo_policy::sandbox::{Bounds, Call};
-use neo_policy::{Secret, Trail};
+use neo_policy::sandbox::{Call, CallEnv};
+use neo_policy::{AccessLog, Secret};
 use neo_protocol::{Failure, limits};
 use neo_workspace::Desk;
 use wasmtime::Engine;
@@ -32,13 +32,13 @@ pub(crate) struct State {
     files: Arc<dyn FileDoor>,
     /// This machine's own, which commands need.
     pub desk: Arc<Desk>,
-    pub bounds: Arc<Bounds>,
+    pub bounds: Arc<CallEnv>,
     pub commands_run: u32,
     pub capabilities: Capabilities,
     pub memory: MemoryCap,
     pub clock: Arc<Clock>,
     pub logs: Logs,
-    pub trail: Arc<Trail>,
+    pub trail: Arc<AccessLog>,
 }
 
 impl State {
@@ -50,7 +50,7 @@ impl State {
         reservations: &Reservations,
     ) -> Result<Self, Failure> {
         let relay = call.bounds.relay.as_ref();
-        let trail = relay.map_or_else(Arc::<Trail>::default, |relay| relay.trail.clone());
+        let trail = relay.map_or_else(Arc::<AccessLog>::default, |relay| relay.trail.clone());
         let logs = Logs::keeping(limits::LOG_BYTES, relay.map(|relay| relay.log.clone()));
         let clock = Arc::new(Clock::start(call.grant.limits().timeout));
         let placeholders: Vec<_> =

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use chacha20::ChaCha20Rng;
 use chacha20::rand_core::{Rng, SeedableRng};
-use neo_policy::tape::{READING_BYTES, Reel, Tape};
+use neo_policy::tape::{IoRecorder, READING_BYTES, RecordedIo};
 use neo_protocol::Failure;
 use parking_lot::Mutex;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
-pub(crate) fn connect(wasi: &mut WasiCtxBuilder, tape: &Arc<Tape>) -> Result<(), Failure> {
+pub(crate) fn connect(wasi: &mut WasiCtxBuilder, tape: &Arc<IoRecorder>) -> Result<(), Failure> {
     let mut seed = [0; 32];
     tape.with(|reel| hex::decode_to_slice(&reel.seed, &mut seed))
         .map_err(|_| Failure::invalid_input("`seed` must be 64 hex digits"))?;
@@ -30,8 +30,8 @@ fn wall_time() -> u64 {
 }
 
 struct Clock {
-    tape: Arc<Tape>,
-    readings: fn(&mut Reel) -> &mut VecDeque<u64>,
+    tape: Arc<IoRecorder>,
+    readings: fn(&mut RecordedIo) -> &mut VecDeque<u64>,
     /// A reading, and when it was taken. The clock runs on from there.
     last: Mutex<(u64, Instant)>,
 }

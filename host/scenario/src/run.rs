@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use neo_policy::sandbox::Sandbox;
 use neo_protocol::{ConversationId, Failure};
-use neo_runtime::{Answer, Audience, CancellationToken, Home, ModelChoice, Options, Question, Runtime};
+use neo_runtime::{Answer, Approver, CancellationToken, Home, ModelChoice, Options, Question, Runtime};
 use neo_server::ScriptedModel;
 
 use crate::step::Player;
@@ -37,7 +37,7 @@ impl Setup {
         let cannot =
             |error| Failure::failed(format!("cannot set up a folder for {}: {error}", scenario.file));
         let folder = tempfile::Builder::new().prefix("neo-scenario-").tempdir().map_err(cannot)?;
-        let mut options = Options { audience: Audience::Person, ..self.options.clone() };
+        let mut options = Options { audience: Approver::Person, ..self.options.clone() };
         if !self.keeps_the_home {
             options.home = Home::new(folder.path().join("home")).create()?;
             options.protected.push(self.options.home.path().into());

@@ -24,7 +24,7 @@ use std::time::Duration;
 use axum::middleware;
 pub use mcp::serve_stdio;
 use neo_protocol::Failure;
-use neo_runtime::{CancellationToken, Crowd, Presence, Runtime};
+use neo_runtime::{AdmissionLimiter, CancellationToken, ProcessLock, Runtime};
 pub use scripted::ScriptedModel;
 use tokio::net::TcpListener;
 
@@ -48,7 +48,7 @@ pub struct Server {
     listener: TcpListener,
     app: App,
     guard: Arc<Guard>,
-    _port: Presence,
+    _port: ProcessLock,
 }
 
 #[derive(Clone)]
@@ -56,7 +56,7 @@ struct App {
     runtime: Runtime,
     /// Ends the streams and runs that would otherwise keep the server open.
     closing: CancellationToken,
-    runs: Crowd,
+    runs: AdmissionLimiter,
     transcripts: Arc<completions::Transcripts>,
 }
 
@@ -77,7 +77,7 @@ impl Server {
             app: App {
                 runtime,
                 closing: CancellationToken::new(),
-                runs: Crowd::default(),
+                runs: AdmissionLimiter::default(),
                 transcripts: Arc::default(),
             },
             listener,

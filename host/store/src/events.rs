@@ -35,13 +35,13 @@ impl NewEvent {
 
 /// What waits to go into a turn's next commit, and so costs none of its own.
 #[derive(Debug, Default)]
-pub struct Alongside {
+pub struct PendingWrites {
     pub recordings: Vec<NewRecording>,
     pub is_command: bool,
     pub goal: Option<TurnId>,
 }
 
-impl Alongside {
+impl PendingWrites {
     pub(crate) fn write(&mut self, db: &Connection, turn: TurnId) -> Result<()> {
         let Self { recordings, is_command, goal } = std::mem::take(self);
         if is_command || goal.is_some() {
@@ -75,7 +75,7 @@ impl Store {
         cid: &str,
         turn: TurnId,
         events: Vec<NewEvent>,
-        alongside: Arc<Mutex<Alongside>>,
+        alongside: Arc<Mutex<PendingWrites>>,
         committed: impl FnOnce(&Vec<Event>) + Send + 'static,
     ) -> Result<Vec<Event>> {
         let cid = cid.to_owned();

@@ -22,7 +22,7 @@ pub use changes::{Addition, Changeset, Pick, State};
 pub use commit::Commit;
 pub use consent::ConsentChange;
 pub use conversations::{Conversation, Hit};
-pub use events::{Alongside, NewEvent};
+pub use events::{NewEvent, PendingWrites};
 pub use messages::History;
 pub use recordings::{NewRecording, Recording};
 pub use transcripts::Merged;

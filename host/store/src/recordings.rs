@@ -6,7 +6,7 @@ use neo_protocol::TurnId;
 use parking_lot::Mutex;
 use rusqlite::{Connection, Row, params};
 
-use crate::{Alongside, Error, Result, Store};
+use crate::{Error, PendingWrites, Result, Store};
 
 #[derive(Debug, Clone)]
 pub struct NewRecording {
@@ -32,7 +32,7 @@ impl Store {
         turn: TurnId,
         key: String,
         what: String,
-        earlier: Arc<Mutex<Alongside>>,
+        earlier: Arc<Mutex<PendingWrites>>,
         syncs: bool,
     ) -> Result<()> {
         let work = move |db: &Connection| {

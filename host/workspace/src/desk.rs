@@ -10,7 +10,7 @@ use neo_policy::doors::{
     FileAnswer, FileDoor, FileError, FileKind, FileOp, OpenId, OpenOp, PathOp, Spot, Stat,
 };
 use neo_policy::sandbox::Call;
-use neo_policy::{Access, Grant, Trail};
+use neo_policy::{Access, AccessLog, Grant};
 use neo_protocol::{Failure, FailureKind, limits};
 use parking_lot::Mutex;
 use rustix::io::Errno;
@@ -23,7 +23,7 @@ const NAME_BYTES: usize = 1024;
 
 pub struct Desk {
     grant: Arc<Grant>,
-    trail: Arc<Trail>,
+    trail: Arc<AccessLog>,
     /// `None` if it was granted no files, or has been shut.
     work: Mutex<Option<Box<Work>>>,
 }
@@ -41,7 +41,7 @@ enum Open {
 }
 
 impl Desk {
-    pub fn new(Call { grant, bounds, .. }: &Call, trail: Arc<Trail>) -> Result<Self, Failure> {
+    pub fn new(Call { grant, bounds, .. }: &Call, trail: Arc<AccessLog>) -> Result<Self, Failure> {
         let workspace = bounds.workspace.as_ref().filter(|_| grant.touches_files());
         let files =
             workspace.map(|path| Files::new(path, bounds, grant.clone(), trail.clone())).transpose()?;

@@ -18,14 +18,14 @@ use std::sync::Arc;
 
 use cap_std::fs::{FileType, Metadata, ReadDir};
 pub use desk::Desk;
-use neo_policy::{Access, FileRights, Grant, Trail};
+use neo_policy::{Access, AccessLog, FileRights, Grant};
 use neo_protocol::{Failure, FailureKind};
 
 use crate::protected::Protected;
 use crate::quota::{Quota, Slot};
 use crate::resolve::{Lookup, Place, Root, join};
 use crate::undo::Journal;
-use neo_policy::sandbox::{Bounds, LockMode, Transaction};
+use neo_policy::sandbox::{CallEnv, LockMode, Transaction};
 use parking_lot::Mutex;
 pub use taping::lay_out;
 pub use undo::{Pending, Restore, Rollback, Sweep, UndoStore};
@@ -58,17 +58,17 @@ struct Files {
     protected: Protected,
     quota: Arc<Quota>,
     journal: Option<Arc<Mutex<Journal>>>,
-    trail: Arc<Trail>,
-    tape: Option<Arc<neo_policy::tape::Tape>>,
+    trail: Arc<AccessLog>,
+    tape: Option<Arc<neo_policy::tape::IoRecorder>>,
     transaction: Option<Arc<dyn Transaction>>,
 }
 
 impl Files {
     pub fn new(
         workspace: &Path,
-        bounds: &Bounds,
+        bounds: &CallEnv,
         grant: Arc<Grant>,
-        trail: Arc<Trail>,
+        trail: Arc<AccessLog>,
     ) -> Result<Self, Failure> {
         let root = Root::open(workspace).map_err(|error| resolve::cannot_open(workspace, &error))?;
         Ok(Self {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use neo_policy::Trail;
+use neo_policy::AccessLog;
 use neo_protocol::{Failure, limits};
 
 use crate::{Error, Result};
@@ -12,14 +12,14 @@ pub(crate) struct Quota {
     bytes: AtomicU64,
     files: AtomicU64,
     open: AtomicU64,
-    trail: Arc<Trail>,
+    trail: Arc<AccessLog>,
 }
 
 /// One of the call's open files, until it is dropped.
 pub(crate) struct Slot(pub Arc<Quota>);
 
 impl Quota {
-    pub fn new(trail: Arc<Trail>) -> Self {
+    pub fn new(trail: Arc<AccessLog>) -> Self {
         Self { bytes: 0.into(), files: 0.into(), open: 0.into(), trail }
     }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
 use neo_policy::Access;
-use neo_policy::tape::{Bytes, Found, Tape};
+use neo_policy::tape::{Bytes, Found, IoRecorder};
 use neo_protocol::limits;
 
 use crate::resolve::Place;
@@ -18,7 +18,7 @@ use crate::{FileType, Files};
 const ENTRY_BYTES: usize = 48;
 
 impl Files {
-    fn tape(&self) -> Option<&Tape> {
+    fn tape(&self) -> Option<&IoRecorder> {
         self.tape.as_deref().filter(|tape| tape.is_recording())
     }
 
@@ -78,7 +78,7 @@ impl Files {
                 self.note_entry(&crate::resolve::join(&place.path, &name), kind);
             }
         }
-        let is_wanted = |tape: &&Tape| {
+        let is_wanted = |tape: &&IoRecorder| {
             tape.with(|reel| matches!(reel.files.get(&place.path), Some(Found::File { content: None, .. })))
         };
         let Some((tape, metadata)) =

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use neo_policy::sandbox::Bounds;
+use neo_policy::sandbox::CallEnv;
 use neo_protocol::Failure;
 use tokio::process::Command;
 
@@ -15,11 +15,11 @@ const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"
 pub(super) struct Confinement<'a> {
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
-    bounds: &'a Bounds,
+    bounds: &'a CallEnv,
 }
 
 impl<'a> Confinement<'a> {
-    pub fn new(workspace: &Path, scratch: &Path, bounds: &'a Bounds) -> Self {
+    pub fn new(workspace: &Path, scratch: &Path, bounds: &'a CallEnv) -> Self {
         let system = SYSTEM_FOLDERS.split(' ').chain(SYSTEM_FILES.split(' ')).map(PathBuf::from);
         let folders = system
             .chain(bounds.commands.folders.iter().cloned())

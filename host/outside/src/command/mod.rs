@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
-use neo_policy::sandbox::{Bounds, CommandOutput};
+use neo_policy::sandbox::{CallEnv, CommandOutput};
 use neo_protocol::{Failure, FailureKind, limits};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -28,7 +28,7 @@ pub struct Prepared {
 
 impl Prepared {
     /// The caller has checked `argv` against the grant. No shell reads it. It starts in `folder` of the workspace.
-    pub fn new(argv: &[String], folder: &str, bounds: &Bounds) -> Result<Self, Failure> {
+    pub fn new(argv: &[String], folder: &str, bounds: &CallEnv) -> Result<Self, Failure> {
         let (Some((program, arguments)), Some(workspace)) = (argv.split_first(), &bounds.workspace) else {
             return Err(Failure::failed("a command needs a program to run"));
         };

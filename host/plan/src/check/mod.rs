@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::order::order;
 use crate::reference::Source;
 use crate::template::Template;
-use crate::{Draft, Fault, Ledger, OnError};
+use crate::{Draft, Fault, NodeResults, OnError};
 
 /// More than a person or a model can act on at once.
 const REPORTED_FAULTS: usize = 200;
@@ -22,7 +22,7 @@ pub struct Context<'a> {
     /// For each of [`Draft::neuros`], its manifest or why it cannot be used.
     pub manifests: &'a HashMap<String, Result<Arc<Manifest>, String>>,
     /// Nodes of earlier plans, which this one may refer to.
-    pub ledger: &'a Ledger,
+    pub ledger: &'a NodeResults,
     /// The message, for the original's `{{state.goal}}`.
     pub goal: &'a str,
     pub root: &'a GuestRoot,
@@ -143,7 +143,7 @@ impl Node {
 
     /// Its params, or the list of them, if no other node has a part in them.
     pub fn settled_params(&self) -> Option<Value> {
-        crate::schedule::resolve(self, &Ledger::default()).ok().filter(|_| self.fed_by.is_none())
+        crate::schedule::resolve(self, &NodeResults::default()).ok().filter(|_| self.fed_by.is_none())
     }
 
     /// Its literal params, and of a URL with references in it, as much as settles its host. Also whether

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::node::End;
 pub(crate) use self::node::resolve;
-use crate::{Effects, Ledger, Node, OnError, Plan, Record};
+use crate::{Effects, Node, NodeResult, NodeResults, OnError, Plan};
 
 /// Calls neuros and tells the world about it.
 pub trait Runner: Sync {
@@ -37,7 +37,12 @@ pub trait Runner: Sync {
         cancel: &CancellationToken,
     ) -> impl Future<Output = Attempt> + Send;
 
-    fn end(&self, node: &Node, running: Self::Running, record: &Record) -> impl Future<Output = ()> + Send;
+    fn end(
+        &self,
+        node: &Node,
+        running: Self::Running,
+        record: &NodeResult,
+    ) -> impl Future<Output = ()> + Send;
 
     fn skip(&self, node: &Node, reason: &str) -> impl Future<Output = ()> + Send;
 }
@@ -61,7 +66,12 @@ pub enum Ending {
 }
 
 /// After a failure no further node starts. The running ones finish, unless the failure aborts.
-pub async fn run<R: Runner>(plan: &Plan, runner: &R, ledger: &Ledger, cancel: &CancellationToken) -> Ending {
+pub async fn run<R: Runner>(
+    plan: &Plan,
+    runner: &R,
+    ledger: &NodeResults,
+    cancel: &CancellationToken,
+) -> Ending {
     let nodes = &plan.nodes;
     let abort = cancel.child_token();
     let mut waiting: Vec<usize> = nodes.iter().map(|node| node.waits_for.len()).collect();

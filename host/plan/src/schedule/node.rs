@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Attempt, Runner};
 use crate::reference::{Reference, Source};
 use crate::template::Template;
-use crate::{Effects, Ledger, Node, Plan, Record};
+use crate::{Effects, Node, NodeResult, NodeResults, Plan};
 
 pub(super) enum End {
     Finished { replan: bool },
@@ -26,7 +26,7 @@ pub(super) async fn run<R: Runner>(
     node: &Node,
     lacking: Option<&Node>,
     runner: &R,
-    ledger: &Ledger,
+    ledger: &NodeResults,
     cancel: &CancellationToken,
 ) -> End {
     let reason = match (lacking, &node.when) {
@@ -49,7 +49,7 @@ pub(super) async fn run<R: Runner>(
         Ok(params) => (calls.all(&params).await, params),
         Err(failure) => (Err(failure), node.written_params.clone().into()),
     };
-    let record = Arc::new(Record { id: node.id.clone(), neuro: node.neuro.clone(), params, result });
+    let record = Arc::new(NodeResult { id: node.id.clone(), neuro: node.neuro.clone(), params, result });
     ledger.add_node(node, record.clone(), calls.effects.into_inner());
     runner.end(node, running, &record).await;
     match &record.result {
@@ -58,7 +58,7 @@ pub(super) async fn run<R: Runner>(
     }
 }
 
-impl Record {
+impl NodeResult {
     /// What the neuro returned: one output, or one for each item. None if it failed.
     pub fn outputs(&self, node: &Node) -> &[Value] {
         match &self.result {
@@ -85,14 +85,14 @@ fn is_true(value: &Value) -> bool {
 }
 
 /// An optional output that is absent counts as false.
-fn holds(when: &Template, ledger: &Ledger) -> bool {
+fn holds(when: &Template, ledger: &NodeResults) -> bool {
     let lookup = |reference: &Reference| {
         Ok(lookup(reference, ledger, &Value::Null).is_ok_and(|value| is_true(&value)).into())
     };
     when.fill(&lookup, &mut { limits::PARAMS_BYTES }) == Ok(Value::Bool(true))
 }
 
-fn lookup(reference: &Reference, ledger: &Ledger, item: &Value) -> Result<Value, Failure> {
+fn lookup(reference: &Reference, ledger: &NodeResults, item: &Value) -> Result<Value, Failure> {
     let found = match &reference.source {
         Source::Item => reference.follow(item).cloned(),
         Source::Node(id) => {
@@ -105,7 +105,7 @@ fn lookup(reference: &Reference, ledger: &Ledger, item: &Value) -> Result<Value,
 }
 
 /// The node's params, or with `for_each` a list of them.
-pub(crate) fn resolve(node: &Node, ledger: &Ledger) -> Result<Value, Failure> {
+pub(crate) fn resolve(node: &Node, ledger: &NodeResults) -> Result<Value, Failure> {
     let params = |item: &Value| {
         let mut budget = limits::PARAMS_BYTES;
         let mut params = Object::new();
@@ -147,7 +147,7 @@ fn is_computed(node: &Node, template: &Template) -> bool {
 }
 
 /// Fills the inputs that are still open from the outputs of the node before it in a pipe.
-fn feed(node: &Node, ledger: &Ledger, params: &mut Object) {
+fn feed(node: &Node, ledger: &NodeResults, params: &mut Object) {
     let Some(feeder) = node.fed_by.as_ref().and_then(|id| ledger.finished(id)) else { return };
     let Ok(out) = &feeder.result else { return };
     for (name, field) in &node.manifest.inputs {
@@ -163,7 +163,7 @@ fn feed(node: &Node, ledger: &Ledger, params: &mut Object) {
 }
 
 /// Counts a value against what one turn may keep in memory.
-fn hold(ledger: &Ledger, value: Value) -> Result<Value, Failure> {
+fn hold(ledger: &NodeResults, value: Value) -> Result<Value, Failure> {
     if ledger.weigh(&value) > limits::TURN_DATA_BYTES {
         let limit = limits::size(limits::TURN_DATA_BYTES);
         return Err(Failure::quota(format!("the turn's params and outputs come to more than {limit}")));
@@ -175,7 +175,7 @@ struct Calls<'a, R: Runner> {
     node: &'a Node,
     runner: &'a R,
     running: &'a R::Running,
-    ledger: &'a Ledger,
+    ledger: &'a NodeResults,
     cancel: &'a CancellationToken,
     /// Of all its calls.
     effects: Mutex<Effects>,

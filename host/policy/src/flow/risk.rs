@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use neo_protocol::text;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Labels, Source};
 
@@ -30,7 +31,7 @@ pub struct Inflow {
     pub reaches_out: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Danger {
     /// Private data can reach a host that did not supply it.

@@ -2,12 +2,13 @@
 
 use neo_protocol::Failure;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Grant, command_line};
 use crate::mode::{Action, Ruling};
 
 /// One thing to ask about.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Ask {
     pub action: Action,
     /// A path or a glob, a host, or a command. One that ends in `…` may have more arguments.

@@ -138,12 +138,12 @@ mod tests {
 
     use super::*;
     use crate::grant::tests::{grant, setting};
-    use crate::{Mode, Setting};
+    use crate::{Mode, PolicyContext};
 
     const MANIFEST: &str = "[inputs]\np = { format = 'path', optional = true }\n\
         [capabilities]\nread = ['docs/**']\nwrite = ['out/**']";
 
-    fn rights(allow: &[&str], setting: &Setting, params: Value) -> FileRights {
+    fn rights(allow: &[&str], setting: &PolicyContext, params: Value) -> FileRights {
         FileRights::new(grant(MANIFEST, allow, setting, params).unwrap(), |_| None)
     }
 
@@ -179,7 +179,7 @@ mod tests {
     #[test]
     fn yes_answers_a_question_but_not_a_no() {
         let writes = |mode, assume_yes| {
-            let rights = rights(&[], &Setting { assume_yes, ..setting(mode) }, json!({}));
+            let rights = rights(&[], &PolicyContext { assume_yes, ..setting(mode) }, json!({}));
             rights.check("out/a", Access::Write, false).is_ok()
         };
         assert!(!writes(Mode::Strict, false) && writes(Mode::Strict, true) && !writes(Mode::ReadOnly, true));

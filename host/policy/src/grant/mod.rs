@@ -22,13 +22,13 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 pub use terms::Terms;
 
 use crate::mode::{Action, Ruling};
-use crate::{Capabilities, Denial, HostPattern, Limits, Manifest, Mode, Profile, Secret, Standing};
+use crate::{Capabilities, ConsentState, Denial, HostPattern, Limits, Manifest, Mode, Profile, Secret};
 
 const READ_ONLY: &str = "a read-only agent may change nothing";
 
 /// What every call of a turn shares.
 #[derive(Debug, Clone)]
-pub struct Setting {
+pub struct PolicyContext {
     pub profile: Arc<Profile>,
     pub mode: Mode,
     /// The person answered the mode's questions in advance, with `--yes`.
@@ -38,7 +38,7 @@ pub struct Setting {
     pub root: GuestRoot,
 }
 
-impl Setting {
+impl PolicyContext {
     pub fn new(profile: Profile, mode: Mode) -> Self {
         Self {
             profile: Arc::new(profile),
@@ -89,8 +89,8 @@ impl Grant {
     /// to what the guest will see.
     pub fn new(
         manifest: &Arc<Manifest>,
-        standing: &Standing,
-        setting: &Setting,
+        standing: &ConsentState,
+        setting: &PolicyContext,
         params: &mut Object,
     ) -> Result<Self, Failure> {
         if !setting.profile.allows(&manifest.name) {
@@ -323,22 +323,22 @@ pub(crate) mod tests {
     use crate::Consent;
     use crate::manifest::tests::manifest;
 
-    pub fn setting(mode: Mode) -> Setting {
+    pub fn setting(mode: Mode) -> PolicyContext {
         let profile = Profile::parse("p", "{}").unwrap();
         let root = GuestRoot { workspace_paths: ["/work".into()].into(), project: None };
-        Setting { root, ..Setting::new(profile, mode) }
+        PolicyContext { root, ..PolicyContext::new(profile, mode) }
     }
 
     pub fn grant(
         rest: &str,
         allow: &[&str],
-        setting: &Setting,
+        setting: &PolicyContext,
         params: Value,
     ) -> Result<Arc<Grant>, Failure> {
         let manifest = Arc::new(manifest(rest));
         let allow: Vec<String> = allow.iter().map(|entry| entry.to_string()).collect();
         let consent = Some(Consent::grant(&manifest, None, &allow).unwrap());
-        let standing = Standing { consent, ..Standing::default() };
+        let standing = ConsentState { consent, ..ConsentState::default() };
         Grant::new(&manifest, &standing, setting, &mut params.as_object().cloned().unwrap()).map(Arc::new)
     }
 
@@ -353,6 +353,6 @@ pub(crate) mod tests {
     #[test]
     fn a_profile_forbids_what_it_hides() {
         let profile = Profile::parse("p", r#"{"neuros": "other"}"#).unwrap();
-        assert!(grant("", &[], &Setting::new(profile, Mode::Balanced), json!({})).is_err());
+        assert!(grant("", &[], &PolicyContext::new(profile, Mode::Balanced), json!({})).is_err());
     }
 }

@@ -6,7 +6,7 @@ mod schema;
 use std::sync::Arc;
 
 pub(crate) use docs::Docs;
-use neo_policy::sandbox::Entry;
+use neo_policy::sandbox::EntryPoint;
 use neo_policy::{Manifest, check_name};
 use neo_protocol::{limits, text};
 use wasmparser::component_types::{ComponentEntityType as Entity, ComponentFuncTypeId};
@@ -48,7 +48,7 @@ pub(crate) fn contents(
         let taken = || Err("another of its functions has that name".to_owned());
         match if is_taken { taken() } else { manifest(name.clone(), function, shared, &schemas, docs) } {
             Ok(manifest) => {
-                let entry = Entry::Function {
+                let entry = EntryPoint::Function {
                     interface: function.interface.map(Into::into),
                     name: function.name.into(),
                 };

@@ -12,7 +12,7 @@ use std::path::Path;
 pub use download::Progress;
 pub use lock::read_lock;
 use neo_protocol::Failure;
-pub use shelf::Shelf;
+pub use shelf::InstallStore;
 pub use source::Source;
 
 use crate::{Key, Package, Pin, pin, signature};

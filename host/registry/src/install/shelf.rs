@@ -16,13 +16,13 @@ use crate::pin::PIN_FILE;
 const PREVIOUS: &str = ".previous";
 
 #[derive(Clone)]
-pub struct Shelf {
+pub struct InstallStore {
     /// The home's skills folder, with links resolved.
     pub folder: PathBuf,
     pub lock_file: PathBuf,
 }
 
-impl Shelf {
+impl InstallStore {
     /// Hold it while changing any neuro in the folder, so that one's files never end up under another's consent.
     pub fn lock(&self) -> Result<File, Failure> {
         File::open(&self.folder)

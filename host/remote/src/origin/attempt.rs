@@ -5,9 +5,9 @@ use std::sync::Arc;
 use async_nats::{Message, Subject};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use neo_policy::sandbox::{Call, Entry, Outcome, Report};
-use neo_policy::tape::{READING_BYTES, Reel};
-use neo_policy::{Terms, Trail};
+use neo_policy::sandbox::{Call, EntryPoint, Outcome, Report};
+use neo_policy::tape::{READING_BYTES, RecordedIo};
+use neo_policy::{AccessLog, Terms};
 use neo_protocol::{Failure, FailureKind, limits, text};
 use neo_workspace::{Pending, UndoStore};
 use parking_lot::Mutex;
@@ -24,12 +24,12 @@ use crate::wire::{self, Answer, Ask, BEAT, Claim, Claimed, Clocks, Done, Job, SI
 pub struct Errand<'a> {
     shared: &'a Shared,
     component: &'a Component,
-    entry: &'a Entry,
+    entry: &'a EntryPoint,
     call: &'a Call,
     terms: Terms,
     /// As they were before any attempt.
     clocks: Option<Clocks>,
-    trail: Arc<Trail>,
+    trail: Arc<AccessLog>,
     /// What the latest worker has sent of its log.
     logs: Mutex<String>,
 }
@@ -55,7 +55,7 @@ impl<'a> Errand<'a> {
     pub(super) fn new(
         shared: &'a Shared,
         component: &'a Component,
-        entry: &'a Entry,
+        entry: &'a EntryPoint,
         call: &'a Call,
         terms: Terms,
     ) -> Self {
@@ -150,8 +150,9 @@ impl<'a> Errand<'a> {
             } else {
                 (clocks.wall.len() + clocks.monotonic.len()) * READING_BYTES
             };
-            let put =
-                |reel: &mut Reel| (reel.wall_clock, reel.monotonic_clock) = (clocks.wall, clocks.monotonic);
+            let put = |reel: &mut RecordedIo| {
+                (reel.wall_clock, reel.monotonic_clock) = (clocks.wall, clocks.monotonic)
+            };
             if tape.is_playing() { tape.with(put) } else { _ = tape.record(bytes, put) }
         }
         done.result.map_err(|failure| tamed(failure.into()))

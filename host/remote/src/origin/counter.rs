@@ -10,7 +10,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use neo_outside::{HttpDoor, Pools};
 use neo_policy::doors::{Body, FileDoor, WebDoor};
 use neo_policy::sandbox::{Call, Completion, Services};
-use neo_policy::{Allowance, Capability, Trail};
+use neo_policy::{AccessLog, Allowance, Capability};
 use neo_protocol::model::{Entry, Piece, Request};
 use neo_protocol::{Failure, json, limits};
 use neo_workspace::Desk;
@@ -38,7 +38,7 @@ type Chunk = Result<Option<Bytes>, Failure>;
 
 pub struct Counter<'a> {
     call: &'a Call,
-    trail: &'a Trail,
+    trail: &'a AccessLog,
     desk: Arc<Desk>,
     web: Arc<HttpDoor>,
     allowance: Mutex<Allowance>,
@@ -61,7 +61,7 @@ struct Exchange {
 }
 
 impl<'a> Counter<'a> {
-    pub fn new(call: &'a Call, trail: &'a Arc<Trail>, pools: &Arc<Pools>) -> Result<Self, Failure> {
+    pub fn new(call: &'a Call, trail: &'a Arc<AccessLog>, pools: &Arc<Pools>) -> Result<Self, Failure> {
         Ok(Self {
             call,
             trail,

@@ -11,7 +11,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use neo_outside::{Pools, SystemResolver};
 use neo_policy::NeuroGlobs;
-use neo_policy::sandbox::{Call, Code, Entry, Linked, Outcome, Program, Sandbox, Worker};
+use neo_policy::sandbox::{Call, Code, EntryPoint, Linked, Outcome, Program, Sandbox, Worker};
 use neo_protocol::Failure;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
@@ -74,14 +74,14 @@ impl Sandbox for Origin {
 }
 
 impl Linked for Either<Arc<dyn Linked>> {
-    fn program(&self, entry: &Entry) -> Result<Arc<dyn Program>, String> {
+    fn program(&self, entry: &EntryPoint) -> Result<Arc<dyn Program>, String> {
         let local = (self.local.program(entry)?, entry.clone());
         Ok(Arc::new(Either { local, shared: self.shared.clone(), component: self.component.clone() }))
     }
 }
 
 #[async_trait]
-impl Program for Either<(Arc<dyn Program>, Entry)> {
+impl Program for Either<(Arc<dyn Program>, EntryPoint)> {
     async fn call(&self, call: Call) -> Outcome {
         let ((local, entry), remote) = (&self.local, &self.shared.remote);
         let is_named = remote.written().next().is_some() && remote.allows(call.grant.name());

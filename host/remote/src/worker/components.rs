@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use neo_policy::sandbox::{Code, Entry, Linked, Program, Sandbox};
+use neo_policy::sandbox::{Code, EntryPoint, Linked, Program, Sandbox};
 use neo_protocol::{Failure, limits};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -27,7 +27,7 @@ impl Components {
     pub async fn program(
         &self,
         digest: &str,
-        entry: &Entry,
+        entry: &EntryPoint,
         link: &Link,
     ) -> Result<Arc<dyn Program>, Failure> {
         let slot = self.slot(digest);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_nats::jetstream::{AckKind, Message};
 use bytes::Bytes;
-use neo_policy::Trail;
+use neo_policy::AccessLog;
 use neo_protocol::Failure;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -24,7 +24,7 @@ const BEATS_FOR_AN_ANSWER: u32 = 4;
 pub struct Link {
     pub broker: Arc<Broker>,
     pub subject: String,
-    pub trail: Arc<Trail>,
+    pub trail: Arc<AccessLog>,
     /// The attempt has ended, one way or another.
     pub over: CancellationToken,
     origins_connections: watch::Sender<u64>,

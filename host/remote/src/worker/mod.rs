@@ -13,8 +13,8 @@ use async_nats::jetstream::{AckKind, Message};
 use async_nats::service::Service;
 use bytes::Bytes;
 use futures::StreamExt;
-use neo_policy::sandbox::{Bounds, Call, Outcome, Sandbox};
-use neo_policy::tape::{Reel, Tape};
+use neo_policy::sandbox::{Call, CallEnv, Outcome, Sandbox};
+use neo_policy::tape::{IoRecorder, RecordedIo};
 use neo_protocol::Failure;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -179,13 +179,13 @@ impl Shop {
     async fn call(&self, job: Job, link: &Arc<Link>) -> Done {
         let tape = job.tape.map(|Clocks { is_playing, seed, wall, monotonic, .. }| {
             Arc::new(match is_playing {
-                true => Tape::playing(Reel {
+                true => IoRecorder::playing(RecordedIo {
                     seed,
                     wall_clock: wall,
                     monotonic_clock: monotonic,
-                    ..Reel::default()
+                    ..RecordedIo::default()
                 }),
-                false => Tape::recording(seed),
+                false => IoRecorder::recording(seed),
             })
         });
         let origin = Faraway::new(link);
@@ -193,7 +193,11 @@ impl Shop {
             params: job.params,
             prompt: job.prompt,
             grant: Arc::new(job.terms.into()),
-            bounds: Arc::new(Bounds { tape: tape.clone(), relay: Some(origin.doors()), ..Bounds::default() }),
+            bounds: Arc::new(CallEnv {
+                tape: tape.clone(),
+                relay: Some(origin.doors()),
+                ..CallEnv::default()
+            }),
             services: Some(origin.clone()),
             cancel: link.over.clone(),
         };

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use neo_policy::doors::{Body, FileAnswer, FileDoor, FileError, FileOp, OpenId, Relay, WebDoor};
-use neo_policy::sandbox::{Backstage, Completion, Services};
+use neo_policy::sandbox::{Completion, InternalApi, Services};
 use neo_protocol::model::{ModelError, Request};
 use neo_protocol::{Failure, Message};
 use serde::de::DeserializeOwned;
@@ -137,7 +137,7 @@ impl Services for Faraway {
         self.wait_for(Want::OwnName).unwrap_or_default()
     }
 
-    fn backstage(self: Arc<Self>) -> Option<Arc<dyn Backstage>> {
+    fn backstage(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
         None
     }
 

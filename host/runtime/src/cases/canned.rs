@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use neo_policy::command_line;
-use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, StandIn};
-use neo_policy::tape::{Reel, Tape};
+use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo};
+use neo_policy::tape::{IoRecorder, RecordedIo};
 use neo_protocol::model::{ModelError, Request};
 use neo_protocol::{Failure, Message, text};
 use parking_lot::Mutex;
@@ -64,11 +64,16 @@ impl Pretence for Canned {
             .collect()
     }
 
-    fn tape(&self) -> Option<Arc<Tape>> {
+    fn tape(&self) -> Option<Arc<IoRecorder>> {
         let Case { seed, wall_clock, monotonic_clock, .. } = self.left.lock().clone();
         let is_set = seed.is_some() || !wall_clock.is_empty() || !monotonic_clock.is_empty();
         let seed = is_set.then(|| seed.unwrap_or_else(|| "0".repeat(64)))?;
-        Some(Arc::new(Tape::playing(Reel { seed, wall_clock, monotonic_clock, ..Reel::default() })))
+        Some(Arc::new(IoRecorder::playing(RecordedIo {
+            seed,
+            wall_clock,
+            monotonic_clock,
+            ..RecordedIo::default()
+        })))
     }
 
     fn caps_limits(&self) -> bool {
@@ -76,7 +81,7 @@ impl Pretence for Canned {
     }
 }
 
-impl StandIn for Canned {
+impl MockIo for Canned {
     fn http(&self, method: &str, url: &str, _: &[&[u8]]) -> Result<HttpReply, Failure> {
         let matches = |http: &Http| {
             http.method() == method && Url::parse(&http.url).is_ok_and(|own| own.as_str() == url)

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use self::canned::Canned;
 use self::format::Expected;
 use crate::services::own_space;
-use crate::{Called, Neuro, Runtime};
+use crate::{CallResult, Neuro, Runtime};
 
 /// A folder's cases, and its code as it is now.
 pub struct Suite {
@@ -67,7 +67,7 @@ impl Runtime {
                 .await?;
         }
         let goal = case.goal.clone().unwrap_or_else(|| case.name.clone());
-        let Called { result, report, elapsed, .. } =
+        let CallResult { result, report, elapsed, .. } =
             throwaway.call(neuro, case.params.clone(), goal, cancel).await?;
         let faults = [
             case.expect.of_result(&result),

@@ -110,7 +110,7 @@ impl Runtime {
         details.insert(0, format!("Rewound turn {turn}: {}", text::shorten(&text::one_line(&last.text), 60)));
         Ok(vec![
             NewEvent::new(topic::REWOUND, json!({ "turn": turn })),
-            before.event(),
+            crate::state::state_event(&before),
             NewEvent::notice(render::fenced(&details.join("\n"), "")),
         ])
     }

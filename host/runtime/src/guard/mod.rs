@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub(crate) use foresight::Foreseen;
 pub(crate) use judging::{Given, Judged};
 use neo_plan::Node;
-use neo_policy::flow::{Danger, Labels, Memory, Risk, wording};
+use neo_policy::flow::{Labels, Memory, wording};
 use neo_protocol::{ConversationId, Failure};
 use neo_store::{Space, Store};
 use parking_lot::Mutex;
@@ -23,27 +23,6 @@ use crate::scope::Scope;
 use crate::services::own_space;
 
 const KEY: &str = "labels";
-
-/// A risky flow, as a person is told of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Flow {
-    pub node: String,
-    pub danger: Danger,
-    /// A host, or a command.
-    pub target: String,
-    pub sentence: String,
-}
-
-impl Flow {
-    pub(crate) fn of(risk: &Risk, node: &str) -> Self {
-        Self {
-            node: node.into(),
-            danger: risk.danger,
-            target: risk.target.clone(),
-            sentence: risk.sentence(node),
-        }
-    }
-}
 
 /// The labels of one turn. A plan is tried out on a copy.
 #[derive(Debug, Clone, Default)]

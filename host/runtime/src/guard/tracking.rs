@@ -7,10 +7,10 @@ use neo_registry::Origin;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{Flow, Judged, KEY, Output, read_labels, store_space};
-use crate::Neuro;
+use super::{Judged, KEY, Output, read_labels, store_space};
 use crate::scope::Scope;
 use crate::services::CallServices;
+use crate::{Flow, Neuro};
 
 pub(crate) struct Tracker {
     exposure: Exposure,

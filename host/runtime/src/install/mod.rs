@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use neo_policy::Consent;
 use neo_protocol::{Failure, text};
-use neo_registry::install::{Fetched, Shelf, read_lock};
+use neo_registry::install::{Fetched, InstallStore, read_lock};
 use neo_registry::{Listing, Origin};
 use neo_store::ConsentChange;
 pub use review::{Need, Review};
@@ -180,8 +180,8 @@ impl Runtime {
         Ok(self.shelf()?.names())
     }
 
-    pub(crate) fn shelf(&self) -> Result<Shelf, Failure> {
-        Ok(Shelf {
+    pub(crate) fn shelf(&self) -> Result<InstallStore, Failure> {
+        Ok(InstallStore {
             folder: crate::real_folder(&self.0.home.skills(), "--home")?,
             lock_file: self.0.home.lock_file(),
         })
@@ -197,7 +197,7 @@ impl Runtime {
         shelf.pin(name)?.ok_or_else(|| self.not_installed(name, &shelf))
     }
 
-    fn not_installed(&self, name: &str, shelf: &Shelf) -> Failure {
+    fn not_installed(&self, name: &str, shelf: &InstallStore) -> Failure {
         let advice = match self.0.registry.origin_of(name) {
             Some(Origin::Bundled) => "it is bundled".into(),
             Some(Origin::Path(path))

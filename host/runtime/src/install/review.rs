@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use neo_policy::{Consent, Denial, Manifest, Standing};
+use neo_policy::{Consent, ConsentState, Denial, Manifest};
 use neo_protocol::{Failure, limits};
-use neo_registry::install::{Fetched, Shelf, signed_by};
+use neo_registry::install::{Fetched, InstallStore, signed_by};
 use neo_registry::{Origin, Pin};
 use serde::Serialize;
 use serde_json::Value;
@@ -120,7 +120,7 @@ impl Runtime {
             () if earlier.as_ref() == Some(&pin) && current.is_some() && deny.is_empty() => Need::Nothing,
             () => Need::Replacing,
         };
-        let standing = Standing { consent: Some(consent), ..Standing::default() };
+        let standing = ConsentState { consent: Some(consent), ..ConsentState::default() };
         let has_signed = |name: &String| {
             *name != pin.name
                 && shelf
@@ -151,7 +151,7 @@ impl Runtime {
     }
 
     /// A stranger's neuro never takes the place of another, nor hides behind one.
-    pub(super) fn check_names(&self, fetched: &Fetched, shelf: &Shelf) -> Result<(), Failure> {
+    pub(super) fn check_names(&self, fetched: &Fetched, shelf: &InstallStore) -> Result<(), Failure> {
         let (own, folder) = (&fetched.pin.name, shelf.folder.join(&fetched.pin.name));
         let clash = |name: &str, rival: String| {
             Failure::failed(format!(

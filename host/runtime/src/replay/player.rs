@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use neo_policy::command_line;
-use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, Services, StandIn};
-use neo_policy::tape::{Http, Reel, Tape};
+use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo, Services};
+use neo_policy::tape::{Http, IoRecorder, RecordedIo};
 use neo_protocol::model::{Answer, ModelError, Piece, Request};
 use neo_protocol::{Failure, text};
 use parking_lot::Mutex;
@@ -17,7 +17,7 @@ use crate::throwaway::Pretence;
 
 pub(super) struct Player {
     /// What has been given is taken out.
-    tape: Arc<Tape>,
+    tape: Arc<IoRecorder>,
     differences: Mutex<Vec<String>>,
 }
 
@@ -40,8 +40,8 @@ fn shown(asked: &str) -> String {
 }
 
 impl Player {
-    pub fn new(reel: Reel) -> Self {
-        Self { tape: Arc::new(Tape::playing(reel)), differences: Mutex::default() }
+    pub fn new(reel: RecordedIo) -> Self {
+        Self { tape: Arc::new(IoRecorder::playing(reel)), differences: Mutex::default() }
     }
 
     pub fn differences(&self) -> Vec<String> {
@@ -79,7 +79,7 @@ impl Player {
     }
 }
 
-impl StandIn for Player {
+impl MockIo for Player {
     fn http(&self, method: &str, url: &str, sent: &[&[u8]]) -> Result<HttpReply, Failure> {
         let body = neo_outside::digest(sent.last().copied().unwrap_or_default());
         let found = self.tape.with(|reel| {
@@ -114,7 +114,7 @@ impl Pretence for Player {
         stream::iter(pieces).boxed()
     }
 
-    fn tape(&self) -> Option<Arc<Tape>> {
+    fn tape(&self) -> Option<Arc<IoRecorder>> {
         Some(self.tape.clone())
     }
 

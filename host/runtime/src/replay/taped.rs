@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures::StreamExt;
-use neo_policy::sandbox::{Backstage, Completion, DraftFiles, Services};
-use neo_policy::tape::{Bytes, Tape};
+use neo_policy::sandbox::{Completion, DraftFiles, InternalApi, Services};
+use neo_policy::tape::{Bytes, IoRecorder};
 use neo_protocol::model::{Answer, ModelError, Piece, Request};
 use neo_protocol::{Failure, Message, StoredFailure, json};
 use serde::Serialize;
@@ -27,7 +27,7 @@ pub(crate) struct Taped {
 }
 
 enum Deck {
-    Recording(Arc<Tape>),
+    Recording(Arc<IoRecorder>),
     Playing(Arc<Player>),
 }
 
@@ -42,7 +42,7 @@ pub(super) fn question(request: &Request) -> String {
     format!("{MODEL}{}", digest(&(request.texts().collect::<Vec<_>>(), tools, &request.schema)))
 }
 
-fn note(tape: &Tape, asked: String, answer: &impl Serialize) {
+fn note(tape: &IoRecorder, asked: String, answer: &impl Serialize) {
     if tape.is_recording() {
         let answer = json!(answer);
         tape.record(asked.len() + json::length(&answer), |reel| reel.answers.push((asked, answer)));
@@ -50,7 +50,7 @@ fn note(tape: &Tape, asked: String, answer: &impl Serialize) {
 }
 
 impl Taped {
-    pub fn recording(real: Arc<CallServices>, tape: Arc<Tape>) -> Self {
+    pub fn recording(real: Arc<CallServices>, tape: Arc<IoRecorder>) -> Self {
         Self { real, deck: Deck::Recording(tape) }
     }
 
@@ -92,7 +92,7 @@ impl Services for Taped {
         self.real.own_name()
     }
 
-    fn backstage(self: Arc<Self>) -> Option<Arc<dyn Backstage>> {
+    fn backstage(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
         Some(self)
     }
 
@@ -159,7 +159,7 @@ impl Services for Taped {
 }
 
 #[async_trait]
-impl Backstage for Taped {
+impl InternalApi for Taped {
     async fn variable_names(&self, prefix: String) -> Result<Vec<String>, Failure> {
         self.later(format!("variable-names {prefix}"), self.real.variable_names(prefix)).await
     }

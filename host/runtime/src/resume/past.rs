@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, oneshot};
 
 use super::Begun;
-use crate::approval::Interruption;
+use crate::Interruption;
 use crate::call::Part;
 use crate::recording::Kept;
 use crate::{Answer, AskedNode, ModelCall, Question, Runtime};

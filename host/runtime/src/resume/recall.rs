@@ -12,7 +12,7 @@ use crate::call::{Part, Voice};
 use crate::permission::Clearance;
 use crate::recording::{Kept, Slot};
 use crate::scope::Scope;
-use crate::{AskedNode, Called};
+use crate::{AskedNode, CallResult};
 
 impl Scope {
     pub fn past(&self) -> Option<&Past> {
@@ -39,7 +39,7 @@ impl Scope {
         params: &Object,
         clearance: &Clearance,
         cancel: &CancellationToken,
-    ) -> Option<Called> {
+    ) -> Option<CallResult> {
         let (past, key) = (self.past()?, &slot.intent.key);
         if let Some(kept) = past.outcome(key).await {
             return Some(self.restore(kept));
@@ -50,7 +50,7 @@ impl Scope {
                 interruption.is_some() && failure.kind == FailureKind::Interrupted,
                 Ordering::Relaxed,
             );
-            return Some(Called { is_spent: interruption.is_some(), ..failure.clone().into() });
+            return Some(CallResult { is_spent: interruption.is_some(), ..failure.clone().into() });
         }
         if interruption.is_none()
             && slot.voice.part == Part::Role
@@ -89,7 +89,7 @@ impl Scope {
                     .remedy("check whether it did, and if not, send the message again")
             }
         };
-        Some(Called { is_spent: true, ..failure.into() })
+        Some(CallResult { is_spent: true, ..failure.into() })
     }
 
     /// A new plan could repeat, under another id, what the record knows only by its first.
@@ -105,11 +105,11 @@ impl Scope {
     fn restore(
         &self,
         Kept { neuro, result, fuel, logs, output, reach, is_spent, has_changed, state, answers, .. }: Kept,
-    ) -> Called {
+    ) -> CallResult {
         self.meter.burn(fuel);
         self.answers.lock().extend(answers.into_iter().map(|answer| (neuro.clone(), answer)));
         state.into_iter().for_each(|state| self.put_state(state));
-        let mut called = Called {
+        let mut called = CallResult {
             result: result.map_err(Into::into),
             output,
             is_spent,

@@ -70,13 +70,13 @@ impl Runtime {
                 let mut state = state.clone();
                 state.saved.retain(|saved| saved != name);
                 state.saved.push((*name).into());
-                events.push(state.event());
+                events.push(crate::state::state_event(&state));
                 format!("Saved `{name}`. {workflow}")
             }
             ("/goal", _) => {
                 let mut changed = state.clone();
                 let reply = Goal::command(&mut changed.goal, rest, journal.turn)?;
-                events.extend((changed != *state).then(|| changed.event()));
+                events.extend((changed != *state).then(|| crate::state::state_event(&changed)));
                 reply
             }
             ("/conversations", []) => block(Listed::list(

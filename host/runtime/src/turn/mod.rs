@@ -19,7 +19,7 @@ use self::prompting::Listed;
 use self::thread::Thread;
 use crate::execute::Executed;
 use crate::guard::Output;
-use crate::plans::Pinned;
+use crate::plans::CheckedPlan;
 use crate::scope::Scope;
 use crate::switching::Switch;
 use crate::{Authority, Neuro, Todo, render};
@@ -238,7 +238,7 @@ impl<'a> Turn<'a> {
         let records = self.scope.ledger.records();
         let finished: Vec<_> = records.iter().filter(|record| record.result.is_ok()).collect();
         let Some(last) = finished.last() else { return String::new() };
-        let line = |record: &&Arc<neo_plan::Record>| {
+        let line = |record: &&Arc<neo_plan::NodeResult>| {
             format!("{} {}", record.neuro, text::shorten(&excerpt::of(&record.params, 300).to_string(), 100))
         };
         let lines: Vec<String> = finished[finished.len().saturating_sub(LISTED)..].iter().map(line).collect();
@@ -261,7 +261,7 @@ impl<'a> Turn<'a> {
         &mut self,
         plan: &Value,
         author: &Output,
-    ) -> Result<Option<Result<Pinned, Vec<Fault>>>, Stop> {
+    ) -> Result<Option<Result<CheckedPlan, Vec<Fault>>>, Stop> {
         let scope = self.scope;
         let declined = |missing: &[String], question: Option<&str>| {
             let plan = json!({ "ok": false, "flow": null, "missing": missing, "question": question });
@@ -289,7 +289,7 @@ impl<'a> Turn<'a> {
         Ok(None)
     }
 
-    async fn pin(&self, draft: Draft) -> Result<Result<Pinned, Vec<Fault>>, Stop> {
+    async fn pin(&self, draft: Draft) -> Result<Result<CheckedPlan, Vec<Fault>>, Stop> {
         let pinned = self.unless_cancelled(self.scope.pin(draft)).await?;
         if let Err(faults) = &pinned {
             let plan = json!({ "ok": false, "flow": null, "missing": [], "question": null });
@@ -298,7 +298,7 @@ impl<'a> Turn<'a> {
         Ok(pinned)
     }
 
-    async fn execute(&self, pinned: &Pinned) -> Result<Executed, Stop> {
+    async fn execute(&self, pinned: &CheckedPlan) -> Result<Executed, Stop> {
         let plan = json!({ "ok": true, "flow": pinned.plan.to_flow(), "missing": [], "question": null });
         let mut planned = json!({ "stage": "plan", "plan": plan });
         if pinned.is_literal {

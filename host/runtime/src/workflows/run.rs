@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use neo_plan::{Ending, Record};
+use neo_plan::{Ending, NodeResult};
 use neo_protocol::{Failure, Object, TurnStatus, limits, topic};
 use neo_store::NewEvent;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{INPUTS, draft_of};
 use crate::guard::Output;
 use crate::lane::{Delegated, Starter};
-use crate::plans::Pinned;
+use crate::plans::CheckedPlan;
 use crate::scope::Scope;
 use crate::{Neuro, Runtime};
 
@@ -47,7 +47,12 @@ impl Scope {
         working.boxed()
     }
 
-    pub async fn pin_workflow(&self, name: &str, plan: &Value, inputs: Value) -> Result<Pinned, Failure> {
+    pub async fn pin_workflow(
+        &self,
+        name: &str,
+        plan: &Value,
+        inputs: Value,
+    ) -> Result<CheckedPlan, Failure> {
         let mut within: Vec<String> = self
             .and_those_above()
             .skip(1)
@@ -57,7 +62,7 @@ impl Scope {
         within.reverse();
         self.runtime.refuse_recursion(&mut within, plan, &mut HashSet::new()).await?;
         self.meter.start_a_workflow()?;
-        self.ledger.add(Arc::new(Record {
+        self.ledger.add(Arc::new(NodeResult {
             id: INPUTS.into(),
             neuro: name.into(),
             params: json!({}),
@@ -70,7 +75,7 @@ impl Scope {
     }
 
     /// Each node's output under its id, and as `reply` what they said.
-    async fn follow(self: &Arc<Self>, name: &str, pinned: &Pinned) -> Result<Object, Failure> {
+    async fn follow(self: &Arc<Self>, name: &str, pinned: &CheckedPlan) -> Result<Object, Failure> {
         let plan = json!({ "ok": true, "flow": pinned.plan.to_flow(), "missing": [], "question": null });
         let start = json!({ "text": name, "read_only": self.setting.read_only, "workflow": name });
         let planned = NewEvent::new(topic::DEBUG, json!({ "stage": "plan", "plan": plan }));
@@ -82,7 +87,7 @@ impl Scope {
         }
         self.record(vec![NewEvent::new(topic::LANE_START, start), planned]).await?;
         let (ending, records) = (self.execute(pinned).await.ending, self.ledger.records());
-        let stops_it = |record: &&Arc<Record>| {
+        let stops_it = |record: &&Arc<NodeResult>| {
             pinned
                 .plan
                 .nodes()

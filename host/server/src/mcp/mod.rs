@@ -9,7 +9,7 @@ use std::sync::Arc;
 use axum::http::request::Parts;
 use futures::FutureExt;
 use neo_protocol::{Failure, Object, TurnStatus, limits};
-use neo_runtime::{Authority, CancellationToken, Change, Crowd, Runtime, Tool as Offered};
+use neo_runtime::{AdmissionLimiter, Authority, CancellationToken, Change, Runtime, Tool as Offered};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
@@ -34,14 +34,15 @@ pub(crate) struct Mcp {
     /// Whoever started the process has chosen this client, and there is no page on which to answer instead.
     is_on_stdio: bool,
     parked: Arc<Parked>,
-    runs: Crowd,
+    runs: AdmissionLimiter,
 }
 
 /// Serves one client until it hangs up, or until `stop`.
 pub async fn serve_stdio(runtime: Runtime, stop: CancellationToken) -> Result<(), Failure> {
-    let serving = Mcp { runtime, is_on_stdio: true, parked: Arc::default(), runs: Crowd::default() }
-        .serve_with_ct(stdio::open(), stop)
-        .await;
+    let serving =
+        Mcp { runtime, is_on_stdio: true, parked: Arc::default(), runs: AdmissionLimiter::default() }
+            .serve_with_ct(stdio::open(), stop)
+            .await;
     let serving = serving
         .map_err(|error| Failure::failed(format!("{error}; `neo mcp` is for an MCP client to start")))?;
     serving.waiting().await.map(drop).map_err(Failure::bug)
@@ -50,7 +51,7 @@ pub async fn serve_stdio(runtime: Runtime, stop: CancellationToken) -> Result<()
 /// It checks neither `Host` nor `Origin`, since the guard in front of every route has.
 pub(crate) fn service(
     runtime: Runtime,
-    runs: Crowd,
+    runs: AdmissionLimiter,
     closing: CancellationToken,
 ) -> StreamableHttpService<Mcp, LocalSessionManager> {
     let config = StreamableHttpServerConfig::default()

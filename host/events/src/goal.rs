@@ -4,14 +4,12 @@ use std::fmt;
 
 use neo_protocol::{Failure, TurnId, limits, text};
 use serde::{Deserialize, Serialize};
-
-use crate::render;
-use crate::scope::Scope;
+use utoipa::ToSchema;
 
 const FORMS: &str = "`/goal TEXT`, or `/goal` with `milestone TEXT`, `evidence TEXT`, `check M1 [NOTE]`, `uncheck E1`, `done` or `clear`";
 
 /// It is a stored format: add only optional keys.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Goal {
     /// The turn that set it, which later turns link to.
     pub turn: TurnId,
@@ -20,7 +18,7 @@ pub struct Goal {
     pub evidence: Vec<Point>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Point {
     pub text: String,
     pub done: bool,
@@ -39,7 +37,7 @@ fn within(text: &str, chars: usize) -> Result<String, Failure> {
 
 impl Goal {
     /// Carries out what follows `/goal`, and returns the reply.
-    pub(crate) fn command(active: &mut Option<Self>, words: &str, turn: TurnId) -> Result<String, Failure> {
+    pub fn command(active: &mut Option<Self>, words: &str, turn: TurnId) -> Result<String, Failure> {
         let (verb, rest) =
             words.split_once(char::is_whitespace).map_or((words, ""), |(verb, rest)| (verb, rest.trim()));
         let mut told = String::new();
@@ -80,7 +78,7 @@ impl Goal {
                 let told = format!(
                     "{}\n{}",
                     if verb == "done" { "The goal is met." } else { "The goal is dropped." },
-                    render::fenced(&goal.to_string(), "")
+                    text::fenced(&goal.to_string(), "")
                 );
                 *active = None;
                 return Ok(told);
@@ -96,7 +94,7 @@ impl Goal {
                 *active = Some(Self { turn, text, milestones: Vec::new(), evidence: Vec::new() });
             }
         }
-        Ok(told + &render::fenced(&active.as_ref().map(Self::to_string).unwrap_or_default(), ""))
+        Ok(told + &text::fenced(&active.as_ref().map(Self::to_string).unwrap_or_default(), ""))
     }
 
     fn points(&self) -> impl Iterator<Item = (String, &Point)> {
@@ -130,16 +128,5 @@ impl fmt::Display for Goal {
             write!(formatter, "\n  [{}] {label} {text}{note}", if *done { 'x' } else { ' ' })?;
         }
         Ok(())
-    }
-}
-
-impl Scope {
-    /// What a planner's and a replier's model is told beside the neuro's own prompt.
-    pub fn instructions(&self, with_the_goal: bool) -> Option<String> {
-        let goal = self.state.lock().goal.as_ref().filter(|_| with_the_goal).map(|goal| {
-            format!("The user has set a goal for this whole conversation. Work towards it.\n{goal}")
-        });
-        let parts: Vec<String> = self.setting.profile.instructions.clone().into_iter().chain(goal).collect();
-        (!parts.is_empty()).then(|| parts.join("\n\n"))
     }
 }

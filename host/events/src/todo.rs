@@ -2,19 +2,20 @@
 
 use neo_protocol::{Failure, limits, text};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 const TEXT_CHARS: usize = 300;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Todo {
     pub text: String,
     #[serde(default)]
-    pub status: Status,
+    pub status: TodoStatus,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum TodoStatus {
     #[default]
     Open,
     Doing,
@@ -24,20 +25,20 @@ pub enum Status {
 
 impl Todo {
     pub fn is_open(&self) -> bool {
-        matches!(self.status, Status::Open | Status::Doing)
+        matches!(self.status, TodoStatus::Open | TodoStatus::Doing)
     }
 
     pub fn line(&self) -> String {
         let mark = match self.status {
-            Status::Open => '☐',
-            Status::Doing => '▸',
-            Status::Done => '✓',
-            Status::Dropped => '✗',
+            TodoStatus::Open => '☐',
+            TodoStatus::Doing => '▸',
+            TodoStatus::Done => '✓',
+            TodoStatus::Dropped => '✗',
         };
         format!("{mark} {}", self.text)
     }
 
-    pub(crate) fn read_all(json: &str) -> Result<Vec<Self>, Failure> {
+    pub fn read_all(json: &str) -> Result<Vec<Self>, Failure> {
         let all: Vec<Self> = serde_json::from_str(json)
             .map_err(|error| Failure::invalid_input(format!("`items`: {error}")))?;
         if all.len() > limits::TODOS || all.iter().any(|todo| todo.text.chars().count() > TEXT_CHARS) {

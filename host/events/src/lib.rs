@@ -1,0 +1,19 @@
+//! The data of every event, as types. `docs/http.md` describes them for clients.
+//!
+//! Events are stored, so each type here may gain only optional fields.
+
+mod data;
+mod goal;
+mod node;
+mod plan;
+mod question;
+mod state;
+mod todo;
+
+pub use data::{EventData, LaneEvent, QuestionOutcome};
+pub use goal::{Goal, Point};
+pub use node::{HookMoment, ModelCall, NodeDone, Reach};
+pub use plan::{DebugStage, PlanGraph, PlanNode, PlanReport, Planned};
+pub use question::{Answer, AskedNode, Flow, Interruption, Question, Saving};
+pub use state::{ChosenModel, ConversationState};
+pub use todo::{Todo, TodoStatus};
