@@ -48,6 +48,7 @@ mod swap;
 #[cfg(target_os = "linux")]
 mod terminal;
 mod trial;
+mod tutorial;
 mod undo;
 mod wasi_commands;
 mod worker_settings;
