@@ -45,7 +45,7 @@ pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Pac
         }
         (None, None) => {
             let hint = "for another language, add `command = [\"…\"]` under [build] in its neuro.toml";
-            return Err(invalid(format!("it has no {}; {hint}", Language::MARKS)));
+            return Err(invalid(format!("it has no {}; {hint}", Language::MARKER_FILES)));
         }
     };
     Ok(Package::of_wasm(wasm, sources, &manifest.name).map_err(not_loadable)?.packed())

@@ -2,24 +2,21 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use neo_outside::root_cause;
 use neo_protocol::{limits, text};
 use parking_lot::Mutex;
-use reqwest::Client;
 use url::Url;
 
-use crate::settings::Context;
-use crate::wire::Api;
-use crate::{Model, ModelChoice, ProviderSettings};
+use crate::api::Api;
+use crate::model::Model;
+use crate::provider::Provider;
+use crate::settings::{ModelChoice, ProviderSettings};
 
 /// What the person is told when something needs a model and there is none.
 pub const NO_MODEL: &str = "No model is set up. To add one, set `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, or for \
     Ollama set `NEO_MODEL=ollama/NAME`. For another OpenAI-compatible server, set `OPENAI_BASE_URL` and \
     `NEO_MODEL=openai/NAME`. Then start Neo again.";
 
-const CONNECT_TIME: Duration = Duration::from_secs(15);
 /// Any client can name a model, and each is kept for what has been learnt of it.
 const KEPT_MODELS: usize = 256;
 const NAME_CHARS: usize = 200;
@@ -72,23 +69,6 @@ pub struct Models {
     models: Mutex<HashMap<String, Arc<Model>>>,
 }
 
-pub(crate) struct Provider {
-    pub api: Api,
-    pub url: Url,
-    /// Where a person sets it, for messages.
-    pub url_setting: String,
-    pub key: Option<String>,
-    pub key_setting: String,
-    /// It would refuse the prompt, so that is not sent.
-    pub lacks_its_key: bool,
-    /// It is the provider's own service, and no look-alike.
-    pub is_hosted: bool,
-    pub context: Option<Context>,
-    pub retries: u32,
-    silence: Duration,
-    client: OnceLock<Result<Client, String>>,
-}
-
 impl Models {
     pub fn new(choice: ModelChoice) -> Result<Self, String> {
         let models = Self { choice, providers: Mutex::default(), models: Mutex::default() };
@@ -130,7 +110,7 @@ impl Models {
         let all: BTreeSet<String> =
             defaults.chain(self.choice.models.keys().cloned()).chain(self.chosen()).collect();
         all.into_iter()
-            .filter(|name| self.get(name).is_ok_and(|model| !model.provider.lacks_its_key))
+            .filter(|name| self.get(name).is_ok_and(|model| !model.endpoint.provider.lacks_its_key))
             .collect()
     }
 
@@ -230,7 +210,7 @@ impl Models {
             key_setting,
             context: own.context,
             retries: self.choice.retries.unwrap_or(limits::MODEL_RETRIES),
-            silence: self.choice.timeout.unwrap_or(limits::MODEL_SILENCE),
+            read_timeout: self.choice.timeout.unwrap_or(limits::MODEL_SILENCE),
             client: OnceLock::new(),
         })
     }
@@ -270,33 +250,6 @@ fn address(api: Api, written: &str) -> Option<Url> {
     Some(url).filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-impl Provider {
-    pub fn client(&self) -> Result<&Client, String> {
-        let build = || {
-            let mut builder = neo_outside::client_builder(self.url.scheme() == "https");
-            if matches!(self.url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-                builder = builder.no_proxy();
-            }
-            let builder = builder
-                .connect_timeout(CONNECT_TIME)
-                .read_timeout(self.silence)
-                .timeout(limits::MODEL_ANSWER_TIME);
-            builder.build().map_err(|error| {
-                format!("cannot be asked, since HTTPS cannot be set up: {}", root_cause(&error))
-            })
-        };
-        self.client.get_or_init(build).as_ref().map_err(String::clone)
-    }
-
-    /// A whole sentence about the server, with nothing that may be a credential.
-    pub fn tell(&self, what: &str) -> String {
-        let message = format!("the model server at {} {what}", self.url.origin().ascii_serialization());
-        // Servers quote a wrong key back, and this message will be stored. Short ones are placeholders.
-        let key = self.key.as_ref().filter(|key| key.len() >= 8);
-        key.map_or_else(|| message.clone(), |key| message.replace(key, "[key]"))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -306,7 +259,7 @@ mod tests {
         let models =
             Models::new(ModelChoice { model: Some(model.into()), variables, ..ModelChoice::default() })?;
         let model = models.chosen().map(|name| models.get(&name)).transpose()?;
-        Ok(model.map(|model| format!("{} {}", model.own_name(), model.provider.url)))
+        Ok(model.map(|model| format!("{} {}", model.endpoint.own_name(), model.endpoint.provider.url)))
     }
 
     #[test]

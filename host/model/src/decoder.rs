@@ -5,12 +5,14 @@ use neo_protocol::model::Piece;
 use neo_protocol::{limits, text};
 use serde_json::Value;
 
-use crate::assembly::{Assembly, Trouble};
-use crate::complaint::Complaint;
-use crate::wire::Api;
+use crate::api::Api;
+use crate::api_error::ApiError;
+use crate::error::AttemptError;
+use crate::response_builder::ResponseBuilder;
+use crate::wire;
 
 pub(crate) struct Decoder {
-    pub assembly: Assembly,
+    pub builder: ResponseBuilder,
     api: Api,
     framing: Framing,
     bytes: usize,
@@ -33,9 +35,9 @@ pub fn decode<'a>(
         (Decoder::new(api.to_owned().try_into().ok()?, is_json, false), Vec::new());
     let mut chunks = chunks.into_iter();
     while !decoder.push(chunks.next(), "").ok()? {
-        pieces.extend(decoder.assembly.take().ok()?);
+        pieces.extend(decoder.builder.take().ok()?);
     }
-    pieces.extend(decoder.assembly.finish(api, &Default::default()).ok()?);
+    pieces.extend(decoder.builder.finish(api, &Default::default()).ok()?);
     Some(pieces)
 }
 
@@ -46,14 +48,14 @@ impl Decoder {
             _ if is_json => Framing::Document(Vec::new()),
             _ => Framing::Events(Frames::default()),
         };
-        Self { assembly: Assembly::new(starts_thinking), api, framing, bytes: 0 }
+        Self { builder: ResponseBuilder::new(starts_thinking), api, framing, bytes: 0 }
     }
 
     /// Returns whether the answer has ended. `None` is the end of the body, and `setting` what names the server.
-    pub fn push(&mut self, chunk: Option<&[u8]>, setting: &str) -> Result<bool, Trouble> {
+    pub fn push(&mut self, chunk: Option<&[u8]>, setting: &str) -> Result<bool, AttemptError> {
         self.bytes += chunk.map_or(0, <[u8]>::len);
         if self.bytes > limits::MODEL_STREAM_BYTES {
-            return Err(Trouble::Lasting(format!(
+            return Err(AttemptError::Fatal(format!(
                 "sent more than {}",
                 limits::size(limits::MODEL_STREAM_BYTES)
             )));
@@ -61,7 +63,7 @@ impl Decoder {
         let mut ended = false;
         for frame in self.framing.frames(chunk) {
             let data = match frame {
-                Frame::Error(error) => return Err(Complaint::inside_an_answer(&error).into()),
+                Frame::Error(error) => return Err(ApiError::inside_an_answer(&error).into()),
                 Frame::Data(data) => data,
             };
             ended = match serde_json::from_str::<Value>(&data) {
@@ -70,14 +72,14 @@ impl Decoder {
                         || !frame[0]["error"].is_null()
                         || frame["type"] == "error" =>
                 {
-                    return Err(Complaint::inside_an_answer(&data).into());
+                    return Err(ApiError::inside_an_answer(&data).into());
                 }
-                Ok(frame) => self.api.absorb(&frame, &mut self.assembly)?,
+                Ok(frame) => wire::read_frame(self.api, &frame, &mut self.builder)?,
                 // The second was cut in the middle of a frame.
-                Err(_) if data == "[DONE]" || chunk.is_none() && self.assembly.began => true,
+                Err(_) if data == "[DONE]" || chunk.is_none() && self.builder.began => true,
                 Err(_) => {
                     let start = text::shorten(&data, 80);
-                    return Err(Trouble::Lasting(format!(
+                    return Err(AttemptError::Fatal(format!(
                         "sent something that is not JSON ({start:?}); check {setting}"
                     )));
                 }
@@ -87,8 +89,8 @@ impl Decoder {
             }
         }
         ended |= chunk.is_none();
-        if ended && !self.assembly.began {
-            return Err(Trouble::Lasting(format!(
+        if ended && !self.builder.began {
+            return Err(AttemptError::Fatal(format!(
                 "sent no chat completion; check {setting}, and that the model's context is large enough"
             )));
         }

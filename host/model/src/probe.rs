@@ -4,23 +4,22 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::Model;
-use crate::wire::Api;
+use crate::api::Api;
+use crate::provider::Provider;
 
 /// Any other server answers at once that it has no such page.
-const PATIENCE: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// llama-server takes tools for a model whose chat template has no place for them, and drops them unsaid.
 /// `None` if the server could not be asked just now.
-pub(crate) async fn template_takes_tools(model: &Model) -> Option<bool> {
-    let provider = &model.provider;
+pub(crate) async fn template_takes_tools(provider: &Provider, model: &str) -> Option<bool> {
     if provider.api != Api::Openai || provider.is_hosted {
         return Some(true);
     }
     let mut url = provider.url.join("../../props").ok()?;
-    url.query_pairs_mut().append_pair("model", model.own_name());
+    url.query_pairs_mut().append_pair("model", model);
     let asking = provider.api.authorise(provider.client().ok()?.get(url), provider.key.as_deref());
-    let response = match asking.timeout(PATIENCE).send().await {
+    let response = match asking.timeout(PROBE_TIMEOUT).send().await {
         Err(error) if error.is_connect() => return None,
         // It is still loading the model.
         Ok(response) if response.status() == 503 => return None,

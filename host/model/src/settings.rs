@@ -6,8 +6,10 @@ use std::time::Duration;
 use neo_protocol::model::Usage;
 use serde::Deserialize;
 
-use crate::SMALLEST_WINDOW;
-use crate::wire::Api;
+use crate::api::Api;
+
+/// Below this, no prompt of Neo's would fit.
+pub(crate) const SMALLEST_WINDOW: u64 = 2_048;
 
 #[derive(Clone, Default)]
 pub struct ModelChoice {
@@ -34,14 +36,14 @@ pub struct ProviderSettings {
     pub(crate) key_variable: Option<String>,
     /// For `/provider`.
     pub(crate) model: Option<String>,
-    pub(crate) context: Option<Context>,
+    pub(crate) context: Option<ContextSize>,
 }
 
 /// A table under `[models]`.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelSettings {
-    pub(crate) context: Option<Context>,
+    pub(crate) context: Option<ContextSize>,
     pub(crate) max_output: Option<std::num::NonZeroU32>,
     pub(crate) price: Option<Price>,
     pub(crate) stream: Option<bool>,
@@ -53,9 +55,9 @@ pub struct ModelSettings {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "u32")]
-pub(crate) struct Context(pub u64);
+pub(crate) struct ContextSize(pub u64);
 
-impl TryFrom<u32> for Context {
+impl TryFrom<u32> for ContextSize {
     type Error = String;
 
     fn try_from(tokens: u32) -> Result<Self, String> {

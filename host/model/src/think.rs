@@ -6,7 +6,7 @@ const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
 
 #[derive(Default, PartialEq)]
-enum Place {
+enum ThinkPosition {
     /// Only a tag that leads counts, so that an answer can speak of one.
     #[default]
     Start,
@@ -16,14 +16,14 @@ enum Place {
 }
 
 #[derive(Default)]
-pub(crate) struct Think {
-    place: Place,
+pub(crate) struct ThinkSplitter {
+    place: ThinkPosition,
     /// What may be the start of a tag.
     held: String,
     starts_inside: bool,
 }
 
-impl Think {
+impl ThinkSplitter {
     pub fn new(starts_inside: bool) -> Self {
         Self { starts_inside, ..Self::default() }
     }
@@ -38,12 +38,14 @@ impl Think {
         while !self.held.is_empty() {
             let start = self.held.trim_start();
             match self.place {
-                Place::Start if start.starts_with(OPEN) => {
-                    (self.held, self.place) = (start[OPEN.len()..].into(), Place::Inside)
+                ThinkPosition::Start if start.starts_with(OPEN) => {
+                    (self.held, self.place) = (start[OPEN.len()..].into(), ThinkPosition::Inside)
                 }
-                Place::Start if OPEN.starts_with(start) => return,
-                Place::Start => self.place = if self.starts_inside { Place::Inside } else { Place::Text },
-                Place::Inside => {
+                ThinkPosition::Start if OPEN.starts_with(start) => return,
+                ThinkPosition::Start => {
+                    self.place = if self.starts_inside { ThinkPosition::Inside } else { ThinkPosition::Text }
+                }
+                ThinkPosition::Inside => {
                     let closed = self.held.find(CLOSE);
                     let partial = || self.held.rfind('<').filter(|at| CLOSE.starts_with(&self.held[*at..]));
                     let end = closed.or_else(partial).unwrap_or(self.held.len());
@@ -52,18 +54,18 @@ impl Think {
                     if closed.is_none() {
                         return;
                     }
-                    (self.held, self.place) = (self.held[CLOSE.len()..].into(), Place::JustAfter);
+                    (self.held, self.place) = (self.held[CLOSE.len()..].into(), ThinkPosition::JustAfter);
                 }
-                Place::JustAfter if start.is_empty() => self.held.clear(),
-                Place::JustAfter => (self.held, self.place) = (start.into(), Place::Text),
-                Place::Text => pieces.push(Piece::Text(std::mem::take(&mut self.held))),
+                ThinkPosition::JustAfter if start.is_empty() => self.held.clear(),
+                ThinkPosition::JustAfter => (self.held, self.place) = (start.into(), ThinkPosition::Text),
+                ThinkPosition::Text => pieces.push(Piece::Text(std::mem::take(&mut self.held))),
             }
         }
     }
 
     pub fn finish(&mut self) -> Option<Piece> {
         let held = Some(std::mem::take(&mut self.held)).filter(|held| !held.trim().is_empty());
-        held.map(if self.place == Place::Inside { Piece::Reasoning } else { Piece::Text })
+        held.map(if self.place == ThinkPosition::Inside { Piece::Reasoning } else { Piece::Text })
     }
 }
 
@@ -92,7 +94,7 @@ mod tests {
         ] {
             let chars: Vec<char> = whole.chars().collect();
             for size in 1..=chars.len() {
-                let (mut think, mut pieces) = (Think::new(starts_inside), Vec::new());
+                let (mut think, mut pieces) = (ThinkSplitter::new(starts_inside), Vec::new());
                 chars.chunks(size).for_each(|chunk| think.push(&String::from_iter(chunk), &mut pieces));
                 let (mut reasoning, mut text) = (String::new(), String::new());
                 for piece in pieces.into_iter().chain(think.finish()) {

@@ -21,7 +21,7 @@ use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
 use crate::Settings;
-use crate::wire::{self, BEAT};
+use crate::wire::{self, HEARTBEAT};
 
 const TICKETS: &str = "neo.v1.calls";
 pub const ASKS: &str = "neo.v1.asks";
@@ -36,9 +36,9 @@ const OBJECT_HEADER: &str = "Neo-Object";
 const COMPONENT_AGE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 const TRANSFER_TIME: Duration = Duration::from_secs(5 * 60);
 /// For what the broker or a living process answers at once.
-pub const PROMPTLY: Duration = Duration::from_secs(3);
+pub const REPLY_TIMEOUT: Duration = Duration::from_secs(3);
 /// The list of workers is complete once none has answered for this long.
-const ROLL_CALL: Duration = Duration::from_millis(250);
+const DISCOVERY_TIME: Duration = Duration::from_millis(250);
 
 pub struct Broker {
     pub client: Client,
@@ -50,7 +50,7 @@ pub struct Broker {
 }
 
 /// Why a request has no answer.
-pub enum Unanswered {
+pub enum RequestError {
     /// Whoever it was for is done with the call.
     Gone,
     /// Nobody listens there now.
@@ -65,9 +65,10 @@ impl Broker {
     /// A failure that waiting cannot mend, such as a wrong password, is `Denied` or `InvalidInput`.
     pub async fn connect(settings: &Settings) -> Result<Self, Failure> {
         let (address, (servers, options)) = (settings.address()?, settings.connection()?);
-        let options = options.connection_timeout(PROMPTLY).ping_interval(limits::WORKER_SILENCE);
-        let options = options
-            .reconnect_delay_callback(|tries| BEAT.min(Duration::from_millis(50) * tries.min(10) as u32));
+        let options = options.connection_timeout(REPLY_TIMEOUT).ping_interval(limits::WORKER_SILENCE);
+        let options = options.reconnect_delay_callback(|tries| {
+            HEARTBEAT.min(Duration::from_millis(50) * tries.min(10) as u32)
+        });
         let client = options.connect(servers).await.map_err(|error| {
             let said = format!("cannot connect to the broker at {address}: {error}");
             match error.kind() {
@@ -83,8 +84,8 @@ impl Broker {
             }
         })?;
         let mut jetstream = jetstream::new(client.clone());
-        jetstream.set_timeout(PROMPTLY);
-        let (queue, components, values) = provide(&jetstream).await.map_err(|error| {
+        jetstream.set_timeout(REPLY_TIMEOUT);
+        let (queue, components, values) = provision(&jetstream).await.map_err(|error| {
             Failure::failed(format!("cannot use JetStream on the broker at {address}: {error}"))
                 .remedy("start it as `nats-server -js`, and let this user reach JetStream")
         })?;
@@ -92,15 +93,15 @@ impl Broker {
     }
 
     /// Makes again what a broker that restarted has lost.
-    pub async fn mend(&self) -> Result<(), Failure> {
+    pub async fn reprovision(&self) -> Result<(), Failure> {
         self.check()?;
-        provide(&self.jetstream).await.map(drop).map_err(|error| self.trouble(error))
+        provision(&self.jetstream).await.map(drop).map_err(|error| self.error(error))
     }
 
     pub fn check(&self) -> Result<(), Failure> {
         match self.client.connection_state() {
             State::Connected => Ok(()),
-            _ => Err(self.trouble("the connection is lost").remedy("see that it is running")),
+            _ => Err(self.error("the connection is lost").remedy("see that it is running")),
         }
     }
 
@@ -108,7 +109,7 @@ impl Broker {
         self.client.statistics().connects.load(Ordering::Relaxed)
     }
 
-    pub fn trouble(&self, why: impl Display) -> Failure {
+    pub fn error(&self, why: impl Display) -> Failure {
         Failure::failed(format!("cannot use the broker at {}: {why}", self.address))
     }
 
@@ -126,11 +127,11 @@ impl Broker {
                 // A broker that was killed can keep a ticket which its consumer counts as done.
                 let state = self.queue.get_info().await;
                 if state.is_ok_and(|state| state.num_pending == 0 && state.num_ack_pending == 0) {
-                    post(PublishMessage::build()).await.map_err(|error| self.trouble(error))?;
+                    post(PublishMessage::build()).await.map_err(|error| self.error(error))?;
                 }
                 Ok(false)
             }
-            Err(error) => self.mend().await.and(Err(self.trouble(error))),
+            Err(error) => self.reprovision().await.and(Err(self.error(error))),
         }
     }
 
@@ -138,19 +139,19 @@ impl Broker {
     pub async fn announce(&self, name: &str, slots: u32) -> Result<Service, Failure> {
         let about = [("name".into(), name.into()), ("slots".into(), slots.to_string())].into();
         let service = self.client.service_builder().description("Runs Neo's neuros").metadata(about);
-        service.start(SERVICE, env!("CARGO_PKG_VERSION")).await.map_err(|error| self.trouble(error))
+        service.start(SERVICE, env!("CARGO_PKG_VERSION")).await.map_err(|error| self.error(error))
     }
 
     /// Those that answer, up to `most`.
     pub async fn workers(&self, most: usize) -> Result<Vec<Worker>, Failure> {
         self.check()?;
         let (inbox, mut workers) = (self.client.new_inbox(), Vec::new());
-        let mut answers = self.client.subscribe(inbox.clone()).await.map_err(|error| self.trouble(error))?;
+        let mut answers = self.client.subscribe(inbox.clone()).await.map_err(|error| self.error(error))?;
         let asked = self.client.publish_with_reply(format!("$SRV.PING.{SERVICE}"), inbox, Bytes::new());
-        asked.await.map_err(|error| self.trouble(error))?;
+        asked.await.map_err(|error| self.error(error))?;
         while workers.len() < most {
-            let patience = if workers.is_empty() { PROMPTLY } else { ROLL_CALL };
-            let Some(worker) = timeout(patience, answers.next()).await.ok().flatten().and_then(introduced)
+            let time_limit = if workers.is_empty() { REPLY_TIMEOUT } else { DISCOVERY_TIME };
+            let Some(worker) = timeout(time_limit, answers.next()).await.ok().flatten().and_then(worker_of)
             else {
                 break;
             };
@@ -172,22 +173,23 @@ impl Broker {
         &self,
         subject: &str,
         content: Bytes,
-        patience: Option<Duration>,
-    ) -> Result<Bytes, Unanswered> {
-        let unsent =
-            |failure| if is_a_loss(&failure) { Unanswered::Silence } else { Unanswered::Refused(failure) };
+        time_limit: Option<Duration>,
+    ) -> Result<Bytes, RequestError> {
+        let unsent = |failure| {
+            if is_connection_loss(&failure) { RequestError::Silence } else { RequestError::Refused(failure) }
+        };
         let (headers, payload) = self.pack(content).await.map_err(unsent)?;
-        let request = Request::new().payload(payload).timeout(patience);
+        let request = Request::new().payload(payload).timeout(time_limit);
         let request = headers.into_iter().fold(request, Request::headers);
         let answer = self.client.send_request(subject.to_owned(), request).await.map_err(|error| {
             if error.kind() == RequestErrorKind::NoResponders {
-                Unanswered::Absent
+                RequestError::Absent
             } else {
-                Unanswered::Silence
+                RequestError::Silence
             }
         })?;
-        let content = self.unpack(&answer).await.map_err(|_| Unanswered::Silence)?;
-        if content.is_empty() { Err(Unanswered::Gone) } else { Ok(content) }
+        let content = self.unpack(&answer).await.map_err(|_| RequestError::Silence)?;
+        if content.is_empty() { Err(RequestError::Gone) } else { Ok(content) }
     }
 
     pub async fn answer(&self, to: Option<Subject>, content: Bytes) -> Result<(), Failure> {
@@ -196,7 +198,7 @@ impl Broker {
             to.filter(|to| to.starts_with("_INBOX.")).ok_or_else(|| wire::garbled(&"it has no inbox"))?;
         let (headers, payload) = self.pack(content).await?;
         let sent = self.client.publish_with_headers(to, headers.unwrap_or_default(), payload).await;
-        sent.map_err(|error| self.trouble(error))
+        sent.map_err(|error| self.error(error))
     }
 
     pub async fn say_gone(&self, to: Option<Subject>) {
@@ -228,7 +230,7 @@ impl Broker {
         let content = self.get(&self.values, name, limits::RELAYED_BYTES).await;
         // If this fails, its age takes it away.
         let _ = self.values.delete(name).await;
-        content?.map(Bytes::from).ok_or_else(|| self.trouble("it has lost a large message"))
+        content?.map(Bytes::from).ok_or_else(|| self.error("it has lost a large message"))
     }
 
     async fn put(
@@ -242,21 +244,21 @@ impl Broker {
         let about = object_store::ObjectMetadata { name: name.into(), chunk_size, ..Default::default() };
         let Err(error) = store.put(about, &mut content).await else { return Ok(()) };
         if self.check().is_err() || self.connections() != connections {
-            return Err(Failure { kind: FailureKind::Interrupted, ..self.trouble(error) });
+            return Err(Failure { kind: FailureKind::Interrupted, ..self.error(error) });
         }
         // Its chunks have no name to delete them by, and would keep a full broker full. The rest can be sent again.
         if let Ok(stream) = self.jetstream.get_stream_no_info(format!("OBJ_{bucket}")).await {
             _ = stream.purge().await;
         }
         Err(self
-            .trouble(format!("it would not store {size} bytes: {error}"))
+            .error(format!("it would not store {size} bytes: {error}"))
             .remedy("give its JetStream more room"))
     }
 
     async fn get(&self, store: &ObjectStore, name: &str, most: usize) -> Result<Option<Vec<u8>>, Failure> {
         let mut object = match store.get(name).await {
             Err(error) if error.kind() == GetErrorKind::NotFound => return Ok(None),
-            object => object.map_err(|error| self.trouble(error))?.take(most as u64 + 1),
+            object => object.map_err(|error| self.error(error))?.take(most as u64 + 1),
         };
         let (mut content, connections) = (Vec::new(), self.connections());
         content.reserve(object.get_ref().info().size.min(most));
@@ -264,12 +266,12 @@ impl Broker {
         loop {
             match timeout(limits::WORKER_SILENCE * 6, object.read_buf(&mut content)).await {
                 Ok(Ok(0)) if content.len() > most => {
-                    return Err(self.trouble(format!("an object is over {}", limits::size(most))));
+                    return Err(self.error(format!("an object is over {}", limits::size(most))));
                 }
                 Ok(Ok(0)) => return Ok(Some(content)),
                 Ok(Ok(_)) if self.connections() == connections => {}
-                Ok(Err(error)) => return Err(self.trouble(error)),
-                _ => return Err(self.trouble("a transfer broke off")),
+                Ok(Err(error)) => return Err(self.error(error)),
+                _ => return Err(self.error("a transfer broke off")),
             }
         }
     }
@@ -278,7 +280,9 @@ impl Broker {
 const TLS_REMEDY: &str = "check that it offers TLS, and give its authority with --nats-ca, and any certificate that it wants with --nats-cert and --nats-key";
 
 /// Whatever exists is left as it is, so that an operator can make it beforehand with replicas or limits.
-async fn provide(jetstream: &Context) -> Result<(PullConsumer, ObjectStore, ObjectStore), async_nats::Error> {
+async fn provision(
+    jetstream: &Context,
+) -> Result<(PullConsumer, ObjectStore, ObjectStore), async_nats::Error> {
     let tickets = stream::Config {
         name: QUEUE.into(),
         subjects: vec![format!("{TICKETS}.>")],
@@ -290,7 +294,7 @@ async fn provide(jetstream: &Context) -> Result<(PullConsumer, ObjectStore, Obje
         durable_name: Some(CONSUMER.into()),
         ack_policy: AckPolicy::Explicit,
         // By then the origin too has given up on the worker.
-        ack_wait: limits::WORKER_SILENCE + BEAT * 2,
+        ack_wait: limits::WORKER_SILENCE + HEARTBEAT * 2,
         max_ack_pending: -1,
         max_waiting: 65_536,
         ..Default::default()
@@ -313,7 +317,7 @@ async fn provide(jetstream: &Context) -> Result<(PullConsumer, ObjectStore, Obje
 }
 
 /// Whether a transfer failed only since the connection broke.
-pub fn is_a_loss(failure: &Failure) -> bool {
+pub fn is_connection_loss(failure: &Failure) -> bool {
     failure.kind == FailureKind::Interrupted
 }
 
@@ -321,7 +325,7 @@ fn object_of(message: &Message) -> Option<&str> {
     Some(message.headers.as_ref()?.get(OBJECT_HEADER)?.as_str())
 }
 
-fn introduced(answer: Message) -> Option<Worker> {
+fn worker_of(answer: Message) -> Option<Worker> {
     let PingResponse { mut metadata, version, .. } = serde_json::from_slice(&answer.payload).ok()?;
     let name = metadata.remove("name").filter(|name| wire::check_worker_name(name).is_ok())?;
     Some(Worker {

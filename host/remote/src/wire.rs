@@ -18,9 +18,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// How often a worker shows that it is alive.
-pub const BEAT: Duration = Duration::from_millis(500);
+pub const HEARTBEAT: Duration = Duration::from_millis(500);
 /// Silence is counted in beats and not by the clock, so that a machine that slept blames nobody.
-pub const SILENT_BEATS: u128 = limits::WORKER_SILENCE.as_millis() / BEAT.as_millis();
+pub const MISSED_HEARTBEATS: u128 = limits::WORKER_SILENCE.as_millis() / HEARTBEAT.as_millis();
 
 /// Sent to the subject that a ticket names. The answer is [`Claimed`], or `None` while another worker has the call.
 #[derive(Serialize, Deserialize)]

@@ -21,7 +21,7 @@ pub(crate) struct Cache {
 }
 
 /// The file for one component on one engine: a checksum, then the code.
-pub(crate) struct Entry {
+pub(crate) struct CacheEntry {
     cache: Cache,
     name: String,
     engine: Engine,
@@ -36,12 +36,12 @@ impl Cache {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)
     }
 
-    pub fn entry(self, engine: Engine, wasm: &[u8]) -> Entry {
+    pub fn entry(self, engine: Engine, wasm: &[u8]) -> CacheEntry {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
         crate::preview1::recipe(wasm).hash(&mut settings);
         let name = format!("{}-{:016x}.cwasm", hex::encode(Sha256::digest(wasm)), settings.finish());
-        Entry { cache: self, name, engine }
+        CacheEntry { cache: self, name, engine }
     }
 }
 
@@ -56,7 +56,7 @@ impl Drop for Claim {
     }
 }
 
-impl Entry {
+impl CacheEntry {
     /// The code, or else the job of compiling it. If another process has that job, this waits for it.
     pub fn load_or_claim(&self) -> Result<Component, Claim> {
         if let Some(component) = self.load() {

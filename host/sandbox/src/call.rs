@@ -9,25 +9,25 @@ use neo_protocol::{Failure, limits, text};
 use wasmtime::component::{Component, InstancePre};
 use wasmtime::{Store, UpdateDeadline};
 
-use crate::engine::Machine;
-use crate::entry::Start;
+use crate::engine::SharedEngine;
+use crate::entry::Export;
 use crate::fairness;
-use crate::state::State;
-use crate::verdict::{self, End};
+use crate::outcome::{self, CallEnd};
+use crate::state::InstanceState;
 
 #[derive(Clone)]
 pub(crate) struct LinkedComponent {
-    machine: Arc<Machine>,
+    shared: Arc<SharedEngine>,
     pools: Arc<Pools>,
-    pre: InstancePre<State>,
+    pre: InstancePre<InstanceState>,
     memories: u32,
 }
 
-struct Callable(Arc<(LinkedComponent, Start)>);
+struct Callable(Arc<(LinkedComponent, Export)>);
 
 impl LinkedComponent {
-    pub fn new(machine: Arc<Machine>, pools: Arc<Pools>, component: &Component) -> Result<Self, String> {
-        let pre = machine.linker.instantiate_pre(component).map_err(|error| {
+    pub fn new(shared: Arc<SharedEngine>, pools: Arc<Pools>, component: &Component) -> Result<Self, String> {
+        let pre = shared.linker.instantiate_pre(component).map_err(|error| {
             format!(
                 "it imports what Neo does not offer ({}); a neuro may import WASI 0.2 and neo:skill@0.1.0",
                 text::shorten(&format!("{error:#}"), 400)
@@ -43,14 +43,14 @@ impl LinkedComponent {
                 limits::TABLES
             )
         };
-        Ok(Self { machine, pools, pre, memories: needs.ok_or_else(too_many)?.num_memories.max(1) })
+        Ok(Self { shared, pools, pre, memories: needs.ok_or_else(too_many)?.num_memories.max(1) })
     }
 
-    async fn run(&self, start: &Start, call: Call) -> Result<Outcome, Failure> {
-        let (budget, stdout) = (call.grant.limits(), start.stdout());
-        let state = State::new(&call, stdout.as_ref(), &self.pools, &self.machine.reservations)?;
+    async fn run(&self, export: &Export, call: Call) -> Result<Outcome, Failure> {
+        let (budget, stdout) = (call.grant.limits(), export.stdout());
+        let state = InstanceState::new(&call, stdout.as_ref(), &self.pools, &self.shared.reservations)?;
         let clock = state.clock.clone();
-        let mut store = Store::new(&self.machine.engine, state);
+        let mut store = Store::new(&self.shared.engine, state);
         store.limiter_async(|state| &mut state.memory);
         store.set_hostcall_fuel(limits::HOST_CALL_BYTES);
         store.set_max_component_handles(limits::HANDLES * 8);
@@ -62,14 +62,14 @@ impl LinkedComponent {
 
         let guest = async {
             store.set_fuel(budget.fuel)?;
-            start.call(&mut store, &call.params, stdout.as_ref()).await
+            export.call(&mut store, &call.params, stdout.as_ref()).await
         };
         // Dropping the guest's future ends it wherever it is: computing, asleep, or in a host call.
         let end = tokio::select! {
             biased;
-            returned = self.machine.ticker.during(guest) => End::Returned(returned),
-            () = call.cancel.cancelled() => End::Cancelled,
-            () = clock.expired() => End::TimedOut,
+            returned = self.shared.ticker.during(guest) => CallEnd::Returned(returned),
+            () = call.cancel.cancelled() => CallEnd::Cancelled,
+            () = clock.expired() => CallEnd::TimedOut,
         };
         let state = store.data();
         let report = Report {
@@ -78,13 +78,13 @@ impl LinkedComponent {
             logs: state.logs.text(),
             touched: state.trail.take(),
         };
-        Ok(Outcome { result: verdict::of(end, &report, &budget), report })
+        Ok(Outcome { result: outcome::of(end, &report, &budget), report })
     }
 }
 
 impl Linked for LinkedComponent {
     fn program(&self, entry: &EntryPoint) -> Result<Arc<dyn Program>, String> {
-        Ok(Arc::new(Callable(Arc::new((self.clone(), Start::find(self.pre.clone(), entry)?)))))
+        Ok(Arc::new(Callable(Arc::new((self.clone(), Export::find(self.pre.clone(), entry)?)))))
     }
 }
 
@@ -92,15 +92,15 @@ impl Linked for LinkedComponent {
 impl Program for Callable {
     async fn call(&self, call: Call) -> Outcome {
         let (linked, _) = &*self.0;
-        let slots = linked.machine.slots.clone().acquire_many_owned(linked.memories);
+        let slots = linked.shared.slots.clone().acquire_many_owned(linked.memories);
         let Some(slots) = call.cancel.run_until_cancelled(slots).await else {
             return Failure::cancelled().into();
         };
         let (callable, blocks) = (self.0.clone(), call.grant.touches_files() || call.bounds.relay.is_some());
         let running = async move {
             let _slots = slots;
-            let (linked, start) = &*callable;
-            linked.run(start, call).await.unwrap_or_else(Outcome::from)
+            let (linked, export) = &*callable;
+            linked.run(export, call).await.unwrap_or_else(Outcome::from)
         };
         let cannot_run = |error| Failure::failed(format!("Neo could not give it a thread: {error}")).into();
         fairness::run(running, blocks).await.unwrap_or_else(cannot_run)

@@ -3,36 +3,20 @@
 use std::sync::Arc;
 
 use futures::StreamExt;
-use neo_policy::sandbox::{Call, Completion, Services};
-use neo_policy::{Allowance, Capability, Grant};
+use neo_policy::Capability;
+use neo_policy::sandbox::{Completion, Services};
 use neo_protocol::model::{self, ModelError, Piece};
 use neo_protocol::{Failure, FailureKind, Sender, json};
 use wasmtime::component::Resource;
 
+use crate::bindings::OpenCompletion;
 use crate::bindings::neo::skill::{assets, conversation, model as wit, store, types};
-use crate::state::State;
+use crate::state::InstanceState;
 
 /// The outer error would trap the guest. The inner one is for it to handle.
 pub(crate) type Reply<T> = wasmtime::Result<Result<T, types::Failure>>;
 
-pub(crate) struct Capabilities {
-    pub grant: Arc<Grant>,
-    services: Option<Arc<dyn Services>>,
-    prompt: Option<Arc<str>>,
-    allowance: Allowance,
-}
-
-/// `None` once it has ended.
-pub struct OpenCompletion(Option<Completion>);
-
-impl Capabilities {
-    pub fn new(call: &Call) -> Self {
-        let (grant, services, prompt) = (call.grant.clone(), call.services.clone(), call.prompt.clone());
-        Self { grant, services, prompt, allowance: Allowance::default() }
-    }
-}
-
-impl State {
+impl InstanceState {
     pub fn granted(&self, capability: Capability) -> Result<Arc<dyn Services>, Failure> {
         self.capabilities.grant.check(capability)?;
         self.services()
@@ -99,7 +83,7 @@ impl State {
     }
 }
 
-/// The guest gets no remedy. The trail keeps that for the person.
+/// The guest gets no remedy. The access log keeps that for the person.
 fn for_guest(trail: &neo_policy::AccessLog, failure: Failure) -> types::Failure {
     let kind = match failure.kind {
         FailureKind::InvalidInput => types::FailureKind::InvalidInput,
@@ -113,15 +97,15 @@ fn for_guest(trail: &neo_policy::AccessLog, failure: Failure) -> types::Failure 
     types::Failure { kind, message: if is_noted { trail.refuse(failure).message } else { failure.message } }
 }
 
-impl types::Host for State {}
+impl types::Host for InstanceState {}
 
-impl assets::Host for State {
+impl assets::Host for InstanceState {
     async fn prompt(&mut self) -> wasmtime::Result<Option<String>> {
         Ok(self.capabilities.prompt.as_deref().map(str::to_owned))
     }
 }
 
-impl wit::Host for State {
+impl wit::Host for InstanceState {
     async fn ask(&mut self, request: wit::Request) -> Reply<Resource<OpenCompletion>> {
         self.ask_on(request, Vec::new()).await
     }
@@ -139,7 +123,7 @@ impl wit::Host for State {
     }
 }
 
-impl wit::HostCompletion for State {
+impl wit::HostCompletion for InstanceState {
     async fn next(&mut self, handle: Resource<OpenCompletion>) -> Reply<wit::Piece> {
         let ended = || Failure::failed("this completion has already ended");
         let Some(mut completion) = self.table.get_mut(&handle)?.0.take() else {
@@ -182,7 +166,7 @@ impl wit::HostCompletion for State {
     }
 }
 
-impl store::Host for State {
+impl store::Host for InstanceState {
     async fn get(&mut self, key: String) -> Reply<Option<Vec<u8>>> {
         let services = self.granted(Capability::Store);
         let result = async { services?.store_get(key).await }.await;
@@ -208,7 +192,7 @@ impl store::Host for State {
     }
 }
 
-impl conversation::Host for State {
+impl conversation::Host for InstanceState {
     async fn history(&mut self, limit: u32) -> Reply<Vec<conversation::Message>> {
         let message = |message: neo_protocol::Message| {
             let sender = match message.sender {

@@ -10,11 +10,11 @@ use neo_protocol::{Failure, limits, text};
 
 use crate::bindings::neo::skill::commands as wit;
 use crate::capabilities::Reply;
-use crate::state::State;
+use crate::state::InstanceState;
 
 const PULSE: Duration = Duration::from_millis(100);
 
-impl wit::Host for State {
+impl wit::Host for InstanceState {
     async fn run(
         &mut self,
         argv: Vec<String>,
@@ -32,7 +32,7 @@ impl wit::Host for State {
     }
 }
 
-impl State {
+impl InstanceState {
     async fn run_command(
         &mut self,
         argv: &[String],

@@ -14,7 +14,8 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use wasmtime::Engine;
 
-use crate::engine::{self, Layout, Machine};
+use crate::blocking::blocking;
+use crate::engine::{self, Layout, SharedEngine};
 
 const LAYOUT_VARIABLE: &str = "NEO_COMPILE_LAYOUT";
 const MEMORY_VARIABLE: &str = "NEO_COMPILE_MEMORY";
@@ -46,13 +47,13 @@ impl Compiler {
         })
     }
 
-    pub(crate) async fn compile(&self, machine: &Machine, code: Code) -> Result<Compiled, String> {
+    pub(crate) async fn compile(&self, shared: &SharedEngine, code: Code) -> Result<Compiled, String> {
         if code.bundled {
-            let engine = machine.engine.clone();
-            return crate::blocking(move || precompile(&engine, &code.wasm).map(Compiled)).await;
+            let engine = shared.engine.clone();
+            return blocking(move || precompile(&engine, &code.wasm).map(Compiled)).await;
         }
         let too_slow = |_| format!("compiling it took longer than the limit of {:?}", self.time);
-        let output = tokio::time::timeout(self.time, self.run_child(machine.layout, &code.wasm))
+        let output = tokio::time::timeout(self.time, self.run_child(shared.layout, &code.wasm))
             .await
             .map_err(too_slow)?;
         let output = output

@@ -8,8 +8,9 @@ use wasmtime::component::Linker;
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::fairness::Ticker;
+use crate::linker::linker;
 use crate::memory::Reservations;
-use crate::state::{self, State};
+use crate::state::InstanceState;
 
 /// Pages that a pool slot resets in place rather than hand back to the kernel. That saves a page
 /// fault for each at the next call, and costs this much for each warm slot.
@@ -28,17 +29,17 @@ pub(crate) enum Layout {
     Compact,
 }
 
-pub(crate) struct Machine {
+pub(crate) struct SharedEngine {
     pub engine: Engine,
     pub layout: Layout,
-    pub linker: Linker<State>,
+    pub linker: Linker<InstanceState>,
     /// One permit for each memory of a running call, since a full pool fails rather than waits.
     pub slots: Arc<Semaphore>,
     pub reservations: Reservations,
     pub ticker: Ticker,
 }
 
-impl Machine {
+impl SharedEngine {
     pub fn start() -> wasmtime::Result<Self> {
         let mut pooled = config(Layout::Roomy);
         pooled.allocation_strategy(InstanceAllocationStrategy::Pooling(pool()));
@@ -50,7 +51,7 @@ impl Machine {
             }
         };
         Ok(Self {
-            linker: state::linker(&engine)?,
+            linker: linker(&engine)?,
             slots: Arc::new(Semaphore::new(slots as usize)),
             reservations: Reservations::for_this_machine(),
             ticker: Ticker::start(&engine)?,

@@ -10,20 +10,18 @@ use wasmtime_wasi::p2::bindings::CommandPre;
 
 use crate::bindings::NeuroPre;
 use crate::logs::Logs;
-use crate::state::State;
-use crate::{values, verdict};
+use crate::outcome::{self, Returned};
+use crate::state::InstanceState;
+use crate::values;
 
-pub(crate) enum Start {
-    Run(NeuroPre<State>),
-    Command(CommandPre<State>),
-    Function(InstancePre<State>, ComponentExportIndex, ComponentFunc),
+pub(crate) enum Export {
+    Run(NeuroPre<InstanceState>),
+    Command(CommandPre<InstanceState>),
+    Function(InstancePre<InstanceState>, ComponentExportIndex, ComponentFunc),
 }
 
-/// The outer error is a trap. The inner one is the guest's own.
-pub(crate) type Returned = wasmtime::Result<Result<String, Failure>>;
-
-impl Start {
-    pub fn find(pre: InstancePre<State>, entry: &EntryPoint) -> Result<Self, String> {
+impl Export {
+    pub fn find(pre: InstancePre<InstanceState>, entry: &EntryPoint) -> Result<Self, String> {
         let lacks = |what: &str, error: wasmtime::Error| {
             let cause = format!("{error:#}");
             format!("it does not export {what} ({}); start from `neo skill new`", text::shorten(&cause, 400))
@@ -54,11 +52,16 @@ impl Start {
         matches!(self, Self::Command(_)).then(|| Logs::keeping(limits::OUTPUT_BYTES, None))
     }
 
-    pub async fn call(&self, store: &mut Store<State>, params: &String, stdout: Option<&Logs>) -> Returned {
+    pub async fn call(
+        &self,
+        store: &mut Store<InstanceState>,
+        params: &String,
+        stdout: Option<&Logs>,
+    ) -> Returned {
         match self {
             Self::Run(pre) => {
                 let returned = pre.instantiate_async(&mut *store).await?.call_run(store, params).await?;
-                Ok(returned.map_err(|failure| verdict::from_guest(&failure)))
+                Ok(returned.map_err(|failure| outcome::from_guest(&failure)))
             }
             // These two are boxed so that every call's future does not grow to hold them.
             Self::Command(pre) => Box::pin(command(pre, store, stdout)).await,
@@ -69,7 +72,11 @@ impl Start {
     }
 }
 
-async fn command(pre: &CommandPre<State>, store: &mut Store<State>, stdout: Option<&Logs>) -> Returned {
+async fn command(
+    pre: &CommandPre<InstanceState>,
+    store: &mut Store<InstanceState>,
+    stdout: Option<&Logs>,
+) -> Returned {
     let ended = pre.instantiate_async(&mut *store).await?.wasi_cli_run().call_run(&mut *store).await;
     let succeeded = match ended {
         Ok(status) => status.is_ok(),
@@ -81,7 +88,7 @@ async fn command(pre: &CommandPre<State>, store: &mut Store<State>, stdout: Opti
     let invalid = |why: &str| Err(Failure::new(FailureKind::InvalidOutput, why));
     Ok(match String::from_utf8(output) {
         output if !succeeded => {
-            Err(verdict::from_exit(&output.unwrap_or_default(), &store.data().logs.text()))
+            Err(outcome::from_exit(&output.unwrap_or_default(), &store.data().logs.text()))
         }
         Ok(output) if output.trim().is_empty() => {
             invalid("it wrote nothing to stdout; print a JSON object there")
@@ -98,10 +105,10 @@ async fn command(pre: &CommandPre<State>, store: &mut Store<State>, stdout: Opti
 }
 
 async fn function(
-    pre: &InstancePre<State>,
+    pre: &InstancePre<InstanceState>,
     index: &ComponentExportIndex,
     signature: &ComponentFunc,
-    store: &mut Store<State>,
+    store: &mut Store<InstanceState>,
     params: &str,
 ) -> Returned {
     let arguments = values::arguments(signature, &json::parse(params)?).map_err(Failure::invalid_input)?;

@@ -14,9 +14,9 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 #[derive(Clone)]
-pub(crate) struct Logs(Arc<Mutex<Kept>>);
+pub(crate) struct Logs(Arc<Mutex<LogBuffer>>);
 
-struct Kept {
+struct LogBuffer {
     bytes: Vec<u8>,
     limit: usize,
     dropped: usize,
@@ -25,7 +25,7 @@ struct Kept {
 
 impl Logs {
     pub fn keeping(limit: usize, tap: Option<LogTap>) -> Self {
-        Self(Arc::new(Mutex::new(Kept { bytes: Vec::new(), limit, dropped: 0, tap })))
+        Self(Arc::new(Mutex::new(LogBuffer { bytes: Vec::new(), limit, dropped: 0, tap })))
     }
 
     fn keep(&self, bytes: &[u8]) {

@@ -1,34 +1,30 @@
-//! What one instance can reach, and how each import is linked to it.
+//! What one instance can reach.
 
 use std::sync::Arc;
 
 use neo_outside::{HttpDoor, Pools};
 use neo_policy::doors::{FileDoor, WebDoor};
-use neo_policy::sandbox::{Call, CallEnv};
-use neo_policy::{AccessLog, Secret};
+use neo_policy::sandbox::{Call, CallEnv, Services};
+use neo_policy::{AccessLog, Allowance, Grant, Secret};
 use neo_protocol::{Failure, limits};
 use neo_workspace::Desk;
-use wasmtime::Engine;
-use wasmtime::component::{HasSelf, Linker, ResourceTable};
-use wasmtime_wasi::p2::bindings::{filesystem, sockets};
+use wasmtime::component::ResourceTable;
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
-use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsCtxView, WasiSocketsView};
+use wasmtime_wasi::sockets::{WasiSocketsCtxView, WasiSocketsView};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use crate::bindings::Neuro;
-use crate::capabilities::Capabilities;
 use crate::clock::Clock;
-use crate::filesystem::{Filesystem, HasFilesystem};
-use crate::http::Hooks;
+use crate::filesystem::Filesystem;
+use crate::http::HttpHooks;
 use crate::logs::Logs;
 use crate::memory::{MemoryCap, Reservations};
 
-pub(crate) struct State {
+pub(crate) struct InstanceState {
     pub table: ResourceTable,
     wasi: WasiCtx,
     http: WasiHttpCtx,
-    hooks: Hooks,
+    hooks: HttpHooks,
     files: Arc<dyn FileDoor>,
     /// This machine's own, which commands need.
     pub desk: Arc<Desk>,
@@ -41,7 +37,22 @@ pub(crate) struct State {
     pub trail: Arc<AccessLog>,
 }
 
-impl State {
+/// What Neo's own imports check and count.
+pub(crate) struct Capabilities {
+    pub grant: Arc<Grant>,
+    pub services: Option<Arc<dyn Services>>,
+    pub prompt: Option<Arc<str>>,
+    pub allowance: Allowance,
+}
+
+impl Capabilities {
+    pub fn new(call: &Call) -> Self {
+        let (grant, services, prompt) = (call.grant.clone(), call.services.clone(), call.prompt.clone());
+        Self { grant, services, prompt, allowance: Allowance::default() }
+    }
+}
+
+impl InstanceState {
     /// Only a command has a `stdout` apart from its log, and its params on stdin.
     pub fn new(
         call: &Call,
@@ -59,7 +70,7 @@ impl State {
         if stdout.is_some() {
             wasi.arg("neuro").stdin(MemoryInputPipe::new(call.params.clone()));
         }
-        call.bounds.tape.as_ref().map_or(Ok(()), |tape| crate::taped::connect(&mut wasi, tape))?;
+        call.bounds.tape.as_ref().map_or(Ok(()), |tape| crate::recording::connect(&mut wasi, tape))?;
         // No variables of the host's, no preopens of wasmtime's, and no sockets.
         let wasi = wasi
             .stdout(stdout.unwrap_or(&logs).clone())
@@ -87,7 +98,7 @@ impl State {
             table,
             wasi,
             http,
-            hooks: Hooks(web),
+            hooks: HttpHooks(web),
             files,
             desk,
             bounds: call.bounds.clone(),
@@ -100,42 +111,25 @@ impl State {
         })
     }
 
-    fn filesystem(&mut self) -> Filesystem<'_> {
+    pub fn filesystem(&mut self) -> Filesystem<'_> {
         Filesystem { door: &self.files, root: self.capabilities.grant.root(), table: &mut self.table }
     }
 
     /// WASI refuses the socket. This notes why, for a guest that then fails.
-    fn closed_sockets(&mut self) -> WasiSocketsCtxView<'_> {
+    pub fn closed_sockets(&mut self) -> WasiSocketsCtxView<'_> {
         let refusal = Failure::denied("no neuro may open a socket or look up a name");
         self.trail.refuse(refusal.remedy("use HTTP through wasi:http instead"));
         self.sockets()
     }
 }
 
-pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<State>> {
-    let mut linker = Linker::new(engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
-    Neuro::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-    crate::backstage::add_to_linker(&mut linker)?;
-
-    linker.allow_shadowing(true);
-    crate::http::bound_request_parts(&mut linker)?;
-    filesystem::types::add_to_linker::<_, HasFilesystem>(&mut linker, State::filesystem)?;
-    filesystem::preopens::add_to_linker::<_, HasFilesystem>(&mut linker, State::filesystem)?;
-    sockets::tcp_create_socket::add_to_linker::<_, WasiSockets>(&mut linker, State::closed_sockets)?;
-    sockets::udp_create_socket::add_to_linker::<_, WasiSockets>(&mut linker, State::closed_sockets)?;
-    sockets::ip_name_lookup::add_to_linker::<_, WasiSockets>(&mut linker, State::closed_sockets)?;
-    Ok(linker)
-}
-
-impl WasiView for State {
+impl WasiView for InstanceState {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
     }
 }
 
-impl WasiHttpView for State {
+impl WasiHttpView for InstanceState {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.hooks }
     }

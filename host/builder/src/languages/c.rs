@@ -5,7 +5,7 @@ use std::process::Command;
 
 use neo_protocol::Failure;
 
-use super::{Lack, install, says};
+use super::toolchain::{Lack, first_output_line, install};
 use crate::job::{Job, read, stage, unpack};
 
 /// Debian's libc goes by the first name, and newer SDKs by the second.
@@ -38,7 +38,7 @@ pub fn find() -> Result<Clang, Lack> {
     let numbered = (14..=30).rev().map(|number| format!("clang-{number}").into());
     let mut cause = "`clang` was not found".to_owned();
     for program in sdks.map(|sdk| sdk.join("bin/clang")).chain(["clang".into()]).chain(numbered) {
-        let Some(version) = says(&program, &["--version"]) else { continue };
+        let Some(version) = first_output_line(&program, &["--version"]) else { continue };
         match TARGETS.into_iter().find(|target| links(&program, target)) {
             Some(target) => return Ok(Clang { program, target, version }),
             None => cause = format!("{} has no linker or C library for WASI", program.display()),

@@ -2,7 +2,7 @@
 
 use neo_protocol::Failure;
 
-use super::{Lack, install, version};
+use super::toolchain::{Lack, install, version};
 use crate::job::{Job, read, stage};
 
 pub fn check() -> Result<String, Lack> {

@@ -5,7 +5,7 @@ use neo_protocol::{Failure, limits};
 use neo_registry::files::read_text;
 use serde_json::{Value, json};
 
-use super::{Lack, install, says, version};
+use super::toolchain::{Lack, first_output_line, install, version};
 use crate::job::{Job, digest, read, unpack, write_if_changed};
 
 const FIX: &str = install("conda install -c conda-forge nodejs", "brew install node");
@@ -15,7 +15,8 @@ const NPM_FLAGS: [&str; 3] = ["--ignore-scripts", "--no-audit", "--no-fund"];
 
 pub fn check() -> Result<String, Lack> {
     let node = version("Node.js", "node", "--version", [20, 0], FIX)?;
-    let npm = says("npm", &["--version"]).ok_or(Lack { cause: "`npm` was not found".into(), fix: FIX })?;
+    let npm = first_output_line("npm", &["--version"])
+        .ok_or(Lack { cause: "`npm` was not found".into(), fix: FIX })?;
     Ok(format!("Node.js {node}, npm {npm}"))
 }
 

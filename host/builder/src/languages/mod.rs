@@ -5,14 +5,14 @@ mod go;
 mod javascript;
 mod python;
 mod rust;
+mod toolchain;
 
-use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use neo_protocol::Failure;
 use neo_registry::{Sources, files};
 
+pub use self::toolchain::Lack;
 use crate::job::Job;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,22 +29,9 @@ pub enum Language {
     C,
 }
 
-/// What a toolchain is missing.
-#[derive(Debug)]
-pub struct Lack {
-    pub cause: String,
-    /// A shell command.
-    pub fix: &'static str,
-}
-
-impl From<Lack> for Failure {
-    fn from(Lack { cause, fix }: Lack) -> Self {
-        Self::failed(format!("{cause}; to install it, run: {fix}"))
-    }
-}
-
 impl Language {
-    pub(crate) const MARKS: &str = "Cargo.toml, package.json, main.js, main.py, code.py, go.mod or .c file";
+    pub(crate) const MARKER_FILES: &str =
+        "Cargo.toml, package.json, main.js, main.py, code.py, go.mod or .c file";
 
     /// Goes by the files in a folder.
     pub fn of(folder: &Path) -> Option<Self> {
@@ -93,35 +80,4 @@ impl Language {
             Self::C => c::compile(job)?,
         }))
     }
-}
-
-/// The first line that a program prints, if it runs and succeeds.
-fn says(program: impl AsRef<OsStr>, arguments: &[&str]) -> Option<String> {
-    let output = Command::new(program).args(arguments).stdin(Stdio::null()).output().ok()?;
-    let line = String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned();
-    output.status.success().then_some(line)
-}
-
-/// A program's version line, if the first number in it is at least `oldest`.
-fn version(
-    name: &str,
-    program: &str,
-    argument: &str,
-    oldest: [u32; 2],
-    fix: &'static str,
-) -> Result<String, Lack> {
-    let wanted = format!("{name} {}.{} or later", oldest[0], oldest[1]);
-    let missing = || Lack { cause: format!("`{program}` was not found, and {wanted} is needed"), fix };
-    let line = says(program, &[argument]).ok_or_else(missing)?;
-    let numbers: Vec<u32> =
-        line.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).take(2).collect();
-    if numbers.as_slice() < oldest.as_slice() {
-        return Err(Lack { cause: format!("{wanted} is needed, and this is {line}"), fix });
-    }
-    Ok(line)
-}
-
-/// The command for this system.
-const fn install(with_apt: &'static str, with_brew: &'static str) -> &'static str {
-    if cfg!(target_os = "macos") { with_brew } else { with_apt }
 }

@@ -10,7 +10,7 @@ use neo_registry::files::{copy_source, read_text};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Lack, install, says, version};
+use super::toolchain::{Lack, first_output_line, install, version};
 use crate::job::{Job, broken_source, digest, each_line, read, unpack, write_if_changed};
 
 const COMPONENTIZE_PY: &str = "0.25.1";
@@ -40,7 +40,7 @@ struct Project {
 
 pub fn check() -> Result<String, Lack> {
     let found = version("Python", "python3", "--version", [3, 9], FIX)?;
-    let has_venv = says("python3", &["-c", "import ensurepip, venv"]).map(|_| found);
+    let has_venv = first_output_line("python3", &["-c", "import ensurepip, venv"]).map(|_| found);
     has_venv.ok_or(Lack { cause: "Python's `venv` was not found".into(), fix: FIX })
 }
 

@@ -4,7 +4,7 @@ use neo_bundled::toolchain;
 use neo_protocol::Failure;
 use serde_json::Value;
 
-use super::{Lack, version};
+use super::toolchain::{Lack, first_output_line, version};
 use crate::job::{Job, broken_source, digest, each_line, read};
 
 const RUSTUP: &str = "curl --proto '=https' -sSf https://sh.rustup.rs | sh";
@@ -14,7 +14,7 @@ pub fn check() -> Result<String, Lack> {
     if toolchain::has_target() == Ok(true) {
         return Ok(found);
     }
-    if super::says("rustup", &["--version"]).is_some() {
+    if first_output_line("rustup", &["--version"]).is_some() {
         return Ok(format!("{found}; its first build adds the {} target", toolchain::TARGET));
     }
     Err(Lack {

@@ -3,17 +3,20 @@
 use neo_protocol::model::{Answer, Effort, Entry, Request, Role, ToolCall};
 use serde_json::{Value, json};
 
-use super::{append, arguments, function};
-use crate::assembly::{Assembly, Ending, Trouble, count, items, words};
-use crate::complaint::Complaint;
-use crate::habits::Habit;
-use crate::{Model, schema};
+use super::tools::{arguments, function};
+use crate::api_error::ApiError;
+use crate::endpoint::Endpoint;
+use crate::error::AttemptError;
+use crate::fields::{append, count, items, words};
+use crate::quirks::Quirk;
+use crate::response_builder::{FinishReason, ResponseBuilder};
+use crate::schema;
 
 /// `max_tokens` is required, and an older model refuses the larger one.
 const OUTPUT_TOKENS: u32 = 32_000;
 const FEW_OUTPUT_TOKENS: u32 = 4_096;
 
-pub(super) fn body(model: &Model, request: &Request) -> Value {
+pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let (mut system, mut messages) = (Vec::new(), Vec::<(Role, Vec<Value>)>::new());
     let mut say = |role, blocks: Vec<Value>| match messages.last_mut() {
         Some((last, earlier)) if *last == role => earlier.extend(blocks),
@@ -37,19 +40,19 @@ pub(super) fn body(model: &Model, request: &Request) -> Value {
         block["cache_control"] = json!({ "type": "ephemeral" });
     }
 
-    let usual = if model.habits.has(Habit::ShortAnswers) { FEW_OUTPUT_TOKENS } else { OUTPUT_TOKENS };
-    let most = model.settings.max_output.map_or(usual, u32::from);
+    let usual = if endpoint.quirks.has(Quirk::ShortAnswers) { FEW_OUTPUT_TOKENS } else { OUTPUT_TOKENS };
+    let most = endpoint.settings.max_output.map_or(usual, u32::from);
     let mut body = json!({
         "max_tokens": most,
         "system": system,
         "messages": messages.into_iter().map(|(role, blocks)| json!({ "role": role, "content": blocks })).collect::<Value>(),
-        "tools": request.tools.iter().map(|tool| function(model, tool, "input_schema")).collect::<Value>(),
+        "tools": request.tools.iter().map(|tool| function(endpoint, tool, "input_schema")).collect::<Value>(),
     });
     if let Some(schema) = &request.schema {
         body["output_config"]["format"] = json!({ "type": "json_schema", "schema": schema::reduce(schema) });
     }
     match request.effort {
-        Some(effort) if model.habits.has(Habit::OlderThinking) => {
+        Some(effort) if endpoint.quirks.has(Quirk::OlderThinking) => {
             let eighths = match effort {
                 Effort::Low => 1,
                 Effort::Medium => 2,
@@ -88,18 +91,18 @@ fn said(answer: &Answer) -> Vec<Value> {
     blocks.values().filter_map(again).collect()
 }
 
-pub(super) fn absorb(frame: &Value, assembly: &mut Assembly) -> Result<bool, Trouble> {
+pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> Result<bool, AttemptError> {
     let (index, delta) = (count(&frame["index"]), &frame["delta"]);
-    assembly.began |= words(&frame["type"]).starts_with("message");
+    builder.began |= words(&frame["type"]).starts_with("message");
     match words(&frame["type"]) {
-        "message_start" => absorb_usage(&frame["message"]["usage"], assembly),
-        "content_block_start" => absorb_block(index, &frame["content_block"], assembly),
+        "message_start" => read_usage(&frame["message"]["usage"], builder),
+        "content_block_start" => read_block(index, &frame["content_block"], builder),
         "content_block_delta" => {
-            assembly.text(words(&delta["text"]));
-            assembly.reasoning(words(&delta["thinking"]));
-            if let Some(position) = assembly.calls.iter().rposition(|(own, _)| *own == Some(index)) {
-                assembly.arguments(position, &delta["partial_json"]);
-            } else if let Some(block) = assembly.payload.get_mut(index.to_string()) {
+            builder.text(words(&delta["text"]));
+            builder.reasoning(words(&delta["thinking"]));
+            if let Some(position) = builder.calls.iter().rposition(|(own, _)| *own == Some(index)) {
+                builder.arguments(position, &delta["partial_json"]);
+            } else if let Some(block) = builder.payload.get_mut(index.to_string()) {
                 for (key, more) in ["text", "thinking", "signature"]
                     .into_iter()
                     .filter_map(|key| Some((key, delta[key].as_str()?)))
@@ -109,43 +112,41 @@ pub(super) fn absorb(frame: &Value, assembly: &mut Assembly) -> Result<bool, Tro
             }
         }
         "message_delta" => {
-            absorb_usage(&frame["usage"], assembly);
-            absorb_reason(&delta["stop_reason"], assembly)?;
+            read_usage(&frame["usage"], builder);
+            read_reason(&delta["stop_reason"], builder)?;
         }
         "message_stop" => return Ok(true),
         // Not streamed.
         "message" => {
-            (0..)
-                .zip(items(&frame["content"]))
-                .for_each(|(index, block)| absorb_block(index, block, assembly));
-            absorb_usage(&frame["usage"], assembly);
-            absorb_reason(&frame["stop_reason"], assembly)?;
+            (0..).zip(items(&frame["content"])).for_each(|(index, block)| read_block(index, block, builder));
+            read_usage(&frame["usage"], builder);
+            read_reason(&frame["stop_reason"], builder)?;
         }
         _ => {}
     }
     Ok(false)
 }
 
-fn absorb_block(index: u64, block: &Value, assembly: &mut Assembly) {
+fn read_block(index: u64, block: &Value, builder: &mut ResponseBuilder) {
     if !block.is_object() {
         return;
     }
-    assembly.text(words(&block["text"]));
-    assembly.reasoning(words(&block["thinking"]));
+    builder.text(words(&block["text"]));
+    builder.reasoning(words(&block["thinking"]));
     if block["type"] == "tool_use" {
         // In a stream this is `{}`, and the real one follows.
         let input = if block["input"] == json!({}) { &Value::Null } else { &block["input"] };
-        assembly.call(Some(index), &block["id"], &block["name"], input);
+        builder.call(Some(index), &block["id"], &block["name"], input);
     }
-    assembly.payload[index.to_string()] = block.clone();
+    builder.payload[index.to_string()] = block.clone();
 }
 
 /// Each count is a total so far, and may be left out.
-fn absorb_usage(given: &Value, assembly: &mut Assembly) {
+fn read_usage(given: &Value, builder: &mut ResponseBuilder) {
     if !given.is_object() {
         return;
     }
-    let usage = assembly.usage.get_or_insert_default();
+    let usage = builder.usage.get_or_insert_default();
     let fresh = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens;
     usage.cached_tokens = usage.cached_tokens.max(count(&given["cache_read_input_tokens"]));
     usage.cache_write_tokens = usage.cache_write_tokens.max(count(&given["cache_creation_input_tokens"]));
@@ -154,13 +155,13 @@ fn absorb_usage(given: &Value, assembly: &mut Assembly) {
     usage.output_tokens = usage.output_tokens.max(count(&given["output_tokens"]));
 }
 
-fn absorb_reason(reason: &Value, assembly: &mut Assembly) -> Result<(), Trouble> {
-    assembly.ending = match words(reason) {
+fn read_reason(reason: &Value, builder: &mut ResponseBuilder) -> Result<(), AttemptError> {
+    builder.finish_reason = match words(reason) {
         "" => return Ok(()),
-        "max_tokens" => Some(Ending::OutOfTokens),
-        reason @ "model_context_window_exceeded" => return Err(Complaint::inside_an_answer(reason).into()),
-        reason @ ("refusal" | "pause_turn") => Some(Ending::BrokenOff(reason.into())),
-        _ => Some(Ending::Whole),
+        "max_tokens" => Some(FinishReason::OutOfTokens),
+        reason @ "model_context_window_exceeded" => return Err(ApiError::inside_an_answer(reason).into()),
+        reason @ ("refusal" | "pause_turn") => Some(FinishReason::BrokenOff(reason.into())),
+        _ => Some(FinishReason::Whole),
     };
     Ok(())
 }

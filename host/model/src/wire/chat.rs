@@ -3,13 +3,14 @@
 use neo_protocol::model::{Answer, Entry, Request, Usage};
 use serde_json::{Value, json};
 
-use super::{append, arguments, nested_functions};
-use crate::Model;
-use crate::assembly::{Assembly, Ending, count, items, words};
-use crate::habits::Habit;
+use super::tools::{arguments, nested_functions};
+use crate::endpoint::Endpoint;
+use crate::fields::{append, count, items, words};
+use crate::quirks::Quirk;
+use crate::response_builder::{FinishReason, ResponseBuilder};
 
-pub(super) fn body(model: &Model, request: &Request) -> Value {
-    let has = |habit| model.habits.has(habit);
+pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
+    let has = |quirk| endpoint.quirks.has(quirk);
     let messages = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
         Entry::Exchange(answer, results) => {
@@ -20,14 +21,14 @@ pub(super) fn body(model: &Model, request: &Request) -> Value {
             [said(answer)].into_iter().chain(results).collect()
         }
     });
-    let no_reasoning = (has(Habit::NoReasoningWithTools) && !request.tools.is_empty()).then_some("none");
+    let no_reasoning = (has(Quirk::NoReasoningWithTools) && !request.tools.is_empty()).then_some("none");
     json!({
-        "messages": in_turns(messages, has(Habit::StrictOrder)),
-        "tools": nested_functions(model, request),
-        "stream_options": (!has(Habit::NoStream) && !has(Habit::NoStreamOptions)).then(|| json!({ "include_usage": true })),
+        "messages": in_turns(messages, has(Quirk::StrictOrder)),
+        "tools": nested_functions(endpoint, request),
+        "stream_options": (!has(Quirk::NoStream) && !has(Quirk::NoStreamOptions)).then(|| json!({ "include_usage": true })),
         "response_format": request.schema.as_ref().map(|schema| json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } })),
         "reasoning_effort": request.effort.map(|effort| effort.name()).or(no_reasoning),
-        (if has(Habit::NewerLimitName) { "max_completion_tokens" } else { "max_tokens" }): model.settings.max_output,
+        (if has(Quirk::NewerLimitName) { "max_completion_tokens" } else { "max_tokens" }): endpoint.settings.max_output,
     })
 }
 
@@ -75,51 +76,53 @@ fn said(answer: &Answer) -> Value {
 }
 
 /// Usage may follow the finish, so no frame is known to be the last.
-pub(super) fn absorb(frame: &Value, assembly: &mut Assembly) -> bool {
+pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
     let (usage, choice) = (&frame["usage"], &frame["choices"][0]);
     if usage["prompt_tokens"].is_u64() {
-        assembly.usage = Some(Usage {
+        builder.usage = Some(Usage {
             input_tokens: count(&usage["prompt_tokens"]),
             output_tokens: count(&usage["completion_tokens"]),
             cached_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
             cache_write_tokens: 0,
         });
     }
-    assembly.began |= choice.is_object();
+    builder.began |= choice.is_object();
     let delta = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
-    items(&delta["tool_calls"]).iter().for_each(|call| absorb_call(call, assembly));
+    items(&delta["tool_calls"]).iter().for_each(|call| read_call(call, builder));
 
     let reasoning = ["reasoning_content", "reasoning", "thinking"].map(|key| words(&delta[key]));
-    assembly.reasoning(reasoning.iter().find(|text| !text.is_empty()).unwrap_or(&""));
+    builder.reasoning(reasoning.iter().find(|text| !text.is_empty()).unwrap_or(&""));
     if let Some(reasoning) = delta["reasoning_content"].as_str() {
-        append(&mut assembly.payload["reasoning_content"], reasoning);
+        append(&mut builder.payload["reasoning_content"], reasoning);
     }
     for detail in items(&delta["reasoning_details"]) {
-        match &mut assembly.payload["reasoning_details"] {
+        match &mut builder.payload["reasoning_details"] {
             Value::Array(details) => details.push(detail.clone()),
             none => *none = json!([detail]),
         }
     }
     for part in items(&delta["content"]) {
-        items(&part["thinking"]).iter().for_each(|thought| assembly.reasoning(words(&thought["text"])));
-        assembly.text(words(&part["text"]));
+        items(&part["thinking"]).iter().for_each(|thought| builder.reasoning(words(&thought["text"])));
+        builder.text(words(&part["text"]));
     }
-    assembly.text(words(&delta["content"]));
-    assembly.text(words(&delta["refusal"]));
+    builder.text(words(&delta["content"]));
+    builder.text(words(&delta["refusal"]));
     match words(&choice["finish_reason"]) {
         "" => {}
-        "length" => assembly.ending = Some(Ending::OutOfTokens),
-        reason @ ("error" | "content_filter") => assembly.ending = Some(Ending::BrokenOff(reason.into())),
-        _ => _ = assembly.ending.get_or_insert(Ending::Whole),
+        "length" => builder.finish_reason = Some(FinishReason::OutOfTokens),
+        reason @ ("error" | "content_filter") => {
+            builder.finish_reason = Some(FinishReason::BrokenOff(reason.into()))
+        }
+        _ => _ = builder.finish_reason.get_or_insert(FinishReason::Whole),
     }
     false
 }
 
 /// Servers leave out `index`, repeat it for every call, or leave out `id`. So a new id is a new
 /// call, and otherwise the index decides, and otherwise a new name does.
-fn absorb_call(delta: &Value, assembly: &mut Assembly) {
+fn read_call(delta: &Value, builder: &mut ResponseBuilder) {
     let (index, id, function) = (delta["index"].as_u64(), words(&delta["id"]), &delta["function"]);
-    let (name, calls) = (words(&function["name"]), &assembly.calls);
+    let (name, calls) = (words(&function["name"]), &builder.calls);
     let continued = match index {
         _ if !id.is_empty() => {
             calls.iter().rposition(|(own, call)| call.id == id && (index.is_none() || *own == index))
@@ -135,18 +138,18 @@ fn absorb_call(delta: &Value, assembly: &mut Assembly) {
     };
     let position = match continued.filter(|position| !begins_anew(position)) {
         Some(position) => {
-            assembly.arguments(position, &function["arguments"]);
+            builder.arguments(position, &function["arguments"]);
             position
         }
         None => {
-            assembly.call(index, &delta["id"], &function["name"], &function["arguments"]);
-            assembly.calls.len() - 1
+            builder.call(index, &delta["id"], &function["name"], &function["arguments"]);
+            builder.calls.len() - 1
         }
     };
     if !name.is_empty() {
-        assembly.calls[position].1.name = name.into();
+        builder.calls[position].1.name = name.into();
     }
     if !delta["extra_content"].is_null() {
-        assembly.payload["extra_content"][position.to_string()] = delta["extra_content"].clone();
+        builder.payload["extra_content"][position.to_string()] = delta["extra_content"].clone();
     }
 }

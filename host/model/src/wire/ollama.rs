@@ -3,12 +3,13 @@
 use neo_protocol::model::{Effort, Entry, Request, ToolCall, Usage};
 use serde_json::{Value, json};
 
-use super::{append, arguments, nested_functions};
-use crate::Model;
-use crate::assembly::{Assembly, Ending, count, items, words};
-use crate::habits::Habit;
+use super::tools::{arguments, nested_functions};
+use crate::endpoint::Endpoint;
+use crate::fields::{append, count, items, words};
+use crate::quirks::Quirk;
+use crate::response_builder::{FinishReason, ResponseBuilder};
 
-pub(super) fn body(model: &Model, request: &Request) -> Value {
+pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let messages = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
         Entry::Exchange(answer, results) => {
@@ -22,18 +23,18 @@ pub(super) fn body(model: &Model, request: &Request) -> Value {
         }
     });
     let think = request.effort.map(|effort| match effort {
-        _ if model.habits.has(Habit::OlderThinking) => json!(true),
+        _ if endpoint.quirks.has(Quirk::OlderThinking) => json!(true),
         Effort::Xhigh => json!(Effort::High),
         effort => json!(effort),
     });
     // Not the window as it has been lowered, since each new size loads the model again.
-    let mut options = json!({ "num_ctx": model.given_context() });
-    if let Some(most) = model.settings.max_output {
+    let mut options = json!({ "num_ctx": endpoint.given_context() });
+    if let Some(most) = endpoint.settings.max_output {
         options["num_predict"] = json!(most);
     }
     json!({
         "messages": messages.collect::<Value>(),
-        "tools": nested_functions(model, request),
+        "tools": nested_functions(endpoint, request),
         "format": request.schema.as_ref().map(with_room_for_its_grammar),
         "think": think,
         "options": options,
@@ -42,21 +43,24 @@ pub(super) fn body(model: &Model, request: &Request) -> Value {
     })
 }
 
-pub(super) fn absorb(frame: &Value, assembly: &mut Assembly) -> bool {
+pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
     let message = &frame["message"];
-    assembly.began |= message.is_object();
+    builder.began |= message.is_object();
     if let Some(thinking) = message["thinking"].as_str() {
-        assembly.reasoning(thinking);
-        append(&mut assembly.payload, thinking);
+        builder.reasoning(thinking);
+        append(&mut builder.payload, thinking);
     }
-    assembly.text(words(&message["content"]));
+    builder.text(words(&message["content"]));
     for call in items(&message["tool_calls"]) {
-        assembly.call(None, &call["id"], &call["function"]["name"], &call["function"]["arguments"]);
+        builder.call(None, &call["id"], &call["function"]["name"], &call["function"]["arguments"]);
     }
     if frame["done"] == true {
-        assembly.ending =
-            Some(if frame["done_reason"] == "length" { Ending::OutOfTokens } else { Ending::Whole });
-        assembly.usage = frame["eval_count"].is_u64().then(|| Usage {
+        builder.finish_reason = Some(if frame["done_reason"] == "length" {
+            FinishReason::OutOfTokens
+        } else {
+            FinishReason::Whole
+        });
+        builder.usage = frame["eval_count"].is_u64().then(|| Usage {
             input_tokens: count(&frame["prompt_eval_count"]),
             output_tokens: count(&frame["eval_count"]),
             ..Usage::default()

@@ -3,19 +3,21 @@
 use neo_protocol::model::{Answer, Entry, Request, Usage};
 use serde_json::{Value, json};
 
-use super::{arguments, function};
-use crate::Model;
-use crate::assembly::{Assembly, Ending, Trouble, count, items, words};
-use crate::complaint::Complaint;
-use crate::habits::Habit;
+use super::tools::{arguments, function};
+use crate::api_error::ApiError;
+use crate::endpoint::Endpoint;
+use crate::error::AttemptError;
+use crate::fields::{count, items, words};
+use crate::quirks::Quirk;
+use crate::response_builder::{FinishReason, ResponseBuilder};
 
-pub(super) fn body(model: &Model, request: &Request) -> Value {
+pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let input = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
         Entry::Exchange(answer, results) => exchange(answer, results),
     });
     let tool = |tool| {
-        let mut tool = function(model, tool, "parameters");
+        let mut tool = function(endpoint, tool, "parameters");
         (tool["type"], tool["strict"]) = ("function".into(), false.into());
         tool
     };
@@ -24,10 +26,10 @@ pub(super) fn body(model: &Model, request: &Request) -> Value {
         "input": input.collect::<Value>(),
         "tools": request.tools.iter().map(tool).collect::<Value>(),
         "text": request.schema.as_ref().map(format),
-        "reasoning": request.effort.map(|effort| if model.habits.has(Habit::NoReasoningSummary) { json!({ "effort": effort }) } else { json!({ "effort": effort, "summary": "auto" }) }),
-        "max_output_tokens": model.settings.max_output,
+        "reasoning": request.effort.map(|effort| if endpoint.quirks.has(Quirk::NoReasoningSummary) { json!({ "effort": effort }) } else { json!({ "effort": effort, "summary": "auto" }) }),
+        "max_output_tokens": endpoint.settings.max_output,
         "store": false,
-        "include": (!model.habits.has(Habit::NoEncryptedReasoning)).then_some(["reasoning.encrypted_content"]),
+        "include": (!endpoint.quirks.has(Quirk::NoEncryptedReasoning)).then_some(["reasoning.encrypted_content"]),
     })
 }
 
@@ -43,56 +45,56 @@ fn exchange(answer: &Answer, results: &[String]) -> Vec<Value> {
     reasoning.chain(text).chain(calls).chain(results).collect()
 }
 
-pub(super) fn absorb(frame: &Value, assembly: &mut Assembly) -> Result<bool, Trouble> {
-    assembly.began |= words(&frame["type"]).starts_with("response.") || frame["output"].is_array();
+pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> Result<bool, AttemptError> {
+    builder.began |= words(&frame["type"]).starts_with("response.") || frame["output"].is_array();
     match words(&frame["type"]) {
-        "response.output_text.delta" | "response.refusal.delta" => assembly.text(words(&frame["delta"])),
+        "response.output_text.delta" | "response.refusal.delta" => builder.text(words(&frame["delta"])),
         "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-            assembly.reasoning(words(&frame["delta"]))
+            builder.reasoning(words(&frame["delta"]))
         }
-        "response.reasoning_summary_part.done" => assembly.reasoning("\n"),
-        "response.output_item.done" => absorb_item(&frame["item"], assembly),
+        "response.reasoning_summary_part.done" => builder.reasoning("\n"),
+        "response.output_item.done" => read_item(&frame["item"], builder),
         "response.completed" | "response.incomplete" | "response.failed" => {
-            return end(&frame["response"], assembly);
+            return end(&frame["response"], builder);
         }
         // Not streamed.
         _ if frame["output"].is_array() => {
             for item in items(&frame["output"]) {
                 for part in items(&item["summary"]).iter().chain(items(&item["content"])) {
                     let text = part["text"].as_str().unwrap_or(words(&part["refusal"]));
-                    if item["type"] == "reasoning" { assembly.reasoning(text) } else { assembly.text(text) }
+                    if item["type"] == "reasoning" { builder.reasoning(text) } else { builder.text(text) }
                 }
-                absorb_item(item, assembly);
+                read_item(item, builder);
             }
-            return end(frame, assembly);
+            return end(frame, builder);
         }
         _ => {}
     }
     Ok(false)
 }
 
-fn absorb_item(item: &Value, assembly: &mut Assembly) {
+fn read_item(item: &Value, builder: &mut ResponseBuilder) {
     if item["type"] == "function_call" {
-        assembly.call(None, &item["call_id"], &item["name"], &item["arguments"]);
+        builder.call(None, &item["call_id"], &item["name"], &item["arguments"]);
     } else if item["type"] == "reasoning" && item["encrypted_content"].is_string() {
-        assembly.payload = items(&assembly.payload).iter().chain([item]).cloned().collect();
+        builder.payload = items(&builder.payload).iter().chain([item]).cloned().collect();
     }
 }
 
-fn end(response: &Value, assembly: &mut Assembly) -> Result<bool, Trouble> {
+fn end(response: &Value, builder: &mut ResponseBuilder) -> Result<bool, AttemptError> {
     let usage = &response["usage"];
-    assembly.usage = usage.is_object().then(|| Usage {
+    builder.usage = usage.is_object().then(|| Usage {
         input_tokens: count(&usage["input_tokens"]),
         output_tokens: count(&usage["output_tokens"]),
         cached_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
         cache_write_tokens: 0,
     });
-    assembly.ending =
+    builder.finish_reason =
         Some(match (words(&response["status"]), words(&response["incomplete_details"]["reason"])) {
-            ("failed", _) => return Err(Complaint::inside_an_answer(&response["error"].to_string()).into()),
-            ("incomplete", "max_output_tokens") => Ending::OutOfTokens,
-            ("incomplete", reason) => Ending::BrokenOff(reason.into()),
-            _ => Ending::Whole,
+            ("failed", _) => return Err(ApiError::inside_an_answer(&response["error"].to_string()).into()),
+            ("incomplete", "max_output_tokens") => FinishReason::OutOfTokens,
+            ("incomplete", reason) => FinishReason::BrokenOff(reason.into()),
+            _ => FinishReason::Whole,
         });
     Ok(true)
 }

@@ -14,15 +14,17 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::MissedTickBehavior;
 
-use super::counter::Counter;
+use super::blocking::blocking;
+use super::component::Component;
+use super::context::OriginContext;
+use super::dispatcher::Unclaimed;
+use super::request_handler::RequestHandler;
 use super::routes::Route;
-use super::switchboard::Untaken;
-use super::{Component, Shared, blocking};
-use crate::broker::{Broker, is_a_loss};
-use crate::wire::{self, Answer, Ask, BEAT, Claim, Claimed, Clocks, Done, Job, SILENT_BEATS};
+use crate::broker::{Broker, is_connection_loss};
+use crate::wire::{self, Answer, Ask, Claim, Claimed, Clocks, Done, HEARTBEAT, Job, MISSED_HEARTBEATS};
 
-pub struct Errand<'a> {
-    shared: &'a Shared,
+pub struct RemoteCall<'a> {
+    context: &'a OriginContext,
     component: &'a Component,
     entry: &'a EntryPoint,
     call: &'a Call,
@@ -34,7 +36,7 @@ pub struct Errand<'a> {
     logs: Mutex<String>,
 }
 
-enum End {
+enum AttemptEnd {
     Done(Box<Done>),
     Failed(Failure),
     Lost,
@@ -42,31 +44,31 @@ enum End {
 
 /// One worker's go at the call.
 struct Attempt<'a> {
-    errand: &'a Errand<'a>,
+    remote_call: &'a RemoteCall<'a>,
     broker: &'a Broker,
-    counter: Counter<'a>,
+    handler: RequestHandler<'a>,
     /// The beat that has not been answered yet.
     beat: Mutex<Option<Subject>>,
     /// Large messages are fetched one at a time.
     fetching: Semaphore,
 }
 
-impl<'a> Errand<'a> {
+impl<'a> RemoteCall<'a> {
     pub(super) fn new(
-        shared: &'a Shared,
+        context: &'a OriginContext,
         component: &'a Component,
         entry: &'a EntryPoint,
         call: &'a Call,
         terms: Terms,
     ) -> Self {
         let clocks = call.bounds.tape.as_deref().map(Clocks::of);
-        Self { shared, component, entry, call, terms, clocks, trail: Arc::default(), logs: Mutex::default() }
+        Self { context, component, entry, call, terms, clocks, trail: Arc::default(), logs: Mutex::default() }
     }
 
     /// `None` if it is to run here after all.
     pub async fn run(self) -> Option<Outcome> {
         let mut report = Report::default();
-        let result = match self.see_through().await.transpose()? {
+        let result = match self.run_attempts().await.transpose()? {
             Ok(done) => self.accept(*done, &mut report),
             Err(failure) => {
                 report.logs = std::mem::take(&mut self.logs.lock());
@@ -77,41 +79,41 @@ impl<'a> Errand<'a> {
         Some(Outcome { result, report })
     }
 
-    async fn see_through(&self) -> Result<Option<Box<Done>>, Failure> {
-        let switchboard = &self.shared.switchboard;
-        let mut claims = switchboard.routes.open()?;
+    async fn run_attempts(&self) -> Result<Option<Box<Done>>, Failure> {
+        let dispatcher = &self.context.dispatcher;
+        let mut claims = dispatcher.routes.open()?;
         let ticket = claims.subject.clone();
         for _ in 0..limits::WORKER_ATTEMPTS {
             let (worker, claim) = tokio::select! {
                 biased;
                 () = self.call.cancel.cancelled() => return Err(Failure::cancelled()),
                 claimed = next_claim(&mut claims) => claimed,
-                untaken = switchboard.offer(&ticket) => return match untaken {
-                    Untaken::Failed(failure) => Err(failure),
-                    Untaken::RunsLocally => Ok(None),
+                unclaimed = dispatcher.offer(&ticket) => return match unclaimed {
+                    Unclaimed::Failed(failure) => Err(failure),
+                    Unclaimed::RunsLocally => Ok(None),
                 },
             };
             self.trail.ran_on(&worker);
             let attempt = Attempt {
-                errand: self,
-                broker: &switchboard.line().await?.broker,
-                counter: Counter::new(self.call, &self.trail, &self.shared.pools)?,
+                remote_call: self,
+                broker: &dispatcher.connection().await?.broker,
+                handler: RequestHandler::new(self.call, &self.trail, &self.context.pools)?,
                 beat: None.into(),
                 fetching: Semaphore::new(1),
             };
-            let mut asks = switchboard.routes.open()?;
+            let mut asks = dispatcher.routes.open()?;
             let end = self.call.cancel.run_until_cancelled(attempt.run(claim, &mut claims, &mut asks)).await;
             let effect = attempt.finish(asks).await?;
-            match (end.unwrap_or(End::Failed(Failure::cancelled())), effect) {
-                (End::Done(done), _) => return Ok(Some(done)),
-                (End::Failed(failure), _) => return Err(failure),
-                (End::Lost, Some(effect)) => {
+            match (end.unwrap_or(AttemptEnd::Failed(Failure::cancelled())), effect) {
+                (AttemptEnd::Done(done), _) => return Ok(Some(done)),
+                (AttemptEnd::Failed(failure), _) => return Err(failure),
+                (AttemptEnd::Lost, Some(effect)) => {
                     let told =
                         format!("the worker {worker} was lost after {effect}, so the call was not repeated");
                     return Err(Failure::new(FailureKind::Interrupted, told)
                         .remedy("check what it did, and if need be run it again"));
                 }
-                (End::Lost, None) => self.start_over(&worker).await?,
+                (AttemptEnd::Lost, None) => self.roll_back(&worker).await?,
             }
         }
         Err(Failure::failed(format!("{} workers were lost while they ran it", limits::WORKER_ATTEMPTS))
@@ -119,7 +121,7 @@ impl<'a> Errand<'a> {
     }
 
     /// Takes back all that a lost worker did.
-    async fn start_over(&self, worker: &str) -> Result<(), Failure> {
+    async fn roll_back(&self, worker: &str) -> Result<(), Failure> {
         tracing::info!(worker, "worker lost");
         self.logs.lock().clear();
         if let Some(tape) = &self.call.bounds.tape {
@@ -143,7 +145,7 @@ impl<'a> Errand<'a> {
         report.logs = text::start_of(&done.logs, 4 * limits::LOG_BYTES).into();
         done.refusals
             .into_iter()
-            .for_each(|refusal| self.trail.refuse_if_there_is_room(tamed(refusal.into())));
+            .for_each(|refusal| self.trail.refuse_if_there_is_room(truncated(refusal.into())));
         if let Some((tape, clocks)) = self.call.bounds.tape.as_ref().zip(done.tape) {
             let bytes = if clocks.is_cut {
                 usize::MAX
@@ -155,7 +157,7 @@ impl<'a> Errand<'a> {
             };
             if tape.is_playing() { tape.with(put) } else { _ = tape.record(bytes, put) }
         }
-        done.result.map_err(|failure| tamed(failure.into()))
+        done.result.map_err(|failure| truncated(failure.into()))
     }
 
     fn add_to_the_log(&self, more: &str) {
@@ -167,20 +169,20 @@ impl<'a> Errand<'a> {
 }
 
 impl Attempt<'_> {
-    async fn run(&self, claim: Message, claims: &mut Route, asks: &mut Route) -> End {
-        if let Err(end) = self.hand_over(claim, &asks.subject).await {
+    async fn run(&self, claim: Message, claims: &mut Route, asks: &mut Route) -> AttemptEnd {
+        if let Err(end) = self.accept_claim(claim, &asks.subject).await {
             return end;
         }
-        let budget = self.errand.call.grant.limits();
+        let budget = self.remote_call.call.grant.limits();
         // The worker keeps the real deadline. This one is for a worker that does not.
-        let mut beats_left = (budget.timeout + limits::COMPILE_TIME * 2).as_millis() / BEAT.as_millis();
-        let (mut serving, mut silent_beats) = (FuturesUnordered::new(), 0);
-        let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + BEAT, BEAT);
+        let mut beats_left = (budget.timeout + limits::COMPILE_TIME * 2).as_millis() / HEARTBEAT.as_millis();
+        let (mut serving, mut missed_heartbeats) = (FuturesUnordered::new(), 0);
+        let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
                 ask = asks.next(), if serving.len() < limits::HANDLES => {
-                    silent_beats = 0;
+                    missed_heartbeats = 0;
                     serving.push(self.serve(ask));
                 }
                 Some(served) = serving.next() => {
@@ -190,13 +192,13 @@ impl Attempt<'_> {
                 }
                 claim = claims.next() => drop(self.tell(claim.reply, &None::<Claimed>).await),
                 _ = ticks.tick() => {
-                    silent_beats += 1;
-                    beats_left -= u128::from(!self.counter.waits_for_the_model());
-                    if silent_beats > SILENT_BEATS {
-                        return End::Lost;
+                    missed_heartbeats += 1;
+                    beats_left -= u128::from(!self.handler.waits_for_the_model());
+                    if missed_heartbeats > MISSED_HEARTBEATS {
+                        return AttemptEnd::Lost;
                     } else if beats_left == 0 {
                         let late = format!("it ran for longer than its {}, and its worker did not end it", budget.timeout_text());
-                        return End::Failed(Failure::new(FailureKind::Timeout, late));
+                        return AttemptEnd::Failed(Failure::new(FailureKind::Timeout, late));
                     }
                     let beat = self.beat.lock().take();
                     if beat.is_some() {
@@ -207,18 +209,18 @@ impl Attempt<'_> {
         }
     }
 
-    async fn hand_over(&self, claim: Message, subject: &str) -> Result<(), End> {
-        let Call { params, prompt, .. } = self.errand.call;
-        let is_playing = self.errand.clocks.as_ref().is_some_and(|clocks| clocks.is_playing);
+    async fn accept_claim(&self, claim: Message, subject: &str) -> Result<(), AttemptEnd> {
+        let Call { params, prompt, .. } = self.remote_call.call;
+        let is_playing = self.remote_call.clocks.as_ref().is_some_and(|clocks| clocks.is_playing);
         let is_small =
             !is_playing && self.broker.fits(2 * (params.len() + prompt.as_deref().map_or(0, str::len)));
-        let job = if is_small { Some(self.job().await.map_err(End::Failed)?) } else { None };
+        let job = if is_small { Some(self.job().await.map_err(AttemptEnd::Failed)?) } else { None };
         let claimed = Claimed { subject: subject.into(), connections: self.broker.connections(), job };
         self.tell(claim.reply, &Some(claimed)).await
     }
 
     async fn job(&self) -> Result<Job, Failure> {
-        let Errand { component, entry, call, terms, clocks, .. } = self.errand;
+        let RemoteCall { component, entry, call, terms, clocks, .. } = self.remote_call;
         Ok(Job {
             digest: component.digest().await?.clone(),
             entry: (*entry).clone(),
@@ -229,30 +231,30 @@ impl Attempt<'_> {
         })
     }
 
-    async fn serve(&self, message: Message) -> Result<(), End> {
+    async fn serve(&self, message: Message) -> Result<(), AttemptEnd> {
         let turn = if Broker::is_large(&message) { self.fetching.acquire().await.ok() } else { None };
-        let content = self.broker.unpack(&message).await.map_err(|_| End::Lost)?;
+        let content = self.broker.unpack(&message).await.map_err(|_| AttemptEnd::Lost)?;
         drop(turn);
-        let (result, refusal) = match wire::decode(&content).map_err(End::Failed)? {
+        let (result, refusal) = match wire::decode(&content).map_err(AttemptEnd::Failed)? {
             Ask::Beat { logs } => {
-                self.errand.add_to_the_log(&logs);
+                self.remote_call.add_to_the_log(&logs);
                 *self.beat.lock() = message.reply;
                 return Ok(());
             }
             Ask::Done(done) => {
                 // Unheard, the worker hands the ticket back, and the next to claim it is told that it is gone.
                 _ = self.tell(message.reply, &()).await;
-                return Err(End::Done(done));
+                return Err(AttemptEnd::Done(done));
             }
             Ask::Job => (self.job().await.and_then(|job| wire::encode(&job)), None),
             Ask::GiveUp => {
                 self.broker.say_gone(message.reply).await;
-                return Err(End::Lost);
+                return Err(AttemptEnd::Lost);
             }
             Ask::Component => {
-                (self.errand.component.upload(self.broker).await.and_then(|()| wire::encode(&())), None)
+                (self.remote_call.component.upload(self.broker).await.and_then(|()| wire::encode(&())), None)
             }
-            Ask::Outside(want) => self.errand.trail.watching(self.counter.serve(want)).await,
+            Ask::Outside(want) => self.remote_call.trail.watching(self.handler.serve(want)).await,
         };
         self.tell(
             message.reply,
@@ -261,17 +263,19 @@ impl Attempt<'_> {
         .await
     }
 
-    async fn tell(&self, to: Option<Subject>, what: &impl serde::Serialize) -> Result<(), End> {
-        let sent = self.broker.answer(to, wire::encode(what).map_err(End::Failed)?).await;
-        sent.map_err(|failure| if is_a_loss(&failure) { End::Lost } else { End::Failed(failure) })
+    async fn tell(&self, to: Option<Subject>, what: &impl serde::Serialize) -> Result<(), AttemptEnd> {
+        let sent = self.broker.answer(to, wire::encode(what).map_err(AttemptEnd::Failed)?).await;
+        sent.map_err(|failure| {
+            if is_connection_loss(&failure) { AttemptEnd::Lost } else { AttemptEnd::Failed(failure) }
+        })
     }
 
-    /// Stops the worker and shuts the doors. Returns what it did that cannot be taken back, if anything.
+    /// Stops the worker and closes its files. Returns what it did that cannot be taken back, if anything.
     async fn finish(self, mut asks: Route) -> Result<Option<String>, Failure> {
         for waiting in asks.close().into_iter().map(|ask| ask.reply).chain(self.beat.into_inner().map(Some)) {
             self.broker.say_gone(waiting).await;
         }
-        self.counter.shut().await
+        self.handler.shut().await
     }
 }
 
@@ -286,7 +290,7 @@ async fn next_claim(claims: &mut Route) -> (String, Message) {
     }
 }
 
-fn tamed(Failure { kind, message, remedy }: Failure) -> Failure {
+fn truncated(Failure { kind, message, remedy }: Failure) -> Failure {
     let cut = |words: String| text::shorten(&words, 2 * limits::FAILURE_MESSAGE_CHARS).into_owned();
     Failure { kind, message: cut(message), remedy: remedy.map(cut) }
 }

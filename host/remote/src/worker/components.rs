@@ -11,12 +11,12 @@ use tokio::sync::OnceCell;
 use super::link::Link;
 use crate::wire::Ask;
 
-type Slot = Arc<OnceCell<Arc<dyn Linked>>>;
+type ComponentCell = Arc<OnceCell<Arc<dyn Linked>>>;
 
 pub struct Components {
     sandbox: Arc<dyn Sandbox>,
     /// By digest, with the one that was used last at the end.
-    ready: Mutex<IndexMap<String, Slot>>,
+    ready: Mutex<IndexMap<String, ComponentCell>>,
 }
 
 impl Components {
@@ -34,7 +34,7 @@ impl Components {
         slot.get_or_try_init(|| self.load(digest, link)).await?.program(entry).map_err(Failure::failed)
     }
 
-    fn slot(&self, digest: &str) -> Slot {
+    fn slot(&self, digest: &str) -> ComponentCell {
         let mut ready = self.ready.lock();
         let slot = ready.shift_remove(digest).unwrap_or_default();
         ready.insert(digest.into(), slot.clone());

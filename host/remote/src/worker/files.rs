@@ -11,29 +11,29 @@ use crate::wire::{Ask, Want};
 const HELD_BYTES: usize = 256 * limits::KIB;
 
 #[derive(Default)]
-pub struct Files {
+pub struct BufferedFiles {
     /// The origin hears of these with the next operation.
     closed: Vec<OpenId>,
-    run: Option<Run>,
+    run: Option<WriteBatch>,
     /// A write failed after the guest was told that it had not.
     has_lost_a_write: bool,
 }
 
 /// Writes that follow one another in one file.
-struct Run {
+struct WriteBatch {
     file: OpenId,
     /// Where the held bytes go. `None` appends.
     offset: Option<u64>,
     held: Vec<u8>,
 }
 
-impl Run {
+impl WriteBatch {
     fn end(&self) -> Option<u64> {
         self.offset.map(|offset| offset.saturating_add(self.held.len() as u64))
     }
 }
 
-impl Files {
+impl BufferedFiles {
     pub fn close(&mut self, open: OpenId) {
         self.closed.push(open);
     }
@@ -53,7 +53,7 @@ impl Files {
         let next = match &operation {
             FileOp::On(file, OpenOp::Write { offset, bytes }) => {
                 let offset = offset.map(|offset| offset.saturating_add(bytes.len() as u64));
-                Some(Run { file: *file, offset, held: Vec::new() })
+                Some(WriteBatch { file: *file, offset, held: Vec::new() })
             }
             _ => None,
         };
@@ -63,7 +63,7 @@ impl Files {
     }
 
     /// After a failure here the call fails, whatever the guest makes of it, and so is rolled back.
-    pub async fn settle(&mut self, link: &Link) -> Result<(), Failure> {
+    pub async fn flush_writes(&mut self, link: &Link) -> Result<(), Failure> {
         _ = self.flush(link).await;
         if self.has_lost_a_write {
             Err(Failure::failed("a write to one of its files failed"))
@@ -73,7 +73,8 @@ impl Files {
     }
 
     async fn flush(&mut self, link: &Link) -> Result<(), FileError> {
-        let Some(Run { file, offset, held }) = self.run.take().filter(|run| !run.held.is_empty()) else {
+        let Some(WriteBatch { file, offset, held }) = self.run.take().filter(|run| !run.held.is_empty())
+        else {
             return Ok(());
         };
         let sent =

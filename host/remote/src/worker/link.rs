@@ -14,12 +14,12 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use crate::broker::{Broker, Unanswered};
-use crate::wire::{self, Answer, Ask, BEAT, Claimed, Done, SILENT_BEATS};
+use crate::broker::{Broker, RequestError};
+use crate::wire::{self, Answer, Ask, Claimed, Done, HEARTBEAT, MISSED_HEARTBEATS};
 
 /// Most calls have ended by then, and need no beat.
-const FIRST_BEAT: Duration = Duration::from_millis(50);
-const BEATS_FOR_AN_ANSWER: u32 = 4;
+const FIRST_HEARTBEAT: Duration = Duration::from_millis(50);
+const HEARTBEATS_FOR_AN_ANSWER: u32 = 4;
 
 pub struct Link {
     pub broker: Arc<Broker>,
@@ -72,7 +72,7 @@ impl Link {
             () = self.over.cancelled() => {}
             answer = self.broker.request(&self.subject, ask, None) => match answer {
                 Ok(answer) => return Ok(answer),
-                Err(Unanswered::Refused(failure)) => return Err(failure),
+                Err(RequestError::Refused(failure)) => return Err(failure),
                 Err(_) => {}
             },
             () = reconnection(&self.broker) => {}
@@ -85,24 +85,28 @@ impl Link {
     /// Until the attempt is over, shows the broker and the origin that it goes on, and hears of a cancel.
     pub async fn beat(&self, ticket: &Message) {
         let beating = async {
-            sleep(FIRST_BEAT).await;
-            let mut silent_beats = 0;
-            while silent_beats <= SILENT_BEATS {
+            sleep(FIRST_HEARTBEAT).await;
+            let mut missed_heartbeats = 0;
+            while missed_heartbeats <= MISSED_HEARTBEATS {
                 let sent = Instant::now();
                 _ = ticket.ack_with(AckKind::Progress).await;
                 let Ok(beat) = wire::encode(&Ask::Beat { logs: self.take_logs() }) else { break };
-                match self.broker.request(&self.subject, beat, Some(BEAT * BEATS_FOR_AN_ANSWER)).await {
+                match self
+                    .broker
+                    .request(&self.subject, beat, Some(HEARTBEAT * HEARTBEATS_FOR_AN_ANSWER))
+                    .await
+                {
                     Ok(answer) => {
                         let now = wire::decode(&answer).unwrap_or_default();
                         self.origins_connections
                             .send_if_modified(|known| std::mem::replace(known, now) != now);
-                        silent_beats = 0;
+                        missed_heartbeats = 0;
                     }
-                    Err(Unanswered::Gone) => break,
+                    Err(RequestError::Gone) => break,
                     Err(_) => {
-                        silent_beats += (sent.elapsed().as_millis() / BEAT.as_millis())
-                            .clamp(1, BEATS_FOR_AN_ANSWER.into());
-                        sleep_until(sent + BEAT).await;
+                        missed_heartbeats += (sent.elapsed().as_millis() / HEARTBEAT.as_millis())
+                            .clamp(1, HEARTBEATS_FOR_AN_ANSWER.into());
+                        sleep_until(sent + HEARTBEAT).await;
                     }
                 }
             }
@@ -125,7 +129,7 @@ fn reconnection(broker: &Broker) -> impl Future<Output = ()> {
     let connections = broker.connections();
     async move {
         while broker.connections() == connections {
-            sleep(BEAT / 2).await;
+            sleep(HEARTBEAT / 2).await;
         }
     }
 }

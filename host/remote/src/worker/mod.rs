@@ -24,22 +24,22 @@ use tokio_util::sync::CancellationToken;
 
 use self::components::Components;
 use self::link::Link;
-use self::relay::Faraway;
+use self::relay::OriginProxy;
 use crate::Settings;
-use crate::broker::{ASKS, Broker, PROMPTLY, Unanswered};
-use crate::wire::{self, Ask, BEAT, Claim, Claimed, Clocks, Done, Job};
+use crate::broker::{ASKS, Broker, REPLY_TIMEOUT, RequestError};
+use crate::wire::{self, Ask, Claim, Claimed, Clocks, Done, HEARTBEAT, Job};
 
 /// One request for tickets stays open this long. One that a restart of the broker lost is made again.
 const PULL_TIME: Duration = Duration::from_secs(2);
 const HAND_BACK_DELAY: Duration = Duration::from_secs(1);
 
 pub struct Worker {
-    shop: Arc<Shop>,
+    runner: Arc<CallRunner>,
     service: Service,
     slots: Arc<Semaphore>,
 }
 
-struct Shop {
+struct CallRunner {
     name: String,
     broker: Arc<Broker>,
     components: Components,
@@ -61,95 +61,100 @@ impl Worker {
         let service = broker.announce(&name, slots).await?;
         // Only a broker that lets it write to origins says that there is none here. By then it knows of the worker too.
         if !matches!(
-            broker.request(&format!("{ASKS}.0.0"), Bytes::new(), Some(PROMPTLY * 3)).await,
-            Err(Unanswered::Absent)
+            broker.request(&format!("{ASKS}.0.0"), Bytes::new(), Some(REPLY_TIMEOUT * 3)).await,
+            Err(RequestError::Absent)
         ) {
             return Err(broker
-                .trouble("it passes on no claims")
+                .error("it passes on no claims")
                 .remedy(format!("let this NATS user publish to {ASKS}.>")));
         }
-        let shop = Shop {
+        let runner = CallRunner {
             name,
             broker,
             components: Components::new(sandbox),
             silent: Mutex::default(),
             closed: CancellationToken::new(),
         };
-        Ok(Self { shop: Arc::new(shop), service, slots: Arc::new(Semaphore::new(slots as usize)) })
+        Ok(Self { runner: Arc::new(runner), service, slots: Arc::new(Semaphore::new(slots as usize)) })
     }
 
     /// Its address, with no password.
     pub fn broker(&self) -> &str {
-        &self.shop.broker.address
+        &self.runner.broker.address
     }
 
-    /// Works until `stop`, then gives its calls `drain` to end. `warn` hears of each new trouble with the broker.
+    /// Works until `stop`, then gives its calls `drain` to end. `warn` hears of each new problem with the broker.
     pub async fn run(self, stop: CancellationToken, drain: Duration, warn: impl Fn(&str)) {
-        let (mut calls, mut trouble) = (JoinSet::new(), None);
+        let (mut calls, mut last_error) = (JoinSet::new(), None);
         while let Some(pulled) = stop.run_until_cancelled(self.pull(&mut calls)).await {
             while calls.try_join_next().is_some() {}
             let now = pulled.err();
             if let Some(failure) = &now {
-                trouble.is_none().then(|| warn(&format!("{}; trying again", failure.message)));
-                stop.run_until_cancelled(async { (sleep(BEAT / 2).await, self.shop.broker.mend().await) })
-                    .await;
+                last_error.is_none().then(|| warn(&format!("{}; trying again", failure.message)));
+                stop.run_until_cancelled(async {
+                    (sleep(HEARTBEAT / 2).await, self.runner.broker.reprovision().await)
+                })
+                .await;
             }
-            trouble = now;
+            last_error = now;
         }
         _ = self.service.stop().await;
         _ = timeout(drain, async { while calls.join_next().await.is_some() {} }).await;
-        self.shop.closed.cancel();
-        _ = timeout(PROMPTLY, async { (calls.join_all().await, self.shop.broker.client.flush().await) })
-            .await;
+        self.runner.closed.cancel();
+        _ = timeout(REPLY_TIMEOUT, async {
+            (calls.join_all().await, self.runner.broker.client.flush().await)
+        })
+        .await;
     }
 
     /// Asks for a ticket for each free slot, and starts the calls.
     async fn pull(&self, calls: &mut JoinSet<()>) -> Result<(), Failure> {
-        let broker = &self.shop.broker;
+        let broker = &self.runner.broker;
         let mut free = vec![self.slots.clone().acquire_owned().await.map_err(Failure::bug)?];
         free.extend(std::iter::from_fn(|| self.slots.clone().try_acquire_owned().ok()));
         broker.check()?;
         let tickets = broker.queue.batch().max_messages(free.len()).expires(PULL_TIME).messages().await;
-        let mut tickets = tickets.map_err(|error| broker.trouble(error))?;
+        let mut tickets = tickets.map_err(|error| broker.error(error))?;
         let taking = async {
             while let Some((ticket, slot)) = tickets.next().await.zip(free.pop()) {
-                calls.spawn(self.shop.clone().take(ticket.map_err(|error| broker.trouble(error))?, slot));
+                calls.spawn(self.runner.clone().take(ticket.map_err(|error| broker.error(error))?, slot));
             }
             Ok(())
         };
-        timeout(PULL_TIME + BEAT * 2, taking)
+        timeout(PULL_TIME + HEARTBEAT * 2, taking)
             .await
-            .unwrap_or_else(|_| Err(broker.trouble("its queue does not answer")))
+            .unwrap_or_else(|_| Err(broker.error("its queue does not answer")))
     }
 }
 
-impl Shop {
+impl CallRunner {
     async fn take(self: Arc<Self>, ticket: Message, slot: OwnedSemaphorePermit) {
-        let verdict = match self.closed.run_until_cancelled(self.claim(&ticket)).await {
+        let ack = match self.closed.run_until_cancelled(self.claim(&ticket)).await {
             Some(Ok(Some(claimed))) => self.work(claimed, &ticket, slot).await,
             // An origin that still wants it done posts the ticket again.
             Some(Err(_)) => AckKind::Ack,
             Some(Ok(None)) | None => AckKind::Nak(Some(HAND_BACK_DELAY)),
         };
         // Unheard, the broker delivers it again by itself.
-        _ = ticket.ack_with(verdict).await;
+        _ = ticket.ack_with(ack).await;
     }
 
-    async fn claim(&self, ticket: &Message) -> Result<Option<Claimed>, Unanswered> {
+    async fn claim(&self, ticket: &Message) -> Result<Option<Claimed>, RequestError> {
         let subject = str::from_utf8(&ticket.payload).ok().filter(|subject| is_an_origins(subject));
-        let (subject, (origin, _)) =
-            subject.and_then(|subject| Some((subject, subject.rsplit_once('.')?))).ok_or(Unanswered::Gone)?;
-        if self.silent.lock().get(origin).is_some_and(|since| since.elapsed() < PROMPTLY) {
-            return Err(Unanswered::Silence);
+        let (subject, (origin, _)) = subject
+            .and_then(|subject| Some((subject, subject.rsplit_once('.')?)))
+            .ok_or(RequestError::Gone)?;
+        if self.silent.lock().get(origin).is_some_and(|since| since.elapsed() < REPLY_TIMEOUT) {
+            return Err(RequestError::Silence);
         }
-        let claim = wire::encode(&Claim { worker: self.name.clone() }).map_err(Unanswered::Refused)?;
-        let answer = self.broker.request(subject, claim, Some(PROMPTLY)).await;
-        if let Err(Unanswered::Silence) = answer {
+        let claim = wire::encode(&Claim { worker: self.name.clone() }).map_err(RequestError::Refused)?;
+        let answer = self.broker.request(subject, claim, Some(REPLY_TIMEOUT)).await;
+        if let Err(RequestError::Silence) = answer {
             let mut silent = self.silent.lock();
-            silent.retain(|_, since| since.elapsed() < PROMPTLY);
+            silent.retain(|_, since| since.elapsed() < REPLY_TIMEOUT);
             silent.insert(origin.into(), Instant::now());
         }
-        let claimed: Option<Claimed> = wire::decode(&answer?).map_err(Unanswered::Refused)?;
+        let claimed: Option<Claimed> = wire::decode(&answer?).map_err(RequestError::Refused)?;
         Ok(claimed.filter(|claimed| is_an_origins(&claimed.subject)))
     }
 
@@ -171,7 +176,7 @@ impl Shop {
         if is_accepted {
             return AckKind::Ack;
         } else if let Ok(giving_up) = wire::encode(&Ask::GiveUp) {
-            _ = self.broker.request(&link.subject, giving_up, Some(BEAT)).await;
+            _ = self.broker.request(&link.subject, giving_up, Some(HEARTBEAT)).await;
         }
         AckKind::Nak(None)
     }
@@ -188,14 +193,14 @@ impl Shop {
                 false => IoRecorder::recording(seed),
             })
         });
-        let origin = Faraway::new(link);
+        let origin = OriginProxy::new(link);
         let call = Call {
             params: job.params,
             prompt: job.prompt,
             grant: Arc::new(job.terms.into()),
             bounds: Arc::new(CallEnv {
                 tape: tape.clone(),
-                relay: Some(origin.doors()),
+                relay: Some(origin.relay()),
                 ..CallEnv::default()
             }),
             services: Some(origin.clone()),
@@ -211,7 +216,7 @@ impl Shop {
             None => Failure::cancelled().into(),
         };
         let result = match result {
-            Ok(output) => origin.settle().await.map(|()| output).map_err(|lost| {
+            Ok(output) => origin.flush_writes().await.map(|()| output).map_err(|lost| {
                 report.touched.refusals.extend(link.trail.take().refusals);
                 report.touched.refusals.last().cloned().unwrap_or(lost)
             }),

@@ -14,45 +14,45 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 
-use super::files::Files;
+use super::files::BufferedFiles;
 use super::link::Link;
 use crate::wire::{self, Ask, Pieces, Sending, StreamId, Want};
 
 #[derive(Clone)]
-pub struct Faraway {
+pub struct OriginProxy {
     link: Arc<Link>,
-    files: Arc<Mutex<Files>>,
+    files: Arc<Mutex<BufferedFiles>>,
     tasks: Handle,
 }
 
 /// One of the origin's streams. Dropped before its end, it has the origin drop that too.
-struct Held {
-    origin: Faraway,
+struct RemoteStream {
+    origin: OriginProxy,
     id: Option<StreamId>,
 }
 
-impl Faraway {
+impl OriginProxy {
     pub fn new(link: &Arc<Link>) -> Arc<Self> {
         Arc::new(Self { link: link.clone(), files: Arc::default(), tasks: Handle::current() })
     }
 
-    pub fn doors(self: &Arc<Self>) -> Relay {
+    pub fn relay(self: &Arc<Self>) -> Relay {
         let (link, trail) = (self.link.clone(), self.link.trail.clone());
         Relay { files: self.clone(), web: self.clone(), trail, log: Arc::new(move |bytes| link.log(bytes)) }
     }
 
     /// Sends the writes that are held back. It fails if any write was lost.
-    pub async fn settle(&self) -> Result<(), Failure> {
+    pub async fn flush_writes(&self) -> Result<(), Failure> {
         // In a task, since a guest may drop the request that waits for this.
         let own = self.clone();
         self.tasks
-            .spawn(async move { own.files.lock().await.settle(&own.link).await })
+            .spawn(async move { own.files.lock().await.flush_writes(&own.link).await })
             .await
             .map_err(Failure::bug)?
     }
 
     async fn ask<T: DeserializeOwned>(&self, want: Want) -> Result<T, Failure> {
-        self.settle().await?;
+        self.flush_writes().await?;
         self.link.ask(Ask::Outside(want)).await
     }
 
@@ -70,12 +70,12 @@ impl Faraway {
         self.block_on(|own| async move { own.ask(want).await })?.ok()
     }
 
-    fn hold(&self, id: StreamId) -> Held {
-        Held { origin: self.clone(), id: Some(id) }
+    fn hold(&self, id: StreamId) -> RemoteStream {
+        RemoteStream { origin: self.clone(), id: Some(id) }
     }
 }
 
-impl Drop for Held {
+impl Drop for RemoteStream {
     fn drop(&mut self) {
         if let Some(id) = self.id {
             let origin = self.origin.clone();
@@ -84,7 +84,7 @@ impl Drop for Held {
     }
 }
 
-impl FileDoor for Faraway {
+impl FileDoor for OriginProxy {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError> {
         if self.files.try_lock().is_ok_and(|mut files| files.hold(&operation)) {
             return Ok(FileAnswer::Done);
@@ -103,7 +103,7 @@ impl FileDoor for Faraway {
 }
 
 #[async_trait]
-impl WebDoor for Faraway {
+impl WebDoor for OriginProxy {
     async fn send(self: Arc<Self>, request: http::Request<Body>) -> Result<http::Response<Body>, Failure> {
         let (head, mut body) = request.into_parts();
         let headers = wire::write_headers(&head.headers);
@@ -132,7 +132,7 @@ impl WebDoor for Faraway {
 }
 
 #[async_trait]
-impl Services for Faraway {
+impl Services for OriginProxy {
     fn own_name(&self) -> String {
         self.wait_for(Want::OwnName).unwrap_or_default()
     }
@@ -142,7 +142,7 @@ impl Services for Faraway {
     }
 
     fn ask_model(&self, request: Request) -> Completion {
-        let held = Held { origin: self.clone(), id: None };
+        let held = RemoteStream { origin: self.clone(), id: None };
         let batches = stream::try_unfold((Want::Model(request), held), |(want, mut held)| async move {
             let (id, pieces): Pieces =
                 held.origin.ask(want).await.map_err(|failure| ModelError::Failed(failure.message))?;

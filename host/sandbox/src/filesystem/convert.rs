@@ -1,4 +1,4 @@
-//! Between the file door's types and WASI's.
+//! Between Neo's file types and WASI's.
 
 use std::time::{Duration, SystemTime};
 

@@ -16,15 +16,15 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
 
 use self::convert::{error_code, times};
-use self::streams::{FileInput, FileOutput, Opened};
+use self::streams::{FileInput, FileOutput, OpenFile};
 
 enum Handle {
     Folder(Arc<str>),
-    File(Arc<Opened>),
+    File(Arc<OpenFile>),
 }
 
 struct Listing {
-    opened: Opened,
+    opened: OpenFile,
     ahead: std::vec::IntoIter<(String, FileKind)>,
 }
 
@@ -61,7 +61,7 @@ impl Filesystem<'_> {
         Ok(self.table.get(&recast(fd))?)
     }
 
-    fn file(&self, fd: &Fd) -> FsResult<&Arc<Opened>> {
+    fn file(&self, fd: &Fd) -> FsResult<&Arc<OpenFile>> {
         match self.handle(fd)? {
             Handle::File(file) => Ok(file),
             Handle::Folder(_) => Err(ErrorCode::IsDirectory.into()),
@@ -87,9 +87,11 @@ impl Filesystem<'_> {
         }
     }
 
-    fn opened(&self, answer: FileAnswer) -> FsResult<Opened> {
+    fn opened(&self, answer: FileAnswer) -> FsResult<OpenFile> {
         match answer {
-            FileAnswer::Opened { id, is_writable } => Ok(Opened { door: self.door.clone(), id, is_writable }),
+            FileAnswer::Opened { id, is_writable } => {
+                Ok(OpenFile { door: self.door.clone(), id, is_writable })
+            }
             _ => Err(ErrorCode::Io.into()),
         }
     }

@@ -13,13 +13,13 @@ use super::convert::error_code;
 const WRITE_BYTES: usize = 256 * neo_protocol::limits::KIB;
 
 /// A file or a listing. Dropping it closes it.
-pub(super) struct Opened {
+pub(super) struct OpenFile {
     pub door: Arc<dyn FileDoor>,
     pub id: OpenId,
     pub is_writable: bool,
 }
 
-impl Opened {
+impl OpenFile {
     pub fn apply(&self, operation: OpenOp) -> Result<FileAnswer, ErrorCode> {
         self.door.apply(FileOp::On(self.id, operation)).map_err(error_code)
     }
@@ -32,19 +32,19 @@ impl Opened {
     }
 }
 
-impl Drop for Opened {
+impl Drop for OpenFile {
     fn drop(&mut self) {
         self.door.close(self.id);
     }
 }
 
 pub(super) struct FileInput {
-    pub file: Arc<Opened>,
+    pub file: Arc<OpenFile>,
     pub offset: u64,
 }
 
 pub(super) struct FileOutput {
-    pub file: Arc<Opened>,
+    pub file: Arc<OpenFile>,
     /// `None` appends.
     pub offset: Option<u64>,
 }

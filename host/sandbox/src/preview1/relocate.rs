@@ -7,6 +7,7 @@
 use std::borrow::Cow;
 use std::convert::Infallible;
 
+use wasi_preview1_component_adapter_provider::WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as ADAPTER_NAME;
 use wasm_encoder::reencode::{self, Reencode, utils};
 use wasm_encoder::{
     CodeSection, ConstExpr, DataSection, ExportKind, ExportSection, Function, FunctionSection,
@@ -56,11 +57,7 @@ impl Relocation {
                 Payload::ImportSection(imports) => {
                     for import in imports.into_imports() {
                         match import? {
-                            wasmparser::Import {
-                                module: super::ADAPTER_NAME,
-                                name,
-                                ty: TypeRef::Func(kind),
-                            } => {
+                            wasmparser::Import { module: ADAPTER_NAME, name, ty: TypeRef::Func(kind) } => {
                                 plan.imports.push((name.to_owned(), kind));
                             }
                             _ => return Ok(None),

@@ -9,7 +9,7 @@ use wasmtime::component::{HasSelf, Linker};
 
 use self::bindings::neo::bundled::backstage;
 use crate::capabilities::Reply;
-use crate::state::State;
+use crate::state::InstanceState;
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -20,12 +20,12 @@ mod bindings {
     });
 }
 
-pub(crate) fn add_to_linker(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+pub(crate) fn add_to_linker(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
     backstage::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
-impl State {
-    fn for_the_bundled(&self) -> Result<Arc<dyn Services>, Failure> {
+impl InstanceState {
+    fn bundled_services(&self) -> Result<Arc<dyn Services>, Failure> {
         match self.capabilities.grant.is_bundled() {
             true => self.services(),
             false => Err(Failure::denied("only bundled neuros may use neo:bundled")),
@@ -33,70 +33,79 @@ impl State {
     }
 
     /// The call's clock stops meanwhile, since Neo may be waiting for a person or for a draft's tests.
-    async fn backstage<T, F: Future<Output = Result<T, Failure>>>(
+    async fn with_internal_api<T, F: Future<Output = Result<T, Failure>>>(
         &mut self,
         capability: Capability,
         work: impl FnOnce(Arc<dyn InternalApi>) -> F,
     ) -> Reply<T> {
-        let services = self.for_the_bundled().and(self.granted(capability));
-        let backstage = services.and_then(|services| {
+        let services = self.bundled_services().and(self.granted(capability));
+        let api = services.and_then(|services| {
             services.backstage().ok_or_else(|| Failure::denied("a worker has no neo:bundled"))
         });
-        let result = self.clock.stopped_for(async { work(backstage?).await }).await;
+        let result = self.clock.stopped_for(async { work(api?).await }).await;
         self.reply(result)
     }
 }
 
-impl backstage::Host for State {
+impl backstage::Host for InstanceState {
     async fn own_name(&mut self) -> Reply<String> {
-        self.reply(self.for_the_bundled().map(|services| services.own_name()))
+        self.reply(self.bundled_services().map(|services| services.own_name()))
     }
 
     async fn variable_names(&mut self, prefix: String) -> Reply<Vec<String>> {
-        self.backstage(Capability::Conversation, |neo| async move { neo.variable_names(prefix).await }).await
-    }
-
-    async fn workspace(&mut self) -> Reply<String> {
-        self.backstage(Capability::Conversation, |neo| async move { Ok(neo.workspace()) }).await
-    }
-
-    async fn project(&mut self) -> Reply<Option<String>> {
-        self.backstage(Capability::Conversation, |neo| async move { Ok(neo.project()) }).await
-    }
-
-    async fn choose_project(&mut self, folder: Option<String>) -> Reply<()> {
-        self.backstage(Capability::Conversation, |neo| async move { neo.choose_project(folder).await }).await
-    }
-
-    async fn search_neuros(&mut self, query: String) -> Reply<String> {
-        self.backstage(
+        self.with_internal_api(
             Capability::Conversation,
-            |neo| async move { Ok(neo.search_neuros(&query).to_string()) },
+            |neo| async move { neo.variable_names(prefix).await },
         )
         .await
     }
 
+    async fn workspace(&mut self) -> Reply<String> {
+        self.with_internal_api(Capability::Conversation, |neo| async move { Ok(neo.workspace()) }).await
+    }
+
+    async fn project(&mut self) -> Reply<Option<String>> {
+        self.with_internal_api(Capability::Conversation, |neo| async move { Ok(neo.project()) }).await
+    }
+
+    async fn choose_project(&mut self, folder: Option<String>) -> Reply<()> {
+        self.with_internal_api(
+            Capability::Conversation,
+            |neo| async move { neo.choose_project(folder).await },
+        )
+        .await
+    }
+
+    async fn search_neuros(&mut self, query: String) -> Reply<String> {
+        self.with_internal_api(Capability::Conversation, |neo| async move {
+            Ok(neo.search_neuros(&query).to_string())
+        })
+        .await
+    }
+
     async fn todos(&mut self, replacement: Option<String>) -> Reply<String> {
-        self.backstage(Capability::Conversation, |neo| async move {
+        self.with_internal_api(Capability::Conversation, |neo| async move {
             Ok(neo.todos(replacement).await?.to_string())
         })
         .await
     }
 
     async fn delegate(&mut self, tasks: Vec<String>, read_only: bool) -> Reply<()> {
-        self.backstage(Capability::Agents, |neo| async move { neo.delegate(tasks, read_only) }).await
+        self.with_internal_api(Capability::Agents, |neo| async move { neo.delegate(tasks, read_only) }).await
     }
 
     async fn try_draft(&mut self, draft: DraftFiles) -> Reply<String> {
-        self.backstage(Capability::Drafts, |neo| async move { Ok(neo.try_draft(draft).await?.to_string()) })
-            .await
+        self.with_internal_api(Capability::Drafts, |neo| async move {
+            Ok(neo.try_draft(draft).await?.to_string())
+        })
+        .await
     }
 
     async fn load_neuro(&mut self, name: String) -> Reply<DraftFiles> {
-        self.backstage(Capability::Drafts, |neo| async move { neo.load_neuro(name).await }).await
+        self.with_internal_api(Capability::Drafts, |neo| async move { neo.load_neuro(name).await }).await
     }
 
     async fn save_neuro(&mut self, draft: DraftFiles) -> Reply<String> {
-        self.backstage(Capability::Drafts, |neo| async move { neo.save_neuro(draft).await }).await
+        self.with_internal_api(Capability::Drafts, |neo| async move { neo.save_neuro(draft).await }).await
     }
 }

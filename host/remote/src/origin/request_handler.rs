@@ -17,7 +17,7 @@ use neo_workspace::Desk;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use super::blocking;
+use super::blocking::blocking;
 use crate::wire::{self, Headers, Pieces, Sending, StreamId, Want, encode, garbled};
 
 const PIECES_AT_ONCE: usize = 64;
@@ -36,7 +36,7 @@ const CONNECTION_HEADERS: [&str; 9] = [
 
 type Chunk = Result<Option<Bytes>, Failure>;
 
-pub struct Counter<'a> {
+pub struct RequestHandler<'a> {
     call: &'a Call,
     trail: &'a AccessLog,
     desk: Arc<Desk>,
@@ -60,7 +60,7 @@ struct Exchange {
     wants: mpsc::Receiver<oneshot::Sender<Chunk>>,
 }
 
-impl<'a> Counter<'a> {
+impl<'a> RequestHandler<'a> {
     pub fn new(call: &'a Call, trail: &'a Arc<AccessLog>, pools: &Arc<Pools>) -> Result<Self, Failure> {
         Ok(Self {
             call,

@@ -1,4 +1,4 @@
-//! Names the way that a call ended.
+//! Turns the way that a call ended into its output or its failure.
 
 use neo_policy::Limits;
 use neo_policy::sandbox::Report;
@@ -8,21 +8,23 @@ use wasmtime::component::ResourceTableError;
 use wasmtime_wasi::I32Exit;
 
 use crate::bindings::neo::skill::types as wit;
-use crate::entry::Returned;
 
-pub(crate) enum End {
+/// The outer error is a trap. The inner one is the guest's own.
+pub(crate) type Returned = wasmtime::Result<Result<String, Failure>>;
+
+pub(crate) enum CallEnd {
     Returned(Returned),
     TimedOut,
     Cancelled,
 }
 
-pub(crate) fn of(end: End, report: &Report, budget: &Limits) -> Result<String, Failure> {
+pub(crate) fn of(end: CallEnd, report: &Report, budget: &Limits) -> Result<String, Failure> {
     let failure = match end {
-        End::Returned(Ok(Ok(output))) => return Ok(output),
-        End::Returned(Ok(Err(failure))) => failure,
-        End::Returned(Err(error)) => from_error(&error, &report.logs, budget),
-        End::Cancelled => Failure::cancelled(),
-        End::TimedOut => Failure::new(
+        CallEnd::Returned(Ok(Ok(output))) => return Ok(output),
+        CallEnd::Returned(Ok(Err(failure))) => failure,
+        CallEnd::Returned(Err(error)) => from_error(&error, &report.logs, budget),
+        CallEnd::Cancelled => Failure::cancelled(),
+        CallEnd::TimedOut => Failure::new(
             FailureKind::Timeout,
             format!("it ran for longer than its {}", budget.timeout_text()),
         )
@@ -62,7 +64,7 @@ pub(crate) fn from_guest(failure: &wit::Failure) -> Failure {
 pub(crate) fn from_exit(stdout: &str, logs: &str) -> Failure {
     let said = json::parse(stdout).unwrap_or_default();
     let Some(message) = said["message"].as_str() else {
-        return Failure::failed(format!("it exited with an error{}", last_words(logs)));
+        return Failure::failed(format!("it exited with an error{}", log_tail(logs)));
     };
     let kind = if said["error"] == "invalid-input" { FailureKind::InvalidInput } else { FailureKind::Failed };
     Failure::new(kind, text::shorten(message, limits::FAILURE_MESSAGE_CHARS))
@@ -75,10 +77,10 @@ fn from_error(error: &wasmtime::Error, logs: &str, budget: &Limits) -> Failure {
     if let Some(I32Exit(status)) = error.downcast_ref() {
         return Failure::failed(format!(
             "it exited with status {status} instead of returning{}",
-            last_words(logs)
+            log_tail(logs)
         ));
     }
-    let trap = |what: &str| Failure::new(FailureKind::Trap, format!("{what}{}", last_words(logs)));
+    let trap = |what: &str| Failure::new(FailureKind::Trap, format!("{what}{}", log_tail(logs)));
     match error.downcast_ref() {
         Some(Trap::OutOfFuel) => {
             Failure::new(FailureKind::OutOfFuel, format!("it used up its {} fuel", budget.fuel))
@@ -110,7 +112,7 @@ fn host_limit(error: &wasmtime::Error) -> Option<Failure> {
 }
 
 /// The end of the log, where a panic's message is.
-fn last_words(logs: &str) -> String {
+fn log_tail(logs: &str) -> String {
     // Go's stack comes after its panic's message.
     let logs = logs
         .lines()

@@ -4,39 +4,26 @@ use neo_protocol::model::{Answer, Payload, Piece, Request, ToolCall, Usage};
 use neo_protocol::{limits, random_hex};
 use serde_json::Value;
 
-use crate::complaint::Complaint;
-use crate::think::{self, Think};
+use crate::error::AttemptError;
+use crate::fields::words;
+use crate::think::{self, ThinkSplitter};
 
 /// Each chunk of a call is matched against all of them.
 const TOOL_CALLS: usize = 1_000;
 const TOOL_CALL_MARKS: [&str; 4] = ["<tool_call>", "[TOOL_CALLS]", "<function=", "<|python_tag|>"];
 
-/// Why there is no answer. The texts read on from "the model server".
-pub(crate) enum Trouble {
-    Complaint(Box<Complaint>),
-    /// Another try may go better.
-    Passing(String),
-    Lasting(String),
-}
-
-impl From<Complaint> for Trouble {
-    fn from(complaint: Complaint) -> Self {
-        Self::Complaint(Box::new(complaint))
-    }
-}
-
 #[derive(PartialEq)]
-pub(crate) enum Ending {
+pub(crate) enum FinishReason {
     Whole,
     OutOfTokens,
     BrokenOff(String),
 }
 
 #[derive(Default)]
-pub(crate) struct Assembly {
+pub(crate) struct ResponseBuilder {
     /// Some frame was in the expected format.
     pub began: bool,
-    pub ending: Option<Ending>,
+    pub finish_reason: Option<FinishReason>,
     pub usage: Option<Usage>,
     /// Each with the index that its server gave it.
     pub calls: Vec<(Option<u64>, ToolCall)>,
@@ -44,13 +31,13 @@ pub(crate) struct Assembly {
     pub payload: Value,
     pieces: Vec<Piece>,
     text: String,
-    think: Think,
+    think: ThinkSplitter,
     bytes: usize,
 }
 
-impl Assembly {
+impl ResponseBuilder {
     pub fn new(starts_thinking: bool) -> Self {
-        Self { think: Think::new(starts_thinking), ..Self::default() }
+        Self { think: ThinkSplitter::new(starts_thinking), ..Self::default() }
     }
 
     pub fn text(&mut self, text: &str) {
@@ -86,10 +73,10 @@ impl Assembly {
     }
 
     /// What has come since the last time.
-    pub fn take(&mut self) -> Result<Vec<Piece>, Trouble> {
+    pub fn take(&mut self) -> Result<Vec<Piece>, AttemptError> {
         if self.bytes > limits::MODEL_ANSWER_BYTES || self.calls.len() > TOOL_CALLS {
             let limit = limits::size(limits::MODEL_ANSWER_BYTES);
-            return Err(Trouble::Lasting(format!(
+            return Err(AttemptError::Fatal(format!(
                 "sent an answer of more than {limit} or {TOOL_CALLS} tool calls"
             )));
         }
@@ -102,27 +89,27 @@ impl Assembly {
     }
 
     /// The last pieces. Calls count only now, so half of one never leaves this crate.
-    pub fn finish(mut self, model: &str, request: &Request) -> Result<Vec<Piece>, Trouble> {
+    pub fn finish(mut self, model: &str, request: &Request) -> Result<Vec<Piece>, AttemptError> {
         self.pieces.extend(self.think.finish());
-        match self.ending.take() {
-            None => return Err(Trouble::Passing("stopped before the answer was finished".into())),
-            Some(Ending::OutOfTokens) if !self.calls.is_empty() => {
-                return Err(Trouble::Lasting(
+        match self.finish_reason.take() {
+            None => return Err(AttemptError::Retryable("stopped before the answer was finished".into())),
+            Some(FinishReason::OutOfTokens) if !self.calls.is_empty() => {
+                return Err(AttemptError::Fatal(
                     "ran out of tokens in the middle of a tool call; ask for less at once, or raise the model's `max_output`".into(),
                 ));
             }
-            Some(Ending::OutOfTokens) if !request.may_be_cut || request.schema.is_some() => {
-                return Err(Trouble::Lasting(
+            Some(FinishReason::OutOfTokens) if !request.may_be_cut || request.schema.is_some() => {
+                return Err(AttemptError::Fatal(
                     "ran out of tokens before the answer was finished; ask for less at once, or raise the model's `max_output`".into(),
                 ));
             }
-            Some(Ending::OutOfTokens) => {
+            Some(FinishReason::OutOfTokens) => {
                 self.pieces.push(Piece::Text("\n\n[The model ran out of tokens here.]".into()))
             }
-            Some(Ending::BrokenOff(reason)) => {
-                return Err(Trouble::Lasting(format!("broke off the answer: {reason}")));
+            Some(FinishReason::BrokenOff(reason)) => {
+                return Err(AttemptError::Fatal(format!("broke off the answer: {reason}")));
             }
-            Some(Ending::Whole) => {}
+            Some(FinishReason::Whole) => {}
         }
         let mut pieces = self.take()?;
         if let Some(after) = think::after_a_lone_close(&self.text) {
@@ -147,8 +134,10 @@ impl Assembly {
             }
             if call.id.is_empty() || tool_calls.iter().any(|earlier| earlier.id == call.id) {
                 // Nine letters and digits, which is all that Mistral takes.
-                call.id =
-                    format!("n{}", random_hex::<4>().map_err(|failure| Trouble::Lasting(failure.message))?);
+                call.id = format!(
+                    "n{}",
+                    random_hex::<4>().map_err(|failure| AttemptError::Fatal(failure.message))?
+                );
             }
             tool_calls.push(call);
         }
@@ -157,17 +146,4 @@ impl Assembly {
         pieces.push(Piece::Done(Answer { text: self.text, tool_calls, usage: self.usage, payload }));
         Ok(pieces)
     }
-}
-
-pub(crate) fn words(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(crate) fn count(value: &Value) -> u64 {
-    // Sums of these must not overflow.
-    value.as_u64().unwrap_or(0).min(u32::MAX.into())
-}
-
-pub(crate) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -1,4 +1,4 @@
-//! A guest's clocks and random bytes, taken down on a tape or played from one.
+//! A guest's clocks and random bytes, recorded or replayed.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,17 +11,21 @@ use neo_protocol::Failure;
 use parking_lot::Mutex;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
-pub(crate) fn connect(wasi: &mut WasiCtxBuilder, tape: &Arc<IoRecorder>) -> Result<(), Failure> {
+pub(crate) fn connect(wasi: &mut WasiCtxBuilder, recorder: &Arc<IoRecorder>) -> Result<(), Failure> {
     let mut seed = [0; 32];
-    tape.with(|reel| hex::decode_to_slice(&reel.seed, &mut seed))
+    recorder
+        .with(|io| hex::decode_to_slice(&io.seed, &mut seed))
         .map_err(|_| Failure::invalid_input("`seed` must be 64 hex digits"))?;
     let mut secure = ChaCha20Rng::from_seed(seed);
     wasi.insecure_random_seed(u128::from(secure.next_u64()) << 64 | u128::from(secure.next_u64()));
     wasi.insecure_random(ChaCha20Rng::from_rng(&mut secure)).secure_random(secure);
-    let clock =
-        |readings, start| Clock { tape: tape.clone(), readings, last: Mutex::new((start, Instant::now())) };
-    wasi.monotonic_clock(clock(|reel| &mut reel.monotonic_clock, 0))
-        .wall_clock(clock(|reel| &mut reel.wall_clock, wall_time()));
+    let clock = |readings, start| RecordedClock {
+        recorder: recorder.clone(),
+        readings,
+        last: Mutex::new((start, Instant::now())),
+    };
+    wasi.monotonic_clock(clock(|io| &mut io.monotonic_clock, 0))
+        .wall_clock(clock(|io| &mut io.wall_clock, wall_time()));
     Ok(())
 }
 
@@ -29,20 +33,20 @@ fn wall_time() -> u64 {
     UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
 }
 
-struct Clock {
-    tape: Arc<IoRecorder>,
+struct RecordedClock {
+    recorder: Arc<IoRecorder>,
     readings: fn(&mut RecordedIo) -> &mut VecDeque<u64>,
     /// A reading, and when it was taken. The clock runs on from there.
     last: Mutex<(u64, Instant)>,
 }
 
-impl Clock {
+impl RecordedClock {
     fn read(&self) -> u64 {
         let mut last = self.last.lock();
         let now = last.0.saturating_add(last.1.elapsed().as_nanos() as u64);
-        if !self.tape.is_playing() {
-            self.tape.record(READING_BYTES, |reel| (self.readings)(reel).push_back(now));
-        } else if let Some(recorded) = self.tape.with(|reel| (self.readings)(reel).pop_front()) {
+        if !self.recorder.is_playing() {
+            self.recorder.record(READING_BYTES, |io| (self.readings)(io).push_back(now));
+        } else if let Some(recorded) = self.recorder.with(|io| (self.readings)(io).pop_front()) {
             *last = (recorded, Instant::now());
             return recorded;
         }
@@ -50,7 +54,7 @@ impl Clock {
     }
 }
 
-impl HostWallClock for Clock {
+impl HostWallClock for RecordedClock {
     fn resolution(&self) -> Duration {
         Duration::from_nanos(1)
     }
@@ -60,7 +64,7 @@ impl HostWallClock for Clock {
     }
 }
 
-impl HostMonotonicClock for Clock {
+impl HostMonotonicClock for RecordedClock {
     fn resolution(&self) -> u64 {
         1
     }

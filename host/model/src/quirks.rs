@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicU16, Ordering};
 
 use neo_protocol::model::Request;
 
-use crate::ModelSettings;
-use crate::complaint::Complaint;
-use crate::wire::Api;
+use crate::api::Api;
+use crate::api_error::ApiError;
+use crate::settings::ModelSettings;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Habit {
+pub(crate) enum Quirk {
     NoTools,
     NoStream,
     NoStreamOptions,
@@ -29,29 +29,33 @@ pub(crate) enum Habit {
     StrictOrder,
 }
 
-pub(crate) struct Habits(AtomicU16);
+pub(crate) struct Quirks(AtomicU16);
 
-impl Habits {
+impl Quirks {
     pub fn of(settings: &ModelSettings) -> Self {
-        let given = [(settings.tools, Habit::NoTools), (settings.stream, Habit::NoStream)];
+        let given = [(settings.tools, Quirk::NoTools), (settings.stream, Quirk::NoStream)];
         Self(
             given
                 .into_iter()
                 .filter(|(has, _)| *has == Some(false))
-                .map(|(_, habit)| 1 << habit as u16)
+                .map(|(_, quirk)| 1 << quirk as u16)
                 .sum::<u16>()
                 .into(),
         )
     }
 
-    pub fn has(&self, habit: Habit) -> bool {
-        self.0.load(Ordering::Relaxed) & 1 << habit as u16 != 0
+    pub fn has(&self, quirk: Quirk) -> bool {
+        self.0.load(Ordering::Relaxed) & 1 << quirk as u16 != 0
     }
 
-    /// The habits that a refusal may point to, the likeliest first.
-    pub fn behind(complaint: &Complaint, api: Api, request: &Request) -> impl Iterator<Item = Habit> + use<> {
+    /// The quirks that a refusal may point to, the likeliest first.
+    pub fn suggested_by(
+        api_error: &ApiError,
+        api: Api,
+        request: &Request,
+    ) -> impl Iterator<Item = Quirk> + use<> {
         let (has_tools, has_effort) = (!request.tools.is_empty(), request.effort.is_some());
-        let says = |words: &[&str]| complaint.mentions(words);
+        let says = |words: &[&str]| api_error.mentions(words);
         let is_unsupported = says(&[
             "not support",
             "unsupported",
@@ -62,37 +66,37 @@ impl Habits {
         let is_about_effort = says(&["think", "effort", "reasoning"]);
         let signs = [
             (
-                Habit::NoReasoningSummary,
+                Quirk::NoReasoningSummary,
                 api == Api::Responses && has_effort && says(&["reasoning summar", "reasoning.summary"]),
             ),
-            (Habit::WantsProperties, has_tools && says(&["missing properties"])),
-            (Habit::StrictOrder, api == Api::Openai && says(&["must alternate", "after role"])),
+            (Quirk::WantsProperties, has_tools && says(&["missing properties"])),
+            (Quirk::StrictOrder, api == Api::Openai && says(&["must alternate", "after role"])),
             (
-                Habit::NoReasoningWithTools,
+                Quirk::NoReasoningWithTools,
                 api == Api::Openai && has_tools && !has_effort && says(&["reasoning_effort"]),
             ),
-            (Habit::NewerLimitName, api == Api::Openai && says(&["max_completion_tokens"])),
-            (Habit::NoStreamOptions, says(&["stream_options", "include_usage"])),
-            (Habit::NoStream, says(&["stream"]) && !says(&["upstream"]) && is_unsupported),
-            (Habit::NoEncryptedReasoning, api == Api::Responses && says(&["encrypted"]) && is_unsupported),
+            (Quirk::NewerLimitName, api == Api::Openai && says(&["max_completion_tokens"])),
+            (Quirk::NoStreamOptions, says(&["stream_options", "include_usage"])),
+            (Quirk::NoStream, says(&["stream"]) && !says(&["upstream"]) && is_unsupported),
+            (Quirk::NoEncryptedReasoning, api == Api::Responses && says(&["encrypted"]) && is_unsupported),
             (
-                Habit::OlderThinking,
+                Quirk::OlderThinking,
                 matches!(api, Api::Anthropic | Api::Ollama) && has_effort && is_about_effort,
             ),
             (
-                Habit::NoTools,
+                Quirk::NoTools,
                 has_tools
                     && says(&["tool"])
                     && !says(&["effort"])
                     && (is_unsupported || says(&["--enable-auto-tool-choice", "--jinja"])),
             ),
-            (Habit::NoSchema, request.schema.is_some() && says(&["format", "json_schema", "output_config"])),
-            (Habit::ShortAnswers, api == Api::Anthropic && says(&["max_tokens"])),
+            (Quirk::NoSchema, request.schema.is_some() && says(&["format", "json_schema", "output_config"])),
+            (Quirk::ShortAnswers, api == Api::Anthropic && says(&["max_tokens"])),
         ];
-        signs.into_iter().filter_map(|(habit, fits)| fits.then_some(habit))
+        signs.into_iter().filter_map(|(quirk, fits)| fits.then_some(quirk))
     }
 
-    pub fn learn(&self, habit: Habit) {
-        self.0.fetch_or(1 << habit as u16, Ordering::Relaxed);
+    pub fn learn(&self, quirk: Quirk) {
+        self.0.fetch_or(1 << quirk as u16, Ordering::Relaxed);
     }
 }

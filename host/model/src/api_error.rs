@@ -20,7 +20,7 @@ const OVERFLOW: [&str; 10] = [
     "request_too_large",
 ];
 
-pub(crate) struct Complaint {
+pub(crate) struct ApiError {
     /// `None` if it came inside a 200.
     pub status: Option<StatusCode>,
     pub headers: HeaderMap,
@@ -29,7 +29,7 @@ pub(crate) struct Complaint {
     pub message: String,
 }
 
-impl Complaint {
+impl ApiError {
     pub fn new(status: Option<StatusCode>, headers: HeaderMap, body: &str) -> Self {
         fn message(value: &Value) -> Option<&str> {
             match value {
@@ -91,7 +91,7 @@ impl Complaint {
         self.mentions(&["insufficient_quota", "credit balance"])
     }
 
-    pub fn may_pass(&self) -> bool {
+    pub fn is_retryable(&self) -> bool {
         match (self.header("x-should-retry"), self.status) {
             _ if self.is_out_of_credit() => false,
             (Some(said @ ("true" | "false")), _) => said == "true",
@@ -127,9 +127,9 @@ impl Complaint {
 mod tests {
     use super::*;
 
-    fn complaint(status: u16, header: (&'static str, &str), body: &str) -> Complaint {
+    fn api_error(status: u16, header: (&'static str, &str), body: &str) -> ApiError {
         let headers = HeaderMap::from_iter([(header.0.parse().unwrap(), header.1.parse().unwrap())]);
-        Complaint::new(StatusCode::from_u16(status).ok(), headers, body)
+        ApiError::new(StatusCode::from_u16(status).ok(), headers, body)
     }
 
     #[test]
@@ -140,7 +140,7 @@ mod tests {
             r#"{"error": "No"}"#,
             "No\n",
         ] {
-            assert_eq!(Complaint::inside_an_answer(body).message, "No");
+            assert_eq!(ApiError::inside_an_answer(body).message, "No");
         }
     }
 
@@ -154,14 +154,16 @@ mod tests {
             (("retry-after", "-1"), "", None),
             (("other", ""), gemini, Some(1500)),
         ] {
-            let complaint = complaint(429, header, body);
+            let api_error = api_error(429, header, body);
             assert_eq!(
-                (complaint.may_pass(), complaint.wait().map(|wait| wait.as_millis())),
+                (api_error.is_retryable(), api_error.wait().map(|wait| wait.as_millis())),
                 (true, milliseconds)
             );
         }
-        assert!(!complaint(429, ("other", ""), r#"{"error": {"code": "insufficient_quota"}}"#).may_pass());
-        assert!(!complaint(500, ("x-should-retry", "false"), "").may_pass());
+        assert!(
+            !api_error(429, ("other", ""), r#"{"error": {"code": "insufficient_quota"}}"#).is_retryable()
+        );
+        assert!(!api_error(500, ("x-should-retry", "false"), "").is_retryable());
     }
 
     #[test]
@@ -174,9 +176,9 @@ mod tests {
             (400, "The input token count (9) exceeds the maximum", None),
             (400, "the input length exceeds the context length", None),
         ] {
-            let complaint = complaint(status, ("other", ""), body);
-            assert_eq!((complaint.is_an_overflow(), complaint.stated_context()), (true, stated), "{body}");
+            let api_error = api_error(status, ("other", ""), body);
+            assert_eq!((api_error.is_an_overflow(), api_error.stated_context()), (true, stated), "{body}");
         }
-        assert!(!complaint(429, ("other", ""), "input token count per minute").is_an_overflow());
+        assert!(!api_error(429, ("other", ""), "input token count per minute").is_an_overflow());
     }
 }

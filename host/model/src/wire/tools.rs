@@ -1,0 +1,29 @@
+//! Tool definitions and tool calls, as several formats write them.
+
+use neo_protocol::model::{Request, Tool, ToolCall};
+use serde_json::{Value, json};
+
+use crate::endpoint::Endpoint;
+use crate::quirks::Quirk;
+use crate::schema;
+
+pub(super) fn function(endpoint: &Endpoint, tool: &Tool, schema_key: &str) -> Value {
+    let mut schema = schema::reduce(&tool.parameters);
+    if let Some(root) = schema.as_object_mut().filter(|_| endpoint.quirks.has(Quirk::WantsProperties)) {
+        root.entry("properties").or_insert_with(|| json!({}));
+    }
+    json!({ "name": tool.name, "description": tool.description, schema_key: schema })
+}
+
+pub(super) fn nested_functions(endpoint: &Endpoint, request: &Request) -> Value {
+    request
+        .tools
+        .iter()
+        .map(|tool| json!({ "type": "function", "function": function(endpoint, tool, "parameters") }))
+        .collect()
+}
+
+/// Servers parse earlier calls, and one that was malformed would fail every later request.
+pub(super) fn arguments(call: &ToolCall) -> Value {
+    serde_json::from_str(&call.arguments).ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
+}
