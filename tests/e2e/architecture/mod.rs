@@ -1,5 +1,7 @@
 //! Holds the repository to what `docs/architecture.md` says of it.
 
+mod modules;
+
 use std::fs;
 
 use crate::harness::guests::repository;
