@@ -12,9 +12,9 @@ use crate::LockSet;
 use crate::file::{Row, TableFile};
 use crate::set::conflict;
 
-pub struct LockTable(Mutex<Inner>);
+pub struct LockTable(Mutex<TableState>);
 
-struct Inner {
+struct TableState {
     file: TableFile,
     /// This process's holders by ticket, each with a token that is cancelled when it lets go.
     holders: HashMap<u64, CancellationToken>,
@@ -33,7 +33,8 @@ pub enum Blocker {
 
 impl LockTable {
     pub fn open(path: &Path) -> io::Result<Arc<Self>> {
-        let inner = Inner { file: TableFile::open(path)?, holders: HashMap::new(), released: Vec::new() };
+        let inner =
+            TableState { file: TableFile::open(path)?, holders: HashMap::new(), released: Vec::new() };
         Ok(Arc::new(Self(inner.into())))
     }
 
@@ -48,7 +49,7 @@ impl LockTable {
     }
 }
 
-impl Inner {
+impl TableState {
     fn update<T>(&mut self, change: impl FnOnce(&mut Vec<Row>) -> T) -> io::Result<T> {
         let value = self.file.update(|rows| {
             free(rows, |row| self.released.contains(&row.ticket));

@@ -12,21 +12,21 @@ pub(crate) struct AddressRule {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Barred {
+pub(crate) enum BlockedAddress {
     Private(IpAddr),
     OwnPort,
 }
 
 impl AddressRule {
-    pub fn check(&self, address: IpAddr) -> Result<(), Barred> {
+    pub fn check(&self, address: IpAddr) -> Result<(), BlockedAddress> {
         let address = address.to_canonical();
         if self.own_port && is_this_machine(address) {
-            return Err(Barred::OwnPort);
+            return Err(BlockedAddress::OwnPort);
         }
         if is_public(address) || self.named.contains(&address) {
             Ok(())
         } else {
-            Err(Barred::Private(address))
+            Err(BlockedAddress::Private(address))
         }
     }
 }
@@ -69,19 +69,19 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
     }
 }
 
-impl std::fmt::Display for Barred {
+impl std::fmt::Display for BlockedAddress {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str("the address is not allowed")
     }
 }
 
-impl std::error::Error for Barred {}
+impl std::error::Error for BlockedAddress {}
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn check(named: &[&str], own_port: bool, address: &str) -> Result<(), Barred> {
+    fn check(named: &[&str], own_port: bool, address: &str) -> Result<(), BlockedAddress> {
         let named = named.iter().map(|address| address.parse().unwrap()).collect();
         AddressRule { named, own_port }.check(address.parse().unwrap())
     }
@@ -92,7 +92,7 @@ mod tests {
             100.100.100.200 168.63.129.16 198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:127.0.0.1 ::127.0.0.1 \
             fe80::1 fd00:ec2::254 ff02::1 64:ff9b::a00:1 2002:7f00:1:: 2001::1";
         for address in private.split(' ') {
-            assert!(matches!(check(&[], false, address), Err(Barred::Private(_))), "{address}");
+            assert!(matches!(check(&[], false, address), Err(BlockedAddress::Private(_))), "{address}");
         }
         for address in
             ["1.1.1.1", "172.32.0.1", "100.128.0.1", "2606:4700::1", "::ffff:1.1.1.1", "64:ff9b::101:101"]
@@ -105,6 +105,6 @@ mod tests {
     fn naming_an_address_allows_that_one_but_never_neos_port() {
         assert_eq!(check(&["127.0.0.1"], false, "::ffff:127.0.0.1"), Ok(()));
         assert!(check(&["127.0.0.1"], false, "127.0.0.2").is_err());
-        assert_eq!(check(&["127.0.0.1"], true, "127.0.0.1"), Err(Barred::OwnPort));
+        assert_eq!(check(&["127.0.0.1"], true, "127.0.0.1"), Err(BlockedAddress::OwnPort));
     }
 }

@@ -16,9 +16,9 @@ use neo_protocol::{Failure, limits};
 use tokio::sync::SemaphorePermit;
 use url::{Host, Url};
 
-use crate::address::{AddressRule, Barred};
+use crate::address::{AddressRule, BlockedAddress};
 use crate::scrub::Scrubber;
-use crate::secrets::Swap;
+use crate::secrets::SecretInjector;
 use crate::{Pools, root_cause};
 
 pub struct HttpDoor {
@@ -29,7 +29,7 @@ pub struct HttpDoor {
     mock_io: Option<Arc<dyn MockIo>>,
     tape: Option<Arc<IoRecorder>>,
     transaction: Option<Arc<dyn Transaction>>,
-    trail: Arc<AccessLog>,
+    access_log: Arc<AccessLog>,
     requests: AtomicU64,
     sent: AtomicU64,
     received: AtomicU64,
@@ -43,7 +43,7 @@ impl WebDoor for HttpDoor {
         let url = Url::parse(&head.uri.to_string())
             .map_err(|error| Failure::failed(format!("its URL is not valid: {error}")))?;
         let method = head.method.to_string();
-        let (target, rule) = self.admit(&method, &url).map_err(|refusal| self.trail.refuse(refusal))?;
+        let (target, rule) = self.admit(&method, &url).map_err(|refusal| self.access_log.refuse(refusal))?;
         let (body, _held) = self.upload(&head.method, body).await?;
         if let Some(mock_io) = &self.mock_io {
             let sent: Vec<&[u8]> =
@@ -54,21 +54,21 @@ impl WebDoor for HttpDoor {
             return self.transmit(head, url, body, (target, rule)).await;
         };
         let asked = tape::Http { method, url: url.to_string(), sent: digest(&body), ..tape::Http::default() };
-        taped(tape, asked, self.transmit(head, url, body, (target, rule)).await)
+        record_response(tape, asked, self.transmit(head, url, body, (target, rule)).await)
     }
 }
 
 impl HttpDoor {
-    pub fn new(pools: Arc<Pools>, grant: Arc<Grant>, bounds: &CallEnv, trail: Arc<AccessLog>) -> Self {
+    pub fn new(pools: Arc<Pools>, grant: Arc<Grant>, env: &CallEnv, access_log: Arc<AccessLog>) -> Self {
         Self {
             pools,
             rights: NetRights(grant),
-            own_ports: bounds.own_ports.clone(),
-            secrets: bounds.secrets.clone(),
-            mock_io: bounds.mock_io.clone(),
-            tape: bounds.tape.clone(),
-            transaction: bounds.transaction.clone(),
-            trail,
+            own_ports: env.own_ports.clone(),
+            secrets: env.secrets.clone(),
+            mock_io: env.mock_io.clone(),
+            tape: env.tape.clone(),
+            transaction: env.transaction.clone(),
+            access_log,
             requests: 0.into(),
             sent: 0.into(),
             received: 0.into(),
@@ -84,9 +84,9 @@ impl HttpDoor {
     ) -> Result<http::Response<Body>, Failure> {
         let method = head.method.to_string();
         head.headers.remove(HOST);
-        let swap = Swap { all: &self.secrets, grant: &self.rights.0, target: &target };
+        let swap = SecretInjector { all: &self.secrets, grant: &self.rights.0, target: &target };
         let scrubber =
-            swap.apply(&mut url, &mut head.headers).map_err(|refusal| self.trail.refuse(refusal))?;
+            swap.apply(&mut url, &mut head.headers).map_err(|refusal| self.access_log.refuse(refusal))?;
 
         let client = self.pools.client(rule, url.scheme() == "https").map_err(broke)?;
         let is_safe = matches!(method.as_str(), "GET" | "HEAD");
@@ -99,11 +99,11 @@ impl HttpDoor {
             if let Some(transaction) = &self.transaction {
                 transaction.about_to(&what).await?;
             }
-            self.trail.did_the_irreversible(&what);
+            self.access_log.did_the_irreversible(&what);
         }
-        self.trail.contacted(&target.to_string());
+        self.access_log.contacted(&target.to_string());
         let response = request.send().await.map_err(|error| match root_cause(&error).downcast_ref() {
-            Some(barred) => self.trail.refuse(self.refusal(&method, &url, *barred)),
+            Some(barred) => self.access_log.refuse(self.refusal(&method, &url, *barred)),
             None => broke(error),
         })?;
 
@@ -119,7 +119,7 @@ impl HttpDoor {
         *answer.status_mut() = response.status();
         *answer.headers_mut() = match &scrubber {
             Some(scrubber) => {
-                scrubber.headers(response.headers()).map_err(|refusal| self.trail.refuse(refusal))?
+                scrubber.headers(response.headers()).map_err(|refusal| self.access_log.refuse(refusal))?
             }
             None => response.headers().clone(),
         };
@@ -167,15 +167,16 @@ impl HttpDoor {
         mut body: Body,
     ) -> Result<(Vec<u8>, SemaphorePermit<'_>), Failure> {
         let hold = |bytes: usize| {
-            let crowded =
-                |_| self.trail.refuse(Failure::quota("too much is being sent at once; try again shortly"));
+            let crowded = |_| {
+                self.access_log.refuse(Failure::quota("too much is being sent at once; try again shortly"))
+            };
             self.pools.uploads.try_acquire_many(bytes.try_into().unwrap_or(u32::MAX)).map_err(crowded)
         };
         let (mut whole, mut held) = (Vec::new(), hold(0)?);
         while let Some(chunk) = body.try_next().await? {
             if matches!(method.as_str(), "GET" | "HEAD") && !chunk.is_empty() {
                 return Err(self
-                    .trail
+                    .access_log
                     .refuse(Failure::denied(format!("a {method} request may not carry a body"))));
             }
             self.spend(&self.sent, chunk.len(), limits::HTTP_UPLOAD_BYTES, |limit| {
@@ -187,10 +188,10 @@ impl HttpDoor {
         Ok((whole, held))
     }
 
-    fn refusal(&self, method: &str, url: &Url, barred: Barred) -> Failure {
+    fn refusal(&self, method: &str, url: &Url, barred: BlockedAddress) -> Failure {
         match barred {
-            Barred::Private(address) => self.rights.refuse_private(method, url, address),
-            Barred::OwnPort => Failure::denied("no neuro may reach Neo's own port"),
+            BlockedAddress::Private(address) => self.rights.refuse_private(method, url, address),
+            BlockedAddress::OwnPort => Failure::denied("no neuro may reach Neo's own port"),
         }
     }
 
@@ -204,17 +205,17 @@ impl HttpDoor {
         if used.fetch_add(amount as u64, Ordering::Relaxed) + amount as u64 <= limit {
             return Ok(());
         }
-        Err(self.trail.refuse(Failure::quota(format!("one call may {} at most", allowance(limit)))))
+        Err(self.access_log.refuse(Failure::quota(format!("one call may {} at most", allowance(limit)))))
     }
 }
 
-/// How a tape knows a request's body.
+/// How a recording knows a request's body.
 pub fn digest(body: &[u8]) -> String {
     hex::encode(<sha2::Sha256 as sha2::Digest>::digest(body))
 }
 
 /// Takes down a response as the guest reads it, which is after secrets have been taken out.
-fn taped(
+fn record_response(
     tape: Arc<IoRecorder>,
     mut http: tape::Http,
     response: Result<http::Response<Body>, Failure>,
@@ -229,15 +230,15 @@ fn taped(
     }
     let bytes =
         http.url.len() + http.headers.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>();
-    let place = tape.record(bytes, |reel| {
-        reel.http.push(http);
-        reel.http.len() - 1
+    let place = tape.record(bytes, |recorded| {
+        recorded.http.push(http);
+        recorded.http.len() - 1
     });
     let note = move |chunk: &Result<Bytes, Failure>| match (chunk, place) {
         (Ok(chunk), Some(place)) => {
-            _ = tape.record(chunk.len(), |reel| reel.http[place].body.0.extend_from_slice(chunk))
+            _ = tape.record(chunk.len(), |recorded| recorded.http[place].body.0.extend_from_slice(chunk))
         }
-        _ => tape.with(|reel| _ = reel.gap.get_or_insert_with(|| "a response broke off".into())),
+        _ => tape.with(|recorded| _ = recorded.gap.get_or_insert_with(|| "a response broke off".into())),
     };
     Ok(response?.map(|body| body.inspect(note).boxed()))
 }

@@ -1,4 +1,4 @@
-//! The doors out of the sandbox.
+//! What a call can reach outside the sandbox: HTTP, host commands and MCP servers.
 
 mod address;
 pub mod command;

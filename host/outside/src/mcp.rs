@@ -196,10 +196,10 @@ struct Tool {
 #[async_trait]
 impl Program for Tool {
     async fn call(&self, call: Call) -> Outcome {
-        let (trail, patience) = (AccessLog::default(), call.grant.limits().timeout);
+        let (access_log, patience) = (AccessLog::default(), call.grant.limits().timeout);
         let result = match call
             .cancel
-            .run_until_cancelled(tokio::time::timeout(patience, self.send(&call, &trail)))
+            .run_until_cancelled(tokio::time::timeout(patience, self.send(&call, &access_log)))
             .await
         {
             None => Err(Failure::cancelled()),
@@ -210,13 +210,13 @@ impl Program for Tool {
             .remedy("raise its `timeout` in config.toml")),
             Some(Ok(result)) => result,
         };
-        Outcome { result, report: Report { touched: trail.take(), ..Report::default() } }
+        Outcome { result, report: Report { touched: access_log.take(), ..Report::default() } }
     }
 }
 
 impl Tool {
-    async fn send(&self, call: &Call, trail: &AccessLog) -> Result<String, Failure> {
-        let server = call.grant.check_mcp().map_err(|refusal| trail.refuse(refusal))?;
+    async fn send(&self, call: &Call, access_log: &AccessLog) -> Result<String, Failure> {
+        let server = call.grant.check_mcp().map_err(|refusal| access_log.refuse(refusal))?;
         if call.bounds.mock_io.is_some() {
             return Err(Failure::denied(
                 "an MCP server's tool runs outside the sandbox, so it cannot be tried out",
@@ -225,7 +225,7 @@ impl Tool {
         call.bounds
             .tape
             .iter()
-            .for_each(|tape| tape.with(|reel| reel.give_up("it ran on an MCP server".into())));
+            .for_each(|tape| tape.with(|recorded| recorded.give_up("it ran on an MCP server".into())));
         let failed = |why: String| Failure::failed(format!("{server}: {}", self.server.explain(&why)));
         let (peer, what) = (
             self.server.peer().await.map_err(failed)?,
@@ -234,8 +234,8 @@ impl Tool {
         if let Some(transaction) = &call.bounds.transaction {
             transaction.about_to(&what).await?;
         }
-        trail.did_the_irreversible(&what);
-        trail.contacted(&server);
+        access_log.did_the_irreversible(&what);
+        access_log.contacted(&server);
         let request = CallToolRequestParams::new(self.name.clone())
             .with_arguments(serde_json::from_str(&call.params).map_err(Failure::bug)?);
         let CallToolResponse::Complete(result) =

@@ -11,18 +11,18 @@ use neo_protocol::Failure;
 pub(crate) struct Scrubber {
     finder: AhoCorasick,
     /// What stands in for each of the finder's patterns.
-    stand_ins: Vec<String>,
+    replacements: Vec<String>,
     /// The end of the body so far, where a value may have begun.
     held: Vec<u8>,
 }
 
 impl Scrubber {
-    /// `also` has further pairs of a text and its stand-in.
+    /// `also` has further pairs of a text and its replacement.
     pub fn new(secrets: &[&Secret], also: Vec<(String, String)>) -> Result<Self, Failure> {
         let forms = secrets
             .iter()
             .flat_map(|secret| forms(&secret.value).map(|form| (form, Secret::placeholder(&secret.name))));
-        let (patterns, stand_ins): (Vec<_>, _) = also.into_iter().chain(forms).unzip();
+        let (patterns, replacements): (Vec<_>, _) = also.into_iter().chain(forms).unzip();
         // Servers change the case of header names and of percent escapes.
         let finder = AhoCorasick::builder()
             .kind(Some(AhoCorasickKind::ContiguousNFA))
@@ -31,7 +31,7 @@ impl Scrubber {
             .build(patterns);
         Ok(Self {
             finder: finder.map_err(|error| Failure::failed(error.to_string()))?,
-            stand_ins,
+            replacements,
             held: Vec::new(),
         })
     }
@@ -53,7 +53,7 @@ impl Scrubber {
             .iter()
             .filter(|(name, _)| *name != CONTENT_LENGTH && !self.finder.is_match(name.as_str()));
         let clean = |value: &HeaderValue| {
-            HeaderValue::try_from(self.finder.replace_all_bytes(value.as_bytes(), &self.stand_ins)).ok()
+            HeaderValue::try_from(self.finder.replace_all_bytes(value.as_bytes(), &self.replacements)).ok()
         };
         Ok(kept.filter_map(|(name, value)| Some((name.clone(), clean(value)?))).collect())
     }
@@ -67,7 +67,7 @@ impl Scrubber {
         let (mut clean, mut copied) = (Vec::new(), 0);
         for found in self.finder.find_iter(&self.held).take_while(|found| found.start() < decided) {
             clean.extend_from_slice(&self.held[copied..found.start()]);
-            clean.extend_from_slice(self.stand_ins[found.pattern().as_usize()].as_bytes());
+            clean.extend_from_slice(self.replacements[found.pattern().as_usize()].as_bytes());
             copied = found.end();
         }
         clean.extend(self.held.drain(..decided.max(copied)).skip(copied));

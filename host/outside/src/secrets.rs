@@ -11,13 +11,13 @@ use url::Url;
 use crate::scrub::{Scrubber, percent_encoded};
 
 /// One request's secrets.
-pub(crate) struct Swap<'a> {
+pub(crate) struct SecretInjector<'a> {
     pub all: &'a [Secret],
     pub grant: &'a Grant,
     pub target: &'a HostPattern,
 }
 
-impl Swap<'_> {
+impl SecretInjector<'_> {
     /// Returns what takes the values out of the response, if any secret is bound to this host. That
     /// holds even for a neuro with no secrets, since the host may repeat what another one sent.
     pub fn apply(&self, url: &mut Url, headers: &mut HeaderMap) -> Result<Option<Scrubber>, Failure> {

@@ -25,14 +25,14 @@ impl Resolver for Rebinding {
     }
 }
 
-struct Rig {
+struct Fixture {
     pools: Arc<Pools>,
     port: u16,
     lookups: Arc<AtomicUsize>,
     connections: Arc<AtomicUsize>,
 }
 
-impl Rig {
+impl Fixture {
     async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let (lookups, connections) = (Arc::<AtomicUsize>::default(), Arc::<AtomicUsize>::default());
@@ -77,7 +77,7 @@ impl Rig {
 
 #[tokio::test]
 async fn a_granted_name_that_resolves_to_a_private_address_is_never_dialled() {
-    let rig = Rig::start().await;
+    let rig = Fixture::start().await;
     for hosts in [&["site.test"][..], &["*"], &["*.test", "127.0.0.2"]] {
         let refusal = rig.fetch(hosts, Vec::new()).await.unwrap_err();
         assert_eq!(refusal.kind, FailureKind::Denied);
@@ -88,7 +88,7 @@ async fn a_granted_name_that_resolves_to_a_private_address_is_never_dialled() {
 
 #[tokio::test]
 async fn the_address_that_was_checked_is_dialled_and_its_connection_stays_with_its_rule() {
-    let rig = Rig::start().await;
+    let rig = Fixture::start().await;
     rig.fetch(&["site.test", "127.0.0.1"], Vec::new()).await.unwrap();
     assert_eq!(rig.counts(), (1, 1), "a second look-up could give another address");
     // That connection is now idle in a pool, open to the same name and port.

@@ -152,7 +152,7 @@ fn end_of_bare_value(text: &str) -> usize {
     text[from..].find(|c: char| c.is_whitespace() || c == '|').map_or(text.len(), |end| from + end)
 }
 
-/// Text is left for the manifest's types to mend. Only where there is no type is bare JSON read as JSON.
+/// Text is left for the manifest's types to coerce. Only where there is no type is bare JSON read as JSON.
 fn params(arguments: Vec<Argument>, manifest: Option<&Manifest>) -> Result<Object, String> {
     let mut params = Object::new();
     for Argument { key, text, quoted } in arguments {
@@ -195,7 +195,7 @@ mod tests {
     }
 
     #[test]
-    fn a_broken_call_says_how_to_mend_it() {
+    fn a_broken_call_says_how_to_fix_it() {
         for (message, expected) in [
             ("echo text=a b", "quote a value with spaces"),
             ("echo text=\"a", "no closing quote"),

@@ -117,3 +117,15 @@ impl fmt::Display for Fault {
         }
     }
 }
+
+/// What a planner's `plan` amounts to. The last three come from the original's forms.
+#[derive(Debug)]
+pub enum Reading {
+    Plan(Draft),
+    /// No work: the replier should answer.
+    Reply,
+    /// A question for the person.
+    Question(String),
+    /// The planner would need these neuros.
+    Missing(Vec<String>),
+}

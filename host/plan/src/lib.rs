@@ -3,19 +3,21 @@
 mod check;
 mod direct;
 mod draft;
-mod ledger;
+mod graph;
 mod order;
-mod original;
+mod params;
 mod read;
 mod reference;
+mod results;
 mod schedule;
 mod template;
 #[cfg(test)]
 mod tests;
 
-pub use check::{Context, Node, Plan, check};
+pub use check::{Context, check};
 pub use direct::DirectCall;
-pub use draft::{Draft, Fault, OnError};
-pub use ledger::{Effects, NodeResult, NodeResults};
-pub use read::{Reading, read};
+pub use draft::{Draft, Fault, OnError, Reading};
+pub use graph::{Node, Plan};
+pub use read::read;
+pub use results::{Effects, NodeResult, NodeResults};
 pub use schedule::{Attempt, Ending, Runner, run};

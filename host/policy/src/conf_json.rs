@@ -13,7 +13,7 @@ use crate::{Capabilities, Field, JsonType, Limits, Manifest};
 /// Other keys are allowed, because the original's files carry many that it never read.
 #[derive(Deserialize)]
 struct Conf {
-    #[serde(deserialize_with = "crate::manifest::name")]
+    #[serde(deserialize_with = "crate::name::deserialize")]
     name: String,
     description: Option<String>,
     inputs: Option<Fields>,

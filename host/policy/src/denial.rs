@@ -10,13 +10,13 @@ const KINDS: [&str; 10] =
     ["read", "write", "hosts", "post", "secrets", "commands", "model", "store", "conversation", "limits"];
 
 /// One of [`KINDS`].
-type Kind = &'static str;
+type DenialKind = &'static str;
 
 /// `KIND` or `KIND=VALUE`. A whole kind stays denied whatever a later version asks for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Denial {
-    kind: Kind,
+    kind: DenialKind,
     value: Option<Denied>,
 }
 

@@ -1,5 +1,5 @@
 //! A call's ways to files and to the web, as plain data, so that the guest may be on another machine.
-//! Every rule is applied behind the door.
+//! Every rule is applied on the host's side.
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -26,12 +26,12 @@ pub trait FileDoor: Send + Sync {
     fn close(&self, open: OpenId);
 }
 
-/// Stands in for this machine's own doors. Those of a worker lead back to the Neo that sent the call.
+/// Replaces this machine's own file and HTTP access. A worker's requests lead back to the Neo that sent the call.
 #[derive(Clone)]
 pub struct Relay {
     pub files: Arc<dyn FileDoor>,
     pub web: Arc<dyn WebDoor>,
-    /// Where those doors note their refusals.
+    /// Where their refusals are noted.
     pub trail: Arc<AccessLog>,
     pub log: LogTap,
 }
@@ -145,7 +145,7 @@ pub struct Stat {
     pub identity: u64,
 }
 
-/// By name, since systems number their errors differently. The reason for a refusal is in the call's trail.
+/// By name, since systems number their errors differently. The reason for a refusal is in the call's access log.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum FileError {
     Access,

@@ -59,7 +59,7 @@ impl JsonType {
         types.iter().map(phrase).collect::<Vec<_>>().join(" or ")
     }
 
-    /// Whether some value of this type is, or can be mended into, one of the other.
+    /// Whether some value of this type is, or can be coerced into, one of the other.
     pub fn may_become(self, other: Self) -> bool {
         use JsonType::{Boolean, Integer, Number, String};
         self == other
@@ -201,7 +201,7 @@ impl Field {
 
     /// Gives a value the declared type where that is unambiguous, such as `"97"` for an integer.
     pub fn mend(&self, value: &mut Value) {
-        mend(&self.schema, &self.types, value);
+        coerce(&self.schema, &self.types, value);
     }
 
     /// The same for a value that a neuro computed. Its numbers were never written, so they have no digits to lose.
@@ -270,7 +270,7 @@ fn numbers_to_text(schema: &Value, value: &mut Value) {
     }
 }
 
-fn mend(schema: &Value, types: &[JsonType], value: &mut Value) {
+fn coerce(schema: &Value, types: &[JsonType], value: &mut Value) {
     if !fits(types, value)
         && let Some(converted) = types.iter().find_map(|kind| kind.convert(value))
     {
@@ -278,7 +278,7 @@ fn mend(schema: &Value, types: &[JsonType], value: &mut Value) {
     }
     let inner = |schema: &Value, value: &mut Value| {
         if schema.is_object() {
-            mend(schema, &JsonType::of_schema(schema), value);
+            coerce(schema, &JsonType::of_schema(schema), value);
         }
     };
     match value {
@@ -296,14 +296,14 @@ mod tests {
 
     use super::*;
 
-    fn mended(schema: Value, mut value: Value) -> Option<Value> {
+    fn coerced(schema: Value, mut value: Value) -> Option<Value> {
         let field: Field = serde_json::from_value(schema).unwrap();
         field.mend(&mut value);
         field.check(&value).ok().map(|()| value)
     }
 
     #[test]
-    fn only_the_unambiguous_is_mended() {
+    fn only_the_unambiguous_is_coerced() {
         for (kind, given, expected) in [
             ("integer", json!("97"), Some(json!(97))),
             ("integer", json!(97.0), Some(json!(97))),
@@ -320,14 +320,14 @@ mod tests {
             ("array", json!("[1]"), Some(json!([1]))),
             ("array", json!("1"), None),
         ] {
-            assert_eq!(mended(json!({ "type": kind }), given.clone()), expected, "{given} as {kind}");
+            assert_eq!(coerced(json!({ "type": kind }), given.clone()), expected, "{given} as {kind}");
         }
     }
 
     #[test]
     fn the_whole_schema_applies_inside_lists() {
         let schema = json!({ "type": "array", "items": { "type": "integer", "minimum": 1 } });
-        assert_eq!(mended(schema.clone(), json!(["1", 2])), Some(json!([1, 2])));
-        assert_eq!(mended(schema, json!([0])), None);
+        assert_eq!(coerced(schema.clone(), json!(["1", 2])), Some(json!([1, 2])));
+        assert_eq!(coerced(schema, json!([0])), None);
     }
 }

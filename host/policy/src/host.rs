@@ -90,7 +90,7 @@ impl TryFrom<String> for HostPattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        const STAND_IN: &str = "wildcard";
+        const PLACEHOLDER: &str = "wildcard";
         let bad = || {
             format!(
                 "`{text}` is not a host; write it like \"example.com\", \"*.example.com\" or \"http://127.0.0.1:9000\""
@@ -98,14 +98,14 @@ impl TryFrom<String> for HostPattern {
         };
         let (scheme, rest) = text.split_once("://").unwrap_or(("https", &text));
         let wildcard = rest.strip_prefix('*');
-        let authority = wildcard.map_or_else(|| rest.to_owned(), |rest| format!("{STAND_IN}{rest}"));
+        let authority = wildcard.map_or_else(|| rest.to_owned(), |rest| format!("{PLACEHOLDER}{rest}"));
         let url = Url::parse(&format!("{scheme}://{authority}")).map_err(|_| bad())?;
         if authority.contains(['*', '@', '?', '#', ',']) || url.path() != "/" {
             return Err(bad());
         }
         let mut pattern = Self::of_url(&url).ok_or_else(bad)?;
         if let (Some(_), Hosts::One(Host::Domain(name))) = (wildcard, &pattern.hosts) {
-            pattern.hosts = match name.strip_prefix(STAND_IN) {
+            pattern.hosts = match name.strip_prefix(PLACEHOLDER) {
                 Some("") => Hosts::Any,
                 Some(end) if end.starts_with('.') => Hosts::Under(end.to_owned()),
                 _ => return Err(bad()),

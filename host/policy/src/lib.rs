@@ -1,7 +1,9 @@
 //! What a neuro may do. No I/O happens here, and only this crate can make a [`Grant`].
 
+mod access_log;
 mod allowance;
 mod budget;
+mod command_line;
 mod conf_json;
 mod consent;
 mod denial;
@@ -13,31 +15,33 @@ mod glob;
 mod grant;
 mod host;
 mod manifest;
+mod manifest_format;
 mod mode;
+mod name;
 mod params;
 mod profile;
 mod request;
 pub mod sandbox;
 mod secret;
 pub mod tape;
-mod trail;
 
+pub use access_log::{AccessLog, Touched};
 pub use allowance::Allowance;
 pub use budget::Budget;
+pub use command_line::command_line;
 pub use conf_json::Implied;
 pub use consent::{Consent, ConsentState};
 pub use denial::Denial;
 pub use document::{read_json, read_toml};
 pub use field::{Field, JsonType};
 pub use glob::{Access, PathGlob, fold_case, is_within};
-pub use grant::{
-    Ask, Capability, FileRights, Footprint, Grant, GuestRoot, NetRights, PolicyContext, Terms, command_line,
-};
+pub use grant::{Ask, Capability, FileRights, Footprint, Grant, GuestRoot, NetRights, PolicyContext, Terms};
 pub use host::HostPattern;
-pub use manifest::{Build, Manifest, ManifestFormat, check_name};
+pub use manifest::{Build, Manifest};
+pub use manifest_format::ManifestFormat;
 pub use mode::{Action, Mode};
+pub use name::check_name;
 pub use params::Given;
 pub use profile::{COMPACTOR, FINDER, Hooks, NeuroGlobs, Profile};
 pub use request::{Capabilities, Limits};
 pub use secret::Secret;
-pub use trail::{AccessLog, Touched};

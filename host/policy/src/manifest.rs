@@ -1,14 +1,14 @@
 //! `neuro.toml`: what a neuro is called, takes, gives and asks for.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Serialize, de};
 
-use crate::{Capabilities, Field, Limits, conf_json, read_toml};
+use crate::{Capabilities, Field, Limits, check_name, read_toml};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
-    #[serde(deserialize_with = "name")]
+    #[serde(deserialize_with = "crate::name::deserialize")]
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
@@ -37,7 +37,7 @@ pub struct Build {
 /// The `neuro.toml` beside a foreign component, which all of its functions share.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Shared {
+struct ForeignManifest {
     name: Option<String>,
     version: Option<String>,
     #[serde(default)]
@@ -51,49 +51,10 @@ struct Shared {
     outputs: Option<de::IgnoredAny>,
 }
 
-/// The two files that can hold a manifest.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ManifestFormat {
-    #[serde(rename = "neuro.toml")]
-    NeuroToml,
-    /// The original Neo's.
-    #[serde(rename = "conf.json")]
-    ConfJson,
-}
-
-impl ManifestFormat {
-    /// In order of precedence.
-    pub const ALL: [Self; 2] = [Self::NeuroToml, Self::ConfJson];
-
-    pub const fn file_name(self) -> &'static str {
-        match self {
-            Self::NeuroToml => "neuro.toml",
-            Self::ConfJson => "conf.json",
-        }
-    }
-}
-
 impl Manifest {
-    /// Reads a manifest. That is enough to list it; [`Self::verify`] does the slower checks.
-    pub fn parse(format: ManifestFormat, source: &str) -> Result<Self, String> {
-        let manifest = match format {
-            ManifestFormat::NeuroToml => read_toml(source)?,
-            ManifestFormat::ConfJson => conf_json::read(source)?,
-        };
-        let mut names: Vec<&String> = manifest.inputs.keys().collect();
-        for alias in manifest.inputs.values().flat_map(Field::aliases) {
-            if names.contains(&alias) {
-                return Err(format!("the alias `{alias}` is already the name of an input; remove one"));
-            }
-            names.push(alias);
-        }
-        manifest.capabilities.check_names()?;
-        Ok(manifest)
-    }
-
     /// Reads a foreign component's `neuro.toml`, in which every key is optional.
     pub fn parse_shared(source: &str, default_name: &str) -> Result<Self, String> {
-        let Shared { name, version, description, capabilities, limits, build, inputs, outputs } =
+        let ForeignManifest { name, version, description, capabilities, limits, build, inputs, outputs } =
             read_toml(source)?;
         if inputs.or(outputs).is_some() {
             return Err(
@@ -175,27 +136,10 @@ fn schema_of(fields: &IndexMap<String, Field>, may_be_null: bool) -> serde_json:
     serde_json::json!({ "type": "object", "properties": fields.iter().enumerate().map(property).collect::<neo_protocol::Object>(), "required": required })
 }
 
-/// The rule is the one that every model provider accepts for a tool's name.
-pub fn check_name(name: &str) -> Result<(), String> {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    if name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(allowed) && name.len() <= 64 {
-        return Ok(());
-    }
-    Err(format!(
-        "`{}` cannot be a name; use up to 64 letters, digits, `_` and `-`, starting with a letter",
-        neo_protocol::text::shorten(name, 80)
-    ))
-}
-
-pub(crate) fn name<'de, D: Deserializer<'de>>(reader: D) -> Result<String, D::Error> {
-    let name = String::deserialize(reader)?;
-    check_name(&name).map_err(de::Error::custom)?;
-    Ok(name)
-}
-
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
+    use crate::ManifestFormat;
 
     fn parse(rest: &str) -> Result<Manifest, String> {
         let manifest =

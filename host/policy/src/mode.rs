@@ -38,7 +38,7 @@ impl Action {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Ruling {
+pub(crate) enum Decision {
     Yes,
     Ask,
     No,
@@ -68,8 +68,8 @@ impl Mode {
         matches!(self, Self::Balanced | Self::Autonomous)
     }
 
-    pub(crate) fn rule(self, action: Action) -> Ruling {
-        use Ruling::{Ask, No, Yes};
+    pub(crate) fn rule(self, action: Action) -> Decision {
+        use Decision::{Ask, No, Yes};
         let (write_files, http_get, irreversible) = match self {
             Self::ReadOnly => (No, Yes, No),
             Self::Strict => (Ask, Ask, No),

@@ -32,7 +32,7 @@ impl Manifest {
         binder.finish().err().unwrap_or_default()
     }
 
-    /// The params as the guest gets them: under their own names, mended, and with defaults.
+    /// The params as the guest gets them: under their own names, coerced, and with defaults.
     pub fn bind(&self, params: Object) -> Result<Object, Failure> {
         let mut binder = Binder::new(self);
         params.into_iter().for_each(|(name, value)| binder.value(&name, value));
@@ -172,7 +172,7 @@ mod tests {
     }
 
     #[test]
-    fn an_output_is_checked_and_never_mended() {
+    fn an_output_is_checked_and_never_coerced() {
         let read = |output| manifest(FIELDS).read_output(output).map_err(|failure| failure.kind);
         assert!(read(r#"{"n": 1, "more": true}"#).is_ok());
         for output in [r#"{"n": "1"}"#, "{}", "[]", "nonsense"] {

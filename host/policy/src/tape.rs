@@ -79,28 +79,28 @@ pub struct Command {
 
 /// Stored as text where it is text.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Written", into = "Written")]
+#[serde(from = "StoredBytes", into = "StoredBytes")]
 pub struct Bytes(pub Vec<u8>);
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
-enum Written {
+enum StoredBytes {
     Text(String),
     Binary { hex: String },
 }
 
-impl From<Bytes> for Written {
+impl From<Bytes> for StoredBytes {
     fn from(Bytes(bytes): Bytes) -> Self {
         String::from_utf8(bytes)
             .map_or_else(|binary| Self::Binary { hex: hex::encode(binary.as_bytes()) }, Self::Text)
     }
 }
 
-impl From<Written> for Bytes {
-    fn from(written: Written) -> Self {
+impl From<StoredBytes> for Bytes {
+    fn from(written: StoredBytes) -> Self {
         Self(match written {
-            Written::Text(text) => text.into(),
-            Written::Binary { hex } => hex::decode(hex).unwrap_or_default(),
+            StoredBytes::Text(text) => text.into(),
+            StoredBytes::Binary { hex } => hex::decode(hex).unwrap_or_default(),
         })
     }
 }

@@ -181,7 +181,7 @@ pub const TABLES: u32 = 8;
 /// Core instances in one component. Each native Python module adds one.
 pub const INSTANCES: u32 = 128;
 
-/// Each one surveys the workspace twice.
+/// Each one takes two snapshots of the workspace.
 pub const COMMANDS: u32 = 100;
 /// Each of a command's stdout and stderr. The rest is cut.
 pub const COMMAND_OUTPUT_BYTES: usize = MIB;

@@ -12,9 +12,10 @@ use neo_protocol::limits;
 use rustix::fs::{Mode, OFlags};
 
 use crate::files::{self, CODE_FILE, PROMPT_FILE, SCRIPT_FILE, SPARE_FILE, has_manifest};
-use crate::package::{Kind, Package, Sources};
+use crate::package::{Kind, Package};
 use crate::pin::{PIN_FILE, Pin};
 use crate::sections::Outline;
+use crate::{Sources, verify};
 
 /// How far under a skills folder to look.
 const MAX_DEPTH: usize = 6;
@@ -128,7 +129,7 @@ impl Location {
     /// The code is read once, so that the same bytes are checked and compiled.
     pub fn read(&self, purpose: Purpose) -> Result<Package, String> {
         if let Some(pin) = self.folder().map(Pin::of).transpose()?.flatten() {
-            return pin.read(&self.path);
+            return verify::read_installed(pin, &self.path);
         }
         let beside = self.folder().map(files::read_sources).transpose()?.flatten();
         match beside {

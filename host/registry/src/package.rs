@@ -1,69 +1,17 @@
 //! One version of a neuro's code with its manifest, and which kind it is.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
 use neo_policy::sandbox::EntryPoint;
-use neo_policy::{Capabilities, Implied, Limits, Manifest, ManifestFormat};
-use serde::{Deserialize, Serialize};
+use neo_policy::{Capabilities, Limits, Manifest, ManifestFormat};
 
+use crate::contents::Contents;
 use crate::sections::{self, EMPTY_COMPONENT, Outline};
-use crate::{Pin, foreign};
+use crate::{Sources, foreign};
 
 const NEO_PACKAGE: &str = "neo:skill/";
 const COMMAND_EXPORT: &str = "wasi:cli/run@";
-
-/// The JSON in the `neo:neuro` custom section. It is a released format: add only optional keys.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Sources {
-    pub format: ManifestFormat,
-    pub manifest: String,
-    pub prompt: Option<String>,
-    /// A script's modules, by their paths in its folder.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub script: BTreeMap<String, String>,
-    /// The `.wit` files beside a foreign component, for their doc comments.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub wit: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub implied: Option<Implied>,
-    /// A workflow's `plan.json`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub plan: Option<String>,
-}
-
-impl Sources {
-    pub fn new(format: ManifestFormat, manifest: String) -> Self {
-        Self {
-            format,
-            manifest,
-            prompt: None,
-            script: BTreeMap::new(),
-            wit: Vec::new(),
-            implied: None,
-            plan: None,
-        }
-    }
-
-    pub fn parse_manifest(&self) -> Result<Manifest, String> {
-        let mut manifest =
-            Manifest::parse(self.format, &self.manifest).map_err(|why| self.in_manifest(&why))?;
-        if let (ManifestFormat::ConfJson, Some(implied)) = (self.format, &self.implied) {
-            implied.add_to(&mut manifest)?;
-        }
-        Ok(manifest)
-    }
-
-    /// The checks that are too slow for a listing.
-    pub fn verify(&self, manifest: &Manifest) -> Result<(), String> {
-        manifest.verify().map_err(|why| self.in_manifest(&why))
-    }
-
-    fn in_manifest(&self, why: &str) -> String {
-        format!("{}: {why}", self.format.file_name())
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -112,17 +60,6 @@ impl Kind {
             _ => Self::Foreign,
         })
     }
-}
-
-/// What a package holds, as far as is known without compiling it.
-#[derive(Clone, Default)]
-pub(crate) struct Contents {
-    /// The neuro's name, or what the names of a foreign component's neuros start with.
-    pub name: String,
-    pub neuros: Vec<(Arc<Manifest>, EntryPoint)>,
-    /// The names that a foreign component's other functions would have had, and why they cannot be called.
-    pub refused: Vec<(String, String)>,
-    pub installed: Option<Arc<Pin>>,
 }
 
 pub struct Package {

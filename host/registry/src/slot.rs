@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
+use crate::contents::Contents;
 use crate::files::read_manifest;
 use crate::last_good::LastGood;
 use crate::loader::{Loader, version_of};
 use crate::location::{Location, Purpose, Stamp};
-use crate::package::Contents;
 use crate::{Change, Listing, Neuro, Origin, Problem};
 
 /// Files are read only once they have been still for this long. Half a manifest can still parse,
@@ -25,21 +25,21 @@ const QUIET_WAITS: u32 = 10;
 pub(crate) const GRACE: Duration = Duration::from_millis(500);
 
 /// What every slot of a registry uses.
-pub(crate) struct Shared {
+pub(crate) struct SlotContext {
     pub loader: Loader,
     pub last_good: PathBuf,
     pub changes: broadcast::Sender<Change>,
 }
 
-pub(crate) struct Slot {
+pub(crate) struct NeuroSlot {
     pub location: Location,
-    shared: Arc<Shared>,
-    state: Mutex<State>,
+    shared: Arc<SlotContext>,
+    state: Mutex<SlotState>,
     loading: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
-struct State {
+struct SlotState {
     /// The files as they were last seen.
     seen: Option<Stamp>,
     /// The files as they were last loaded, whether or not that worked.
@@ -48,22 +48,22 @@ struct State {
     listed: Option<Arc<Contents>>,
     /// The name in the manifest on disk, even if there is no code yet.
     written_name: Option<String>,
-    live: Option<Version>,
+    live: Option<LoadedVersion>,
     problem: Option<String>,
     missing_since: Option<Instant>,
     real_paths: Vec<PathBuf>,
 }
 
 #[derive(Clone)]
-struct Version {
+struct LoadedVersion {
     neuros: Vec<Arc<Neuro>>,
     contents: Arc<Contents>,
     digest: String,
     manifest_text: String,
 }
 
-impl Slot {
-    pub fn new(location: Location, shared: Arc<Shared>) -> Arc<Self> {
+impl NeuroSlot {
+    pub fn new(location: Location, shared: Arc<SlotContext>) -> Arc<Self> {
         Arc::new(Self { location, shared, state: Mutex::default(), loading: tokio::sync::Mutex::default() })
     }
 
@@ -132,7 +132,7 @@ impl Slot {
     }
 
     /// Brings the listing up to date with the files. Nothing is compiled.
-    pub fn survey(&self) {
+    pub fn rescan(&self) {
         let mut state = self.state.lock();
         let stamp = self.location.stamp();
         if !stamp.has_code() && state.listed.is_some() {
@@ -176,7 +176,7 @@ impl Slot {
     async fn reload(&self) {
         let _loading = self.loading.lock().await;
         let stamp = self.quiet_stamp().await;
-        self.survey();
+        self.rescan();
         if !stamp.has_code() || self.state.lock().tried.as_ref() == Some(&stamp) {
             return;
         }
@@ -186,7 +186,7 @@ impl Slot {
             Err(problem) if self.location.is_installed() => (None, Some(problem)),
             Err(problem) => (self.fall_back().await, Some(problem)),
         };
-        let digest = |version: &Option<Version>| version.as_ref().map(|version| version.digest.clone());
+        let digest = |version: &Option<LoadedVersion>| version.as_ref().map(|version| version.digest.clone());
         let mut state = self.state.lock();
         let is_new = digest(&state.live) != digest(&version);
         state.listed = version.as_ref().map(|version| version.contents.clone());
@@ -228,7 +228,7 @@ impl Slot {
         })
     }
 
-    async fn fall_back(&self) -> Option<Version> {
+    async fn fall_back(&self) -> Option<LoadedVersion> {
         let live = self.state.lock().live.clone();
         if live.is_some() {
             return live;
@@ -236,7 +236,7 @@ impl Slot {
         self.load(self.last_good().location(&self.location)?).await.ok()
     }
 
-    async fn load(&self, from: Location) -> Result<Version, String> {
+    async fn load(&self, from: Location) -> Result<LoadedVersion, String> {
         let code_name = from.code_name();
         let read = tokio::task::spawn_blocking(move || {
             let package = from.read(Purpose::Loading)?;
@@ -251,7 +251,7 @@ impl Slot {
             // If this fails, the version still runs. It just will not outlive a broken save and a restart.
             let _ = tokio::task::spawn_blocking(move || last_good.save(&name, &packed)).await;
         }
-        Ok(Version {
+        Ok(LoadedVersion {
             neuros,
             contents: Arc::new(package.contents),
             digest,
@@ -259,7 +259,7 @@ impl Slot {
         })
     }
 
-    fn last_good_contents(&self, state: &State) -> Option<Arc<Contents>> {
+    fn last_good_contents(&self, state: &SlotState) -> Option<Arc<Contents>> {
         let stored = || self.last_good().location(&self.location)?.read(Purpose::Listing).ok();
         state.live.as_ref().map(|live| live.contents.clone()).or_else(|| Some(Arc::new(stored()?.contents)))
     }

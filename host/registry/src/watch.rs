@@ -14,7 +14,7 @@ use crate::location::Stamp;
 use crate::slot::GRACE;
 
 /// A save is a burst of events.
-const SETTLE: Duration = Duration::from_millis(50);
+const DEBOUNCE: Duration = Duration::from_millis(50);
 /// How far a file's time may lag the clock.
 const TICK: Duration = Duration::from_millis(4);
 /// Events can be lost, and some file systems send none.
@@ -25,7 +25,7 @@ impl Registry {
     pub fn watch(self: Arc<Self>) -> impl Future<Output = ()> + Send {
         let began = Instant::now();
         async move {
-            sleep(SETTLE).await;
+            sleep(DEBOUNCE).await;
             self.refresh().await;
             let mut known = self.stamps();
             // What has been saved since the start is news.
@@ -42,15 +42,19 @@ impl Registry {
             loop {
                 let added =
                     watcher.as_mut().is_some_and(|watcher| self.follow_folders(watcher, &mut watched));
-                let patience =
-                    if self.index().slots.iter().any(|slot| slot.is_leaving()) { GRACE } else { RESCAN };
+                let patience = if self.scanner.index().slots.iter().any(|slot| slot.is_leaving()) {
+                    GRACE
+                } else {
+                    RESCAN
+                };
                 // A folder that was not watched until now may have changed unseen.
                 if added || timeout(patience, stirred.notified()).await.is_ok() {
-                    sleep(SETTLE).await;
+                    sleep(DEBOUNCE).await;
                 }
                 self.refresh().await;
                 let now = self.stamps();
                 for slot in self
+                    .scanner
                     .index()
                     .slots
                     .iter()
@@ -65,7 +69,7 @@ impl Registry {
     }
 
     fn stamps(&self) -> HashMap<PathBuf, Option<Stamp>> {
-        self.index().slots.iter().map(|slot| (slot.location.path.clone(), slot.stamp())).collect()
+        self.scanner.index().slots.iter().map(|slot| (slot.location.path.clone(), slot.stamp())).collect()
     }
 
     /// Watches folders rather than files, since a save may replace the file, and each one by itself,
@@ -79,7 +83,7 @@ impl Registry {
         let with_inode = |folder: &PathBuf| {
             Some((folder.clone(), std::os::unix::fs::MetadataExt::ino(&folder.metadata().ok()?)))
         };
-        let wanted: HashSet<_> = self.index().folders.iter().filter_map(with_inode).collect();
+        let wanted: HashSet<_> = self.scanner.index().folders.iter().filter_map(with_inode).collect();
         for (gone, _) in watched.difference(&wanted) {
             let _ = watcher.unwatch(gone);
         }

@@ -21,7 +21,9 @@ impl Store {
         let sql = "SELECT record FROM calls WHERE ?1 IS NULL OR neuro = ?1 ORDER BY id DESC LIMIT ?2";
         self.readers
             .read(move |db| {
-                db.prepare_cached(sql)?.query_map(params![neuro, limit], |row| crate::json(row, 0))?.collect()
+                db.prepare_cached(sql)?
+                    .query_map(params![neuro, limit], |row| crate::columns::json(row, 0))?
+                    .collect()
             })
             .await
     }

@@ -7,7 +7,8 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Result, Store, json};
+use crate::columns::json;
+use crate::{Result, Store};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -67,7 +68,7 @@ pub enum Pick {
 
 const COLUMNS: &str = concat!(
     "SELECT id, title, turn, ",
-    crate::timestamp!("ts"),
+    crate::columns::timestamp!("ts"),
     ", json_quote(state), lasting, kept FROM changesets"
 );
 

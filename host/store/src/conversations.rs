@@ -6,7 +6,8 @@ use neo_protocol::{ConversationId, TurnId};
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 
-use crate::{Result, Store, timestamp, values};
+use crate::columns::timestamp;
+use crate::{Result, Store, values};
 
 /// Messages that are indexed in one commit, so that turns do not wait long behind a first search.
 const INDEXED_AT_ONCE: u32 = 2_000;

@@ -7,7 +7,8 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::Value;
 
-use crate::{NewRecording, Result, Store, json, recordings};
+use crate::columns::json;
+use crate::{PendingWrites, Result, Store};
 
 /// Stops a page of events early, so that a reader of a long backlog holds little at a time.
 const PAGE_BYTES: usize = 1 << 20;
@@ -30,25 +31,6 @@ impl NewEvent {
 
     pub fn notice(text: impl Into<String>) -> Self {
         Self { notice: true, ..Self::new(topic::ASSISTANT, text.into().into()) }
-    }
-}
-
-/// What waits to go into a turn's next commit, and so costs none of its own.
-#[derive(Debug, Default)]
-pub struct PendingWrites {
-    pub recordings: Vec<NewRecording>,
-    pub is_command: bool,
-    pub goal: Option<TurnId>,
-}
-
-impl PendingWrites {
-    pub(crate) fn write(&mut self, db: &Connection, turn: TurnId) -> Result<()> {
-        let Self { recordings, is_command, goal } = std::mem::take(self);
-        if is_command || goal.is_some() {
-            let sql = "UPDATE turns SET is_command = is_command OR ?, goal = coalesce(?, goal) WHERE id = ?";
-            db.prepare_cached(sql)?.execute(params![is_command, goal.map(|goal| goal.0), turn.0])?;
-        }
-        recordings.iter().try_for_each(|recording| recordings::put(db, recording))
     }
 }
 
@@ -228,9 +210,9 @@ pub(crate) fn insert(
 }
 
 /// An event's seq, and its parent's.
-type Place = (u64, Option<u64>);
+type EventPosition = (u64, Option<u64>);
 
-fn next_place(db: &Connection, cid: &str, turn: TurnId) -> Result<Place> {
+fn next_place(db: &Connection, cid: &str, turn: TurnId) -> Result<EventPosition> {
     let sql = "SELECT (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE conversation = ?1),
                coalesce((SELECT max(seq) FROM events WHERE turn = ?2), (SELECT head FROM conversations WHERE id = ?1))";
     Ok(db.prepare_cached(sql)?.query_row(params![cid, turn.0], |row| row.try_into())?)
@@ -240,7 +222,7 @@ fn insert_at(
     db: &Connection,
     cid: &str,
     turn: TurnId,
-    (seq, parent): Place,
+    (seq, parent): EventPosition,
     event: NewEvent,
     milliseconds: Option<i64>,
 ) -> Result<Event> {

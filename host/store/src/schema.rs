@@ -25,7 +25,7 @@ pub(crate) fn open(path: &Path) -> Result<Connection, String> {
         Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
             format!("{error}; restore it from a backup, or move it away to start afresh")
         }
-        _ => crate::with_remedy(&error),
+        _ => crate::error::with_remedy(&error),
     };
     // SQLite would take a file that has lost its content for a new one.
     let marker = path.with_extension("db-made");

@@ -3,7 +3,8 @@
 use neo_protocol::{ConversationId, TurnId, TurnStatus, topic};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use crate::{Result, Store, timestamp, values};
+use crate::columns::timestamp;
+use crate::{Result, Store, values};
 
 /// A turn with no `task.done` yet.
 #[derive(Debug, Clone)]

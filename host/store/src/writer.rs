@@ -22,18 +22,18 @@ const BRIEF_IN_A_ROW: u32 = 64;
 const LOG_PAGES: u32 = 1_000;
 
 /// Does its work, if given a connection, and returns what to do once the commit's outcome is known.
-type Job = Box<dyn FnOnce(Result<Part<'_>>) -> Answer + Send>;
-type Answer = Box<dyn FnOnce(Result<()>)>;
+type Job = Box<dyn FnOnce(Result<TransactionPart<'_>>) -> OnCommit + Send>;
+type OnCommit = Box<dyn FnOnce(Result<()>)>;
 
 /// A job's share of a transaction.
 #[derive(Clone, Copy)]
-struct Part<'a> {
+struct TransactionPart<'a> {
     connection: &'a Connection,
     is_all_of_it: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum WriteKind {
     Brief,
     Plain,
     /// Its commit must survive a power cut.
@@ -41,31 +41,31 @@ enum Kind {
 }
 
 pub(crate) struct Writer {
-    shared: Arc<Shared>,
+    shared: Arc<WriterState>,
     thread: Option<JoinHandle<()>>,
 }
 
-struct Shared {
+struct WriterState {
     /// Jobs leave the queue only under this lock, which keeps them in order.
     connection: Mutex<Connection>,
-    queue: Mutex<Queue>,
-    stirred: Condvar,
+    queue: Mutex<WriteQueue>,
+    has_work: Condvar,
 }
 
 #[derive(Default)]
-struct Queue {
-    jobs: VecDeque<(Job, Kind)>,
+struct WriteQueue {
+    jobs: VecDeque<(Job, WriteKind)>,
     brief_in_a_row: u32,
     is_closed: bool,
 }
 
 /// Leaves the queue to the writer's thread, even if the caller stops waiting.
-struct HandOver<'a>(&'a Shared);
+struct WakeWriter<'a>(&'a WriterState);
 
-impl Drop for HandOver<'_> {
+impl Drop for WakeWriter<'_> {
     fn drop(&mut self) {
         if !self.0.queue.lock().jobs.is_empty() {
-            self.0.stirred.notify_one();
+            self.0.has_work.notify_one();
         }
     }
 }
@@ -73,10 +73,10 @@ impl Drop for HandOver<'_> {
 impl Writer {
     pub fn start(connection: Connection) -> std::io::Result<Self> {
         allow_waiting(&connection, false);
-        let shared = Arc::new(Shared {
+        let shared = Arc::new(WriterState {
             connection: connection.into(),
             queue: Mutex::default(),
-            stirred: Condvar::new(),
+            has_work: Condvar::new(),
         });
         let own = shared.clone();
         let thread = std::thread::Builder::new().name("neo-store".into()).spawn(move || {
@@ -91,7 +91,7 @@ impl Writer {
         &self,
         work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.send(work, |_| {}, Kind::Plain).await
+        self.send(work, |_| {}, WriteKind::Plain).await
     }
 
     /// For a few rows. Calls of `committed` happen in the order of the writes.
@@ -100,7 +100,7 @@ impl Writer {
         work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
         committed: impl FnOnce(&T) + Send + 'static,
     ) -> Result<T> {
-        self.send(work, committed, Kind::Brief).await
+        self.send(work, committed, WriteKind::Brief).await
     }
 
     /// Returns once the commit is on the disk itself.
@@ -108,14 +108,14 @@ impl Writer {
         &self,
         work: impl FnOnce(&Connection) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        self.send(work, |()| {}, Kind::Synced).await
+        self.send(work, |()| {}, WriteKind::Synced).await
     }
 
     async fn send<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
         committed: impl FnOnce(&T) + Send + 'static,
-        kind: Kind,
+        kind: WriteKind,
     ) -> Result<T> {
         let (answer, answered) = oneshot::channel();
         let job: Job = Box::new(move |part| {
@@ -130,8 +130,8 @@ impl Writer {
             jobs.push_back((job, kind));
             jobs.len() == 1
         };
-        let hand_over = HandOver(&self.shared);
-        if is_first && kind == Kind::Brief {
+        let hand_over = WakeWriter(&self.shared);
+        if is_first && kind == WriteKind::Brief {
             // Nodes that run beside this one get the chance to share its commit.
             tokio::task::yield_now().await;
             self.shared.commit_if_alone();
@@ -144,7 +144,7 @@ impl Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         self.shared.queue.lock().is_closed = true;
-        self.shared.stirred.notify_one();
+        self.shared.has_work.notify_one();
         if let Some(thread) =
             self.thread.take().filter(|thread| thread.thread().id() != std::thread::current().id())
         {
@@ -153,18 +153,18 @@ impl Drop for Writer {
     }
 }
 
-impl Shared {
+impl WriterState {
     /// Returns false once there will be no more.
     fn wait_for_jobs(&self) -> bool {
         let mut queue = self.queue.lock();
-        self.stirred.wait_while(&mut queue, |queue| queue.jobs.is_empty() && !queue.is_closed);
+        self.has_work.wait_while(&mut queue, |queue| queue.jobs.is_empty() && !queue.is_closed);
         !queue.jobs.is_empty()
     }
 
     fn commit_if_alone(&self) {
         let Some(connection) = self.connection.try_lock() else { return };
         let mut queue = self.queue.lock();
-        let is_alone = queue.jobs.len() == 1 && queue.jobs[0].1 == Kind::Brief;
+        let is_alone = queue.jobs.len() == 1 && queue.jobs[0].1 == WriteKind::Brief;
         // If another process has the lock, this fails at once.
         if is_alone
             && queue.brief_in_a_row < BRIEF_IN_A_ROW
@@ -188,7 +188,7 @@ impl Shared {
         if group.is_empty() {
             return;
         }
-        let syncs = group.iter().any(|(_, kind)| *kind == Kind::Synced);
+        let syncs = group.iter().any(|(_, kind)| *kind == WriteKind::Synced);
         // A pragma acts as it is prepared, so it must not come from the cache.
         let set =
             |pragmas| if syncs { connection.execute_batch(pragmas).map_err(Error::from) } else { Ok(()) };
@@ -213,8 +213,8 @@ fn execute(connection: &Connection, sql: &str) -> Result<()> {
     Ok(())
 }
 
-fn finish(connection: &Connection, group: Vec<(Job, Kind)>, mut outcome: Result<()>) {
-    let (part, mut answers) = (Part { connection, is_all_of_it: group.len() == 1 }, Vec::new());
+fn finish(connection: &Connection, group: Vec<(Job, WriteKind)>, mut outcome: Result<()>) {
+    let (part, mut answers) = (TransactionPart { connection, is_all_of_it: group.len() == 1 }, Vec::new());
     for (job, _) in group {
         // A full disk makes SQLite roll the whole transaction back. A later job must not commit alone.
         if outcome.is_ok() && connection.is_autocommit() {
@@ -234,7 +234,7 @@ fn finish(connection: &Connection, group: Vec<(Job, Kind)>, mut outcome: Result<
     answers.into_iter().for_each(|answer| answer(outcome.clone()));
 }
 
-impl Part<'_> {
+impl TransactionPart<'_> {
     /// One job's failure leaves the rest of its group alone.
     fn all_or_nothing<T>(self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
         let connection = self.connection;

@@ -10,15 +10,16 @@ use neo_policy::sandbox::LockMode;
 use neo_protocol::{Failure, limits, text};
 use rustix::io::Errno;
 
-use crate::resolve::{Place, join, parent_of};
-use crate::{At, Files, Result};
+use crate::error::Result;
+use crate::resolve::{RelativePath, ResolvedPath, join, parent_of};
+use crate::view::Files;
 
 impl Files {
     /// The one gate for changes. `operation` may change the `places`, which the caller has checked
     /// against the grant, and the paths that it `carries` along inside them.
     pub(crate) fn change<T>(
         &self,
-        places: &[&Place],
+        places: &[&ResolvedPath],
         mode: LockMode,
         carries: Vec<String>,
         operation: impl FnOnce() -> std::io::Result<T>,
@@ -31,7 +32,7 @@ impl Files {
         let paths: Vec<String> = places.iter().map(|place| place.path.clone()).chain(carries).collect();
         let journalled = self.journal().and_then(|journal| journal.lock().changing(&paths, operation));
         let result = journalled.map_err(|failure| self.refuse(failure))??;
-        places.iter().for_each(|place| self.trail.wrote(&place.path));
+        places.iter().for_each(|place| self.access_log.wrote(&place.path));
         Ok(result)
     }
 
@@ -47,7 +48,7 @@ impl Files {
         permitted.map_err(|refusal| self.refuse(refusal))
     }
 
-    pub fn create_folder(&self, at: At<'_>) -> Result<()> {
+    pub fn create_folder(&self, at: RelativePath<'_>) -> Result<()> {
         let place = self.find(at, false, Access::Write)?;
         if place.metadata.is_some() && self.rights.shows(&place.path, place.is_folder()) {
             return Err(Errno::EXIST.into());
@@ -56,7 +57,7 @@ impl Files {
         self.change(&[&place], LockMode::Replace, Vec::new(), || place.parent.create_dir(&place.name))
     }
 
-    pub fn remove_folder(&self, at: At<'_>) -> Result<()> {
+    pub fn remove_folder(&self, at: RelativePath<'_>) -> Result<()> {
         let place = self.changeable(at)?;
         if !place.existing()?.is_dir() {
             return Err(Errno::NOTDIR.into());
@@ -64,7 +65,7 @@ impl Files {
         self.change(&[&place], LockMode::Replace, Vec::new(), || place.parent.remove_dir(&place.name))
     }
 
-    pub fn remove_file(&self, at: At<'_>) -> Result<()> {
+    pub fn remove_file(&self, at: RelativePath<'_>) -> Result<()> {
         let place = self.changeable(at)?;
         if place.existing()?.is_dir() {
             return Err(Errno::ISDIR.into());
@@ -72,7 +73,7 @@ impl Files {
         self.change(&[&place], LockMode::Replace, Vec::new(), || place.parent.remove_file(&place.name))
     }
 
-    pub fn rename(&self, from: At<'_>, to: At<'_>) -> Result<()> {
+    pub fn rename(&self, from: RelativePath<'_>, to: RelativePath<'_>) -> Result<()> {
         let (from, to) = (self.changeable(from)?, self.changeable(to)?);
         let moved = from.existing()?;
         if to.must_be_folder && !moved.is_dir() {
@@ -129,7 +130,7 @@ impl Files {
         Ok(())
     }
 
-    pub fn hard_link(&self, existing: At<'_>, new: At<'_>) -> Result<()> {
+    pub fn hard_link(&self, existing: RelativePath<'_>, new: RelativePath<'_>) -> Result<()> {
         let (existing, new) = (self.changeable(existing)?, self.vacant(new)?);
         self.require_plain_file(&existing.path, existing.existing()?, false)?;
         self.change(&[&new], LockMode::Replace, Vec::new(), || {
@@ -137,7 +138,7 @@ impl Files {
         })
     }
 
-    pub fn symlink(&self, target: &str, new: At<'_>) -> Result<()> {
+    pub fn symlink(&self, target: &str, new: RelativePath<'_>) -> Result<()> {
         let new = self.vacant(new)?;
         self.may_link(&new.path, target)?;
         self.change(&[&new], LockMode::Replace, Vec::new(), || new.parent.symlink(target, &new.name))
@@ -160,7 +161,7 @@ impl Files {
 
     pub fn set_times(
         &self,
-        at: At<'_>,
+        at: RelativePath<'_>,
         follow: bool,
         accessed: Option<SystemTime>,
         modified: Option<SystemTime>,
@@ -179,16 +180,16 @@ impl Files {
     }
 
     /// Checked before anything tells the guest whether it exists.
-    fn changeable(&self, at: At<'_>) -> Result<Place> {
+    fn changeable(&self, at: RelativePath<'_>) -> Result<ResolvedPath> {
         let place = self.find(at, false, Access::Write)?;
         self.may_change(&place.path, false)?;
         Ok(place)
     }
 
-    fn vacant(&self, at: At<'_>) -> Result<Place> {
+    fn vacant(&self, at: RelativePath<'_>) -> Result<ResolvedPath> {
         match self.changeable(at)? {
-            Place { metadata: Some(_), .. } => Err(Errno::EXIST.into()),
-            Place { must_be_folder: true, .. } => Err(Errno::NOENT.into()),
+            ResolvedPath { metadata: Some(_), .. } => Err(Errno::EXIST.into()),
+            ResolvedPath { must_be_folder: true, .. } => Err(Errno::NOENT.into()),
             place => Ok(place),
         }
     }

@@ -13,10 +13,11 @@ use neo_policy::sandbox::LockMode;
 use neo_protocol::Failure;
 use rustix::io::Errno;
 
-use crate::quota::Slot;
-use crate::resolve::Place;
+use crate::error::Result;
+use crate::quota::OpenPermit;
+use crate::resolve::{RelativePath, ResolvedPath};
 use crate::undo::Journal;
-use crate::{At, Files, Result};
+use crate::view::Files;
 use parking_lot::Mutex;
 
 pub enum Handle {
@@ -28,11 +29,11 @@ pub struct OpenFile {
     file: File,
     /// `None` if it is open only for reading.
     journal: Option<Arc<Mutex<Journal>>>,
-    slot: Slot,
+    permit: OpenPermit,
 }
 
 impl Files {
-    pub fn open(&self, at: At<'_>, options: OpenOptions) -> Result<Handle> {
+    pub fn open(&self, at: RelativePath<'_>, options: OpenOptions) -> Result<Handle> {
         let changes = options.write || options.create || options.truncate;
         let follow = (options.follow || at.path.ends_with('/')) && !(options.create && options.exclusive);
         let place = self.find(at, follow, if changes { Access::Write } else { Access::Read })?;
@@ -52,11 +53,11 @@ impl Files {
         }
     }
 
-    fn open_file(&self, place: &Place, options: OpenOptions, changes: bool) -> Result<OpenFile> {
+    fn open_file(&self, place: &ResolvedPath, options: OpenOptions, changes: bool) -> Result<OpenFile> {
         if let Some(metadata) = &place.metadata {
             self.require_plain_file(&place.path, metadata, changes)?;
         }
-        let slot = self.quota.open()?;
+        let permit = self.quota.open()?;
         self.note_content(place);
         let mut how = cap_std::fs::OpenOptions::new();
         how.read(true).write(changes).create(options.create).create_new(options.create && options.exclusive);
@@ -67,13 +68,13 @@ impl Files {
         let file = if changes { self.change(&[place], mode, Vec::new(), open)? } else { open()? };
         self.require_plain_file(&place.path, &file.metadata()?, changes)?;
         let mut file =
-            OpenFile { file: file.into_std(), journal: self.journal.clone().filter(|_| changes), slot };
+            OpenFile { file: file.into_std(), journal: self.journal.clone().filter(|_| changes), permit };
         if options.truncate {
             file.set_size(0)?;
         }
         if !options.write {
             file.journal = None;
-            self.trail.read(&place.path);
+            self.access_log.read(&place.path);
         }
         Ok(file)
     }
@@ -147,8 +148,8 @@ impl OpenFile {
         operation: impl FnOnce() -> std::io::Result<()>,
     ) -> Result<()> {
         let journal = self.journal.as_ref().ok_or(Errno::BADF)?;
-        self.slot.0.write(written)?;
+        self.permit.0.write(written)?;
         let journalled = journal.lock().writing(&self.file, before, size, operation);
-        Ok(journalled.map_err(|failure| self.slot.0.refuse(failure))??)
+        Ok(journalled.map_err(|failure| self.permit.0.refuse(failure))??)
     }
 }

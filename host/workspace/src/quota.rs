@@ -6,21 +6,21 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use neo_policy::AccessLog;
 use neo_protocol::{Failure, limits};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(crate) struct Quota {
     bytes: AtomicU64,
     files: AtomicU64,
     open: AtomicU64,
-    trail: Arc<AccessLog>,
+    access_log: Arc<AccessLog>,
 }
 
 /// One of the call's open files, until it is dropped.
-pub(crate) struct Slot(pub Arc<Quota>);
+pub(crate) struct OpenPermit(pub Arc<Quota>);
 
 impl Quota {
-    pub fn new(trail: Arc<AccessLog>) -> Self {
-        Self { bytes: 0.into(), files: 0.into(), open: 0.into(), trail }
+    pub fn new(access_log: Arc<AccessLog>) -> Self {
+        Self { bytes: 0.into(), files: 0.into(), open: 0.into(), access_log }
     }
 
     pub fn write(&self, bytes: u64) -> Result<()> {
@@ -33,9 +33,9 @@ impl Quota {
         self.take(&self.files, 1, limits::NEW_FILES, || format!("create {} files", limits::NEW_FILES))
     }
 
-    pub fn open(self: &Arc<Self>) -> Result<Slot> {
+    pub fn open(self: &Arc<Self>) -> Result<OpenPermit> {
         self.take(&self.open, 1, limits::OPEN_FILES, || format!("hold {} files open", limits::OPEN_FILES))?;
-        Ok(Slot(self.clone()))
+        Ok(OpenPermit(self.clone()))
     }
 
     fn take(
@@ -53,11 +53,11 @@ impl Quota {
     }
 
     pub fn refuse(&self, refusal: Failure) -> Error {
-        Error::Refused(self.trail.refuse(refusal).kind)
+        Error::Refused(self.access_log.refuse(refusal).kind)
     }
 }
 
-impl Drop for Slot {
+impl Drop for OpenPermit {
     fn drop(&mut self) {
         self.0.open.fetch_sub(1, Ordering::Relaxed);
     }

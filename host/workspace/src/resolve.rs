@@ -10,10 +10,15 @@ use cap_std::fs::{Dir, Metadata};
 use neo_protocol::{Failure, limits, text};
 use rustix::io::Errno;
 
-use crate::At;
-
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
+
+/// A [`neo_policy::doors::Spot`], borrowed.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct RelativePath<'a> {
+    pub base: &'a str,
+    pub path: &'a str,
+}
 
 #[derive(Clone)]
 pub(crate) struct Root {
@@ -22,7 +27,7 @@ pub(crate) struct Root {
 }
 
 /// The end of a path: one name in an open folder. It may not exist.
-pub(crate) struct Place {
+pub(crate) struct ResolvedPath {
     pub parent: Arc<Dir>,
     pub name: OsString,
     /// Its real path in the workspace.
@@ -32,12 +37,12 @@ pub(crate) struct Place {
     pub must_be_folder: bool,
 }
 
-pub(crate) enum Stop {
+pub(crate) enum ResolveError {
     Refused(Failure),
     Io(io::Error),
 }
 
-impl<E: Into<io::Error>> From<E> for Stop {
+impl<E: Into<io::Error>> From<E> for ResolveError {
     fn from(error: E) -> Self {
         Self::Io(error.into())
     }
@@ -66,7 +71,7 @@ fn steps(path: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 /// The path as it reads, links aside. `None` if it climbs out.
-pub(crate) fn lexical(at: At<'_>) -> Option<String> {
+pub(crate) fn lexical(at: RelativePath<'_>) -> Option<String> {
     steps(at.path).try_fold(at.base.to_owned(), |path, name| match name {
         ".." => (!path.is_empty()).then(|| parent_of(&path).to_owned()),
         _ => Some(join(&path, name)),
@@ -96,8 +101,8 @@ impl Root {
         let ends = std::iter::once(path.len()).chain(path.rmatch_indices('/').map(|(at, _)| at));
         for end in ends.take(limits::PATH_DEPTH) {
             match self.locate(&path[..end], true) {
-                Ok(place) => return lexical(At { base: &place.path, path: &path[end..] }),
-                Err(Stop::Io(error)) if error.kind() == io::ErrorKind::NotFound => {}
+                Ok(place) => return lexical(RelativePath { base: &place.path, path: &path[end..] }),
+                Err(ResolveError::Io(error)) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(_) => break,
             }
         }
@@ -105,20 +110,20 @@ impl Root {
     }
 
     /// Walks a path for Neo itself, with no grant to ask.
-    pub fn locate(&self, path: &str, follow: bool) -> Result<Place, Stop> {
-        self.resolve(At { base: "", path }, follow, &|_| Ok(()), &|_| Ok(()), &|_, _| Ok(()))
+    pub fn locate(&self, path: &str, follow: bool) -> Result<ResolvedPath, ResolveError> {
+        self.resolve(RelativePath { base: "", path }, follow, &|_| Ok(()), &|_| Ok(()), &|_, _| Ok(()))
     }
 
     pub fn resolve(
         &self,
-        at: At<'_>,
+        at: RelativePath<'_>,
         follow: bool,
         passing: &Passing<'_>,
         looking: &Looking<'_>,
         touching: &Touching<'_>,
-    ) -> Result<Place, Stop> {
+    ) -> Result<ResolvedPath, ResolveError> {
         let outside = || {
-            Stop::Refused(Failure::denied(format!(
+            ResolveError::Refused(Failure::denied(format!(
                 "`{}` leads outside the workspace",
                 text::shorten(at.path, 200)
             )))
@@ -127,7 +132,7 @@ impl Root {
             "" => return Err(Errno::NOENT.into()),
             path if path.len() > limits::PATH_BYTES => return Err(Errno::NAMETOOLONG.into()),
             path if path.starts_with('/') => return Err(outside()),
-            _ => touching("", None).map_err(Stop::Refused)?,
+            _ => touching("", None).map_err(ResolveError::Refused)?,
         }
         let must_be_folder = at.path.ends_with('/') || at.path.ends_with("/.");
         // The names still to walk, last first, each with whether the guest wrote it.
@@ -150,12 +155,12 @@ impl Root {
                 return Err(Errno::NAMETOOLONG.into());
             }
             if typed && !is_last {
-                passing(&path).map_err(Stop::Refused)?;
+                passing(&path).map_err(ResolveError::Refused)?;
             }
-            looking(&path).map_err(Stop::Refused)?;
+            looking(&path).map_err(ResolveError::Refused)?;
             // Most steps are into a plain folder, and this spares them a system call.
             if !is_last && let Ok(inside) = dir.open_dir_nofollow(&name) {
-                touching(&path, Some(&|| inside.dir_metadata().ok())).map_err(Stop::Refused)?;
+                touching(&path, Some(&|| inside.dir_metadata().ok())).map_err(ResolveError::Refused)?;
                 (dir, folder) = (Arc::new(inside), path);
                 continue;
             }
@@ -163,11 +168,11 @@ impl Root {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => None,
                 found => Some(found?),
             };
-            touching(&path, Some(&|| metadata.clone())).map_err(Stop::Refused)?;
+            touching(&path, Some(&|| metadata.clone())).map_err(ResolveError::Refused)?;
 
             if metadata.as_ref().is_some_and(Metadata::is_symlink) && (follow || !is_last) {
                 if typed && is_last {
-                    passing(&path).map_err(Stop::Refused)?;
+                    passing(&path).map_err(ResolveError::Refused)?;
                 }
                 links += 1;
                 if links > MAX_LINKS {
@@ -181,18 +186,18 @@ impl Root {
                 let target = target.to_str().ok_or(Errno::ILSEQ)?;
                 ahead.extend(steps(target).rev().map(|name| (name.to_owned(), false)));
             } else if is_last {
-                return Ok(Place { parent: dir, name: name.into(), path, metadata, must_be_folder });
+                return Ok(ResolvedPath { parent: dir, name: name.into(), path, metadata, must_be_folder });
             } else {
                 (dir, folder) = (Arc::new(dir.open_dir_nofollow(&name)?), path);
             }
         }
         let metadata = Some(dir.dir_metadata()?);
-        Ok(Place { parent: dir, name: ".".into(), path: folder, metadata, must_be_folder })
+        Ok(ResolvedPath { parent: dir, name: ".".into(), path: folder, metadata, must_be_folder })
     }
 }
 
-impl Place {
-    pub fn existing(&self) -> crate::Result<&Metadata> {
+impl ResolvedPath {
+    pub fn existing(&self) -> crate::error::Result<&Metadata> {
         let metadata = self.metadata.as_ref().ok_or(Errno::NOENT)?;
         if self.must_be_folder && !metadata.is_dir() {
             return Err(Errno::NOTDIR.into());
@@ -204,11 +209,11 @@ impl Place {
         self.metadata.as_ref().is_some_and(Metadata::is_dir)
     }
 
-    pub fn open_folder(&self) -> crate::Result<Dir> {
+    pub fn open_folder(&self) -> crate::error::Result<Dir> {
         Ok(self.parent.open_dir_nofollow(&self.name)?)
     }
 
-    pub fn link_target(&self) -> crate::Result<String> {
+    pub fn link_target(&self) -> crate::error::Result<String> {
         self.existing()?;
         Ok(self
             .parent

@@ -15,27 +15,27 @@ const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random"
 pub(super) struct Confinement<'a> {
     readable: Vec<PathBuf>,
     writable: Vec<PathBuf>,
-    bounds: &'a CallEnv,
+    env: &'a CallEnv,
 }
 
 impl<'a> Confinement<'a> {
-    pub fn new(workspace: &Path, scratch: &Path, bounds: &'a CallEnv) -> Self {
+    pub fn new(workspace: &Path, scratch: &Path, env: &'a CallEnv) -> Self {
         let system = SYSTEM_FOLDERS.split(' ').chain(SYSTEM_FILES.split(' ')).map(PathBuf::from);
         let folders = system
-            .chain(bounds.commands.folders.iter().cloned())
+            .chain(env.commands.folders.iter().cloned())
             .filter_map(|folder| folder.canonicalize().ok());
-        let readable = folders.flat_map(|folder| around(folder, &bounds.protected)).collect();
+        let readable = folders.flat_map(|folder| around(folder, &env.protected)).collect();
         let writable =
             [workspace, scratch].into_iter().chain(DEVICES.map(Path::new)).map(PathBuf::from).collect();
-        Self { readable, writable, bounds }
+        Self { readable, writable, env }
     }
 
     pub fn can_read(&self, path: &Path) -> bool {
-        self.bounds.commands.unconfined || self.readable.iter().any(|folder| path.starts_with(folder))
+        self.env.commands.unconfined || self.readable.iter().any(|folder| path.starts_with(folder))
     }
 
     pub fn apply(&self, command: &mut Command) -> Result<(), Failure> {
-        if self.bounds.commands.unconfined {
+        if self.env.commands.unconfined {
             return Ok(());
         }
         self.landlock(command).map_err(|why| {
@@ -52,7 +52,7 @@ impl<'a> Confinement<'a> {
             ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
             RulesetCreatedAttr, Scope, path_beneath_rules,
         };
-        let own_ports = &self.bounds.own_ports;
+        let own_ports = &self.env.own_ports;
         // Before version 3, truncating a file was not covered.
         let mut rules = Ruleset::default()
             .set_compatibility(CompatLevel::HardRequirement)

@@ -1,4 +1,4 @@
-//! Host programs: the one door out of the sandbox.
+//! Host programs: the one way out of the sandbox.
 
 mod confine;
 
@@ -28,11 +28,11 @@ pub struct Prepared {
 
 impl Prepared {
     /// The caller has checked `argv` against the grant. No shell reads it. It starts in `folder` of the workspace.
-    pub fn new(argv: &[String], folder: &str, bounds: &CallEnv) -> Result<Self, Failure> {
-        let (Some((program, arguments)), Some(workspace)) = (argv.split_first(), &bounds.workspace) else {
+    pub fn new(argv: &[String], folder: &str, env: &CallEnv) -> Result<Self, Failure> {
+        let (Some((program, arguments)), Some(workspace)) = (argv.split_first(), &env.workspace) else {
             return Err(Failure::failed("a command needs a program to run"));
         };
-        if bounds.protected.iter().any(|path| path.starts_with(workspace) || workspace.starts_with(path)) {
+        if env.protected.iter().any(|path| path.starts_with(workspace) || workspace.starts_with(path)) {
             let refusal = Failure::denied(
                 "commands cannot run where the workspace overlaps Neo's home or a skills folder",
             );
@@ -41,7 +41,7 @@ impl Prepared {
         let scratch = tempfile::Builder::new().prefix("neo-command-").tempdir();
         let scratch =
             scratch.map_err(|error| Failure::failed(format!("cannot make a temporary folder: {error}")))?;
-        let confinement = Confinement::new(workspace, scratch.path(), bounds);
+        let confinement = Confinement::new(workspace, scratch.path(), env);
         // Never a folder in the workspace, where a neuro could have put a `git` of its own.
         let is_trusted = |folder: &PathBuf| {
             folder.is_absolute()
@@ -58,8 +58,7 @@ impl Prepared {
 
         let mut command = Command::new(program);
         command.args(arguments).current_dir(workspace.join(folder)).env_clear();
-        command
-            .envs(bounds.commands.variables.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.envs(env.commands.variables.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command
             .env("PATH", path)
             .env("LANG", "C.UTF-8")

@@ -7,11 +7,11 @@ use neo_policy::{Given, JsonType, Manifest};
 use neo_protocol::{Failure, json, limits, text};
 use serde_json::{Value, json};
 
-use super::{Context, Node};
-use crate::Draft;
+use super::Context;
 use crate::draft::{Dialect, DraftNode};
 use crate::reference::{self, Reference, Source};
 use crate::template::Template;
+use crate::{Draft, Node};
 
 /// Enough to act on. Each may cost a search for the nearest name.
 const FAULTS_PER_NODE: usize = 50;

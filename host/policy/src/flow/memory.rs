@@ -14,12 +14,12 @@ use crate::FileRights;
 pub struct Memory {
     said: Labels,
     /// By workspace path. One that ends in `/` stands for all under it.
-    files: BTreeMap<String, Written>,
+    files: BTreeMap<String, WrittenFile>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Written {
+struct WrittenFile {
     labels: Labels,
     reaches_out: bool,
 }

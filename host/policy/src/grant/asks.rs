@@ -4,8 +4,9 @@ use neo_protocol::Failure;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Grant, command_line};
-use crate::mode::{Action, Ruling};
+use super::Grant;
+use crate::command_line::command_line;
+use crate::mode::{Action, Decision};
 
 /// One thing to ask about.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -19,7 +20,7 @@ impl Grant {
     /// All that the call could do which its mode asks about.
     pub fn asks(&self) -> Vec<Ask> {
         let asked = [Action::Write, Action::Get, Action::Post, Action::Command, Action::Mcp].into_iter();
-        let asked = asked.filter(|action| !self.approved && self.rule(*action) == Ruling::Ask);
+        let asked = asked.filter(|action| !self.approved && self.rule(*action) == Decision::Ask);
         asked
             .flat_map(|action| self.targets(action).into_iter().map(move |target| Ask { action, target }))
             .collect()

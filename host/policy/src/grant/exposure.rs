@@ -3,7 +3,7 @@
 use super::Grant;
 use super::footprint::deeper;
 use crate::flow::{Exposure, Source};
-use crate::mode::{Action, Ruling};
+use crate::mode::{Action, Decision};
 use crate::{HostPattern, PathGlob, Secret};
 
 impl Grant {
@@ -11,7 +11,7 @@ impl Grant {
     pub fn exposure(&self, secrets: &[Secret], reaches_out: bool) -> Exposure {
         let requested = self.requested();
         let allowed =
-            |action| if self.rule(action) == Ruling::No { Vec::new() } else { self.targets(action) };
+            |action| if self.rule(action) == Decision::No { Vec::new() } else { self.targets(action) };
         let mut exposure = Exposure {
             posts: allowed(Action::Post),
             commands: allowed(Action::Command),

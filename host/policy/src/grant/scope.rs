@@ -7,6 +7,7 @@ use neo_protocol::{Failure, Object, text};
 use serde_json::Value;
 use url::Url;
 
+use crate::command_line::argv;
 use crate::glob::names;
 use crate::{HostPattern, Manifest};
 
@@ -41,7 +42,7 @@ pub(super) fn commands(
     let is_command =
         |name: &String| manifest.inputs.get(name).is_some_and(|field| field.has_format("command"));
     let given = params.iter_mut().filter(|(name, value)| is_command(name) && !value.is_null());
-    let commands: Vec<_> = given.map(|(_, value)| super::commands::argv(value)).collect::<Result<_, _>>()?;
+    let commands: Vec<_> = given.map(|(_, value)| argv(value)).collect::<Result<_, _>>()?;
     Ok(Some(commands).filter(|commands| !commands.is_empty()))
 }
 

@@ -27,8 +27,8 @@ impl Grant {
     /// `None` if it must run here: it has commands, or is a part of Neo that works on the conversation.
     pub fn terms(&self) -> Option<Terms> {
         let Capabilities { secrets, model, store, conversation, .. } = self.requested();
-        let is_backstage = self.requested().reserved().is_some() || self.bundled && *conversation;
-        (!self.runs_commands() && !is_backstage && !self.name().is_empty()).then(|| Terms {
+        let uses_internal_api = self.requested().reserved().is_some() || self.bundled && *conversation;
+        (!self.runs_commands() && !uses_internal_api && !self.name().is_empty()).then(|| Terms {
             name: self.name().into(),
             bundled: self.bundled,
             installed: self.installed,

@@ -1,6 +1,7 @@
 //! A component that was not written for Neo, as one neuro for each function that it exports.
 
 mod docs;
+mod interface;
 mod schema;
 
 use std::sync::Arc;
@@ -13,8 +14,9 @@ use wasmparser::component_types::{ComponentEntityType as Entity, ComponentFuncTy
 use wasmparser::types::Types;
 use wasmparser::{Parser, ValidPayload, Validator, WasmFeatures};
 
+use self::interface::short_name;
 use self::schema::Schemas;
-use crate::package::Contents;
+use crate::contents::Contents;
 use crate::sections::Outline;
 
 const OFFERED_PACKAGES: &str =
@@ -64,16 +66,6 @@ pub(crate) fn contents(
         return Err(contents.refusals(|_| true).unwrap_or_else(none));
     }
     Ok(contents)
-}
-
-impl Contents {
-    /// Why each of the chosen names is left out.
-    pub fn refusals(&self, chosen: impl Fn(&str) -> bool) -> Option<String> {
-        let refused = self.refused.iter().filter(|(name, _)| chosen(name));
-        let lines: Vec<String> =
-            refused.map(|(name, why)| format!("`{name}` is left out, since {why}")).collect();
-        (!lines.is_empty()).then(|| text::shorten(&lines.join("; "), 1000).into_owned())
-    }
 }
 
 /// Checks everything but the functions' bodies.
@@ -142,12 +134,6 @@ fn neuro_name(prefix: &str, function: &Function, all: &[Function]) -> String {
         Some(interface) => format!("{prefix}_{}_{own}", short_name(interface)),
         None => format!("{prefix}_{own}"),
     }
-}
-
-/// The `files` of `example:disk/files@1.0.0`.
-fn short_name(interface: &str) -> &str {
-    let unversioned = interface.split('@').next().unwrap_or_default();
-    unversioned.rsplit('/').next().unwrap_or_default()
 }
 
 fn manifest(

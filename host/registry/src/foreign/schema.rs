@@ -13,7 +13,8 @@ use wasmparser::component_types::{
 };
 use wasmparser::types::Types;
 
-use super::{Docs, short_name};
+use super::Docs;
+use super::interface::short_name;
 use crate::sections::Outline;
 
 /// About what one type takes in a schema, apart from its names and its description.
@@ -84,7 +85,7 @@ impl<'a> Schemas<'a> {
         if function.async_ {
             return Err("it is async, which takes WASI 0.3".into());
         }
-        let mut writer = Writer { schemas: self, types_left: limits::SIGNATURE_TYPES, depth: 0 };
+        let mut writer = SchemaWriter { schemas: self, types_left: limits::SIGNATURE_TYPES, depth: 0 };
         let field =
             |schema: Value| serde_json::from_value::<Field>(schema).map_err(|error| error.to_string());
         let mut inputs = Vec::new();
@@ -135,13 +136,13 @@ impl<'a> Schemas<'a> {
     }
 }
 
-struct Writer<'a> {
+struct SchemaWriter<'a> {
     schemas: &'a Schemas<'a>,
     types_left: usize,
     depth: usize,
 }
 
-impl Writer<'_> {
+impl SchemaWriter<'_> {
     fn schema(&mut self, kind: Type) -> Result<Value, String> {
         self.spend(1)?;
         let id = match kind {

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::source::Bytes;
+use super::artifact::Artifact;
 use crate::files::{self, SCRIPT_FILE};
 use crate::{Package, Sources};
 
@@ -48,7 +48,7 @@ pub(super) fn texts(sources: &Sources) -> BTreeMap<String, String> {
         .unwrap_or_default()
 }
 
-pub(super) fn pack(folder: &Path) -> Result<Bytes, String> {
+pub(super) fn pack(folder: &Path) -> Result<Artifact, String> {
     files::check_inside(folder, &folder.join(FILE))?;
     let written =
         files::read_text(folder, FILE, limits::TEXT_FILE_BYTES)?.unwrap_or_default().replace("\r\n", "\n");
@@ -77,7 +77,7 @@ pub(super) fn pack(folder: &Path) -> Result<Bytes, String> {
         }),
         front.allowed_tools.map(|_| "Its `allowed-tools` allows nothing here.".into()),
     ];
-    Ok(Bytes {
+    Ok(Artifact {
         wasm: Package::of_script(sources)?.pack(),
         resolved: None,
         notes: notes.into_iter().flatten().collect(),

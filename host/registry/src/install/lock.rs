@@ -13,7 +13,7 @@ const HEADING: &str = "# To install these on another machine: neo skill install 
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Lock {
+struct LockFile {
     #[serde(default)]
     neuro: Vec<Pin>,
 }
@@ -27,7 +27,7 @@ pub fn read_lock(file: &Path) -> Result<Option<Vec<Pin>>, Failure> {
     else {
         return Ok(None);
     };
-    let Lock { neuro } = neo_policy::read_toml(&text)
+    let LockFile { neuro } = neo_policy::read_toml(&text)
         .map_err(|why| invalid(format!("{why}; mend that line, or move the file away")))?;
     let mut names = BTreeSet::new();
     match neuro.iter().find(|pin| !names.insert(&pin.name)) {
@@ -42,7 +42,7 @@ pub(super) fn set(file: &Path, name: &str, pin: Option<&Pin>) -> Result<Option<P
     let earlier = neuro.extract_if(.., |listed| listed.name == name).last();
     neuro.extend(pin.cloned());
     neuro.sort_by(|a, b| a.name.cmp(&b.name));
-    let text = HEADING.to_owned() + &toml::to_string(&Lock { neuro }).map_err(Failure::bug)?;
+    let text = HEADING.to_owned() + &toml::to_string(&LockFile { neuro }).map_err(Failure::bug)?;
     // It may be a link into a dotfiles folder.
     let written = write_atomically(&file.canonicalize().unwrap_or_else(|_| file.into()), text.as_bytes());
     written

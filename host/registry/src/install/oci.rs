@@ -13,10 +13,9 @@ use oci_client::{Client, Reference, RegistryOperation};
 use reqwest::{RequestBuilder, Url};
 use serde_json::json;
 
-use super::Fetched;
+use super::artifact::Artifact;
 use super::download::{self, LOG_IN, Progress};
-use super::source::Bytes;
-use crate::pin::digest;
+use crate::pin::{Pin, digest};
 use crate::sections::Outline;
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
@@ -83,7 +82,7 @@ impl Session {
     }
 }
 
-pub(super) async fn pull(reference: &Reference, progress: Progress<'_>) -> Result<Bytes, String> {
+pub(super) async fn pull(reference: &Reference, progress: Progress<'_>) -> Result<Artifact, String> {
     let session = Session::open(reference)?;
     let written = session.manifest(reference).await?;
     let found = digest(&written);
@@ -112,12 +111,11 @@ pub(super) async fn pull(reference: &Reference, progress: Progress<'_>) -> Resul
             text::shorten(&layer.digest, 80)
         ));
     }
-    Ok(Bytes { wasm, resolved: Some(resolved(reference, &found)), notes: Vec::new() })
+    Ok(Artifact { wasm, resolved: Some(resolved(reference, &found)), notes: Vec::new() })
 }
 
 /// Returns the reference that will always mean these bytes.
-pub(super) async fn push(reference: &Reference, neuro: &Fetched) -> Result<String, Failure> {
-    let (wasm, pin) = (&neuro.package.wasm, &neuro.pin);
+pub(super) async fn push(reference: &Reference, wasm: &[u8], pin: &Pin) -> Result<String, Failure> {
     let pushing = async {
         let outline = Outline::read(std::io::Cursor::new(wasm), wasm.len() as u64)?;
         let created = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();

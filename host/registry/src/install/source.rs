@@ -8,6 +8,7 @@ use neo_protocol::{Failure, limits, text};
 use oci_client::Reference;
 use reqwest::Url;
 
+use super::artifact::Artifact;
 use super::download::{self, Progress};
 use super::{agent_skill, oci};
 use crate::files::{self, CODE_FILE};
@@ -20,13 +21,6 @@ pub enum Source {
     Path(PathBuf),
     Url(Url),
     Registry(Reference),
-}
-
-#[derive(Default)]
-pub(super) struct Bytes {
-    pub wasm: Vec<u8>,
-    pub resolved: Option<String>,
-    pub notes: Vec<String>,
 }
 
 impl Source {
@@ -68,8 +62,8 @@ impl Source {
         })
     }
 
-    pub(super) async fn read(&self, progress: Progress<'_>) -> Result<Bytes, Failure> {
-        let plain = |wasm| Bytes { wasm, ..Bytes::default() };
+    pub(super) async fn read(&self, progress: Progress<'_>) -> Result<Artifact, Failure> {
+        let plain = |wasm| Artifact { wasm, ..Artifact::default() };
         let read = match self {
             Self::Path(folder) if folder.is_dir() => {
                 return of_folder(folder).map_err(|why| Failure::invalid_input(format!("{self}: {why}")));
@@ -113,7 +107,7 @@ impl fmt::Display for Source {
 }
 
 /// The folder as one file. A signed file is taken as it is, whatever lies beside it.
-fn of_folder(folder: &Path) -> Result<Bytes, String> {
+fn of_folder(folder: &Path) -> Result<Artifact, String> {
     let built = files::with_extension(folder, "wasm");
     let manifests = ManifestFormat::ALL.map(|format| folder.join(format.file_name()));
     built
@@ -123,7 +117,7 @@ fn of_folder(folder: &Path) -> Result<Bytes, String> {
         .try_for_each(|file| files::check_inside(folder, file))?;
     let code = if let [only] = built.as_slice() { only.clone() } else { folder.join(CODE_FILE) };
     if let Some(wasm) = files::read_code(&code).ok().filter(|wasm| signature::split(wasm).is_some()) {
-        return Ok(Bytes { wasm, ..Bytes::default() });
+        return Ok(Artifact { wasm, ..Artifact::default() });
     }
     if built.is_empty() && !files::is_script(folder) {
         if folder.join(agent_skill::FILE).exists() {
@@ -136,5 +130,8 @@ fn of_folder(folder: &Path) -> Result<Bytes, String> {
         }
         .into());
     }
-    Ok(Bytes { wasm: Location::of_folder(folder.into()).read(Purpose::Loading)?.pack(), ..Bytes::default() })
+    Ok(Artifact {
+        wasm: Location::of_folder(folder.into()).read(Purpose::Loading)?.pack(),
+        ..Artifact::default()
+    })
 }

@@ -33,7 +33,7 @@ impl Blobs {
         if keep == Keep::No || self.renew(&hash, size, keep) {
             return Ok((hash, size));
         }
-        super::make_folder(&self.0)?;
+        super::disk::make_folder(&self.0)?;
         let mut copy = tempfile::Builder::new().make_in(&self.0, create_private)?;
         file.rewind()?;
         // Hashed again, in case it has changed in between.
@@ -41,7 +41,7 @@ impl Blobs {
         let copy = copy.persist(self.path(&hash))?;
         if keep == Keep::Durably {
             copy.sync_all()?;
-            super::sync_folder(&self.0)?;
+            super::disk::sync_folder(&self.0)?;
         }
         Ok((hash, size))
     }
@@ -52,7 +52,7 @@ impl Blobs {
         if fs::read(&path).is_ok_and(|stored| stored == content) {
             return Ok(());
         }
-        super::make_folder(&self.0).and_then(|()| fs::write(path, content))
+        super::disk::make_folder(&self.0).and_then(|()| fs::write(path, content))
     }
 
     /// Marks a content as in use, so that it is not collected. False if it is not there, or not whole.
@@ -94,7 +94,7 @@ impl Blobs {
 
 fn create_private(path: &Path) -> io::Result<File> {
     // Here, since the temporary file's own error would hide that descriptors have run out.
-    super::with_descriptors(|| File::options().write(true).create_new(true).mode(0o600).open(path))
+    super::disk::with_descriptors(|| File::options().write(true).create_new(true).mode(0o600).open(path))
 }
 
 fn copy_hashing(from: &mut impl Read, to: &mut impl Write) -> io::Result<(String, u64)> {

@@ -12,16 +12,17 @@ use cap_std::fs::Metadata;
 use neo_protocol::{Failure, FileState, limits};
 use serde::{Deserialize, Serialize};
 
+use super::UndoStore;
 use super::blobs::Keep;
-use super::progress::{Slot, now};
+use super::disk::with_descriptors;
+use super::progress::{PathProgress, now};
 use super::state::Fingerprint;
-use super::{UndoStore, with_descriptors};
-use crate::resolve::{Place, Root};
+use crate::resolve::{ResolvedPath, Root};
 
 /// One line of a journal's log.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Line {
+pub(super) enum JournalLine {
     /// The first.
     Began { workspace: PathBuf, title: String },
     /// The nth of these has the nth slot.
@@ -42,7 +43,7 @@ pub(crate) struct Journal {
     title: String,
     /// The log and the slots. A call that changes nothing never makes them.
     files: Option<(File, File)>,
-    slots: Vec<Slot>,
+    slots: Vec<PathProgress>,
     by_path: HashMap<String, usize>,
     /// An open file's path may have changed, so its writes find their slots by inode.
     by_inode: HashMap<u64, BTreeSet<usize>>,
@@ -137,10 +138,15 @@ impl Journal {
     }
 
     pub fn note_lasting(&mut self, what: &str) -> Result<(), Failure> {
-        self.append(&Line::Lasting(what.to_owned()))
+        self.append(&JournalLine::Lasting(what.to_owned()))
     }
 
-    fn earlier_state(&mut self, path: &str, place: Option<&Place>, bytes: u64) -> Result<FileState, Failure> {
+    fn earlier_state(
+        &mut self,
+        path: &str,
+        place: Option<&ResolvedPath>,
+        bytes: u64,
+    ) -> Result<FileState, Failure> {
         let Some(place) = place else { return Ok(FileState::Absent) };
         let state = |keep| place.state(&self.store.blobs(), keep).map_err(|error| cannot_keep(path, &error));
         if self.is_restoring {
@@ -163,7 +169,7 @@ impl Journal {
             FileState::File { hash, .. } if bytes <= INLINE_BYTES => {
                 let content = std::fs::read(self.store.blobs().path(hash))
                     .map_err(|error| cannot_keep(path, &error))?;
-                self.append(&Line::Content(STANDARD.encode(content)))?;
+                self.append(&JournalLine::Content(STANDARD.encode(content)))?;
             }
             _ => {}
         }
@@ -174,9 +180,10 @@ impl Journal {
     fn record(&mut self, path: &str, state: FileState, print: Fingerprint) -> Result<(), Failure> {
         // The slot first, so that no line is ever without one.
         let slot = self.slots.len();
-        self.slots.push(Slot::default());
-        let recorded =
-            self.end(slot, print).and_then(|()| self.append(&Line::Before { path: path.to_owned(), state }));
+        self.slots.push(PathProgress::default());
+        let recorded = self
+            .end(slot, print)
+            .and_then(|()| self.append(&JournalLine::Before { path: path.to_owned(), state }));
         match recorded {
             Ok(()) => _ = self.by_path.insert(path.to_owned(), slot),
             Err(_) => _ = (self.slots.pop(), self.by_inode.entry(print.inode).or_default().remove(&slot)),
@@ -186,7 +193,7 @@ impl Journal {
 
     fn begin(&mut self, slot: usize, found: Fingerprint, sizes: (u64, u64)) -> Result<(), Failure> {
         let contested = self.slots[slot].contested || found != self.slots[slot].left_as;
-        self.put(slot, Slot { busy_since: now(), sizes, contested, ..self.slots[slot] })
+        self.put(slot, PathProgress { busy_since: now(), sizes, contested, ..self.slots[slot] })
     }
 
     fn end(&mut self, slot: usize, left_as: Fingerprint) -> Result<(), Failure> {
@@ -194,15 +201,15 @@ impl Journal {
             slots.remove(&slot);
         }
         self.by_inode.entry(left_as.inode).or_default().insert(slot);
-        self.put(slot, Slot { left_as, busy_since: 0, ..self.slots[slot] })
+        self.put(slot, PathProgress { left_as, busy_since: 0, ..self.slots[slot] })
     }
 
-    fn put(&mut self, position: usize, slot: Slot) -> Result<(), Failure> {
+    fn put(&mut self, position: usize, slot: PathProgress) -> Result<(), Failure> {
         self.slots[position] = slot;
-        self.on_disk(|_, slots| slots.write_all_at(&slot.to_bytes(), (position * Slot::BYTES) as u64))
+        self.on_disk(|_, slots| slots.write_all_at(&slot.to_bytes(), (position * PathProgress::BYTES) as u64))
     }
 
-    fn append(&mut self, line: &Line) -> Result<(), Failure> {
+    fn append(&mut self, line: &JournalLine) -> Result<(), Failure> {
         self.on_disk(|log, _| append(log, line))
     }
 
@@ -221,15 +228,18 @@ impl Journal {
 
     fn create(&self) -> io::Result<(File, File)> {
         let file = |kind| self.store.journal_file(&self.name, kind);
-        let mut log = self.store.spares().take(&file("log"))?;
+        let mut log = self.store.log_pool().take(&file("log"))?;
         let slots = File::create(file("slots"))?;
-        append(&mut log, &Line::Began { workspace: self.root.path().to_owned(), title: self.title.clone() })?;
+        append(
+            &mut log,
+            &JournalLine::Began { workspace: self.root.path().to_owned(), title: self.title.clone() },
+        )?;
         Ok((log, slots))
     }
 }
 
 /// Each line also starts with a newline, so that a torn one cannot spoil the next.
-fn append(log: &mut File, line: &Line) -> io::Result<()> {
+fn append(log: &mut File, line: &JournalLine) -> io::Result<()> {
     log.write_all(format!("\n{}\n", serde_json::to_string(line)?).as_bytes())
 }
 

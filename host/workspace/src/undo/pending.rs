@@ -11,9 +11,10 @@ use neo_protocol::{Failure, FileChange, FileState, display_name, limits};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::blobs::Keep;
-use super::journal::Line;
-use super::progress::{Slot, now};
-use super::{UndoStore, open_root, read_if_there, restore, sweep, with_descriptors};
+use super::disk::{open_root, read_if_there, with_descriptors};
+use super::journal::JournalLine;
+use super::progress::{PathProgress, now};
+use super::{UndoStore, restore, snapshot};
 use crate::resolve::Root;
 
 pub struct Pending {
@@ -24,7 +25,7 @@ pub struct Pending {
     /// What it did that cannot be undone.
     pub lasting: Vec<String>,
     /// Each path's earlier state, and how the call left it.
-    entries: BTreeMap<String, (FileState, Slot)>,
+    entries: BTreeMap<String, (FileState, PathProgress)>,
     /// Where each path's slot is on disk.
     positions: HashMap<String, usize>,
     copied: AtomicU64,
@@ -49,7 +50,7 @@ impl Pending {
             |kind| read_if_there(&store.journal_file(name, kind)).map_err(|error| store.failure(&error));
         let Some(log) = read("log")? else { return Ok(None) };
         let slots = read("slots")?.unwrap_or_default();
-        let mut slots = slots.as_chunks().0.iter().map(Slot::from_bytes);
+        let mut slots = slots.as_chunks().0.iter().map(PathProgress::from_bytes);
         let (store, name) = (store.clone(), name.to_owned());
         let mut pending = Self {
             store,
@@ -69,22 +70,29 @@ impl Pending {
             .filter_map(|line| serde_json::from_slice(line).ok())
         {
             match line {
-                Line::Began { workspace, title } => (pending.workspace, pending.title) = (workspace, title),
-                Line::Before { path, state } => {
+                JournalLine::Began { workspace, title } => {
+                    (pending.workspace, pending.title) = (workspace, title)
+                }
+                JournalLine::Before { path, state } => {
                     pending.positions.insert(path.clone(), pending.entries.len());
                     pending.entries.insert(path, (state, slots.next().unwrap_or_default()));
                 }
-                Line::Content(content) => {
+                JournalLine::Content(content) => {
                     let content = STANDARD.decode(content).map_err(io::Error::other);
                     content
                         .and_then(|content| with_descriptors(|| pending.store.blobs().mend(&content)))
                         .map_err(|error| pending.store.failure(&error))?;
                 }
-                Line::Lasting(what) => pending.lasting.push(what),
+                JournalLine::Lasting(what) => pending.lasting.push(what),
             }
         }
         if pending.workspace != Path::new("") {
-            sweep::adopt_unfinished(&pending.store, &pending.name, &pending.workspace, &mut pending.entries)?;
+            snapshot::adopt_unfinished(
+                &pending.store,
+                &pending.name,
+                &pending.workspace,
+                &mut pending.entries,
+            )?;
         }
         Ok(Some(pending))
     }
@@ -157,15 +165,16 @@ impl Pending {
         let (Some(position), Some((_, slot))) = (self.positions.get(path), self.entries.get(path)) else {
             return;
         };
-        let slot = Slot { busy_since: now(), sizes: (0, u64::MAX), ..*slot };
+        let slot = PathProgress { busy_since: now(), sizes: (0, u64::MAX), ..*slot };
         let file = self.store.journal_file(&self.name, "slots");
         let slots = with_descriptors(|| fs::File::options().write(true).open(&file));
-        let _ = slots.and_then(|slots| slots.write_all_at(&slot.to_bytes(), (position * Slot::BYTES) as u64));
+        let _ = slots
+            .and_then(|slots| slots.write_all_at(&slot.to_bytes(), (position * PathProgress::BYTES) as u64));
     }
 
     fn each(
         &self,
-        mut visit: impl FnMut(&Root, &str, &FileState, &Slot) -> Result<(), Failure>,
+        mut visit: impl FnMut(&Root, &str, &FileState, &PathProgress) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
         if self.entries.is_empty() {
             return Ok(());
@@ -179,7 +188,7 @@ impl Pending {
         root: &Root,
         path: &str,
         before: &FileState,
-        slot: &Slot,
+        slot: &PathProgress,
         keep: Keep,
     ) -> io::Result<FileChange> {
         let now = with_descriptors(|| root.metadata(path))?;

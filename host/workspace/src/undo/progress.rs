@@ -13,7 +13,7 @@ use super::state::{Fingerprint, changed_at};
 pub(super) const SLACK: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Slot {
+pub(super) struct PathProgress {
     pub left_as: Fingerprint,
     /// When an operation began that has not ended, or 0.
     pub busy_since: u64,
@@ -29,7 +29,7 @@ pub(super) fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(1, |since| since.as_nanos() as u64)
 }
 
-impl Slot {
+impl PathProgress {
     pub const BYTES: usize = 64;
 
     pub fn to_bytes(self) -> Vec<u8> {

@@ -9,8 +9,9 @@ use cap_std::fs::{OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
 use neo_protocol::{Attributes, Failure, FileChange, FileState, decode_name, display_name, encode_name};
 
 use super::blobs::{Blobs, Keep};
-use super::{Journal, UndoStore, attributes, open_root};
-use crate::resolve::{Place, Root, join, parent_of};
+use super::disk::open_root;
+use super::{Journal, UndoStore, attributes};
+use crate::resolve::{ResolvedPath, Root, join, parent_of};
 
 /// An undo that has been thought through, and has changed nothing yet. A redo is the undo of the
 /// reversed changes.
@@ -108,14 +109,14 @@ impl Restore {
     }
 }
 
-pub(super) struct Step<'a> {
+pub(super) struct RestoreStep<'a> {
     pub path: &'a str,
     /// `Absent` removes what is there. Anything else finds the place empty, or holding its own kind.
     state: &'a FileState,
 }
 
 /// Removals from the deepest path up, and then what is to be there from the top down.
-pub(super) fn steps(changes: &[FileChange]) -> Vec<Step<'_>> {
+pub(super) fn steps(changes: &[FileChange]) -> Vec<RestoreStep<'_>> {
     let mut changes: Vec<&FileChange> = changes.iter().collect();
     changes.sort_by_key(|change| &change.path);
     let in_the_way = changes
@@ -123,11 +124,11 @@ pub(super) fn steps(changes: &[FileChange]) -> Vec<Step<'_>> {
         .rev()
         .filter(|change| change.after != FileState::Absent && !change.after.is_same_kind(&change.before));
     let wanted = changes.iter().filter(|change| change.before != FileState::Absent);
-    let removals = in_the_way.map(|change| Step { path: &change.path, state: &FileState::Absent });
-    removals.chain(wanted.map(|change| Step { path: &change.path, state: &change.before })).collect()
+    let removals = in_the_way.map(|change| RestoreStep { path: &change.path, state: &FileState::Absent });
+    removals.chain(wanted.map(|change| RestoreStep { path: &change.path, state: &change.before })).collect()
 }
 
-impl Step<'_> {
+impl RestoreStep<'_> {
     pub fn take(&self, root: &Root, blobs: &Blobs) -> io::Result<()> {
         let place = root.exactly(self.path)?.ok_or_else(|| io::Error::other("its folder is gone"))?;
         // A command may have left the folder read-only.
@@ -140,7 +141,7 @@ impl Step<'_> {
         place.parent.set_permissions(".", Permissions::from_mode(mode)).and(taken)
     }
 
-    fn take_at(&self, place: &Place, blobs: &Blobs) -> io::Result<()> {
+    fn take_at(&self, place: &ResolvedPath, blobs: &Blobs) -> io::Result<()> {
         let (folder, name) = (&place.parent, &place.name);
         // Made anew rather than overwritten, so that its other hard links stay as they are.
         let make_room = || if place.metadata.is_some() { folder.remove_file(name) } else { Ok(()) };

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attributes;
 use super::blobs::{Blobs, Keep};
-use crate::resolve::{Place, Root};
+use crate::resolve::{ResolvedPath, Root};
 
 /// Differs once a file has been written, replaced or removed. All zero where nothing is.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,7 +49,7 @@ fn nanoseconds(seconds: i64, nanoseconds: i64) -> u64 {
 
 impl Root {
     /// The place for exactly this path. `None` if what should be its folder is missing, a file or a link.
-    pub(super) fn exactly(&self, path: &str) -> io::Result<Option<Place>> {
+    pub(super) fn exactly(&self, path: &str) -> io::Result<Option<ResolvedPath>> {
         let is_absent = |error: &io::Error| {
             matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))
         };
@@ -66,7 +66,7 @@ impl Root {
             Err(error) if is_absent(&error) => None,
             metadata => Some(metadata?),
         };
-        Ok(Some(Place { parent, name, path: path.to_owned(), metadata, must_be_folder: false }))
+        Ok(Some(ResolvedPath { parent, name, path: path.to_owned(), metadata, must_be_folder: false }))
     }
 
     pub(super) fn metadata(&self, path: &str) -> io::Result<Option<Metadata>> {
@@ -78,7 +78,7 @@ impl Root {
     }
 }
 
-impl Place {
+impl ResolvedPath {
     pub(super) fn state(&self, blobs: &Blobs, keep: Keep) -> io::Result<FileState> {
         let Some(metadata) = &self.metadata else { return Ok(FileState::Absent) };
         let mode = metadata.mode() & 0o7777;

@@ -64,33 +64,33 @@ impl Effects {
 }
 
 #[derive(Debug, Default)]
-pub struct NodeResults(Mutex<Entries>);
+pub struct NodeResults(Mutex<ResultsInner>);
 
 #[derive(Debug, Default)]
-struct Entries {
+struct ResultsInner {
     in_order: Vec<Arc<NodeResult>>,
     /// A later plan may use an id again. References mean the latest.
-    by_id: HashMap<String, (Arc<NodeResult>, Past)>,
+    by_id: HashMap<String, (Arc<NodeResult>, EndState)>,
     project: Option<String>,
     /// The nodes that had an effect, in the order that they ended.
-    changes: Vec<Change>,
+    changes: Vec<NodeChange>,
     /// Calls of failed nodes that must not be made again, by [`Self::call_key`]: items that finished, and
     /// calls that failed after doing something irreversible.
-    spent: HashMap<String, (Result<Value, Failure>, Past)>,
+    spent: HashMap<String, (Result<Value, Failure>, EndState)>,
     weight: usize,
 }
 
 /// How things stood when a node or a call ended.
 #[derive(Debug)]
-struct Past {
+struct EndState {
     project: Option<String>,
-    /// How many [`Entries::changes`] there had been.
+    /// How many [`ResultsInner::changes`] there had been.
     changes: usize,
     effects: Effects,
 }
 
 #[derive(Debug)]
-struct Change {
+struct NodeChange {
     id: String,
     neuro: String,
     written_params: Object,
@@ -99,7 +99,7 @@ struct Change {
     written: Option<BTreeSet<String>>,
 }
 
-impl Change {
+impl NodeChange {
     fn wrote_any_of(&self, paths: &BTreeSet<String>) -> bool {
         self.written.as_ref().is_none_or(|written| !written.is_disjoint(paths))
     }
@@ -118,7 +118,7 @@ impl NodeResults {
         let mut entries = self.0.lock();
         if effects.any() {
             let delegates = node.manifest.capabilities.plan || node.manifest.capabilities.agents;
-            let change = Change {
+            let change = NodeChange {
                 id: node.id.clone(),
                 neuro: node.neuro.clone(),
                 written_params: node.written_params.clone(),
@@ -210,30 +210,35 @@ fn only_observed(node: &Node, effects: &Effects) -> bool {
         && (capabilities.touch_files() || capabilities.store || capabilities.plan || capabilities.agents)
 }
 
-impl Entries {
+impl ResultsInner {
     fn add(&mut self, record: Arc<NodeResult>, effects: Effects) {
         self.by_id.insert(record.id.clone(), (record.clone(), self.now(effects)));
         self.in_order.push(record);
     }
 
-    fn now(&self, effects: Effects) -> Past {
-        Past { project: self.project.clone(), changes: self.changes.len(), effects }
+    fn now(&self, effects: Effects) -> EndState {
+        EndState { project: self.project.clone(), changes: self.changes.len(), effects }
     }
 
     /// Whether an earlier result can stand in for a call now.
-    fn still_holds<'a>(&self, node: &Node, past: &Past, later_nodes: impl FnOnce() -> Vec<&'a Node>) -> bool {
+    fn still_holds<'a>(
+        &self,
+        node: &Node,
+        past: &EndState,
+        later_nodes: impl FnOnce() -> Vec<&'a Node>,
+    ) -> bool {
         let Effects { is_irreversible, read, written, .. } = &past.effects;
         let since = &self.changes[past.changes..];
         let later_nodes = if since.is_empty() { Vec::new() } else { later_nodes() };
-        let (sent_again, others): (Vec<&Change>, Vec<&Change>) =
+        let (sent_again, others): (Vec<&NodeChange>, Vec<&NodeChange>) =
             since.iter().partition(|change| later_nodes.iter().any(|node| change.is_by(node)));
-        let changed_something = |change: &&Change| change.has_changed;
+        let changed_something = |change: &&NodeChange| change.has_changed;
         let capabilities = &node.manifest.capabilities;
         if only_observed(node, &past.effects) {
             // A read stands only where a node that is being sent again changed what it read. With a fresh read
             // that node would get other params, and make its change twice.
             let affects_it =
-                |change: &&Change| change.has_changed && (read.is_empty() || change.wrote_any_of(read));
+                |change: &&NodeChange| change.has_changed && (read.is_empty() || change.wrote_any_of(read));
             sent_again.iter().any(affects_it) && !others.iter().any(affects_it)
         } else if !capabilities.commands.is_empty() {
             // It may have read any file.

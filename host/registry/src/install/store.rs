@@ -8,9 +8,9 @@ use neo_protocol::Failure;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::{Fetched, lock};
-use crate::Pin;
 use crate::files::CODE_FILE;
 use crate::pin::PIN_FILE;
+use crate::{Pin, verify};
 
 /// In a neuro's folder, the version that it replaced.
 const PREVIOUS: &str = ".previous";
@@ -107,7 +107,7 @@ impl InstallStore {
 
 fn read(folder: &Path) -> Result<Option<Fetched>, String> {
     let Some(pin) = Pin::of(folder)? else { return Ok(None) };
-    Ok(Some(Fetched { package: pin.clone().read(folder)?, pin, notes: Vec::new() }))
+    Ok(Some(Fetched { package: verify::read_installed(pin.clone(), folder)?, pin, notes: Vec::new() }))
 }
 
 fn write(folder: &Path, neuro: &Fetched) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! The door to one call's files, and what it has open. Whoever uses it need not be trusted.
+//! Serves one call's file operations, and holds what it has open. Whoever uses it need not be trusted.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -15,44 +15,47 @@ use neo_protocol::{Failure, FailureKind, limits};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
+use crate::error::{Error, Result};
 use crate::file::{Handle, OpenFile};
-use crate::{At, Error, Files, Listing, Result, Sweep};
+use crate::resolve::RelativePath;
+use crate::undo::Sweep;
+use crate::view::{Files, Listing};
 
 const ENTRIES_AT_ONCE: usize = 256;
 const NAME_BYTES: usize = 1024;
 
 pub struct Desk {
     grant: Arc<Grant>,
-    trail: Arc<AccessLog>,
+    access_log: Arc<AccessLog>,
     /// `None` if it was granted no files, or has been shut.
-    work: Mutex<Option<Box<Work>>>,
+    state: Mutex<Option<Box<SessionState>>>,
 }
 
-struct Work {
+struct SessionState {
     files: Files,
     /// The quota on open files bounds it.
-    open: HashMap<OpenId, Open>,
+    open: HashMap<OpenId, OpenEntry>,
     last_id: OpenId,
 }
 
-enum Open {
+enum OpenEntry {
     File(OpenFile),
     Listing(Listing),
 }
 
 impl Desk {
-    pub fn new(Call { grant, bounds, .. }: &Call, trail: Arc<AccessLog>) -> Result<Self, Failure> {
+    pub fn new(Call { grant, bounds, .. }: &Call, access_log: Arc<AccessLog>) -> Result<Self, Failure> {
         let workspace = bounds.workspace.as_ref().filter(|_| grant.touches_files());
         let files =
-            workspace.map(|path| Files::new(path, bounds, grant.clone(), trail.clone())).transpose()?;
-        let work = files.map(|files| Box::new(Work { files, open: HashMap::new(), last_id: 0 }));
-        Ok(Self { grant: grant.clone(), trail, work: work.into() })
+            workspace.map(|path| Files::new(path, bounds, grant.clone(), access_log.clone())).transpose()?;
+        let state = files.map(|files| Box::new(SessionState { files, open: HashMap::new(), last_id: 0 }));
+        Ok(Self { grant: grant.clone(), access_log, state: state.into() })
     }
 
     /// Makes ready for a command, which is `what` in the log. Hold the result until the command has ended.
     pub fn sweep(&self, what: &str) -> Result<Option<Sweep>, Failure> {
-        let work = self.work.lock();
-        work.as_ref().ok_or_else(|| Failure::failed("a command needs a workspace"))?.files.sweep(what)
+        let state = self.state.lock();
+        state.as_ref().ok_or_else(|| Failure::failed("a command needs a workspace"))?.files.snapshot(what)
     }
 
     /// A guest's library may pass on only "I/O error", so a fault of the machine's is also noted here.
@@ -60,28 +63,28 @@ impl Desk {
         if let Error::Io(error) = &error
             && let Some(remedy) = Errno::from_io_error(error).and_then(remedy)
         {
-            self.trail.refuse(Failure::failed(format!("the workspace failed: {error}")).remedy(remedy));
+            self.access_log.refuse(Failure::failed(format!("the workspace failed: {error}")).remedy(remedy));
         }
         named(error)
     }
 
     /// Waits for an operation that is under way. After it, nothing more is changed.
     pub fn shut(&self) {
-        self.work.lock().take();
+        self.state.lock().take();
     }
 }
 
 impl FileDoor for Desk {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError> {
-        match (self.work.lock().as_mut(), operation) {
-            (Some(work), FileOp::At(spot, operation)) => {
-                work.at(&spot, operation).map_err(|error| self.report(error))
+        match (self.state.lock().as_mut(), operation) {
+            (Some(state), FileOp::At(spot, operation)) => {
+                state.at(&spot, operation).map_err(|error| self.report(error))
             }
-            (Some(work), FileOp::On(id, operation)) => {
-                work.on(id, operation).map_err(|error| self.report(error))
+            (Some(state), FileOp::On(id, operation)) => {
+                state.on(id, operation).map_err(|error| self.report(error))
             }
             (None, FileOp::At(spot, operation)) => {
-                self.trail.refuse(self.grant.refuse_file(&spot.path, access(&operation)));
+                self.access_log.refuse(self.grant.refuse_file(&spot.path, access(&operation)));
                 Err(FileError::Access)
             }
             (None, FileOp::On(..)) => Err(FileError::BadHandle),
@@ -89,21 +92,21 @@ impl FileDoor for Desk {
     }
 
     fn close(&self, open: OpenId) {
-        self.work.lock().iter_mut().for_each(|work| _ = work.open.remove(&open));
+        self.state.lock().iter_mut().for_each(|state| _ = state.open.remove(&open));
     }
 }
 
-impl Work {
+impl SessionState {
     fn at(&mut self, spot: &Spot, operation: PathOp) -> Result<FileAnswer> {
         let (files, at) = (&self.files, checked(spot)?);
         match operation {
             PathOp::Open(options) => {
                 return Ok(match files.open(at, options)? {
                     Handle::Folder(path) => FileAnswer::Folder(path),
-                    Handle::File(file) => self.hold(Open::File(file)),
+                    Handle::File(file) => self.hold(OpenEntry::File(file)),
                 });
             }
-            PathOp::List => return files.list(at).map(|listing| self.hold(Open::Listing(listing))),
+            PathOp::List => return files.list(at).map(|listing| self.hold(OpenEntry::Listing(listing))),
             PathOp::Stat { follow } => return files.metadata(at, follow).map(stat),
             PathOp::ReadLink => return files.read_link(at).map(FileAnswer::Target),
             PathOp::SyncFolder => files.sync_folder(at),
@@ -120,29 +123,29 @@ impl Work {
 
     fn on(&mut self, id: OpenId, operation: OpenOp) -> Result<FileAnswer> {
         match (self.open.get_mut(&id), operation) {
-            (Some(Open::Listing(listing)), OpenOp::NextEntries) => {
+            (Some(OpenEntry::Listing(listing)), OpenOp::NextEntries) => {
                 let entries = std::iter::from_fn(|| self.files.next_entry(listing).transpose());
                 let entries =
                     entries.take(ENTRIES_AT_ONCE).map(|entry| entry.map(|(name, of)| (name, kind(of))));
                 return entries.collect::<Result<_>>().map(FileAnswer::Entries);
             }
-            (Some(Open::File(file)), OpenOp::Stat) => return file.metadata().map(stat),
-            (Some(Open::File(file)), OpenOp::Read { offset, length }) => {
+            (Some(OpenEntry::File(file)), OpenOp::Stat) => return file.metadata().map(stat),
+            (Some(OpenEntry::File(file)), OpenOp::Read { offset, length }) => {
                 return Ok(FileAnswer::Bytes(file.read_at(offset, length.min(limits::READ_BYTES))?.into()));
             }
-            (Some(Open::File(file)), OpenOp::Write { offset, bytes }) => file.write_at(offset, &bytes),
-            (Some(Open::File(file)), OpenOp::SetSize(size)) => file.set_size(size),
-            (Some(Open::File(file)), OpenOp::SetTimes(times)) => {
+            (Some(OpenEntry::File(file)), OpenOp::Write { offset, bytes }) => file.write_at(offset, &bytes),
+            (Some(OpenEntry::File(file)), OpenOp::SetSize(size)) => file.set_size(size),
+            (Some(OpenEntry::File(file)), OpenOp::SetTimes(times)) => {
                 file.set_times(times.accessed, times.modified)
             }
-            (Some(Open::File(file)), OpenOp::Sync) => file.sync(),
+            (Some(OpenEntry::File(file)), OpenOp::Sync) => file.sync(),
             _ => Err(Errno::BADF.into()),
         }
         .map(|()| FileAnswer::Done)
     }
 
-    fn hold(&mut self, open: Open) -> FileAnswer {
-        let is_writable = matches!(&open, Open::File(file) if file.is_writable());
+    fn hold(&mut self, open: OpenEntry) -> FileAnswer {
+        let is_writable = matches!(&open, OpenEntry::File(file) if file.is_writable());
         self.last_id += 1;
         self.open.insert(self.last_id, open);
         FileAnswer::Opened { id: self.last_id, is_writable }
@@ -150,10 +153,10 @@ impl Work {
 }
 
 /// A base is one that an `Open` gave out, unless a worker made it up. It is walked and judged either way.
-fn checked(Spot { base, path }: &Spot) -> Result<At<'_>> {
+fn checked(Spot { base, path }: &Spot) -> Result<RelativePath<'_>> {
     let is_plain = |name: &str| !matches!(name, "" | "." | "..") && name.len() <= NAME_BYTES;
     if base.is_empty() || base.split('/').all(is_plain) && base.split('/').count() <= limits::PATH_DEPTH {
-        return Ok(At { base, path });
+        return Ok(RelativePath { base, path });
     }
     Err(Errno::INVAL.into())
 }

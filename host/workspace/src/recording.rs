@@ -1,4 +1,4 @@
-//! Takes down how a call found each file, and lays that out again for a replay.
+//! Records how a call found each file, and lays that out again for a replay.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};
@@ -6,25 +6,26 @@ use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::FileType;
 use cap_std::fs::{Dir, OpenOptions};
 use neo_policy::Access;
 use neo_policy::tape::{Bytes, Found, IoRecorder};
 use neo_protocol::limits;
 
-use crate::resolve::Place;
-use crate::{FileType, Files};
+use crate::resolve::ResolvedPath;
+use crate::view::Files;
 
 /// What an entry costs beyond its path.
 const ENTRY_BYTES: usize = 48;
 
 impl Files {
-    fn tape(&self) -> Option<&IoRecorder> {
-        self.tape.as_deref().filter(|tape| tape.is_recording())
+    fn recorder(&self) -> Option<&IoRecorder> {
+        self.recorder.as_deref().filter(|recorder| recorder.is_recording())
     }
 
     /// The first sight of a path counts, since a later one may be of the call's own work.
     fn note(&self, path: &str, bytes: usize, found: Found) {
-        let Some(tape) = self.tape().filter(|_| !path.is_empty()) else { return };
+        let Some(recorder) = self.recorder().filter(|_| !path.is_empty()) else { return };
         let adds = |known: &Found| {
             matches!(
                 (known, &found),
@@ -34,13 +35,15 @@ impl Files {
                 ) | (Found::File { content: None, .. }, Found::File { content: Some(_), .. })
             )
         };
-        if tape.with(|reel| reel.files.get(path).is_none_or(adds)) {
-            tape.record(path.len() + ENTRY_BYTES + bytes, |reel| reel.files.insert(path.to_owned(), found));
+        if recorder.with(|recorded| recorded.files.get(path).is_none_or(adds)) {
+            recorder.record(path.len() + ENTRY_BYTES + bytes, |recorded| {
+                recorded.files.insert(path.to_owned(), found)
+            });
         }
     }
 
     pub(crate) fn note_absence(&self, typed: impl FnOnce() -> Option<String>) {
-        if let Some(path) = self.tape().and_then(|_| typed()) {
+        if let Some(path) = self.recorder().and_then(|_| typed()) {
             self.note(&path, 0, Found::Absent);
         }
     }
@@ -57,8 +60,8 @@ impl Files {
         );
     }
 
-    pub(crate) fn note_place(&self, place: &Place, typed: impl FnOnce() -> Option<String>) {
-        if self.tape().is_none() {
+    pub(crate) fn note_place(&self, place: &ResolvedPath, typed: impl FnOnce() -> Option<String>) {
+        if self.recorder().is_none() {
             return;
         }
         if let Some(typed) = typed().filter(|typed| *typed != place.path) {
@@ -68,9 +71,9 @@ impl Files {
     }
 
     /// Call it once the call may open or change the file, and before it has.
-    pub(crate) fn note_content(&self, place: &Place) {
+    pub(crate) fn note_content(&self, place: &ResolvedPath) {
         // Whether a folder can be removed or replaced depends on what is in it.
-        if self.tape().is_some() && place.metadata.as_ref().is_some_and(|metadata| metadata.is_dir()) {
+        if self.recorder().is_some() && place.metadata.as_ref().is_some_and(|metadata| metadata.is_dir()) {
             let first = place.parent.read_dir(&place.name).ok().and_then(|mut entries| entries.next()?.ok());
             if let Some((name, kind)) =
                 first.and_then(|entry| entry.file_name().into_string().ok().zip(entry.file_type().ok()))
@@ -78,11 +81,15 @@ impl Files {
                 self.note_entry(&crate::resolve::join(&place.path, &name), kind);
             }
         }
-        let is_wanted = |tape: &&IoRecorder| {
-            tape.with(|reel| matches!(reel.files.get(&place.path), Some(Found::File { content: None, .. })))
+        let is_wanted = |recorder: &&IoRecorder| {
+            recorder.with(|recorded| {
+                matches!(recorded.files.get(&place.path), Some(Found::File { content: None, .. }))
+            })
         };
-        let Some((tape, metadata)) =
-            self.tape().filter(is_wanted).zip(place.metadata.as_ref().filter(|metadata| metadata.is_file()))
+        let Some((recorder, metadata)) = self
+            .recorder()
+            .filter(is_wanted)
+            .zip(place.metadata.as_ref().filter(|metadata| metadata.is_file()))
         else {
             return;
         };
@@ -97,16 +104,18 @@ impl Files {
             file.take(limits::TAPE_BYTES as u64 + 1).read_to_end(&mut content).map(|_| content)
         };
         if Access::is_secret(&place.path) {
-            tape.with(|reel| reel.give_up(format!("it opened `{}`, which may hold secrets", place.path)));
+            recorder.with(|recorded| {
+                recorded.give_up(format!("it opened `{}`, which may hold secrets", place.path))
+            });
         } else if metadata.len() > limits::TAPE_BYTES as u64 {
-            tape.record(usize::MAX, |_| ());
+            recorder.record(usize::MAX, |_| ());
         } else if let Ok::<_, io::Error>(content) = read() {
             self.note(&place.path, content.len(), found(place, Some(Bytes(content))));
         }
     }
 }
 
-fn found(place: &Place, content: Option<Bytes>) -> Found {
+fn found(place: &ResolvedPath, content: Option<Bytes>) -> Found {
     match &place.metadata {
         None => Found::Absent,
         Some(metadata) if metadata.is_dir() => Found::Folder,

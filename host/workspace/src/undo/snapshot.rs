@@ -1,6 +1,6 @@
-//! Undo for a command, whose file calls Neo does not see. The workspace is surveyed before and after it.
+//! Undo for a command, whose file calls Neo does not see. A snapshot is taken before and after it.
 //!
-//! Each survey is remembered, so only the first has to copy every file.
+//! Each snapshot is remembered, so only the first has to copy every file.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -18,20 +18,21 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::blobs::Keep;
-use super::progress::{SLACK, Slot, now};
+use super::disk::{open_root, with_descriptors};
+use super::progress::{PathProgress, SLACK, now};
 use super::state::{Fingerprint, changed_at};
-use super::{Journal, UndoStore, open_root, with_descriptors};
-use crate::resolve::{Place, Root, join, parent_of};
+use super::{Journal, UndoStore};
+use crate::resolve::{ResolvedPath, Root, join, parent_of};
 
 #[derive(Default, Serialize, Deserialize)]
-struct Survey {
+struct Snapshot {
     taken: u64,
     /// A state of `None` is a folder or a file that was passed over.
-    paths: BTreeMap<String, Seen>,
+    paths: BTreeMap<String, PathSnapshot>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Seen {
+struct PathSnapshot {
     print: Fingerprint,
     changed: u64,
     /// When the file was made, or where the file system does not say, last written.
@@ -42,7 +43,7 @@ struct Seen {
 /// Lasts while a command runs. Dropping it records what changed meanwhile.
 pub struct Sweep {
     journal: Arc<Mutex<Journal>>,
-    before: Survey,
+    before: Snapshot,
     file: PathBuf,
 }
 
@@ -60,19 +61,19 @@ impl Sweep {
             .ok()
             .and_then(|json| serde_json::from_slice(&json).ok())
             .unwrap_or_default();
-        let before = match Surveyor::survey(&journal.root, &store, &earlier, true) {
+        let before = match SnapshotBuilder::take(&journal.root, &store, &earlier, true) {
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
                 journal.note_lasting(
                     "that command's changes to files, since the workspace is too large to copy first",
                 )?;
                 return Ok(None);
             }
-            survey => survey.map_err(|error| store.failure(&error))?,
+            snapshot => snapshot.map_err(|error| store.failure(&error))?,
         };
         let save = || {
             let json = serde_json::to_vec(&before)?;
             fs::write(&file, &json)?;
-            // If two race, a torn one only means that the next survey copies again.
+            // If two race, a torn one only means that the next snapshot copies again.
             fs::write(remembered, json)
         };
         save().map_err(|error| store.failure(&error))?;
@@ -86,8 +87,9 @@ impl Sweep {
 
     fn end(&self) -> Result<(), Failure> {
         let mut journal = self.journal.lock();
-        let after = with_descriptors(|| Surveyor::survey(&journal.root, &journal.store, &self.before, false))
-            .map_err(|error| journal.store.failure(&error))?;
+        let after =
+            with_descriptors(|| SnapshotBuilder::take(&journal.root, &journal.store, &self.before, false))
+                .map_err(|error| journal.store.failure(&error))?;
         let (mut passed_over, is_only_copy) = (Vec::new(), only_copies(&self.before, &after));
         for (path, was, is) in differences(&self.before, &after) {
             match was.state {
@@ -109,7 +111,7 @@ impl Sweep {
 impl Drop for Sweep {
     fn drop(&mut self) {
         self.pulse();
-        // If this fails the survey stays on disk, and whoever opens the journal finishes the work.
+        // If this fails the snapshot stays on disk, and whoever opens the journal finishes the work.
         let _ = self.end();
     }
 }
@@ -119,12 +121,12 @@ pub(super) fn adopt_unfinished(
     store: &UndoStore,
     name: &str,
     workspace: &Path,
-    entries: &mut BTreeMap<String, (FileState, Slot)>,
+    entries: &mut BTreeMap<String, (FileState, PathProgress)>,
 ) -> Result<(), Failure> {
     let file = store.journal_file(name, "sweep");
-    let json = super::read_if_there(&file).map_err(|error| store.failure(&error))?;
-    // A torn survey means that the command was never started.
-    let Some(before) = json.and_then(|json| serde_json::from_slice::<Survey>(&json).ok()) else {
+    let json = super::disk::read_if_there(&file).map_err(|error| store.failure(&error))?;
+    // A torn snapshot means that the command was never started.
+    let Some(before) = json.and_then(|json| serde_json::from_slice::<Snapshot>(&json).ok()) else {
         return Ok(());
     };
     let last_pulse = file
@@ -134,7 +136,7 @@ pub(super) fn adopt_unfinished(
         .and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
     let ended = (last_pulse.unwrap_or_default() + SLACK).as_nanos() as u64;
     let root = open_root(workspace)?;
-    let after = with_descriptors(|| Surveyor::survey(&root, store, &before, false))
+    let after = with_descriptors(|| SnapshotBuilder::take(&root, store, &before, false))
         .map_err(|error| store.failure(&error))?;
     let is_only_copy = only_copies(&before, &after);
     // A folder that was moved later brings old files with it.
@@ -149,9 +151,14 @@ pub(super) fn adopt_unfinished(
     for (path, was, is) in differences(&before, &after) {
         let is_not_its_own = is.changed > ended || came_later(path) || is_only_copy(&was, &is);
         if let Some(state) = was.state {
-            let (_, slot) = entries.entry(path.to_owned()).or_insert((state, Slot::default()));
+            let (_, slot) = entries.entry(path.to_owned()).or_insert((state, PathProgress::default()));
             let contested = slot.contested || is_not_its_own;
-            *slot = Slot { left_as: is.print, contested, is_unattributed: true, ..Slot::default() };
+            *slot = PathProgress {
+                left_as: is.print,
+                contested,
+                is_unattributed: true,
+                ..PathProgress::default()
+            };
         }
     }
     Ok(())
@@ -159,7 +166,7 @@ pub(super) fn adopt_unfinished(
 
 /// Tells the files that may be all that is left of something which was not copied: ones that were moved
 /// out of it, and any new one if it has gone. Taking those away would lose it for good.
-fn only_copies(before: &Survey, after: &Survey) -> impl Fn(&Seen, &Seen) -> bool + use<> {
+fn only_copies(before: &Snapshot, after: &Snapshot) -> impl Fn(&PathSnapshot, &PathSnapshot) -> bool + use<> {
     let copied: HashSet<u64> =
         before.paths.values().filter(|seen| seen.state.is_some()).map(|seen| seen.print.inode).collect();
     let something_went =
@@ -174,9 +181,16 @@ fn only_copies(before: &Survey, after: &Survey) -> impl Fn(&Seen, &Seen) -> bool
 }
 
 /// Each path that differs, as it was and as it is.
-fn differences<'a>(before: &'a Survey, after: &'a Survey) -> impl Iterator<Item = (&'a str, Seen, Seen)> {
-    let absent =
-        || Seen { print: Fingerprint::default(), changed: 0, born: 0, state: Some(FileState::Absent) };
+fn differences<'a>(
+    before: &'a Snapshot,
+    after: &'a Snapshot,
+) -> impl Iterator<Item = (&'a str, PathSnapshot, PathSnapshot)> {
+    let absent = || PathSnapshot {
+        print: Fingerprint::default(),
+        changed: 0,
+        born: 0,
+        state: Some(FileState::Absent),
+    };
     let new = after.paths.keys().filter(|path| !before.paths.contains_key(*path));
     before.paths.keys().chain(new).filter_map(move |path| {
         let (was, is) = (
@@ -192,28 +206,28 @@ fn differences<'a>(before: &'a Survey, after: &'a Survey) -> impl Iterator<Item 
     })
 }
 
-impl Survey {
+impl Snapshot {
     fn racy_since(&self) -> u64 {
         self.taken.saturating_sub(20_000_000)
     }
 }
 
-struct Surveyor<'a> {
+struct SnapshotBuilder<'a> {
     store: &'a UndoStore,
-    earlier: &'a Survey,
-    /// The survey before a command copies contents. The one after only looks.
+    earlier: &'a Snapshot,
+    /// The snapshot before a command copies contents. The one after only looks.
     copies: bool,
-    survey: Survey,
+    snapshot: Snapshot,
     rules: Vec<Gitignore>,
     bytes: u64,
 }
 
-impl Surveyor<'_> {
-    fn survey(root: &Root, store: &UndoStore, earlier: &Survey, copies: bool) -> io::Result<Survey> {
-        let survey = Survey { taken: now(), paths: BTreeMap::new() };
-        let mut surveyor = Surveyor { store, earlier, copies, survey, rules: Vec::new(), bytes: 0 };
-        surveyor.walk(root.dir(), "")?;
-        Ok(surveyor.survey)
+impl SnapshotBuilder<'_> {
+    fn take(root: &Root, store: &UndoStore, earlier: &Snapshot, copies: bool) -> io::Result<Snapshot> {
+        let snapshot = Snapshot { taken: now(), paths: BTreeMap::new() };
+        let mut builder = SnapshotBuilder { store, earlier, copies, snapshot, rules: Vec::new(), bytes: 0 };
+        builder.walk(root.dir(), "")?;
+        Ok(builder.snapshot)
     }
 
     fn walk(&mut self, dir: &Arc<Dir>, folder: &str) -> io::Result<()> {
@@ -229,7 +243,7 @@ impl Surveyor<'_> {
                 .ok()
                 .and_then(|time| time.into_std().duration_since(SystemTime::UNIX_EPOCH).ok());
             let born = born.map_or(print.modified, |since| since.as_nanos() as u64);
-            let place = Place {
+            let place = ResolvedPath {
                 parent: dir.clone(),
                 path: join(folder, &encode_name(&name)),
                 name,
@@ -248,10 +262,10 @@ impl Surveyor<'_> {
             };
             // A new folder that is passed over is left out, since undo could not empty it.
             if state.is_some() || self.copies || self.earlier.paths.contains_key(&place.path) {
-                self.survey.paths.insert(place.path.clone(), Seen { print, changed, born, state });
+                self.snapshot.paths.insert(place.path.clone(), PathSnapshot { print, changed, born, state });
             }
             if self.copies
-                && (self.bytes > limits::JOURNAL_BYTES || self.survey.paths.len() > limits::SURVEYED_PATHS)
+                && (self.bytes > limits::JOURNAL_BYTES || self.snapshot.paths.len() > limits::SURVEYED_PATHS)
             {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
@@ -264,7 +278,7 @@ impl Surveyor<'_> {
     }
 
     /// After the command, a folder is treated as it was before, whatever the rules now say.
-    fn passes_over(&self, folder: &Place) -> bool {
+    fn passes_over(&self, folder: &ResolvedPath) -> bool {
         if let Some(seen) = self.earlier.paths.get(&folder.path).filter(|_| !self.copies) {
             return seen.state.is_none();
         }
@@ -286,13 +300,18 @@ impl Surveyor<'_> {
             || ruling.is_some_and(|ruling| ruling.is_ignore())
     }
 
-    fn state(&mut self, place: &Place, print: Fingerprint, changed: u64) -> io::Result<Option<FileState>> {
+    fn state(
+        &mut self,
+        place: &ResolvedPath,
+        print: Fingerprint,
+        changed: u64,
+    ) -> io::Result<Option<FileState>> {
         if print.size > limits::SURVEYED_FILE_BYTES {
             return Ok(None);
         }
         self.bytes += print.size;
         let blobs = self.store.blobs();
-        let unchanged = |seen: &&Seen| {
+        let unchanged = |seen: &&PathSnapshot| {
             (seen.print, seen.changed) == (print, changed) && changed < self.earlier.racy_since()
         };
         if let Some(Some(state @ FileState::File { hash, size, .. })) =

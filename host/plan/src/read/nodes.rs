@@ -1,71 +1,20 @@
-//! Reads a plan's JSON into a [`Draft`].
+//! Reads a plan's nodes, which every form of plan writes the same way.
 
 use neo_protocol::{Object, json, limits, text};
 use serde_json::Value;
 
-use crate::draft::{Dialect, DraftNode};
-use crate::{Draft, OnError, original};
+use crate::draft::DraftNode;
+use crate::{Draft, OnError};
 
-const PLAN_KEYS: [&str; 8] = ["nodes", "literal", "start", "again", "reply", "ok", "description", "$schema"];
 const NODE_KEYS: [&str; 10] =
     ["neuro", "params", "after", "when", "for_each", "retries", "on_error", "next", "id", "description"];
+
 const MAX_ID_CHARS: usize = 128;
 
 pub(crate) const EXAMPLE: &str = r#"{"nodes": {"a": {"neuro": "echo", "params": {"text": "hi"}}}}"#;
 
-/// What a planner's `plan` amounts to. The last three come from the original's forms.
-#[derive(Debug)]
-pub enum Reading {
-    Plan(Draft),
-    /// No work: the replier should answer.
-    Reply,
-    /// A question for the person.
-    Question(String),
-    /// The planner would need these neuros.
-    Missing(Vec<String>),
-}
-
-/// Reads any form of plan, or JSON text holding one. What is unreadable is a draft with faults.
-pub fn read(plan: &Value) -> Reading {
-    match plan {
-        Value::String(text) if holds_json(text) => match json::parse(text) {
-            Ok(parsed) => read(&parsed),
-            Err(error) => Reading::Plan(Draft::faulty(format!("the plan is not valid JSON: {error}"))),
-        },
-        Value::Object(fields) if fields.contains_key("nodes") => Reading::Plan(graph(fields)),
-        other => original::read(other),
-    }
-}
-
 pub(crate) fn holds_json(text: &str) -> bool {
     text.trim_start().starts_with(['{', '['])
-}
-
-fn graph(plan: &Object) -> Draft {
-    let written = match written_nodes(&plan["nodes"]) {
-        Ok(written) => written,
-        Err(message) => return Draft::faulty(message),
-    };
-    let mut draft = Draft::default();
-    draft.faults.extend(unknown_keys(plan, &PLAN_KEYS).map(|message| crate::Fault { node: None, message }));
-    let mut links = Vec::new();
-    for (id, node) in &written {
-        add_node(&mut draft, id, node);
-        links.push(&node["next"]);
-    }
-    let start = plan.get("start").unwrap_or(&Value::Null);
-    if !start.is_null() || links.iter().any(|next| !next.is_null()) {
-        draft.dialect = Dialect::Chain;
-        original::link(&mut draft, start, &links);
-    }
-    match plan.get("literal") {
-        None | Some(Value::Bool(false)) => {}
-        Some(Value::Bool(true)) => draft.dialect = Dialect::Literal,
-        Some(_) => {
-            draft.faults.push(crate::Fault { node: None, message: "`literal` must be true or false".into() })
-        }
-    }
-    draft
 }
 
 pub(crate) fn check_size(nodes: usize) -> Result<(), String> {
@@ -80,7 +29,7 @@ pub(crate) fn check_size(nodes: usize) -> Result<(), String> {
 }
 
 /// Models also write the nodes as a list, or as JSON inside a string.
-fn written_nodes(nodes: &Value) -> Result<Vec<(String, Value)>, String> {
+pub(super) fn written_nodes(nodes: &Value) -> Result<Vec<(String, Value)>, String> {
     match nodes {
         Value::Object(nodes) => check_size(nodes.len()).map(|()| nodes.clone().into_iter().collect()),
         Value::Array(nodes) => check_size(nodes.len()).map(|()| {
@@ -97,7 +46,7 @@ fn written_nodes(nodes: &Value) -> Result<Vec<(String, Value)>, String> {
     }
 }
 
-fn unknown_keys<'a>(fields: &'a Object, known: &'a [&str]) -> impl Iterator<Item = String> + 'a {
+pub(super) fn unknown_keys<'a>(fields: &'a Object, known: &'a [&str]) -> impl Iterator<Item = String> + 'a {
     let unknown = fields.keys().filter(|key| !known.contains(&key.as_str())).take(20);
     unknown.map(|key| {
         format!("unknown key `{}`; {}", text::shorten(key, 64), text::suggest(key, known.iter().copied()))

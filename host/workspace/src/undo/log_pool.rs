@@ -10,19 +10,19 @@ const SPARES: usize = 8;
 static BLANK: [u8; 32 << 10] = [b'\n'; 32 << 10];
 
 /// The folder of journals.
-pub(super) struct Spares(pub PathBuf);
+pub(super) struct LogPool(pub PathBuf);
 
-impl Spares {
+impl LogPool {
     /// An empty log at this path, to be written from its start.
     pub fn take(&self, log: &Path) -> io::Result<File> {
         if self.paths().any(|spare| fs::rename(spare, log).is_ok()) {
             return File::options().write(true).open(log);
         }
-        super::make_folder(&self.0)?;
+        super::disk::make_folder(&self.0)?;
         let mut file = File::create_new(log)?;
         file.write_all(&BLANK)?;
         file.sync_all()?;
-        super::sync_folder(&self.0)?;
+        super::disk::sync_folder(&self.0)?;
         file.rewind().map(|()| file)
     }
 

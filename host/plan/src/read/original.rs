@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use neo_protocol::{Object, json, text};
 use serde_json::{Value, json};
 
+use super::nodes::{EXAMPLE, add_node, check_size, holds_json};
 use crate::draft::Dialect;
-use crate::read::{EXAMPLE, add_node, check_size, holds_json};
 use crate::{Draft, Fault, Reading};
 
-pub(crate) fn read(plan: &Value) -> Reading {
+/// `read_inner` reads what an envelope holds, which may be a plan in any form.
+pub(crate) fn read(plan: &Value, read_inner: fn(&Value) -> Reading) -> Reading {
     let invalid = || {
         Reading::Plan(Draft::faulty(format!(
             "{} is not a plan; write it like {EXAMPLE}",
@@ -26,7 +27,7 @@ pub(crate) fn read(plan: &Value) -> Reading {
     let inner = ["flow", "plan"].into_iter().map(|key| (key, &plan[key])).find(|(_, inner)| !inner.is_null());
     match inner.filter(|_| plan["ok"] != false) {
         Some(("plan", Value::String(text))) if !holds_json(text) => Reading::Reply,
-        Some((_, inner)) => crate::read(inner),
+        Some((_, inner)) => read_inner(inner),
         None if plan["type"] == "reply" => Reading::Reply,
         None if ["name", "neuro", "action"].iter().any(|key| fields.contains_key(*key)) => {
             chain(std::slice::from_ref(plan))
