@@ -9,11 +9,11 @@ use crate::keyboard;
 use crate::output::{self, PLAIN, YELLOW};
 
 /// Runs work that is outside any chat, asking whatever comes up on the way.
-pub async fn attending<T>(runtime: &Runtime, work: impl Future<Output = T>) -> T {
+pub async fn with_prompts<T>(runtime: &Runtime, work: impl Future<Output = T>) -> T {
     let mut questions = runtime.questions();
     let asking = async {
         while let Ok(question) = questions.recv().await {
-            put(runtime, &question).await;
+            ask_and_answer(runtime, &question).await;
         }
         std::future::pending().await
     };
@@ -24,7 +24,7 @@ pub async fn attending<T>(runtime: &Runtime, work: impl Future<Output = T>) -> T
 }
 
 /// Returns once the question is answered, has expired, or was cancelled.
-async fn put(runtime: &Runtime, question: &Question) {
+async fn ask_and_answer(runtime: &Runtime, question: &Question) {
     let is_open = || runtime.open_questions().iter().any(|open| open.id == question.id);
     if !is_open() {
         return;
@@ -44,7 +44,7 @@ async fn put(runtime: &Runtime, question: &Question) {
 pub async fn ask(question: &Question) -> Answer {
     // What was typed before the question showed is no answer to it.
     keyboard::discard_typed();
-    let _lines = keyboard::Settings::by_line(true);
+    let _lines = keyboard::TermiosGuard::by_line(true);
     output::aside(YELLOW, "Neo needs your yes:");
     question.nodes.iter().flat_map(AskedNode::in_words).for_each(|line| output::aside(PLAIN, &line));
     // Consent is for good, and a save is asked about each time, so neither has these choices.
@@ -70,7 +70,7 @@ pub async fn ask(question: &Question) -> Answer {
     }
 }
 
-pub async fn agrees(question: &str) -> bool {
+pub async fn confirm(question: &str) -> bool {
     keyboard::discard_typed();
     output::prompt(&format!("{question} [y/N] "));
     keyboard::next_line().await.is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))

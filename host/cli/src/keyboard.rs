@@ -15,9 +15,9 @@ pub fn has_a_person() -> bool {
 }
 
 /// The terminal's settings, which come back when this is dropped.
-pub struct Settings(Option<Termios>);
+pub struct TermiosGuard(Option<Termios>);
 
-impl Settings {
+impl TermiosGuard {
     pub fn keep() -> Self {
         Self(tcgetattr(stdin()).ok())
     }
@@ -33,7 +33,7 @@ impl Settings {
     }
 }
 
-impl Drop for Settings {
+impl Drop for TermiosGuard {
     fn drop(&mut self) {
         if let Some(settings) = &self.0 {
             let _ = tcsetattr(stdin(), OptionalActions::Now, settings);

@@ -11,7 +11,7 @@ pub const FRAME_TIME: Duration = Duration::from_millis(100);
 /// A step that ends sooner is never shown.
 const QUICK: Duration = Duration::from_millis(400);
 
-enum News {
+enum Update {
     Step(String),
     /// How far the step has come.
     Bar(String),
@@ -19,7 +19,7 @@ enum News {
 }
 
 /// Dropping it clears the line.
-pub struct Spinner(Option<(Sender<News>, JoinHandle<()>)>);
+pub struct Spinner(Option<(Sender<Update>, JoinHandle<()>)>);
 
 impl Spinner {
     pub fn new() -> Self {
@@ -30,7 +30,7 @@ impl Spinner {
     /// For a command whose stderr a program may read, so only at a terminal.
     pub fn if_slow(what: &str) -> Self {
         let spinner = if output::has_status_line() { Self::new() } else { Self(None) };
-        spinner.tell(News::Step(what.into()));
+        spinner.send(Update::Step(what.into()));
         spinner
     }
 
@@ -38,33 +38,37 @@ impl Spinner {
     pub fn downloaded(&self, bytes: u64, total: Option<u64>) {
         const WIDTH: u64 = 20;
         let megabytes = |bytes: u64| bytes as f64 / 1e6;
-        self.tell(match total {
-            Some(total) if bytes >= total => News::Step("Checking and compiling it".into()),
+        self.send(match total {
+            Some(total) if bytes >= total => Update::Step("Checking and compiling it".into()),
             Some(total) => {
                 let done = (bytes * WIDTH / total) as usize;
                 let bar = "█".repeat(done) + &"░".repeat(WIDTH as usize - done);
-                News::Bar(format!("Downloading {bar} {:.1} of {:.1} MB", megabytes(bytes), megabytes(total)))
+                Update::Bar(format!(
+                    "Downloading {bar} {:.1} of {:.1} MB",
+                    megabytes(bytes),
+                    megabytes(total)
+                ))
             }
-            None => News::Bar(format!("Downloading {:.1} MB", megabytes(bytes))),
+            None => Update::Bar(format!("Downloading {:.1} MB", megabytes(bytes))),
         });
     }
 
-    fn tell(&self, news: News) {
-        match (&self.0, news) {
-            (Some((sender, _)), news) => drop(sender.send(news)),
-            (None, News::Line(text)) => output::aside(output::PLAIN, &text),
-            (None, News::Step(_) | News::Bar(_)) => {}
+    fn send(&self, update: Update) {
+        match (&self.0, update) {
+            (Some((sender, _)), update) => drop(sender.send(update)),
+            (None, Update::Line(text)) => output::aside(output::PLAIN, &text),
+            (None, Update::Step(_) | Update::Bar(_)) => {}
         }
     }
 }
 
 impl neo_builder::Progress for Spinner {
     fn step(&self, what: &str) {
-        self.tell(News::Step(what.into()));
+        self.send(Update::Step(what.into()));
     }
 
     fn line(&self, text: &str) {
-        self.tell(News::Line(text.into()));
+        self.send(Update::Line(text.into()));
     }
 }
 
@@ -81,15 +85,15 @@ pub fn frame(elapsed: Duration) -> char {
     FRAMES[(elapsed.as_millis() / FRAME_TIME.as_millis()) as usize % FRAMES.len()]
 }
 
-fn draw(news: &mpsc::Receiver<News>) {
+fn draw(updates: &mpsc::Receiver<Update>) {
     let (mut step, mut started) = (None, Instant::now());
     loop {
-        let next = news.recv_timeout(FRAME_TIME);
+        let next = updates.recv_timeout(FRAME_TIME);
         output::status("");
         match next {
-            Ok(News::Step(what)) => (step, started) = (Some(what), Instant::now()),
-            Ok(News::Bar(bar)) => step = Some(bar).filter(|_| output::has_status_line()),
-            Ok(News::Line(text)) => output::aside(output::PLAIN, &text),
+            Ok(Update::Step(what)) => (step, started) = (Some(what), Instant::now()),
+            Ok(Update::Bar(bar)) => step = Some(bar).filter(|_| output::has_status_line()),
+            Ok(Update::Line(text)) => output::aside(output::PLAIN, &text),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }

@@ -30,7 +30,7 @@ pub(crate) struct Step {
     pub files: Files,
     pub model: Option<Vec<Value>>,
     #[serde(default)]
-    pub answers: Vec<Given>,
+    pub answers: Vec<ScriptedAnswer>,
     #[serde(default, deserialize_with = "timeout")]
     pub timeout: Option<Duration>,
     #[serde(default)]
@@ -63,9 +63,9 @@ impl TryFrom<Value> for Texts {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
-pub(crate) struct Given(pub Answer);
+pub(crate) struct ScriptedAnswer(pub Answer);
 
-impl TryFrom<Value> for Given {
+impl TryFrom<Value> for ScriptedAnswer {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {

@@ -2,7 +2,7 @@
 
 use neo_protocol::text;
 
-use crate::{Report, StepReport, Verdict};
+use crate::report::{Report, StepReport, Verdict};
 
 pub fn junit(reports: &[Report]) -> String {
     let suite = |report: &Report| {

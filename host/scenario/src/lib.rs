@@ -2,41 +2,13 @@
 
 mod format;
 mod junit;
+mod observer;
+mod report;
 mod run;
 mod step;
 
 pub use format::{Scenario, read_timeout};
 pub use junit::junit;
-pub use run::{Onlooker, Setup};
-use serde::Serialize;
-
-#[derive(Debug, Serialize)]
-pub struct Report {
-    pub file: String,
-    pub steps: Vec<StepReport>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct StepReport {
-    pub text: String,
-    pub verdict: Verdict,
-    pub reply: String,
-    pub faults: Vec<String>,
-    pub seconds: f64,
-    pub usage: neo_runtime::Total,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Passed,
-    Failed,
-    /// An earlier step failed.
-    Skipped,
-}
-
-impl Report {
-    pub fn count(&self, verdict: Verdict) -> usize {
-        self.steps.iter().filter(|step| step.verdict == verdict).count()
-    }
-}
+pub use observer::Observer;
+pub use report::{Report, StepReport, Verdict};
+pub use run::Setup;

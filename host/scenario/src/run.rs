@@ -6,11 +6,13 @@ use std::{fs, io};
 
 use neo_policy::sandbox::Sandbox;
 use neo_protocol::{ConversationId, Failure};
-use neo_runtime::{Answer, Approver, CancellationToken, Home, ModelChoice, Options, Question, Runtime};
+use neo_runtime::{Approver, CancellationToken, Home, ModelChoice, Options, Runtime};
 use neo_server::ScriptedModel;
 
-use crate::step::Player;
-use crate::{Report, Scenario, StepReport, Verdict};
+use crate::format::Scenario;
+use crate::observer::Observer;
+use crate::report::{Report, StepReport, Verdict};
+use crate::step::StepRunner;
 
 /// What every scenario of one run shares.
 pub struct Setup {
@@ -26,14 +28,8 @@ pub struct Setup {
     pub stop: CancellationToken,
 }
 
-pub trait Onlooker {
-    fn step_ended(&mut self, step: &StepReport);
-    /// For a question that the step has no answer to. `None` if there is nobody to ask.
-    fn ask(&mut self, question: &Question) -> impl Future<Output = Option<Answer>>;
-}
-
 impl Setup {
-    pub async fn run(&self, scenario: &Scenario, onlooker: &mut impl Onlooker) -> Result<Report, Failure> {
+    pub async fn run(&self, scenario: &Scenario, observer: &mut impl Observer) -> Result<Report, Failure> {
         let cannot =
             |error| Failure::failed(format!("cannot set up a folder for {}: {error}", scenario.file));
         let folder = tempfile::Builder::new().prefix("neo-scenario-").tempdir().map_err(cannot)?;
@@ -57,20 +53,23 @@ impl Setup {
         if self.is_live && runtime.overview(None)?.model.is_none() {
             return Err(Failure::invalid_input("--live needs a model; give one with --model"));
         }
-        let player = Player {
+        let runner = StepRunner {
             runtime: &runtime,
             cid: ConversationId::generate()?,
             model: model.as_ref(),
-            setup: self,
+            default_timeout: self.timeout,
+            // With --yes there is nothing to answer, and a real model may take another way.
+            expects_every_answer: !self.options.assume_yes && !self.is_live,
+            stop: &self.stop,
         };
         let mut steps: Vec<StepReport> = Vec::new();
         for step in &scenario.steps {
             // Each builds on those before it.
             let report = match steps.last().is_none_or(|last| last.verdict == Verdict::Passed) {
-                true => player.play(step, onlooker).await,
+                true => runner.run(step, observer).await,
                 false => step.report(Verdict::Skipped),
             };
-            onlooker.step_ended(&report);
+            observer.step_ended(&report);
             steps.push(report);
         }
         runtime.stop().await;

@@ -1,30 +1,35 @@
 //! One step: sends its message, answers its questions, waits for `task.done`, and judges what happened.
 
 use std::pin::pin;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::TryStreamExt;
-use neo_protocol::{ConversationId, Failure, TurnStatus, text, topic};
-use neo_runtime::{Answer, Authority, ModelCall, Question, Runtime, Total};
+use neo_events::{EventData, LaneEvent, ModelCall};
+use neo_protocol::{ConversationId, Failure, TurnStatus, text};
+use neo_runtime::{Answer, Authority, CancellationToken, Runtime, Total};
 use neo_server::ScriptedModel;
 use serde_json::{Value, json};
 
-use crate::format::{Expected, Given, Step, Texts};
-use crate::{Onlooker, Setup, StepReport, Verdict};
+use crate::format::{Expected, ScriptedAnswer, Step, Texts};
+use crate::observer::Observer;
+use crate::report::{StepReport, Verdict};
 
-pub(crate) struct Player<'a> {
+pub(crate) struct StepRunner<'a> {
     pub runtime: &'a Runtime,
     pub cid: ConversationId,
     pub model: Option<&'a ScriptedModel>,
-    pub setup: &'a Setup,
+    pub default_timeout: Duration,
+    /// An answer that is never asked for fails its step.
+    pub expects_every_answer: bool,
+    pub stop: &'a CancellationToken,
 }
 
 #[derive(Default)]
-struct Seen {
+struct TurnOutcome {
     replies: Vec<String>,
     /// Each node's neuro, and whether it succeeded.
     nodes: Vec<(String, bool)>,
-    status: Value,
+    status: Option<TurnStatus>,
     calls: Vec<ModelCall>,
     faults: Vec<String>,
 }
@@ -42,45 +47,45 @@ impl Step {
     }
 }
 
-impl Player<'_> {
-    pub async fn play(&self, step: &Step, onlooker: &mut impl Onlooker) -> StepReport {
-        let (started, mut seen) = (Instant::now(), Seen::default());
+impl StepRunner<'_> {
+    pub async fn run(&self, step: &Step, observer: &mut impl Observer) -> StepReport {
+        let (started, mut outcome) = (Instant::now(), TurnOutcome::default());
         let as_text = |reply: &Value| reply.as_str().map_or_else(|| reply.to_string(), str::to_owned);
         self.model.inspect(|model| model.load(step.model.iter().flatten().map(as_text)));
-        if let Err(failure) = self.take_the_turn(step, &mut seen, onlooker).await {
-            seen.faults.push(failure.to_string());
+        if let Err(failure) = self.run_turn(step, &mut outcome, observer).await {
+            outcome.faults.push(failure.to_string());
         }
-        let reply = seen.replies.join("\n\n");
+        let reply = outcome.replies.join("\n\n");
         // After a turn that was cut short, all the rest would only be noise.
-        let mut faults = std::mem::take(&mut seen.faults);
+        let mut faults = std::mem::take(&mut outcome.faults);
         if faults.is_empty() {
-            faults = [self.faults_of_the_script(), seen.against(&step.expect, &reply)].concat();
+            faults = [self.faults_of_the_script(), outcome.compare_with(&step.expect, &reply)].concat();
             faults.extend(step.expect.files.faults_in(self.runtime.workspace()));
         }
         let verdict = if faults.is_empty() { Verdict::Passed } else { Verdict::Failed };
         StepReport {
             reply,
             faults,
-            usage: seen.calls.iter().map(Total::from).sum(),
+            usage: outcome.calls.iter().map(Total::from).sum(),
             seconds: started.elapsed().as_secs_f64(),
             ..step.report(verdict)
         }
     }
 
-    async fn take_the_turn(
+    async fn run_turn(
         &self,
         step: &Step,
-        seen: &mut Seen,
-        onlooker: &mut impl Onlooker,
+        outcome: &mut TurnOutcome,
+        observer: &mut impl Observer,
     ) -> Result<(), Failure> {
-        let (runtime, stop) = (self.runtime, &self.setup.stop);
+        let (runtime, stop) = (self.runtime, self.stop);
         let written = step.files.write_to(runtime.workspace());
         written.map_err(|error| Failure::failed(format!("cannot write its files: {error}")))?;
         let mut events = pin!(runtime.events(self.cid.clone(), Some(u64::MAX))?);
         // Whoever runs a scenario vouches for it, as they would for a script.
         runtime.submit(&self.cid, &step.text, Authority::Owner).await?;
 
-        let timeout = step.timeout.unwrap_or(self.setup.timeout);
+        let timeout = step.timeout.unwrap_or(self.default_timeout);
         let (mut deadline, mut is_cancelled) = (tokio::time::Instant::now() + timeout, false);
         let mut answers = step.answers.iter();
         loop {
@@ -92,47 +97,41 @@ impl Player<'_> {
                 () = stop.cancelled(), if !is_cancelled => Err("it was cancelled".to_owned()),
             };
             let Ok(Some(event)) = next else {
-                seen.faults.extend(next.err());
+                outcome.faults.extend(next.err());
                 is_cancelled = true;
                 runtime.cancel(&self.cid);
                 continue;
             };
-            let (data, word) = (&event.data, |value: &Value| value.as_str().unwrap_or_default().to_owned());
-            match event.topic.as_str() {
-                topic::ASSISTANT => seen.replies.push(word(data)),
-                topic::USAGE => seen.calls.extend(serde_json::from_value(data.clone()).ok()),
-                topic::NODE_DONE => seen.nodes.push((word(&data["neuro"]), data["ok"] == true)),
-                topic::APPROVAL_REQUEST => {
-                    let (question, asked): (Question, _) =
-                        (serde_json::from_value(data.clone()).map_err(Failure::bug)?, Instant::now());
+            let Ok(LaneEvent { data, .. }) = LaneEvent::read(&event) else { continue };
+            match data {
+                EventData::Assistant(reply) => outcome.replies.push(reply),
+                EventData::Usage(call) => outcome.calls.push(call),
+                EventData::NodeDone(done) => outcome.nodes.push((done.neuro, done.ok)),
+                EventData::ApprovalRequest(question) => {
+                    let asked = Instant::now();
                     let answer = match answers.next() {
-                        Some(Given(answer)) => Some(*answer),
-                        None => stop.run_until_cancelled(onlooker.ask(&question)).await.flatten(),
+                        Some(ScriptedAnswer(answer)) => Some(*answer),
+                        None => stop.run_until_cancelled(observer.ask(&question)).await.flatten(),
                     };
                     deadline += asked.elapsed();
                     if answer.is_none() {
                         let neuros: Vec<String> =
                             question.nodes.iter().map(|node| format!("`{}`", node.neuro)).collect();
                         let neuros = text::some_of(&neuros);
-                        seen.faults.push(format!("Neo asked for a yes to {neuros}; give the step \"answers\": [\"yes\"] or [\"no\"]"));
+                        outcome.faults.push(format!("Neo asked for a yes to {neuros}; give the step \"answers\": [\"yes\"] or [\"no\"]"));
                     }
                     // If it has just expired, the turn says so.
                     let _ = runtime.answer(&question.id, answer.unwrap_or(Answer::No));
                 }
-                topic::TASK_DONE => {
-                    seen.status = data["status"].clone();
+                EventData::TaskDone { status, .. } => {
+                    outcome.status = Some(status);
                     break;
                 }
                 _ => {}
             }
         }
-        // With --yes there is nothing to answer, and a real model may take another way.
-        if answers.len() > 0
-            && seen.status == "completed"
-            && !self.setup.options.assume_yes
-            && !self.setup.is_live
-        {
-            seen.faults.push(format!("{} of its answers were never asked for", answers.len()));
+        if self.expects_every_answer && answers.len() > 0 && outcome.status == Some(TurnStatus::Completed) {
+            outcome.faults.push(format!("{} of its answers were never asked for", answers.len()));
         }
         Ok(())
     }
@@ -148,11 +147,11 @@ impl Player<'_> {
     }
 }
 
-impl Seen {
-    fn against(&self, expected: &Expected, reply: &str) -> Vec<String> {
+impl TurnOutcome {
+    fn compare_with(&self, expected: &Expected, reply: &str) -> Vec<String> {
         let (status, mut faults) = (expected.status.unwrap_or(TurnStatus::Completed), Vec::new());
-        if self.status != json!(status) {
-            faults.push(format!("its status is {}, not {}", self.status, json!(status)));
+        if self.status != Some(status) {
+            faults.push(format!("its status is {}, not {}", json!(self.status), json!(status)));
         }
         let absent = expected.reply.0.iter().filter(|part| !reply.contains(*part));
         faults.extend(absent.map(|part| format!("the reply lacks {part:?}")));

@@ -7,37 +7,44 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use neo_protocol::Failure;
 use neo_runtime::{Answer, Authority, Question};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
+use crate::app::App;
 use crate::error::ApiError;
 use crate::extract::{Body, Name};
-use crate::{App, guard};
+use crate::guard;
 
 const EXAMPLE: &str = r#"{"allow": true, "scope": "once"}"#;
 
-#[derive(Deserialize, utoipa::ToSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Reply {
+struct ApprovalRequest {
     allow: bool,
     scope: Option<String>,
 }
 
+#[derive(Serialize, ToSchema)]
+pub(crate) struct ApprovalResponse {
+    id: String,
+    answer: Answer,
+}
+
 /// The open questions
-#[utoipa::path(get, path = "/approvals")]
+#[utoipa::path(get, path = "/approvals", responses((status = 200, description = "The open questions", body = Vec<Question>)))]
 pub(crate) async fn list(State(app): State<App>) -> Json<Vec<Arc<Question>>> {
     Json(app.runtime.open_questions())
 }
 
 /// Answers one. A yes needs the token
-#[utoipa::path(post, path = "/approvals/{id}", params(("id" = String, Path)), request_body = Reply)]
+#[utoipa::path(post, path = "/approvals/{id}", params(("id" = String, Path)), request_body = ApprovalRequest, responses((status = 200, description = "It is answered", body = ApprovalResponse)))]
 pub(crate) async fn answer(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     Name(id): Name,
     body: Body,
-) -> Result<Json<Value>, ApiError> {
-    let Reply { allow, scope } = body.read(EXAMPLE)?;
+) -> Result<Json<ApprovalResponse>, ApiError> {
+    let ApprovalRequest { allow, scope } = body.read(EXAMPLE)?;
     let answer = match (allow, scope.as_deref()) {
         (false, None | Some("once")) => Answer::No,
         (true, None | Some("once")) => Answer::Once,
@@ -55,5 +62,5 @@ pub(crate) async fn answer(
         return Err(guard::needs_the_token());
     }
     app.runtime.answer(&id, answer).map_err(|failure| ApiError(StatusCode::NOT_FOUND, failure))?;
-    Ok(Json(json!({ "id": id, "answer": answer })))
+    Ok(Json(ApprovalResponse { id, answer }))
 }

@@ -3,19 +3,20 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use neo_protocol::{ConversationId, Message};
+use neo_protocol::{ConversationId, Message, TurnId, TurnStatus};
 use neo_runtime::{Authority, Conversation, Overview, Spending};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use crate::App;
+use crate::app::App;
 use crate::error::{ApiError, busy};
 use crate::extract::{Body, Cid};
 
 const EXAMPLE: &str = r#"{"text": "hello"}"#;
 
 /// Other keys are allowed, as they were for the original's clients.
-#[derive(serde::Deserialize, utoipa::ToSchema)]
-struct Sending {
+#[derive(Deserialize, ToSchema)]
+struct SendRequest {
     text: String,
     cid: Option<String>,
     /// Answer only once the turn has ended.
@@ -24,14 +25,26 @@ struct Sending {
     steer: Option<bool>,
 }
 
+#[derive(Serialize, ToSchema)]
+pub(crate) struct SendResponse {
+    cid: ConversationId,
+    turn: TurnId,
+    /// Only with `wait`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<TurnStatus>,
+    /// Only with `wait`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reply: Option<String>,
+}
+
 /// Sends a message
-#[utoipa::path(post, path = "/chat", request_body = Sending)]
+#[utoipa::path(post, path = "/chat", request_body = SendRequest, responses((status = 200, description = "The turn that it starts", body = SendResponse)))]
 pub(crate) async fn send(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     body: Body,
-) -> Result<Json<Value>, ApiError> {
-    let Sending { text, cid, wait, steer } = body.read(EXAMPLE)?;
+) -> Result<Json<SendResponse>, ApiError> {
+    let SendRequest { text, cid, wait, steer } = body.read(EXAMPLE)?;
     let cid = cid.filter(|cid| !cid.is_empty()).map_or_else(ConversationId::generate, |cid| cid.parse())?;
     let (text, wait, steers) = (text.as_str(), wait == Some(true), steer == Some(true));
     let submitted = if steers {
@@ -40,18 +53,25 @@ pub(crate) async fn send(
         app.runtime.submit(&cid, text, from).await
     };
     let submitted = submitted.map_err(busy)?;
-    let mut answer = json!({ "cid": cid, "turn": submitted.turn });
+    let mut answer = SendResponse { cid, turn: submitted.turn, status: None, reply: None };
     if wait {
         let end = submitted.wait().await;
-        (answer["status"], answer["reply"]) = (json!(end.status), end.reply.into());
+        answer.status = Some(end.status);
+        answer.reply = Some(end.reply);
     }
     Ok(Json(answer))
 }
 
+#[derive(Serialize, ToSchema)]
+pub(crate) struct CancelResponse {
+    /// How many turns.
+    cancelled: usize,
+}
+
 /// Cancels a conversation's turns
-#[utoipa::path(post, path = "/chat/{cid}/cancel", params(("cid" = String, Path)))]
-pub(crate) async fn cancel(State(app): State<App>, Cid(cid): Cid) -> Json<Value> {
-    Json(json!({ "cancelled": app.runtime.cancel(&cid) }))
+#[utoipa::path(post, path = "/chat/{cid}/cancel", params(("cid" = String, Path)), responses((status = 200, description = "They are cancelled", body = CancelResponse)))]
+pub(crate) async fn cancel(State(app): State<App>, Cid(cid): Cid) -> Json<CancelResponse> {
+    Json(CancelResponse { cancelled: app.runtime.cancel(&cid) })
 }
 
 /// Lists conversations, the latest first
@@ -73,7 +93,7 @@ pub(crate) async fn usage(State(app): State<App>, Cid(cid): Cid) -> Result<Json<
 }
 
 /// Its transcript
-#[utoipa::path(get, path = "/conversations/{cid}/messages", params(("cid" = String, Path)))]
+#[utoipa::path(get, path = "/conversations/{cid}/messages", params(("cid" = String, Path)), responses((status = 200, description = "Its messages", body = Vec<Message>)))]
 pub(crate) async fn messages(State(app): State<App>, Cid(cid): Cid) -> Result<Json<Vec<Message>>, ApiError> {
     let messages = app.runtime.messages(&cid).await?;
     if messages.is_empty() {

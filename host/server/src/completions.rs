@@ -1,8 +1,6 @@
 //! OpenAI's chat completions, with profiles as models, for front ends that speak only that.
 
-use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use axum::extract::State;
@@ -12,109 +10,79 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
-use neo_protocol::{ConversationId, Event, Failure, Message, Sender, TurnId, topic};
+use neo_events::{EventData, LaneEvent};
+use neo_protocol::{ConversationId, Event, Failure, Message, Sender, TurnId};
 use neo_runtime::Authority;
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use crate::App;
-use crate::error::{ApiError, advice, busy};
+use crate::app::App;
+use crate::error::{ApiError, busy, status_header};
 use crate::extract::Body;
+use crate::openai::{
+    ChatCompletion, ChatCompletionChunk, ChunkBody, ChunkDelta, ChunkError, CompletionChoice,
+    CompletionHeader, CompletionMessage, CompletionUsage, ListedModel, ModelList,
+};
 
 const EXAMPLE: &str = r#"{"model": "general", "messages": [{"role": "user", "content": "hello"}]}"#;
-const REMEMBERED: usize = 10_000;
 
 /// Sampling settings such as `temperature` are allowed, since front ends always send them. They have no effect.
 #[derive(Deserialize, ToSchema)]
-struct Completion {
+struct CompletionRequest {
     /// A profile's name.
     #[schema(example = "general")]
     model: String,
-    messages: Vec<Said>,
+    messages: Vec<RequestMessage>,
     stream: Option<bool>,
     stream_options: Option<Value>,
 }
 
 #[derive(Deserialize, ToSchema)]
-struct Said {
+struct RequestMessage {
     #[schema(example = "user")]
     role: String,
     /// A string, or a list of text parts.
     content: Value,
 }
 
-/// Which conversation each transcript was the end of, so that the client's next request goes on with it.
-#[derive(Default)]
-pub(crate) struct Transcripts {
-    hasher: RandomState,
-    known: Mutex<VecDeque<(u64, ConversationId)>>,
-}
-
-impl Transcripts {
-    fn key(&self, profile: &str, messages: &[Message]) -> u64 {
-        self.hasher.hash_one((
-            profile,
-            messages
-                .iter()
-                .map(|message| (message.sender == Sender::User, message.text.trim()))
-                .collect::<Vec<_>>(),
-        ))
-    }
-
-    /// Only once, so that a reply which is asked for again starts another conversation.
-    fn take(&self, profile: &str, messages: &[Message]) -> Option<ConversationId> {
-        let (key, mut known) = (self.key(profile, messages), self.known.lock());
-        let place = known.iter().position(|(own, _)| *own == key)?;
-        known.remove(place).map(|(_, cid)| cid)
-    }
-
-    fn keep(&self, profile: &str, messages: &[Message], cid: ConversationId) {
-        let mut known = self.known.lock();
-        known.push_front((self.key(profile, messages), cid));
-        known.truncate(REMEMBERED);
-    }
-}
-
 /// An error in OpenAI's shape.
-pub(crate) struct Refusal(ApiError);
+pub(crate) struct OpenAiError(ApiError);
 
-impl<T: Into<ApiError>> From<T> for Refusal {
+impl<T: Into<ApiError>> From<T> for OpenAiError {
     fn from(error: T) -> Self {
         Self(error.into())
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for OpenAiError {
     fn into_response(self) -> Response {
         let ApiError(status, failure) = self.0;
         let kind = if status.is_client_error() { "invalid_request_error" } else { "server_error" };
         let error =
             json!({ "message": failure.to_string(), "type": kind, "code": failure.kind, "param": null });
-        (status, advice(status), Json(json!({ "error": error }))).into_response()
+        (status, status_header(status), Json(json!({ "error": error }))).into_response()
     }
 }
 
 /// The profiles, as OpenAI lists models
-#[utoipa::path(get, path = "/v1/models")]
-pub(crate) async fn models(State(app): State<App>) -> Result<Json<Value>, Refusal> {
-    let model = |name| json!({ "id": name, "object": "model", "created": 0, "owned_by": "neo" });
-    Ok(Json(
-        json!({ "object": "list", "data": app.runtime.overview(None)?.profiles.into_iter().map(model).collect::<Value>() }),
-    ))
+#[utoipa::path(get, path = "/v1/models", responses((status = 200, description = "The profiles", body = ModelList)))]
+pub(crate) async fn models(State(app): State<App>) -> Result<Json<ModelList>, OpenAiError> {
+    let model = |id| ListedModel { id, object: "model", created: 0, owned_by: "neo" };
+    let data = app.runtime.overview(None)?.profiles.into_iter().map(model).collect();
+    Ok(Json(ModelList { object: "list", data }))
 }
 
 /// One turn, in the format of OpenAI's chat completions
-#[utoipa::path(post, path = "/v1/chat/completions", request_body = Completion)]
+#[utoipa::path(post, path = "/v1/chat/completions", request_body = CompletionRequest, responses((status = 200, description = "The reply, whole or with `stream` in chunks", content((ChatCompletion = "application/json"), (ChatCompletionChunk = "text/event-stream")))))]
 pub(crate) async fn complete(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     body: Result<Body, ApiError>,
-) -> Result<Response, Refusal> {
+) -> Result<Response, OpenAiError> {
     let body = body?;
-    refuse_what_cannot_be_met(&body.0)?;
-    let Completion { model, messages, stream, stream_options } = body.read(EXAMPLE)?;
+    reject_unsupported(&body.0)?;
+    let CompletionRequest { model, messages, stream, stream_options } = body.read(EXAMPLE)?;
     if !app.runtime.overview(None)?.profiles.contains(&model) {
         return Err(ApiError::invalid(
             StatusCode::NOT_FOUND,
@@ -123,7 +91,7 @@ pub(crate) async fn complete(
         .into());
     }
     let is_the_users = messages.last().is_some_and(|last| last.role == "user");
-    let transcript = messages.iter().map(Said::message).collect::<Result<Vec<_>, _>>()?;
+    let transcript = messages.iter().map(RequestMessage::message).collect::<Result<Vec<_>, _>>()?;
     let (last, earlier) = transcript
         .split_last()
         .filter(|_| is_the_users)
@@ -137,9 +105,14 @@ pub(crate) async fn complete(
     };
     let submitted = submitted.map_err(busy)?;
     let created = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-    let head =
-        json!({ "id": format!("chatcmpl-{cid}-{}", submitted.turn), "created": created, "model": model });
-    let mut reply = Reply {
+    let streams = stream == Some(true);
+    let header = CompletionHeader {
+        id: format!("chatcmpl-{cid}-{}", submitted.turn),
+        created,
+        model: model.clone(),
+        object: if streams { "chat.completion.chunk" } else { "chat.completion" },
+    };
+    let mut reply = ReplyStream {
         app,
         cid,
         turn: submitted.turn,
@@ -150,49 +123,51 @@ pub(crate) async fn complete(
         streaming: None,
         is_done: false,
     };
-    if stream != Some(true) {
-        let content = submitted.wait().await.reply;
-        reply.sent.clone_from(&content);
-        let choice = json!({ "index": 0, "message": { "role": "assistant", "content": content }, "finish_reason": "stop" });
-        return Ok(Json(with(
-            &head,
-            json!({ "object": "chat.completion", "choices": [choice], "usage": reply.finish().await }),
-        ))
-        .into_response());
+    if streams {
+        let wants_usage = stream_options.is_some_and(|options| options["include_usage"] == true);
+        return Ok(stream_chunks(header, reply, wants_usage));
     }
-    let wants_usage = stream_options.is_some_and(|options| options["include_usage"] == true);
-    let chunk = |delta: Value, reason: Option<&str>| json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": reason }] });
-    let next = move |mut reply: Reply| async move {
+    let content = submitted.wait().await.reply;
+    reply.sent.clone_from(&content);
+    let message = CompletionMessage { role: "assistant", content };
+    let choices = vec![CompletionChoice { index: 0, message, finish_reason: "stop" }];
+    Ok(Json(ChatCompletion { header, choices, usage: reply.finish().await }).into_response())
+}
+
+fn stream_chunks(header: CompletionHeader, reply: ReplyStream, wants_usage: bool) -> Response {
+    let next = move |mut reply: ReplyStream| async move {
         let chunks = match reply.next().await {
             _ if reply.is_done => return None,
-            Ok(Some(delta)) => vec![chunk(delta, None)],
+            Ok(Some(delta)) => vec![ChunkBody::delta(delta, None)],
             Ok(None) => {
-                [chunk(json!({}), Some("stop")), json!({ "choices": [], "usage": reply.finish().await })]
-                    [..1 + usize::from(wants_usage)]
-                    .into()
+                let usage = Some(reply.finish().await);
+                let mut chunks = vec![ChunkBody::delta(ChunkDelta::default(), Some("stop"))];
+                if wants_usage {
+                    chunks.push(ChunkBody::Choices { choices: Vec::new(), usage });
+                }
+                chunks
             }
             Err(failure) => {
                 reply.finish().await;
-                vec![json!({ "error": { "message": failure.to_string(), "type": "server_error" } })]
+                vec![ChunkBody::Error {
+                    error: ChunkError { message: failure.to_string(), kind: "server_error" },
+                }]
             }
         };
         Some((stream::iter(chunks), reply))
     };
-    let chunks = stream::iter([chunk(json!({ "role": "assistant", "content": "" }), None)])
-        .chain(stream::unfold(reply, next).flatten());
-    let head = with(&head, json!({ "object": "chat.completion.chunk" }));
-    let frames =
-        chunks.map(move |chunk| with(&head, chunk).to_string()).chain(stream::iter(["[DONE]".to_owned()]));
-    Ok(Sse::new(frames.map(|data| Ok::<_, Infallible>(sse::Event::default().data(data))))
+    let opening =
+        ChunkDelta { role: Some("assistant"), content: Some(String::new()), ..ChunkDelta::default() };
+    let frames = stream::iter([ChunkBody::delta(opening, None)])
+        .chain(stream::unfold(reply, next).flatten())
+        .map(move |body| json!(ChatCompletionChunk { header: header.clone(), body }).to_string())
+        .chain(stream::iter(["[DONE]".to_owned()]));
+    Sse::new(frames.map(|data| Ok::<_, Infallible>(sse::Event::default().data(data))))
         .keep_alive(KeepAlive::default())
-        .into_response())
+        .into_response()
 }
 
-fn with(head: &Value, rest: Value) -> Value {
-    [head, &rest].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.clone()).collect()
-}
-
-fn refuse_what_cannot_be_met(body: &Value) -> Result<(), Failure> {
+fn reject_unsupported(body: &Value) -> Result<(), Failure> {
     let has = |key: &str| body[key].as_array().is_some_and(|list| !list.is_empty());
     let why = match () {
         () if has("tools") || has("functions") => {
@@ -207,7 +182,7 @@ fn refuse_what_cannot_be_met(body: &Value) -> Result<(), Failure> {
     Err(Failure::invalid_input(why))
 }
 
-impl Said {
+impl RequestMessage {
     fn message(&self) -> Result<Message, Failure> {
         let text = match &self.content {
             Value::String(text) => Some(text.clone()),
@@ -235,7 +210,7 @@ impl Said {
 }
 
 /// A turn's events as one growing text. If it is dropped early, the person has pressed stop.
-struct Reply {
+struct ReplyStream {
     app: App,
     cid: ConversationId,
     turn: TurnId,
@@ -244,13 +219,13 @@ struct Reply {
     transcript: Vec<Message>,
     sent: String,
     /// The node whose reply is being streamed, and where that began in `sent`.
-    streaming: Option<(Value, usize)>,
+    streaming: Option<(String, usize)>,
     is_done: bool,
 }
 
-impl Reply {
+impl ReplyStream {
     /// The next delta, or `None` at the turn's end.
-    async fn next(&mut self) -> Result<Option<Value>, Failure> {
+    async fn next(&mut self) -> Result<Option<ChunkDelta>, Failure> {
         while !self.is_done {
             let stopping = || Failure::failed("Neo is stopping");
             let event = self
@@ -260,20 +235,26 @@ impl Reply {
                 .await
                 .ok_or_else(stopping)??
                 .ok_or_else(stopping)?;
-            let (data, gap) = (&event.data, if self.sent.is_empty() { "" } else { "\n\n" });
-            let words = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-            let text = match (event.topic.as_str(), &self.streaming) {
-                _ if event.turn != self.turn => continue,
-                (topic::TASK_DONE, _) => break,
-                (topic::THINKING, _) => return Ok(Some(json!({ "reasoning_content": data["content"] }))),
-                (topic::ASSISTANT_DELTA, Some((id, _))) if *id == data["id"] => words(&data["text"]),
-                (topic::ASSISTANT_DELTA, None) => {
-                    self.streaming = Some((data["id"].clone(), self.sent.len() + gap.len()));
-                    gap.to_owned() + &words(&data["text"])
+            if event.turn != self.turn {
+                continue;
+            }
+            let Ok(LaneEvent { data, .. }) = LaneEvent::read(&event) else { continue };
+            let gap = if self.sent.is_empty() { "" } else { "\n\n" };
+            let text = match (data, &self.streaming) {
+                (EventData::TaskDone { .. }, _) => break,
+                (EventData::Thinking { content, .. }, _) => {
+                    return Ok(Some(ChunkDelta {
+                        reasoning_content: Some(content),
+                        ..ChunkDelta::default()
+                    }));
                 }
-                (topic::ASSISTANT, _) => {
-                    let (whole, shown) =
-                        (words(data), self.streaming.take().map(|(_, start)| &self.sent[start..]));
+                (EventData::AssistantDelta { id, text }, Some((streaming, _))) if id == *streaming => text,
+                (EventData::AssistantDelta { id, text }, None) => {
+                    self.streaming = Some((id, self.sent.len() + gap.len()));
+                    gap.to_owned() + &text
+                }
+                (EventData::Assistant(whole), _) => {
+                    let shown = self.streaming.take().map(|(_, start)| &self.sent[start..]);
                     let rest = shown.and_then(|shown| {
                         whole
                             .trim_start()
@@ -282,20 +263,20 @@ impl Reply {
                     });
                     rest.map_or_else(|| format!("{gap}{whole}"), str::to_owned)
                 }
-                (topic::APPROVAL_REQUEST, _) => format!(
+                (EventData::ApprovalRequest(_), _) => format!(
                     "{gap}Neo needs your yes. Answer on its page, in the conversation `{}`.",
                     self.cid
                 ),
                 _ => continue,
             };
             self.sent += &text;
-            return Ok(Some(json!({ "content": text })));
+            return Ok(Some(ChunkDelta { content: Some(text), ..ChunkDelta::default() }));
         }
         Ok(None)
     }
 
     /// Returns the turn's usage.
-    async fn finish(&mut self) -> Value {
+    async fn finish(&mut self) -> CompletionUsage {
         self.is_done = true;
         self.transcript.push(Message {
             sender: Sender::Assistant,
@@ -304,11 +285,15 @@ impl Reply {
         });
         self.app.transcripts.keep(&self.model, &self.transcript, self.cid.clone());
         let usage = self.app.runtime.trace(self.turn).await.map(|trace| trace.usage).unwrap_or_default();
-        json!({ "prompt_tokens": usage.input_tokens, "completion_tokens": usage.output_tokens, "total_tokens": usage.input_tokens + usage.output_tokens })
+        CompletionUsage {
+            prompt_tokens: usage.input_tokens,
+            completion_tokens: usage.output_tokens,
+            total_tokens: usage.input_tokens + usage.output_tokens,
+        }
     }
 }
 
-impl Drop for Reply {
+impl Drop for ReplyStream {
     fn drop(&mut self) {
         if !self.is_done {
             self.app.runtime.cancel(&self.cid);

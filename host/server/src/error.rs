@@ -5,6 +5,8 @@ use axum::http::{HeaderName, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use neo_protocol::{Failure, FailureKind};
 
+pub(crate) type JsonResult<T> = Result<Json<T>, ApiError>;
+
 pub(crate) struct ApiError(pub StatusCode, pub Failure);
 
 impl ApiError {
@@ -34,12 +36,12 @@ impl From<Failure> for ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let Self(status, failure) = self;
-        (status, advice(status), Json(failure)).into_response()
+        (status, status_header(status), Json(failure)).into_response()
     }
 }
 
 /// The header that goes with a status.
-pub(crate) fn advice(status: StatusCode) -> Option<[(HeaderName, &'static str); 1]> {
+pub(crate) fn status_header(status: StatusCode) -> Option<[(HeaderName, &'static str); 1]> {
     match status {
         StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
         StatusCode::TOO_MANY_REQUESTS => Some([(header::RETRY_AFTER, "1")]),
@@ -77,4 +79,9 @@ pub(crate) fn busy(failure: Failure) -> ApiError {
     } else {
         failure.into()
     }
+}
+
+/// For a request that is in order, but cannot be met as things stand.
+pub(crate) fn conflict(failure: Failure) -> ApiError {
+    if failure.kind == FailureKind::Failed { ApiError(StatusCode::CONFLICT, failure) } else { failure.into() }
 }

@@ -10,20 +10,57 @@ use axum::http::HeaderMap;
 use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
-use neo_protocol::{ConversationId, Event, Failure, topic};
+use neo_events::EventData;
+use neo_protocol::{ConversationId, Event, Failure, TurnId, topic};
 use neo_runtime::Change;
+use serde::Serialize;
 use serde_json::json;
 use tokio::sync::broadcast;
+use utoipa::ToSchema;
 
+use crate::app::App;
 use crate::error::ApiError;
 use crate::extract::{Cid, Query};
-use crate::{App, guard};
+use crate::guard;
 
 /// A client has nothing to say but pings.
 const INCOMING_BYTES: usize = 4096;
 
+/// One step of a turn. A client should skip a topic that it does not know.
+#[derive(Serialize, ToSchema)]
+struct ConversationEvent {
+    #[serde(flatten)]
+    content: EventData,
+    /// Counts the stored events from 1. One that is not stored repeats the number before it.
+    seq: u64,
+    turn: TurnId,
+}
+
+/// The first message on a WebSocket, whose topic is `system`.
+#[derive(Serialize, ToSchema)]
+struct Greeting {
+    #[schema(pattern = "^system$")]
+    topic: &'static str,
+    data: &'static str,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "only its schema is used, since events are sent as they were stored")]
+enum WebSocketMessage {
+    Greeting(Greeting),
+    Event(Box<ConversationEvent>),
+}
+
+#[derive(Serialize, ToSchema)]
+struct SwapEvent {
+    /// A save does not load.
+    broken: bool,
+    message: String,
+}
+
 /// Its events
-#[utoipa::path(get, path = "/conversations/{cid}/events", params(("cid" = String, Path), ("after" = Option<u64>, Query)), responses((status = 200, description = "Server-sent events", content_type = "text/event-stream", body = String)))]
+#[utoipa::path(get, path = "/conversations/{cid}/events", params(("cid" = String, Path), ("after" = Option<u64>, Query)), responses((status = 200, description = "Server-sent events, each with this JSON as its data", content_type = "text/event-stream", body = ConversationEvent)))]
 pub(crate) async fn server_sent(
     State(app): State<App>,
     Cid(cid): Cid,
@@ -41,7 +78,7 @@ pub(crate) async fn server_sent(
 }
 
 /// Its events, by WebSocket
-#[utoipa::path(get, path = "/ws/{cid}", params(("cid" = String, Path), ("after" = Option<u64>, Query)), responses((status = 101, description = "A WebSocket")))]
+#[utoipa::path(get, path = "/ws/{cid}", params(("cid" = String, Path), ("after" = Option<u64>, Query)), responses((status = 101, description = "A WebSocket, whose text messages are this JSON", body = WebSocketMessage)))]
 pub(crate) async fn websocket(
     State(app): State<App>,
     Cid(cid): Cid,
@@ -74,19 +111,19 @@ pub(crate) async fn websocket(
 }
 
 /// Each hot swap, broken save and removal
-#[utoipa::path(get, path = "/swaps", responses((status = 200, description = "Server-sent events", content_type = "text/event-stream", body = String)))]
+#[utoipa::path(get, path = "/swaps", responses((status = 200, description = "Server-sent events, each with this JSON as its data", content_type = "text/event-stream", body = SwapEvent)))]
 pub(crate) async fn swaps(State(app): State<App>) -> Response {
     let next = |mut changes: broadcast::Receiver<Change>| async {
-        let news = match changes.recv().await {
+        let swap = match changes.recv().await {
             Ok(change) => {
-                json!({ "broken": matches!(change, Change::Broken(_)), "message": change.to_string() })
+                SwapEvent { broken: matches!(change, Change::Broken(_)), message: change.to_string() }
             }
             Err(broadcast::error::RecvError::Lagged(count)) => {
-                json!({ "broken": false, "message": format!("{count} more changes") })
+                SwapEvent { broken: false, message: format!("{count} more changes") }
             }
             Err(broadcast::error::RecvError::Closed) => return None,
         };
-        Some((sse::Event::default().data(news.to_string()), changes))
+        Some((sse::Event::default().data(json!(swap).to_string()), changes))
     };
     let frames = stream::iter([sse::Event::default().comment("connected")])
         .chain(stream::unfold(app.runtime.changes(), next));
@@ -114,7 +151,7 @@ async fn relay(
     events: impl Stream<Item = Result<Arc<Event>, Failure>>,
 ) -> Result<(), axum::Error> {
     // Word for word what the original's clients expect first.
-    let greeting = json!({ "topic": topic::SYSTEM, "data": "Connected to Neuro" });
+    let greeting = json!(Greeting { topic: topic::SYSTEM, data: "Connected to Neuro" });
     socket.send(Message::text(greeting.to_string())).await?;
     let mut events = pin!(events);
     loop {

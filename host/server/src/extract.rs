@@ -139,6 +139,11 @@ impl Query {
             .map_err(|_| Failure::invalid_input(format!("`{name}` must be true or false")))
     }
 
+    /// How many rows a listing gives.
+    pub fn limit(&self) -> Result<u32, Failure> {
+        Ok(self.number("limit")?.unwrap_or(100))
+    }
+
     pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>, Failure> {
         let parsed = self.0.get(name).map(|text| text.parse()).transpose();
         parsed.map_err(|_| Failure::invalid_input(format!("`{name}` must be a whole number, 0 or more")))

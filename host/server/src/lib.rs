@@ -1,21 +1,27 @@
 //! Neo over HTTP, MCP and its web page: a thin layer over [`Runtime`].
 
+mod app;
 mod approvals;
+mod backup;
 mod chat;
 mod completions;
+mod conversations;
 mod error;
 mod events;
 mod extract;
 mod guard;
-mod history;
 mod mcp;
+mod openai;
 mod page;
 mod peer;
-mod record;
 mod routes;
 mod scripted;
 mod skills;
+mod tasks;
 mod token;
+mod transcript_index;
+mod undo;
+mod workflows;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -28,6 +34,7 @@ use neo_runtime::{AdmissionLimiter, CancellationToken, ProcessLock, Runtime};
 pub use scripted::ScriptedModel;
 use tokio::net::TcpListener;
 
+use crate::app::App;
 use crate::guard::Guard;
 use crate::peer::{Peer, PeerListener};
 
@@ -51,15 +58,6 @@ pub struct Server {
     _port: ProcessLock,
 }
 
-#[derive(Clone)]
-struct App {
-    runtime: Runtime,
-    /// Ends the streams and runs that would otherwise keep the server open.
-    closing: CancellationToken,
-    runs: AdmissionLimiter,
-    transcripts: Arc<completions::Transcripts>,
-}
-
 impl Server {
     pub async fn bind(runtime: Runtime, options: Options) -> Result<Self, Failure> {
         let cannot_listen = |error| {
@@ -70,7 +68,7 @@ impl Server {
         };
         let listener = TcpListener::bind(options.listen).await.map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
-        let token = token::settle(options.token, &runtime.home().token())?;
+        let token = token::resolve(options.token, &runtime.home().token())?;
         Ok(Self {
             guard: Arc::new(Guard::new(address, token, options.require_token, options.allowed_hosts)),
             _port: runtime.claim_port(address.port())?,

@@ -5,35 +5,40 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
+use serde::Serialize;
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::app::App;
 use crate::error::{self, ApiError};
-use crate::{App, approvals, chat, completions, events, history, mcp, page, record, skills};
+use crate::{
+    approvals, backup, chat, completions, conversations, events, mcp, page, skills, tasks, undo, workflows,
+};
 
 pub(crate) fn all(app: &App) -> Router<App> {
     let (routes, api) = OpenApiRouter::new()
         .routes(routes!(chat::send))
         .routes(routes!(chat::cancel))
         .routes(routes!(chat::conversations))
-        .routes(routes!(chat::overview, record::rename, record::delete))
+        .routes(routes!(chat::overview, conversations::rename, conversations::delete))
         .routes(routes!(chat::messages))
         .routes(routes!(chat::usage))
         .routes(routes!(events::server_sent))
         .routes(routes!(events::websocket))
-        .routes(routes!(record::history))
-        .routes(routes!(record::export))
-        .routes(routes!(record::fork))
-        .routes(routes!(record::rewind))
-        .routes(routes!(record::goal, record::change_goal))
-        .routes(routes!(record::search))
-        .routes(routes!(record::tasks))
-        .routes(routes!(record::trace))
-        .routes(routes!(record::replay))
-        .routes(routes!(record::workflows, record::save_workflow))
-        .routes(routes!(record::workflow, record::delete_workflow))
-        .routes(routes!(record::backup))
+        .routes(routes!(conversations::history))
+        .routes(routes!(conversations::export))
+        .routes(routes!(conversations::fork))
+        .routes(routes!(conversations::rewind))
+        .routes(routes!(conversations::goal, conversations::change_goal))
+        .routes(routes!(conversations::search))
+        .routes(routes!(tasks::list))
+        .routes(routes!(tasks::trace))
+        .routes(routes!(tasks::replay))
+        .routes(routes!(workflows::list, workflows::save))
+        .routes(routes!(workflows::show, workflows::delete))
+        .routes(routes!(backup::create))
         .routes(routes!(skills::list))
         .routes(routes!(skills::run))
         .routes(routes!(skills::grant))
@@ -45,10 +50,10 @@ pub(crate) fn all(app: &App) -> Router<App> {
         .routes(routes!(skills::run_plan))
         .routes(routes!(approvals::list))
         .routes(routes!(approvals::answer))
-        .routes(routes!(history::log))
-        .routes(routes!(history::diff))
-        .routes(routes!(history::undo))
-        .routes(routes!(history::redo))
+        .routes(routes!(undo::log))
+        .routes(routes!(undo::diff))
+        .routes(routes!(undo::undo))
+        .routes(routes!(undo::redo))
         .routes(routes!(completions::models))
         .routes(routes!(completions::complete))
         .routes(routes!(metrics))
@@ -95,8 +100,13 @@ async fn metrics(State(app): State<App>) -> Result<impl IntoResponse, ApiError> 
     ))
 }
 
+#[derive(Serialize, ToSchema)]
+struct Health {
+    status: &'static str,
+}
+
 /// Answers while Neo is up
-#[utoipa::path(get, path = "/healthz")]
-async fn health() -> Json<Value> {
-    Json(json!({ "status": "ok" }))
+#[utoipa::path(get, path = "/healthz", responses((status = 200, description = "Neo is up", body = Health)))]
+async fn health() -> Json<Health> {
+    Json(Health { status: "ok" })
 }

@@ -5,12 +5,15 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use neo_protocol::Failure;
-use neo_runtime::{Authority, Caller, CancellationToken, Described, PlanCheck, Problem, Runtime};
+use neo_runtime::{Authority, Caller, Described, PlanCheck, Problem};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
-use crate::error::{ApiError, busy, missing};
+use crate::app::App;
+use crate::error::{ApiError, missing};
 use crate::extract::{Body, Name, Query};
-use crate::{App, guard};
+use crate::guard;
 
 /// Lists neuros
 #[utoipa::path(get, path = "/skills")]
@@ -18,15 +21,22 @@ pub(crate) async fn list(State(app): State<App>) -> Result<Json<Vec<Described>>,
     Ok(Json(app.runtime.neuros().await?))
 }
 
+#[derive(Serialize, ToSchema)]
+pub(crate) struct RunResponse {
+    #[schema(value_type = Object)]
+    out: neo_protocol::Object,
+    fuel: u64,
+}
+
 /// Calls a neuro, with the body as its params
-#[utoipa::path(post, path = "/skills/{name}/run", params(("name" = String, Path, example = "echo"), ("ask" = Option<bool>, Query)), request_body = Object)]
+#[utoipa::path(post, path = "/skills/{name}/run", params(("name" = String, Path, example = "echo"), ("ask" = Option<bool>, Query)), request_body = Object, responses((status = 200, description = "Its output", body = RunResponse)))]
 pub(crate) async fn run(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     Name(name): Name,
     query: Query,
     body: Body,
-) -> Result<Json<Value>, ApiError> {
+) -> Result<Json<RunResponse>, ApiError> {
     let asks = query.flag("ask")?;
     if asks && from != Authority::Owner {
         return Err(guard::needs_the_token());
@@ -36,16 +46,16 @@ pub(crate) async fn run(
     let params = body.into_object(r#"{"text": "hello"}"#)?;
     let neuro = app.runtime.load(&name).await.map_err(missing)?;
     let called = app
-        .attended(
-            |runtime, cancel| async move { runtime.run(&neuro, params, Caller { cancel, questions }).await },
-        )
+        .run_cancellable(|runtime, cancel| async move {
+            runtime.run(&neuro, params, Caller { cancel, questions }).await
+        })
         .await?;
-    Ok(Json(json!({ "out": called.result?, "fuel": called.report.fuel })))
+    Ok(Json(RunResponse { out: called.result?, fuel: called.report.fuel }))
 }
 
-#[derive(serde::Deserialize, utoipa::ToSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Granting {
+struct GrantRequest {
     /// Each as for `neo skill grant --allow`.
     #[serde(default)]
     allow: Vec<String>,
@@ -56,14 +66,14 @@ struct Granting {
 }
 
 /// Agrees to what a neuro asks for. It needs the token
-#[utoipa::path(post, path = "/skills/{name}/grant", params(("name" = String, Path, example = "echo")), request_body = Granting)]
+#[utoipa::path(post, path = "/skills/{name}/grant", params(("name" = String, Path, example = "echo")), request_body = GrantRequest)]
 pub(crate) async fn grant(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     Name(name): Name,
     body: Body,
 ) -> Result<Json<Described>, ApiError> {
-    let Granting { allow, deny, shown } = body.read(r#"{"deny": ["model"]}"#)?;
+    let GrantRequest { allow, deny, shown } = body.read(r#"{"deny": ["model"]}"#)?;
     if from != Authority::Owner {
         return Err(guard::needs_the_token());
     }
@@ -83,11 +93,22 @@ pub(crate) async fn revoke(State(app): State<App>, Name(name): Name) -> Result<J
     app.runtime.revoke(&name).await.map(Json).map_err(missing)
 }
 
+#[derive(Serialize, ToSchema)]
+pub(crate) struct LoadProblem {
+    path: String,
+    message: String,
+    last_good_runs: bool,
+}
+
 /// The neuros whose files do not load
-#[utoipa::path(get, path = "/problems")]
-pub(crate) async fn problems(State(app): State<App>) -> Result<Json<Value>, ApiError> {
+#[utoipa::path(get, path = "/problems", responses((status = 200, description = "Each with its problem", body = Vec<LoadProblem>)))]
+pub(crate) async fn problems(State(app): State<App>) -> Result<Json<Vec<LoadProblem>>, ApiError> {
     app.runtime.neuros().await?;
-    let shown = |problem: Problem| json!({ "path": problem.path.display().to_string(), "message": problem.message, "last_good_runs": problem.last_good_runs });
+    let shown = |problem: Problem| LoadProblem {
+        path: problem.path.display().to_string(),
+        message: problem.message,
+        last_good_runs: problem.last_good_runs,
+    };
     Ok(Json(app.runtime.problems().into_iter().map(shown).collect()))
 }
 
@@ -100,32 +121,20 @@ pub(crate) async fn check_plan(State(app): State<App>, Body(plan): Body) -> Json
 /// Runs a plan
 #[utoipa::path(post, path = "/plans/run", request_body = Object)]
 pub(crate) async fn run_plan(State(app): State<App>, Body(plan): Body) -> Result<Response, ApiError> {
-    Ok(match app.attended(|runtime, cancel| async move { runtime.run_plan(&plan, cancel).await }).await? {
-        Ok(run) => Json(run).into_response(),
-        Err(rejected) => (StatusCode::BAD_REQUEST, Json(rejected)).into_response(),
-    })
+    Ok(
+        match app
+            .run_cancellable(|runtime, cancel| async move { runtime.run_plan(&plan, cancel).await })
+            .await?
+        {
+            Ok(run) => Json(run).into_response(),
+            Err(rejected) => (StatusCode::BAD_REQUEST, Json(rejected)).into_response(),
+        },
+    )
 }
 
 /// The latest calls
-#[utoipa::path(get, path = "/audit", params(("neuro" = Option<String>, Query), ("limit" = Option<u32>, Query)))]
+#[utoipa::path(get, path = "/audit", params(("neuro" = Option<String>, Query), ("limit" = Option<u32>, Query)), responses((status = 200, description = "Their records", body = Vec<Object>)))]
 pub(crate) async fn audit(State(app): State<App>, query: Query) -> Result<Json<Vec<Value>>, ApiError> {
-    let calls = app.runtime.audit_trail(query.text("neuro"), query.number("limit")?.unwrap_or(100));
+    let calls = app.runtime.audit_trail(query.text("neuro"), query.limit()?);
     Ok(Json(calls.await?))
-}
-
-impl App {
-    /// Runs work that a hang-up cancels rather than drops, so that it still ends in order and is recorded.
-    pub(crate) async fn attended<F>(
-        &self,
-        work: impl FnOnce(Runtime, CancellationToken) -> F,
-    ) -> Result<F::Output, ApiError>
-    where
-        F: Future<Output: Send> + Send + 'static,
-    {
-        let _place = self.runs.admit("runs").map_err(busy)?;
-        let cancel = self.closing.child_token();
-        let _on_hang_up = cancel.clone().drop_guard();
-        let running = tokio::spawn(work(self.runtime.clone(), cancel));
-        Ok(running.await.map_err(Failure::bug)?)
-    }
 }

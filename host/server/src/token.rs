@@ -5,7 +5,7 @@ use std::path::Path;
 
 use neo_protocol::{Failure, random_hex};
 
-pub(crate) fn settle(given: Option<String>, file: &Path) -> Result<String, Failure> {
+pub(crate) fn resolve(given: Option<String>, file: &Path) -> Result<String, Failure> {
     let (token, source) = match given {
         Some(token) => (token, "NEO_TOKEN".to_owned()),
         None => {

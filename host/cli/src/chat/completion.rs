@@ -5,7 +5,7 @@ use neo_runtime::Overview;
 use rustyline::Context;
 use rustyline::completion::Completer;
 
-use super::commands;
+use super::slash;
 
 pub struct Completion(pub Overview);
 
@@ -15,7 +15,7 @@ impl Completion {
         let Self(overview) = self;
         let stage = before.rsplit('|').next().unwrap_or_default();
         let words: Vec<&str> = stage.split_whitespace().collect();
-        let forms = || commands::all().map(|(form, _)| form.split_once(' ').unwrap_or((form, "")));
+        let forms = || slash::all().map(|(form, _)| form.split_once(' ').unwrap_or((form, "")));
         match words[..] {
             [] => forms().map(|(name, _)| name.to_owned()).chain(overview.neuros.keys().cloned()).collect(),
             ["/profile"] => overview.profiles.clone(),

@@ -8,7 +8,7 @@ use rustyline::history::FileHistory;
 use rustyline::{Cmd, CompletionType, Config, KeyCode, KeyEvent, Modifiers};
 
 use super::completion::Completion;
-use crate::keyboard::{self, Settings};
+use crate::keyboard::{self, TermiosGuard};
 use crate::output::{self, Line};
 
 const REMEMBERED: usize = 1_000;
@@ -22,10 +22,10 @@ pub struct Editor {
     lines: Option<Lines>,
     history: PathBuf,
     /// In case Neo is stopped in the middle of a line.
-    _settings: Settings,
+    _settings: TermiosGuard,
 }
 
-pub enum Typed {
+pub enum Input {
     Message(String),
     Interrupt,
     End,
@@ -33,7 +33,7 @@ pub enum Typed {
 
 impl Editor {
     pub fn new(history: PathBuf) -> Self {
-        Self { lines: None, history, _settings: Settings::keep() }
+        Self { lines: None, history, _settings: TermiosGuard::keep() }
     }
 
     pub async fn read(
@@ -41,11 +41,11 @@ impl Editor {
         prompt: &Line,
         start: String,
         completion: Completion,
-    ) -> Result<Typed, Failure> {
+    ) -> Result<Input, Failure> {
         if !keyboard::is_a_terminal() {
             return Ok(super::piped::line()
                 .await?
-                .map_or(Typed::End, |line| Typed::Message(line.trim().into())));
+                .map_or(Input::End, |line| Input::Message(line.trim().into())));
         }
         let cannot_read =
             |error: &dyn std::fmt::Display| Failure::failed(format!("cannot read the input: {error}"));
@@ -58,9 +58,9 @@ impl Editor {
         let (read, lines) = reading.await.map_err(|error| cannot_read(&error))?;
         self.lines = Some(lines);
         match read {
-            Ok(typed) => Ok(Typed::Message(typed.trim_start_matches('\u{feff}').trim().to_owned())),
-            Err(ReadlineError::Interrupted) => Ok(Typed::Interrupt),
-            Err(ReadlineError::Eof) => Ok(Typed::End),
+            Ok(typed) => Ok(Input::Message(typed.trim_start_matches('\u{feff}').trim().to_owned())),
+            Err(ReadlineError::Interrupted) => Ok(Input::Interrupt),
+            Err(ReadlineError::Eof) => Ok(Input::End),
             Err(error) => Err(cannot_read(&error)),
         }
     }

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use neo_events::PlanGraph;
 use neo_protocol::text;
-use serde_json::Value;
 
-use super::layout::{cut, width_of};
+use crate::layout::{cut, width_of};
 use crate::output::{CYAN, DIM, Line, PLAIN};
 
 /// Each node comes after those that it waits for.
@@ -19,21 +19,22 @@ struct Node {
 }
 
 impl Graph {
-    /// From the `flow` of a `debug` event.
-    pub fn of(flow: &Value) -> Option<Self> {
-        let written = flow["nodes"].as_object()?;
+    /// `None` if a node waits for one that never comes.
+    pub fn of(flow: &PlanGraph) -> Option<Self> {
+        let written = &flow.nodes;
         let (mut nodes, mut placed) = (Vec::new(), HashMap::<&str, usize>::new());
         while nodes.len() < written.len() {
             let before = nodes.len();
             for (id, node) in written {
-                let after = node["after"].as_array().into_iter().flatten();
-                let after: Option<Vec<usize>> = after.map(|id| placed.get(id.as_str()?).copied()).collect();
+                let after: Option<Vec<usize>> =
+                    node.after.iter().map(|id| placed.get(id.as_str()).copied()).collect();
                 let Some(after) = after.filter(|_| !placed.contains_key(id.as_str())) else { continue };
-                let params = node["params"].as_object().into_iter().flatten();
-                let params: Vec<String> = params
+                let params: Vec<String> = node
+                    .params
+                    .iter()
                     .map(|(key, value)| format!("{key}={}", text::shorten(&value.to_string(), 40)))
                     .collect();
-                let [shown_id, neuro, params] = [id, node["neuro"].as_str()?, &params.join(" ")]
+                let [shown_id, neuro, params] = [id, &node.neuro, &params.join(" ")]
                     .map(|text| text::for_terminal(&text::one_line(text)));
                 placed.insert(id, nodes.len());
                 nodes.push(Node { id: shown_id, neuro, params, after });
@@ -150,14 +151,16 @@ impl Graph {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use neo_events::PlanNode;
 
     use super::*;
 
     fn graph(nodes: &[(&str, &[&str])]) -> Graph {
-        let nodes =
-            nodes.iter().map(|(id, after)| (id.to_string(), json!({ "neuro": "echo", "after": after })));
-        Graph::of(&json!({ "nodes": nodes.collect::<serde_json::Map<_, _>>() })).unwrap()
+        let nodes = nodes.iter().map(|(id, after)| {
+            let after = after.iter().map(ToString::to_string).collect();
+            (id.to_string(), PlanNode { neuro: "echo".into(), after, ..PlanNode::default() })
+        });
+        Graph::of(&PlanGraph { start: None, nodes: nodes.collect() }).unwrap()
     }
 
     fn drawn(graph: &Graph, width: usize) -> Vec<String> {

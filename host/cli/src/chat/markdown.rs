@@ -4,7 +4,7 @@ use anstyle::Style;
 use neo_protocol::text::for_terminal;
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::layout::{line_width, width_of, wrap};
+use crate::layout::{line_width, width_of, wrap};
 use crate::output::{self, BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED};
 
 /// Deeper lists and quotes are not indented further.
@@ -28,7 +28,7 @@ pub fn settled(text: &str) -> usize {
 }
 
 pub fn render(text: &str, width: usize) -> Vec<Line> {
-    let mut page = Page { width, ..Page::default() };
+    let mut page = Renderer { width, ..Renderer::default() };
     for (event, place) in parser(text).into_offset_iter() {
         let marks = match event {
             Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => &text[place.start..][..1],
@@ -46,7 +46,7 @@ pub fn render(text: &str, width: usize) -> Vec<Line> {
 }
 
 #[derive(Default)]
-struct Page {
+struct Renderer {
     width: usize,
     lines: Vec<Line>,
     /// What has not been broken into lines yet.
@@ -64,7 +64,7 @@ struct Page {
     wants_a_gap: bool,
 }
 
-impl Page {
+impl Renderer {
     fn take(&mut self, event: Event<'_>) {
         match event {
             Event::Start(tag) => self.open(tag),

@@ -1,15 +1,15 @@
 //! `neo` and `neo chat`.
 
-mod commands;
+mod backend;
 mod completion;
 mod editor;
+mod events;
 mod graph;
-pub mod layout;
-mod link;
 mod markdown;
 mod piped;
 mod remote;
 mod screen;
+mod slash;
 mod transcript;
 mod turn;
 mod type_ahead;
@@ -17,28 +17,29 @@ mod type_ahead;
 use std::pin::pin;
 use std::sync::mpsc;
 
-pub use link::Link;
+pub use backend::Backend;
 use neo_protocol::{ConversationId, Failure, Message, Sender, TurnId, text};
 use neo_runtime::{Change, DirectCall, Home, Overview};
 pub use remote::Remote;
 
-use self::commands::{Handled, View};
 use self::completion::Completion;
-use self::editor::{Editor, Typed};
-use self::link::Events;
-use self::remote::{Backoff, Trouble};
+use self::editor::{Editor, Input};
+use self::events::EventStream;
+use self::remote::{Backoff, RemoteError};
 use self::screen::Screen;
+use self::slash::{Handled, View};
 use self::transcript::Transcript;
 use self::turn::Turn;
 use self::type_ahead::TypeAhead;
 use crate::args::{ChatArgs, Global};
+use crate::exit::Exit;
+use crate::keyboard;
 use crate::output::{self, BOLD, CYAN, DIM, Line};
-use crate::signals::{Signals, Told};
-use crate::{Exit, keyboard};
+use crate::signals::{Signals, StopSignal};
 
 struct Chat<'a> {
     global: &'a Global,
-    link: Link,
+    backend: Backend,
     cid: ConversationId,
     view: View,
     signals: Signals,
@@ -50,10 +51,10 @@ struct Chat<'a> {
     ending: bool,
 }
 
-pub async fn run(global: &Global, link: Link, home: &Home, args: &ChatArgs) -> Result<Exit, Failure> {
+pub async fn run(global: &Global, backend: Backend, home: &Home, args: &ChatArgs) -> Result<Exit, Failure> {
     let cid = match &args.cid {
         Some(cid) => cid.clone(),
-        None if args.continues => link.latest_conversation().await?,
+        None if args.continues => backend.latest_conversation().await?,
         None => ConversationId::generate()?,
     };
     let view = View {
@@ -64,13 +65,13 @@ pub async fn run(global: &Global, link: Link, home: &Home, args: &ChatArgs) -> R
     let (signals, overview) = (Signals::listen()?, Overview::default());
     let (is_one_turn, type_ahead) = (args.prompt.is_some(), TypeAhead::default());
     let mut chat =
-        Chat { global, link, cid, view, signals, overview, is_one_turn, type_ahead, ending: false };
+        Chat { global, backend, cid, view, signals, overview, is_one_turn, type_ahead, ending: false };
     // A script is told at once that its address is wrong.
-    chat.look(keyboard::is_a_terminal()).await?;
+    chat.refresh_overview(keyboard::is_a_terminal()).await?;
 
     // A server has its own flags, so these become the conversation's choices.
     let mut choices = Vec::new();
-    if matches!(chat.link, Link::Remote(_)) {
+    if matches!(chat.backend, Backend::Remote(_)) {
         choices.extend(global.profile.as_ref().map(|name| format!("/profile {name}")));
         choices.extend(global.mode.map(|mode| format!("/mode {mode}")));
     }
@@ -83,36 +84,36 @@ pub async fn run(global: &Global, link: Link, home: &Home, args: &ChatArgs) -> R
         }
         Some(message) => {
             let message = chat.with_piped_input(message).await?;
-            chat.take_up().await?;
+            chat.resume_interrupted().await?;
             chat.take(&message).await
         }
-        None => chat.converse(Editor::new(home.history())).await,
+        None => chat.repl(Editor::new(home.history())).await,
     }
 }
 
 impl Chat<'_> {
-    async fn converse(&mut self, mut editor: Editor) -> Result<Exit, Failure> {
+    async fn repl(&mut self, mut editor: Editor) -> Result<Exit, Failure> {
         let at_terminal = keyboard::is_a_terminal();
         // Held until a message is entered, so that news never lands in the line being typed.
         let (tell, news) = mpsc::channel();
-        let watching = match &self.link {
-            Link::Local(runtime) => {
+        let watching = match &self.backend {
+            Backend::Local(runtime) => {
                 Some(tokio::spawn(runtime.watch(move |change| drop(tell.send(change.clone())))))
             }
-            Link::Remote(_) => None,
+            Backend::Remote(_) => None,
         };
         if at_terminal {
             self.greet();
-            self.recall().await?;
+            self.show_last_exchange().await?;
             if let Some(running) = self.overview.running.filter(|_| watching.is_none()) {
-                let events = self.link.follow(&self.cid, None).await?;
+                let events = self.backend.follow(&self.cid, None).await?;
                 self.follow(events, running).await?;
             }
         }
-        let mut worst = self.take_up().await?;
+        let mut worst = self.resume_interrupted().await?;
         while !self.ending {
             // A server that has gone is waited for when there is something to send.
-            let _ = self.look(false).await;
+            let _ = self.refresh_overview(false).await;
             // The turn has said so itself, if it saved one.
             news.try_iter()
                 .filter(|change| !matches!(change, Change::Live { .. }))
@@ -120,13 +121,13 @@ impl Chat<'_> {
             let Some(typed) = self.next_message(&mut editor).await? else { return Ok(Exit::Failed) };
             news.try_iter().for_each(|change| output::change(&change));
             match typed {
-                Typed::Message(message) => match self.take(&message).await {
+                Input::Message(message) => match self.take(&message).await {
                     Ok(exit) => worst = worst.max(exit),
                     Err(failure) if at_terminal => output::error(&failure.to_string()),
                     Err(failure) => return Err(failure),
                 },
-                Typed::Interrupt => output::note("/exit or Ctrl-D leaves."),
-                Typed::End => break,
+                Input::Interrupt => output::note("/exit or Ctrl-D leaves."),
+                Input::End => break,
             }
         }
         watching.inspect(|watching| watching.abort());
@@ -157,9 +158,9 @@ impl Chat<'_> {
     }
 
     /// Goes on with the turns that were cut off when Neo last stopped. A server does that by itself.
-    async fn take_up(&mut self) -> Result<Exit, Failure> {
-        let Link::Local(runtime) = &self.link else { return Ok(Exit::Done) };
-        let (mut events, mut worst) = (self.link.follow(&self.cid, None).await?, Exit::Done);
+    async fn resume_interrupted(&mut self) -> Result<Exit, Failure> {
+        let Backend::Local(runtime) = &self.backend else { return Ok(Exit::Done) };
+        let (mut events, mut worst) = (self.backend.follow(&self.cid, None).await?, Exit::Done);
         for turn in runtime.take_up(Some(&self.cid)).await? {
             worst = worst.max(self.follow_one(&mut events, turn).await?);
         }
@@ -167,11 +168,11 @@ impl Chat<'_> {
     }
 
     /// `None` if a signal ends the chat.
-    async fn next_message(&mut self, editor: &mut Editor) -> Result<Option<Typed>, Failure> {
+    async fn next_message(&mut self, editor: &mut Editor) -> Result<Option<Input>, Failure> {
         let prompt = self.prompt();
         let typed = if let Some(message) = self.type_ahead.messages.pop_front() {
             output::line(&(output::words_of(&prompt) + &message));
-            Typed::Message(message)
+            Input::Message(message)
         } else {
             let mut reading = pin!(editor.read(
                 &prompt,
@@ -181,7 +182,7 @@ impl Chat<'_> {
             loop {
                 tokio::select! {
                     typed = &mut reading => break typed?,
-                    told = self.signals.next() => if told == Told::Terminate || !keyboard::is_a_terminal() {
+                    signal = self.signals.next() => if signal == StopSignal::Terminate || !keyboard::is_a_terminal() {
                         return Ok(None);
                     },
                 }
@@ -189,7 +190,7 @@ impl Chat<'_> {
                 output::prompt(&format!("\n{}", output::words_of(&prompt)));
             }
         };
-        if let Typed::Message(message) = &typed {
+        if let Input::Message(message) = &typed {
             editor.remember(message);
         }
         Ok(Some(typed))
@@ -210,14 +211,14 @@ impl Chat<'_> {
         self.follow(events, turn).await
     }
 
-    async fn submit(&mut self, message: &str) -> Result<(Events, TurnId), Failure> {
-        self.look(true).await?;
-        let events = self.link.follow(&self.cid, Some(self.overview.seq)).await?;
-        Ok((events, self.link.submit(&self.cid, message, false).await?))
+    async fn submit(&mut self, message: &str) -> Result<(EventStream, TurnId), Failure> {
+        self.refresh_overview(true).await?;
+        let events = self.backend.follow(&self.cid, Some(self.overview.seq)).await?;
+        Ok((events, self.backend.submit(&self.cid, message, false).await?))
     }
 
     /// Follows a turn, and then each message that was entered meanwhile and came too late to steer it.
-    async fn follow(&mut self, mut events: Events, turn: TurnId) -> Result<Exit, Failure> {
+    async fn follow(&mut self, mut events: EventStream, turn: TurnId) -> Result<Exit, Failure> {
         let mut exit = self.follow_one(&mut events, turn).await;
         while exit.is_ok()
             && let Some((turn, message)) = self.type_ahead.sent.pop_front()
@@ -229,15 +230,15 @@ impl Chat<'_> {
         exit
     }
 
-    async fn follow_one(&mut self, events: &mut Events, turn: TurnId) -> Result<Exit, Failure> {
-        let Self { global, link, cid, view, signals, ending, type_ahead, is_one_turn, .. } = self;
+    async fn follow_one(&mut self, events: &mut EventStream, turn: TurnId) -> Result<Exit, Failure> {
+        let Self { global, backend, cid, view, signals, ending, type_ahead, is_one_turn, .. } = self;
         let keeps_typing = !*is_one_turn && !global.json;
         let transcript = Transcript::new(view, Screen::new(output::is_a_screen() && !global.json));
         let mut fork = None;
         let exit = Turn {
             fork: &mut fork,
             global,
-            link,
+            backend,
             cid,
             signals,
             ending,
@@ -256,36 +257,36 @@ impl Chat<'_> {
     /// Sends a command on behalf of a flag. Its reply is shown only if it was refused.
     async fn choose(&mut self, command: &str) -> Result<(), Failure> {
         let (events, turn) = self.submit(command).await?;
-        let (is_done, reply) = link::outcome(events, turn).await?;
+        let (is_done, reply) = backend::outcome(events, turn).await?;
         if !is_done || reply.starts_with("unknown profile") {
             return Err(Failure::invalid_input(text::one_line(reply.trim_start_matches("⚠️"))));
         }
-        self.look(true).await
+        self.refresh_overview(true).await
     }
 
     /// Brings the overview up to date. If `waits`, it does so for a server that cannot be reached.
-    async fn look(&mut self, waits: bool) -> Result<(), Failure> {
-        let Self { link, cid, signals, .. } = self;
-        let looking = async {
+    async fn refresh_overview(&mut self, waits: bool) -> Result<(), Failure> {
+        let Self { backend, cid, signals, .. } = self;
+        let fetching = async {
             let (mut backoff, mut is_first) = (Backoff::new(), true);
             loop {
-                match link.overview(cid).await {
-                    Err(trouble @ Trouble::Unreachable(_)) if waits => {
-                        let why = backoff.after(trouble)?;
+                match backend.overview(cid).await {
+                    Err(error @ RemoteError::Unreachable(_)) if waits => {
+                        let why = backoff.after(error)?;
                         if std::mem::take(&mut is_first) {
                             output::warning(&why);
                         }
                         backoff.wait().await;
                     }
-                    looked => return looked.map_err(Failure::from),
+                    fetched => return fetched.map_err(Failure::from),
                 }
             }
         };
         self.overview = tokio::select! {
             biased;
-            overview = looking => overview?,
-            told = signals.next() => {
-                self.ending |= told == Told::Terminate;
+            overview = fetching => overview?,
+            signal = signals.next() => {
+                self.ending |= signal == StopSignal::Terminate;
                 output::prompt("\n");
                 return Err(Failure::failed("nothing was sent"));
             }
@@ -294,9 +295,9 @@ impl Chat<'_> {
     }
 
     fn server(&self) -> Option<String> {
-        match &self.link {
-            Link::Local(_) => None,
-            Link::Remote(remote) => Some(remote.address()),
+        match &self.backend {
+            Backend::Local(_) => None,
+            Backend::Remote(remote) => Some(remote.address()),
         }
     }
 
@@ -307,18 +308,18 @@ impl Chat<'_> {
         output::aside(BOLD, &format!("Neo {version} · {model} · {mode} mode · {workspace}{server}"));
         output::note("Try `prime_checker number=97` or `neuro_list`. /help says more.");
         problem.iter().for_each(|problem| output::warning(problem));
-        if let Link::Local(runtime) = &self.link {
+        if let Backend::Local(runtime) = &self.backend {
             runtime.problems().iter().for_each(|problem| output::warning(&problem.to_string()));
         }
         output::prompt("\n");
     }
 
     /// Shows where a conversation was left.
-    async fn recall(&self) -> Result<(), Failure> {
+    async fn show_last_exchange(&self) -> Result<(), Failure> {
         if self.overview.seq == 0 || self.global.json {
             return Ok(());
         }
-        let messages = self.link.messages(&self.cid).await?;
+        let messages = self.backend.messages(&self.cid).await?;
         let (earlier, last) = messages
             .split_at(messages.iter().rposition(|message| message.sender == Sender::User).unwrap_or(0));
         let mut screen = Screen::new(output::is_a_screen());
@@ -333,7 +334,7 @@ impl Chat<'_> {
                 screen.end_reply();
             }
         }
-        screen.make_way();
+        screen.flush();
         Ok(())
     }
 

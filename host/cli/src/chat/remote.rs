@@ -1,6 +1,7 @@
 //! A conversation on a server, over the routes that any client has.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::{StreamExt, stream};
@@ -12,7 +13,7 @@ use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::link::{Events, Heard};
+use super::events::{EventStream, StreamItem};
 use crate::keyboard;
 
 /// The server sends a keep-alive every 15 seconds.
@@ -30,19 +31,19 @@ pub struct Remote {
     home: Home,
 }
 
-pub enum Trouble {
+pub enum RemoteError {
     /// Trying again may help.
     Unreachable(String),
     Refused(Failure),
 }
 
-impl From<Trouble> for Failure {
-    fn from(trouble: Trouble) -> Self {
-        match trouble {
-            Trouble::Unreachable(why) => {
+impl From<RemoteError> for Failure {
+    fn from(error: RemoteError) -> Self {
+        match error {
+            RemoteError::Unreachable(why) => {
                 Self::failed(format!("{why}; start it with `neo serve`, or correct the address"))
             }
-            Trouble::Refused(failure) => failure,
+            RemoteError::Refused(failure) => failure,
         }
     }
 }
@@ -59,12 +60,12 @@ impl Backoff {
     }
 
     /// Says what is being waited for, or gives the failure if it is time to give up.
-    pub fn after(&self, trouble: Trouble) -> Result<String, Failure> {
-        match trouble {
-            Trouble::Unreachable(why) if keyboard::is_a_terminal() || self.since.elapsed() < PATIENCE => {
+    pub fn after(&self, error: RemoteError) -> Result<String, Failure> {
+        match error {
+            RemoteError::Unreachable(why) if keyboard::is_a_terminal() || self.since.elapsed() < PATIENCE => {
                 Ok(format!("{why}; trying again"))
             }
-            trouble => Err(trouble.into()),
+            error => Err(error.into()),
         }
     }
 
@@ -91,32 +92,37 @@ impl Remote {
         self.url.origin().ascii_serialization() + self.url.path().trim_end_matches('/')
     }
 
-    pub async fn overview(&self, cid: &ConversationId) -> Result<Overview, Trouble> {
+    pub async fn overview(&self, cid: &ConversationId) -> Result<Overview, RemoteError> {
         self.json(self.client.get(self.at(&["conversations", cid.as_str()]))).await
     }
 
-    pub async fn conversations(&self) -> Result<Vec<neo_runtime::Conversation>, Trouble> {
+    pub async fn conversations(&self) -> Result<Vec<neo_runtime::Conversation>, RemoteError> {
         self.json(self.client.get(self.at(&["conversations"]))).await
     }
 
-    pub async fn messages(&self, cid: &ConversationId) -> Result<Vec<Message>, Trouble> {
+    pub async fn messages(&self, cid: &ConversationId) -> Result<Vec<Message>, RemoteError> {
         self.json(self.client.get(self.at(&["conversations", cid.as_str(), "messages"]))).await
     }
 
     /// Never tried twice, since the first may have been stored.
-    pub async fn submit(&self, cid: &ConversationId, text: &str, steers: bool) -> Result<TurnId, Trouble> {
+    pub async fn submit(
+        &self,
+        cid: &ConversationId,
+        text: &str,
+        steers: bool,
+    ) -> Result<TurnId, RemoteError> {
         let body = json!({ "cid": cid, "text": text, "steer": steers });
         let mut answer: Value = self.json(self.client.post(self.at(&["chat"])).json(&body)).await?;
         serde_json::from_value(answer["turn"].take()).map_err(|_| self.not_neo())
     }
 
-    pub async fn cancel(&self, cid: &ConversationId) -> Result<(), Trouble> {
+    pub async fn cancel(&self, cid: &ConversationId) -> Result<(), RemoteError> {
         self.send(self.client.post(self.at(&["chat", cid.as_str(), "cancel"])).timeout(CONNECT_TIME))
             .await
             .map(drop)
     }
 
-    pub async fn answer(&self, id: &str, answer: Answer) -> Result<(), Trouble> {
+    pub async fn answer(&self, id: &str, answer: Answer) -> Result<(), RemoteError> {
         let body = if answer == Answer::No {
             json!({ "allow": false })
         } else {
@@ -126,8 +132,8 @@ impl Remote {
     }
 
     /// The events after a seq, or else from the start of the running turn. A lost connection is made again.
-    pub async fn follow(&self, cid: &ConversationId, after: Option<u64>) -> Result<Events, Trouble> {
-        let mut reader = Reader {
+    pub async fn follow(&self, cid: &ConversationId, after: Option<u64>) -> Result<EventStream, RemoteError> {
+        let mut reader = EventReader {
             remote: self.clone(),
             cid: cid.clone(),
             after,
@@ -162,7 +168,7 @@ impl Remote {
         })
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Response, Trouble> {
+    async fn send(&self, request: RequestBuilder) -> Result<Response, RemoteError> {
         let request = self.token().into_iter().fold(request, RequestBuilder::bearer_auth);
         let response = request.send().await.map_err(|error| self.unreachable(root_cause(&error)))?;
         let status = response.status();
@@ -171,35 +177,35 @@ impl Remote {
         }
         let said = response.json::<Value>().await.unwrap_or_default();
         Err(match (said["message"].as_str(), status) {
-            (_, StatusCode::UNAUTHORIZED) => Trouble::Refused(Failure::denied(format!(
+            (_, StatusCode::UNAUTHORIZED) => RemoteError::Refused(Failure::denied(format!(
                 "{} wants its token for that; set NEO_TOKEN to it, or give --url the whole address that `neo serve` printed",
                 self.address()
             ))),
-            (Some(message), StatusCode::BAD_REQUEST) => Trouble::Refused(Failure::invalid_input(message)),
-            (Some(message), _) => Trouble::Refused(Failure::failed(message)),
+            (Some(message), StatusCode::BAD_REQUEST) => RemoteError::Refused(Failure::invalid_input(message)),
+            (Some(message), _) => RemoteError::Refused(Failure::failed(message)),
             // A proxy, with Neo gone from behind it.
             (None, _) if status.is_server_error() => self.unreachable(status),
             (None, _) => self.not_neo(),
         })
     }
 
-    async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Trouble> {
+    async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, RemoteError> {
         let body =
             self.send(request).await?.bytes().await.map_err(|error| self.unreachable(root_cause(&error)))?;
         serde_json::from_slice(&body).map_err(|_| self.not_neo())
     }
 
-    fn unreachable(&self, why: impl std::fmt::Display) -> Trouble {
+    fn unreachable(&self, why: impl std::fmt::Display) -> RemoteError {
         let why = why.to_string();
-        Trouble::Unreachable(format!(
+        RemoteError::Unreachable(format!(
             "cannot reach {}: {}",
             self.address(),
             why.split(" (os error").next().unwrap_or_default()
         ))
     }
 
-    fn not_neo(&self) -> Trouble {
-        Trouble::Refused(Failure::failed(format!(
+    fn not_neo(&self) -> RemoteError {
+        RemoteError::Refused(Failure::failed(format!(
             "{} does not answer as Neo does; correct the address",
             self.address()
         )))
@@ -210,7 +216,7 @@ fn is_loopback(url: &Url) -> bool {
     matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
-struct Reader {
+struct EventReader {
     remote: Remote,
     cid: ConversationId,
     after: Option<u64>,
@@ -219,37 +225,40 @@ struct Reader {
     backoff: Backoff,
 }
 
-impl Reader {
-    async fn connect(&mut self) -> Result<(), Trouble> {
+impl EventReader {
+    async fn connect(&mut self) -> Result<(), RemoteError> {
         let mut url = self.remote.at(&["conversations", self.cid.as_str(), "events"]);
         url.set_query(self.after.map(|seq| format!("after={seq}")).as_deref());
         self.open = Some((self.remote.send(self.remote.client.get(url)).await?, Frames::default()));
         Ok(())
     }
 
-    async fn reconnect(&mut self) -> Result<(), Trouble> {
+    async fn reconnect(&mut self) -> Result<(), RemoteError> {
         if Some(self.remote.overview(&self.cid).await?.seq) < self.after {
-            return Err(Trouble::Refused(Failure::failed(
+            return Err(RemoteError::Refused(Failure::failed(
                 "the server is back, but without this turn; send the message again",
             )));
         }
         self.connect().await
     }
 
-    async fn next(&mut self) -> Result<Heard, Failure> {
+    async fn next(&mut self) -> Result<StreamItem, Failure> {
         loop {
             if let Some(event) = self.ready.pop_front() {
                 self.after = Some(event.seq);
-                return Ok(Heard::Event(event.into()));
+                return Ok(Arc::new(event).into());
             }
             let Some((response, frames)) = &mut self.open else {
                 self.backoff.wait().await;
-                let trouble = self.reconnect().await.err();
-                return Ok(Heard::HoldUp(trouble.map(|trouble| self.backoff.after(trouble)).transpose()?));
+                let error = self.reconnect().await.err();
+                return Ok(StreamItem::Stalled(error.map(|error| self.backoff.after(error)).transpose()?));
             };
             let Ok(Some(chunk)) = response.chunk().await else {
                 (self.open, self.backoff) = (None, Backoff::new());
-                return Ok(Heard::HoldUp(Some(format!("lost {}; trying again", self.remote.address()))));
+                return Ok(StreamItem::Stalled(Some(format!(
+                    "lost {}; trying again",
+                    self.remote.address()
+                ))));
             };
             for frame in frames.push(&chunk) {
                 let Frame::Data(data) = frame else { continue };

@@ -5,7 +5,7 @@ use super::markdown;
 use crate::output::{self, Line, PLAIN};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Last {
+enum LastOutput {
     Nothing,
     Reply,
     Aside,
@@ -20,7 +20,7 @@ pub struct Screen {
     /// Lines that are final, and not written yet.
     lasting: Vec<Line>,
     live: Vec<Line>,
-    last: Last,
+    last: LastOutput,
 }
 
 impl Screen {
@@ -31,7 +31,7 @@ impl Screen {
             scrolled: 0,
             lasting: Vec::new(),
             live: Vec::new(),
-            last: Last::Nothing,
+            last: LastOutput::Nothing,
         }
     }
 
@@ -57,9 +57,9 @@ impl Screen {
         if !self.is_drawn {
             return output::aside(line.first().map_or(PLAIN, |(style, _)| *style), &output::words_of(&line));
         }
-        self.lasting.extend((self.last == Last::Reply).then(Line::new));
+        self.lasting.extend((self.last == LastOutput::Reply).then(Line::new));
         self.lasting.push(line);
-        self.last = Last::Aside;
+        self.last = LastOutput::Aside;
     }
 
     /// Shows all so far, with `status` under it until the next call.
@@ -82,9 +82,9 @@ impl Screen {
     }
 
     /// Leaves the cursor under all that was shown, for a prompt.
-    pub fn make_way(&mut self) {
+    pub fn flush(&mut self) {
         self.end_reply();
-        if std::mem::replace(&mut self.last, Last::Nothing) != Last::Nothing {
+        if std::mem::replace(&mut self.last, LastOutput::Nothing) != LastOutput::Nothing {
             self.lasting.push(Line::new());
         }
         self.draw(Vec::new());
@@ -97,7 +97,7 @@ impl Screen {
         let text: String = self.unsettled.drain(..length).collect();
         let lines = self.unwritten(&text);
         if !lines.is_empty() || self.scrolled > 0 {
-            self.last = Last::Reply;
+            self.last = LastOutput::Reply;
         }
         self.lasting.extend(lines);
         self.scrolled = 0;
@@ -105,7 +105,7 @@ impl Screen {
 
     fn unwritten(&self, text: &str) -> Vec<Line> {
         let lines = markdown::render(text, output::screen_size().0);
-        let gap = (self.last != Last::Nothing && !lines.is_empty()).then(Line::new);
+        let gap = (self.last != LastOutput::Nothing && !lines.is_empty()).then(Line::new);
         gap.into_iter().chain(lines).skip(self.scrolled).collect()
     }
 }

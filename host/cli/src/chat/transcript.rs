@@ -3,13 +3,14 @@
 use std::time::{Duration, Instant};
 
 use anstyle::Style;
-use neo_protocol::{Event, text, topic};
-use neo_runtime::Todo;
-use serde_json::Value;
+use neo_events::{DebugStage, EventData, NodeDone, PlanGraph, Planned, Todo};
+use neo_protocol::{TurnStatus, text};
+use serde::Deserialize;
 
-use super::commands::View;
+use super::events::ReceivedEvent;
 use super::graph::Graph;
 use super::screen::Screen;
+use super::slash::View;
 use crate::output::{self, CYAN, DIM, GREEN, Line, RED, YELLOW};
 use crate::progress;
 
@@ -26,12 +27,12 @@ pub struct Transcript<'a> {
     /// The reply that is being streamed. Others wait until they are whole, so that two never mix.
     streaming: Option<Streaming>,
     /// Nodes whose deltas were passed over, so that their replies lack a start.
-    passed_over: Vec<Value>,
+    skipped_streams: Vec<String>,
     /// What came while a reply was being streamed, and would have broken into it.
-    held: Vec<Event>,
-    running: Vec<(Value, Instant)>,
+    held: Vec<ReceivedEvent>,
+    running: Vec<(NodeLabel, Instant)>,
     /// What is being waited for, if that is not the model or a node.
-    hold_up: Option<String>,
+    stall_reason: Option<String>,
     /// The line of reasoning that has not ended yet.
     thought: String,
     /// If not, a plan's faults are the person's own, and come as the reply.
@@ -39,53 +40,68 @@ pub struct Transcript<'a> {
 }
 
 struct Streaming {
-    id: Value,
+    id: String,
     shown: String,
+}
+
+/// How a node is named in the trace.
+struct NodeLabel {
+    lane: Option<String>,
+    id: String,
+    neuro: String,
+    subject: Option<String>,
+}
+
+impl NodeLabel {
+    fn new(lane: Option<&str>, id: &str, neuro: &str) -> Self {
+        Self { lane: lane.map(str::to_owned), id: id.into(), neuro: neuro.into(), subject: None }
+    }
 }
 
 impl<'a> Transcript<'a> {
     pub fn new(view: &'a mut View, screen: Screen) -> Self {
-        let (passed_over, held, running) = Default::default();
+        let (skipped_streams, held, running) = Default::default();
         Self {
             view,
             screen,
             began: Instant::now(),
             streaming: None,
-            passed_over,
+            skipped_streams,
             held,
             running,
-            hold_up: None,
+            stall_reason: None,
             thought: String::new(),
             has_asked_a_model: false,
         }
     }
 
-    pub fn show(&mut self, event: &Event) {
-        let data = &event.data;
+    pub fn show(&mut self, event: &ReceivedEvent) {
         let Some(streaming) = &mut self.streaming else { return self.show_between_streams(event) };
-        let is_own = data["id"] == streaming.id && data["lane"].is_null();
-        match event.topic.as_str() {
-            topic::ASSISTANT_DELTA if is_own => {
-                self.screen.stream(words(&data["text"]));
-                streaming.shown += words(&data["text"]);
-            }
-            topic::ASSISTANT if words(data).trim_start().starts_with(streaming.shown.trim()) => {
-                let (whole, shown) = (words(data).trim_start(), streaming.shown.trim_start());
-                self.screen.stream(whole.strip_prefix(shown).unwrap_or_default());
-                self.end_stream();
-                self.show_raw(event);
-            }
-            // The stream broke off: its node has ended, or the whole turn has.
-            topic::NODE_DONE | topic::TASK_DONE | topic::DEBUG
-                if is_own || event.topic != topic::NODE_DONE && data["lane"].is_null() =>
-            {
+        let is_top_level = event.lane.is_none();
+        let stream_broke_off = match &event.data {
+            Some(EventData::NodeDone(done)) => is_top_level && done.id == streaming.id,
+            Some(EventData::TaskDone { .. } | EventData::Debug(_)) => is_top_level,
+            _ => false,
+        };
+        match &event.data {
+            _ if stream_broke_off => {
                 self.end_stream();
                 self.show(event);
             }
-            topic::ASSISTANT_DELTA if !self.passed_over.contains(&data["id"]) => {
-                self.passed_over.push(data["id"].clone())
+            Some(EventData::AssistantDelta { id, text }) if is_top_level && *id == streaming.id => {
+                self.screen.stream(text);
+                streaming.shown += text;
             }
-            topic::ASSISTANT_DELTA | topic::THINKING => {}
+            Some(EventData::Assistant(whole)) if whole.trim_start().starts_with(streaming.shown.trim()) => {
+                let rest = whole.trim_start().strip_prefix(streaming.shown.trim_start());
+                self.screen.stream(rest.unwrap_or_default());
+                self.end_stream();
+                self.show_raw(event);
+            }
+            Some(EventData::AssistantDelta { id, .. }) if !self.skipped_streams.contains(id) => {
+                self.skipped_streams.push(id.clone())
+            }
+            Some(EventData::AssistantDelta { .. } | EventData::Thinking { .. }) => {}
             _ => self.held.push(event.clone()),
         }
     }
@@ -93,7 +109,7 @@ impl<'a> Transcript<'a> {
     /// Brings the screen up to date. Call it several times a second.
     pub fn refresh(&mut self, typed: Vec<Line>) {
         if !self.screen.is_drawn {
-            let is_slow = |(_, began): &mut (Value, Instant)| {
+            let is_slow = |(_, began): &mut (NodeLabel, Instant)| {
                 self.streaming.is_none() && began.elapsed() > QUICK_IN_A_PIPE
             };
             let slow: Vec<_> = self.running.extract_if(.., is_slow).collect();
@@ -110,7 +126,7 @@ impl<'a> Transcript<'a> {
             status.push(vec![(DIM, format!("  and {} more", self.running.len() - RUNNING_SHOWN))]);
         }
         let is_idle = status.is_empty() && self.streaming.is_none() && self.began.elapsed() > QUICK;
-        if let Some(what) = self.hold_up.as_deref().or(is_idle.then_some("Working")) {
+        if let Some(what) = self.stall_reason.as_deref().or(is_idle.then_some("Working")) {
             let text = format!(" {what}  {}  (Ctrl-C cancels)", seconds(&self.began));
             status.push(vec![(spinner.0, spinner.1.into()), (DIM, text)]);
         }
@@ -124,11 +140,11 @@ impl<'a> Transcript<'a> {
         self.screen.draw(status);
     }
 
-    pub fn held_up_by(&mut self, what: Option<String>) {
-        if let Some(what) = what.as_ref().filter(|_| !self.screen.is_drawn && self.hold_up.is_none()) {
+    pub fn set_stall_reason(&mut self, what: Option<String>) {
+        if let Some(what) = what.as_ref().filter(|_| !self.screen.is_drawn && self.stall_reason.is_none()) {
             output::warning(what);
         }
-        self.hold_up = what;
+        self.stall_reason = what;
     }
 
     pub fn warn(&mut self, message: &str) {
@@ -146,11 +162,11 @@ impl<'a> Transcript<'a> {
     }
 
     /// Shows all that is left, before a prompt.
-    pub fn make_way(&mut self) {
+    pub fn flush(&mut self) {
         while self.streaming.is_some() {
             self.end_stream();
         }
-        self.screen.make_way();
+        self.screen.flush();
     }
 
     fn end_stream(&mut self) {
@@ -159,133 +175,129 @@ impl<'a> Transcript<'a> {
         std::mem::take(&mut self.held).iter().for_each(|event| self.show(event));
     }
 
-    fn show_raw(&mut self, event: &Event) {
-        if self.view.shows_events && !matches!(event.topic.as_str(), topic::ASSISTANT_DELTA | topic::THINKING)
-        {
-            let data = output::escaped(&text::shorten(&event.data.to_string(), 2_000));
-            self.screen.aside(vec![(DIM, format!("[{}] {data}", event.topic))]);
+    fn show_raw(&mut self, event: &ReceivedEvent) {
+        let is_a_delta =
+            matches!(event.data, Some(EventData::AssistantDelta { .. } | EventData::Thinking { .. }));
+        if self.view.shows_events && !is_a_delta {
+            let data = output::escaped(&text::shorten(&event.raw.data.to_string(), 2_000));
+            self.screen.aside(vec![(DIM, format!("[{}] {data}", event.raw.topic))]);
         }
     }
 
-    fn show_between_streams(&mut self, event: &Event) {
-        let data = &event.data;
-        self.think(if event.topic == topic::THINKING { words(&data["content"]) } else { "\n" });
+    fn show_between_streams(&mut self, event: &ReceivedEvent) {
+        self.think(match &event.data {
+            Some(EventData::Thinking { content, .. }) => content,
+            _ => "\n",
+        });
         self.show_raw(event);
-        let lane = || one_line(&data["lane"]);
-        match event.topic.as_str() {
-            topic::USAGE => self.has_asked_a_model = true,
-            topic::WARNING => self.warn(words(&data["message"])),
-            topic::RESUMED => self.screen.aside(vec![(DIM, "Neo had stopped here, and goes on.".into())]),
-            topic::NODE_INTERRUPTED => self.screen.aside(node_line(
-                (YELLOW, '!'),
-                data,
-                &format!("cut off during {}", one_line(&data["what"])),
-            )),
-            topic::STEER => self.screen.aside(vec![
+        let Some(data) = &event.data else { return };
+        let lane = event.lane.as_deref();
+        let lane_name = || text::one_line(lane.unwrap_or_default());
+        match data {
+            EventData::Usage(_) => self.has_asked_a_model = true,
+            EventData::Warning { message, .. } => self.warn(message),
+            EventData::Resumed {} => self.note("Neo had stopped here, and goes on.".into()),
+            EventData::Steer(message) => self.screen.aside(vec![
                 (CYAN, "› ".into()),
-                (output::PLAIN, text::shorten(&one_line(data), 300).into()),
+                (output::PLAIN, text::shorten(&text::one_line(message), 300).into()),
             ]),
-            topic::COMPACTION | topic::STEPS_COMPACTION => {
-                let (count, what) =
-                    data.get("steps").map_or((&data["messages"], "messages"), |steps| (steps, "steps"));
-                self.screen.aside(vec![(DIM, format!("Compacted {count} {what}."))]);
-            }
-            topic::LANE_START => self.screen.aside(vec![
+            EventData::Compaction { messages, .. } => self.note(format!("Compacted {messages} messages.")),
+            EventData::StepsCompaction { steps, .. } => self.note(format!("Compacted {steps} steps.")),
+            EventData::LaneStart { text: goal, .. } => self.screen.aside(vec![
                 (CYAN, "↳".into()),
-                (DIM, format!(" {} {}", lane(), text::shorten(&one_line(&data["text"]), 100))),
+                (DIM, format!(" {} {}", lane_name(), text::shorten(&text::one_line(goal), 100))),
             ]),
-            topic::LANE_SAID if data["notice"] == true => {
-                self.screen.aside(vec![(YELLOW, format!("  {} {}", lane(), one_line(&data["text"])))])
+            EventData::LaneSaid { text: notice, notice: true }
+            | EventData::LaneDone { notice: Some(notice), .. } => {
+                self.screen.aside(vec![(YELLOW, format!("  {} {}", lane_name(), text::one_line(notice)))])
             }
-            topic::LANE_DONE if data["notice"].is_string() => {
-                self.screen.aside(vec![(YELLOW, format!("  {} {}", lane(), one_line(&data["notice"])))])
-            }
-            topic::ASSISTANT => {
-                self.screen.stream(words(data).trim_end());
+            EventData::Assistant(reply) => {
+                self.screen.stream(reply.trim_end());
                 self.screen.end_reply();
             }
-            topic::ASSISTANT_DELTA
-                if !self.passed_over.contains(&data["id"]) && !words(&data["text"]).trim().is_empty() =>
+            EventData::AssistantDelta { id, text }
+                if !self.skipped_streams.contains(id) && !text.trim().is_empty() =>
             {
-                self.streaming = Some(Streaming { id: data["id"].clone(), shown: String::new() });
+                self.streaming = Some(Streaming { id: id.clone(), shown: String::new() });
                 self.show(event);
             }
-            topic::DEBUG => {
-                self.show_plan(if data["lane"].is_null() && data["literal"] != true {
-                    &data["plan"]["flow"]
-                } else {
-                    &Value::Null
-                });
-                if let Some(fault) = data["faults"].get(0).filter(|_| self.has_asked_a_model) {
-                    self.screen.aside(vec![
-                        (RED, "✗".into()),
-                        (DIM, format!(" not run: {}", text::shorten(&one_line(&fault["message"]), 200))),
-                    ]);
-                }
-                let is_later = |flow: &&Value| {
-                    data["asked_later"].as_array().is_some_and(|ids| ids.contains(&flow["node"]))
-                };
-                for flow in data["flows"].as_array().into_iter().flatten().filter(is_later) {
-                    self.screen.aside(vec![(
-                        YELLOW,
-                        format!("⚠ {}. Neo will ask first.", one_line(&flow["sentence"])),
-                    )]);
+            EventData::Debug(DebugStage::Plan(planned)) => self.show_planned(planned, lane),
+            EventData::NodeStart { id, neuro, subject } => {
+                let node = NodeLabel { subject: subject.clone(), ..NodeLabel::new(lane, id, neuro) };
+                self.running.push((node, Instant::now()));
+            }
+            EventData::NodeDone(done) => self.show_node_done(done, lane),
+            EventData::NodeInterrupted { id, neuro, what, .. } => {
+                let detail = format!("cut off during {}", text::one_line(what));
+                self.screen.aside(node_line((YELLOW, '!'), &NodeLabel::new(lane, id, neuro), &detail));
+            }
+            EventData::NodeSkipped { id, neuro, reason } => {
+                let detail = format!("skipped, since {}", text::one_line(reason));
+                self.screen.aside(node_line((DIM, '-'), &NodeLabel::new(lane, id, neuro), &detail));
+            }
+            EventData::NodeLog { id, logs, .. } => {
+                let id = text::one_line(id);
+                for line in logs.lines() {
+                    self.note(format!("  {id} │ {line}"));
                 }
             }
-            topic::NODE_START => self.running.push((data.clone(), Instant::now())),
-            topic::NODE_DONE => {
-                let start = self
-                    .running
-                    .extract_if(.., |(start, _)| {
-                        (&start["id"], &start["lane"]) == (&data["id"], &data["lane"])
-                    })
-                    .last();
-                let node = start.as_ref().map_or(data, |(start, _)| start);
-                let cost =
-                    output::cost(data["ms"].as_f64().unwrap_or(0.0), data["fuel"].as_u64().unwrap_or(0));
-                self.screen.aside(match data["ok"] == true {
-                    true => node_line((GREEN, '✓'), node, &cost),
-                    false => {
-                        node_line((RED, '✗'), node, &format!("{}, {cost}", words(&data["out"]["error"])))
-                    }
-                });
-                if data["neuro"] == "todo" && data["lane"].is_null() {
-                    let todos: Vec<Todo> =
-                        serde_json::from_value(data["out"]["items"].clone()).unwrap_or_default();
-                    todos.iter().for_each(|todo| {
-                        self.screen.aside(vec![(
-                            if todo.is_open() { output::PLAIN } else { DIM },
-                            format!("  {}", todo.line()),
-                        )])
-                    });
-                }
-            }
-            topic::NODE_SKIPPED => self.screen.aside(node_line(
-                (DIM, '-'),
-                data,
-                &format!("skipped, since {}", one_line(&data["reason"])),
-            )),
-            topic::NODE_LOG => {
-                let id = one_line(&data["id"]);
-                words(&data["logs"])
-                    .lines()
-                    .for_each(|line| self.screen.aside(vec![(DIM, format!("  {id} │ {line}"))]));
-            }
-            topic::TASK_DONE if data["status"] == "cancelled" => {
-                self.screen.aside(vec![(DIM, "Cancelled.".into())])
-            }
-            topic::TASK_DONE if data["status"] == "interrupted" => {
+            EventData::TaskDone { status: TurnStatus::Cancelled, .. } => self.note("Cancelled.".into()),
+            EventData::TaskDone { status: TurnStatus::Interrupted, .. } => {
                 self.screen.aside(vec![(RED, "Interrupted.".into())])
             }
             _ => {}
         }
     }
 
-    fn show_plan(&mut self, flow: &Value) {
+    fn note(&mut self, line: String) {
+        self.screen.aside(vec![(DIM, line)]);
+    }
+
+    fn show_node_done(&mut self, done: &NodeDone, lane: Option<&str>) {
+        let started = self
+            .running
+            .extract_if(.., |(node, _)| node.id == done.id && node.lane.as_deref() == lane)
+            .last();
+        let node = started.map_or_else(|| NodeLabel::new(lane, &done.id, &done.neuro), |(node, _)| node);
+        let cost = output::cost(done.ms, done.fuel);
+        self.screen.aside(match done.failure() {
+            None => node_line((GREEN, '✓'), &node, &cost),
+            Some(failure) => node_line((RED, '✗'), &node, &format!("{}, {cost}", failure.kind.as_str())),
+        });
+        if done.neuro == "todo" && lane.is_none() {
+            #[derive(Default, Deserialize)]
+            struct TodoList {
+                items: Vec<Todo>,
+            }
+            for todo in TodoList::deserialize(&done.out).unwrap_or_default().items {
+                let style = if todo.is_open() { output::PLAIN } else { DIM };
+                self.screen.aside(vec![(style, format!("  {}", todo.line()))]);
+            }
+        }
+    }
+
+    fn show_planned(&mut self, planned: &Planned, lane: Option<&str>) {
+        if let Some(flow) = planned.plan.flow.as_ref().filter(|_| lane.is_none() && !planned.literal) {
+            self.show_graph(flow);
+        }
+        if let Some(fault) = planned.faults.first().filter(|_| self.has_asked_a_model) {
+            self.screen.aside(vec![
+                (RED, "✗".into()),
+                (DIM, format!(" not run: {}", text::shorten(&text::one_line(&fault.message), 200))),
+            ]);
+        }
+        let asked_later = planned.asked_later.as_deref().unwrap_or_default();
+        for flow in planned.flows.iter().filter(|flow| asked_later.contains(&flow.node)) {
+            let warning = format!("⚠ {}. Neo will ask first.", text::one_line(&flow.sentence));
+            self.screen.aside(vec![(YELLOW, warning)]);
+        }
+    }
+
+    fn show_graph(&mut self, flow: &PlanGraph) {
         let Some(graph) = Graph::of(flow) else { return };
         if self.view.draws_plans && graph.has_several_nodes() {
             graph.drawn(output::screen_size().0).into_iter().for_each(|line| self.screen.aside(line));
-            self.screen.make_way();
+            self.screen.flush();
         }
         self.view.last_plan = Some(graph);
     }
@@ -295,20 +307,10 @@ fn thought_line(thought: &str) -> Line {
     vec![(DIM, format!("┊ {}", text::one_line(thought)))]
 }
 
-fn node_line((style, mark): (Style, char), node: &Value, detail: &str) -> Line {
-    let lane = node["lane"].as_str().map(|lane| format!("{} › ", text::one_line(lane))).unwrap_or_default();
+fn node_line((style, mark): (Style, char), node: &NodeLabel, detail: &str) -> Line {
+    let lane = node.lane.as_ref().map(|lane| format!("{} › ", text::one_line(lane))).unwrap_or_default();
     let subject =
-        node["subject"].as_str().map(|subject| format!(" {}", text::one_line(subject))).unwrap_or_default();
-    vec![
-        (style, mark.into()),
-        (DIM, format!(" {lane}{} {}{subject}  {detail}", one_line(&node["id"]), one_line(&node["neuro"]))),
-    ]
-}
-
-fn words(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn one_line(value: &Value) -> String {
-    text::one_line(words(value))
+        node.subject.as_ref().map(|subject| format!(" {}", text::one_line(subject))).unwrap_or_default();
+    let name = format!("{} {}", text::one_line(&node.id), text::one_line(&node.neuro));
+    vec![(style, mark.into()), (DIM, format!(" {lane}{name}{subject}  {detail}"))]
 }

@@ -3,20 +3,23 @@
 use std::collections::VecDeque;
 
 use futures::TryStreamExt;
-use neo_protocol::{ConversationId, Failure, TurnId, topic};
+use neo_events::EventData;
+use neo_protocol::{ConversationId, Failure, TurnId, TurnStatus};
 use neo_runtime::{Answer, Question};
 use tokio::time::MissedTickBehavior;
 
-use super::link::{Events, Heard, Link};
+use super::backend::Backend;
+use super::events::{EventStream, StreamItem};
 use super::transcript::Transcript;
 use super::type_ahead::TypeAhead;
 use crate::args::Global;
-use crate::signals::{Signals, Told};
-use crate::{Exit, approval, keyboard, output, progress};
+use crate::exit::Exit;
+use crate::signals::{Signals, StopSignal};
+use crate::{approval, keyboard, output, progress};
 
 pub struct Turn<'a> {
     pub global: &'a Global,
-    pub link: &'a Link,
+    pub backend: &'a Backend,
     pub cid: &'a ConversationId,
     /// Set if the turn forks the conversation, which the chat then moves to.
     pub fork: &'a mut Option<ConversationId>,
@@ -27,15 +30,15 @@ pub struct Turn<'a> {
     pub keeps_typing: bool,
     pub type_ahead: &'a mut TypeAhead,
     pub transcript: Transcript<'a>,
-    pub events: &'a mut Events,
-    /// What was heard while a question was on the screen.
-    pub backlog: VecDeque<Heard>,
+    pub events: &'a mut EventStream,
+    /// What arrived while a question was on the screen.
+    pub backlog: VecDeque<StreamItem>,
 }
 
 impl Turn<'_> {
     pub async fn follow(mut self, id: TurnId) -> Result<Exit, Failure> {
         let exit = self.until_done(id).await;
-        self.make_way();
+        self.flush();
         exit
     }
 
@@ -44,14 +47,14 @@ impl Turn<'_> {
         frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             self.type_ahead.listen(self.keeps_typing);
-            let heard = match self.backlog.pop_front() {
-                Some(heard) => Some(heard),
+            let item = match self.backlog.pop_front() {
+                Some(item) => Some(item),
                 None => tokio::select! {
-                    heard = self.events.try_next() => heard?,
-                    told = self.signals.next() => self.cancel(told).await.map(|()| None)?,
+                    item = self.events.try_next() => item?,
+                    signal = self.signals.next() => self.cancel(signal).await.map(|()| None)?,
                     _ = frames.tick() => {
                         if self.type_ahead.read() {
-                            self.cancel(Told::Interrupt).await?;
+                            self.cancel(StopSignal::Interrupt).await?;
                         }
                         self.steer().await;
                         self.transcript.refresh(self.type_ahead.shown());
@@ -59,30 +62,28 @@ impl Turn<'_> {
                     }
                 },
             };
-            let event = match heard {
-                Some(Heard::Event(event)) if event.turn == id => event,
-                Some(Heard::Event(event)) if event.topic == topic::TASK_DONE => {
-                    self.type_ahead.sent.retain(|(turn, _)| *turn != event.turn);
+            let event = match item {
+                Some(StreamItem::Event(event)) if event.raw.turn == id => event,
+                Some(StreamItem::Event(event)) if event.ends_its_turn() => {
+                    self.type_ahead.sent.retain(|(turn, _)| *turn != event.raw.turn);
                     continue;
                 }
-                Some(Heard::HoldUp(what)) => {
-                    self.transcript.held_up_by(what);
+                Some(StreamItem::Stalled(what)) => {
+                    self.transcript.set_stall_reason(what);
                     continue;
                 }
                 _ => continue,
             };
             if self.global.json {
-                output::json_line(&event)
+                output::json_line(&event.raw)
             } else {
                 self.transcript.show(&event)
             }
-            match event.topic.as_str() {
-                topic::APPROVAL_REQUEST => {
-                    self.put(&serde_json::from_value(event.data.clone()).map_err(Failure::bug)?).await?
-                }
-                topic::FORK => *self.fork = event.data["cid"].as_str().and_then(|cid| cid.parse().ok()),
-                topic::TASK_DONE if event.data["status"] == "completed" => return Ok(Exit::Done),
-                topic::TASK_DONE => return Ok(Exit::Failed),
+            match &event.data {
+                Some(EventData::ApprovalRequest(question)) => self.ask(question).await?,
+                Some(EventData::Fork { cid }) => *self.fork = Some(cid.clone()),
+                Some(EventData::TaskDone { status: TurnStatus::Completed, .. }) => return Ok(Exit::Done),
+                Some(EventData::TaskDone { .. }) => return Ok(Exit::Failed),
                 _ => {}
             }
         }
@@ -91,7 +92,7 @@ impl Turn<'_> {
     /// One that cannot be sent goes back to be edited.
     async fn steer(&mut self) {
         while let Some(message) = self.type_ahead.messages.pop_front_if(|message| !message.starts_with('/')) {
-            match self.link.submit(self.cid, &message, true).await {
+            match self.backend.submit(self.cid, &message, true).await {
                 Ok(turn) => self.type_ahead.sent.push_back((turn, message)),
                 Err(failure) => {
                     self.transcript.warn(&failure.to_string());
@@ -101,12 +102,15 @@ impl Turn<'_> {
         }
     }
 
-    async fn put(&mut self, question: &Question) -> Result<(), Failure> {
-        let closes_it = |heard: &Heard| {
-            matches!(heard, Heard::Event(event) if event.topic == topic::APPROVAL_DONE && event.data["id"] == question.id
-                || event.topic == topic::TASK_DONE && Some(event.turn) == question.turn)
+    async fn ask(&mut self, question: &Question) -> Result<(), Failure> {
+        let closes_it = |item: &StreamItem| {
+            let StreamItem::Event(event) = item else { return false };
+            match &event.data {
+                Some(EventData::ApprovalDone { id, .. }) => *id == question.id,
+                _ => event.ends_its_turn() && Some(event.raw.turn) == question.turn,
+            }
         };
-        if self.backlog.iter().any(closes_it) || self.link.is_settled(question) {
+        if self.backlog.iter().any(closes_it) || self.backend.is_settled(question) {
             return Ok(());
         }
         // Only a server asks a chat that has --yes, or that has no person.
@@ -122,15 +126,15 @@ impl Turn<'_> {
         } else if !keyboard::has_a_person() {
             return self.answer(question, Answer::No).await;
         }
-        self.make_way();
+        self.flush();
         let mut asking = Box::pin(approval::ask(question));
         let answer = loop {
             tokio::select! {
                 biased;
-                heard = self.events.try_next() => self.backlog.extend(heard?),
-                told = self.signals.next() => {
+                item = self.events.try_next() => self.backlog.extend(item?),
+                signal = self.signals.next() => {
                     output::prompt("\n");
-                    return self.cancel(told).await;
+                    return self.cancel(signal).await;
                 }
                 answer = &mut asking => break answer,
             }
@@ -145,23 +149,23 @@ impl Turn<'_> {
 
     /// If a yes is refused, the turn must not be left waiting for one.
     async fn answer(&mut self, question: &Question, answer: Answer) -> Result<(), Failure> {
-        if let Err(failure) = self.link.answer(&question.id, answer).await {
-            self.make_way();
+        if let Err(failure) = self.backend.answer(&question.id, answer).await {
+            self.flush();
             output::error(&failure.to_string());
-            let _ = self.link.answer(&question.id, Answer::No).await;
+            let _ = self.backend.answer(&question.id, Answer::No).await;
         }
         Ok(())
     }
 
-    fn make_way(&mut self) {
+    fn flush(&mut self) {
         self.type_ahead.listen(false);
-        self.transcript.make_way();
+        self.transcript.flush();
     }
 
     /// Fails if the server cannot be told, which gives up on the turn.
-    async fn cancel(&mut self, told: Told) -> Result<(), Failure> {
-        *self.ending |= told == Told::Terminate || !keyboard::is_a_terminal();
+    async fn cancel(&mut self, signal: StopSignal) -> Result<(), Failure> {
+        *self.ending |= signal == StopSignal::Terminate || !keyboard::is_a_terminal();
         self.type_ahead.hold_back();
-        self.link.cancel(self.cid).await
+        self.backend.cancel(self.cid).await
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use neo_protocol::{TurnId, limits};
 
-use crate::keyboard::{self, Settings};
+use crate::keyboard::{self, TermiosGuard};
 use crate::output::{self, DIM, Line};
 
 const PASTE_START: &[u8] = b"\x1b[200~";
@@ -21,14 +21,14 @@ pub struct TypeAhead {
     escape: Vec<u8>,
     in_a_paste: bool,
     /// While the keys come here.
-    listening: Option<Settings>,
+    listening: Option<TermiosGuard>,
 }
 
 impl TypeAhead {
     pub fn listen(&mut self, listens: bool) {
         if listens != self.listening.is_some() && keyboard::is_a_terminal() && output::is_a_screen() {
             self.read();
-            self.listening = listens.then(|| Settings::by_line(false));
+            self.listening = listens.then(|| TermiosGuard::by_line(false));
             output::mark_pastes(listens);
         }
     }

@@ -1,6 +1,7 @@
 //! Neo as an MCP server, on stdio and at `/mcp`.
 
-mod asking;
+mod call;
+mod elicitation;
 mod stdio;
 mod tasks;
 
@@ -21,7 +22,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
 
-use self::asking::{Parked, Work};
+use self::call::{PendingCall, error_result};
+use self::elicitation::Elicitor;
+use self::tasks::TaskTools;
 
 const RUN_PLAN: &str = "run_plan";
 const PLAN_HELP: &str = "Runs several of this server's tools as one graph, in parallel where it can, and returns each node's output. \
@@ -33,16 +36,20 @@ pub(crate) struct Mcp {
     runtime: Runtime,
     /// Whoever started the process has chosen this client, and there is no page on which to answer instead.
     is_on_stdio: bool,
-    parked: Arc<Parked>,
+    elicitor: Elicitor,
     runs: AdmissionLimiter,
 }
 
 /// Serves one client until it hangs up, or until `stop`.
 pub async fn serve_stdio(runtime: Runtime, stop: CancellationToken) -> Result<(), Failure> {
-    let serving =
-        Mcp { runtime, is_on_stdio: true, parked: Arc::default(), runs: AdmissionLimiter::default() }
-            .serve_with_ct(stdio::open(), stop)
-            .await;
+    let serving = Mcp {
+        elicitor: Elicitor::new(runtime.clone()),
+        runtime,
+        is_on_stdio: true,
+        runs: AdmissionLimiter::default(),
+    }
+    .serve_with_ct(stdio::open(), stop)
+    .await;
     let serving = serving
         .map_err(|error| Failure::failed(format!("{error}; `neo mcp` is for an MCP client to start")))?;
     serving.waiting().await.map(drop).map_err(Failure::bug)
@@ -58,13 +65,8 @@ pub(crate) fn service(
         .disable_allowed_hosts()
         .with_cancellation_token(closing)
         .with_max_request_body_bytes(limits::REQUEST_BYTES);
-    let mcp = Mcp { runtime, is_on_stdio: false, parked: Arc::default(), runs };
+    let mcp = Mcp { elicitor: Elicitor::new(runtime.clone()), runtime, is_on_stdio: false, runs };
     StreamableHttpService::new(move || Ok(mcp.clone()), Arc::default(), config)
-}
-
-/// Without its remedy, which may be a command that widens rights.
-fn refusal(failure: &Failure) -> CallToolResult {
-    CallToolResult::structured_error(json!({ "error": failure.kind, "message": failure.message }))
 }
 
 fn tool(
@@ -98,12 +100,14 @@ impl Mcp {
         name: &str,
         params: Object,
         context: &RequestContext<RoleServer>,
-    ) -> Result<Work, Failure> {
+    ) -> Result<PendingCall, Failure> {
         let (runtime, can_ask) = (self.runtime.clone(), self.can_ask(context));
-        if let Some(work) = self.task_tool(name, &params, can_ask).await? {
-            return Ok(work);
+        let tasks =
+            TaskTools { runtime: &self.runtime, elicitor: &self.elicitor, is_on_stdio: self.is_on_stdio };
+        if let Some(call) = tasks.call(name, &params, can_ask).await? {
+            return Ok(call);
         } else if name == RUN_PLAN {
-            return Ok(Work::new(can_ask, |caller| {
+            return Ok(PendingCall::new(can_ask, |caller| {
                 async move {
                     match runtime
                         .run_plan_of_tools(&params.into(), caller)
@@ -121,11 +125,11 @@ impl Mcp {
             }));
         }
         let neuro = runtime.load_tool(name).await?;
-        Ok(Work::new(can_ask, |caller| {
+        Ok(PendingCall::new(can_ask, |caller| {
             async move {
                 let result = runtime.run(&neuro, params, caller).await.result;
                 result.map_or_else(
-                    |failure| refusal(&failure),
+                    |failure| error_result(&failure),
                     |output| CallToolResult::structured(output.into()),
                 )
             }
@@ -196,15 +200,17 @@ impl ServerHandler for Mcp {
     ) -> Result<CallToolResponse, ErrorData> {
         let _place = match self.runs.admit("runs") {
             Ok(place) => place,
-            Err(failure) => return Ok(refusal(&failure).into()),
+            Err(failure) => return Ok(error_result(&failure).into()),
         };
-        let work = match &request.request_state {
-            Some(state) => self.go_on(state, request.input_responses.as_ref(), self.can_ask(&context)),
+        let call = match &request.request_state {
+            Some(state) => {
+                self.elicitor.resume(state, request.input_responses.as_ref(), self.can_ask(&context))
+            }
             None => self.call(&request.name, request.arguments.unwrap_or_default(), &context).await,
         };
-        Ok(match work {
-            Ok(work) => self.attend(work, &context).await,
-            Err(failure) => refusal(&failure).into(),
+        Ok(match call {
+            Ok(call) => self.elicitor.drive(call, &context).await,
+            Err(failure) => error_result(&failure).into(),
         })
     }
 

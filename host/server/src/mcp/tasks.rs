@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use neo_protocol::{ConversationId, Failure, Object, json as values};
-use neo_runtime::{AskedNode, Thread, ThreadError, Tool};
+use neo_runtime::{AskedNode, Runtime, Thread, ThreadError, Tool};
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 
-use super::asking::Work;
-use super::{Mcp, refusal};
+use super::call::{PendingCall, error_result};
+use super::elicitation::Elicitor;
 
 const MESSAGES: u64 = 20;
 const POLL: Duration = Duration::from_millis(50);
@@ -77,14 +77,20 @@ fn shown(thread: &Thread) -> Value {
     status
 }
 
-impl Mcp {
+pub(super) struct TaskTools<'a> {
+    pub runtime: &'a Runtime,
+    pub elicitor: &'a Elicitor,
+    pub is_on_stdio: bool,
+}
+
+impl TaskTools<'_> {
     /// `None` if it is not one of these.
-    pub(super) async fn task_tool(
+    pub(super) async fn call(
         &self,
         name: &str,
         params: &Object,
         can_ask: bool,
-    ) -> Result<Option<Work>, Failure> {
+    ) -> Result<Option<PendingCall>, Failure> {
         let Some((_, known, _)) = TOOLS.iter().find(|(own, ..)| *own == name) else { return Ok(None) };
         if let Some(unknown) =
             params.keys().find(|key| known.iter().all(|known| known.trim_end_matches('?') != *key))
@@ -94,7 +100,7 @@ impl Mcp {
                 known.join(", ")
             )));
         }
-        let (runtime, given) = (&self.runtime, |key: &str| params.get(key).unwrap_or(&Value::Null));
+        let (runtime, given) = (self.runtime, |key: &str| params.get(key).unwrap_or(&Value::Null));
         let wrong = |key: &str, wanted| {
             Failure::invalid_input(format!("`{key}` must be {wanted}, not {}", values::describe(given(key))))
         };
@@ -129,9 +135,9 @@ impl Mcp {
                 Ok(json!({ "messages": messages, "has_more": start > 0 }))
             }
         };
-        Ok(Some(Work::done(match answer {
+        Ok(Some(PendingCall::done(match answer {
             Ok(answer) => CallToolResult::structured(answer),
-            Err(ThreadError::Other(failure)) => refusal(&failure),
+            Err(ThreadError::Other(failure)) => error_result(&failure),
             Err(ThreadError::Busy(owner)) => {
                 let message =
                     format!("the task {owner} is running in that workspace; wait for it, or stop it");
@@ -143,15 +149,15 @@ impl Mcp {
     }
 
     /// A task has no request of its own to ask in, so its question is put when its status is asked for.
-    async fn status(&self, cid: ConversationId, can_ask: bool) -> Result<Work, Failure> {
+    async fn status(&self, cid: ConversationId, can_ask: bool) -> Result<PendingCall, Failure> {
         let (runtime, thread) = (self.runtime.clone(), self.runtime.thread(&cid).await?);
         let Some(question) = thread.approval.clone().filter(|_| can_ask || self.is_on_stdio) else {
-            return Ok(Work::done(CallToolResult::structured(shown(&thread))));
+            return Ok(PendingCall::done(CallToolResult::structured(shown(&thread))));
         };
-        Ok(Work::new(can_ask, |caller| {
+        Ok(PendingCall::new(can_ask, |caller| {
             match caller.questions {
                 Some(questions) => _ = questions.send(question.clone()),
-                None => self.settle(&question.id, &Value::Null),
+                None => self.elicitor.answer(&question.id, &Value::Null),
             }
             async move {
                 while !caller.cancel.is_cancelled()
@@ -160,7 +166,7 @@ impl Mcp {
                     tokio::time::sleep(POLL).await;
                 }
                 runtime.thread(&cid).await.map_or_else(
-                    |failure| refusal(&failure),
+                    |failure| error_result(&failure),
                     |thread| {
                         let mut shown = shown(&thread);
                         if !can_ask {
