@@ -18,4 +18,6 @@ pub enum Code {
 /// Names and texts. In an SDK, a name is the file's path in Neo's source.
 pub type Files = &'static [(&'static str, &'static str)];
 
+pub const ROLES: &str = include_str!("../../../skills/roles.toml");
+
 include!(concat!(env!("OUT_DIR"), "/bundled.rs"));

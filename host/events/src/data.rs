@@ -120,6 +120,18 @@ impl From<Answer> for QuestionOutcome {
     }
 }
 
+impl EventData {
+    /// Its topic and its data, as they are stored and sent.
+    pub fn to_wire(&self, lane: Option<&str>) -> (String, Value) {
+        let mut tagged = json!(self);
+        let mut data = tagged["data"].take();
+        if let (Some(fields), Some(lane)) = (data.as_object_mut(), lane) {
+            fields.insert("lane".into(), lane.into());
+        }
+        (tagged["topic"].as_str().unwrap_or_default().to_owned(), data)
+    }
+}
+
 impl From<Planned> for EventData {
     fn from(planned: Planned) -> Self {
         Self::Debug(DebugStage::Plan(Box::new(planned)))
@@ -148,12 +160,28 @@ impl LaneEvent {
 
     /// Its topic and its data, as they are stored and sent.
     pub fn to_wire(&self) -> (String, Value) {
-        let mut tagged = json!(self.data);
-        let mut data = tagged["data"].take();
-        if let (Some(fields), Some(lane)) = (data.as_object_mut(), &self.lane) {
-            fields.insert("lane".into(), lane.as_str().into());
-        }
-        (tagged["topic"].as_str().unwrap_or_default().to_owned(), data)
+        self.data.to_wire(self.lane.as_deref())
+    }
+}
+
+/// An event that is about to be stored.
+#[derive(Debug, Clone)]
+pub struct NewEvent {
+    pub data: EventData,
+    pub lane: Option<String>,
+    /// Neo's own words to the person, which no model is shown.
+    pub notice: bool,
+    /// A reply that holds a stranger's text.
+    pub untrusted: bool,
+}
+
+impl NewEvent {
+    pub fn new(data: impl Into<EventData>) -> Self {
+        Self { data: data.into(), lane: None, notice: false, untrusted: false }
+    }
+
+    pub fn notice(text: impl Into<String>) -> Self {
+        Self { notice: true, ..Self::new(EventData::Assistant(text.into())) }
     }
 }
 

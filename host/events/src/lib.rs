@@ -10,7 +10,7 @@ mod question;
 mod state;
 mod todo;
 
-pub use data::{EventData, LaneEvent, QuestionOutcome};
+pub use data::{EventData, LaneEvent, NewEvent, QuestionOutcome};
 pub use goal::{Goal, Point};
 pub use node::{HookMoment, ModelCall, NodeDone, Reach};
 pub use plan::{DebugStage, PlanGraph, PlanNode, PlanReport, Planned};

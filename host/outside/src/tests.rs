@@ -57,7 +57,8 @@ impl Fixture {
         let manifest = Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap());
         let standing =
             ConsentState { bundled: true, installed: false, replaces_bundled: false, consent: None };
-        let setting = PolicyContext::new(Profile::parse("p", "{}").unwrap(), Mode::Balanced);
+        let setting =
+            PolicyContext::new(Profile::parse("p", "{}", &Default::default()).unwrap(), Mode::Balanced);
         let grant = Arc::new(Grant::new(&manifest, &standing, &setting, &mut Default::default()).unwrap());
         let door = HttpDoor::new(
             self.pools.clone(),

@@ -1,16 +1,13 @@
 //! A profile: who plans, who replies, and which neuros may run.
 
+use std::sync::Arc;
+
 use globset::{Glob, GlobMatcher};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
 use crate::document::read_json;
-use crate::{Budget, Mode};
-
-const CLASSIFIER: &str = "intent_classifier";
-/// Every profile has these two, for when a conversation or the list of neuros outgrows a prompt.
-pub const COMPACTOR: &str = "compact";
-pub const FINDER: &str = "find_neuros";
+use crate::{Budget, Mode, Roles};
 
 #[derive(Debug, Clone)]
 pub struct Profile {
@@ -28,6 +25,7 @@ pub struct Profile {
     pub budget: Budget,
     /// Allowed besides.
     extra: Vec<String>,
+    roles: Arc<Roles>,
 }
 
 #[derive(Deserialize)]
@@ -124,15 +122,15 @@ impl NeuroGlobs {
 
 impl Profile {
     /// Reads the original Neo's JSON format.
-    pub fn parse(name: &str, source: &str) -> Result<Self, String> {
+    pub fn parse(name: &str, source: &str, roles: &Arc<Roles>) -> Result<Self, String> {
         // Serde would fill the fields from a list, in order.
         read_json::<neo_protocol::Object>(source)?;
         let written: Written = read_json(source)?;
-        let classifier = written.neuros.written().find(|glob| *glob == CLASSIFIER).map(str::to_owned);
+        let classifier = written.neuros.written().find(|glob| *glob == roles.classifier).map(str::to_owned);
         Ok(Self {
             name: name.to_owned(),
-            planner: written.planner.unwrap_or_else(|| "planner".into()),
-            replier: written.replier.unwrap_or_else(|| "reply".into()),
+            planner: written.planner.unwrap_or_else(|| roles.planner.clone()),
+            replier: written.replier.unwrap_or_else(|| roles.replier.clone()),
             classifier,
             mode: written.mode,
             model: written.model,
@@ -141,6 +139,7 @@ impl Profile {
             hooks: written.hooks,
             budget: written.budget,
             extra: Vec::new(),
+            roles: roles.clone(),
         })
     }
 
@@ -156,12 +155,13 @@ impl Profile {
 
     /// Whether Neo itself calls this neuro, so that a planner has no need to see it.
     pub fn has_role_for(&self, neuro: &str) -> bool {
-        [&self.planner, &self.replier, COMPACTOR, FINDER, CLASSIFIER].contains(&neuro)
+        let Roles { compactor, finder, classifier, .. } = &*self.roles;
+        [&self.planner, &self.replier, compactor, finder, classifier].iter().any(|name| *name == neuro)
             || self.hooks.has(neuro)
     }
 
     pub fn allows(&self, neuro: &str) -> bool {
-        self.has_role_for(neuro) && neuro != CLASSIFIER
+        self.has_role_for(neuro) && neuro != self.roles.classifier
             || self.extra.iter().any(|extra| extra == neuro)
             || self.neuros.allows(neuro)
     }
@@ -169,22 +169,22 @@ impl Profile {
 
 #[cfg(test)]
 mod tests {
-    use super::Profile;
+    use super::*;
+
+    fn parse(source: &str) -> Result<Profile, String> {
+        Profile::parse("p", source, &Arc::new(Roles { replier: "reply".into(), ..Roles::default() }))
+    }
 
     #[test]
     fn neuros_are_a_list_one_glob_or_everything() {
-        let allows = |source, neuro| Profile::parse("p", source).unwrap().allows(neuro);
+        let allows = |source, neuro| parse(source).unwrap().allows(neuro);
         assert!(allows("{}", "echo") && allows(r#"{"neuros": []}"#, "echo"));
         assert!(allows(r#"{"neuros": "code_*"}"#, "code_run") && allows(r#"{"neuros": "code_*"}"#, "reply"));
         assert!(!allows(r#"{"neuros": ["code_*"]}"#, "echo"));
-        let error = Profile::parse("p", "{\n\"nueros\": []}").unwrap_err();
+        let error = parse("{\n\"nueros\": []}").unwrap_err();
         assert_eq!(error, "line 2: unknown key `nueros`; did you mean `neuros`?");
-        let error = Profile::parse("p", "{\n\"mode\": \"strikt\"}").unwrap_err();
+        let error = parse("{\n\"mode\": \"strikt\"}").unwrap_err();
         assert_eq!(error, "line 2: unknown mode `strikt`; did you mean `strict`?");
-        assert!(
-            Profile::parse("p", "{\n\"neuros\": \"[\"}")
-                .unwrap_err()
-                .starts_with("line 2: error parsing glob")
-        );
+        assert!(parse("{\n\"neuros\": \"[\"}").unwrap_err().starts_with("line 2: error parsing glob"));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use neo_bundled::Code;
-use neo_policy::{HostPattern, Manifest, ManifestFormat};
+use neo_policy::{HostPattern, Manifest, ManifestFormat, Roles};
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -13,7 +13,9 @@ use crate::files::SCRIPT_FILE;
 use crate::loader::Loader;
 use crate::{Listing, Neuro, Origin, Package, Sources, Unavailable};
 
-const SEARCH: &str = "web_search";
+pub fn roles() -> Result<Roles, String> {
+    toml::from_str(neo_bundled::ROLES).map_err(|error| error.to_string())
+}
 
 pub(crate) struct Bundled {
     manifest: Arc<Manifest>,
@@ -23,11 +25,12 @@ pub(crate) struct Bundled {
     loaded: OnceCell<Arc<Neuro>>,
 }
 
-/// `web_search` gets the one host of the `search_url` that a person set, and the address as its prompt.
+/// The search neuro gets the one host of the `search_url` that a person set, and the address as its prompt.
 pub(crate) fn all(search_url: Option<&Url>) -> Result<BTreeMap<String, Bundled>, String> {
+    let search = roles()?.web_search;
     let entry = |embedded: &'static neo_bundled::Neuro| {
         let (mut source, mut prompt) = (Cow::from(embedded.manifest), embedded.prompt.map(Cow::from));
-        if let Some(url) = search_url.filter(|_| source.starts_with(&format!("name = \"{SEARCH}\""))) {
+        if let Some(url) = search_url.filter(|_| source.starts_with(&format!("name = \"{search}\""))) {
             let host =
                 HostPattern::of_url(url).ok_or("`search_url` must be a URL like https://example.com")?;
             source = source.replace("hosts = []", &format!("hosts = [\"{host}\"]")).into();
@@ -74,5 +77,15 @@ mod tests {
         let all = super::all(None).unwrap();
         assert_eq!(all.len(), neo_bundled::NEUROS.len(), "two share a name");
         all.values().for_each(|bundled| bundled.manifest.verify().unwrap());
+    }
+
+    #[test]
+    fn every_role_names_a_bundled_neuro() {
+        let (all, roles) = (super::all(None).unwrap(), super::roles().unwrap());
+        let called = [roles.planner, roles.replier, roles.classifier, roles.compactor, roles.finder];
+        let special = [roles.sub_agent, roles.project_manager, roles.web_search];
+        for name in called.iter().chain(&special).chain(&roles.essential) {
+            assert!(all.contains_key(name), "{name}");
+        }
     }
 }

@@ -23,6 +23,7 @@ mod sources;
 mod verify;
 mod watch;
 
+pub use bundled::roles as bundled_roles;
 pub use loader::load_script_engine;
 pub use location::default_name;
 pub use neuro::{Change, Listing, Neuro, Origin, Problem, Unavailable};

@@ -1,7 +1,8 @@
 //! Markdown for the person, where no model is there to word it.
 
 use neo_plan::Fault;
-pub(crate) use neo_protocol::text::fenced;
+use neo_protocol::Failure;
+use neo_protocol::text::{self, fenced};
 use serde_json::Value;
 
 /// An output, a field to a line.
@@ -27,6 +28,30 @@ fn field(name: &str, value: &Value) -> String {
 
 pub(crate) fn faults(heading: &str, faults: &[Fault]) -> String {
     faults.iter().fold(format!("⚠️ {heading}"), |text, fault| format!("{text}\n- {fault}"))
+}
+
+pub(crate) fn failure(neuro: &str, failure: &Failure) -> String {
+    format!("⚠️ {neuro} failed: {failure}")
+}
+
+/// A stored time, to the minute.
+pub(crate) fn minute(time: &str) -> String {
+    text::start_of(time, 16).replace('T', " ")
+}
+
+/// What is shown to a person as a line for each.
+pub trait Listed: Sized {
+    const NONE: &str;
+
+    fn line(&self) -> String;
+
+    fn list(all: &[Self]) -> String {
+        if all.is_empty() {
+            Self::NONE.into()
+        } else {
+            all.iter().map(Self::line).collect::<Vec<_>>().join("\n")
+        }
+    }
 }
 
 #[cfg(test)]

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use neo_protocol::{ConversationId, Event, TurnId, TurnStatus, topic};
+use neo_events::{EventData, NewEvent, PlanGraph};
+use neo_protocol::{ConversationId, Event, TurnId, TurnStatus};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use serde_json::Value;
 
 use crate::columns::json;
 use crate::{PendingWrites, Result, Store};
@@ -13,26 +13,6 @@ use crate::{PendingWrites, Result, Store};
 /// Stops a page of events early, so that a reader of a long backlog holds little at a time.
 const PAGE_BYTES: usize = 1 << 20;
 const PAGE_EVENTS: usize = 500;
-
-#[derive(Debug, Clone)]
-pub struct NewEvent {
-    pub topic: &'static str,
-    pub data: Value,
-    /// Neo's own words to the person, which no model is shown.
-    pub notice: bool,
-    /// A reply that holds a stranger's text.
-    pub untrusted: bool,
-}
-
-impl NewEvent {
-    pub fn new(topic: &'static str, data: Value) -> Self {
-        Self { topic, data, notice: false, untrusted: false }
-    }
-
-    pub fn notice(text: impl Into<String>) -> Self {
-        Self { notice: true, ..Self::new(topic::ASSISTANT, text.into().into()) }
-    }
-}
 
 impl Store {
     /// Stores a message as the first event of a new turn. `committed` is called in the order of writes.
@@ -45,7 +25,7 @@ impl Store {
         committed: impl FnOnce(&Event) + Send + 'static,
     ) -> Result<Event> {
         let (cid, owner, message) =
-            (cid.to_string(), owner.to_owned(), NewEvent::new(topic::USER, text.into()));
+            (cid.to_string(), owner.to_owned(), NewEvent::new(EventData::User(text.into())));
         let work = move |db: &Connection| begin_turn(db, &cid, Some((&owner, &setting)), message, None);
         self.writer.write_then(work, committed).await
     }
@@ -70,7 +50,7 @@ impl Store {
             }
             // Taken here, so that nothing which was stored after it can be committed before it.
             alongside.lock().write(db, turn)?;
-            if events.iter().any(|event| event.topic == topic::TASK_DONE) {
+            if events.iter().any(|event| matches!(event.data, EventData::TaskDone { .. })) {
                 db.prepare_cached("UPDATE turns SET owner = NULL WHERE id = ?")?.execute([turn.0])?;
             }
             let mut place = next_place(db, &cid, turn)?;
@@ -95,10 +75,10 @@ impl Store {
         let work = move |db: &Connection| {
             db.prepare_cached("UPDATE events SET notice = 1 WHERE turn = ?")?.execute([waiting.0])?;
             db.prepare_cached("UPDATE turns SET owner = NULL WHERE id = ?")?.execute([waiting.0])?;
-            let done = serde_json::json!({ "status": TurnStatus::Completed, "steered": running });
+            let done = EventData::TaskDone { status: TurnStatus::Completed, steered: Some(running) };
             Ok([
-                insert(db, &cid, running, NewEvent::new(topic::STEER, text.into()), None)?,
-                insert(db, &cid, waiting, NewEvent::new(topic::TASK_DONE, done), None)?,
+                insert(db, &cid, running, NewEvent::new(EventData::Steer(text)), None)?,
+                insert(db, &cid, waiting, NewEvent::new(done), None)?,
             ])
         };
         self.writer.write_then(work, committed).await
@@ -146,7 +126,7 @@ impl Store {
     }
 
     /// The graph of the last sound plan that the conversation still has.
-    pub async fn last_plan(&self, cid: &ConversationId) -> Result<Option<(TurnId, Value)>> {
+    pub async fn last_plan(&self, cid: &ConversationId) -> Result<Option<(TurnId, PlanGraph)>> {
         let sql = "SELECT turn, data -> '$.plan.flow' FROM events JOIN turns ON turns.id = turn
                    WHERE events.conversation = ? AND topic = 'debug' AND data ->> '$.plan.ok' AND data ->> 'lane' IS NULL AND NOT rewound
                    ORDER BY seq DESC LIMIT 1";
@@ -226,6 +206,7 @@ fn insert_at(
     event: NewEvent,
     milliseconds: Option<i64>,
 ) -> Result<Event> {
+    let (topic, data) = event.data.to_wire(event.lane.as_deref());
     db.prepare_cached(
         "INSERT INTO events (conversation, seq, parent, turn, topic, notice, untrusted, ts, data)
          VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, CAST(unixepoch('subsec') * 1000 AS INTEGER)), ?)",
@@ -235,13 +216,13 @@ fn insert_at(
         seq,
         parent,
         turn.0,
-        event.topic,
+        topic,
         event.notice,
         event.untrusted,
         milliseconds,
-        event.data.to_string()
+        data.to_string()
     ])?;
-    Ok(Event { topic: event.topic.to_owned(), data: event.data, seq, turn })
+    Ok(Event { topic, data, seq, turn })
 }
 
 fn event(row: &Row<'_>) -> rusqlite::Result<Event> {

@@ -29,7 +29,6 @@ pub use commit::Commit;
 pub use consent::ConsentChange;
 pub use conversations::{Conversation, Hit};
 pub use error::{Error, Result};
-pub use events::NewEvent;
 pub use messages::History;
 pub use pending_writes::PendingWrites;
 pub use recordings::{NewRecording, Recording};

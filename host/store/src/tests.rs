@@ -1,5 +1,5 @@
-use neo_protocol::{ConversationId, topic};
-use serde_json::json;
+use neo_events::{EventData, NewEvent};
+use neo_protocol::{ConversationId, TurnStatus};
 
 use crate::*;
 
@@ -15,7 +15,7 @@ async fn a_queued_turn_keeps_its_own_branch_and_its_place_in_the_transcript() {
     let cid: ConversationId = "c".parse().unwrap();
     let first = store.open_turn(&cid, "me", "one", "{}".into(), |_| {}).await.unwrap().turn;
     let second = store.open_turn(&cid, "me", "two", "{}".into(), |_| {}).await.unwrap().turn;
-    let events = vec![NewEvent::new(topic::ASSISTANT, json!("1")), NewEvent::notice("note")];
+    let events = vec![NewEvent::new(EventData::Assistant("1".into())), NewEvent::notice("note")];
     store.append("c", first, events, Default::default(), |_| {}).await.unwrap();
 
     let texts = |messages: Vec<neo_protocol::Message>| {
@@ -37,7 +37,13 @@ async fn a_turn_is_closed_only_once() {
     let (_folder, store) = open();
     let turn = store.open_turn(&"c".parse().unwrap(), "me", "hi", "{}".into(), |_| {}).await.unwrap().turn;
     let close = || {
-        store.append("c", turn, vec![NewEvent::new(topic::TASK_DONE, json!({}))], Default::default(), |_| {})
+        store.append(
+            "c",
+            turn,
+            vec![NewEvent::new(EventData::TaskDone { status: TurnStatus::Completed, steered: None })],
+            Default::default(),
+            |_| {},
+        )
     };
     assert_eq!((close().await.unwrap().len(), close().await.unwrap().len()), (1, 0));
     assert!(store.open_turns(None).unwrap().is_empty());

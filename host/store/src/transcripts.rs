@@ -1,12 +1,12 @@
 //! Takes in a transcript that was kept elsewhere.
 
-use neo_protocol::{ConversationId, Message, Sender, TurnStatus, topic};
+use neo_events::{EventData, NewEvent};
+use neo_protocol::{ConversationId, Message, Sender, TurnStatus};
 use rusqlite::Connection;
-use serde_json::json;
 
 use crate::events::{begin_turn, insert};
 use crate::messages::transcript;
-use crate::{NewEvent, Result, Store};
+use crate::{Result, Store};
 
 #[derive(Debug, PartialEq)]
 pub enum Merged {
@@ -45,13 +45,16 @@ fn merge(db: &Connection, cid: &str, messages: Vec<Message>) -> Result<Merged> {
     }
     for turn in new.chunk_by(|_, (next, _)| next.sender == Sender::Assistant) {
         let event = |message: &Message| {
-            let topic = if message.sender == Sender::User { topic::USER } else { topic::ASSISTANT };
-            NewEvent::new(topic, message.text.as_str().into())
+            let text = message.text.clone();
+            NewEvent::new(match message.sender {
+                Sender::User => EventData::User(text),
+                Sender::Assistant => EventData::Assistant(text),
+            })
         };
         let [(first, began), rest @ ..] = turn else { continue };
         let id = begin_turn(db, cid, None, event(first), *began)?.turn;
         rest.iter().try_for_each(|(message, time)| insert(db, cid, id, event(message), *time).map(drop))?;
-        let done = NewEvent::new(topic::TASK_DONE, json!({ "status": TurnStatus::Completed }));
+        let done = NewEvent::new(EventData::TaskDone { status: TurnStatus::Completed, steered: None });
         insert(db, cid, id, done, rest.last().map_or(*began, |(_, time)| *time))?;
     }
     Ok(Merged::Added(new.len()))

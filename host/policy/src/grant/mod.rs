@@ -33,7 +33,7 @@ pub(crate) mod tests {
     use crate::{Consent, ConsentState, Mode, Profile};
 
     pub fn setting(mode: Mode) -> PolicyContext {
-        let profile = Profile::parse("p", "{}").unwrap();
+        let profile = Profile::parse("p", "{}", &Default::default()).unwrap();
         let root = GuestRoot { workspace_paths: ["/work".into()].into(), project: None };
         PolicyContext { root, ..PolicyContext::new(profile, mode) }
     }
@@ -62,7 +62,7 @@ pub(crate) mod tests {
 
     #[test]
     fn a_profile_forbids_what_it_hides() {
-        let profile = Profile::parse("p", r#"{"neuros": "other"}"#).unwrap();
+        let profile = Profile::parse("p", r#"{"neuros": "other"}"#, &Default::default()).unwrap();
         assert!(grant("", &[], &PolicyContext::new(profile, Mode::Balanced), json!({})).is_err());
     }
 }

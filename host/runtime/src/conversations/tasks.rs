@@ -7,7 +7,8 @@ use neo_store::TurnRow;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::Runtime;
+use super::archive::Conversations;
+use crate::render::{Listed, minute};
 
 #[derive(Debug, Serialize)]
 pub struct Task {
@@ -25,16 +26,16 @@ pub struct Task {
     pub goal: Option<TurnId>,
 }
 
-impl Runtime {
+impl Conversations {
     /// The latest turns of one conversation or of all, newest first.
     pub async fn tasks(&self, cid: Option<&ConversationId>, limit: u32) -> Result<Vec<Task>, Failure> {
-        Ok(self.0.store.turns(cid, limit).await?.into_iter().map(|row| self.task_of(row)).collect())
+        Ok(self.host.store.turns(cid, limit).await?.into_iter().map(|row| self.task_of(row)).collect())
     }
 
     pub async fn task(&self, turn: TurnId) -> Result<Task, Failure> {
         let unknown =
             || Failure::invalid_input(format!("there is no turn {turn}; /tasks and `neo tasks` list them"));
-        Ok(self.task_of(self.0.store.turn(turn).await?.ok_or_else(unknown)?))
+        Ok(self.task_of(self.host.store.turn(turn).await?.ok_or_else(unknown)?))
     }
 
     fn task_of(
@@ -43,20 +44,16 @@ impl Runtime {
     ) -> Task {
         let status = match owner {
             None => json!(status).as_str().unwrap_or("completed").to_owned(),
-            Some(owner) if self.end_marker(&owner, turn).exists() => "failed".into(),
-            Some(owner) if !self.is_alive(&owner) => "stopped".into(),
+            Some(owner) if self.recovery.events.has_ended_unstored(&owner, turn) => "failed".into(),
+            Some(owner) if !self.host.process.is_alive(&owner) => "stopped".into(),
             Some(_) if is_queued => "queued".into(),
-            Some(_) if self.open_questions().iter().any(|question| question.turn == Some(turn)) => {
+            Some(_) if self.host.questions.list().iter().any(|question| question.turn == Some(turn)) => {
                 "waiting".into()
             }
             Some(_) => "running".into(),
         };
         Task { turn, cid, text, status, started, ms, command: is_command, rewound, goal }
     }
-}
-
-pub(super) fn minute(time: &str) -> String {
-    text::start_of(time, 16).replace('T', " ")
 }
 
 impl fmt::Display for Task {
@@ -71,5 +68,13 @@ impl fmt::Display for Task {
             text::shorten(&message, 44)
         )?;
         self.goal.map_or(Ok(()), |goal| write!(formatter, "  (goal {goal})"))
+    }
+}
+
+impl Listed for Task {
+    const NONE: &str = "There are no tasks.";
+
+    fn line(&self) -> String {
+        self.to_string()
     }
 }

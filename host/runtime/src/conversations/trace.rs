@@ -1,27 +1,30 @@
 //! One turn's nodes and model calls, with what each took and touched.
 
+use std::collections::HashMap;
 use std::fmt;
 
-use neo_protocol::{ConversationId, Event, Failure, TurnId, text, topic};
+use neo_events::{EventData, LaneEvent, Reach};
+use neo_protocol::{ConversationId, Failure, TurnId, text};
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::{ModelCall, Reach, Runtime, Task, Total};
+use super::archive::Conversations;
+use super::tasks::Task;
+use super::usage::Total;
 
 #[derive(Debug, Serialize)]
 pub struct Trace {
     #[serde(flatten)]
     pub task: Task,
     /// A node as it started, and a model call as it ended.
-    pub steps: Vec<Step>,
+    pub steps: Vec<TraceStep>,
     pub usage: Total,
     pub fuel: u64,
-    /// Times that it was taken up after Neo had stopped.
+    /// Times that it was resumed after Neo had stopped.
     pub resumed: usize,
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Step {
+pub struct TraceStep {
     pub id: String,
     pub lane: Option<String>,
     pub neuro: String,
@@ -36,81 +39,92 @@ pub struct Step {
     pub reach: Reach,
 }
 
-impl Runtime {
+impl Conversations {
     pub async fn trace(&self, turn: TurnId) -> Result<Trace, Failure> {
-        let (task, events) = (self.task(turn).await?, self.0.store.events_of(turn).await?);
-        let (mut steps, mut running) = (Vec::<Step>::new(), std::collections::HashMap::new());
-        for Event { topic, data, .. } in &events {
-            let words = |value: &Value| value.as_str().map(str::to_owned);
-            let step = |status: &str| Step {
-                id: words(&data["id"]).unwrap_or_default(),
-                lane: words(&data["lane"]),
-                neuro: words(&data["neuro"]).unwrap_or_default(),
-                status: status.into(),
-                ms: data["ms"].as_f64(),
-                fuel: data["fuel"].as_u64(),
-                ..Step::default()
-            };
-            let node = || (data["lane"].to_string(), data["id"].to_string());
-            match topic.as_str() {
-                topic::NODE_START => {
-                    running.insert(node(), steps.len());
-                    steps.push(step("running"));
-                }
-                topic::NODE_INTERRUPTED => running
-                    .get(&node())
-                    .into_iter()
-                    .for_each(|place| steps[*place].status = "interrupted".into()),
-                topic::NODE_DONE => {
-                    let status = data["out"]["error"].as_str().filter(|_| data["ok"] != true).unwrap_or("ok");
-                    let reach = serde::Deserialize::deserialize(data).unwrap_or_default();
-                    if let Some(place) = running.remove(&node()) {
-                        steps[place] = Step { reach, ..step(status) };
-                    }
-                }
-                topic::NODE_SKIPPED => steps.push(step("skipped")),
-                topic::HOOK => steps.push(step(if data["ok"] == true { "ok" } else { "failed" })),
-                topic::USAGE => {
-                    let call: ModelCall = serde::Deserialize::deserialize(data).unwrap_or_default();
-                    steps.push(Step {
-                        usage: Some(Total::from(&call)),
-                        model: Some(call.model),
-                        ..step("ok")
-                    });
-                }
-                topic::TASK_DONE => {
-                    running.drain().for_each(|(_, place)| steps[place].status = "interrupted".into())
-                }
-                _ => {}
-            }
-        }
-        let (usage, fuel) = (
-            steps.iter().filter_map(|step| step.usage).sum(),
-            steps.iter().filter_map(|step| step.fuel).sum(),
-        );
+        let task = self.task(turn).await?;
+        let stored = self.host.store.events_of(turn).await?;
+        let events: Vec<LaneEvent> = stored.iter().filter_map(|event| LaneEvent::read(event).ok()).collect();
+        let resumed = events.iter().filter(|event| matches!(event.data, EventData::Resumed {})).count();
+        let steps = steps_of(events);
         Ok(Trace {
             task,
+            usage: steps.iter().filter_map(|step| step.usage).sum(),
+            fuel: steps.iter().filter_map(|step| step.fuel).sum(),
             steps,
-            usage,
-            fuel,
-            resumed: events.iter().filter(|event| event.topic == topic::RESUMED).count(),
+            resumed,
         })
     }
 
     /// A conversation's latest turn before this one that is no command.
-    pub(crate) async fn latest_work(&self, cid: &ConversationId, before: TurnId) -> Result<TurnId, Failure> {
-        let found = self.0.store.last_turn(cid, before, false).await?;
+    pub async fn latest_work(&self, cid: &ConversationId, before: TurnId) -> Result<TurnId, Failure> {
+        let found = self.host.store.last_turn(cid, before, false).await?;
         found.map(|row| row.turn).ok_or_else(|| {
             Failure::invalid_input("this conversation has had no turn yet; give a turn's number")
         })
     }
 }
 
+fn steps_of(events: Vec<LaneEvent>) -> Vec<TraceStep> {
+    let mut steps: Vec<TraceStep> = Vec::new();
+    // Each node that has started and not ended, by lane and id, with its place among the steps.
+    let mut running = HashMap::new();
+    for LaneEvent { data, lane } in events {
+        let step = |id, neuro, status: &str| TraceStep {
+            id,
+            lane: lane.clone(),
+            neuro,
+            status: status.into(),
+            ..TraceStep::default()
+        };
+        match data {
+            EventData::NodeStart { id, neuro, .. } => {
+                running.insert((lane.clone(), id.clone()), steps.len());
+                steps.push(step(id, neuro, "running"));
+            }
+            EventData::NodeInterrupted { id, .. } => {
+                if let Some(place) = running.get(&(lane, id)) {
+                    steps[*place].status = "interrupted".into();
+                }
+            }
+            EventData::NodeDone(done) => {
+                let status = done.failure().map_or("ok", |failure| failure.kind.as_str());
+                if let Some(place) = running.remove(&(lane.clone(), done.id.clone())) {
+                    steps[place] = TraceStep {
+                        ms: Some(done.ms),
+                        fuel: Some(done.fuel),
+                        reach: done.reach,
+                        ..step(done.id, done.neuro, status)
+                    };
+                }
+            }
+            EventData::NodeSkipped { id, neuro, .. } => steps.push(step(id, neuro, "skipped")),
+            EventData::Hook { id, neuro, ok, fuel, ms, .. } => {
+                steps.push(TraceStep {
+                    ms: Some(ms),
+                    fuel: Some(fuel),
+                    ..step(id, neuro, if ok { "ok" } else { "failed" })
+                });
+            }
+            EventData::Usage(call) => steps.push(TraceStep {
+                ms: Some(call.ms),
+                usage: Some(Total::from(&call)),
+                model: Some(call.model),
+                ..step(call.id, call.neuro, "ok")
+            }),
+            EventData::TaskDone { .. } => {
+                running.drain().for_each(|(_, place)| steps[place].status = "interrupted".into())
+            }
+            _ => {}
+        }
+    }
+    steps
+}
+
 impl fmt::Display for Trace {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Task { turn, text: message, status, ms, .. } = &self.task;
         write!(formatter, "Turn {turn}, {status}: {}", text::shorten(&text::one_line(message), 60))?;
-        let name = |step: &Step| {
+        let name = |step: &TraceStep| {
             let lane = step.lane.as_ref().map(|lane| format!("{lane} › ")).unwrap_or_default();
             text::one_line(&format!("{lane}{} {}", step.id, step.model.as_ref().unwrap_or(&step.neuro)))
         };

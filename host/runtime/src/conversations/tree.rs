@@ -2,15 +2,17 @@
 
 use std::fmt;
 
-use neo_protocol::{ConversationId, Failure, TurnId, TurnStatus, text, topic};
-use neo_store::NewEvent;
+use neo_events::{ConversationState, EventData, NewEvent};
+use neo_protocol::{ConversationId, Failure, TurnId, TurnStatus, text};
+use neo_store::Conversation;
 use serde::Serialize;
-use serde_json::json;
 
-use super::trace::Step;
-use crate::journal::Journal;
-use crate::state::State;
-use crate::{Authority, Conversation, Direction, Runtime, Task, render};
+use super::archive::Conversations;
+use super::tasks::Task;
+use super::trace::TraceStep;
+use crate::exec::ActiveTurn;
+use crate::settings::Authority;
+use crate::undo::Direction;
 
 #[derive(Debug, Serialize)]
 pub struct Tree {
@@ -21,10 +23,10 @@ pub struct Tree {
     pub forks: Vec<Conversation>,
 }
 
-impl Runtime {
+impl Conversations {
     pub async fn tree(&self, cid: &ConversationId, limit: u32) -> Result<Tree, Failure> {
         let (conversation, mut history, mut forks) =
-            (self.conversation(cid).await?, self.tasks(Some(cid), limit).await?, self.conversations().await?);
+            (self.get(cid).await?, self.tasks(Some(cid), limit).await?, self.list().await?);
         history.reverse();
         forks.retain(|other| other.forked_from.as_deref() == Some(cid.as_str()));
         Ok(Tree { conversation, history, forks })
@@ -37,7 +39,7 @@ impl Runtime {
         through: Option<TurnId>,
         from: Authority,
     ) -> Result<ConversationId, Failure> {
-        self.conversation(cid).await?;
+        self.get(cid).await?;
         if let Some(turn) = through {
             let task = self.task(turn).await?;
             if task.cid != cid.as_str() || task.rewound {
@@ -47,20 +49,26 @@ impl Runtime {
             }
         }
         // What a running turn has changed so far is left out.
-        let running = self.0.store.open_turns(Some(cid))?.first().map_or(i64::MAX, |open| open.turn.0 - 1);
-        let (store, fork) = (&self.0.store, ConversationId::generate()?);
+        let running = self.host.store.open_turns(Some(cid))?.first().map_or(i64::MAX, |open| open.turn.0 - 1);
+        let (store, fork) = (&self.host.store, ConversationId::generate()?);
         let through = through.map_or(running, |turn| turn.0.min(running));
-        let then = self.0.start.resume(store.state(cid, Some(TurnId(through.saturating_add(1))))?);
-        self.check_going_back(&self.0.start.resume(store.state(cid, None)?), &then, from)?;
+        let then =
+            self.host.settings.launch.resume(store.state(cid, Some(TurnId(through.saturating_add(1))))?);
+        self.check_going_back(&self.host.settings.launch.resume(store.state(cid, None)?), &then, from)?;
         match store.fork(cid, TurnId(through), &fork).await? {
             0 => Err(Failure::invalid_input("there is nothing to fork yet; let a turn end first")),
             _ => Ok(fork),
         }
     }
 
-    fn check_going_back(&self, now: &State, then: &State, from: Authority) -> Result<(), Failure> {
-        let mode = self.mode_in(then);
-        if from != Authority::Owner && mode.is_looser_than(self.mode_in(now)) {
+    fn check_going_back(
+        &self,
+        now: &ConversationState,
+        then: &ConversationState,
+        from: Authority,
+    ) -> Result<(), Failure> {
+        let mode = self.host.settings.mode_in(then);
+        if from != Authority::Owner && mode.is_looser_than(self.host.settings.mode_in(now)) {
             return Err(Failure::denied(format!("that would loosen the mode to {mode}"))
                 .remedy("do it at a terminal, or with the server's token"));
         }
@@ -68,24 +76,25 @@ impl Runtime {
     }
 
     /// Takes back the last turn before this one. If its files cannot be taken back, nothing is.
-    pub(crate) async fn rewind(
+    pub async fn rewind(
         &self,
-        journal: &Journal,
-        now: &State,
+        current: &ActiveTurn,
+        now: &ConversationState,
         force: bool,
     ) -> Result<Vec<NewEvent>, Failure> {
-        let (store, cid) = (&self.0.store, &journal.cid);
+        let (store, cid) = (&self.host.store, &current.log.cid);
         let last = store
-            .last_turn(cid, journal.turn, true)
+            .last_turn(cid, current.log.turn, true)
             .await?
             .ok_or_else(|| Failure::invalid_input("there is no turn to take back"))?;
-        let (turn, before) = (last.turn, self.0.start.resume(store.state(cid, Some(last.turn))?));
-        self.check_going_back(now, &before, journal.from)?;
+        let (turn, before) =
+            (last.turn, self.host.settings.launch.resume(store.state(cid, Some(last.turn))?));
+        self.check_going_back(now, &before, current.from)?;
         let (changesets, mut details) = (store.changesets_of(turn).await?, Vec::new());
         if last.status == Some(TurnStatus::Interrupted) {
-            details.extend(self.effects_in_doubt(turn).await?);
+            details.extend(self.recovery.effects_in_doubt(turn).await?);
         }
-        let wrote = |step: &Step| step.status == "ok" && !step.reach.written.is_empty();
+        let wrote = |step: &TraceStep| step.status == "ok" && !step.reach.written.is_empty();
         if changesets.is_empty() && self.trace(turn).await?.steps.iter().any(wrote) {
             details
                 .push("The undo log has nothing of it to take back, so its files stay as they are.".into());
@@ -98,8 +107,10 @@ impl Runtime {
                         .iter()
                         .map(|what| format!("cannot be undone: {}", text::one_line(what))),
                 );
-            } else if workspace == self.workspace_key() {
-                details.push(self.restore(Direction::Undo, Some(changeset.id), force).await?.to_string());
+            } else if workspace == self.host.workspace.key() {
+                details.push(
+                    self.host.undo.restore(Direction::Undo, Some(changeset.id), force).await?.to_string(),
+                );
             } else {
                 return Err(Failure::failed(format!(
                     "turn {turn} changed files in {workspace}; rewind it from there"
@@ -109,9 +120,9 @@ impl Runtime {
         store.rewind(cid, turn).await?;
         details.insert(0, format!("Rewound turn {turn}: {}", text::shorten(&text::one_line(&last.text), 60)));
         Ok(vec![
-            NewEvent::new(topic::REWOUND, json!({ "turn": turn })),
-            crate::state::state_event(&before),
-            NewEvent::notice(render::fenced(&details.join("\n"), "")),
+            NewEvent::new(EventData::Rewound { turn }),
+            NewEvent::new(before),
+            NewEvent::notice(text::fenced(&details.join("\n"), "")),
         ])
     }
 }

@@ -1,0 +1,18 @@
+//! The names of the neuros that the host calls itself. `skills/roles.toml` gives and explains them.
+
+use serde::Deserialize;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Roles {
+    pub planner: String,
+    pub replier: String,
+    pub classifier: String,
+    pub compactor: String,
+    pub finder: String,
+    pub sub_agent: String,
+    pub project_manager: String,
+    pub web_search: String,
+    pub essential: Vec<String>,
+    pub first_steps: String,
+}

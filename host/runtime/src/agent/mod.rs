@@ -1,0 +1,17 @@
+//! The turn loop: a direct call, or else a planner's steps of plan, check, run and reply.
+
+mod compaction;
+mod excerpt;
+mod prompting;
+mod reporting;
+mod roles;
+mod shortlist;
+mod steering;
+mod steps;
+mod stop;
+mod sub_agents;
+mod turn;
+
+pub(crate) use stop::Stop;
+pub(crate) use sub_agents::run_sub_agents;
+pub(crate) use turn::run_turn;

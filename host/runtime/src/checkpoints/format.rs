@@ -1,0 +1,77 @@
+//! The stored form of a call.
+
+use std::collections::BTreeMap;
+
+use neo_events::{ConversationState, Reach};
+use neo_policy::Mode;
+use neo_policy::tape::RecordedIo;
+use neo_protocol::model::Answer;
+use neo_protocol::{FileChange, FileState, Object, StoredFailure};
+use serde::{Deserialize, Serialize};
+
+use crate::flow::OutputLabels;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum CallKind {
+    Node,
+    /// A classifier, a planner or a replier.
+    Role,
+    #[default]
+    Other,
+}
+
+/// How a call went. It is a stored format: add only optional keys.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredOutcome {
+    pub id: String,
+    pub neuro: String,
+    #[serde(rename = "part")]
+    pub kind: CallKind,
+    pub lane: Option<String>,
+    /// The key of the call that started its lane.
+    pub within: String,
+    /// Counts the turn's calls as they ended.
+    pub order: u64,
+    pub result: Result<Object, StoredFailure>,
+    pub fuel: u64,
+    pub logs: String,
+    #[serde(rename = "output")]
+    pub labels: OutputLabels,
+    pub reach: Reach,
+    #[serde(rename = "is_spent")]
+    pub is_irreversible: bool,
+    #[serde(default)]
+    pub has_changed: bool,
+    #[serde(rename = "has_lanes")]
+    pub has_sub_runs: bool,
+    /// Only if it changed.
+    pub state: Option<ConversationState>,
+    pub answers: Vec<Answer>,
+}
+
+/// What a call needs to be made again. Likewise a stored format.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredInputs {
+    /// `None` for a bundled one.
+    pub origin: Option<std::path::PathBuf>,
+    pub version: String,
+    /// As the guest got them.
+    pub params: String,
+    pub project: Option<String>,
+    pub mode: Mode,
+    pub approved: bool,
+    pub read_only: bool,
+    /// Its work was done by calls that have recordings of their own.
+    pub delegates: bool,
+    #[serde(rename = "reel")]
+    pub io: RecordedIo,
+    pub left: FilesLeft,
+}
+
+/// Each path that a call changed, and what it left there.
+pub(crate) type FilesLeft = BTreeMap<String, FileState>;
+
+pub(crate) fn files_left(changes: &[FileChange]) -> FilesLeft {
+    changes.iter().map(|change| (change.path.clone(), change.after.clone())).collect()
+}

@@ -1,0 +1,86 @@
+//! Hands each new event to the readers of its conversation in this process.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use neo_protocol::{ConversationId, Event, json, limits};
+use parking_lot::Mutex;
+use tokio::sync::broadcast;
+
+/// Events that a reader may trail by before it loses deltas.
+const BACKLOG: usize = 512;
+
+/// A larger event stays out of the channel, where a reader that stalls would keep it in memory.
+const HELD_BYTES: usize = 32 * limits::KIB;
+
+#[derive(Clone)]
+pub(super) enum Live {
+    Stored(Arc<Event>),
+    /// Readers are to fetch it.
+    StoredButLarge,
+    /// Its seq is that of its turn's last stored event.
+    Passing(Arc<Event>),
+    /// Likewise, for a piece of a reply.
+    Delta(DeltaPlace, Arc<Event>),
+}
+
+/// Which reply a piece belongs to, and how many came before it.
+#[derive(Clone, Copy)]
+pub(crate) struct DeltaPlace {
+    pub(super) reply: u64,
+    pub(super) index: u64,
+}
+
+impl DeltaPlace {
+    pub fn first() -> Self {
+        static REPLIES: AtomicU64 = AtomicU64::new(0);
+        Self { reply: REPLIES.fetch_add(1, Ordering::Relaxed), index: 0 }
+    }
+
+    pub fn next(self) -> Self {
+        Self { index: self.index + 1, ..self }
+    }
+}
+
+/// Has a channel only for a conversation that is being read.
+#[derive(Default)]
+pub(crate) struct Hub(Mutex<HashMap<ConversationId, broadcast::Sender<Live>>>);
+
+impl Hub {
+    pub(super) fn join(&self, cid: &ConversationId) -> broadcast::Receiver<Live> {
+        self.0.lock().entry(cid.clone()).or_insert_with(|| broadcast::channel(BACKLOG).0).subscribe()
+    }
+
+    pub(super) fn leave(&self, cid: &ConversationId, receiver: &mut broadcast::Receiver<Live>) {
+        let mut channels = self.0.lock();
+        // It leaves the channel under the lock, so that of two last readers one sees it empty.
+        *receiver = broadcast::channel(1).1;
+        if channels.get(cid).is_some_and(|channel| channel.receiver_count() == 0) {
+            channels.remove(cid);
+        }
+    }
+
+    pub fn stored(&self, cid: &ConversationId, event: &Event) {
+        self.send(cid, || {
+            Some(if is_large(event) { Live::StoredButLarge } else { Live::Stored(Arc::new(event.clone())) })
+        });
+    }
+
+    pub fn passing(&self, cid: &ConversationId, event: Event) {
+        self.send(cid, || (!is_large(&event)).then(|| Live::Passing(Arc::new(event))));
+    }
+
+    pub fn delta(&self, cid: &ConversationId, place: DeltaPlace, event: Event) {
+        self.send(cid, || (!is_large(&event)).then(|| Live::Delta(place, Arc::new(event))));
+    }
+
+    fn send(&self, cid: &ConversationId, live: impl FnOnce() -> Option<Live>) {
+        let channel = self.0.lock().get(cid).cloned();
+        let _ = channel.and_then(|channel| channel.send(live()?).ok());
+    }
+}
+
+fn is_large(event: &Event) -> bool {
+    json::weight(&event.data) > HELD_BYTES
+}

@@ -1,0 +1,19 @@
+//! The one path to a neuro. `stages.rs` has it from start to end.
+
+mod checkpoint;
+mod commit;
+mod internal_api;
+mod invoke;
+mod model_request;
+mod prepare;
+mod request;
+mod restore;
+mod services;
+mod stages;
+mod transaction;
+mod validate;
+
+pub(crate) use checkpoint::was_made;
+pub(crate) use request::{Authorization, CallRequest, CallSite};
+pub(crate) use restore::has_diverged;
+pub(crate) use stages::call;

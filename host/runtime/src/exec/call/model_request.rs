@@ -1,0 +1,163 @@
+//! A neuro's request on its way to the model, and the answer on its way back, counted and recorded.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::{StreamExt, stream};
+use neo_events::{EventData, ModelCall};
+use neo_model::Model;
+use neo_policy::Manifest;
+use neo_policy::flow::Labels;
+use neo_policy::sandbox::Completion;
+use neo_protocol::Failure;
+use neo_protocol::model::{BYTES_PER_TOKEN, Entry, ModelError, Piece, Request, Role, Usage};
+use neo_registry::Neuro;
+
+use super::request::CallSite;
+use crate::checkpoints::CallKind;
+use crate::exec::context::RunContext;
+use crate::neuros::untrusted_text;
+
+/// If it is dropped halfway, what came is still charged to the turn.
+struct MeteredAnswer {
+    run: Arc<RunContext>,
+    id: String,
+    neuro: String,
+    model: Arc<Model>,
+    pieces: Completion,
+    began: Instant,
+    sent: usize,
+    /// Bytes that have come and are not charged yet.
+    received: usize,
+}
+
+/// `seen` is all that has come into the call that asks.
+pub(super) fn send(
+    run: &Arc<RunContext>,
+    neuro: &Neuro,
+    site: &CallSite,
+    seen: &Labels,
+    mut request: Request,
+) -> Result<Completion, String> {
+    let name = &neuro.manifest.name;
+    let model = run.model_for(name).ok_or(neo_model::NO_MODEL)?;
+    run.shared.budget.admit(&model)?;
+    request.effort = run.host.settings.effort_in(&run.state.lock());
+    // A person sees where their reply breaks off. Any other answer is data, and half of it would pass for all.
+    request.may_be_cut =
+        site.kind == CallKind::Role && run.sub_run.is_none() || *name == run.host.settings.roles.compactor;
+    untrusted_text::clean_request(&mut request, seen);
+    add_instructions(run, &neuro.manifest, &mut request);
+    restore_answers(run, name, &mut request);
+    let answer = MeteredAnswer {
+        run: run.clone(),
+        id: site.id.clone(),
+        neuro: name.clone(),
+        began: Instant::now(),
+        sent: request.bytes(),
+        received: 0,
+        pieces: model.ask(request),
+        model,
+    };
+    let next = |mut answer: MeteredAnswer| async {
+        let Some(piece) = answer.pieces.next().await.transpose()? else { return Ok(None) };
+        answer.count(&piece).await.map_err(|failure| ModelError::Failed(failure.message))?;
+        Ok(Some((piece, answer)))
+    };
+    Ok(stream::try_unfold(answer, next).boxed())
+}
+
+/// Added here, so that they also reach a planner that was not written to take them.
+fn add_instructions(run: &RunContext, manifest: &Manifest, request: &mut Request) {
+    let profile = &run.policy.profile;
+    if manifest.name != profile.planner && manifest.name != profile.replier {
+        return;
+    }
+    let Some(instructions) = run.instructions(manifest.capabilities.conversation) else { return };
+    match request.messages.first_mut() {
+        Some(Entry::Text(Role::System, text)) => *text += &format!("\n\n{instructions}"),
+        _ => request.messages.insert(0, Entry::Text(Role::System, instructions)),
+    }
+}
+
+/// Gives earlier answers their ids and payloads back. A guest never holds those, since a payload
+/// of its own making could have the provider fetch an address that its grant does not name.
+fn restore_answers(run: &RunContext, name: &str, request: &mut Request) {
+    let kept = run.answers.lock();
+    let mut own: Vec<_> = kept.iter().filter(|(neuro, _)| *neuro == name).map(|(_, answer)| answer).collect();
+    let mut ids = std::collections::HashSet::new();
+    let mut answers: Vec<_> = request
+        .messages
+        .iter_mut()
+        .filter_map(|entry| if let Entry::Exchange(answer, _) = entry { Some(answer) } else { None })
+        .collect();
+    // From the end, since the same call may have been made twice, and the oldest steps are the first to go.
+    for answer in answers.iter_mut().rev() {
+        if let Some(position) = own.iter().rposition(|known| known.reads_as(answer)) {
+            **answer = own[position].clone();
+            own.truncate(position);
+        }
+    }
+    for call in answers.into_iter().flat_map(|answer| &mut answer.tool_calls) {
+        if call.id.is_empty() || ids.contains(&call.id) {
+            call.id = format!("neo{:06}", ids.len());
+        }
+        ids.insert(call.id.clone());
+    }
+}
+
+impl MeteredAnswer {
+    async fn count(&mut self, piece: &Piece) -> Result<(), Failure> {
+        let id = self.id.clone();
+        let neuro = self.neuro.clone();
+        let event = match piece {
+            Piece::Text(text) => {
+                self.received += text.len();
+                return Ok(());
+            }
+            Piece::Reasoning(content) => {
+                self.received += content.len();
+                self.run.send(EventData::Thinking { id, neuro, content: content.clone() });
+                return Ok(());
+            }
+            Piece::Warning(message) => EventData::Warning { id, neuro, message: message.clone() },
+            Piece::Done(answer) => {
+                self.received += answer.tool_calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+                let usage = answer.usage.unwrap_or_else(|| self.estimate());
+                let cost = self.model.cost(&usage);
+                self.received = 0;
+                self.run.shared.budget.add_model_call(cost, &usage);
+                if !answer.tool_calls.is_empty() {
+                    self.run.answers.lock().push((neuro.clone(), answer.clone()));
+                }
+                let ms = self.began.elapsed().as_micros() as f64 / 1000.0;
+                let call = ModelCall {
+                    id,
+                    neuro,
+                    model: self.model.name().into(),
+                    usage,
+                    cost,
+                    estimated: answer.usage.is_none(),
+                    ms,
+                };
+                self.run.host.metrics.model_call(&call);
+                EventData::Usage(call)
+            }
+        };
+        self.run.clone().emit(event).await
+    }
+
+    fn estimate(&self) -> Usage {
+        let tokens = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
+        Usage { input_tokens: tokens(self.sent), output_tokens: tokens(self.received), ..Usage::default() }
+    }
+}
+
+impl Drop for MeteredAnswer {
+    fn drop(&mut self) {
+        if self.received > 0 {
+            let usage = self.estimate();
+            self.run.shared.budget.add_model_call(self.model.cost(&usage), &usage);
+        }
+    }
+}

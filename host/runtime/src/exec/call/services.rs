@@ -1,0 +1,170 @@
+//! The model, the store and the conversation, as one call sees them.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::{StreamExt, stream};
+use neo_events::EventData;
+use neo_policy::flow::{Labels, Risk, Source};
+use neo_policy::sandbox::{Completion, InternalApi, LockMode, Services};
+use neo_protocol::model::{ModelError, Request};
+use neo_protocol::{Failure, Message, limits, text};
+use neo_registry::Neuro;
+use neo_store::Store;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::model_request;
+use super::request::CallSite;
+use super::transaction::CallTransaction;
+use crate::events::DeltaPlace;
+use crate::exec::catalogue;
+use crate::exec::context::{Delegation, RunContext};
+use crate::exec::labels::label_what_is_said;
+use crate::exec::values::Values;
+use crate::flow::{CallTaint, stored};
+
+pub(super) struct CallServices {
+    pub run: Arc<RunContext>,
+    pub neuro: Arc<Neuro>,
+    pub site: CallSite,
+    pub taint: CallTaint,
+    /// How many of the turn's results it may read. Later ones may carry labels that it was not authorized for.
+    pub results: usize,
+    pub streamed: Mutex<Streamed>,
+    pub delegation: Mutex<Option<Delegation>>,
+    pub transaction: Arc<CallTransaction>,
+}
+
+/// How much of its reply a call has streamed, and on which attempt.
+#[derive(Default)]
+pub(super) struct Streamed {
+    chars: usize,
+    restarts: Option<u32>,
+    last: Option<DeltaPlace>,
+}
+
+impl CallServices {
+    pub fn store(&self) -> &Store {
+        &self.run.host.store
+    }
+
+    /// Call it after reading a value, which another call may have written since this one was authorized.
+    fn take_in(&self, labels: Labels) -> Result<(), Failure> {
+        let is_trusted = |risk: &Risk| {
+            self.run.host.settings.trust.covers(risk) && self.run.policy.mode.asks_about_flows()
+        };
+        self.taint.take_in(labels, is_trusted).map_err(|risk| {
+            Failure::denied(format!("its data changed while it ran, and {}", risk.sentence(&self.site.id)))
+                .remedy("run it again")
+        })
+    }
+
+    /// The neuro's store, with a lock on one key or on the list of them.
+    fn locked_store(&self, key: Option<&str>, mode: LockMode) -> Result<&Values, Failure> {
+        let values =
+            self.transaction.store.as_ref().ok_or_else(|| Failure::denied("it may not use the store"))?;
+        self.transaction.lock_value(values, key, mode).map(|()| values)
+    }
+
+    /// Likewise for its variables.
+    pub fn locked_variables(&self, key: Option<&str>, mode: LockMode) -> Result<&Values, Failure> {
+        let values = self.transaction.variables.as_ref();
+        let values = values.ok_or_else(|| Failure::denied("it may not use the conversation"))?;
+        self.transaction.lock_value(values, key, mode).map(|()| values)
+    }
+}
+
+#[async_trait]
+impl Services for CallServices {
+    fn own_name(&self) -> String {
+        self.neuro.manifest.name.clone()
+    }
+
+    fn backstage(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
+        Some(self)
+    }
+
+    fn stream_log(&self, logs: &str) {
+        self.run.send(EventData::NodeLogDelta {
+            id: self.site.id.clone(),
+            neuro: self.own_name(),
+            logs: text::visible(logs),
+        });
+    }
+
+    fn ask_model(&self, request: Request) -> Completion {
+        let answer = model_request::send(&self.run, &self.neuro, &self.site, &self.taint.all(), request);
+        answer.unwrap_or_else(|why| stream::iter([Err(ModelError::Failed(why))]).boxed())
+    }
+
+    async fn history(&self, limit: u32) -> Result<Vec<Message>, Failure> {
+        Ok(self.run.history(limit).await?.into_messages())
+    }
+
+    async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure> {
+        let value = self.locked_store(Some(&key), LockMode::Read)?.get(self.store(), &key)?;
+        self.take_in(stored::store_labels(self.store(), &self.neuro)?).map(|()| value)
+    }
+
+    async fn store_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
+        let values = self.locked_store(Some(&key), LockMode::Replace)?;
+        let labels = self.taint.all().without(|source| matches!(source, Source::Description(_)));
+        stored::add_store_labels(self.store(), &self.neuro, labels).await?;
+        values.set(self.store(), key, value)
+    }
+
+    async fn store_keys(&self, prefix: String) -> Result<Vec<String>, Failure> {
+        let keys = self.locked_store(None, LockMode::List)?.keys(self.store(), &prefix).await?;
+        self.take_in(stored::store_labels(self.store(), &self.neuro)?).map(|()| keys)
+    }
+
+    fn goal(&self) -> String {
+        self.run.goal.clone()
+    }
+
+    fn results(&self) -> Value {
+        catalogue::results_for_a_model(&self.run, 0..self.results).into()
+    }
+
+    fn catalogue(&self) -> Value {
+        catalogue::signatures(&self.run).into()
+    }
+
+    async fn variable(&self, name: String) -> Result<Option<String>, Failure> {
+        let value = self.locked_variables(Some(&name), LockMode::Read)?.get(self.store(), &name)?;
+        let said = self.run.taint.lock().memory.said().clone();
+        self.take_in(said)?;
+        value.map(String::from_utf8).transpose().map_err(Failure::bug)
+    }
+
+    async fn set_variable(&self, name: String, json: Option<String>) -> Result<(), Failure> {
+        let values = self.locked_variables(Some(&name), LockMode::Replace)?;
+        label_what_is_said(&self.run, &self.taint.all()).await?;
+        values.set(self.store(), name, json.map(String::into_bytes))
+    }
+
+    fn stream_reply(&self, piece: &str) {
+        let (mut piece, mut streamed) = (piece.to_owned(), self.streamed.lock());
+        let restarts = self.transaction.restarts();
+        // A call that runs again would say its first words twice. Its whole reply follows anyway.
+        if *streamed.restarts.get_or_insert(restarts) != restarts {
+            return;
+        }
+        if self.neuro.is_a_strangers() {
+            let before = streamed.chars;
+            streamed.chars += piece.chars().count();
+            piece = text::visible(&piece)
+                .chars()
+                .take(limits::COMMUNITY_TEXT_CHARS.saturating_sub(before))
+                .collect();
+        }
+        // A sub-agent's words come whole.
+        let turn = self.run.turn.as_ref().filter(|_| self.run.sub_run.is_none());
+        if let Some(turn) = turn.filter(|_| self.site.streams && !piece.is_empty()) {
+            let place = streamed.last.map_or_else(DeltaPlace::first, DeltaPlace::next);
+            streamed.last = Some(place);
+            turn.log.send_delta(place, EventData::AssistantDelta { id: self.site.id.clone(), text: piece });
+        }
+    }
+}

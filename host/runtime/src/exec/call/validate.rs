@@ -1,0 +1,98 @@
+//! Turns what a guest returned into a checked and labelled result.
+
+use std::time::SystemTime;
+
+use neo_policy::sandbox::Outcome;
+use neo_protocol::{FailureKind, text};
+
+use super::checkpoint::{CallInputs, Checkpoint};
+use super::invoke::{Instance, Invoked};
+use super::request::CallRequest;
+use super::services::CallServices;
+use crate::exec::context::SubRunCaller;
+use crate::exec::labels;
+use crate::exec::result::{CallResult, SubRunResult};
+use crate::neuros::untrusted_text;
+
+pub(super) struct Validated {
+    pub started: SystemTime,
+    pub inputs: CallInputs,
+    pub instance: Option<Instance>,
+    pub result: CallResult,
+}
+
+pub(super) async fn validate(
+    request: &CallRequest<'_>,
+    invoked: Invoked,
+    checkpoint: Option<&Checkpoint>,
+) -> Validated {
+    let CallRequest { run, neuro, .. } = request;
+    let Invoked {
+        started: (started, clock),
+        mut inputs,
+        outcome: Outcome { result: output, report },
+        instance,
+    } = invoked;
+    // Its worker was lost after an effect, which neither a retry nor a new plan may repeat.
+    let is_interrupted = output.as_ref().is_err_and(|failure| failure.kind == FailureKind::Interrupted);
+    if let Some(turn) = run.turn.as_ref().filter(|_| is_interrupted) {
+        turn.log.mark_interrupted();
+    }
+    let sub_runs = match instance.as_ref().filter(|_| output.is_ok()) {
+        Some(instance) => run_sub_runs(request, &instance.services, &inputs, checkpoint).await,
+        None => None,
+    };
+    inputs.delegates = sub_runs.is_some();
+    let mut result = match sub_runs {
+        Some(SubRunResult { result, labels, has_effects }) => CallResult {
+            labels,
+            is_irreversible: has_effects,
+            has_changed: has_effects,
+            ..CallResult::new(result)
+        },
+        None => CallResult::new(output.and_then(|output| neuro.manifest.read_output(&output))),
+    };
+    result.is_irreversible |= is_interrupted || !report.touched.irreversible.is_empty();
+    result.report = report;
+    result.elapsed = clock.elapsed();
+    if neuro.is_a_strangers() {
+        result.report.logs = text::visible(&result.report.logs);
+        result.result = result.result.map_err(untrusted_text::clean_failure);
+    }
+    if let Some(Instance { services, .. }) = &instance {
+        let touched = &result.report.touched;
+        result.labels.add(&services.taint.output(neuro, touched));
+        // Even after a failure, since what a command writes is not rolled back.
+        if let Some(label_files) = services.taint.file_labels(neuro, touched, &run.host.workspace.path) {
+            let labelled = labels::remember(run, label_files).await;
+            result.result = result.result.and_then(|output| labelled.map(|()| output));
+        }
+    }
+    Validated { started, inputs, instance, result }
+}
+
+/// A workflow's output is that of its plan, and a neuro that asked for sub-agents gives their reports.
+/// They start only now, since instances that wait for instances could fill the pool and never end.
+async fn run_sub_runs(
+    CallRequest { run, neuro, site, cancel }: &CallRequest<'_>,
+    services: &CallServices,
+    inputs: &CallInputs,
+    checkpoint: Option<&Checkpoint>,
+) -> Option<SubRunResult> {
+    let workflow_inputs = inputs.params.as_deref().filter(|_| neuro.plan.is_some());
+    let delegation = services.delegation.lock().take();
+    if workflow_inputs.is_none() && delegation.is_none() {
+        return None;
+    }
+    // It has changed nothing itself, and the calls that it starts must not wait for it.
+    services.transaction.release();
+    let key = checkpoint.map_or("", |checkpoint| &checkpoint.intent.key);
+    let caller = SubRunCaller { run, neuro, node: &site.id, key, cancel };
+    let extensions = run.shared.executor.extensions;
+    Some(match workflow_inputs {
+        Some(inputs) => {
+            extensions.run_workflow(caller, inputs, services.taint.output(neuro, &Default::default())).await
+        }
+        None => extensions.run_sub_agents(caller, delegation?, services.taint.all()).await,
+    })
+}

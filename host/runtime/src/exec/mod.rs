@@ -1,0 +1,25 @@
+//! Runs one call, and a plan of them.
+
+mod active_turn;
+pub(crate) mod ask;
+mod authorize;
+mod budget;
+mod call;
+pub(crate) mod catalogue;
+mod context;
+pub(crate) mod hooks;
+mod host;
+pub(crate) mod labels;
+pub(crate) mod plan;
+pub(crate) mod ranking;
+mod result;
+mod values;
+
+pub(crate) use active_turn::{ActiveTurn, Resumed};
+pub(crate) use budget::money;
+pub(crate) use call::{Authorization, CallRequest, CallSite, call, has_diverged, was_made};
+pub use context::Caller;
+pub(crate) use context::{Delegation, Executor, Extensions, RunContext, RunState, SubRunCaller};
+pub(crate) use host::Host;
+pub use result::CallResult;
+pub(crate) use result::{SubRunResult, declared_params, log_event};

@@ -1,0 +1,112 @@
+//! Checks a plan against the neuros as they are now.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use futures::future::join_all;
+use neo_events::{Flow, Planned};
+use neo_plan::{Context, Draft, Fault, Plan};
+use neo_policy::flow::{Labels, Source};
+use neo_protocol::{Failure, limits, text};
+use neo_registry::Neuro;
+
+use super::preflight::{Preflight, preflight};
+use crate::exec::ask::can_ask;
+use crate::exec::catalogue::offered;
+use crate::exec::context::RunContext;
+use crate::exec::host::Host;
+use crate::python_neo::resolve_aliases;
+
+/// A plan with the versions that it was checked against. A later save does not change them.
+pub(crate) struct CheckedPlan {
+    pub plan: Plan,
+    pub neuros: HashMap<String, Arc<Neuro>>,
+    pub preflight: Vec<Preflight>,
+    /// It is a model's tool calls.
+    pub is_literal: bool,
+}
+
+impl CheckedPlan {
+    pub fn flows(&self) -> Vec<Flow> {
+        self.preflight.iter().flat_map(|preflight| preflight.required.node.flows.clone()).collect()
+    }
+
+    /// As its `debug` event shows it.
+    pub fn shown(&self, run: &RunContext) -> Result<Planned, Failure> {
+        let flows = self.flows();
+        let is_asked_later = |node: &&Preflight| {
+            !node.can_be_asked_now && node.required.refusal_of_flows(run.policy.mode, can_ask(run)).is_none()
+        };
+        let asked_later =
+            self.preflight.iter().filter(is_asked_later).map(|node| node.required.node.id.clone());
+        Ok(Planned {
+            literal: self.is_literal,
+            asked_later: (!flows.is_empty()).then(|| asked_later.collect()),
+            flows,
+            ..Planned::of(&self.plan)?
+        })
+    }
+}
+
+pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedPlan, Vec<Fault>> {
+    let Host { catalog, settings, workspace, .. } = &*run.host;
+    let profile = &run.policy.profile;
+    resolve_aliases(&mut draft, profile, &catalog.registry);
+    let names = draft.neuros();
+    let root_may_move = names.contains(settings.roles.project_manager.as_str());
+    let is_a_planner =
+        |name: &str| settings.profiles.bundled.iter().chain([&**profile]).any(|any| any.planner == name);
+    // Once, rather than once for each name that turns out to be unknown.
+    if names.iter().any(|name| !catalog.registry.knows(name)) {
+        catalog.registry.refresh().await;
+    }
+    let load = |name: &str| {
+        let name = name.to_owned();
+        async move {
+            let neuro = if !catalog.registry.knows(&name) {
+                Err(catalog.unknown_among(&name, &offered(run).collect::<Vec<_>>()).message)
+            } else if !profile.allows(&name) || is_a_planner(&name) || profile.hooks.has(&name) {
+                Err(format!("the profile `{}` hides `{name}`; use a neuro that it offers", profile.name))
+            } else {
+                catalog.load(&name).await.map_err(|failure| failure.message)
+            };
+            (name, neuro)
+        }
+    };
+    let loaded = join_all(names.into_iter().map(load).collect::<Vec<_>>()).await;
+    let manifests =
+        loaded.iter().map(|(name, neuro)| (name.clone(), neuro.clone().map(|neuro| neuro.manifest.clone())));
+    let context = Context {
+        manifests: &manifests.collect(),
+        ledger: &run.results,
+        goal: &run.goal,
+        root: &run.root(),
+        root_may_move,
+        follow: &|path| workspace.real_path(path),
+    };
+    let checked = neo_plan::check(&draft, &context);
+    let neuros: HashMap<_, _> =
+        loaded.into_iter().filter_map(|(name, neuro)| Some((name, neuro.ok()?))).collect();
+    let plan = checked.map_err(|faults| label_faults(run, faults, &neuros))?;
+    Ok(CheckedPlan {
+        preflight: preflight(run, &plan, &neuros),
+        plan,
+        neuros,
+        is_literal: draft.is_literal(),
+    })
+}
+
+/// A fault may quote a stranger's schema, and it goes to the planner.
+fn label_faults(
+    run: &RunContext,
+    mut faults: Vec<Fault>,
+    neuros: &HashMap<String, Arc<Neuro>>,
+) -> Vec<Fault> {
+    let installed = neuros.iter().filter(|(_, neuro)| neuro.is_a_strangers());
+    let labels = Labels::untrusted(installed.map(|(name, _)| Source::Neuro(name.clone())));
+    for fault in faults.iter_mut().filter(|_| !labels.is_empty()) {
+        fault.message = text::shorten(&text::visible(&fault.message), limits::DESCRIPTION_CHARS).into_owned();
+    }
+    run.taint.lock().see(&labels);
+    faults
+}

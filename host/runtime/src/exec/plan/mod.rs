@@ -1,0 +1,11 @@
+//! A plan of calls: checking it, finding what it will need a yes for, and running it.
+
+mod check;
+mod preflight;
+mod runner;
+mod written;
+
+pub(crate) use check::{CheckedPlan, check};
+pub(crate) use runner::{Executed, execute};
+pub use written::{PlanCheck, PlanRun, Rejected};
+pub(crate) use written::{check_written, run_written};

@@ -1,0 +1,324 @@
+//! Runs a checked plan, and turns what its nodes do into events.
+
+use std::collections::HashMap;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use neo_events::{EventData, NewEvent, NodeDone, Reach};
+use neo_plan::{Attempt, Effects, Ending, Node, NodeResult, OnError, Runner};
+use neo_policy::Touched;
+use neo_protocol::{Failure, FailureKind, Object, limits, text};
+use neo_registry::Neuro;
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::check::CheckedPlan;
+use super::preflight::Preflight;
+use crate::approvals::{Permit, RequiredApprovals};
+use crate::checkpoints::CallKind;
+use crate::exec::ask::can_ask;
+use crate::exec::authorize::{ask_for_all, authorize, required_approvals};
+use crate::exec::call::{Authorization, CallRequest, CallSite, call};
+use crate::exec::context::RunContext;
+use crate::exec::hooks::{self, Subject};
+use crate::exec::labels::reply_event;
+use crate::exec::result::log_event;
+use crate::flow::FlowAnalysis;
+use crate::neuros::untrusted_text;
+use crate::render;
+
+/// The wait before a node's first retry. The nth waits n times as long.
+const RETRY_DELAY: Duration = Duration::from_millis(100);
+
+pub(crate) struct Executed {
+    pub ending: Ending,
+    /// Some node's reply went to the person.
+    pub replied: bool,
+}
+
+pub(crate) async fn execute(run: &Arc<RunContext>, checked: &CheckedPlan) -> Executed {
+    let mut runner =
+        NodeRunner { run, checked, approved: HashMap::new(), replied: false.into(), message: run.message() };
+    let ending = match runner.ask_up_front().await {
+        Ok(()) => neo_plan::run(&checked.plan, &runner, &run.results, &run.cancel).await,
+        Err(ending) => ending,
+    };
+    Executed { ending, replied: runner.replied.into_inner() }
+}
+
+struct NodeRunner<'a> {
+    run: &'a Arc<RunContext>,
+    checked: &'a CheckedPlan,
+    /// The nodes that this plan's one question covered. Its answer releases no other.
+    approved: HashMap<&'a str, &'a RequiredApprovals>,
+    replied: AtomicBool,
+    message: String,
+}
+
+struct RunningNode {
+    neuro: Arc<Neuro>,
+    site: CallSite,
+    /// If it has none, the refusal that it ends with.
+    permit: Result<Permit, Failure>,
+    started: Instant,
+    /// Its `node.start`, until that is stored. A node with no rights that ends at once needs only one commit.
+    unstored_start: Mutex<Option<NewEvent>>,
+    totals: Mutex<NodeTotals>,
+}
+
+/// Summed over a node's items and retries.
+#[derive(Default)]
+struct NodeTotals {
+    fuel: u64,
+    logs: String,
+    reach: Reach,
+}
+
+impl NodeRunner<'_> {
+    /// Asks once for every node that can be analysed before anything runs. After a no, none runs.
+    async fn ask_up_front(&mut self) -> Result<(), Ending> {
+        let run = self.run;
+        let mode = run.policy.mode;
+        // One that was refused is refused again, so that again none of the others runs.
+        let has_run = |node: &&Preflight| {
+            let end = run.past().and_then(|past| past.peek_end(run.lane(), &node.required.node.id));
+            end.is_some_and(|end| end.is_none_or(|failure| failure.kind != FailureKind::Denied))
+        };
+        let nodes: Vec<&Preflight> = self.checked.preflight.iter().filter(|node| !has_run(node)).collect();
+        // Where a flow goes may turn out later to be a place that is trusted.
+        let may_pass = |node: &Preflight| {
+            !node.has_known_targets && !run.host.settings.trust.0.is_empty() && mode.asks_about_flows()
+        };
+        let mut refused: Vec<(&RequiredApprovals, Failure)> = nodes
+            .iter()
+            .filter(|node| !may_pass(node))
+            .filter_map(|node| Some((&node.required, node.required.refusal_of_flows(mode, can_ask(run))?)))
+            .collect();
+
+        let asked: Vec<_> = nodes
+            .iter()
+            .filter(|node| node.can_be_asked_now)
+            .map(|node| (&node.neuro, &node.required))
+            .collect();
+        if !asked.is_empty() && refused.is_empty() && can_ask(run) {
+            let all = asked.iter().map(|(_, required)| *required);
+            match ask_for_all(run, &asked, &run.cancel).await {
+                Ok(()) => self.approved.extend(all.map(|required| (required.node.id.as_str(), required))),
+                Err(refusal) if refusal.kind == FailureKind::Cancelled => return Err(Ending::Cancelled),
+                Err(refusal) => refused.extend(all.map(|required| (required, refusal.clone()))),
+            }
+        }
+        for (RequiredApprovals { node: asked, .. }, refusal) in &refused {
+            let Some(node) = self.checked.plan.nodes().iter().find(|node| node.id == asked.id) else {
+                continue;
+            };
+            let record = Arc::new(NodeResult {
+                id: node.id.clone(),
+                neuro: node.neuro.clone(),
+                params: asked.params.clone(),
+                result: Err(refusal.clone()),
+            });
+            run.results.add(record.clone());
+            if let Ok(running) = self.start(node, None, &run.cancel).await {
+                self.end(node, running, &record).await;
+            }
+        }
+        if refused.is_empty() { Ok(()) } else { Err(Ending::Failed { abort: false }) }
+    }
+
+    /// Analyses the node anew, since the preflight may fall short of what has come about.
+    async fn authorize(
+        &self,
+        node: &Node,
+        neuro: &Arc<Neuro>,
+        params: Option<&Value>,
+        cancel: &CancellationToken,
+    ) -> Result<Permit, Failure> {
+        let run = self.run;
+        let given = run.taint.lock().given_to(node, &neuro.manifest, &self.message);
+        // Its params are among the results, whether or not it runs.
+        run.taint.lock().add_output(&node.id, &FlowAnalysis::of(given.clone()).passed_on());
+        if let Some(failure) = run.past().and_then(|past| past.take_end(run.lane(), &node.id)) {
+            return Ok(Permit::of_what_ended(failure));
+        }
+        let Some(params) = params else { return Ok(Permit::default()) };
+        let mut required = required_approvals(run, &run.taint.lock(), &node.id, neuro, params, given)?;
+        if let Some(approved) = self.approved.get(node.id.as_str()) {
+            required = required.after(approved);
+        }
+        authorize(run, neuro, required, cancel).await
+    }
+
+    /// What a node says to the person, unless another node uses its output.
+    async fn reply(&self, node: &Node, neuro: &Neuro, record: &NodeResult) -> Option<NewEvent> {
+        let replies: Vec<String> =
+            record
+                .outputs(node)
+                .iter()
+                .filter_map(|out| out["reply"].as_str().filter(|_| !node.referred_to))
+                .map(|reply| {
+                    if neuro.is_a_strangers() { untrusted_text::clean_reply(reply) } else { reply.to_owned() }
+                })
+                .filter(|reply| !reply.trim().is_empty())
+                .collect();
+        if replies.is_empty() {
+            return None;
+        }
+        self.replied.store(true, Ordering::Relaxed);
+        let labels = self.run.taint.lock().output(&node.id);
+        Some(reply_event(self.run, replies.join("\n\n"), &labels).await)
+    }
+}
+
+impl Runner for NodeRunner<'_> {
+    type Running = RunningNode;
+
+    async fn start(
+        &self,
+        node: &Node,
+        params: Option<&Value>,
+        cancel: &CancellationToken,
+    ) -> Result<RunningNode, Failure> {
+        let run = self.run;
+        let neuro = self
+            .checked
+            .neuros
+            .get(&node.neuro)
+            .cloned()
+            .ok_or_else(|| run.host.catalog.unknown(&node.neuro))?;
+        let permit = self.authorize(node, &neuro, params, cancel).await;
+        let mut start = Some(NewEvent::new(EventData::NodeStart {
+            id: node.id.clone(),
+            neuro: node.neuro.clone(),
+            subject: params.filter(|_| self.checked.is_literal).and_then(subject),
+        }));
+        let only_computes = !run.host.catalog.consents.is_needed_by(&neuro)
+            && !node.is_for_each()
+            && run.policy.profile.hooks.before.is_empty();
+        if !only_computes || run.turn.as_ref().is_some_and(|turn| !turn.log.is_storing()) {
+            run.record(Vec::from_iter(start.take())).await?;
+        }
+        Ok(RunningNode {
+            neuro,
+            site: CallSite {
+                id: node.id.clone(),
+                streams: !node.referred_to && !node.is_for_each(),
+                kind: CallKind::Node,
+            },
+            permit,
+            started: Instant::now(),
+            unstored_start: start.into(),
+            totals: Mutex::default(),
+        })
+    }
+
+    async fn call(
+        &self,
+        running: &RunningNode,
+        params: Object,
+        retry: u64,
+        cancel: &CancellationToken,
+    ) -> Attempt {
+        let run = self.run;
+        let RunningNode { neuro, site, .. } = running;
+        let refused = |refusal| Attempt { result: Err(refusal), effects: Effects::default() };
+        let permit = match &running.permit {
+            Ok(permit) => permit,
+            Err(refusal) => return refused(refusal.clone()),
+        };
+        if !run.policy.profile.hooks.before.is_empty() {
+            let labels = &permit.analysis.passed_on();
+            let subject =
+                Subject { id: &site.id, neuro: &neuro.manifest.name, params: &params.clone().into(), labels };
+            if let Err(refusal) = hooks::run_before(run, subject).await {
+                return refused(refusal);
+            }
+        }
+        if retry > 0 && permit.ended_with.is_none() {
+            cancel.run_until_cancelled(tokio::time::sleep(RETRY_DELAY * retry as u32)).await;
+        }
+        let request = CallRequest { run, neuro, site: site.clone(), cancel };
+        let mut calling = pin!(call(request, params, Authorization::Given(permit)));
+        let called = match futures::poll!(&mut calling) {
+            Poll::Ready(called) => called,
+            Poll::Pending => {
+                let start = Vec::from_iter(running.unstored_start.lock().take());
+                // The turn's log remembers a failed write, and fails the turn.
+                futures::join!(run.record(start), calling).1
+            }
+        };
+        run.taint.lock().add_output(&site.id, &called.labels);
+        let mut totals = running.totals.lock();
+        totals.fuel = totals.fuel.saturating_add(called.report.fuel);
+        if totals.logs.len() < limits::LOG_BYTES {
+            totals.logs += &called.report.logs;
+        }
+        totals.reach.add(&called.report.touched);
+        let Touched { read, written, .. } = called.report.touched;
+        let written = if called.has_changed { written } else { Default::default() };
+        let effects = Effects {
+            is_irreversible: called.is_irreversible,
+            has_changed: called.has_changed,
+            read,
+            written,
+        };
+        Attempt { result: called.result, effects }
+    }
+
+    async fn end(&self, node: &Node, running: RunningNode, record: &NodeResult) {
+        let NodeTotals { fuel, logs, reach } = running.totals.into_inner();
+        let mut events = Vec::from_iter(running.unstored_start.into_inner());
+        events.extend(log_event(&node.id, &node.neuro, &logs));
+        events.extend(self.reply(node, &running.neuro, record).await);
+        events.extend(
+            record.result.as_ref().err().and_then(|failure| notice(node, failure)).map(NewEvent::notice),
+        );
+        events.push(NewEvent::new(EventData::NodeDone(NodeDone {
+            id: node.id.clone(),
+            neuro: node.neuro.clone(),
+            ok: record.result.is_ok(),
+            out: record.out(),
+            fuel,
+            ms: running.started.elapsed().as_micros() as f64 / 1000.0,
+            reach,
+        })));
+        // The turn's log remembers a failed write, and fails the turn.
+        let _ = self.run.record(events).await;
+        let labels = self.run.taint.lock().output(&node.id);
+        let subject = Subject { id: &node.id, neuro: &node.neuro, params: &record.params, labels: &labels };
+        hooks::run_after(self.run, subject, record.result.as_ref()).await;
+    }
+
+    async fn skip(&self, node: &Node, reason: &str) {
+        let skipped =
+            EventData::NodeSkipped { id: node.id.clone(), neuro: node.neuro.clone(), reason: reason.into() };
+        let _ = self.run.emit(skipped).await;
+    }
+}
+
+/// What the person is told of a node's failure, if anything.
+fn notice(node: &Node, failure: &Failure) -> Option<String> {
+    match failure.kind {
+        // Its rollback may have left changes in place.
+        FailureKind::Cancelled => {
+            (*failure != Failure::cancelled()).then(|| format!("⚠️ {}: {failure}", node.neuro))
+        }
+        kind => (node.on_error != OnError::Skip || kind == FailureKind::Denied)
+            .then(|| render::failure(&node.neuro, failure)),
+    }
+}
+
+/// What a tool call is about, since no plan names it: its first text, such as a path or a command.
+fn subject(params: &Value) -> Option<String> {
+    let first = params.as_object()?.values().find(|value| value.is_string() || value[0].is_string())?;
+    let words: Vec<&str> = neo_protocol::json::leaves(first)
+        .filter_map(Value::as_str)
+        .take(20)
+        .map(|word| text::start_of(word, 400))
+        .collect();
+    Some(text::shorten(&text::one_line(&words.join(" ")), 60).into_owned())
+}

@@ -1,0 +1,12 @@
+//! Neo's home and the workspace on disk, and the processes that share them.
+
+mod files;
+mod layout;
+mod process;
+mod workspace;
+
+pub(crate) use files::{absolute, invalid_file, read_text, real_folder};
+pub use layout::Home;
+pub(crate) use process::Process;
+pub use process::ProcessLock;
+pub(crate) use workspace::Workspace;

@@ -1,0 +1,573 @@
+//! The facade that programs embed. Each method hands its work to one of the parts.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::Stream;
+use neo_events::{Answer, Question};
+use neo_policy::Secret;
+use neo_policy::sandbox::{Sandbox, Worker};
+use neo_protocol::{ConversationId, Event, Failure, Message, Object, TurnId};
+use neo_registry::install::{Expected, Progress, Source};
+use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};
+use neo_store::{Conversation, Hit};
+use serde_json::Value;
+use tokio::sync::broadcast;
+use tokio_util::sync::CancellationToken;
+
+use crate::authoring::{Workflow, Workflows};
+use crate::conversations::{self, Backup, Format, Overview, Spending, Task, Trace, Tree};
+use crate::environment::Live;
+use crate::exec::plan::{PlanCheck, PlanRun, Rejected};
+use crate::exec::{self, CallResult, Caller, Executor, Host};
+use crate::home::{Home, ProcessLock};
+use crate::neuros::{self, Described, Review, SecretBinding, Tool};
+use crate::python_neo::{self, Imported};
+use crate::sessions::{Builtins, Scheduler, Submitted, Thread, ThreadError, Threads};
+use crate::settings::{Authority, Options};
+use crate::testkit::{self, Case, CaseResult, Replay, Replayer, SavedCase, Suite, Trial};
+use crate::undo::{Diff, Direction, LogEntry, Restored};
+
+/// Cheap to clone. It must be used inside a tokio runtime.
+#[derive(Clone)]
+pub struct Runtime(Arc<Scheduler>);
+
+impl Runtime {
+    /// Opens the home, creating it if need be, and rolls back the calls that a dead process left half done.
+    /// Also returns what that took back, for the person to read. [`Self::take_up`] goes on with its turns.
+    pub async fn open(options: Options, sandbox: Arc<dyn Sandbox>) -> Result<(Self, Vec<String>), Failure> {
+        let (host, rolled_back) = Host::open(options, sandbox).await?;
+        let executor = Executor { host, environment: Arc::new(Live), extensions: &Builtins };
+        Ok((Self(Scheduler::new(executor)), rolled_back))
+    }
+
+    fn executor(&self) -> &Executor {
+        &self.0.executor
+    }
+
+    fn host(&self) -> &Host {
+        &self.0.executor.host
+    }
+
+    fn saved_workflows(&self) -> Workflows<'_> {
+        Workflows { executor: self.executor(), conversations: &self.0.conversations }
+    }
+
+    fn replayer(&self) -> Replayer<'_> {
+        Replayer { executor: self.executor(), conversations: &self.0.conversations }
+    }
+}
+
+/// Neuros.
+impl Runtime {
+    /// A neuro's current version, compiled.
+    pub async fn load(&self, name: &str) -> Result<Arc<Neuro>, Failure> {
+        self.host().catalog.load(name).await
+    }
+
+    /// Every neuro that has a working version, by name. Nothing is compiled.
+    pub async fn neuros(&self) -> Result<Vec<Described>, Failure> {
+        self.host().catalog.describe_all().await
+    }
+
+    pub async fn describe(&self, name: &str) -> Result<Described, Failure> {
+        self.host().catalog.describe(name).await
+    }
+
+    /// Each place whose files are not what runs, and why.
+    pub fn problems(&self) -> Vec<Problem> {
+        self.host().catalog.registry.problems()
+    }
+
+    /// Those that may be why a name does not run what the person saved.
+    pub fn problems_of(&self, name: &str) -> Vec<Problem> {
+        self.host().catalog.registry.problems_of(name)
+    }
+
+    /// The folder of the neuro with this name, even one that is not built yet.
+    pub fn folder_of(&self, name: &str) -> Result<PathBuf, Failure> {
+        self.host().catalog.folder_of(name)
+    }
+
+    /// The neuros that a name stands for: itself, or all of the foreign component that is called so.
+    pub fn members(&self, name: &str) -> Vec<String> {
+        self.host().catalog.members(name)
+    }
+
+    /// Compiles what was just built for a folder, to prove that it loads before it replaces anything.
+    pub async fn try_package(&self, package: &Package, folder: &Path) -> Result<Vec<Arc<Neuro>>, Failure> {
+        self.host().catalog.try_package(package, folder).await
+    }
+
+    /// Agrees to what a neuro requests now but for `deny`, and to each `KIND=VALUE` in `allow`. With
+    /// neither, what was denied before is granted too.
+    pub async fn grant(&self, name: &str, allow: &[String], deny: &[String]) -> Result<Described, Failure> {
+        self.host().catalog.grant(name, allow, deny).await
+    }
+
+    /// Also takes back every answer that stands for it.
+    pub async fn revoke(&self, name: &str) -> Result<Described, Failure> {
+        self.host().catalog.revoke(name).await
+    }
+
+    /// Gives a neuro the data that an earlier one of its name left behind.
+    pub async fn inherit_data(&self, name: &str) -> Result<(), Failure> {
+        self.host().catalog.inherit_data(name).await
+    }
+
+    /// Each swap, broken save and removal from now on. [`Self::watch`] must be running.
+    pub fn changes(&self) -> broadcast::Receiver<Change> {
+        self.host().catalog.registry.changes()
+    }
+
+    /// Loads neuros as they are saved, and tells `on_change`. Runs until it is dropped.
+    pub fn watch<F: Fn(&Change) + Send>(&self, on_change: F) -> impl Future<Output = ()> + Send + use<F> {
+        self.host().catalog.watch(on_change)
+    }
+
+    /// Starts or reaches each server, and lists its tools. Returns what went wrong, for the person to read.
+    pub async fn connect_tool_servers(&self) -> Vec<String> {
+        neuros::mcp::connect(&self.host().settings.mcp_servers, &self.host().catalog.registry).await
+    }
+
+    /// Those that the profile offers and the person has not revoked.
+    pub async fn tools(&self) -> Result<Vec<Tool>, Failure> {
+        self.host().catalog.registry.refresh().await;
+        let run = self.executor().start_outside_a_chat(String::new(), CancellationToken::new())?;
+        neuros::tools(&self.host().catalog, exec::catalogue::offered(&run))
+    }
+
+    /// The neuro, if it is one of [`Self::tools`]. The call itself checks the profile and the consent.
+    pub async fn load_tool(&self, name: &str) -> Result<Arc<Neuro>, Failure> {
+        let neuro = self.load(name).await?;
+        neuros::check_tool(&neuro).map(|()| neuro)
+    }
+}
+
+/// Strangers' neuros.
+impl Runtime {
+    pub async fn review(
+        &self,
+        source: &Source,
+        expected: &Expected,
+        deny: &[String],
+        progress: Progress<'_>,
+    ) -> Result<Review, Failure> {
+        self.host().installer.review(source, expected, deny, progress).await
+    }
+
+    /// Of what its source holds now.
+    pub async fn review_update(&self, name: &str, progress: Progress<'_>) -> Result<Review, Failure> {
+        self.host().installer.review_update(name, progress).await
+    }
+
+    /// Of the version that the last update replaced. Its words were agreed to then.
+    pub async fn review_rollback(&self, name: &str) -> Result<Review, Failure> {
+        self.host().installer.review_rollback(name).await
+    }
+
+    /// One for each neuro in a lock file, at the digest that it pins.
+    pub async fn review_lock(&self, file: &Path, progress: Progress<'_>) -> Result<Vec<Review>, Failure> {
+        self.host().installer.review_lock(file, progress).await
+    }
+
+    /// The caller vouches that the review's need is met. `is_read` is whether a person has now read all of its words.
+    pub async fn install(&self, review: &Review, is_read: bool) -> Result<(), Failure> {
+        self.host().installer.install(review, is_read).await
+    }
+
+    /// Its consent, its standing answers and its store go with it. For a neuro whose folder is gone, they are
+    /// all that is left to delete.
+    pub async fn remove(&self, name: &str) -> Result<(), Failure> {
+        self.host().installer.remove(name).await
+    }
+
+    /// Returns it as it will be installed from the target. With no key, it is unsigned.
+    pub async fn publish(&self, folder: &Path, target: &Source, key: Option<&Key>) -> Result<Pin, Failure> {
+        self.host().installer.publish(folder, target, key).await
+    }
+
+    /// Compiles a neuro without installing it, for a trial.
+    pub async fn fetch(&self, source: &Source, progress: Progress<'_>) -> Result<Arc<Neuro>, Failure> {
+        self.host().installer.fetch(source, progress).await
+    }
+
+    pub fn installed(&self) -> Result<Vec<String>, Failure> {
+        self.host().installer.installed()
+    }
+}
+
+/// Calls and plans outside a conversation.
+impl Runtime {
+    /// Runs one neuro outside any conversation.
+    pub async fn run(&self, neuro: &Arc<Neuro>, params: Object, caller: impl Into<Caller>) -> CallResult {
+        match self.executor().start_outside_a_chat(format!("run {}", neuro.manifest.name), caller) {
+            Ok(run) => exec::hooks::call_with_hooks(&run, neuro, params).await,
+            Err(failure) => failure.into(),
+        }
+    }
+
+    /// Finds every fault in a plan. Nothing runs.
+    pub async fn check_plan(&self, plan: &Value) -> PlanCheck {
+        exec::plan::check_written(self.executor(), plan).await
+    }
+
+    /// Checks a plan and runs it, outside any conversation. There is no planner to call on a failure.
+    pub async fn run_plan(&self, plan: &Value, caller: impl Into<Caller>) -> Result<PlanRun, Rejected> {
+        exec::plan::run_written(self.executor(), plan, caller.into(), |_| Ok(())).await
+    }
+
+    /// The same, of only the neuros that [`Self::load_tool`] gives.
+    pub async fn run_plan_of_tools(&self, plan: &Value, caller: Caller) -> Result<PlanRun, Rejected> {
+        exec::plan::run_written(self.executor(), plan, caller, neuros::check_tool).await
+    }
+}
+
+/// Turns.
+impl Runtime {
+    /// Stores a message and queues its turn. A `quota` failure means that the queue is full.
+    pub async fn submit(
+        &self,
+        cid: &ConversationId,
+        text: &str,
+        from: Authority,
+    ) -> Result<Submitted, Failure> {
+        self.0.submit(cid, text, from, false, Default::default()).await
+    }
+
+    /// Like [`Self::submit`]. A command or a direct call is not for a planner, so it always waits.
+    pub async fn steer(
+        &self,
+        cid: &ConversationId,
+        text: &str,
+        from: Authority,
+    ) -> Result<Submitted, Failure> {
+        self.0.submit(cid, text, from, true, Default::default()).await
+    }
+
+    /// Starts a conversation in a profile, with `earlier` as what was said before `text`.
+    pub async fn submit_after(
+        &self,
+        cid: &ConversationId,
+        profile: &str,
+        earlier: Vec<Message>,
+        text: &str,
+        from: Authority,
+    ) -> Result<Submitted, Failure> {
+        self.0.submit_after(cid, profile, earlier, text, from).await
+    }
+
+    /// A conversation's events after the given seq, or else from the start of its latest turn, and
+    /// then each new one. It ends only if the database fails.
+    pub fn events(
+        &self,
+        cid: ConversationId,
+        after: Option<u64>,
+    ) -> Result<impl Stream<Item = Result<Arc<Event>, Failure>> + Send + use<>, Failure> {
+        self.0.events(cid, after)
+    }
+
+    /// Cancels a conversation's running turn and those that wait. Returns how many there were.
+    pub fn cancel(&self, cid: &ConversationId) -> usize {
+        self.0.queue.cancel(cid)
+    }
+
+    /// Goes on with the turns that a dead process left open: one conversation's, or all in this workspace.
+    /// Returns those that now run here, oldest first.
+    pub async fn take_up(&self, cid: Option<&ConversationId>) -> Result<Vec<TurnId>, Failure> {
+        self.0.resume(cid).await
+    }
+
+    /// Takes no more messages, and lets the running turns go on for a while. Any that are left then stay
+    /// open for the next process, as do those that wait for an answer or have not begun.
+    pub async fn drain(&self, timeout: Duration) {
+        self.0.drain(timeout).await
+    }
+
+    /// Ends every turn as `interrupted`, and waits until all is stored. Call it before the program exits.
+    pub async fn stop(&self) {
+        self.0.stop().await
+    }
+
+    /// The caller vouches that this is the person's answer. Each question takes one.
+    pub fn answer(&self, id: &str, answer: Answer) -> Result<(), Failure> {
+        self.host().questions.answer(id, answer)
+    }
+
+    pub fn open_questions(&self) -> Vec<Arc<Question>> {
+        self.host().questions.list()
+    }
+
+    /// Each question from now on, whether or not it belongs to a conversation.
+    pub fn questions(&self) -> broadcast::Receiver<Arc<Question>> {
+        self.host().questions.subscribe()
+    }
+}
+
+/// Background tasks.
+impl Runtime {
+    /// `folder` is absolute, or from the workspace, and must lie in it.
+    pub async fn start_thread(&self, message: &str, folder: &str) -> Result<ConversationId, ThreadError> {
+        Threads(&self.0).start(message, folder).await
+    }
+
+    /// Steers it if it is running, and else goes on with it. This answers no approval.
+    pub async fn give_feedback(&self, cid: &ConversationId, message: &str) -> Result<(), ThreadError> {
+        Threads(&self.0).give_feedback(cid, message).await
+    }
+
+    pub async fn thread(&self, cid: &ConversationId) -> Result<Thread, Failure> {
+        Threads(&self.0).get(cid).await
+    }
+
+    /// The latest in this workspace, newest first.
+    pub async fn threads(&self) -> Result<Vec<Thread>, Failure> {
+        Threads(&self.0).list().await
+    }
+
+    /// Returns once it has stopped.
+    pub async fn stop_thread(&self, cid: &ConversationId) -> Result<Thread, Failure> {
+        Threads(&self.0).stop(cid).await
+    }
+}
+
+/// Conversations.
+impl Runtime {
+    /// The most recently active first.
+    pub async fn conversations(&self) -> Result<Vec<Conversation>, Failure> {
+        self.0.conversations.list().await
+    }
+
+    pub async fn conversation(&self, cid: &ConversationId) -> Result<Conversation, Failure> {
+        self.0.conversations.get(cid).await
+    }
+
+    /// Empty for a conversation that does not exist.
+    pub async fn messages(&self, cid: &ConversationId) -> Result<Vec<Message>, Failure> {
+        self.0.conversations.messages(cid).await
+    }
+
+    /// Outside any conversation with `None`. One that does not exist yet is as it would start.
+    pub fn overview(&self, cid: Option<&ConversationId>) -> Result<Overview, Failure> {
+        conversations::overview(self.executor(), &self.0.conversations, cid)
+    }
+
+    pub async fn rename(&self, cid: &ConversationId, title: &str) -> Result<Conversation, Failure> {
+        self.0.conversations.rename(cid, title).await
+    }
+
+    /// For good, with its variables and recordings. Its file changes stay, and so does the undo log.
+    pub async fn delete_conversation(&self, cid: &ConversationId) -> Result<(), Failure> {
+        self.0.conversations.delete(cid).await
+    }
+
+    /// The messages that hold all of the words, newest first.
+    pub async fn search(&self, words: &str, limit: u32) -> Result<Vec<Hit>, Failure> {
+        self.0.conversations.search(words, limit).await
+    }
+
+    pub async fn export(&self, cid: &ConversationId, format: Format) -> Result<String, Failure> {
+        self.0.conversations.export(cid, format).await
+    }
+
+    /// The latest turns of one conversation or of all, newest first.
+    pub async fn tasks(&self, cid: Option<&ConversationId>, limit: u32) -> Result<Vec<Task>, Failure> {
+        self.0.conversations.tasks(cid, limit).await
+    }
+
+    pub async fn task(&self, turn: TurnId) -> Result<Task, Failure> {
+        self.0.conversations.task(turn).await
+    }
+
+    pub async fn trace(&self, turn: TurnId) -> Result<Trace, Failure> {
+        self.0.conversations.trace(turn).await
+    }
+
+    pub async fn tree(&self, cid: &ConversationId, limit: u32) -> Result<Tree, Failure> {
+        self.0.conversations.tree(cid, limit).await
+    }
+
+    /// Starts a conversation as this one was after a turn, by default its last. The two share the workspace.
+    pub async fn fork(
+        &self,
+        cid: &ConversationId,
+        through: Option<TurnId>,
+        from: Authority,
+    ) -> Result<ConversationId, Failure> {
+        self.0.conversations.fork(cid, through, from).await
+    }
+
+    pub async fn spending(&self, cid: &ConversationId) -> Result<Spending, Failure> {
+        self.0.conversations.spending(cid).await
+    }
+}
+
+/// Undo.
+impl Runtime {
+    /// The workspace's changes, newest first.
+    pub async fn log(&self, limit: u32) -> Result<Vec<LogEntry>, Failure> {
+        self.host().undo.entries(limit).await
+    }
+
+    /// One entry's changes; by default, those that `undo` would take back.
+    pub async fn diff(&self, id: Option<i64>) -> Result<Diff, Failure> {
+        self.host().undo.diff(id).await
+    }
+
+    /// Undoes or redoes an entry, whole or not at all. Where that would destroy later work it fails as
+    /// `denied`, unless forced.
+    pub async fn restore(
+        &self,
+        direction: Direction,
+        id: Option<i64>,
+        force: bool,
+    ) -> Result<Restored, Failure> {
+        self.host().undo.restore(direction, id, force).await
+    }
+
+    /// Drops the entries of the undo log from before its last `days` days, or past `bytes`, with their contents.
+    pub async fn collect(&self, days: u16, bytes: u64) -> Result<(), Failure> {
+        self.host().undo.collect(days, bytes).await
+    }
+}
+
+/// Workflows, tests and replays.
+impl Runtime {
+    pub async fn workflows(&self) -> Result<Vec<Workflow>, Failure> {
+        self.saved_workflows().list().await
+    }
+
+    pub async fn workflow(&self, name: &str) -> Result<Workflow, Failure> {
+        self.saved_workflows().get(name).await
+    }
+
+    /// Saves a conversation's last plan. Each of `inputs` is `NAME=VALUE` or `NAME=NODE.PARAM`.
+    pub async fn save_workflow(
+        &self,
+        cid: &ConversationId,
+        name: &str,
+        inputs: &[String],
+    ) -> Result<Workflow, Failure> {
+        self.saved_workflows().save(cid, name, inputs).await
+    }
+
+    /// Returns where its files are now.
+    pub async fn delete_workflow(&self, name: &str) -> Result<PathBuf, Failure> {
+        self.saved_workflows().delete(name).await
+    }
+
+    pub async fn suite(&self, folder: &Path) -> Result<Suite, Failure> {
+        Suite::read(&self.host().catalog.registry, folder).await
+    }
+
+    /// It needs no consent, and gets all that it requests.
+    pub async fn run_case(
+        &self,
+        suite: &Suite,
+        case: &Case,
+        cancel: CancellationToken,
+    ) -> Result<CaseResult, Failure> {
+        testkit::run_case(self.executor(), suite, case, cancel).await
+    }
+
+    pub async fn trial(
+        &self,
+        neuro: &Arc<Neuro>,
+        params: Object,
+        cancel: CancellationToken,
+    ) -> Result<Trial, Failure> {
+        testkit::trial(self.executor(), neuro, params, cancel).await
+    }
+
+    /// With `current`, on each neuro as it is now and not as it was.
+    pub async fn replay(
+        &self,
+        turn: TurnId,
+        current: bool,
+        cancel: CancellationToken,
+    ) -> Result<Replay, Failure> {
+        self.replayer().replay(turn, current, cancel).await
+    }
+
+    /// `node` is an id, or `LANE/ID`. Of several calls, the last is taken. Only a case that passes is saved.
+    pub async fn save_case(
+        &self,
+        turn: TurnId,
+        node: &str,
+        cancel: CancellationToken,
+    ) -> Result<SavedCase, Failure> {
+        testkit::save_case(&self.replayer(), turn, node, cancel).await
+    }
+}
+
+/// The home and the process.
+impl Runtime {
+    pub fn home(&self) -> &Home {
+        &self.host().home
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.host().workspace.path
+    }
+
+    /// Keeps the neuros of every process on this home away from a port, until the result is dropped.
+    pub fn claim_port(&self, port: u16) -> Result<ProcessLock, Failure> {
+        self.host().process.claim_port(port)
+    }
+
+    /// See [`Sandbox::workers`].
+    pub async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
+        self.host().sandbox.workers().await
+    }
+
+    /// Asks the model for one word, to see that it answers.
+    pub async fn check_model(&self) -> Result<(), Failure> {
+        self.host().settings.check_model().await
+    }
+
+    /// A warning for each key of `[neuro_models]` that names no neuro. It may be in a folder that is not given this time.
+    pub fn unused_model_choices(&self) -> Vec<String> {
+        let Host { settings, catalog, .. } = self.host();
+        let unknown = settings.neuro_models.keys().filter(|name| !catalog.registry.knows(name));
+        unknown.map(|name| format!("[neuro_models] in config.toml: {}", catalog.unknown(name))).collect()
+    }
+
+    /// Replaces any secret of the same name.
+    pub fn set_secret(&self, secret: Secret) -> Result<SecretBinding, Failure> {
+        self.host().secrets.set(&secret).map(|()| secret.into())
+    }
+
+    pub fn secrets(&self) -> Result<Vec<SecretBinding>, Failure> {
+        Ok(self.host().secrets.all()?.into_iter().map(SecretBinding::from).collect())
+    }
+
+    pub fn remove_secret(&self, name: &str) -> Result<(), Failure> {
+        self.host().secrets.remove(name)
+    }
+
+    /// To a new folder, or only the database to a new file whose name ends in `.db`. It appears whole or not at all.
+    pub async fn backup(&self, path: Option<PathBuf>) -> Result<Backup, Failure> {
+        conversations::backup(self.host(), path).await
+    }
+
+    /// `original` is the folder with its `conversations/`, `profiles/` and `neuros/`.
+    pub async fn import(&self, original: &Path) -> Result<Vec<Imported>, Failure> {
+        let Host { home, store, catalog, settings, .. } = self.host();
+        python_neo::import(original, home, store, &catalog.registry, settings).await
+    }
+
+    /// The latest calls, of one neuro or of all, newest first.
+    pub async fn audit_trail(&self, neuro: Option<String>, limit: u32) -> Result<Vec<Value>, Failure> {
+        self.host().audit.latest(neuro, limit).await
+    }
+
+    /// In the OpenMetrics text format.
+    pub async fn metrics(&self) -> Result<String, Failure> {
+        let Host { audit, metrics, questions, .. } = self.host();
+        // A call is counted as it is audited.
+        audit.flush().await?;
+        let workers = self.workers().await.and_then(Result::ok).unwrap_or_default();
+        metrics.encode(self.0.queue.busy_conversations().len(), questions.list().len(), workers)
+    }
+}

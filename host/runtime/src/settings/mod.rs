@@ -1,0 +1,13 @@
+//! What the person chose: the caller's options first, then `config.toml`, then the defaults.
+
+mod config_file;
+mod launch;
+mod options;
+mod profiles;
+mod resolved;
+
+pub(crate) use config_file::load;
+pub(crate) use launch::{StateOverrides, TurnSettings};
+pub use options::{Approver, Authority, Options};
+pub(crate) use profiles::{CODE_DEV, GENERAL, NEURO_DEV};
+pub(crate) use resolved::{McpServer, Settings};

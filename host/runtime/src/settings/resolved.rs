@@ -1,0 +1,86 @@
+//! The settings of this process, and what they make of a conversation's own choices.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use neo_events::ConversationState;
+use neo_model::{Model, Models};
+use neo_policy::flow::Trust;
+use neo_policy::sandbox::CommandSettings;
+use neo_policy::{Budget, Mode, Profile, Roles};
+use neo_protocol::Failure;
+use neo_protocol::model::{Effort, Entry, Piece, Request, Role};
+use neo_registry::Origin;
+use url::Url;
+
+use super::launch::Launch;
+use super::options::Approver;
+use super::profiles::Profiles;
+
+pub(crate) struct Settings {
+    pub launch: Launch,
+    pub assume_yes: bool,
+    pub trust: Trust,
+    pub approver: Approver,
+    pub approval_timeout: Duration,
+    pub profiles: Profiles,
+    pub roles: Arc<Roles>,
+    pub models: Arc<Models>,
+    pub effort: Option<Effort>,
+    pub neuro_models: BTreeMap<String, String>,
+    pub budget: Budget,
+    pub agent_timeout: Duration,
+    pub search_url: Option<Url>,
+    pub replay_days: u16,
+    pub commands: CommandSettings,
+    pub mcp_servers: Vec<McpServer>,
+}
+
+pub(crate) struct McpServer {
+    pub origin: Origin,
+    pub is_remote: bool,
+    pub timeout: Duration,
+    pub server: Arc<neo_outside::mcp::Server>,
+}
+
+impl Settings {
+    /// Asks the model for one word, to see that it answers.
+    pub async fn check_model(&self) -> Result<(), Failure> {
+        let model = self
+            .model_in(&self.launch.initial_state())?
+            .ok_or_else(|| Failure::failed(neo_model::NO_MODEL))?;
+        let request =
+            Request { messages: vec![Entry::Text(Role::User, "Say OK.".into())], ..Request::default() };
+        let is_an_answer = |piece: &_| std::future::ready(!matches!(piece, Ok(Piece::Warning(_))));
+        let first = model.ask(request).filter(is_an_answer).next().await.transpose();
+        first.map(drop).map_err(|error| Failure::failed(error.to_string()))
+    }
+
+    pub fn mode_in(&self, state: &ConversationState) -> Mode {
+        self.launch.mode(state, self.profiles.last_readable(&state.profile).as_deref())
+    }
+
+    /// The conversation's choice, or else its profile's, or else Neo's own.
+    pub fn model_in(&self, state: &ConversationState) -> Result<Option<Arc<Model>>, Failure> {
+        self.model_under(self.profiles.last_readable(&state.profile).as_deref(), state)
+    }
+
+    pub fn model_under(
+        &self,
+        profile: Option<&Profile>,
+        state: &ConversationState,
+    ) -> Result<Option<Arc<Model>>, Failure> {
+        let (models, own) = (&self.models, self.models.chosen());
+        let chosen = state.model.clone().filter(|chosen| chosen.over == own).map(|chosen| chosen.name);
+        let name = chosen.or_else(|| profile?.model.clone()).or(own);
+        name.map(|name| models.get(&name))
+            .transpose()
+            .map_err(|why| Failure::invalid_input(why).remedy("or choose another with /model"))
+    }
+
+    pub fn effort_in(&self, state: &ConversationState) -> Option<Effort> {
+        state.effort.as_ref().map_or(self.effort, |chosen| chosen.parse().ok())
+    }
+}

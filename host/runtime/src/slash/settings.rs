@@ -1,0 +1,33 @@
+//! The commands that show or change a conversation's profile, mode and model.
+
+use neo_protocol::text;
+
+use super::context::{CommandContext, Handled, reply};
+use crate::switching::{Switch, model, profile};
+
+/// `rest` is all after the command's name, as it was typed.
+pub(super) fn handle(
+    CommandContext { executor, turn, state, .. }: &CommandContext<'_>,
+    name: &str,
+    rest: &str,
+) -> Handled {
+    let settings = &executor.host.settings;
+    let lowered = rest.to_lowercase();
+    let events = match (name, &lowered.split_whitespace().collect::<Vec<_>>()[..]) {
+        ("/profile", []) => return reply(format!("Current profile: {}", state.profile)),
+        ("/profile", _) => profile::choose_by_name(settings, state, &text::one_line(rest), turn.from),
+        ("/dev", [word @ ("on" | "off")]) => {
+            profile::apply(settings, state, &Switch::Dev(*word == "on"), turn.from)
+        }
+        ("/mode", []) => return reply(format!("Current mode: {}", settings.mode_in(state))),
+        ("/mode", [mode]) => profile::choose_mode(settings, state, mode, turn.from),
+        ("/model", []) => return reply(model::describe_model(settings, state)?),
+        ("/model", [_]) => model::choose_model(settings, state, rest),
+        ("/provider", []) => return reply(model::describe_provider(settings, state)),
+        ("/provider", [_]) => model::choose_provider(settings, state, rest),
+        ("/effort", []) => return reply(model::describe_effort(settings, state)),
+        ("/effort", [level]) => model::choose_effort(settings, state, level),
+        _ => return Ok(None),
+    };
+    events.map(Some)
+}

@@ -1,0 +1,133 @@
+//! `log`, `diff`, `undo` and `redo`, for the command line, the chat and HTTP alike.
+
+use std::sync::Arc;
+
+use neo_locks::{LockMode, LockSet, Locks};
+use neo_protocol::{Failure, FileChange, limits, text};
+use neo_store::{Changeset, Pick, State};
+use neo_workspace::Restore;
+
+use super::diff;
+use super::entries::{Diff, Direction, LogEntry, Restored};
+use super::log::UndoLog;
+use crate::task::{blocking, uninterrupted};
+
+impl UndoLog {
+    /// The workspace's changes, newest first.
+    pub async fn entries(&self, limit: u32) -> Result<Vec<LogEntry>, Failure> {
+        Ok(self
+            .store
+            .changesets(self.workspace.key(), limit)
+            .await?
+            .into_iter()
+            .map(LogEntry::from)
+            .collect())
+    }
+
+    /// One entry's changes; by default, those that `undo` would take back.
+    pub async fn diff(&self, id: Option<i64>) -> Result<Diff, Failure> {
+        let (changeset, store) = (self.pick(id, Pick::Latest, "show").await?, self.files());
+        blocking(move || Ok(Diff { id: changeset.id, diff: diff::unified(&store, &changeset.changes)? }))
+            .await
+    }
+
+    /// Undoes or redoes an entry, whole or not at all. Where that would destroy later work it fails as
+    /// `denied`, unless forced.
+    pub async fn restore(
+        self: &Arc<Self>,
+        direction: Direction,
+        id: Option<i64>,
+        force: bool,
+    ) -> Result<Restored, Failure> {
+        let log = self.clone();
+        uninterrupted(async move { log.restore_now(direction, id, force).await }).await
+    }
+
+    async fn restore_now(
+        self: &Arc<Self>,
+        direction: Direction,
+        id: Option<i64>,
+        force: bool,
+    ) -> Result<Restored, Failure> {
+        self.recover().await?;
+        let (verb, default, state) = match direction {
+            Direction::Undo => ("undo", Pick::Latest, State::Undone),
+            Direction::Redo => ("redo", Pick::LastUndone, State::Done),
+        };
+        let (Changeset { id, state: was, changes, .. }, _locks) =
+            self.pick_and_lock(id, default, verb).await?;
+        if (was == State::Done) == (state == State::Done) {
+            return Err(Failure::failed(format!("entry {id} is {} already", was.name())));
+        }
+        if changes.is_empty() {
+            return Err(Failure::failed(format!("entry {id} has no file changes to {verb}")));
+        }
+        // A redo is the undo of the changes turned round.
+        let oriented = move |changes: Vec<FileChange>| match direction {
+            Direction::Undo => changes,
+            Direction::Redo => changes.into_iter().map(FileChange::reversed).collect(),
+        };
+        let (store, workspace) = (self.files(), self.workspace.path.clone());
+        let restore =
+            blocking(move || Restore::prepare(&store, &workspace, oriented(changes), force)).await?;
+        let overwritten = restore.conflicts.clone();
+        if !overwritten.is_empty() && !force {
+            let names: Vec<String> = overwritten.iter().map(|path| format!("`{path}`")).collect();
+            return Err(Failure::denied(format!(
+                "nothing was changed, because there is later work in {}",
+                text::some_of(&names)
+            ))
+            .remedy(format!("to {verb} entry {id} anyway, add --force, which keeps what it overwrites")));
+        }
+
+        let journal = self.new_journal(format!("{verb} {id}"))?;
+        let (name, title) = (journal.name.clone(), journal.title.clone());
+        let applied = async {
+            let changes = blocking(move || restore.apply(&name, &title).map(|()| restore.changes)).await?;
+            Ok::<_, Failure>(
+                self.store.set_changeset_state(id, state, oriented(changes), journal.name.clone()).await?,
+            )
+        };
+        if let Err(failure) = applied.await {
+            self.roll_back(&journal, None, Vec::new(), false).await?;
+            return Err(failure);
+        }
+        self.files().close(&journal.name);
+        Ok(Restored { entry: self.pick(Some(id), default, verb).await?.into(), overwritten })
+    }
+
+    /// An entry, with no call at work on its files and no other undo under way.
+    async fn pick_and_lock(
+        self: &Arc<Self>,
+        id: Option<i64>,
+        default: Pick,
+        verb: &str,
+    ) -> Result<(Changeset, (Locks, std::fs::File)), Failure> {
+        let file = |change: &FileChange| self.locks.file(&change.path);
+        let mut changeset = self.pick(id, default, verb).await?;
+        loop {
+            let mut wanted = LockSet::default();
+            if changeset.changes.len() > limits::LOCKS_ON_FOLDERS {
+                wanted.add(&self.locks.file(""), LockMode::Write);
+            } else {
+                changeset.changes.iter().for_each(|change| wanted.add(&file(change), LockMode::Replace));
+            }
+            let locks = (self.wait_for_locks(&wanted).await?, self.lock().await?);
+            // Meanwhile its turn may have added to it, or another entry may have become the latest.
+            changeset = self.pick(id, default, verb).await?;
+            if changeset.changes.iter().all(|change| wanted.covers(&file(change), LockMode::Replace)) {
+                return Ok((changeset, locks));
+            }
+        }
+    }
+
+    async fn pick(&self, id: Option<i64>, default: Pick, verb: &str) -> Result<Changeset, Failure> {
+        let found = self.store.changeset(self.workspace.key(), id.map_or(default, Pick::Id)).await?;
+        found.ok_or_else(|| match id {
+            Some(id) => {
+                Failure::invalid_input(format!("this workspace has no entry {id}; `neo log` lists them"))
+            }
+            None => Failure::failed(format!("there is nothing to {verb} in this workspace")),
+        })
+    }
+}
