@@ -38,6 +38,29 @@ async fn a_foreign_origin_or_host_is_refused_on_every_route() {
 }
 
 #[tokio::test]
+async fn the_openapi_document_describes_each_response_and_event() {
+    let world = World::new();
+    let server = world.serve(&[]).await;
+    let api = server.get("/openapi.json").await.1;
+    for (path, methods) in api["paths"].as_object().unwrap() {
+        for (method, operation) in methods.as_object().unwrap() {
+            let responses = &operation["responses"];
+            let success = responses.get("200").or(responses.get("101")).unwrap_or(&Value::Null);
+            let is_described =
+                |content: &Value| content["schema"].as_object().is_some_and(|schema| !schema.is_empty());
+            let contents = success["content"].as_object();
+            assert!(contents.is_some_and(|contents| contents.values().all(is_described)), "{method} {path}");
+        }
+    }
+    let text = api.to_string();
+    for reference in text.split("\"#/components/schemas/").skip(1) {
+        let name = reference.split('"').next().unwrap();
+        assert!(api["components"]["schemas"][name].is_object(), "{name}");
+    }
+    assert_has(&api["components"]["schemas"]["EventData"], "node.done");
+}
+
+#[tokio::test]
 async fn granting_needs_the_token_and_covers_only_what_was_shown() {
     let world = World::new();
     world.script("keeper", "export const run = () => ({});", "capabilities.store = true");

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
-use neo_plan::{Context, DirectCall, Draft, NodeResults, Plan, Reading};
+use neo_plan::{Context, DirectCall, Draft, NodeResults, Plan, PlanReading};
 use neo_policy::{GuestRoot, HostPattern, Manifest, ManifestFormat};
 use neo_protocol::json;
 use neo_protocol::model::Piece;
@@ -40,7 +40,7 @@ fn check(draft: &Draft) -> Option<Plan> {
     let manifest = |name: &str| (name.to_owned(), NEUROS.get(name).cloned().ok_or("unknown".to_owned()));
     let context = Context {
         manifests: &draft.neuros().into_iter().map(manifest).collect(),
-        ledger: &NodeResults::default(),
+        results: &NodeResults::default(),
         goal: "the goal",
         root: &GuestRoot::default(),
         root_may_move: false,
@@ -51,14 +51,14 @@ fn check(draft: &Draft) -> Option<Plan> {
     for node in plan.in_order() {
         assert!(node.sources().all(|source| ended.contains(source)), "{} comes too early", node.id);
         assert!(ended.insert(node.id.as_str()));
-        drop((node.settled_params(), node.foreseen_params()));
+        drop((node.resolved_params(), node.predicted_params()));
     }
     assert_eq!(plan.to_flow()["nodes"].as_object().unwrap().len(), plan.nodes().len());
     Some(plan)
 }
 
 fn check_written(plan: &Value) -> Option<Plan> {
-    let Reading::Plan(draft) = neo_plan::read(plan) else { return None };
+    let PlanReading::Plan(draft) = neo_plan::read(plan) else { return None };
     check(&draft)
 }
 
@@ -72,12 +72,12 @@ pub fn references(input: &[u8]) {
     let say = |text: &str| json!({ "neuro": "say", "params": { "text": text } });
     let plan = check_written(&json!({ "nodes": { "a": say("x"), "b": say(&text) } }));
     if !text.contains(['{', '}']) {
-        assert_eq!(plan.unwrap().nodes()[1].settled_params().unwrap()["text"], *text);
+        assert_eq!(plan.unwrap().nodes()[1].resolved_params().unwrap()["text"], *text);
     }
     let mut looping = say(&text);
     looping["for_each"] = json!([{ "list": [1, "two"], "Exchange Rate": "{{item}}" }]);
     let plan = check_written(&json!({ "nodes": { "b": looping } }));
-    let filled = plan.and_then(|plan| plan.nodes()[0].settled_params());
+    let filled = plan.and_then(|plan| plan.nodes()[0].resolved_params());
     assert!(filled.is_none_or(|items| items.as_array().unwrap().len() == 1));
 }
 
@@ -90,7 +90,7 @@ pub fn direct_calls(input: &[u8]) {
     drop(read(&text));
     if !text.contains(['\'', '{']) {
         let plan = read(&format!("say text='{text}'")).unwrap();
-        assert_eq!(plan.nodes()[0].settled_params().unwrap()["text"], *text);
+        assert_eq!(plan.nodes()[0].resolved_params().unwrap()["text"], *text);
     }
 }
 

@@ -9,7 +9,7 @@ mod templates;
 use std::path::Path;
 
 pub use job::Progress;
-pub use languages::{Lack, Language};
+pub use languages::{Language, MissingToolchain};
 use neo_policy::Manifest;
 use neo_protocol::Failure;
 use neo_registry::files::{self, CODE_FILE};

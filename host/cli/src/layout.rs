@@ -1,5 +1,7 @@
 //! Fits styled text to a number of columns.
 
+use std::ops::Range;
+
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::output::{DIM, Line};
@@ -36,44 +38,30 @@ pub fn cut(mut line: Line, width: usize) -> Line {
 
 /// Breaks at spaces, and inside a word only if it is longer than a line.
 pub fn wrap(line: &Line, width: usize) -> Vec<Line> {
-    let width = width.max(2);
-    // A word can change style in the middle, as before a comma.
-    let mut words: Vec<Line> = vec![Line::new()];
-    for (style, piece) in
-        line.iter().flat_map(|(style, text)| text.split_inclusive(' ').map(move |piece| (*style, piece)))
-    {
-        words.last_mut().into_iter().for_each(|word| word.push((style, piece.to_owned())));
-        words.extend(piece.ends_with(' ').then(Line::new));
+    let plain: String = line.iter().map(|(_, text)| text.as_str()).collect();
+    let options = textwrap::Options::new(width.max(2)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let mut end = 0;
+    let mut lines = Vec::new();
+    for text in textwrap::wrap(&plain, options) {
+        // Only the spaces at a break lie between one line and the next.
+        let start = end + plain[end..].find(&*text).unwrap_or(0);
+        end = start + text.len();
+        lines.push(slice(line, start..end));
     }
-    let (mut lines, mut current, mut used) = (Vec::new(), Line::new(), 0);
-    for word in words.iter().filter(|word| !word.is_empty()) {
-        let needed = line_width(word) - usize::from(word.last().is_some_and(|(_, text)| text.ends_with(' ')));
-        if used + needed > width && needed <= width && used > 0 {
-            lines.push(std::mem::take(&mut current));
-            used = 0;
+    lines
+}
+
+/// The styled pieces that lie in a range of the line's bytes.
+fn slice(line: &Line, range: Range<usize>) -> Line {
+    let mut pieces = Line::new();
+    let mut offset = 0;
+    for (style, text) in line {
+        let within = |position: usize| position.saturating_sub(offset).min(text.len());
+        let piece = &text[within(range.start)..within(range.end)];
+        if !piece.is_empty() {
+            pieces.push((*style, piece.to_owned()));
         }
-        for (style, text) in word {
-            let mut rest = text.as_str();
-            loop {
-                let (fits, more) = split(rest, width.saturating_sub(used));
-                used += fits.width();
-                match current.last_mut() {
-                    Some((last, text)) if last == style => *text += fits,
-                    _ => current.push((*style, fits.to_owned())),
-                }
-                if more.trim_end().is_empty() {
-                    used += more.len();
-                    break;
-                }
-                lines.push(std::mem::take(&mut current));
-                (rest, used) = (more, 0);
-            }
-        }
+        offset += text.len();
     }
-    lines.push(current);
-    lines
-        .iter_mut()
-        .filter_map(|line| line.last_mut())
-        .for_each(|(_, text)| text.truncate(text.trim_end().len()));
-    lines
+    pieces
 }

@@ -10,7 +10,7 @@ use url::Url;
 use crate::api::Api;
 use crate::model::Model;
 use crate::provider::Provider;
-use crate::settings::{ModelChoice, ProviderSettings};
+use crate::settings::{ModelConfig, ProviderSettings};
 
 /// What the person is told when something needs a model and there is none.
 pub const NO_MODEL: &str = "No model is set up. To add one, set `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, or for \
@@ -64,13 +64,13 @@ static BUILT_IN: [(&str, BuiltIn); 4] = [
 ];
 
 pub struct Models {
-    choice: ModelChoice,
+    choice: ModelConfig,
     providers: Mutex<HashMap<String, Arc<Provider>>>,
     models: Mutex<HashMap<String, Arc<Model>>>,
 }
 
 impl Models {
-    pub fn new(choice: ModelChoice) -> Result<Self, String> {
+    pub fn new(choice: ModelConfig) -> Result<Self, String> {
         let models = Self { choice, providers: Mutex::default(), models: Mutex::default() };
         for (name, settings) in &models.choice.providers {
             if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
@@ -95,7 +95,7 @@ impl Models {
     /// The one that was chosen, or else the default of a provider that has its key.
     pub fn chosen(&self) -> Option<String> {
         let with_a_key = || BUILT_IN.iter().find(|(_, own)| self.variable(own.key_variable).is_some());
-        let mock_io = || self.choice.stand_in_url.as_ref().map(|_| "openai/scripted".to_owned());
+        let mock_io = || self.choice.scripted_url.as_ref().map(|_| "openai/scripted".to_owned());
         set(self.choice.model.as_ref()).or_else(mock_io).or_else(|| self.default_of(with_a_key()?.0).ok())
     }
 
@@ -172,7 +172,7 @@ impl Models {
     fn provider(&self, name: &str) -> Result<Provider, String> {
         let mock_io = self
             .choice
-            .stand_in_url
+            .scripted_url
             .clone()
             .map(|url| ProviderSettings { url: Some(url), ..ProviderSettings::default() });
         let usual = built_in(name).filter(|_| mock_io.is_none());
@@ -257,7 +257,7 @@ mod tests {
     fn choose(model: &str, variables: &[(&str, &str)]) -> Result<Option<String>, String> {
         let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
         let models =
-            Models::new(ModelChoice { model: Some(model.into()), variables, ..ModelChoice::default() })?;
+            Models::new(ModelConfig { model: Some(model.into()), variables, ..ModelConfig::default() })?;
         let model = models.chosen().map(|name| models.get(&name)).transpose()?;
         Ok(model.map(|model| format!("{} {}", model.endpoint.own_name(), model.endpoint.provider.url)))
     }

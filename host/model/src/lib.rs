@@ -21,4 +21,4 @@ mod wire;
 pub use catalogue::{Models, NO_MODEL};
 pub use decoder::decode;
 pub use model::Model;
-pub use settings::{ModelChoice, ModelSettings, ProviderSettings};
+pub use settings::{ModelConfig, ModelSettings, ProviderSettings};

@@ -12,7 +12,7 @@ use crate::api::Api;
 pub(crate) const SMALLEST_WINDOW: u64 = 2_048;
 
 #[derive(Clone, Default)]
-pub struct ModelChoice {
+pub struct ModelConfig {
     /// `PROVIDER/NAME`.
     pub model: Option<String>,
     /// The environment, for keys and addresses.
@@ -24,7 +24,7 @@ pub struct ModelChoice {
     pub timeout: Option<Duration>,
     pub retries: Option<u32>,
     /// It answers in place of every model, whichever is chosen. For a scenario's scripted one.
-    pub stand_in_url: Option<String>,
+    pub scripted_url: Option<String>,
 }
 
 /// A table under `[providers]`.

@@ -8,9 +8,9 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, future, stream};
 use http::header::HOST;
-use neo_policy::doors::{Body, WebDoor};
+use neo_policy::host_api::{Body, HttpHost};
+use neo_policy::recorder::{self, IoRecorder};
 use neo_policy::sandbox::{CallEnv, HttpReply, MockIo, Transaction};
-use neo_policy::tape::{self, IoRecorder};
 use neo_policy::{AccessLog, Grant, HostPattern, NetRights, Secret};
 use neo_protocol::{Failure, limits};
 use tokio::sync::SemaphorePermit;
@@ -21,13 +21,13 @@ use crate::scrub::Scrubber;
 use crate::secrets::SecretInjector;
 use crate::{Pools, root_cause};
 
-pub struct HttpDoor {
+pub struct HttpSession {
     pools: Arc<Pools>,
     rights: NetRights,
     own_ports: Vec<u16>,
     secrets: Vec<Secret>,
     mock_io: Option<Arc<dyn MockIo>>,
-    tape: Option<Arc<IoRecorder>>,
+    recorder: Option<Arc<IoRecorder>>,
     transaction: Option<Arc<dyn Transaction>>,
     access_log: Arc<AccessLog>,
     requests: AtomicU64,
@@ -36,7 +36,7 @@ pub struct HttpDoor {
 }
 
 #[async_trait]
-impl WebDoor for HttpDoor {
+impl HttpHost for HttpSession {
     async fn send(self: Arc<Self>, request: http::Request<Body>) -> Result<http::Response<Body>, Failure> {
         let (head, body) = request.into_parts();
         // From here on only the parsed URL is used, so what is checked is what is sent.
@@ -50,15 +50,16 @@ impl WebDoor for HttpDoor {
                 head.headers.values().map(|value| value.as_bytes()).chain([&*body]).collect();
             return mock_io.http(&method, url.as_str(), &sent).and_then(canned);
         }
-        let Some(tape) = self.tape.clone().filter(|tape| tape.is_recording()) else {
+        let Some(recorder) = self.recorder.clone().filter(|recorder| recorder.is_recording()) else {
             return self.transmit(head, url, body, (target, rule)).await;
         };
-        let asked = tape::Http { method, url: url.to_string(), sent: digest(&body), ..tape::Http::default() };
-        record_response(tape, asked, self.transmit(head, url, body, (target, rule)).await)
+        let asked =
+            recorder::Http { method, url: url.to_string(), sent: digest(&body), ..recorder::Http::default() };
+        record_response(recorder, asked, self.transmit(head, url, body, (target, rule)).await)
     }
 }
 
-impl HttpDoor {
+impl HttpSession {
     pub fn new(pools: Arc<Pools>, grant: Arc<Grant>, env: &CallEnv, access_log: Arc<AccessLog>) -> Self {
         Self {
             pools,
@@ -66,7 +67,7 @@ impl HttpDoor {
             own_ports: env.own_ports.clone(),
             secrets: env.secrets.clone(),
             mock_io: env.mock_io.clone(),
-            tape: env.tape.clone(),
+            recorder: env.recorder.clone(),
             transaction: env.transaction.clone(),
             access_log,
             requests: 0.into(),
@@ -200,12 +201,12 @@ impl HttpDoor {
         used: &AtomicU64,
         amount: usize,
         limit: u64,
-        allowance: impl FnOnce(u64) -> String,
+        call_usage: impl FnOnce(u64) -> String,
     ) -> Result<(), Failure> {
         if used.fetch_add(amount as u64, Ordering::Relaxed) + amount as u64 <= limit {
             return Ok(());
         }
-        Err(self.access_log.refuse(Failure::quota(format!("one call may {} at most", allowance(limit)))))
+        Err(self.access_log.refuse(Failure::quota(format!("one call may {} at most", call_usage(limit)))))
     }
 }
 
@@ -216,8 +217,8 @@ pub fn digest(body: &[u8]) -> String {
 
 /// Takes down a response as the guest reads it, which is after secrets have been taken out.
 fn record_response(
-    tape: Arc<IoRecorder>,
-    mut http: tape::Http,
+    recorder: Arc<IoRecorder>,
+    mut http: recorder::Http,
     response: Result<http::Response<Body>, Failure>,
 ) -> Result<http::Response<Body>, Failure> {
     http.failure = response.as_ref().err().map(|failure| failure.clone().into());
@@ -230,15 +231,15 @@ fn record_response(
     }
     let bytes =
         http.url.len() + http.headers.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>();
-    let place = tape.record(bytes, |recorded| {
+    let place = recorder.record(bytes, |recorded| {
         recorded.http.push(http);
         recorded.http.len() - 1
     });
     let note = move |chunk: &Result<Bytes, Failure>| match (chunk, place) {
         (Ok(chunk), Some(place)) => {
-            _ = tape.record(chunk.len(), |recorded| recorded.http[place].body.0.extend_from_slice(chunk))
+            _ = recorder.record(chunk.len(), |recorded| recorded.http[place].body.0.extend_from_slice(chunk))
         }
-        _ => tape.with(|recorded| _ = recorded.gap.get_or_insert_with(|| "a response broke off".into())),
+        _ => recorder.with(|recorded| _ = recorded.gap.get_or_insert_with(|| "a response broke off".into())),
     };
     Ok(response?.map(|body| body.inspect(note).boxed()))
 }

@@ -6,17 +6,17 @@ mod http;
 pub mod mcp;
 mod pools;
 mod scrub;
+mod secret_store;
 mod secrets;
 pub mod sse;
 #[cfg(test)]
 mod tests;
-mod vault;
 
 use std::error::Error;
 
-pub use crate::http::{HttpDoor, digest};
+pub use crate::http::{HttpSession, digest};
 pub use crate::pools::{Pools, Resolver, SystemResolver};
-pub use crate::vault::Vault;
+pub use crate::secret_store::SecretStore;
 
 /// Where every HTTP client in Neo starts. The system's root certificates take a while to load,
 /// so a client that will speak only plain HTTP gets none.

@@ -217,21 +217,20 @@ impl Program for Tool {
 impl Tool {
     async fn send(&self, call: &Call, access_log: &AccessLog) -> Result<String, Failure> {
         let server = call.grant.check_mcp().map_err(|refusal| access_log.refuse(refusal))?;
-        if call.bounds.mock_io.is_some() {
+        if call.env.mock_io.is_some() {
             return Err(Failure::denied(
                 "an MCP server's tool runs outside the sandbox, so it cannot be tried out",
             ));
         }
-        call.bounds
-            .tape
-            .iter()
-            .for_each(|tape| tape.with(|recorded| recorded.give_up("it ran on an MCP server".into())));
+        call.env.recorder.iter().for_each(|recorder| {
+            recorder.with(|recorded| recorded.give_up("it ran on an MCP server".into()))
+        });
         let failed = |why: String| Failure::failed(format!("{server}: {}", self.server.explain(&why)));
         let (peer, what) = (
             self.server.peer().await.map_err(failed)?,
             format!("the call of `{}` on {server}", text::one_line(&self.name)),
         );
-        if let Some(transaction) = &call.bounds.transaction {
+        if let Some(transaction) = &call.env.transaction {
             transaction.about_to(&what).await?;
         }
         access_log.did_the_irreversible(&what);

@@ -6,14 +6,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::future::BoxFuture;
 use futures::{StreamExt, stream};
-use neo_policy::doors::WebDoor;
+use neo_policy::host_api::HttpHost;
 use neo_policy::sandbox::CallEnv;
 use neo_policy::{ConsentState, Grant, Manifest, ManifestFormat, Mode, PolicyContext, Profile};
 use neo_protocol::{Failure, FailureKind};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
-use crate::{HttpDoor, Pools, Resolver};
+use crate::{HttpSession, Pools, Resolver};
 
 /// Says that every name is this machine, as an attacker's name server could.
 struct Rebinding(Arc<AtomicUsize>);
@@ -60,7 +60,7 @@ impl Fixture {
         let setting =
             PolicyContext::new(Profile::parse("p", "{}", &Default::default()).unwrap(), Mode::Balanced);
         let grant = Arc::new(Grant::new(&manifest, &standing, &setting, &mut Default::default()).unwrap());
-        let door = HttpDoor::new(
+        let host = HttpSession::new(
             self.pools.clone(),
             grant,
             &CallEnv { own_ports, ..CallEnv::default() },
@@ -68,7 +68,7 @@ impl Fixture {
         );
         let request =
             http::Request::get(format!("http://site.test:{}/", self.port)).body(stream::empty().boxed());
-        Arc::new(door).send(request.unwrap()).await.map(drop)
+        Arc::new(host).send(request.unwrap()).await.map(drop)
     }
 
     fn counts(&self) -> (usize, usize) {

@@ -120,7 +120,7 @@ impl fmt::Display for Fault {
 
 /// What a planner's `plan` amounts to. The last three come from the original's forms.
 #[derive(Debug)]
-pub enum Reading {
+pub enum PlanReading {
     Plan(Draft),
     /// No work: the replier should answer.
     Reply,

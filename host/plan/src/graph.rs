@@ -62,7 +62,7 @@ impl Node {
 
     /// Its literal params, and of a URL with references in it, as much as settles its host. Also whether
     /// those settle every host and command that it is given.
-    pub fn foreseen_params(&self) -> (Value, bool) {
+    pub fn predicted_params(&self) -> (Value, bool) {
         let has_format =
             |name: &str, format| self.manifest.input(name).is_some_and(|(_, field)| field.has_format(format));
         let foreseen = |(name, template): &(String, Template)| {

@@ -16,8 +16,8 @@ mod tests;
 
 pub use check::{Context, check};
 pub use direct::DirectCall;
-pub use draft::{Draft, Fault, OnError, Reading};
+pub use draft::{Draft, Fault, OnError, PlanReading};
 pub use graph::{Node, Plan};
 pub use read::read;
 pub use results::{Effects, NodeResult, NodeResults};
-pub use schedule::{Attempt, Ending, Runner, run};
+pub use schedule::{Attempt, PlanOutcome, Runner, run};

@@ -9,7 +9,7 @@ use crate::{Node, NodeResults};
 
 impl Node {
     /// Its params, or the list of them, if no other node has a part in them.
-    pub fn settled_params(&self) -> Option<Value> {
+    pub fn resolved_params(&self) -> Option<Value> {
         resolve(self, &NodeResults::default()).ok().filter(|_| self.fed_by.is_none())
     }
 }
@@ -22,7 +22,7 @@ pub(crate) fn resolve(node: &Node, results: &NodeResults) -> Result<Value, Failu
         for (name, template) in &node.params {
             let mut value = template.fill(&|reference| lookup(reference, results, item), &mut budget)?;
             if let Some((_, field)) = node.manifest.input(name).filter(|_| is_computed(node, template)) {
-                field.mend_computed(&mut value);
+                field.coerce_computed(&mut value);
             }
             params.insert(name.clone(), value);
         }
@@ -78,7 +78,7 @@ fn feed(node: &Node, results: &NodeResults, params: &mut Object) {
             && let Some(value) = names.find_map(|name| out.get(name))
         {
             let mut value = value.clone();
-            field.mend_computed(&mut value);
+            field.coerce_computed(&mut value);
             params.insert(name.clone(), value);
         }
     }

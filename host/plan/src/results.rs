@@ -243,7 +243,7 @@ impl ResultsInner {
         } else if !capabilities.commands.is_empty() {
             // It may have read any file.
             !others.iter().any(changed_something)
-        } else if !past.effects.any() && !(capabilities.hosts.is_empty() && capabilities.post.is_empty()) {
+        } else if !past.effects.any() && (!capabilities.hosts.is_empty() || !capabilities.post.is_empty()) {
             // Any effect may have changed what it fetched.
             others.is_empty()
         } else {

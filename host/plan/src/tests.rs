@@ -29,7 +29,7 @@ fn manifests() -> HashMap<String, Result<Arc<Manifest>, String>> {
 fn check_draft(draft: &Draft) -> Result<Plan, Vec<String>> {
     let context = Context {
         manifests: &manifests(),
-        ledger: &NodeResults::default(),
+        results: &NodeResults::default(),
         goal: "the goal",
         root: &neo_policy::GuestRoot::default(),
         root_may_move: false,
@@ -39,7 +39,7 @@ fn check_draft(draft: &Draft) -> Result<Plan, Vec<String>> {
 }
 
 fn checked(plan: Value) -> Result<Plan, Vec<String>> {
-    let Reading::Plan(draft) = read(&plan) else { panic!("{plan} is no graph") };
+    let PlanReading::Plan(draft) = read(&plan) else { panic!("{plan} is no graph") };
     check_draft(&draft)
 }
 
@@ -114,11 +114,11 @@ fn the_originals_forms_become_one_graph() {
         json!({ "plan": "chat" }),
         json!({ "ok": true, "flow": "reply" }),
     ] {
-        assert!(matches!(read(&reply), Reading::Reply), "{reply}");
+        assert!(matches!(read(&reply), PlanReading::Reply), "{reply}");
     }
     let declined = json!({ "ok": false, "question": "Which?", "missing": ["x"] });
-    assert!(matches!(read(&json!({ "ok": true, "flow": declined })), Reading::Question(_)));
-    assert!(matches!(read(&json!({ "ok": false, "flow": null, "missing": ["x"] })), Reading::Missing(_)));
+    assert!(matches!(read(&json!({ "ok": true, "flow": declined })), PlanReading::Question(_)));
+    assert!(matches!(read(&json!({ "ok": false, "flow": null, "missing": ["x"] })), PlanReading::Missing(_)));
 }
 
 #[test]

@@ -205,7 +205,7 @@ impl Field {
     }
 
     /// The same for a value that a neuro computed. Its numbers were never written, so they have no digits to lose.
-    pub fn mend_computed(&self, value: &mut Value) {
+    pub fn coerce_computed(&self, value: &mut Value) {
         numbers_to_text(&self.schema, value);
     }
 

@@ -1,34 +1,34 @@
 //! What a neuro may do. No I/O happens here, and only this crate can make a [`Grant`].
 
 mod access_log;
-mod allowance;
 mod budget;
+mod call_usage;
 mod command_line;
 mod conf_json;
 mod consent;
 mod denial;
 mod document;
-pub mod doors;
 mod field;
 pub mod flow;
 mod glob;
 mod grant;
 mod host;
+pub mod host_api;
 mod manifest;
 mod manifest_format;
 mod mode;
 mod name;
 mod params;
 mod profile;
+pub mod recorder;
 mod request;
 mod roles;
 pub mod sandbox;
 mod secret;
-pub mod tape;
 
 pub use access_log::{AccessLog, Touched};
-pub use allowance::Allowance;
 pub use budget::Budget;
+pub use call_usage::CallUsage;
 pub use command_line::command_line;
 pub use conf_json::Implied;
 pub use consent::{Consent, ConsentState};
@@ -36,7 +36,9 @@ pub use denial::Denial;
 pub use document::{read_json, read_toml};
 pub use field::{Field, JsonType};
 pub use glob::{Access, PathGlob, fold_case, is_within};
-pub use grant::{Ask, Capability, FileRights, Footprint, Grant, GuestRoot, NetRights, PolicyContext, Terms};
+pub use grant::{
+    Ask, Capability, FileRights, Footprint, Grant, GrantSpec, GuestRoot, NetRights, PolicyContext,
+};
 pub use host::HostPattern;
 pub use manifest::{Build, Manifest};
 pub use manifest_format::ManifestFormat;

@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize, de};
+use utoipa::ToSchema;
 
 use crate::{Capabilities, Field, Limits, check_name, read_toml};
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
     #[serde(deserialize_with = "crate::name::deserialize")]
@@ -14,14 +15,17 @@ pub struct Manifest {
     pub version: Option<String>,
     pub description: String,
     #[serde(default)]
+    #[schema(value_type = HashMap<String, Object>)]
     pub inputs: IndexMap<String, Field>,
     /// With none declared, any object passes.
+    #[schema(value_type = Option<HashMap<String, Object>>)]
     pub outputs: Option<IndexMap<String, Field>>,
     #[serde(default)]
     pub capabilities: Capabilities,
     #[serde(default)]
     pub limits: Limits,
     #[serde(skip_serializing)]
+    #[schema(ignore, value_type = Object)]
     pub build: Option<Build>,
 }
 

@@ -5,15 +5,20 @@ use std::time::Duration;
 
 use neo_protocol::limits;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use utoipa::ToSchema;
 
 use crate::{HostPattern, PathGlob};
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Capabilities {
+    #[schema(value_type = Vec<String>)]
     pub read: Vec<PathGlob>,
+    #[schema(value_type = Vec<String>)]
     pub write: Vec<PathGlob>,
+    #[schema(value_type = Vec<String>)]
     pub hosts: Vec<HostPattern>,
+    #[schema(value_type = Vec<String>)]
     pub post: Vec<HostPattern>,
     pub secrets: Vec<String>,
     pub model: bool,
@@ -128,13 +133,15 @@ impl Capabilities {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub fuel: u64,
     #[serde(deserialize_with = "read_memory", serialize_with = "write_memory")]
+    #[schema(value_type = String)]
     pub memory: u64,
     #[serde(deserialize_with = "read_timeout", serialize_with = "write_timeout")]
+    #[schema(value_type = String)]
     pub timeout: Duration,
 }
 

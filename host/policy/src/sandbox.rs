@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::doors::Relay;
-use crate::tape::IoRecorder;
+use crate::host_api::Relay;
+use crate::recorder::IoRecorder;
 use crate::{Grant, Secret, Touched};
 
 #[async_trait]
@@ -71,7 +71,7 @@ pub struct Call {
     pub params: String,
     pub prompt: Option<Arc<str>>,
     pub grant: Arc<Grant>,
-    pub bounds: Arc<CallEnv>,
+    pub env: Arc<CallEnv>,
     pub services: Option<Arc<dyn Services>>,
     pub cancel: CancellationToken,
 }
@@ -80,7 +80,7 @@ impl Call {
     /// One that can only compute, within the default limits.
     pub fn without_rights(params: String) -> Self {
         let (grant, cancel) = (Arc::new(Grant::nothing()), CancellationToken::new());
-        Self { params, prompt: None, grant, bounds: Arc::default(), services: None, cancel }
+        Self { params, prompt: None, grant, env: Arc::default(), services: None, cancel }
     }
 }
 
@@ -101,7 +101,7 @@ pub struct CallEnv {
     /// With one, no request leaves and no command runs.
     pub mock_io: Option<Arc<dyn MockIo>>,
     /// It takes down what the call gets from outside, or gives the call its clocks and random bytes.
-    pub tape: Option<Arc<IoRecorder>>,
+    pub recorder: Option<Arc<IoRecorder>>,
     pub transaction: Option<Arc<dyn Transaction>>,
     pub relay: Option<Relay>,
 }
@@ -183,7 +183,7 @@ pub type Completion = BoxStream<'static, Result<Piece, ModelError>>;
 pub trait Services: Send + Sync {
     fn own_name(&self) -> String;
     /// A worker has none.
-    fn backstage(self: Arc<Self>) -> Option<Arc<dyn InternalApi>>;
+    fn internal_api(self: Arc<Self>) -> Option<Arc<dyn InternalApi>>;
     /// Shows more of a log that is being written on a worker.
     fn stream_log(&self, _text: &str) {}
 

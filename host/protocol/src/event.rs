@@ -39,7 +39,7 @@ pub mod topic {
 }
 
 /// One step of a turn.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     pub topic: String,
     pub data: Value,

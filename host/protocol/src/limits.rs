@@ -82,7 +82,7 @@ pub const FRUITLESS_RESUMES: u32 = 8;
 /// How long a stopping server lets its turns run on, by default.
 pub const DRAIN_TIME: Duration = Duration::from_secs(10);
 /// All that one call got from outside. Past this it cannot be replayed.
-pub const TAPE_BYTES: usize = 4 * MIB;
+pub const RECORDING_BYTES: usize = 4 * MIB;
 /// Recordings, and apart from them the versions of neuros that they were made with.
 pub const RECORDED_BYTES: u64 = 256 << 20;
 pub const RECORDED_DAYS: u16 = 14;
@@ -220,9 +220,9 @@ pub const DRAFT_TEST_TIME: Duration = Duration::from_secs(60);
 /// Existing files that one call may change, all of which are copied first. Also the most that is
 /// copied before a command.
 pub const JOURNAL_BYTES: u64 = 1 << 30;
-pub const SURVEYED_PATHS: usize = 200_000;
+pub const SNAPSHOT_PATHS: usize = 200_000;
 /// A larger file is not copied before a command.
-pub const SURVEYED_FILE_BYTES: u64 = 64 << 20;
+pub const SNAPSHOT_FILE_BYTES: u64 = 64 << 20;
 /// Only days with an entry count, so that a wrong clock cannot age the log.
 pub const UNDO_DAYS: u16 = 30;
 /// Contents, before and after, over all entries. The newest entry is kept whatever its size.

@@ -171,23 +171,10 @@ pub fn visible(text: &str) -> String {
 
 /// Removes escape sequences and control characters, so that text cannot drive a terminal.
 pub fn for_terminal(text: &str) -> String {
-    let mut clean = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '\n' | '\t' => clean.push(c),
-            '\x1b' => match chars.next_if(char::is_ascii_graphic) {
-                Some('[') => drop(chars.find(|c| !(' '..='?').contains(c))),
-                Some(']' | 'P' | '_' | '^' | 'X') => {
-                    while chars.next_if(|c| !matches!(c, '\x07' | '\x1b' | '\n')).is_some() {}
-                }
-                _ => {}
-            },
-            _ if steers_a_terminal(c) => {}
-            _ => clean.push(c),
-        }
-    }
-    clean
+    // A line at a time, so that a sequence with no end cannot hide the lines after it.
+    let stripped: Vec<String> =
+        text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string()).collect();
+    stripped.join("\n").replace(|c| steers_a_terminal(c) && !matches!(c, '\n' | '\t'), "")
 }
 
 /// Control characters written out as JSON does, so that nothing is lost and nothing takes effect.
@@ -220,6 +207,7 @@ mod tests {
     fn a_terminal_gets_only_the_text() {
         let hostile = "a\x1b[2J\x1b[1;31mb\x1b]0;title\x07c\x1b]8;;http://x\x1b\\d\r\x08\u{9b}\u{202e}é\n";
         assert_eq!(for_terminal(hostile), "abcdé\n");
+        assert_eq!(for_terminal("a\x1b]0;no end\n\tb"), "a\n\tb");
     }
 
     #[test]

@@ -5,13 +5,14 @@ use std::path::Path;
 use neo_protocol::limits;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
 
 use crate::files;
 
 pub(crate) const PIN_FILE: &str = "installed.toml";
 
 /// It is a released format: add only optional keys.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub name: String,

@@ -78,7 +78,7 @@ impl Outline {
     /// Returns the last of Neo's own sections.
     fn scan(&mut self, file: &mut BufReader<impl Read + Seek>, mut left: u64) -> io::Result<Option<Vec<u8>>> {
         let damaged = || io::Error::from(io::ErrorKind::InvalidData);
-        let (mut own, mut allowance) = (None, MAX_READ_BYTES);
+        let (mut own, mut call_usage) = (None, MAX_READ_BYTES);
         for _ in 0..MAX_SECTIONS {
             if left == 0 {
                 return Ok(own);
@@ -93,7 +93,7 @@ impl Outline {
                 section.by_ref().take(length.min(64)).read_to_end(&mut name)?;
             }
             let mut content = || {
-                allowance = allowance.checked_sub(size).ok_or_else(damaged)?;
+                call_usage = call_usage.checked_sub(size).ok_or_else(damaged)?;
                 let mut content = Vec::new();
                 section.read_to_end(&mut content).map(|_| content)
             };

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue};
-use neo_policy::Terms;
-use neo_policy::doors::{FileOp, OpenId};
+use neo_policy::GrantSpec;
+use neo_policy::host_api::{FileOp, OpenId};
+use neo_policy::recorder::RecordedIo;
 use neo_policy::sandbox::EntryPoint;
-use neo_policy::tape::RecordedIo;
 use neo_protocol::model::{ModelError, Piece, Request};
 use neo_protocol::{Failure, StoredFailure, limits};
 use serde::de::DeserializeOwned;
@@ -44,11 +44,12 @@ pub struct Job {
     pub entry: EntryPoint,
     pub params: String,
     pub prompt: Option<Arc<str>>,
-    pub terms: Terms,
-    pub tape: Option<Clocks>,
+    pub terms: GrantSpec,
+    #[serde(rename = "tape")]
+    pub recorder: Option<Clocks>,
 }
 
-/// The part of a tape that is made or played where the guest runs.
+/// The part of a recording that is made or played where the guest runs.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Clocks {
     pub is_playing: bool,
@@ -59,9 +60,9 @@ pub struct Clocks {
 }
 
 impl Clocks {
-    pub fn of(tape: &neo_policy::tape::IoRecorder) -> Self {
-        tape.with(|RecordedIo { seed, wall_clock, monotonic_clock, gap, .. }| Self {
-            is_playing: tape.is_playing(),
+    pub fn of(recorder: &neo_policy::recorder::IoRecorder) -> Self {
+        recorder.with(|RecordedIo { seed, wall_clock, monotonic_clock, gap, .. }| Self {
+            is_playing: recorder.is_playing(),
             seed: seed.clone(),
             wall: wall_clock.clone(),
             monotonic: monotonic_clock.clone(),
@@ -144,7 +145,8 @@ pub struct Done {
     pub peak_memory: u64,
     pub logs: String,
     pub refusals: Vec<StoredFailure>,
-    pub tape: Option<Clocks>,
+    #[serde(rename = "tape")]
+    pub recorder: Option<Clocks>,
 }
 
 impl From<Failure> for Done {
@@ -155,7 +157,7 @@ impl From<Failure> for Done {
             peak_memory: 0,
             logs: String::new(),
             refusals: Vec::new(),
-            tape: None,
+            recorder: None,
         }
     }
 }

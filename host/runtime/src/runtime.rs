@@ -26,6 +26,7 @@ use crate::neuros::{self, Described, Review, SecretBinding, Tool};
 use crate::python_neo::{self, Imported};
 use crate::sessions::{Builtins, Scheduler, Submitted, Thread, ThreadError, Threads};
 use crate::settings::{Authority, Options};
+use crate::slash::Command;
 use crate::testkit::{self, Case, CaseResult, Replay, Replayer, SavedCase, Suite, Trial};
 use crate::undo::{Diff, Direction, LogEntry, Restored};
 
@@ -35,7 +36,7 @@ pub struct Runtime(Arc<Scheduler>);
 
 impl Runtime {
     /// Opens the home, creating it if need be, and rolls back the calls that a dead process left half done.
-    /// Also returns what that took back, for the person to read. [`Self::take_up`] goes on with its turns.
+    /// Also returns what that took back, for the person to read. [`Self::resume_turns`] goes on with its turns.
     pub async fn open(options: Options, sandbox: Arc<dyn Sandbox>) -> Result<(Self, Vec<String>), Failure> {
         let (host, rolled_back) = Host::open(options, sandbox).await?;
         let executor = Executor { host, environment: Arc::new(Live), extensions: &Builtins };
@@ -236,6 +237,16 @@ impl Runtime {
         self.0.submit(cid, text, from, false, Default::default()).await
     }
 
+    /// Like [`Self::submit`], for a command that a program gives.
+    pub async fn submit_command(
+        &self,
+        cid: &ConversationId,
+        command: &Command,
+        from: Authority,
+    ) -> Result<Submitted, Failure> {
+        self.submit(cid, &command.to_string(), from).await
+    }
+
     /// Like [`Self::submit`]. A command or a direct call is not for a planner, so it always waits.
     pub async fn steer(
         &self,
@@ -275,7 +286,7 @@ impl Runtime {
 
     /// Goes on with the turns that a dead process left open: one conversation's, or all in this workspace.
     /// Returns those that now run here, oldest first.
-    pub async fn take_up(&self, cid: Option<&ConversationId>) -> Result<Vec<TurnId>, Failure> {
+    pub async fn resume_turns(&self, cid: Option<&ConversationId>) -> Result<Vec<TurnId>, Failure> {
         self.0.resume(cid).await
     }
 

@@ -96,7 +96,7 @@ impl Program for Callable {
         let Some(slots) = call.cancel.run_until_cancelled(slots).await else {
             return Failure::cancelled().into();
         };
-        let (callable, blocks) = (self.0.clone(), call.grant.touches_files() || call.bounds.relay.is_some());
+        let (callable, blocks) = (self.0.clone(), call.grant.touches_files() || call.env.relay.is_some());
         let running = async move {
             let _slots = slots;
             let (linked, export) = &*callable;

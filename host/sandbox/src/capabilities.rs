@@ -78,7 +78,7 @@ impl InstanceState {
             schema: request.schema.as_deref().map(schema).transpose()?,
             ..model::Request::default()
         };
-        self.capabilities.allowance.spend_on_model(1, request.bytes())?;
+        self.capabilities.call_usage.spend_on_model(1, request.bytes())?;
         Ok(services.ask_model(request))
     }
 }
@@ -132,7 +132,7 @@ impl wit::HostCompletion for InstanceState {
         let result = loop {
             let piece = self.clock.stopped_for(completion.next()).await;
             if let Some(Ok(piece)) = &piece
-                && let Err(failure) = self.capabilities.allowance.spend_on_model(0, piece.bytes())
+                && let Err(failure) = self.capabilities.call_usage.spend_on_model(0, piece.bytes())
             {
                 break Err(failure);
             }
@@ -238,7 +238,7 @@ impl conversation::Host for InstanceState {
     }
 
     async fn stream_reply(&mut self, text: String) -> Reply<()> {
-        let spent = self.capabilities.allowance.spend_on_reply(text.len());
+        let spent = self.capabilities.call_usage.spend_on_reply(text.len());
         let services = self.granted(Capability::Conversation);
         self.reply(services.and_then(|services| spent.map(|()| services.stream_reply(&text))))
     }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use neo_outside::command::Prepared;
 use neo_policy::command_line;
+use neo_policy::recorder::{Bytes, Command};
 use neo_policy::sandbox::CommandOutput;
-use neo_policy::tape::{Bytes, Command};
 use neo_protocol::{Failure, limits, text};
 
 use crate::bindings::neo::skill::commands as wit;
@@ -44,11 +44,11 @@ impl InstanceState {
         if self.commands_run > limits::COMMANDS {
             return Err(Failure::quota(format!("one call may run {} commands at most", limits::COMMANDS)));
         }
-        if let Some(mock_io) = &self.bounds.mock_io {
+        if let Some(mock_io) = &self.env.mock_io {
             return mock_io.command(argv, stdin);
         }
         let ran = self.run_on_the_host(argv, stdin, timeout).await;
-        if let Some(tape) = self.bounds.tape.as_ref().filter(|tape| tape.is_recording()) {
+        if let Some(recorder) = self.env.recorder.as_ref().filter(|recorder| recorder.is_recording()) {
             let bytes = ran.as_ref().map_or(0, |output| output.stdout.len() + output.stderr.len());
             let result = ran.as_ref().map(|output| {
                 (
@@ -60,7 +60,7 @@ impl InstanceState {
             });
             let command =
                 Command { argv: argv.into(), result: result.map_err(|failure| failure.clone().into()) };
-            tape.record(bytes + argv.concat().len(), |reel| reel.commands.push(command));
+            recorder.record(bytes + argv.concat().len(), |reel| reel.commands.push(command));
         }
         ran
     }
@@ -71,25 +71,25 @@ impl InstanceState {
         stdin: &[u8],
         timeout: Option<Duration>,
     ) -> Result<CommandOutput, Failure> {
-        let prepared = Prepared::new(argv, self.capabilities.grant.root(), &self.bounds)?;
+        let prepared = Prepared::new(argv, self.capabilities.grant.root(), &self.env)?;
         let what = format!(
             "what `{}` did outside the workspace, in .git, or in ignored folders",
             text::shorten(&command_line(argv), 200)
         );
-        if let Some(transaction) = &self.bounds.transaction {
+        if let Some(transaction) = &self.env.transaction {
             transaction
                 .about_to(&format!("the command `{}`", text::shorten(&command_line(argv), 200)))
                 .await?;
         }
         self.trail.did_the_irreversible(&what);
         // Declared before the run, so that if the call is dropped, the command is dead before this looks.
-        let sweep = self.clock.stopped_for(async { self.desk.sweep(&what) }).await?;
+        let command_snapshot = self.clock.stopped_for(async { self.session.command_snapshot(&what) }).await?;
         let mut running = std::pin::pin!(prepared.run(stdin, timeout));
         loop {
             if let Ok(output) = tokio::time::timeout(PULSE, &mut running).await {
                 return output;
             }
-            sweep.iter().for_each(neo_workspace::Sweep::pulse);
+            command_snapshot.iter().for_each(neo_workspace::CommandSnapshot::pulse);
         }
     }
 }

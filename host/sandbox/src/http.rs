@@ -1,15 +1,15 @@
-//! Sends `wasi:http` requests through the call's [`WebDoor`].
+//! Sends `wasi:http` requests through the call's [`HttpHost`].
 
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
-use neo_policy::doors::{Body, WebDoor};
+use neo_policy::host_api::{Body, HttpHost};
 use neo_protocol::{Failure, FailureKind, limits};
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
-pub(crate) struct HttpHooks(pub Arc<dyn WebDoor>);
+pub(crate) struct HttpHooks(pub Arc<dyn HttpHost>);
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 

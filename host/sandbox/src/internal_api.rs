@@ -40,7 +40,7 @@ impl InstanceState {
     ) -> Reply<T> {
         let services = self.bundled_services().and(self.granted(capability));
         let api = services.and_then(|services| {
-            services.backstage().ok_or_else(|| Failure::denied("a worker has no neo:bundled"))
+            services.internal_api().ok_or_else(|| Failure::denied("a worker has no neo:bundled"))
         });
         let result = self.clock.stopped_for(async { work(api?).await }).await;
         self.reply(result)

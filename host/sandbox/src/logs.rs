@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use neo_policy::doors::LogTap;
+use neo_policy::host_api::LogTap;
 use neo_protocol::limits;
 use parking_lot::Mutex;
 use tokio::io::AsyncWrite;

@@ -95,7 +95,7 @@ fn from_error(error: &wasmtime::Error, logs: &str, budget: &Limits) -> Failure {
 /// Wasmtime keeps most of these errors' types private, so they are known by their messages.
 fn host_limit(error: &wasmtime::Error) -> Option<Failure> {
     let message = format!("{error:#}");
-    let allowance = if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
+    let call_usage = if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
         || message.contains("handle limit")
     {
         format!("hold {} handles", limits::HANDLES)
@@ -108,7 +108,7 @@ fn host_limit(error: &wasmtime::Error) -> Option<Failure> {
     } else {
         return None;
     };
-    Some(Failure::quota(format!("one call may {allowance} at most")))
+    Some(Failure::quota(format!("one call may {call_usage} at most")))
 }
 
 /// The end of the log, where a panic's message is.

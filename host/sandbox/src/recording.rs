@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use chacha20::ChaCha20Rng;
 use chacha20::rand_core::{Rng, SeedableRng};
-use neo_policy::tape::{IoRecorder, READING_BYTES, RecordedIo};
+use neo_policy::recorder::{IoRecorder, READING_BYTES, RecordedIo};
 use neo_protocol::Failure;
 use parking_lot::Mutex;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use neo_outside::{HttpDoor, Pools};
-use neo_policy::doors::{FileDoor, WebDoor};
+use neo_outside::{HttpSession, Pools};
+use neo_policy::host_api::{FileHost, HttpHost};
 use neo_policy::sandbox::{Call, CallEnv, Services};
-use neo_policy::{AccessLog, Allowance, Grant, Secret};
+use neo_policy::{AccessLog, CallUsage, Grant, Secret};
 use neo_protocol::{Failure, limits};
-use neo_workspace::Desk;
+use neo_workspace::FileSession;
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::sockets::{WasiSocketsCtxView, WasiSocketsView};
@@ -25,10 +25,10 @@ pub(crate) struct InstanceState {
     wasi: WasiCtx,
     http: WasiHttpCtx,
     hooks: HttpHooks,
-    files: Arc<dyn FileDoor>,
+    files: Arc<dyn FileHost>,
     /// This machine's own, which commands need.
-    pub desk: Arc<Desk>,
-    pub bounds: Arc<CallEnv>,
+    pub session: Arc<FileSession>,
+    pub env: Arc<CallEnv>,
     pub commands_run: u32,
     pub capabilities: Capabilities,
     pub memory: MemoryCap,
@@ -42,13 +42,13 @@ pub(crate) struct Capabilities {
     pub grant: Arc<Grant>,
     pub services: Option<Arc<dyn Services>>,
     pub prompt: Option<Arc<str>>,
-    pub allowance: Allowance,
+    pub call_usage: CallUsage,
 }
 
 impl Capabilities {
     pub fn new(call: &Call) -> Self {
         let (grant, services, prompt) = (call.grant.clone(), call.services.clone(), call.prompt.clone());
-        Self { grant, services, prompt, allowance: Allowance::default() }
+        Self { grant, services, prompt, call_usage: CallUsage::default() }
     }
 }
 
@@ -60,7 +60,7 @@ impl InstanceState {
         pools: &Arc<Pools>,
         reservations: &Reservations,
     ) -> Result<Self, Failure> {
-        let relay = call.bounds.relay.as_ref();
+        let relay = call.env.relay.as_ref();
         let trail = relay.map_or_else(Arc::<AccessLog>::default, |relay| relay.trail.clone());
         let logs = Logs::keeping(limits::LOG_BYTES, relay.map(|relay| relay.log.clone()));
         let clock = Arc::new(Clock::start(call.grant.limits().timeout));
@@ -70,7 +70,10 @@ impl InstanceState {
         if stdout.is_some() {
             wasi.arg("neuro").stdin(MemoryInputPipe::new(call.params.clone()));
         }
-        call.bounds.tape.as_ref().map_or(Ok(()), |tape| crate::recording::connect(&mut wasi, tape))?;
+        call.env
+            .recorder
+            .as_ref()
+            .map_or(Ok(()), |recorder| crate::recording::connect(&mut wasi, recorder))?;
         // No variables of the host's, no preopens of wasmtime's, and no sockets.
         let wasi = wasi
             .stdout(stdout.unwrap_or(&logs).clone())
@@ -86,12 +89,12 @@ impl InstanceState {
         table.set_max_capacity(limits::HANDLES);
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(limits::HEADER_BYTES);
-        let desk = Arc::new(Desk::new(call, trail.clone())?);
-        let (files, web): (Arc<dyn FileDoor>, Arc<dyn WebDoor>) = match relay {
+        let session = Arc::new(FileSession::new(call, trail.clone())?);
+        let (files, web): (Arc<dyn FileHost>, Arc<dyn HttpHost>) = match relay {
             Some(relay) => (relay.files.clone(), relay.web.clone()),
             None => (
-                desk.clone(),
-                Arc::new(HttpDoor::new(pools.clone(), call.grant.clone(), &call.bounds, trail.clone())),
+                session.clone(),
+                Arc::new(HttpSession::new(pools.clone(), call.grant.clone(), &call.env, trail.clone())),
             ),
         };
         Ok(Self {
@@ -100,8 +103,8 @@ impl InstanceState {
             http,
             hooks: HttpHooks(web),
             files,
-            desk,
-            bounds: call.bounds.clone(),
+            session,
+            env: call.env.clone(),
             commands_run: 0,
             capabilities: Capabilities::new(call),
             memory: MemoryCap::new(call.grant.limits().memory, reservations.clone(), clock.clone()),
@@ -112,7 +115,7 @@ impl InstanceState {
     }
 
     pub fn filesystem(&mut self) -> Filesystem<'_> {
-        Filesystem { door: &self.files, root: self.capabilities.grant.root(), table: &mut self.table }
+        Filesystem { host: &self.files, root: self.capabilities.grant.root(), table: &mut self.table }
     }
 
     /// WASI refuses the socket. This notes why, for a guest that then fails.

@@ -1,53 +1,70 @@
 //! Reports as JUnit XML: a suite for each file, and a case for each step.
 
+use std::io;
+
 use neo_protocol::text;
+use quick_xml::Writer;
+use quick_xml::events::{BytesDecl, BytesText, Event};
+use quick_xml::writer::ElementWriter;
 
 use crate::report::{Report, StepReport, Verdict};
 
-pub fn junit(reports: &[Report]) -> String {
-    let suite = |report: &Report| {
-        let name = escaped(&report.file);
-        let cases: String =
-            (1..).zip(&report.steps).map(|(number, step)| case(&name, number, step)).collect();
-        format!(
-            "  <testsuite name=\"{name}\" {}>\n{cases}  </testsuite>\n",
-            totals(std::slice::from_ref(report))
-        )
-    };
-    let suites: String = reports.iter().map(suite).collect();
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n{suites}</testsuites>\n",
-        totals(reports)
-    )
+type Xml = Writer<Vec<u8>>;
+
+pub fn junit(reports: &[Report]) -> io::Result<Vec<u8>> {
+    let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
+    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
+    with_totals(xml.create_element("testsuites"), reports)
+        .write_inner_content(|xml| reports.iter().try_for_each(|report| suite(xml, report)))?;
+    Ok(xml.into_inner())
 }
 
-fn totals(reports: &[Report]) -> String {
+fn suite(xml: &mut Xml, report: &Report) -> io::Result<()> {
+    let name = legal(&report.file);
+    let element = xml.create_element("testsuite").with_attribute(("name", name.as_str()));
+    with_totals(element, std::slice::from_ref(report)).write_inner_content(|xml| {
+        (1..).zip(&report.steps).try_for_each(|(number, step)| case(xml, &name, number, step))
+    })?;
+    Ok(())
+}
+
+fn with_totals<'a>(element: ElementWriter<'a, Vec<u8>>, reports: &[Report]) -> ElementWriter<'a, Vec<u8>> {
     let count = |verdict| reports.iter().map(|report| report.count(verdict)).sum::<usize>();
     let steps = reports.iter().flat_map(|report| &report.steps);
-    let (tests, seconds) = (steps.clone().count(), steps.map(|step| step.seconds).sum::<f64>());
-    let (failures, skipped) = (count(Verdict::Failed), count(Verdict::Skipped));
-    format!(
-        "tests=\"{tests}\" failures=\"{failures}\" errors=\"0\" skipped=\"{skipped}\" time=\"{seconds:.3}\""
-    )
+    let totals = [
+        ("tests", steps.clone().count().to_string()),
+        ("failures", count(Verdict::Failed).to_string()),
+        ("errors", "0".to_owned()),
+        ("skipped", count(Verdict::Skipped).to_string()),
+        ("time", format!("{:.3}", steps.map(|step| step.seconds).sum::<f64>())),
+    ];
+    element.with_attributes(totals.iter().map(|(key, value)| (*key, value.as_str())))
 }
 
-fn case(suite: &str, number: usize, step: &StepReport) -> String {
-    let name = escaped(&text::shorten(&text::one_line(&step.text), 100));
-    let faults = escaped(&step.faults.join("\n"));
-    let inside = match step.verdict {
-        Verdict::Passed => String::new(),
-        Verdict::Failed => format!("<failure message=\"{}\">{faults}</failure>", text::one_line(&faults)),
-        Verdict::Skipped => "<skipped/>".into(),
-    };
-    format!(
-        "    <testcase classname=\"{suite}\" name=\"{number}. {name}\" time=\"{:.3}\">{inside}<system-out>{}</system-out></testcase>\n",
-        step.seconds,
-        escaped(&step.reply)
-    )
+fn case(xml: &mut Xml, suite: &str, number: usize, step: &StepReport) -> io::Result<()> {
+    let name = format!("{number}. {}", legal(&text::shorten(&text::one_line(&step.text), 100)));
+    let seconds = format!("{:.3}", step.seconds);
+    let faults = legal(&step.faults.join("\n"));
+    let attributes = [("classname", suite), ("name", name.as_str()), ("time", seconds.as_str())];
+    xml.create_element("testcase").with_attributes(attributes).write_inner_content(|xml| {
+        match step.verdict {
+            Verdict::Passed => {}
+            Verdict::Failed => {
+                xml.create_element("failure")
+                    .with_attribute(("message", text::one_line(&faults).as_str()))
+                    .write_text_content(BytesText::new(&faults))?;
+            }
+            Verdict::Skipped => {
+                xml.create_element("skipped").write_empty()?;
+            }
+        }
+        xml.create_element("system-out").write_text_content(BytesText::new(&legal(&step.reply)))?;
+        Ok(())
+    })?;
+    Ok(())
 }
 
 /// XML has no way to write most control characters, or these two.
-fn escaped(text: &str) -> String {
-    let legal = text::for_terminal(text).replace(['\u{fffe}', '\u{ffff}'], "");
-    legal.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+fn legal(text: &str) -> String {
+    text::for_terminal(text).replace(['\u{fffe}', '\u{ffff}'], "")
 }

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use neo_policy::sandbox::Sandbox;
 use neo_protocol::{ConversationId, Failure};
-use neo_runtime::{Approver, CancellationToken, Home, ModelChoice, Options, Runtime};
+use neo_runtime::{Approver, CancellationToken, Home, ModelConfig, Options, Runtime};
 use neo_server::ScriptedModel;
 
 use crate::format::Scenario;
@@ -46,7 +46,7 @@ impl Setup {
         let is_scripted = !self.is_live && scenario.steps.iter().any(|step| step.model.is_some());
         let model = if is_scripted { Some(ScriptedModel::start().await?) } else { None };
         if let Some(model) = &model {
-            options.model = ModelChoice { stand_in_url: Some(model.url().into()), ..ModelChoice::default() };
+            options.model = ModelConfig { scripted_url: Some(model.url().into()), ..ModelConfig::default() };
         }
 
         let (runtime, _) = Runtime::open(options, self.sandbox.clone()).await?;

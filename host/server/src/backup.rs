@@ -8,7 +8,7 @@ use crate::app::App;
 use crate::error::JsonResult;
 
 /// Copies Neo's home
-#[utoipa::path(post, path = "/backup")]
+#[utoipa::path(post, path = "/backup", responses((status = 200, description = "The copy", body = Backup)))]
 pub(crate) async fn create(State(app): State<App>) -> JsonResult<Backup> {
     Ok(Json(app.runtime.backup(None).await?))
 }

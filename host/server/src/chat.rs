@@ -75,19 +75,19 @@ pub(crate) async fn cancel(State(app): State<App>, Cid(cid): Cid) -> Json<Cancel
 }
 
 /// Lists conversations, the latest first
-#[utoipa::path(get, path = "/conversations")]
+#[utoipa::path(get, path = "/conversations", responses((status = 200, description = "Each of them", body = Vec<Conversation>)))]
 pub(crate) async fn conversations(State(app): State<App>) -> Result<Json<Vec<Conversation>>, ApiError> {
     Ok(Json(app.runtime.conversations().await?))
 }
 
 /// Where a conversation stands, or would start
-#[utoipa::path(get, path = "/conversations/{cid}", params(("cid" = String, Path)))]
+#[utoipa::path(get, path = "/conversations/{cid}", params(("cid" = String, Path)), responses((status = 200, description = "Where it stands", body = Overview)))]
 pub(crate) async fn overview(State(app): State<App>, Cid(cid): Cid) -> Result<Json<Overview>, ApiError> {
     Ok(Json(app.runtime.overview(Some(&cid))?))
 }
 
 /// Its tokens and cost
-#[utoipa::path(get, path = "/conversations/{cid}/usage", params(("cid" = String, Path)))]
+#[utoipa::path(get, path = "/conversations/{cid}/usage", params(("cid" = String, Path)), responses((status = 200, description = "Its tokens and cost", body = Spending)))]
 pub(crate) async fn usage(State(app): State<App>, Cid(cid): Cid) -> Result<Json<Spending>, ApiError> {
     Ok(Json(app.runtime.spending(&cid).await?))
 }

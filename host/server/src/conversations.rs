@@ -5,7 +5,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use neo_protocol::{ConversationId, Failure, TurnId, TurnStatus};
-use neo_runtime::{Authority, Conversation, Format, Goal, Hit, Tree};
+use neo_runtime::{Authority, Command, Conversation, Export, Format, Goal, GoalAction, Hit, Tree};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -14,7 +14,7 @@ use crate::error::{ApiError, JsonResult, busy, conflict, missing};
 use crate::extract::{Body, Cid, Query};
 
 /// Its turns and forks
-#[utoipa::path(get, path = "/conversations/{cid}/history", params(("cid" = String, Path), ("limit" = Option<u32>, Query)))]
+#[utoipa::path(get, path = "/conversations/{cid}/history", params(("cid" = String, Path), ("limit" = Option<u32>, Query)), responses((status = 200, description = "Its turns and forks", body = Tree)))]
 pub(crate) async fn history(State(app): State<App>, Cid(cid): Cid, query: Query) -> JsonResult<Tree> {
     app.runtime.tree(&cid, query.limit()?).await.map(Json).map_err(missing)
 }
@@ -26,7 +26,7 @@ struct RenameRequest {
 }
 
 /// Gives it a title
-#[utoipa::path(patch, path = "/conversations/{cid}", params(("cid" = String, Path)), request_body = RenameRequest)]
+#[utoipa::path(patch, path = "/conversations/{cid}", params(("cid" = String, Path)), request_body = RenameRequest, responses((status = 200, description = "It is renamed", body = Conversation)))]
 pub(crate) async fn rename(State(app): State<App>, Cid(cid): Cid, body: Body) -> JsonResult<Conversation> {
     let RenameRequest { title } = body.read(r#"{"title": "Trip to Oslo"}"#)?;
     app.runtime.conversation(&cid).await.map_err(missing)?;
@@ -50,7 +50,7 @@ pub(crate) async fn delete(State(app): State<App>, Cid(cid): Cid) -> JsonResult<
 }
 
 /// All of it, as `json` or `markdown`
-#[utoipa::path(get, path = "/conversations/{cid}/export", params(("cid" = String, Path), ("format" = Option<String>, Query)))]
+#[utoipa::path(get, path = "/conversations/{cid}/export", params(("cid" = String, Path), ("format" = Option<String>, Query)), responses((status = 200, description = "The whole conversation", content((Export = "application/json"), (String = "text/markdown")))))]
 pub(crate) async fn export(
     State(app): State<App>,
     Cid(cid): Cid,
@@ -63,7 +63,7 @@ pub(crate) async fn export(
 }
 
 /// The messages that hold every word
-#[utoipa::path(get, path = "/search", params(("q" = String, Query), ("limit" = Option<u32>, Query)))]
+#[utoipa::path(get, path = "/search", params(("q" = String, Query), ("limit" = Option<u32>, Query)), responses((status = 200, description = "The messages", body = Vec<Hit>)))]
 pub(crate) async fn search(State(app): State<App>, query: Query) -> JsonResult<Vec<Hit>> {
     let words = query.text("q").ok_or_else(|| Failure::invalid_input("give the words as ?q="))?;
     Ok(Json(app.runtime.search(&words, query.limit()?).await?))
@@ -77,7 +77,7 @@ struct ForkRequest {
 }
 
 /// Copies it as it was after a turn
-#[utoipa::path(post, path = "/conversations/{cid}/fork", params(("cid" = String, Path)), request_body = ForkRequest)]
+#[utoipa::path(post, path = "/conversations/{cid}/fork", params(("cid" = String, Path)), request_body = ForkRequest, responses((status = 200, description = "The copy", body = Conversation)))]
 pub(crate) async fn fork(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
@@ -111,7 +111,7 @@ pub(crate) async fn rewind(
 ) -> JsonResult<RewindResponse> {
     let RewindRequest { force } = body.read(r#"{"force": false}"#)?;
     app.runtime.conversation(&cid).await.map_err(missing)?;
-    let reply = app.command(&cid, if force { "/rewind --force" } else { "/rewind" }, from).await?;
+    let reply = app.command(&cid, &Command::Rewind { force }, from).await?;
     Ok(Json(RewindResponse { reply }))
 }
 
@@ -124,7 +124,7 @@ pub(crate) async fn goal(State(app): State<App>, Cid(cid): Cid) -> JsonResult<Op
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct GoalRequest {
-    action: String,
+    action: GoalAction,
     #[serde(default)]
     text: String,
 }
@@ -137,18 +137,8 @@ pub(crate) async fn change_goal(
     Cid(cid): Cid,
     body: Body,
 ) -> JsonResult<Option<Goal>> {
-    const ACTIONS: [&str; 7] = ["set", "milestone", "evidence", "check", "uncheck", "done", "clear"];
     let GoalRequest { action, text } = body.read(r#"{"action": "set", "text": "Ship the report"}"#)?;
-    if !ACTIONS.contains(&action.as_str())
-        || matches!(action.as_str(), "done" | "clear") && !matches!(text.as_str(), "" | "--force")
-    {
-        return Err(Failure::invalid_input(format!(
-            "`action` must be one of {}, and the last two take no text but --force",
-            ACTIONS.join(", ")
-        ))
-        .into());
-    }
-    app.command(&cid, &format!("/goal {action} {text}"), from).await?;
+    app.command(&cid, &Command::goal(action, text)?, from).await?;
     goal(State(app), Cid(cid)).await
 }
 
@@ -157,10 +147,10 @@ impl App {
     async fn command(
         &self,
         cid: &ConversationId,
-        command: &str,
+        command: &Command,
         from: Authority,
     ) -> Result<String, ApiError> {
-        let end = self.runtime.submit(cid, command, from).await.map_err(busy)?.wait().await;
+        let end = self.runtime.submit_command(cid, command, from).await.map_err(busy)?.wait().await;
         match end.status {
             TurnStatus::Completed => Ok(end.reply),
             _ => Err(conflict(Failure::failed(end.reply.trim_start_matches("⚠️ ")))),

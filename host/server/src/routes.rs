@@ -72,7 +72,7 @@ pub(crate) fn all(app: &App) -> Router<App> {
 
 /// Adds what holds for every route.
 fn document(mut api: Value) -> Value {
-    api["info"] = json!({ "title": "Neo", "version": env!("CARGO_PKG_VERSION"), "description": "A local-first agent runtime. docs/http.md has the fields of each answer." });
+    api["info"] = json!({ "title": "Neo", "version": env!("CARGO_PKG_VERSION"), "description": "A local-first agent runtime. docs/http.md explains each route." });
     api["components"]["securitySchemes"] = json!({ "token": { "type": "http", "scheme": "bearer" } });
     api["security"] = json!([{}, { "token": [] }]);
     let failure = json!({ "type": "object", "properties": { "error": { "description": "The kind of failure" }, "message": { "type": "string" } }, "required": ["error"] });
@@ -82,9 +82,6 @@ fn document(mut api: Value) -> Value {
             operation["operationId"] =
                 format!("{method}{}", path.replace('/', "_").replace(['{', '}'], "")).into();
             operation["tags"] = json!([path.split('/').nth(1)]);
-            if operation["responses"].as_object().is_none_or(|stated| stated.is_empty()) {
-                operation["responses"] = json!({ "200": of_json("Done", json!({})) });
-            }
             operation["responses"]["default"] = of_json("A failure", failure.clone());
         }
     }

@@ -1,4 +1,4 @@
-//! A stand-in for a model server, which gives a scenario's replies over HTTP on loopback.
+//! A scripted model server, which gives a scenario's replies over HTTP on loopback.
 
 use std::collections::VecDeque;
 use std::net::Ipv4Addr;

@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use neo_protocol::Failure;
-use neo_runtime::{Authority, Caller, Described, PlanCheck, Problem};
+use neo_runtime::{Authority, Caller, Described, PlanCheck, PlanRun, Problem};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -16,7 +16,7 @@ use crate::extract::{Body, Name, Query};
 use crate::guard;
 
 /// Lists neuros
-#[utoipa::path(get, path = "/skills")]
+#[utoipa::path(get, path = "/skills", responses((status = 200, description = "Each neuro", body = Vec<Described>)))]
 pub(crate) async fn list(State(app): State<App>) -> Result<Json<Vec<Described>>, ApiError> {
     Ok(Json(app.runtime.neuros().await?))
 }
@@ -66,7 +66,7 @@ struct GrantRequest {
 }
 
 /// Agrees to what a neuro asks for. It needs the token
-#[utoipa::path(post, path = "/skills/{name}/grant", params(("name" = String, Path, example = "echo")), request_body = GrantRequest)]
+#[utoipa::path(post, path = "/skills/{name}/grant", params(("name" = String, Path, example = "echo")), request_body = GrantRequest, responses((status = 200, description = "The neuro as it is now", body = Described)))]
 pub(crate) async fn grant(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
@@ -88,7 +88,7 @@ pub(crate) async fn grant(
 }
 
 /// Takes back that consent
-#[utoipa::path(post, path = "/skills/{name}/revoke", params(("name" = String, Path, example = "echo")))]
+#[utoipa::path(post, path = "/skills/{name}/revoke", params(("name" = String, Path, example = "echo")), responses((status = 200, description = "The neuro as it is now", body = Described)))]
 pub(crate) async fn revoke(State(app): State<App>, Name(name): Name) -> Result<Json<Described>, ApiError> {
     app.runtime.revoke(&name).await.map(Json).map_err(missing)
 }
@@ -113,13 +113,13 @@ pub(crate) async fn problems(State(app): State<App>) -> Result<Json<Vec<LoadProb
 }
 
 /// Finds a plan's faults
-#[utoipa::path(post, path = "/plans/check", request_body = Object)]
+#[utoipa::path(post, path = "/plans/check", request_body = Object, responses((status = 200, description = "Its faults, if it has any", body = PlanCheck)))]
 pub(crate) async fn check_plan(State(app): State<App>, Body(plan): Body) -> Json<PlanCheck> {
     Json(app.runtime.check_plan(&plan).await)
 }
 
 /// Runs a plan
-#[utoipa::path(post, path = "/plans/run", request_body = Object)]
+#[utoipa::path(post, path = "/plans/run", request_body = Object, responses((status = 200, description = "Its outputs", body = PlanRun)))]
 pub(crate) async fn run_plan(State(app): State<App>, Body(plan): Body) -> Result<Response, ApiError> {
     Ok(
         match app

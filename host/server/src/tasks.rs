@@ -12,14 +12,14 @@ use crate::error::{JsonResult, conflict, missing};
 use crate::extract::{Body, Name, Query};
 
 /// Lists turns with their status
-#[utoipa::path(get, path = "/tasks", params(("cid" = Option<String>, Query), ("limit" = Option<u32>, Query)))]
+#[utoipa::path(get, path = "/tasks", params(("cid" = Option<String>, Query), ("limit" = Option<u32>, Query)), responses((status = 200, description = "The turns", body = Vec<Task>)))]
 pub(crate) async fn list(State(app): State<App>, query: Query) -> JsonResult<Vec<Task>> {
     let cid: Option<ConversationId> = query.text("cid").map(|cid| cid.parse()).transpose()?;
     Ok(Json(app.runtime.tasks(cid.as_ref(), query.limit()?).await?))
 }
 
 /// A turn's nodes and model calls
-#[utoipa::path(get, path = "/tasks/{turn}", params(("turn" = i64, Path)))]
+#[utoipa::path(get, path = "/tasks/{turn}", params(("turn" = i64, Path)), responses((status = 200, description = "What it ran", body = Trace)))]
 pub(crate) async fn trace(State(app): State<App>, Name(turn): Name) -> JsonResult<Trace> {
     app.runtime.trace(turn.parse()?).await.map(Json).map_err(missing)
 }
@@ -32,7 +32,7 @@ struct ReplayRequest {
     save: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 #[serde(untagged)]
 pub(crate) enum ReplayResponse {
     Replayed(Replay),
@@ -40,7 +40,7 @@ pub(crate) enum ReplayResponse {
 }
 
 /// Runs a turn again, offline
-#[utoipa::path(post, path = "/tasks/{turn}/replay", params(("turn" = i64, Path)), request_body = ReplayRequest)]
+#[utoipa::path(post, path = "/tasks/{turn}/replay", params(("turn" = i64, Path)), request_body = ReplayRequest, responses((status = 200, description = "The differences, or the saved case", body = ReplayResponse)))]
 pub(crate) async fn replay(
     State(app): State<App>,
     Name(turn): Name,

@@ -20,25 +20,25 @@ struct RestoreRequest {
 }
 
 /// The changes to files, newest first
-#[utoipa::path(get, path = "/log", params(("limit" = Option<u32>, Query)))]
+#[utoipa::path(get, path = "/log", params(("limit" = Option<u32>, Query)), responses((status = 200, description = "The entries", body = Vec<LogEntry>)))]
 pub(crate) async fn log(State(app): State<App>, query: Query) -> Result<Json<Vec<LogEntry>>, ApiError> {
     Ok(Json(app.runtime.log(query.limit()?).await?))
 }
 
 /// One entry of the log, as a diff
-#[utoipa::path(get, path = "/diff", params(("id" = Option<i64>, Query)))]
+#[utoipa::path(get, path = "/diff", params(("id" = Option<i64>, Query)), responses((status = 200, description = "Its changes", body = Diff)))]
 pub(crate) async fn diff(State(app): State<App>, query: Query) -> Result<Json<Diff>, ApiError> {
     app.runtime.diff(query.number("id")?).await.map(Json).map_err(refusal)
 }
 
 /// Takes an entry back
-#[utoipa::path(post, path = "/undo", request_body = RestoreRequest)]
+#[utoipa::path(post, path = "/undo", request_body = RestoreRequest, responses((status = 200, description = "It is taken back", body = Restored)))]
 pub(crate) async fn undo(State(app): State<App>, body: Body) -> Result<Json<Restored>, ApiError> {
     restore(&app, Direction::Undo, body).await
 }
 
 /// Puts an entry back
-#[utoipa::path(post, path = "/redo", request_body = RestoreRequest)]
+#[utoipa::path(post, path = "/redo", request_body = RestoreRequest, responses((status = 200, description = "It is put back", body = Restored)))]
 pub(crate) async fn redo(State(app): State<App>, body: Body) -> Result<Json<Restored>, ApiError> {
     restore(&app, Direction::Redo, body).await
 }

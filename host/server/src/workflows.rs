@@ -14,13 +14,13 @@ use crate::error::{JsonResult, missing};
 use crate::extract::{Body, Name};
 
 /// Lists workflows
-#[utoipa::path(get, path = "/workflows")]
+#[utoipa::path(get, path = "/workflows", responses((status = 200, description = "Each of them", body = Vec<Workflow>)))]
 pub(crate) async fn list(State(app): State<App>) -> JsonResult<Vec<Workflow>> {
     Ok(Json(app.runtime.workflows().await?))
 }
 
 /// One workflow
-#[utoipa::path(get, path = "/workflows/{name}", params(("name" = String, Path)))]
+#[utoipa::path(get, path = "/workflows/{name}", params(("name" = String, Path)), responses((status = 200, description = "The workflow", body = Workflow)))]
 pub(crate) async fn show(State(app): State<App>, Name(name): Name) -> JsonResult<Workflow> {
     app.runtime.workflow(&name).await.map(Json).map_err(missing)
 }
@@ -36,7 +36,7 @@ struct SaveWorkflowRequest {
 }
 
 /// Keeps a conversation's last plan as a workflow
-#[utoipa::path(post, path = "/workflows", request_body = SaveWorkflowRequest)]
+#[utoipa::path(post, path = "/workflows", request_body = SaveWorkflowRequest, responses((status = 200, description = "It is saved", body = Workflow)))]
 pub(crate) async fn save(State(app): State<App>, body: Body) -> JsonResult<Workflow> {
     let SaveWorkflowRequest { cid, name, inputs } =
         body.read(r#"{"cid": "c", "name": "report", "inputs": ["city=Oslo"]}"#)?;

@@ -6,20 +6,21 @@ use neo_protocol::{FileChange, FileState, TurnId};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use utoipa::ToSchema;
 
 use crate::columns::json;
 use crate::{Result, Store};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum State {
+pub enum ChangesetState {
     Done,
     Undone,
     /// Its call failed, or was cut off.
     RolledBack,
 }
 
-impl State {
+impl ChangesetState {
     pub fn name(self) -> &'static str {
         match self {
             Self::Done => "done",
@@ -35,7 +36,7 @@ pub struct Changeset {
     pub title: String,
     pub turn: Option<TurnId>,
     pub ts: String,
-    pub state: State,
+    pub state: ChangesetState,
     pub changes: Vec<FileChange>,
     /// What it did that cannot be undone.
     pub lasting: Vec<String>,
@@ -51,7 +52,7 @@ pub struct Addition {
     pub workspace: String,
     pub title: String,
     pub turn: Option<TurnId>,
-    pub state: State,
+    pub state: ChangesetState,
     pub changes: Vec<FileChange>,
     pub lasting: Vec<String>,
     pub kept: Vec<String>,
@@ -59,7 +60,7 @@ pub struct Addition {
 
 /// Which changeset is meant.
 #[derive(Debug, Clone, Copy)]
-pub enum Pick {
+pub enum ChangesetSelector {
     Id(i64),
     /// The newest that is in effect and changed a file, leaving out what a rollback kept.
     Latest,
@@ -82,7 +83,7 @@ impl Store {
     pub async fn set_changeset_state(
         &self,
         id: i64,
-        state: State,
+        state: ChangesetState,
         changes: Vec<FileChange>,
         journal: String,
     ) -> Result<()> {
@@ -125,14 +126,14 @@ impl Store {
             .await
     }
 
-    pub async fn changeset(&self, workspace: String, pick: Pick) -> Result<Option<Changeset>> {
+    pub async fn changeset(&self, workspace: String, pick: ChangesetSelector) -> Result<Option<Changeset>> {
         let which = match pick {
-            Pick::Id(id) => format!("id = {id}"),
-            Pick::Latest => {
+            ChangesetSelector::Id(id) => format!("id = {id}"),
+            ChangesetSelector::Latest => {
                 "state = 'done' AND kept = '[]' AND EXISTS (SELECT 1 FROM changes WHERE changeset = id) ORDER BY id DESC"
                     .into()
             }
-            Pick::LastUndone => "state = 'undone' ORDER BY undone DESC".into(),
+            ChangesetSelector::LastUndone => "state = 'undone' ORDER BY undone DESC".into(),
         };
         let sql = format!("{COLUMNS} WHERE workspace = ? AND {which} LIMIT 1");
         self.readers.read(move |db| db.query_row(&sql, [workspace], |row| read(db, row)).optional()).await

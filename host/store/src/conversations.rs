@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use neo_protocol::{ConversationId, TurnId};
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::columns::timestamp;
 use crate::{Result, Store, values};
@@ -12,7 +13,7 @@ use crate::{Result, Store, values};
 /// Messages that are indexed in one commit, so that turns do not wait long behind a first search.
 const INDEXED_AT_ONCE: u32 = 2_000;
 
-#[derive(Debug, Clone, Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Serialize, serde::Deserialize, ToSchema)]
 pub struct Conversation {
     pub cid: String,
     /// Its name, or else the start of its first message.
@@ -25,7 +26,7 @@ pub struct Conversation {
     pub forked_from: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Hit {
     pub cid: String,
     pub turn: TurnId,

@@ -24,7 +24,7 @@ mod turns;
 mod values;
 mod writer;
 
-pub use changes::{Addition, Changeset, Pick, State};
+pub use changes::{Addition, Changeset, ChangesetSelector, ChangesetState};
 pub use commit::Commit;
 pub use consent::ConsentChange;
 pub use conversations::{Conversation, Hit};

@@ -10,7 +10,7 @@ pub struct NewRecording {
     pub turn: TurnId,
     pub key: String,
     pub outcome: String,
-    pub tape: Option<String>,
+    pub io: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -38,7 +38,7 @@ impl Store {
         self.readers.read(move |db| db.prepare_cached(sql)?.query_map([turn.0], read)?.collect()).await
     }
 
-    pub async fn tape(&self, recording: i64) -> Result<Option<String>> {
+    pub async fn recorded_io(&self, recording: i64) -> Result<Option<String>> {
         self.readers
             .read(move |db| {
                 db.query_row("SELECT max(tape) FROM recordings WHERE id = ?", [recording], |row| row.get(0))
@@ -55,9 +55,9 @@ impl Store {
     }
 }
 
-pub(crate) fn put(db: &Connection, NewRecording { turn, key, outcome, tape }: &NewRecording) -> Result<()> {
+pub(crate) fn put(db: &Connection, NewRecording { turn, key, outcome, io }: &NewRecording) -> Result<()> {
     let sql = "INSERT INTO recordings (turn, key, ts, bytes, outcome, tape) VALUES (?1, ?2, unixepoch(), ?3, ?4, ?5)
                ON CONFLICT DO UPDATE SET bytes = ?3, outcome = ?4, tape = ?5";
-    let bytes = key.len() + outcome.len() + tape.as_ref().map_or(0, String::len);
-    Ok(db.prepare_cached(sql)?.execute(params![turn.0, key, bytes, outcome, tape]).map(drop)?)
+    let bytes = key.len() + outcome.len() + io.as_ref().map_or(0, String::len);
+    Ok(db.prepare_cached(sql)?.execute(params![turn.0, key, bytes, outcome, io]).map(drop)?)
 }

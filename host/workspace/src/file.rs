@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Metadata, MetadataExt};
 use neo_policy::Access;
-use neo_policy::doors::OpenOptions;
+use neo_policy::host_api::OpenOptions;
 use neo_policy::sandbox::LockMode;
 use neo_protocol::Failure;
 use rustix::io::Errno;

@@ -16,6 +16,6 @@ mod undo;
 mod view;
 
 pub use host_reads::{read_markdown, real_path};
-pub use recording::lay_out;
-pub use session::Desk;
-pub use undo::{Pending, Restore, Rollback, Sweep, UndoStore};
+pub use recording::restore_files;
+pub use session::FileSession;
+pub use undo::{CommandSnapshot, Pending, Restore, Rollback, UndoStore};

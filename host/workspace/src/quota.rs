@@ -43,13 +43,13 @@ impl Quota {
         used: &AtomicU64,
         amount: u64,
         limit: u64,
-        allowance: impl FnOnce() -> String,
+        call_usage: impl FnOnce() -> String,
     ) -> Result<()> {
         let within = |used: u64| used.checked_add(amount).filter(|total| *total <= limit);
         let taken = used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within);
         taken
             .map(drop)
-            .map_err(|_| self.refuse(Failure::quota(format!("one call may {} at most", allowance()))))
+            .map_err(|_| self.refuse(Failure::quota(format!("one call may {} at most", call_usage()))))
     }
 
     pub fn refuse(&self, refusal: Failure) -> Error {

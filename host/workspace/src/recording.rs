@@ -9,7 +9,7 @@ use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::FileType;
 use cap_std::fs::{Dir, OpenOptions};
 use neo_policy::Access;
-use neo_policy::tape::{Bytes, Found, IoRecorder};
+use neo_policy::recorder::{Bytes, Found, IoRecorder};
 use neo_protocol::limits;
 
 use crate::resolve::ResolvedPath;
@@ -101,13 +101,13 @@ impl Files {
                     OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true),
                 )?,
             );
-            file.take(limits::TAPE_BYTES as u64 + 1).read_to_end(&mut content).map(|_| content)
+            file.take(limits::RECORDING_BYTES as u64 + 1).read_to_end(&mut content).map(|_| content)
         };
         if Access::is_secret(&place.path) {
             recorder.with(|recorded| {
                 recorded.give_up(format!("it opened `{}`, which may hold secrets", place.path))
             });
-        } else if metadata.len() > limits::TAPE_BYTES as u64 {
+        } else if metadata.len() > limits::RECORDING_BYTES as u64 {
             recorder.record(usize::MAX, |_| ());
         } else if let Ok::<_, io::Error>(content) = read() {
             self.note(&place.path, content.len(), found(place, Some(Bytes(content))));
@@ -133,7 +133,7 @@ fn found(place: &ResolvedPath, content: Option<Bytes>) -> Found {
 }
 
 /// Fills an empty folder. A file that was never opened has only its size.
-pub fn lay_out(files: &BTreeMap<String, Found>, workspace: &Path) -> io::Result<()> {
+pub fn restore_files(files: &BTreeMap<String, Found>, workspace: &Path) -> io::Result<()> {
     let root = Dir::open_ambient_dir(workspace, cap_std::ambient_authority())?;
     let is_there = |path: &str| {
         let mut folders = path.match_indices('/').map(|(end, _)| files.get(&path[..end]));

@@ -13,7 +13,7 @@ use rustix::io::Errno;
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
-/// A [`neo_policy::doors::Spot`], borrowed.
+/// A [`neo_policy::host_api::GuestPath`], borrowed.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct RelativePath<'a> {
     pub base: &'a str,

@@ -6,8 +6,8 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 
 use cap_std::fs::{FileType, Metadata, MetadataExt};
-use neo_policy::doors::{
-    FileAnswer, FileDoor, FileError, FileKind, FileOp, OpenId, OpenOp, PathOp, Spot, Stat,
+use neo_policy::host_api::{
+    FileAnswer, FileError, FileHost, FileKind, FileOp, GuestPath, OpenId, OpenOp, PathOp, Stat,
 };
 use neo_policy::sandbox::Call;
 use neo_policy::{Access, AccessLog, Grant};
@@ -18,13 +18,13 @@ use rustix::io::Errno;
 use crate::error::{Error, Result};
 use crate::file::{Handle, OpenFile};
 use crate::resolve::RelativePath;
-use crate::undo::Sweep;
+use crate::undo::CommandSnapshot;
 use crate::view::{Files, Listing};
 
 const ENTRIES_AT_ONCE: usize = 256;
 const NAME_BYTES: usize = 1024;
 
-pub struct Desk {
+pub struct FileSession {
     grant: Arc<Grant>,
     access_log: Arc<AccessLog>,
     /// `None` if it was granted no files, or has been shut.
@@ -43,17 +43,17 @@ enum OpenEntry {
     Listing(Listing),
 }
 
-impl Desk {
-    pub fn new(Call { grant, bounds, .. }: &Call, access_log: Arc<AccessLog>) -> Result<Self, Failure> {
-        let workspace = bounds.workspace.as_ref().filter(|_| grant.touches_files());
+impl FileSession {
+    pub fn new(Call { grant, env, .. }: &Call, access_log: Arc<AccessLog>) -> Result<Self, Failure> {
+        let workspace = env.workspace.as_ref().filter(|_| grant.touches_files());
         let files =
-            workspace.map(|path| Files::new(path, bounds, grant.clone(), access_log.clone())).transpose()?;
+            workspace.map(|path| Files::new(path, env, grant.clone(), access_log.clone())).transpose()?;
         let state = files.map(|files| Box::new(SessionState { files, open: HashMap::new(), last_id: 0 }));
         Ok(Self { grant: grant.clone(), access_log, state: state.into() })
     }
 
     /// Makes ready for a command, which is `what` in the log. Hold the result until the command has ended.
-    pub fn sweep(&self, what: &str) -> Result<Option<Sweep>, Failure> {
+    pub fn command_snapshot(&self, what: &str) -> Result<Option<CommandSnapshot>, Failure> {
         let state = self.state.lock();
         state.as_ref().ok_or_else(|| Failure::failed("a command needs a workspace"))?.files.snapshot(what)
     }
@@ -74,17 +74,17 @@ impl Desk {
     }
 }
 
-impl FileDoor for Desk {
+impl FileHost for FileSession {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError> {
         match (self.state.lock().as_mut(), operation) {
-            (Some(state), FileOp::At(spot, operation)) => {
-                state.at(&spot, operation).map_err(|error| self.report(error))
+            (Some(state), FileOp::At(guest_path, operation)) => {
+                state.at(&guest_path, operation).map_err(|error| self.report(error))
             }
             (Some(state), FileOp::On(id, operation)) => {
                 state.on(id, operation).map_err(|error| self.report(error))
             }
-            (None, FileOp::At(spot, operation)) => {
-                self.access_log.refuse(self.grant.refuse_file(&spot.path, access(&operation)));
+            (None, FileOp::At(guest_path, operation)) => {
+                self.access_log.refuse(self.grant.refuse_file(&guest_path.path, access(&operation)));
                 Err(FileError::Access)
             }
             (None, FileOp::On(..)) => Err(FileError::BadHandle),
@@ -97,8 +97,8 @@ impl FileDoor for Desk {
 }
 
 impl SessionState {
-    fn at(&mut self, spot: &Spot, operation: PathOp) -> Result<FileAnswer> {
-        let (files, at) = (&self.files, checked(spot)?);
+    fn at(&mut self, guest_path: &GuestPath, operation: PathOp) -> Result<FileAnswer> {
+        let (files, at) = (&self.files, checked(guest_path)?);
         match operation {
             PathOp::Open(options) => {
                 return Ok(match files.open(at, options)? {
@@ -153,7 +153,7 @@ impl SessionState {
 }
 
 /// A base is one that an `Open` gave out, unless a worker made it up. It is walked and judged either way.
-fn checked(Spot { base, path }: &Spot) -> Result<RelativePath<'_>> {
+fn checked(GuestPath { base, path }: &GuestPath) -> Result<RelativePath<'_>> {
     let is_plain = |name: &str| !matches!(name, "" | "." | "..") && name.len() <= NAME_BYTES;
     if base.is_empty() || base.split('/').all(is_plain) && base.split('/').count() <= limits::PATH_DEPTH {
         return Ok(RelativePath { base, path });

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::protected::Protected;
 use crate::quota::{OpenPermit, Quota};
 use crate::resolve::{self, Lookup, RelativePath, ResolvedPath, Root, join};
-use crate::undo::{Journal, Sweep, UndoStore};
+use crate::undo::{CommandSnapshot, Journal, UndoStore};
 
 pub(crate) struct Files {
     pub root: Root,
@@ -22,7 +22,7 @@ pub(crate) struct Files {
     pub quota: Arc<Quota>,
     pub journal: Option<Arc<Mutex<Journal>>>,
     pub access_log: Arc<AccessLog>,
-    pub recorder: Option<Arc<neo_policy::tape::IoRecorder>>,
+    pub recorder: Option<Arc<neo_policy::recorder::IoRecorder>>,
     pub transaction: Option<Arc<dyn Transaction>>,
 }
 
@@ -46,17 +46,17 @@ impl Files {
                 )))
             }),
             quota: Arc::new(Quota::new(access_log.clone())),
-            recorder: env.tape.clone(),
+            recorder: env.recorder.clone(),
             transaction: env.transaction.clone(),
             root,
             access_log,
         })
     }
 
-    pub fn snapshot(&self, what: &str) -> Result<Option<Sweep>, Failure> {
+    pub fn snapshot(&self, what: &str) -> Result<Option<CommandSnapshot>, Failure> {
         let journal = self.journal()?;
         journal.lock().note_lasting(what)?;
-        Sweep::begin(journal)
+        CommandSnapshot::begin(journal)
     }
 
     pub fn journal(&self) -> Result<&Arc<Mutex<Journal>>, Failure> {

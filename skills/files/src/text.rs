@@ -3,22 +3,16 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use neo_sdk::{Error, Result};
 
 /// Half of Neo's limit on an output, which leaves room for JSON's escapes.
 const MAX_BYTES: u64 = 4 << 20;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Encoding {
-    Utf8,
-    Utf8WithMark,
-    Utf16Little,
-    Utf16Big,
-}
-
 pub struct TextFile {
     pub text: String,
-    encoding: Encoding,
+    /// What its byte order mark named, if it had one.
+    mark: Option<&'static Encoding>,
 }
 
 impl TextFile {
@@ -64,34 +58,26 @@ impl TextFile {
         if self.has_crlf() && !text.contains("\r\n") {
             text = text.replace('\n', "\r\n");
         }
-        if self.encoding != Encoding::Utf8 && text.starts_with('\u{feff}') {
+        if self.mark.is_some() && text.starts_with('\u{feff}') {
             text.remove(0);
         }
         Self { text, ..self }
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
-        let utf8 = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).ok();
-        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-            let (pairs, []) = bytes.as_chunks() else { return None };
-            char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
-        };
-        let (text, encoding) = match bytes {
-            [0xFF, 0xFE, rest @ ..] => (utf16(rest, u16::from_le_bytes)?, Encoding::Utf16Little),
-            [0xFE, 0xFF, rest @ ..] => (utf16(rest, u16::from_be_bytes)?, Encoding::Utf16Big),
-            [0xEF, 0xBB, 0xBF, rest @ ..] => (utf8(rest)?, Encoding::Utf8WithMark),
-            _ => (utf8(bytes)?, Encoding::Utf8),
-        };
-        Some(Self { text, encoding })
+        let (text, _, is_malformed) = UTF_8.decode(bytes);
+        let mark = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+        (!is_malformed).then(|| Self { text: text.into_owned(), mark })
     }
 
     fn encode(&self) -> Vec<u8> {
         let marked = || format!("\u{feff}{}", self.text);
-        match self.encoding {
-            Encoding::Utf8 => self.text.clone().into_bytes(),
-            Encoding::Utf8WithMark => marked().into_bytes(),
-            Encoding::Utf16Little => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Encoding::Utf16Big => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        // The library decodes UTF-16, but does not encode it.
+        match self.mark {
+            None => self.text.clone().into_bytes(),
+            Some(mark) if mark == UTF_16LE => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Some(mark) if mark == UTF_16BE => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            Some(_) => marked().into_bytes(),
         }
     }
 }

@@ -68,7 +68,7 @@ fn each_heavy_library_stays_in_its_one_crate() {
 #[test]
 fn guests_know_nothing_of_the_host() {
     let skills = names_in("skills").into_iter().map(|name| format!("skills/{name}"));
-    let in_rust = skills.filter(|folder| !repository().join(folder).join("main.js").exists());
+    let in_rust = skills.filter(|folder| repository().join(folder).join("Cargo.toml").exists());
     for folder in in_rust.chain(["sdk/rust", "sdk/js/engine"].map(String::from)) {
         assert!(
             dependencies(&folder).iter().all(|used| !used.starts_with("neo-") || used == "neo-sdk"),

@@ -2,6 +2,7 @@
 
 mod crashes;
 mod goals;
+mod released_home;
 mod replay;
 mod resume;
 mod storage;

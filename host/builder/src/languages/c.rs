@@ -5,7 +5,7 @@ use std::process::Command;
 
 use neo_protocol::Failure;
 
-use super::toolchain::{Lack, first_output_line, install};
+use super::toolchain::{MissingToolchain, first_output_line, install};
 use crate::job::{Job, read, stage, unpack};
 
 /// Debian's libc goes by the first name, and newer SDKs by the second.
@@ -30,7 +30,7 @@ pub fn sources(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// The first clang that can link a WASI program.
-pub fn find() -> Result<Clang, Lack> {
+pub fn find() -> Result<Clang, MissingToolchain> {
     let sdks = std::env::var_os("WASI_SDK_PATH")
         .map(PathBuf::from)
         .into_iter()
@@ -44,7 +44,7 @@ pub fn find() -> Result<Clang, Lack> {
             None => cause = format!("{} has no linker or C library for WASI", program.display()),
         }
     }
-    Err(Lack { cause, fix: FIX })
+    Err(MissingToolchain { cause, fix: FIX })
 }
 
 fn links(program: &Path, target: &str) -> bool {

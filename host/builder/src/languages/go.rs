@@ -2,10 +2,10 @@
 
 use neo_protocol::Failure;
 
-use super::toolchain::{Lack, install, version};
+use super::toolchain::{MissingToolchain, install, version};
 use crate::job::{Job, read, stage};
 
-pub fn check() -> Result<String, Lack> {
+pub fn check() -> Result<String, MissingToolchain> {
     // Debian's own Go may be too old to have `wasip1`.
     version(
         "Go",

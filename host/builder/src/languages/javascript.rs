@@ -5,7 +5,7 @@ use neo_protocol::{Failure, limits};
 use neo_registry::files::read_text;
 use serde_json::{Value, json};
 
-use super::toolchain::{Lack, first_output_line, install, version};
+use super::toolchain::{MissingToolchain, first_output_line, install, version};
 use crate::job::{Job, digest, read, unpack, write_if_changed};
 
 const FIX: &str = install("conda install -c conda-forge nodejs", "brew install node");
@@ -13,10 +13,10 @@ const MAIN_FILES: [&str; 6] = ["main.ts", "main.js", "src/main.ts", "src/main.js
 /// A package's install scripts would run outside the sandbox, and nothing that ends up in wasm needs them.
 const NPM_FLAGS: [&str; 3] = ["--ignore-scripts", "--no-audit", "--no-fund"];
 
-pub fn check() -> Result<String, Lack> {
+pub fn check() -> Result<String, MissingToolchain> {
     let node = version("Node.js", "node", "--version", [20, 0], FIX)?;
     let npm = first_output_line("npm", &["--version"])
-        .ok_or(Lack { cause: "`npm` was not found".into(), fix: FIX })?;
+        .ok_or(MissingToolchain { cause: "`npm` was not found".into(), fix: FIX })?;
     Ok(format!("Node.js {node}, npm {npm}"))
 }
 

@@ -12,7 +12,7 @@ use std::path::Path;
 use neo_protocol::Failure;
 use neo_registry::{Sources, files};
 
-pub use self::toolchain::Lack;
+pub use self::toolchain::MissingToolchain;
 use crate::job::Job;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl Language {
     }
 
     /// Its toolchain's version. This installs nothing.
-    pub fn check(self) -> Result<String, Lack> {
+    pub fn check(self) -> Result<String, MissingToolchain> {
         match self {
             Self::Rust => rust::check(),
             Self::Script => Ok("built in".into()),

@@ -10,7 +10,7 @@ use neo_registry::files::{copy_source, read_text};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::toolchain::{Lack, first_output_line, install, version};
+use super::toolchain::{MissingToolchain, first_output_line, install, version};
 use crate::job::{Job, broken_source, digest, each_line, read, unpack, write_if_changed};
 
 const COMPONENTIZE_PY: &str = "0.25.1";
@@ -38,10 +38,10 @@ struct Project {
     dependencies: Vec<String>,
 }
 
-pub fn check() -> Result<String, Lack> {
+pub fn check() -> Result<String, MissingToolchain> {
     let found = version("Python", "python3", "--version", [3, 9], FIX)?;
     let has_venv = first_output_line("python3", &["-c", "import ensurepip, venv"]).map(|_| found);
-    has_venv.ok_or(Lack { cause: "Python's `venv` was not found".into(), fix: FIX })
+    has_venv.ok_or(MissingToolchain { cause: "Python's `venv` was not found".into(), fix: FIX })
 }
 
 pub fn compile(job: &Job, is_original: bool) -> Result<(Vec<u8>, Option<Implied>), Failure> {

@@ -4,12 +4,12 @@ use neo_bundled::toolchain;
 use neo_protocol::Failure;
 use serde_json::Value;
 
-use super::toolchain::{Lack, first_output_line, version};
+use super::toolchain::{MissingToolchain, first_output_line, version};
 use crate::job::{Job, broken_source, digest, each_line, read};
 
 const RUSTUP: &str = "curl --proto '=https' -sSf https://sh.rustup.rs | sh";
 
-pub fn check() -> Result<String, Lack> {
+pub fn check() -> Result<String, MissingToolchain> {
     let found = version("Rust", "rustc", "--version", [1, 87], RUSTUP)?;
     if toolchain::has_target() == Ok(true) {
         return Ok(found);
@@ -17,7 +17,7 @@ pub fn check() -> Result<String, Lack> {
     if first_output_line("rustup", &["--version"]).is_some() {
         return Ok(format!("{found}; its first build adds the {} target", toolchain::TARGET));
     }
-    Err(Lack {
+    Err(MissingToolchain {
         cause: format!("Rust has no {} target, and no rustup to add it", toolchain::TARGET),
         fix: RUSTUP,
     })

@@ -7,14 +7,14 @@ use neo_protocol::Failure;
 
 /// What a toolchain is missing.
 #[derive(Debug)]
-pub struct Lack {
+pub struct MissingToolchain {
     pub cause: String,
     /// A shell command.
     pub fix: &'static str,
 }
 
-impl From<Lack> for Failure {
-    fn from(Lack { cause, fix }: Lack) -> Self {
+impl From<MissingToolchain> for Failure {
+    fn from(MissingToolchain { cause, fix }: MissingToolchain) -> Self {
         Self::failed(format!("{cause}; to install it, run: {fix}"))
     }
 }
@@ -33,14 +33,15 @@ pub(super) fn version(
     argument: &str,
     oldest: [u32; 2],
     fix: &'static str,
-) -> Result<String, Lack> {
+) -> Result<String, MissingToolchain> {
     let wanted = format!("{name} {}.{} or later", oldest[0], oldest[1]);
-    let missing = || Lack { cause: format!("`{program}` was not found, and {wanted} is needed"), fix };
+    let missing =
+        || MissingToolchain { cause: format!("`{program}` was not found, and {wanted} is needed"), fix };
     let line = first_output_line(program, &[argument]).ok_or_else(missing)?;
     let numbers: Vec<u32> =
         line.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).take(2).collect();
     if numbers.as_slice() < oldest.as_slice() {
-        return Err(Lack { cause: format!("{wanted} is needed, and this is {line}"), fix });
+        return Err(MissingToolchain { cause: format!("{wanted} is needed, and this is {line}"), fix });
     }
     Ok(line)
 }

@@ -161,7 +161,7 @@ impl Chat<'_> {
     async fn resume_interrupted(&mut self) -> Result<Exit, Failure> {
         let Backend::Local(runtime) = &self.backend else { return Ok(Exit::Done) };
         let (mut events, mut worst) = (self.backend.follow(&self.cid, None).await?, Exit::Done);
-        for turn in runtime.take_up(Some(&self.cid)).await? {
+        for turn in runtime.resume_turns(Some(&self.cid)).await? {
             worst = worst.max(self.follow_one(&mut events, turn).await?);
         }
         Ok(worst)

@@ -15,14 +15,14 @@ pub async fn run(global: &Global, options: Options, args: &ScenarioArgs) -> Resu
     // All are read first, so that a slip in the last does not wait for the others to run.
     let scenarios = args.files.iter().map(|file| Scenario::read(file)).collect::<Result<Vec<_>, _>>()?;
     scenarios.iter().flat_map(|scenario| &scenario.warnings).for_each(|warning| output::warning(warning));
-    let write_junit = |xml: String| {
+    let write_junit = |xml: Vec<u8>| {
         let Some(file) = &args.junit else { return Ok(()) };
         let written =
             file.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(file, xml));
         written.map_err(|error| Failure::invalid_input(format!("cannot write {}: {error}", file.display())))
     };
     // An earlier run's results must not outlast this one's start.
-    write_junit(String::new())?;
+    write_junit(Vec::new())?;
     let shared = Setup {
         sandbox: Arc::new(setup::local_sandbox(options.home.create()?.code_cache())?),
         options,
@@ -41,7 +41,7 @@ pub async fn run(global: &Global, options: Options, args: &ScenarioArgs) -> Resu
             shared.run(scenario, &mut Printer { is_silent: global.json, is_scoring: args.live }).await?,
         );
     }
-    write_junit(neo_scenario::junit(&reports))?;
+    write_junit(neo_scenario::junit(&reports).map_err(|error| Failure::failed(error.to_string()))?)?;
     let [passed, failed, skipped] = [Verdict::Passed, Verdict::Failed, Verdict::Skipped]
         .map(|verdict| reports.iter().map(|report| report.count(verdict)).sum::<usize>());
     let usage: Total = reports.iter().flat_map(|report| &report.steps).map(|step| step.usage).sum();

@@ -21,7 +21,7 @@ pub async fn run(global: &Global, runtime: &Runtime, args: ServeArgs) -> Result<
         allowed_hosts: args.allow_host,
     };
     let server = Server::bind(runtime.clone(), options).await?;
-    let resumed = runtime.take_up(None).await?.len();
+    let resumed = runtime.resume_turns(None).await?.len();
     let watching = tokio::spawn(runtime.watch(output::change));
 
     let fragment = if shows_token { format!("#token={}", server.token()) } else { String::new() };

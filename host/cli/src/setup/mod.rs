@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use neo_protocol::Failure;
-use neo_runtime::{Approver, Home, ModelChoice, Options, Runtime};
+use neo_runtime::{Approver, Home, ModelConfig, Options, Runtime};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 pub use self::sandbox::{COMPILE_ARGUMENT, local_sandbox};
@@ -45,12 +45,12 @@ pub fn options(global: &Global, command: &Command) -> Result<Options, Failure> {
         None if command.uses_the_workspace() => default_workspace()?,
         None => ".".into(),
     };
-    let model = ModelChoice {
+    let model = ModelConfig {
         model: global.model.clone().filter(|_| command.uses_the_model()),
         variables: std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .collect(),
-        ..ModelChoice::default()
+        ..ModelConfig::default()
     };
     let (skills, profile) = (global.skills.clone(), global.profile.clone());
     let (mode, assume_yes) = (global.mode, global.yes);

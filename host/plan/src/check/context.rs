@@ -12,7 +12,7 @@ pub struct Context<'a> {
     /// For each of [`crate::Draft::neuros`], its manifest or why it cannot be used.
     pub manifests: &'a HashMap<String, Result<Arc<Manifest>, String>>,
     /// Nodes of earlier plans, which this one may refer to.
-    pub ledger: &'a NodeResults,
+    pub results: &'a NodeResults,
     /// The message, for the original's `{{state.goal}}`.
     pub goal: &'a str,
     pub root: &'a GuestRoot,

@@ -85,7 +85,7 @@ pub(super) fn check(
     for id in &written.after {
         match index.get(id.as_str()) {
             Some(needed) => needs.push(*needed),
-            None if context.ledger.has_ended(id) => {}
+            None if context.results.has_ended(id) => {}
             None => checker.no_such_node("`after`", id),
         }
     }
@@ -154,7 +154,7 @@ impl<'a> Checker<'a> {
     }
 
     fn meaning(&mut self, inside: &str, alone: bool) -> Option<Template> {
-        let is_node = |id: &str| self.index.contains_key(id) || self.context.ledger.has_ended(id);
+        let is_node = |id: &str| self.index.contains_key(id) || self.context.results.has_ended(id);
         // An id may itself have dots in it, so the longest that fits wins.
         let ends = std::iter::once(inside.len()).chain(inside.rmatch_indices(['.', '[']).map(|(at, _)| at));
         let named = ends.map(|end| inside.split_at(end)).find(|(id, _)| is_node(id));
@@ -218,7 +218,7 @@ impl<'a> Checker<'a> {
                 });
                 (node.id.clone(), node.neuro.clone().unwrap_or_default(), has_it)
             });
-        let ended = self.context.ledger.records().into_iter().map(|record| {
+        let ended = self.context.results.records().into_iter().map(|record| {
             let has_it =
                 output.as_ref().map(|output| record.result.iter().any(|out| out.get(output).is_some()));
             (record.id.clone(), record.neuro.clone(), has_it)
@@ -314,7 +314,7 @@ impl<'a> Checker<'a> {
                 Some(position) => self.output_schema(*position),
                 None => {
                     let lacking = |why: &str| format!("`{}` has no value: `{id}` {why}", reference.text);
-                    let record = self.context.ledger.finished(id).ok_or_else(|| lacking("failed"))?;
+                    let record = self.context.results.finished(id).ok_or_else(|| lacking("failed"))?;
                     let found = record.result.iter().any(|out| reference.follow(out).is_some());
                     return found.then_some(Value::Null).ok_or_else(|| lacking("gave no such output"));
                 }

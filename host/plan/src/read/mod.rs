@@ -9,18 +9,18 @@ use serde_json::Value;
 pub(crate) use self::nodes::check_size;
 use self::nodes::{add_node, holds_json, unknown_keys, written_nodes};
 use crate::draft::Dialect;
-use crate::{Draft, Reading};
+use crate::{Draft, PlanReading};
 
 const PLAN_KEYS: [&str; 8] = ["nodes", "literal", "start", "again", "reply", "ok", "description", "$schema"];
 
 /// Reads any form of plan, or JSON text holding one. What is unreadable is a draft with faults.
-pub fn read(plan: &Value) -> Reading {
+pub fn read(plan: &Value) -> PlanReading {
     match plan {
         Value::String(text) if holds_json(text) => match json::parse(text) {
             Ok(parsed) => read(&parsed),
-            Err(error) => Reading::Plan(Draft::faulty(format!("the plan is not valid JSON: {error}"))),
+            Err(error) => PlanReading::Plan(Draft::faulty(format!("the plan is not valid JSON: {error}"))),
         },
-        Value::Object(fields) if fields.contains_key("nodes") => Reading::Plan(graph(fields)),
+        Value::Object(fields) if fields.contains_key("nodes") => PlanReading::Plan(graph(fields)),
         other => original::read(other, read),
     }
 }

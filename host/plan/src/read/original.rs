@@ -7,18 +7,18 @@ use serde_json::{Value, json};
 
 use super::nodes::{EXAMPLE, add_node, check_size, holds_json};
 use crate::draft::Dialect;
-use crate::{Draft, Fault, Reading};
+use crate::{Draft, Fault, PlanReading};
 
 /// `read_inner` reads what an envelope holds, which may be a plan in any form.
-pub(crate) fn read(plan: &Value, read_inner: fn(&Value) -> Reading) -> Reading {
+pub(crate) fn read(plan: &Value, read_inner: fn(&Value) -> PlanReading) -> PlanReading {
     let invalid = || {
-        Reading::Plan(Draft::faulty(format!(
+        PlanReading::Plan(Draft::faulty(format!(
             "{} is not a plan; write it like {EXAMPLE}",
             json::describe(plan)
         )))
     };
     let fields = match plan {
-        Value::String(name) if name == "reply" => return Reading::Reply,
+        Value::String(name) if name == "reply" => return PlanReading::Reply,
         Value::String(_) => return chain(std::slice::from_ref(plan)),
         Value::Array(steps) => return chain(steps),
         Value::Object(fields) => fields,
@@ -26,9 +26,9 @@ pub(crate) fn read(plan: &Value, read_inner: fn(&Value) -> Reading) -> Reading {
     };
     let inner = ["flow", "plan"].into_iter().map(|key| (key, &plan[key])).find(|(_, inner)| !inner.is_null());
     match inner.filter(|_| plan["ok"] != false) {
-        Some(("plan", Value::String(text))) if !holds_json(text) => Reading::Reply,
+        Some(("plan", Value::String(text))) if !holds_json(text) => PlanReading::Reply,
         Some((_, inner)) => read_inner(inner),
-        None if plan["type"] == "reply" => Reading::Reply,
+        None if plan["type"] == "reply" => PlanReading::Reply,
         None if ["name", "neuro", "action"].iter().any(|key| fields.contains_key(*key)) => {
             chain(std::slice::from_ref(plan))
         }
@@ -36,18 +36,18 @@ pub(crate) fn read(plan: &Value, read_inner: fn(&Value) -> Reading) -> Reading {
     }
 }
 
-fn declined(plan: &Value) -> Option<Reading> {
+fn declined(plan: &Value) -> Option<PlanReading> {
     if let Some(question) = plan["question"].as_str().filter(|question| !question.trim().is_empty()) {
-        return Some(Reading::Question(question.to_owned()));
+        return Some(PlanReading::Question(question.to_owned()));
     }
     let missing: Vec<_> =
         plan["missing"].as_array()?.iter().filter_map(Value::as_str).map(str::to_owned).collect();
-    (!missing.is_empty()).then_some(Reading::Missing(missing))
+    (!missing.is_empty()).then_some(PlanReading::Missing(missing))
 }
 
-fn chain(steps: &[Value]) -> Reading {
+fn chain(steps: &[Value]) -> PlanReading {
     if let Err(message) = check_size(steps.len()) {
-        return Reading::Plan(Draft::faulty(message));
+        return PlanReading::Plan(Draft::faulty(message));
     }
     let mut draft = Draft { dialect: Dialect::Chain, ..Draft::default() };
     for (index, step) in steps.iter().enumerate() {
@@ -56,7 +56,7 @@ fn chain(steps: &[Value]) -> Reading {
             node.after.push(format!("n{previous}"));
         }
     }
-    Reading::Plan(draft)
+    PlanReading::Plan(draft)
 }
 
 /// A step is a neuro's name, `{action, ...params}`, `{name, params}` or a node.

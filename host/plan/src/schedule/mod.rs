@@ -14,7 +14,7 @@ pub use self::runner::{Attempt, Runner};
 use crate::{NodeResults, OnError, Plan};
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Ending {
+pub enum PlanOutcome {
     /// `replan` is set if an output asked for the planner.
     Completed {
         replan: bool,
@@ -32,7 +32,7 @@ pub async fn run<R: Runner>(
     runner: &R,
     results: &NodeResults,
     cancel: &CancellationToken,
-) -> Ending {
+) -> PlanOutcome {
     let nodes = &plan.nodes;
     let abort = cancel.child_token();
     let mut waiting: Vec<usize> = nodes.iter().map(|node| node.waits_for.len()).collect();
@@ -43,11 +43,11 @@ pub async fn run<R: Runner>(
     let mut has_output = vec![false; nodes.len()];
     let mut ready: VecDeque<usize> = (0..nodes.len()).filter(|position| waiting[*position] == 0).collect();
     let mut running = FuturesUnordered::new();
-    let mut ending = Ending::Completed { replan: false };
+    let mut ending = PlanOutcome::Completed { replan: false };
 
     loop {
         while let Some(position) = ready.pop_front()
-            && matches!(ending, Ending::Completed { .. })
+            && matches!(ending, PlanOutcome::Completed { .. })
             && !cancel.is_cancelled()
         {
             let node = &nodes[position];
@@ -62,17 +62,17 @@ pub async fn run<R: Runner>(
         match (end, &mut ending) {
             (NodeEnd::Finished { replan: asked }, ending) => {
                 has_output[position] = true;
-                if let Ending::Completed { replan } = ending {
+                if let PlanOutcome::Completed { replan } = ending {
                     *replan |= asked;
                 }
             }
             (NodeEnd::Failed, _) if node.on_error == OnError::Skip => {}
             (NodeEnd::Failed, _) if node.on_error == OnError::Abort => {
                 abort.cancel();
-                ending = Ending::Failed { abort: true };
+                ending = PlanOutcome::Failed { abort: true };
             }
-            (NodeEnd::Failed, Ending::Completed { .. }) => {
-                ending = Ending::Failed { abort: false };
+            (NodeEnd::Failed, PlanOutcome::Completed { .. }) => {
+                ending = PlanOutcome::Failed { abort: false };
             }
             (NodeEnd::Failed | NodeEnd::Skipped, _) => {}
         }
@@ -83,5 +83,5 @@ pub async fn run<R: Runner>(
             }
         }
     }
-    if cancel.is_cancelled() { Ending::Cancelled } else { ending }
+    if cancel.is_cancelled() { PlanOutcome::Cancelled } else { ending }
 }

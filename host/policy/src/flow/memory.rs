@@ -6,7 +6,10 @@ use neo_protocol::limits;
 use serde::{Deserialize, Serialize};
 
 use super::{Inflow, Labels, Source};
-use crate::FileRights;
+/// What a call may read in the workspace.
+pub trait ReadAccess {
+    fn shows(&self, path: &str, is_folder: bool) -> bool;
+}
 
 /// It is a stored format: add only optional keys.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -56,7 +59,7 @@ impl Memory {
     }
 
     /// Adds what a call could find in files. A command, which has no `rights`, can read them all.
-    pub fn read(&self, rights: Option<&FileRights>, inflow: &mut Inflow) {
+    pub fn read(&self, rights: Option<&impl ReadAccess>, inflow: &mut Inflow) {
         let can_read = |path: &str| {
             rights.is_none_or(|rights| rights.shows(path.trim_end_matches('/'), path.ends_with('/')))
         };

@@ -1,10 +1,16 @@
 //! A grant, as the data-flow guard sees it.
 
-use super::Grant;
 use super::footprint::deeper;
-use crate::flow::{Exposure, Source};
+use super::{FileRights, Grant};
+use crate::flow::{Exposure, ReadAccess, Source};
 use crate::mode::{Action, Decision};
 use crate::{HostPattern, PathGlob, Secret};
+
+impl ReadAccess for FileRights {
+    fn shows(&self, path: &str, is_folder: bool) -> bool {
+        FileRights::shows(self, path, is_folder)
+    }
+}
 
 impl Grant {
     /// `reaches_out` is whether a command of this call shows a sign of using the network.

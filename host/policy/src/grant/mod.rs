@@ -9,7 +9,7 @@ mod footprint;
 mod net;
 mod rights;
 mod scope;
-mod terms;
+mod spec;
 
 pub use asks::Ask;
 pub use context::PolicyContext;
@@ -18,7 +18,7 @@ pub use footprint::Footprint;
 pub use net::NetRights;
 pub use rights::{Capability, Grant};
 pub use scope::GuestRoot;
-pub use terms::Terms;
+pub use spec::GrantSpec;
 
 #[cfg(test)]
 pub(crate) mod tests {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use async_nats::{Message, Subject};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use neo_policy::recorder::{READING_BYTES, RecordedIo};
 use neo_policy::sandbox::{Call, EntryPoint, Outcome, Report};
-use neo_policy::tape::{READING_BYTES, RecordedIo};
-use neo_policy::{AccessLog, Terms};
+use neo_policy::{AccessLog, GrantSpec};
 use neo_protocol::{Failure, FailureKind, limits, text};
 use neo_workspace::{Pending, UndoStore};
 use parking_lot::Mutex;
@@ -28,7 +28,7 @@ pub struct RemoteCall<'a> {
     component: &'a Component,
     entry: &'a EntryPoint,
     call: &'a Call,
-    terms: Terms,
+    terms: GrantSpec,
     /// As they were before any attempt.
     clocks: Option<Clocks>,
     trail: Arc<AccessLog>,
@@ -59,9 +59,9 @@ impl<'a> RemoteCall<'a> {
         component: &'a Component,
         entry: &'a EntryPoint,
         call: &'a Call,
-        terms: Terms,
+        terms: GrantSpec,
     ) -> Self {
-        let clocks = call.bounds.tape.as_deref().map(Clocks::of);
+        let clocks = call.env.recorder.as_deref().map(Clocks::of);
         Self { context, component, entry, call, terms, clocks, trail: Arc::default(), logs: Mutex::default() }
     }
 
@@ -124,13 +124,13 @@ impl<'a> RemoteCall<'a> {
     async fn roll_back(&self, worker: &str) -> Result<(), Failure> {
         tracing::info!(worker, "worker lost");
         self.logs.lock().clear();
-        if let Some(tape) = &self.call.bounds.tape {
-            tape.rewind();
+        if let Some(recorder) = &self.call.env.recorder {
+            recorder.rewind();
         }
-        if let Some(transaction) = &self.call.bounds.transaction {
+        if let Some(transaction) = &self.call.env.transaction {
             transaction.discard_values();
         }
-        let Some(place) = self.call.bounds.journal.clone() else { return Ok(()) };
+        let Some(place) = self.call.env.journal.clone() else { return Ok(()) };
         let lost = Failure::failed(format!("the worker {worker} was lost"));
         // Left open, the journal is rolled back as any failed call's is, and the person is told what was kept.
         let is_clean =
@@ -146,7 +146,7 @@ impl<'a> RemoteCall<'a> {
         done.refusals
             .into_iter()
             .for_each(|refusal| self.trail.refuse_if_there_is_room(truncated(refusal.into())));
-        if let Some((tape, clocks)) = self.call.bounds.tape.as_ref().zip(done.tape) {
+        if let Some((recorder, clocks)) = self.call.env.recorder.as_ref().zip(done.recorder) {
             let bytes = if clocks.is_cut {
                 usize::MAX
             } else {
@@ -155,7 +155,7 @@ impl<'a> RemoteCall<'a> {
             let put = |reel: &mut RecordedIo| {
                 (reel.wall_clock, reel.monotonic_clock) = (clocks.wall, clocks.monotonic)
             };
-            if tape.is_playing() { tape.with(put) } else { _ = tape.record(bytes, put) }
+            if recorder.is_playing() { recorder.with(put) } else { _ = recorder.record(bytes, put) }
         }
         done.result.map_err(|failure| truncated(failure.into()))
     }
@@ -227,7 +227,7 @@ impl Attempt<'_> {
             params: call.params.clone(),
             prompt: call.prompt.clone(),
             terms: terms.clone(),
-            tape: clocks.clone(),
+            recorder: clocks.clone(),
         })
     }
 

@@ -7,13 +7,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
-use neo_outside::{HttpDoor, Pools};
-use neo_policy::doors::{Body, FileDoor, WebDoor};
+use neo_outside::{HttpSession, Pools};
+use neo_policy::host_api::{Body, FileHost, HttpHost};
 use neo_policy::sandbox::{Call, Completion, Services};
-use neo_policy::{AccessLog, Allowance, Capability};
+use neo_policy::{AccessLog, CallUsage, Capability};
 use neo_protocol::model::{Entry, Piece, Request};
 use neo_protocol::{Failure, json, limits};
-use neo_workspace::Desk;
+use neo_workspace::FileSession;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
@@ -39,9 +39,9 @@ type Chunk = Result<Option<Bytes>, Failure>;
 pub struct RequestHandler<'a> {
     call: &'a Call,
     trail: &'a AccessLog,
-    desk: Arc<Desk>,
-    web: Arc<HttpDoor>,
-    allowance: Mutex<Allowance>,
+    session: Arc<FileSession>,
+    web: Arc<HttpSession>,
+    call_usage: Mutex<CallUsage>,
     /// The quotas on requests bound it. One that is being read is taken out meanwhile.
     streams: Mutex<HashMap<StreamId, Stream>>,
     last_stream: AtomicU64,
@@ -65,9 +65,9 @@ impl<'a> RequestHandler<'a> {
         Ok(Self {
             call,
             trail,
-            desk: Arc::new(Desk::new(call, trail.clone())?),
-            web: Arc::new(HttpDoor::new(pools.clone(), call.grant.clone(), &call.bounds, trail.clone())),
-            allowance: Mutex::default(),
+            session: Arc::new(FileSession::new(call, trail.clone())?),
+            web: Arc::new(HttpSession::new(pools.clone(), call.grant.clone(), &call.env, trail.clone())),
+            call_usage: Mutex::default(),
             streams: Mutex::default(),
             last_stream: 0.into(),
             model_waits: 0.into(),
@@ -81,8 +81,8 @@ impl<'a> RequestHandler<'a> {
     /// Returns what was done that cannot be taken back, if anything.
     pub async fn shut(self) -> Result<Option<String>, Failure> {
         if self.call.grant.touches_files() {
-            let desk = self.desk.clone();
-            blocking(move || desk.shut()).await?;
+            let session = self.session.clone();
+            blocking(move || session.shut()).await?;
         }
         Ok(self.trail.first_irreversible())
     }
@@ -91,10 +91,10 @@ impl<'a> RequestHandler<'a> {
         use Capability::{Conversation, Store};
         match want {
             Want::File { closed, operation } => {
-                let desk = self.desk.clone();
+                let session = self.session.clone();
                 let apply = move || {
-                    closed.into_iter().for_each(|open| desk.close(open));
-                    desk.apply(operation)
+                    closed.into_iter().for_each(|open| session.close(open));
+                    session.apply(operation)
                 };
                 encode(&blocking(apply).await?)
             }
@@ -133,7 +133,7 @@ impl<'a> RequestHandler<'a> {
                 encode(&self.keeping(Conversation)?.set_variable(name, value).await?)
             }
             Want::StreamReply(text) => {
-                self.allowance.lock().spend_on_reply(text.len())?;
+                self.call_usage.lock().spend_on_reply(text.len())?;
                 encode(&self.granted(Conversation).map(|services| services.stream_reply(&text))?)
             }
             Want::OwnName => encode(&self.services()?.own_name()),
@@ -209,17 +209,17 @@ impl<'a> RequestHandler<'a> {
         };
         let messages = request.messages.into_iter().map(bare).collect::<Result<_, _>>()?;
         let request = Request { messages, effort: None, ..request };
-        self.allowance.lock().spend_on_model(1, request.bytes())?;
+        self.call_usage.lock().spend_on_model(1, request.bytes())?;
         Ok(services.ask_model(request))
     }
 
     async fn pieces(&self, id: StreamId, mut completion: Completion) -> Result<Pieces, Failure> {
         // The piece that passes the limit still goes out, so that the worker's sandbox gives the usual refusal.
-        self.allowance.lock().spend_on_model(0, 0)?;
+        self.call_usage.lock().spend_on_model(0, 0)?;
         self.model_waits.fetch_add(1, Ordering::Relaxed);
         let pieces = completion.by_ref().ready_chunks(PIECES_AT_ONCE).next().await.unwrap_or_default();
         self.model_waits.fetch_sub(1, Ordering::Relaxed);
-        _ = self.allowance.lock().spend_on_model(0, pieces.iter().flatten().map(Piece::bytes).sum());
+        _ = self.call_usage.lock().spend_on_model(0, pieces.iter().flatten().map(Piece::bytes).sum());
         if matches!(pieces.last(), Some(Ok(Piece::Text(_) | Piece::Reasoning(_) | Piece::Warning(_)))) {
             self.streams.lock().insert(id, Stream::Model(completion));
         }

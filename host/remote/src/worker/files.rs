@@ -2,7 +2,7 @@
 //!
 //! Once a write has gone well, those that continue it are held back and sent as one, before anything else is.
 
-use neo_policy::doors::{FileAnswer, FileError, FileOp, OpenId, OpenOp};
+use neo_policy::host_api::{FileAnswer, FileError, FileOp, OpenId, OpenOp};
 use neo_protocol::{Failure, limits};
 
 use super::link::Link;

@@ -13,8 +13,8 @@ use async_nats::jetstream::{AckKind, Message};
 use async_nats::service::Service;
 use bytes::Bytes;
 use futures::StreamExt;
+use neo_policy::recorder::{IoRecorder, RecordedIo};
 use neo_policy::sandbox::{Call, CallEnv, Outcome, Sandbox};
-use neo_policy::tape::{IoRecorder, RecordedIo};
 use neo_protocol::Failure;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -182,7 +182,7 @@ impl CallRunner {
     }
 
     async fn call(&self, job: Job, link: &Arc<Link>) -> Done {
-        let tape = job.tape.map(|Clocks { is_playing, seed, wall, monotonic, .. }| {
+        let recorder = job.recorder.map(|Clocks { is_playing, seed, wall, monotonic, .. }| {
             Arc::new(match is_playing {
                 true => IoRecorder::playing(RecordedIo {
                     seed,
@@ -198,8 +198,8 @@ impl CallRunner {
             params: job.params,
             prompt: job.prompt,
             grant: Arc::new(job.terms.into()),
-            bounds: Arc::new(CallEnv {
-                tape: tape.clone(),
+            env: Arc::new(CallEnv {
+                recorder: recorder.clone(),
                 relay: Some(origin.relay()),
                 ..CallEnv::default()
             }),
@@ -230,7 +230,7 @@ impl CallRunner {
             peak_memory: report.peak_memory,
             logs: report.logs,
             refusals: report.touched.refusals.into_iter().map(Into::into).collect(),
-            tape: tape.as_deref().map(Clocks::of),
+            recorder: recorder.as_deref().map(Clocks::of),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use neo_policy::doors::{Body, FileAnswer, FileDoor, FileError, FileOp, OpenId, Relay, WebDoor};
+use neo_policy::host_api::{Body, FileAnswer, FileError, FileHost, FileOp, HttpHost, OpenId, Relay};
 use neo_policy::sandbox::{Completion, InternalApi, Services};
 use neo_protocol::model::{ModelError, Request};
 use neo_protocol::{Failure, Message};
@@ -84,7 +84,7 @@ impl Drop for RemoteStream {
     }
 }
 
-impl FileDoor for OriginProxy {
+impl FileHost for OriginProxy {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError> {
         if self.files.try_lock().is_ok_and(|mut files| files.hold(&operation)) {
             return Ok(FileAnswer::Done);
@@ -103,7 +103,7 @@ impl FileDoor for OriginProxy {
 }
 
 #[async_trait]
-impl WebDoor for OriginProxy {
+impl HttpHost for OriginProxy {
     async fn send(self: Arc<Self>, request: http::Request<Body>) -> Result<http::Response<Body>, Failure> {
         let (head, mut body) = request.into_parts();
         let headers = wire::write_headers(&head.headers);
@@ -137,7 +137,7 @@ impl Services for OriginProxy {
         self.wait_for(Want::OwnName).unwrap_or_default()
     }
 
-    fn backstage(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
+    fn internal_api(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
         None
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use neo_events::{DebugStage, EventData, NewEvent, PlanReport, Planned, Todo};
-use neo_plan::{DirectCall, Draft, Ending, Fault, Reading};
+use neo_plan::{DirectCall, Draft, Fault, PlanOutcome, PlanReading};
 use neo_policy::flow::Labels;
 use neo_protocol::limits;
 use neo_registry::Neuro;
@@ -63,7 +63,7 @@ async fn run_directly(run: &Arc<RunContext>, draft: Draft) -> Result<(), Stop> {
         }
     };
     match execute(run, &checked).await? {
-        Executed { ending: Ending::Failed { .. }, .. } => Err(Stop::Failed(None)),
+        Executed { ending: PlanOutcome::Failed { .. }, .. } => Err(Stop::Failed(None)),
         Executed { replied: true, .. } => Ok(()),
         Executed { .. } => show_last_output(run).await,
     }
@@ -148,10 +148,13 @@ async fn take_steps(
         };
         rejection = Rejection::default();
         match executed {
-            Some(Executed { ending: Ending::Failed { abort: true, .. }, .. }) => {
+            Some(Executed { ending: PlanOutcome::Failed { abort: true, .. }, .. }) => {
                 return Err(Stop::Failed(None));
             }
-            Some(Executed { ending: Ending::Failed { .. } | Ending::Completed { replan: true }, .. }) => {}
+            Some(Executed {
+                ending: PlanOutcome::Failed { .. } | PlanOutcome::Completed { replan: true },
+                ..
+            }) => {}
             _ if again => {}
             Some(Executed { replied: true, .. }) => return Ok(()),
             _ => return reply(run, &mut prompter).await,
@@ -196,14 +199,14 @@ async fn read(
     author: &OutputLabels,
 ) -> Result<Option<Result<CheckedPlan, Vec<Fault>>>, Stop> {
     match neo_plan::read(plan) {
-        Reading::Plan(draft) => return check(run, draft).await.map(Some),
-        Reading::Reply => reply(run, prompter).await?,
-        Reading::Question(question) => {
+        PlanReading::Plan(draft) => return check(run, draft).await.map(Some),
+        PlanReading::Reply => reply(run, prompter).await?,
+        PlanReading::Question(question) => {
             run.emit(Planned::from(PlanReport { question: Some(question.clone()), ..PlanReport::default() }))
                 .await?;
             say(run, &question.into(), author).await?;
         }
-        Reading::Missing(mut missing) => {
+        PlanReading::Missing(mut missing) => {
             missing.retain(|name| !run.host.catalog.registry.knows(name));
             if missing.is_empty() {
                 return check(run, Draft::faulty("the neuros said to be missing are installed"))
@@ -233,7 +236,7 @@ async fn execute(run: &Arc<RunContext>, checked: &CheckedPlan) -> Result<Execute
     ])
     .await?;
     let executed = plan::execute(run, checked).await;
-    if executed.ending == Ending::Cancelled {
+    if executed.ending == PlanOutcome::Cancelled {
         return Err(Stop::Cancelled);
     }
     // A planner would try again what the person chose not to.

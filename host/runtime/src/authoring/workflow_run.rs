@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use neo_events::{EventData, NewEvent, Planned};
-use neo_plan::{Draft, Ending, NodeResult, OnError, Reading};
+use neo_plan::{Draft, NodeResult, OnError, PlanOutcome, PlanReading};
 use neo_protocol::{Failure, Object, TurnStatus, limits};
 use serde_json::{Value, json};
 
@@ -86,9 +86,9 @@ async fn execute(run: &Arc<RunContext>, name: &str, checked: &CheckedPlan) -> Re
         })
     };
     let (status, failure) = match ending {
-        Ending::Completed { .. } => (TurnStatus::Completed, None),
-        Ending::Cancelled => (TurnStatus::Cancelled, Some(Failure::cancelled())),
-        Ending::Failed { .. } => {
+        PlanOutcome::Completed { .. } => (TurnStatus::Completed, None),
+        PlanOutcome::Cancelled => (TurnStatus::Cancelled, Some(Failure::cancelled())),
+        PlanOutcome::Failed { .. } => {
             (TurnStatus::Failed, Some(first_failure().unwrap_or_else(|| Failure::failed("its plan failed"))))
         }
     };
@@ -101,7 +101,7 @@ async fn execute(run: &Arc<RunContext>, name: &str, checked: &CheckedPlan) -> Re
 
 fn draft_of(plan: &Value) -> Draft {
     match neo_plan::read(plan) {
-        Reading::Plan(draft) => draft,
+        PlanReading::Plan(draft) => draft,
         _ => Draft::faulty("it has no nodes to run; give it `nodes`"),
     }
 }

@@ -11,6 +11,7 @@ use neo_registry::files::PLAN_FILE;
 use serde::Serialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
 
 use super::workflow_files::{self, WorkflowFiles};
 use super::workflow_run;
@@ -18,11 +19,13 @@ use crate::conversations::Conversations;
 use crate::exec::{Executor, Host};
 use crate::render::Listed;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Workflow {
     #[serde(flatten)]
     pub manifest: Arc<Manifest>,
+    #[schema(value_type = String)]
     pub folder: PathBuf,
+    #[schema(value_type = Object)]
     pub plan: Arc<Value>,
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use neo_events::{ConversationState, Reach};
 use neo_policy::Mode;
-use neo_policy::tape::RecordedIo;
+use neo_policy::recorder::RecordedIo;
 use neo_protocol::model::Answer;
 use neo_protocol::{FileChange, FileState, Object, StoredFailure};
 use serde::{Deserialize, Serialize};

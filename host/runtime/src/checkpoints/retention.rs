@@ -25,7 +25,7 @@ impl Retention {
     }
 
     pub fn count(&self, recording: &NewRecording) {
-        let bytes = recording.outcome.len() + recording.tape.as_ref().map_or(0, String::len);
+        let bytes = recording.outcome.len() + recording.io.as_ref().map_or(0, String::len);
         self.recorded_bytes.fetch_add(bytes as u64, Ordering::Relaxed);
     }
 

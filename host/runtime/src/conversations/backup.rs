@@ -7,6 +7,7 @@ use std::{fmt, fs, io};
 use neo_policy::Access;
 use neo_protocol::Failure;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::exec::Host;
 use crate::task::blocking;
@@ -14,8 +15,9 @@ use crate::task::blocking;
 /// What a build makes again.
 const LEFT_OUT: [&str; 3] = ["target", "node_modules", ".venv"];
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Backup {
+    #[schema(value_type = String)]
     pub path: PathBuf,
     /// If not, it is a whole home.
     pub is_the_database: bool,

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use neo_protocol::{ConversationId, Event, Failure, Message, Sender, text};
 use neo_store::Conversation;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::archive::Conversations;
 use crate::render::minute;
@@ -31,7 +32,7 @@ impl FromStr for Format {
 }
 
 /// It is a released format: add only optional keys.
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 pub struct Export {
     #[serde(flatten)]
     conversation: Conversation,

@@ -8,12 +8,13 @@ use neo_protocol::model::Effort;
 use neo_protocol::{ConversationId, Failure, TurnId};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
 
 use super::archive::Conversations;
 use crate::exec::catalogue::offered;
 use crate::exec::{Executor, Host};
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Overview {
     pub profile: String,

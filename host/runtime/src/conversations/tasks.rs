@@ -6,11 +6,12 @@ use neo_protocol::{ConversationId, Failure, TurnId, text};
 use neo_store::TurnRow;
 use serde::Serialize;
 use serde_json::json;
+use utoipa::ToSchema;
 
 use super::archive::Conversations;
 use crate::render::{Listed, minute};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Task {
     pub turn: TurnId,
     pub cid: String,

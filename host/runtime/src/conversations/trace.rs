@@ -6,12 +6,13 @@ use std::fmt;
 use neo_events::{EventData, LaneEvent, Reach};
 use neo_protocol::{ConversationId, Failure, TurnId, text};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::archive::Conversations;
 use super::tasks::Task;
 use super::usage::Total;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Trace {
     #[serde(flatten)]
     pub task: Task,
@@ -23,7 +24,7 @@ pub struct Trace {
     pub resumed: usize,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, ToSchema)]
 pub struct TraceStep {
     pub id: String,
     pub lane: Option<String>,

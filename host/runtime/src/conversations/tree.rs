@@ -6,6 +6,7 @@ use neo_events::{ConversationState, EventData, NewEvent};
 use neo_protocol::{ConversationId, Failure, TurnId, TurnStatus, text};
 use neo_store::Conversation;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::archive::Conversations;
 use super::tasks::Task;
@@ -14,7 +15,7 @@ use crate::exec::ActiveTurn;
 use crate::settings::Authority;
 use crate::undo::Direction;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Tree {
     #[serde(flatten)]
     pub conversation: Conversation,

@@ -6,13 +6,14 @@ use neo_events::ModelCall;
 use neo_protocol::model::Usage;
 use neo_protocol::{ConversationId, Failure, text};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use super::archive::Conversations;
 use crate::exec::money;
 
 const CALLS_SHOWN: usize = 50;
 
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, ToSchema)]
 pub struct Total {
     pub model_calls: u64,
     pub input_tokens: u64,
@@ -23,7 +24,7 @@ pub struct Total {
     pub estimated: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Spending {
     /// Those of the latest turn that asked a model.
     pub calls: Vec<ModelCall>,

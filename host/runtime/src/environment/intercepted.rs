@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use neo_policy::recorder::Bytes;
 use neo_policy::sandbox::{Completion, DraftFiles, InternalApi, Services};
-use neo_policy::tape::Bytes;
 use neo_protocol::model::Request;
 use neo_protocol::{Failure, Message, StoredFailure};
 use serde::Serialize;
@@ -75,7 +75,7 @@ impl Services for Intercepted {
         self.live.own_name()
     }
 
-    fn backstage(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
+    fn internal_api(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
         Some(self)
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use neo_policy::Grant;
+use neo_policy::recorder::IoRecorder;
 use neo_policy::sandbox::{Completion, InternalApi, MockIo, Services};
-use neo_policy::tape::IoRecorder;
 use neo_protocol::model::Request;
 use neo_protocol::{Failure, Message};
 use serde_json::Value;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use futures::StreamExt;
+use neo_policy::recorder::IoRecorder;
 use neo_policy::sandbox::{Completion, Services};
-use neo_policy::tape::IoRecorder;
 use neo_protocol::model::{Answer, ModelError, Piece, Request};
 use neo_protocol::{Failure, json, random_hex};
 use serde_json::{Value, json};

@@ -68,7 +68,7 @@ pub(super) fn required_approvals(
         },
         store: stored::store_labels(&host.store, neuro)?,
         workspace: &host.workspace.path,
-        vault: &host.secrets,
+        secret_store: &host.secrets,
     };
     required.analysis = sources.analyze(calls, given)?;
 

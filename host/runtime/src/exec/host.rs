@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use neo_outside::Vault;
+use neo_outside::SecretStore;
 use neo_policy::sandbox::Sandbox;
 use neo_protocol::Failure;
 use neo_registry::Registry;
@@ -25,7 +25,7 @@ pub(crate) struct Host {
     pub process: Arc<Process>,
     pub settings: Arc<Settings>,
     pub store: Arc<Store>,
-    pub secrets: Vault,
+    pub secrets: SecretStore,
     pub sandbox: Arc<dyn Sandbox>,
     pub catalog: Arc<Catalog>,
     pub installer: Installer,
@@ -58,7 +58,7 @@ impl Host {
         let catalog = Catalog::new(registry.map_err(Failure::failed)?, store.clone());
         let host = Self {
             protected: protected_paths(&options, &home, &skills),
-            secrets: Vault::new(home.secrets()),
+            secrets: SecretStore::new(home.secrets()),
             installer: Installer { home: home.clone(), catalog: catalog.clone(), database: store.clone() },
             undo: UndoLog::open(&home, workspace.clone(), store.clone(), process.clone())?,
             questions: Arc::default(),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use neo_outside::Vault;
+use neo_outside::SecretStore;
 use neo_policy::flow::{Exposure, Inflow, Labels, Memory, Risk, wording};
 use neo_policy::{FileRights, Grant};
 use neo_protocol::Failure;
@@ -46,7 +46,7 @@ pub(crate) struct FlowSources<'a> {
     pub conversation: Labels,
     pub store: Labels,
     pub workspace: &'a Path,
-    pub vault: &'a Vault,
+    pub secret_store: &'a SecretStore,
 }
 
 impl FlowSources<'_> {
@@ -68,7 +68,7 @@ impl FlowSources<'_> {
                 self.memory.read(rights.as_ref(), &mut in_files);
             }
             found.reaches_out |= in_files.reaches_out;
-            let exposure = exposure(self.vault, &grant, found.reaches_out)?;
+            let exposure = exposure(self.secret_store, &grant, found.reaches_out)?;
             found.seen = exposure.news_in(in_files.seen.with(&self.store));
 
             let inflow = Inflow {
@@ -97,8 +97,12 @@ impl FlowSources<'_> {
     }
 }
 
-pub(crate) fn exposure(vault: &Vault, grant: &Grant, reaches_out: bool) -> Result<Exposure, Failure> {
-    let secrets = if grant.secrets().is_empty() { Vec::new() } else { vault.all()? };
+pub(crate) fn exposure(
+    secret_store: &SecretStore,
+    grant: &Grant,
+    reaches_out: bool,
+) -> Result<Exposure, Failure> {
+    let secrets = if grant.secrets().is_empty() { Vec::new() } else { secret_store.all()? };
     Ok(grant.exposure(&secrets, reaches_out))
 }
 
@@ -123,7 +127,7 @@ mod tests {
             conversation: Labels::default(),
             store: Labels::default(),
             workspace: folder.path(),
-            vault: &Vault::new(folder.path().join("secrets")),
+            secret_store: &SecretStore::new(folder.path().join("secrets")),
         };
         let given = ParamLabels {
             passed: OutputLabels { labels: passed, ..Default::default() },

@@ -86,7 +86,7 @@ impl TaintState {
         let mut given = ParamLabels::default();
         node.sources().filter_map(|id| self.outputs.get(id)).for_each(|output| given.passed.add(output));
         let is_the_persons = || {
-            let params = node.settled_params().filter(|_| node.sources().next().is_none());
+            let params = node.resolved_params().filter(|_| node.sources().next().is_none());
             params.is_some_and(|params| wording::is_in_the_message(manifest, &params, message))
         };
         if !self.author.is_empty() && !is_the_persons() {

@@ -9,12 +9,13 @@ use neo_registry::{Change, Listing, Neuro, Origin, Package, Pin, Problem, Regist
 use neo_store::Store;
 use serde::Serialize;
 use tokio::sync::broadcast::error::RecvError;
+use utoipa::ToSchema;
 
 use super::consent::{Consents, change_to, denials};
 use super::origins::Origins;
 
 /// A manifest, and where its neuro stands.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Described {
     #[serde(flatten)]
     pub manifest: Arc<Manifest>,
@@ -27,6 +28,7 @@ pub struct Described {
     pub allowed: Option<Capabilities>,
     /// What the person withheld.
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<String>)]
     pub denied: Vec<Denial>,
     /// What it asks for and is not denied, in plain words.
     pub rights: Vec<String>,
@@ -41,7 +43,7 @@ pub struct Described {
     pub has_earlier_data: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Installed {
     #[serde(flatten)]
     pub pin: Arc<Pin>,

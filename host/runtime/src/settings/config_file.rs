@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use neo_model::{ModelChoice, ModelSettings, Models, ProviderSettings};
+use neo_model::{ModelConfig, ModelSettings, Models, ProviderSettings};
 use neo_policy::flow::Trust;
 use neo_policy::sandbox::CommandSettings;
 use neo_policy::{Budget, Mode};
@@ -116,7 +116,7 @@ fn resolve(options: &Options, home: &Home, mut file: ConfigFile) -> Result<Setti
     })
 }
 
-fn model_choice(mut choice: ModelChoice, file: &mut ConfigFile) -> Result<ModelChoice, String> {
+fn model_choice(mut choice: ModelConfig, file: &mut ConfigFile) -> Result<ModelConfig, String> {
     choice.model = choice.model.filter(|name| !name.trim().is_empty()).or(file.model.take());
     choice.timeout = choice.timeout.or(duration("model_timeout", file.model_timeout.take())?);
     choice.retries = choice.retries.or(file.model_retries.map(u32::from));

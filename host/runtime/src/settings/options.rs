@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use neo_model::ModelChoice;
+use neo_model::ModelConfig;
 use neo_policy::Mode;
 
 use crate::home::Home;
@@ -22,7 +22,7 @@ pub struct Options {
     /// Hosts and installed neuros whose data flows need no yes.
     pub trust: Vec<String>,
     pub audience: Approver,
-    pub model: ModelChoice,
+    pub model: ModelConfig,
 }
 
 impl Options {
@@ -37,7 +37,7 @@ impl Options {
             assume_yes: false,
             trust: Vec::new(),
             audience: Approver::Nobody,
-            model: ModelChoice::default(),
+            model: ModelConfig::default(),
         }
     }
 }

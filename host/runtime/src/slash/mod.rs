@@ -6,9 +6,11 @@ mod context;
 mod conversation;
 mod dispatch;
 mod files;
+mod request;
 mod settings;
 mod table;
 
 pub(crate) use context::CommandContext;
 pub(crate) use dispatch::{is_for_a_person, run};
+pub use request::{Command, GoalAction};
 pub use table::{COMMANDS, is_a_rewind};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use neo_policy::recorder::{Found, IoRecorder};
 use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo, Services};
-use neo_policy::tape::{Found, IoRecorder};
 use neo_policy::{Grant, Manifest, Secret, command_line};
 use neo_protocol::model::Request;
 use neo_protocol::{Failure, Message, Object, Sender, json, random_hex, text};

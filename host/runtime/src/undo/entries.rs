@@ -3,33 +3,34 @@
 use std::fmt;
 
 use neo_protocol::{FileChange, FileState, TurnId, display_name, text};
-use neo_store::{Changeset, State};
+use neo_store::{Changeset, ChangesetState};
 use serde::Serialize;
+use utoipa::ToSchema;
 
 const CHANGES: [&str; 3] = ["created", "changed", "deleted"];
 
 /// One turn or run in the log.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct LogEntry {
     pub id: i64,
     pub ts: String,
     pub title: String,
     pub turn: Option<TurnId>,
-    pub state: State,
+    pub state: ChangesetState,
     pub files: Vec<LoggedFile>,
     pub irreversible: Vec<String>,
     /// What a rollback left in place, and why.
     pub kept: Vec<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct LoggedFile {
     pub path: String,
     /// `created`, `changed` or `deleted`.
     pub change: &'static str,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Diff {
     pub id: i64,
     /// In the unified format.
@@ -42,7 +43,7 @@ pub enum Direction {
     Redo,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Restored {
     #[serde(flatten)]
     pub entry: LogEntry,
@@ -99,8 +100,11 @@ impl LogEntry {
 
 impl fmt::Display for LogEntry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let state =
-            if self.state == State::Done { String::new() } else { format!("({}) ", self.state.name()) };
+        let state = if self.state == ChangesetState::Done {
+            String::new()
+        } else {
+            format!("({}) ", self.state.name())
+        };
         write!(
             formatter,
             "{:<3} {}  {state}{}",
@@ -115,11 +119,12 @@ impl fmt::Display for LogEntry {
 impl fmt::Display for Restored {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let LogEntry { id, title, state, .. } = &self.entry;
-        let (done, other_way) = if *state == State::Done { ("Redid", "undo") } else { ("Undid", "redo") };
+        let (done, other_way) =
+            if *state == ChangesetState::Done { ("Redid", "undo") } else { ("Undid", "redo") };
         write!(formatter, "{done} entry {id}: {}", text::one_line(title))?;
         self.entry.write_details(
             formatter,
-            if *state == State::Done { CHANGES } else { ["removed", "restored", "brought back"] },
+            if *state == ChangesetState::Done { CHANGES } else { ["removed", "restored", "brought back"] },
         )?;
         if !self.overwritten.is_empty() {
             let paths = text::one_line(&text::some_of(&self.overwritten));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use neo_policy::sandbox::JournalId;
 use neo_protocol::{Failure, FileChange, TurnId, display_name, random_hex, text};
-use neo_store::{Addition, State, Store};
+use neo_store::{Addition, ChangesetState, Store};
 use neo_workspace::{Pending, Rollback, UndoStore};
 
 use super::locks::{LockManager, owner_name};
@@ -128,7 +128,7 @@ impl UndoLog {
             let lasting = std::mem::take(&mut lasting);
             let id = self
                 .store
-                .add_changes(Addition { lasting, ..entry(State::RolledBack, taken, noted) })
+                .add_changes(Addition { lasting, ..entry(ChangesetState::RolledBack, taken, noted) })
                 .await?;
             if !paths.is_empty() {
                 let start = if told.is_empty() { "its changes were rolled back; " } else { "" };
@@ -136,14 +136,14 @@ impl UndoLog {
             }
         }
         if logs_contested {
-            let id = self.store.add_changes(entry(State::Done, contested, kept)).await?;
+            let id = self.store.add_changes(entry(ChangesetState::Done, contested, kept)).await?;
             told.push(format!("`neo undo {id} --force` takes back what was kept"));
         }
         if !unattributed.is_empty() {
             let paths = listed(&unattributed);
             let id = self
                 .store
-                .add_changes(Addition { lasting, ..entry(State::Done, unattributed, Vec::new()) })
+                .add_changes(Addition { lasting, ..entry(ChangesetState::Done, unattributed, Vec::new()) })
                 .await?;
             told.push(format!(
                 "what changed while its command ran was kept, since it may be your own work: {paths}; `neo undo {id}` takes that back"
@@ -171,7 +171,7 @@ impl UndoLog {
             workspace: workspace.display().to_string(),
             title: title.clone(),
             turn,
-            state: State::Done,
+            state: ChangesetState::Done,
             changes: Vec::new(),
             lasting,
             kept: Vec::new(),

@@ -5,6 +5,8 @@ mod entries;
 mod locks;
 mod log;
 mod restore;
+#[cfg(test)]
+mod tests;
 mod waiting;
 
 pub(crate) use diff::DIFF_TIME;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use neo_locks::{LockMode, LockSet, Locks};
 use neo_protocol::{Failure, FileChange, limits, text};
-use neo_store::{Changeset, Pick, State};
+use neo_store::{Changeset, ChangesetSelector, ChangesetState};
 use neo_workspace::Restore;
 
 use super::diff;
@@ -26,7 +26,7 @@ impl UndoLog {
 
     /// One entry's changes; by default, those that `undo` would take back.
     pub async fn diff(&self, id: Option<i64>) -> Result<Diff, Failure> {
-        let (changeset, store) = (self.pick(id, Pick::Latest, "show").await?, self.files());
+        let (changeset, store) = (self.pick(id, ChangesetSelector::Latest, "show").await?, self.files());
         blocking(move || Ok(Diff { id: changeset.id, diff: diff::unified(&store, &changeset.changes)? }))
             .await
     }
@@ -51,12 +51,12 @@ impl UndoLog {
     ) -> Result<Restored, Failure> {
         self.recover().await?;
         let (verb, default, state) = match direction {
-            Direction::Undo => ("undo", Pick::Latest, State::Undone),
-            Direction::Redo => ("redo", Pick::LastUndone, State::Done),
+            Direction::Undo => ("undo", ChangesetSelector::Latest, ChangesetState::Undone),
+            Direction::Redo => ("redo", ChangesetSelector::LastUndone, ChangesetState::Done),
         };
         let (Changeset { id, state: was, changes, .. }, _locks) =
             self.pick_and_lock(id, default, verb).await?;
-        if (was == State::Done) == (state == State::Done) {
+        if (was == ChangesetState::Done) == (state == ChangesetState::Done) {
             return Err(Failure::failed(format!("entry {id} is {} already", was.name())));
         }
         if changes.is_empty() {
@@ -100,7 +100,7 @@ impl UndoLog {
     async fn pick_and_lock(
         self: &Arc<Self>,
         id: Option<i64>,
-        default: Pick,
+        default: ChangesetSelector,
         verb: &str,
     ) -> Result<(Changeset, (Locks, std::fs::File)), Failure> {
         let file = |change: &FileChange| self.locks.file(&change.path);
@@ -121,8 +121,14 @@ impl UndoLog {
         }
     }
 
-    async fn pick(&self, id: Option<i64>, default: Pick, verb: &str) -> Result<Changeset, Failure> {
-        let found = self.store.changeset(self.workspace.key(), id.map_or(default, Pick::Id)).await?;
+    async fn pick(
+        &self,
+        id: Option<i64>,
+        default: ChangesetSelector,
+        verb: &str,
+    ) -> Result<Changeset, Failure> {
+        let found =
+            self.store.changeset(self.workspace.key(), id.map_or(default, ChangesetSelector::Id)).await?;
         found.ok_or_else(|| match id {
             Some(id) => {
                 Failure::invalid_input(format!("this workspace has no entry {id}; `neo log` lists them"))

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use neo_policy::doors::{FileError, FileKind, Stat, Times};
+use neo_policy::host_api::{FileError, FileKind, Stat, Times};
 use wasmtime_wasi::p2::FsResult;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     Datetime, DescriptorStat, DescriptorType, ErrorCode, MetadataHashValue, NewTimestamp,

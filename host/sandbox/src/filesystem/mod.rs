@@ -1,12 +1,14 @@
-//! `wasi:filesystem`, answered by a [`FileDoor`] in place of wasmtime's own, whose preopens know
-//! no globs or quotas. This module only translates: every rule is behind that door.
+//! `wasi:filesystem`, answered by a [`FileHost`] in place of wasmtime's own, whose preopens know
+//! no globs or quotas. This module only translates: every rule is in `neo-workspace`.
 
 mod convert;
 mod streams;
 
 use std::sync::Arc;
 
-use neo_policy::doors::{FileAnswer, FileDoor, FileKind, FileOp, OpenOp, OpenOptions, PathOp, Spot, Stat};
+use neo_policy::host_api::{
+    FileAnswer, FileHost, FileKind, FileOp, GuestPath, OpenOp, OpenOptions, PathOp, Stat,
+};
 use wasmtime::component::{HasData, Resource, ResourceTable};
 use wasmtime_wasi::p2::bindings::filesystem::preopens;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
@@ -29,7 +31,7 @@ struct Listing {
 }
 
 pub(crate) struct Filesystem<'a> {
-    pub door: &'a Arc<dyn FileDoor>,
+    pub host: &'a Arc<dyn FileHost>,
     /// The guest's `/`, as a path in the workspace.
     pub root: &'a str,
     pub table: &'a mut ResourceTable,
@@ -68,15 +70,15 @@ impl Filesystem<'_> {
         }
     }
 
-    fn spot(&self, fd: &Fd, path: impl Into<String>) -> FsResult<Spot> {
+    fn guest_path(&self, fd: &Fd, path: impl Into<String>) -> FsResult<GuestPath> {
         match self.handle(fd)? {
-            Handle::Folder(base) => Ok(Spot { base: base.clone(), path: path.into() }),
+            Handle::Folder(base) => Ok(GuestPath { base: base.clone(), path: path.into() }),
             Handle::File(_) => Err(ErrorCode::NotDirectory.into()),
         }
     }
 
     fn at(&self, fd: &Fd, path: impl Into<String>, operation: PathOp) -> FsResult<FileAnswer> {
-        Ok(self.door.apply(FileOp::At(self.spot(fd, path)?, operation)).map_err(error_code)?)
+        Ok(self.host.apply(FileOp::At(self.guest_path(fd, path)?, operation)).map_err(error_code)?)
     }
 
     /// Does one thing if `fd` is a file, and the other if it is a folder.
@@ -90,7 +92,7 @@ impl Filesystem<'_> {
     fn opened(&self, answer: FileAnswer) -> FsResult<OpenFile> {
         match answer {
             FileAnswer::Opened { id, is_writable } => {
-                Ok(OpenFile { door: self.door.clone(), id, is_writable })
+                Ok(OpenFile { host: self.host.clone(), id, is_writable })
             }
             _ => Err(ErrorCode::Io.into()),
         }
@@ -291,7 +293,7 @@ impl types::HostDescriptor for Filesystem<'_> {
     }
 
     async fn rename_at(&mut self, fd: Fd, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
-        self.at(&fd, path, PathOp::RenameTo(self.spot(&new_fd, new_path)?)).map(drop)
+        self.at(&fd, path, PathOp::RenameTo(self.guest_path(&new_fd, new_path)?)).map(drop)
     }
 
     async fn link_at(
@@ -305,7 +307,7 @@ impl types::HostDescriptor for Filesystem<'_> {
         if how.contains(PathFlags::SYMLINK_FOLLOW) {
             return Err(ErrorCode::Invalid.into());
         }
-        self.at(&fd, path, PathOp::HardLinkAs(self.spot(&new_fd, new_path)?)).map(drop)
+        self.at(&fd, path, PathOp::HardLinkAs(self.guest_path(&new_fd, new_path)?)).map(drop)
     }
 
     async fn symlink_at(&mut self, fd: Fd, target: String, path: String) -> FsResult<()> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use neo_policy::doors::{FileAnswer, FileDoor, FileOp, OpenId, OpenOp};
+use neo_policy::host_api::{FileAnswer, FileHost, FileOp, OpenId, OpenOp};
 use wasmtime_wasi::p2::bindings::filesystem::types::ErrorCode;
 use wasmtime_wasi::p2::{InputStream, OutputStream, Pollable, StreamError, StreamResult};
 
@@ -14,14 +14,14 @@ const WRITE_BYTES: usize = 256 * neo_protocol::limits::KIB;
 
 /// A file or a listing. Dropping it closes it.
 pub(super) struct OpenFile {
-    pub door: Arc<dyn FileDoor>,
+    pub host: Arc<dyn FileHost>,
     pub id: OpenId,
     pub is_writable: bool,
 }
 
 impl OpenFile {
     pub fn apply(&self, operation: OpenOp) -> Result<FileAnswer, ErrorCode> {
-        self.door.apply(FileOp::On(self.id, operation)).map_err(error_code)
+        self.host.apply(FileOp::On(self.id, operation)).map_err(error_code)
     }
 
     pub fn read(&self, offset: u64, length: usize) -> Result<Bytes, ErrorCode> {
@@ -34,7 +34,7 @@ impl OpenFile {
 
 impl Drop for OpenFile {
     fn drop(&mut self) {
-        self.door.close(self.id);
+        self.host.close(self.id);
     }
 }
 

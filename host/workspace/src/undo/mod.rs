@@ -18,5 +18,5 @@ mod store;
 pub(crate) use journal::Journal;
 pub use pending::{Pending, Rollback};
 pub use restore::Restore;
-pub use snapshot::Sweep;
+pub use snapshot::CommandSnapshot;
 pub use store::UndoStore;

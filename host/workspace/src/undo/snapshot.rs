@@ -41,13 +41,13 @@ struct PathSnapshot {
 }
 
 /// Lasts while a command runs. Dropping it records what changed meanwhile.
-pub struct Sweep {
+pub struct CommandSnapshot {
     journal: Arc<Mutex<Journal>>,
     before: Snapshot,
     file: PathBuf,
 }
 
-impl Sweep {
+impl CommandSnapshot {
     /// `None` if the workspace is too large, which the journal then notes.
     pub(crate) fn begin(shared: &Arc<Mutex<Journal>>) -> Result<Option<Self>, Failure> {
         let mut journal = shared.lock();
@@ -108,7 +108,7 @@ impl Sweep {
     }
 }
 
-impl Drop for Sweep {
+impl Drop for CommandSnapshot {
     fn drop(&mut self) {
         self.pulse();
         // If this fails the snapshot stays on disk, and whoever opens the journal finishes the work.
@@ -265,7 +265,7 @@ impl SnapshotBuilder<'_> {
                 self.snapshot.paths.insert(place.path.clone(), PathSnapshot { print, changed, born, state });
             }
             if self.copies
-                && (self.bytes > limits::JOURNAL_BYTES || self.snapshot.paths.len() > limits::SURVEYED_PATHS)
+                && (self.bytes > limits::JOURNAL_BYTES || self.snapshot.paths.len() > limits::SNAPSHOT_PATHS)
             {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
@@ -306,7 +306,7 @@ impl SnapshotBuilder<'_> {
         print: Fingerprint,
         changed: u64,
     ) -> io::Result<Option<FileState>> {
-        if print.size > limits::SURVEYED_FILE_BYTES {
+        if print.size > limits::SNAPSHOT_FILE_BYTES {
             return Ok(None);
         }
         self.bytes += print.size;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use neo_events::{ConversationState, Reach};
-use neo_policy::tape::RecordedIo;
+use neo_policy::recorder::RecordedIo;
 use neo_protocol::model::Answer;
 use neo_protocol::{FileChange, Object};
 use neo_registry::Origin;
@@ -111,7 +111,7 @@ impl Checkpoint {
             turn: self.turn.log.turn,
             key: self.intent.key.clone(),
             outcome: as_json(&outcome),
-            tape: self.stored_inputs(request, inputs, changes).as_ref().map(as_json),
+            io: self.stored_inputs(request, inputs, changes).as_ref().map(as_json),
         };
         run.host.recordings.count(&row);
         row

@@ -36,7 +36,7 @@ pub(super) async fn invoke(
         Ok(ready) => ready,
         Err(refusal) => return Invoked { started, inputs, outcome: refusal.into(), instance: None },
     };
-    let instance = Instance { grant: call.grant.clone(), journal: call.bounds.journal.clone(), services };
+    let instance = Instance { grant: call.grant.clone(), journal: call.env.journal.clone(), services };
     let on_wait = || {
         let message = "it waits for another call that is using the same files or data".into();
         run.send(EventData::Warning { id: site.id.clone(), neuro: neuro.manifest.name.clone(), message });

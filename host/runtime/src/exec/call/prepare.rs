@@ -89,7 +89,7 @@ fn connect(
     });
     let env = CallEnv {
         journal: grant.changes_files().then(|| host.undo.new_journal(journal_title(run))).transpose()?,
-        tape: environment.recorder(),
+        recorder: environment.recorder(),
         mock_io: environment.clone().mock_io(),
         transaction: Some(transaction),
         ..reachable(host, &grant)?
@@ -97,7 +97,7 @@ fn connect(
     let call = Call {
         params: Value::Object(params).to_string(),
         prompt: neuro.prompt.clone(),
-        bounds: Arc::new(env),
+        env: Arc::new(env),
         grant,
         services: Some(environment.services(services.clone())),
         cancel: (*cancel).clone(),

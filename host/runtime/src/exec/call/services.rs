@@ -81,7 +81,7 @@ impl Services for CallServices {
         self.neuro.manifest.name.clone()
     }
 
-    fn backstage(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
+    fn internal_api(self: Arc<Self>) -> Option<Arc<dyn InternalApi>> {
         Some(self)
     }
 

@@ -76,11 +76,11 @@ impl CallTransaction {
             call.cancel.run_until_cancelled(beginning).await.ok_or_else(Failure::cancelled)??;
             let outcome = program.call(Call { cancel: abort, ..call.clone() }).await;
             let Some(more) = self.attempt.lock().needed.take() else { return Ok(outcome) };
-            if let Some(journal) = &call.bounds.journal {
+            if let Some(journal) = &call.env.journal {
                 self.undo.roll_back_for_a_restart(journal).await?;
             }
-            if let Some(tape) = &call.bounds.tape {
-                tape.rewind();
+            if let Some(recorder) = &call.env.recorder {
+                recorder.rewind();
             }
             self.discard_values();
             self.release();

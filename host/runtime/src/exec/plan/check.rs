@@ -78,7 +78,7 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
         loaded.iter().map(|(name, neuro)| (name.clone(), neuro.clone().map(|neuro| neuro.manifest.clone())));
     let context = Context {
         manifests: &manifests.collect(),
-        ledger: &run.results,
+        results: &run.results,
         goal: &run.goal,
         root: &run.root(),
         root_may_move,

@@ -35,7 +35,7 @@ pub(super) fn preflight(
     let mut nodes = Vec::new();
     let message = run.message();
     for (node, neuro) in plan.in_order().filter_map(|node| Some((node, neuros.get(&node.neuro)?))) {
-        let settled = node.settled_params();
+        let settled = node.resolved_params();
         if settled
             .as_ref()
             .is_some_and(|params| run.results.repeats(node, params, || plan.not_awaited_by(node)))
@@ -44,7 +44,7 @@ pub(super) fn preflight(
         }
         let is_complete = settled.is_some();
         let (params, has_known_targets) =
-            settled.map_or_else(|| node.foreseen_params(), |params| (params, true));
+            settled.map_or_else(|| node.predicted_params(), |params| (params, true));
         // One that cannot be analysed will say so as it starts.
         let Ok(mut required) = required_approvals(
             run,

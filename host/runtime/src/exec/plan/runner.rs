@@ -8,7 +8,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use neo_events::{EventData, NewEvent, NodeDone, Reach};
-use neo_plan::{Attempt, Effects, Ending, Node, NodeResult, OnError, Runner};
+use neo_plan::{Attempt, Effects, Node, NodeResult, OnError, PlanOutcome, Runner};
 use neo_policy::Touched;
 use neo_protocol::{Failure, FailureKind, Object, limits, text};
 use neo_registry::Neuro;
@@ -35,7 +35,7 @@ use crate::render;
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 
 pub(crate) struct Executed {
-    pub ending: Ending,
+    pub ending: PlanOutcome,
     /// Some node's reply went to the person.
     pub replied: bool,
 }
@@ -80,7 +80,7 @@ struct NodeTotals {
 
 impl NodeRunner<'_> {
     /// Asks once for every node that can be analysed before anything runs. After a no, none runs.
-    async fn ask_up_front(&mut self) -> Result<(), Ending> {
+    async fn ask_up_front(&mut self) -> Result<(), PlanOutcome> {
         let run = self.run;
         let mode = run.policy.mode;
         // One that was refused is refused again, so that again none of the others runs.
@@ -108,7 +108,7 @@ impl NodeRunner<'_> {
             let all = asked.iter().map(|(_, required)| *required);
             match ask_for_all(run, &asked, &run.cancel).await {
                 Ok(()) => self.approved.extend(all.map(|required| (required.node.id.as_str(), required))),
-                Err(refusal) if refusal.kind == FailureKind::Cancelled => return Err(Ending::Cancelled),
+                Err(refusal) if refusal.kind == FailureKind::Cancelled => return Err(PlanOutcome::Cancelled),
                 Err(refusal) => refused.extend(all.map(|required| (required, refusal.clone()))),
             }
         }
@@ -127,7 +127,7 @@ impl NodeRunner<'_> {
                 self.end(node, running, &record).await;
             }
         }
-        if refused.is_empty() { Ok(()) } else { Err(Ending::Failed { abort: false }) }
+        if refused.is_empty() { Ok(()) } else { Err(PlanOutcome::Failed { abort: false }) }
     }
 
     /// Analyses the node anew, since the preflight may fall short of what has come about.

@@ -4,18 +4,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use neo_events::Flow;
-use neo_plan::{Draft, Ending, Fault, Reading};
+use neo_plan::{Draft, Fault, PlanOutcome, PlanReading};
 use neo_protocol::{Failure, Object, TurnStatus};
 use neo_registry::Neuro;
 use serde::Serialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
 
 use super::check::{CheckedPlan, check};
 use super::runner::execute;
 use crate::exec::context::{Caller, Executor, RunContext};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct PlanCheck {
     pub ok: bool,
     pub faults: Vec<Fault>,
@@ -41,10 +42,11 @@ impl From<Vec<Fault>> for Rejected {
     }
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct PlanRun {
     pub status: TurnStatus,
     /// Each node that ran, in written order: its output, or its `{error, message}`.
+    #[schema(value_type = Object)]
     pub outputs: Object,
     #[serde(skip)]
     failures: Vec<(String, Failure)>,
@@ -84,9 +86,9 @@ pub(crate) async fn run_written(
         return Err(faults.into());
     }
     let status = match execute(&run, &checked).await.ending {
-        Ending::Completed { .. } => TurnStatus::Completed,
-        Ending::Failed { .. } => TurnStatus::Failed,
-        Ending::Cancelled => TurnStatus::Cancelled,
+        PlanOutcome::Completed { .. } => TurnStatus::Completed,
+        PlanOutcome::Failed { .. } => TurnStatus::Failed,
+        PlanOutcome::Cancelled => TurnStatus::Cancelled,
     };
     let records = run.results.records();
     let by_id: HashMap<_, _> = records.iter().map(|record| (&record.id, record.out())).collect();
@@ -111,7 +113,7 @@ async fn start(
     let run = executor.start_outside_a_chat("run a plan".into(), caller);
     let run = run.map_err(|failure| vec![Fault { node: None, message: failure.to_string() }])?;
     let draft = match neo_plan::read(plan) {
-        Reading::Plan(draft) => draft,
+        PlanReading::Plan(draft) => draft,
         _ => Draft::faulty("this is a planner's answer, with no nodes to run; give it `nodes`"),
     };
     let checked = check(&run, draft).await?;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
+use neo_policy::recorder::{IoRecorder, RecordedIo};
 use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo, Services};
-use neo_policy::tape::{IoRecorder, RecordedIo};
 use neo_policy::{Grant, command_line};
 use neo_protocol::model::{ModelError, Request};
 use neo_protocol::{Failure, Message, text};

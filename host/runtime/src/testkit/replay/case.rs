@@ -4,22 +4,24 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use neo_policy::tape::{Bytes, Found};
+use neo_policy::recorder::{Bytes, Found};
 use neo_protocol::{Failure, FileState, Object, TurnId, limits, text};
 use neo_registry::files::{read_text, write_atomically};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
 
 use super::replayer::Replayer;
 use crate::checkpoints::{StoredInputs, StoredOutcome};
 use crate::environment::{GOAL, HISTORY, MODEL, STORE_GET, STORE_SET};
 use crate::testkit::cases::{Suite, run_case};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct SavedCase {
     pub name: String,
     pub neuro: String,
+    #[schema(value_type = String)]
     pub file: PathBuf,
 }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use neo_policy::command_line;
+use neo_policy::recorder::{Http, IoRecorder, RecordedIo};
 use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo, Services};
-use neo_policy::tape::{Http, IoRecorder, RecordedIo};
 use neo_protocol::model::{Answer, ModelError, Piece, Request};
 use neo_protocol::{Failure, text};
 use parking_lot::Mutex;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use neo_events::ConversationState;
 use neo_protocol::{Failure, TurnId};
 use neo_registry::{Neuro, Origin};
-use neo_store::Pick;
+use neo_store::ChangesetSelector;
 use tokio_util::sync::CancellationToken;
 
 use super::player::Player;
@@ -90,7 +90,7 @@ impl Replayer<'_> {
             .executor
             .host
             .store
-            .tape(recording)
+            .recorded_io(recording)
             .await?
             .ok_or_else(|| Failure::failed("it never began, or recording was off"))?;
         let inputs: StoredInputs = serde_json::from_str(&json).map_err(unreadable)?;
@@ -130,15 +130,15 @@ impl Replayer<'_> {
         cancel: CancellationToken,
     ) -> Result<(Vec<String>, TestRuntime), Failure> {
         let (player, name) = (Arc::new(Player::new(inputs.io.clone())), &neuro.manifest.name);
-        let lay_out = |workspace: &std::path::Path| {
-            neo_workspace::lay_out(&inputs.io.files, workspace)?;
+        let restore_files = |workspace: &std::path::Path| {
+            neo_workspace::restore_files(&inputs.io.files, workspace)?;
             let project = inputs
                 .project
                 .as_ref()
                 .filter(|_| *name != self.executor.host.settings.roles.project_manager);
             project.map_or(Ok(()), |project| std::fs::create_dir_all(workspace.join(project)))
         };
-        let runtime = TestRuntime::open(self.executor, player.clone(), lay_out).await?;
+        let runtime = TestRuntime::open(self.executor, player.clone(), restore_files).await?;
         let host = &runtime.executor.host;
         // For the hosts and files that it was allowed by name, and what it was denied.
         if let Some(consent) = self.executor.host.catalog.consents.stored(name, &neuro.origin)? {
@@ -160,7 +160,7 @@ impl Replayer<'_> {
         let mut differences = between_results(&stored.result.clone().map_err(Into::into), &called.result);
         // A command is not run again, so what it wrote is not there.
         if inputs.io.commands.is_empty() {
-            let changeset = host.store.changeset(host.workspace.key(), Pick::Latest).await?;
+            let changeset = host.store.changeset(host.workspace.key(), ChangesetSelector::Latest).await?;
             differences.extend(between_files(
                 &inputs.left,
                 &files_left(&changeset.map(|changeset| changeset.changes).unwrap_or_default()),

@@ -6,10 +6,11 @@ use std::fmt;
 use neo_protocol::{Failure, FileState, Object, TurnId, text};
 use serde::Serialize;
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::checkpoints::FilesLeft;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Replay {
     pub turn: TurnId,
     /// Every call was replayed, and none differs.
@@ -19,7 +20,7 @@ pub struct Replay {
     pub partial: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 pub struct Replayed {
     pub id: String,
     pub lane: Option<String>,

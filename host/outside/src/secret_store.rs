@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use neo_policy::Secret;
 use neo_protocol::Failure;
 
-pub struct Vault(PathBuf);
+pub struct SecretStore(PathBuf);
 
-impl Vault {
+impl SecretStore {
     pub fn new(folder: PathBuf) -> Self {
         Self(folder)
     }

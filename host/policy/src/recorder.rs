@@ -129,8 +129,8 @@ impl IoRecorder {
         *held = held.saturating_add(bytes);
         if self.is_playing || reel.gap.is_some() {
             return None;
-        } else if *held > limits::TAPE_BYTES {
-            reel.give_up(format!("it got more than {} from outside", limits::size(limits::TAPE_BYTES)));
+        } else if *held > limits::RECORDING_BYTES {
+            reel.give_up(format!("it got more than {} from outside", limits::size(limits::RECORDING_BYTES)));
             return None;
         }
         Some(add(reel))

@@ -15,13 +15,13 @@ use crate::AccessLog;
 pub type Body = BoxStream<'static, Result<Bytes, Failure>>;
 
 #[async_trait]
-pub trait WebDoor: Send + Sync {
+pub trait HttpHost: Send + Sync {
     /// Sends one request. A redirect goes back to the guest, whose next request is checked anew.
     async fn send(self: Arc<Self>, request: http::Request<Body>) -> Result<http::Response<Body>, Failure>;
 }
 
 /// Its calls block, so use it from a thread that may.
-pub trait FileDoor: Send + Sync {
+pub trait FileHost: Send + Sync {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError>;
     fn close(&self, open: OpenId);
 }
@@ -29,8 +29,8 @@ pub trait FileDoor: Send + Sync {
 /// Replaces this machine's own file and HTTP access. A worker's requests lead back to the Neo that sent the call.
 #[derive(Clone)]
 pub struct Relay {
-    pub files: Arc<dyn FileDoor>,
-    pub web: Arc<dyn WebDoor>,
+    pub files: Arc<dyn FileHost>,
+    pub web: Arc<dyn HttpHost>,
     /// Where their refusals are noted.
     pub trail: Arc<AccessLog>,
     pub log: LogTap,
@@ -44,7 +44,7 @@ pub type OpenId = u64;
 
 /// A path as a guest gives it: relative to a folder that it has open.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Spot {
+pub struct GuestPath {
     /// That folder's real path in the workspace.
     pub base: Arc<str>,
     pub path: String,
@@ -70,7 +70,7 @@ pub struct Times {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum FileOp {
-    At(Spot, PathOp),
+    At(GuestPath, PathOp),
     On(OpenId, OpenOp),
 }
 
@@ -84,8 +84,8 @@ pub enum PathOp {
     CreateFolder,
     RemoveFolder,
     RemoveFile,
-    RenameTo(Spot),
-    HardLinkAs(Spot),
+    RenameTo(GuestPath),
+    HardLinkAs(GuestPath),
     SymlinkTo(String),
     SetTimes { times: Times, follow: bool },
 }

@@ -9,7 +9,7 @@ use crate::{Capabilities, Denial, Limits, Manifest};
 
 /// Enough to apply the limits and to word refusals. Whoever writes it, it gives no file, host or command.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Terms {
+pub struct GrantSpec {
     name: String,
     bundled: bool,
     installed: bool,
@@ -25,10 +25,10 @@ pub struct Terms {
 
 impl Grant {
     /// `None` if it must run here: it has commands, or is a part of Neo that works on the conversation.
-    pub fn terms(&self) -> Option<Terms> {
+    pub fn terms(&self) -> Option<GrantSpec> {
         let Capabilities { secrets, model, store, conversation, .. } = self.requested();
         let uses_internal_api = self.requested().reserved().is_some() || self.bundled && *conversation;
-        (!self.runs_commands() && !uses_internal_api && !self.name().is_empty()).then(|| Terms {
+        (!self.runs_commands() && !uses_internal_api && !self.name().is_empty()).then(|| GrantSpec {
             name: self.name().into(),
             bundled: self.bundled,
             installed: self.installed,
@@ -44,10 +44,10 @@ impl Grant {
     }
 }
 
-impl From<Terms> for Grant {
-    fn from(terms: Terms) -> Self {
-        let Terms { name, bundled, installed, denied, limits, read_only, project, .. } = terms;
-        let Terms { secrets, model, store, conversation, .. } = terms;
+impl From<GrantSpec> for Grant {
+    fn from(terms: GrantSpec) -> Self {
+        let GrantSpec { name, bundled, installed, denied, limits, read_only, project, .. } = terms;
+        let GrantSpec { secrets, model, store, conversation, .. } = terms;
         let capabilities = Capabilities { secrets, model, store, conversation, ..Capabilities::default() };
         let manifest = Arc::new(Manifest { name, capabilities, ..Manifest::default() });
         Self { manifest, bundled, installed, denied, limits, read_only, project, ..Self::nothing() }

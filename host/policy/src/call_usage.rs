@@ -5,13 +5,13 @@ use neo_protocol::{Failure, limits};
 const BYTES_PER_TOKEN: u64 = 4;
 
 #[derive(Default)]
-pub struct Allowance {
+pub struct CallUsage {
     model_requests: u64,
     model_bytes: u64,
     reply_bytes: usize,
 }
 
-impl Allowance {
+impl CallUsage {
     pub fn spend_on_model(&mut self, requests: u64, bytes: usize) -> Result<(), Failure> {
         self.model_requests += requests;
         self.model_bytes += bytes as u64;
