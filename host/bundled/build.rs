@@ -14,32 +14,72 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Each table's name, and the files and folders in it.
 const KITS: [(&str, &[&str]); 5] = [
-    ("RUST_SDK", &["wit/neuro.wit", "sdk/rust/src", "sdk/rust/Cargo.toml"]),
-    ("JS_SDK", &["sdk/js/neo.js", "sdk/js/fetch.js", "sdk/js/compiled"]),
+    (
+        "RUST_SDK",
+        &["wit/neuro.wit", "sdk/rust/src", "sdk/rust/Cargo.toml"],
+    ),
+    (
+        "JS_SDK",
+        &["sdk/js/neo.js", "sdk/js/fetch.js", "sdk/js/compiled"],
+    ),
     ("JS_TYPES", &["sdk/js/neo.d.ts", "sdk/js/process.d.ts"]),
-    ("PYTHON_SDK", &["sdk/python/neo", "sdk/python/neo_entry.py", "sdk/python/world.wit"]),
+    (
+        "PYTHON_SDK",
+        &[
+            "sdk/python/neo",
+            "sdk/python/neo_entry.py",
+            "sdk/python/world.wit",
+        ],
+    ),
     ("C_SDK", &["sdk/c"]),
 ];
 
 fn main() -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize()?;
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .canonicalize()?;
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?);
-    for input in ["skills", "profiles", "wit", "sdk", "Cargo.toml", "Cargo.lock"] {
+    for input in [
+        "skills",
+        "profiles",
+        "wit",
+        "sdk",
+        "Cargo.toml",
+        "Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. All profiles share one build of the guests.
     let guests = out.ancestors().nth(4).unwrap_or(&out).join("guests");
 
     let mut tables = neuros(&root, &guests)? + &engine(&root, &guests)?;
-    let profiles = sorted(&root.join("profiles"))?.into_iter().map(|file| (stem(&file), file));
+    let profiles = sorted(&root.join("profiles"))?
+        .into_iter()
+        .map(|file| (stem(&file), file));
     tables += &table("PROFILES", profiles);
     for (name, parts) in KITS {
-        let files = parts.iter().map(|part| files_under(root.join(part))).collect::<io::Result<Vec<_>>>()?;
-        let named = |file: PathBuf| (file.strip_prefix(&root).unwrap_or(&file).display().to_string(), file);
+        let files = parts
+            .iter()
+            .map(|part| files_under(root.join(part)))
+            .collect::<io::Result<Vec<_>>>()?;
+        let named = |file: PathBuf| {
+            (
+                file.strip_prefix(&root)
+                    .unwrap_or(&file)
+                    .display()
+                    .to_string(),
+                file,
+            )
+        };
         tables += &table(name, files.concat().into_iter().map(named));
     }
-    let wasi = sorted(&wasi_wit(&root)?)?.into_iter().map(|file| (stem(&file), file));
-    tables += &table("WIT_PACKAGES", wasi.chain([("neo".into(), root.join("wit/neuro.wit"))]));
+    let wasi = sorted(&wasi_wit(&root)?)?
+        .into_iter()
+        .map(|file| (stem(&file), file));
+    tables += &table(
+        "WIT_PACKAGES",
+        wasi.chain([("neo".into(), root.join("wit/neuro.wit"))]),
+    );
     Ok(fs::write(out.join("bundled.rs"), tables)?)
 }
 
@@ -47,42 +87,70 @@ fn main() -> Result<()> {
 fn neuros(root: &Path, guests: &Path) -> Result<String> {
     let mut skills = sorted(&root.join("skills"))?;
     skills.retain(|folder| folder.join("neuro.toml").exists() || folder.join("neuros").exists());
-    let in_rust = skills.iter().filter(|folder| folder.join("Cargo.toml").exists());
-    let packages = in_rust.map(|folder| format!("--package=neuro-{}", stem(folder).replace('_', "-")));
+    let in_rust = skills
+        .iter()
+        .filter(|folder| folder.join("Cargo.toml").exists());
+    let packages =
+        in_rust.map(|folder| format!("--package=neuro-{}", stem(folder).replace('_', "-")));
     let built = build(root, guests, "guest", packages)?;
 
     let (mut statics, mut rows) = (String::new(), String::new());
     for (index, folder) in skills.iter().enumerate() {
-        let (script, wasm) = (folder.join("main.js"), built.join(format!("neuro_{}.wasm", stem(folder))));
+        let (script, wasm) = (
+            folder.join("main.js"),
+            built.join(format!("neuro_{}.wasm", stem(folder))),
+        );
         let code = match script.exists() {
             true => format!("Script(include_str!({script:?}))"),
             false => format!("Component(include_bytes!({wasm:?}))"),
         };
         writeln!(statics, "static CODE_{index}: Code = Code::{code};")?;
-        let files =
-            sorted(&folder.join("neuros")).unwrap_or_default().into_iter().chain([folder.join("neuro.toml")]);
-        for file in files.filter(|file| file.exists() && file.extension().is_some_and(|end| end == "toml")) {
+        let files = sorted(&folder.join("neuros"))
+            .unwrap_or_default()
+            .into_iter()
+            .chain([folder.join("neuro.toml")]);
+        for file in
+            files.filter(|file| file.exists() && file.extension().is_some_and(|end| end == "toml"))
+        {
             // A text beside the manifest adds to the prompt that they all share.
-            let parts = [folder.join("prompt.txt"), file.with_extension("txt")].map(fs::read_to_string);
-            let prompt = parts.into_iter().flatten().reduce(|shared, own| format!("{shared}\n{own}"));
+            let parts =
+                [folder.join("prompt.txt"), file.with_extension("txt")].map(fs::read_to_string);
+            let prompt = parts
+                .into_iter()
+                .flatten()
+                .reduce(|shared, own| format!("{shared}\n{own}"));
             let manifest = manifest(folder, &file)?;
-            writeln!(rows, "Neuro {{ manifest: {manifest:?}, prompt: {prompt:?}, code: &CODE_{index} }},")?;
+            writeln!(
+                rows,
+                "Neuro {{ manifest: {manifest:?}, prompt: {prompt:?}, code: &CODE_{index} }},"
+            )?;
         }
     }
-    Ok(format!("{statics}pub static NEUROS: &[Neuro] = &[\n{rows}];\n"))
+    Ok(format!(
+        "{statics}pub static NEUROS: &[Neuro] = &[\n{rows}];\n"
+    ))
 }
 
 /// An alias ends in `same_as = "NAME"`, which stands for all the tables in that neuro's manifest.
 fn manifest(folder: &Path, file: &Path) -> Result<String> {
     let text = fs::read_to_string(file)?;
-    let Some((own, target)) = text.split_once("same_as = ") else { return Ok(text) };
-    let target = fs::read_to_string(folder.join(format!("neuros/{}.toml", target.trim().trim_matches('"'))))
-        .or_else(|_| fs::read_to_string(folder.join("neuro.toml")))?;
-    Ok(format!("{own}{}", &target[target.find("\n[").ok_or("an alias's target has no tables")?..]))
+    let Some((own, target)) = text.split_once("same_as = ") else {
+        return Ok(text);
+    };
+    let target =
+        fs::read_to_string(folder.join(format!("neuros/{}.toml", target.trim().trim_matches('"'))))
+            .or_else(|_| fs::read_to_string(folder.join("neuro.toml")))?;
+    Ok(format!(
+        "{own}{}",
+        &target[target
+            .find("\n[")
+            .ok_or("an alias's target has no tables")?..]
+    ))
 }
 
 fn engine(root: &Path, guests: &Path) -> Result<String> {
-    let wasm = build(&root.join("sdk/js/engine"), guests, "release", [])?.join("neo_script_engine.wasm");
+    let wasm =
+        build(&root.join("sdk/js/engine"), guests, "release", [])?.join("neo_script_engine.wasm");
     let mut digest = DefaultHasher::new();
     digest.write(&fs::read(&wasm)?);
     Ok(format!(
@@ -107,7 +175,14 @@ fn build(
         "--target",
         toolchain::TARGET,
     ]);
-    if !cargo.arg("--target-dir").arg(guests).args(packages).stdout(io::stderr()).status()?.success() {
+    if !cargo
+        .arg("--target-dir")
+        .arg(guests)
+        .args(packages)
+        .stdout(io::stderr())
+        .status()?
+        .success()
+    {
         return Err(format!("the components in {} did not build", workspace.display()).into());
     }
     Ok(guests.join(toolchain::TARGET).join(profile))
@@ -117,17 +192,26 @@ fn build(
 fn wasi_wit(root: &Path) -> Result<PathBuf> {
     let mut cargo = toolchain::cargo()?;
     cargo.current_dir(root.join("sdk/js/engine"));
-    cargo.args(["metadata", "--locked", "--format-version=1", "--filter-platform", toolchain::TARGET]);
+    cargo.args([
+        "metadata",
+        "--locked",
+        "--format-version=1",
+        "--filter-platform",
+        toolchain::TARGET,
+    ]);
     let metadata: serde_json::Value = serde_json::from_slice(&cargo.output()?.stdout)?;
     let mut packages = metadata["packages"].as_array().into_iter().flatten();
     let bindings = packages.rfind(|package| package["name"] == "wasip2");
-    let manifest =
-        bindings.and_then(|package| package["manifest_path"].as_str()).ok_or("wasip2 is missing")?;
+    let manifest = bindings
+        .and_then(|package| package["manifest_path"].as_str())
+        .ok_or("wasip2 is missing")?;
     Ok(Path::new(manifest).with_file_name("wit/deps"))
 }
 
 fn table(name: &str, files: impl Iterator<Item = (String, PathBuf)>) -> String {
-    let rows: String = files.map(|(key, file)| format!("({key:?}, include_str!({file:?})),\n")).collect();
+    let rows: String = files
+        .map(|(key, file)| format!("({key:?}, include_str!({file:?})),\n"))
+        .collect();
     format!("pub const {name}: Files = &[\n{rows}];\n")
 }
 
@@ -135,11 +219,17 @@ fn files_under(path: PathBuf) -> io::Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path]);
     }
-    Ok(sorted(&path)?.into_iter().map(files_under).collect::<io::Result<Vec<_>>>()?.concat())
+    Ok(sorted(&path)?
+        .into_iter()
+        .map(files_under)
+        .collect::<io::Result<Vec<_>>>()?
+        .concat())
 }
 
 fn sorted(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut paths = fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<Vec<_>>>()?;
     paths.retain(|path| {
         !stem(path).starts_with('.') && !["__pycache__", "node_modules"].contains(&&*stem(path))
     });
@@ -148,5 +238,8 @@ fn sorted(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn stem(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }

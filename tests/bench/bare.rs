@@ -7,7 +7,9 @@ use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{
     Component, ComponentExportIndex, InstancePre, Linker, ResourceTable, ResourceType,
 };
-use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Store};
+use wasmtime::{
+    Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Store,
+};
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
@@ -27,7 +29,10 @@ impl WasiHttpView for State {
 
 impl WasiView for State {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.0, table: &mut self.1 }
+        WasiCtxView {
+            ctx: &mut self.0,
+            table: &mut self.1,
+        }
     }
 }
 
@@ -58,7 +63,9 @@ impl Bare {
         .table_keep_resident(256 << 10)
         .pagemap_scan(Enabled::Auto);
         let mut config = Config::new();
-        config.consume_fuel(is_metered).allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
+        config
+            .consume_fuel(is_metered)
+            .allocation_strategy(InstanceAllocationStrategy::Pooling(pool));
         let engine = Engine::new(&config).unwrap();
         let component = Component::new(&engine, wasm).unwrap();
         let mut linker = Linker::new(&engine);
@@ -75,28 +82,41 @@ impl Bare {
 
     /// For the script engine, which takes a script's modules there.
     pub fn with_first_line(self, line: &str) -> Self {
-        Self { prefix: format!("{line}\n"), ..self }
+        Self {
+            prefix: format!("{line}\n"),
+            ..self
+        }
     }
 
     pub fn call(&self, params: &str) -> String {
         let mut wasi = WasiCtx::builder();
         if let Some(folder) = &self.folder {
             // Its fastest setting. By default each file call goes to another thread and back.
-            wasi.allow_blocking_current_thread(true).preopened_dir(folder, "/", FsPerms::ReadOnly).unwrap();
+            wasi.allow_blocking_current_thread(true)
+                .preopened_dir(folder, "/", FsPerms::ReadOnly)
+                .unwrap();
         }
         let mut store = Store::new(self.pre.engine(), State(wasi.build(), ResourceTable::new()));
         // Without metering there is none to set.
         let _ = store.set_fuel(u64::MAX);
         let instance = self.pre.instantiate(&mut store).unwrap();
-        let run = instance.get_typed_func::<(&str,), Returned>(&mut store, self.run).unwrap();
-        run.call(&mut store, (&format!("{}{params}", self.prefix),)).unwrap().0.unwrap()
+        let run = instance
+            .get_typed_func::<(&str,), Returned>(&mut store, self.run)
+            .unwrap();
+        run.call(&mut store, (&format!("{}{params}", self.prefix),))
+            .unwrap()
+            .0
+            .unwrap()
     }
 }
 
 /// An SDK imports them all, and a template calls none.
 fn trap_neos_own_imports(linker: &mut Linker<State>, component: &Component) {
     let (engine, kind) = (component.engine(), component.component_type());
-    for (name, import) in kind.imports(engine).filter(|(name, _)| name.starts_with("neo:")) {
+    for (name, import) in kind
+        .imports(engine)
+        .filter(|(name, _)| name.starts_with("neo:"))
+    {
         let (ComponentItem::ComponentInstance(interface), mut defined) =
             (import.ty, linker.instance(name).unwrap())
         else {
@@ -107,9 +127,9 @@ fn trap_neos_own_imports(linker: &mut Linker<State>, component: &Component) {
                 ComponentItem::ComponentFunc(_) => {
                     defined.func_new(name, |_, _, _, _| unreachable!()).unwrap()
                 }
-                ComponentItem::Resource(_) => {
-                    defined.resource(name, ResourceType::host::<()>(), |_, _| Ok(())).unwrap()
-                }
+                ComponentItem::Resource(_) => defined
+                    .resource(name, ResourceType::host::<()>(), |_, _| Ok(()))
+                    .unwrap(),
                 _ => {}
             }
         }

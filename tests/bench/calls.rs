@@ -12,20 +12,44 @@ use crate::report;
 const ROUNDS: usize = 40;
 
 pub async fn echo() {
-    let echo =
-        neo_bundled::NEUROS.iter().find(|neuro| neuro.manifest.starts_with("name = \"echo\"")).unwrap();
-    let neo_bundled::Code::Component(wasm) = echo.code else { panic!("echo is a script") };
-    let (params, expected) = (json!({ "text": "hello" }), json!({ "reply": "Echo: hello" }));
-    compare(&World::new(), "echo", Some(&Bare::new(wasm, None)), &params, &expected, 500).await;
+    let echo = neo_bundled::NEUROS
+        .iter()
+        .find(|neuro| neuro.manifest.starts_with("name = \"echo\""))
+        .unwrap();
+    let neo_bundled::Code::Component(wasm) = echo.code else {
+        panic!("echo is a script")
+    };
+    let (params, expected) = (
+        json!({ "text": "hello" }),
+        json!({ "reply": "Echo: hello" }),
+    );
+    compare(
+        &World::new(),
+        "echo",
+        Some(&Bare::new(wasm, None)),
+        &params,
+        &expected,
+        500,
+    )
+    .await;
 }
 
 pub async fn files() {
     let world = World::new();
-    world.admit("read_many", "count", "[capabilities]\nread = ['data/**']").await;
+    world
+        .admit("read_many", "count", "[capabilities]\nread = ['data/**']")
+        .await;
     (0..1000).for_each(|n| world.write(&format!("data/{n}"), [b'x'; 1024]));
     let bare = Bare::new(&guests::wasm("read_many"), Some(&world.workspace));
-    compare(&world, "read_many", Some(&bare), &json!({ "count": 1000 }), &json!({ "bytes": 1_024_000 }), 5)
-        .await;
+    compare(
+        &world,
+        "read_many",
+        Some(&bare),
+        &json!({ "count": 1000 }),
+        &json!({ "bytes": 1_024_000 }),
+        5,
+    )
+    .await;
 }
 
 /// Neo's side is all that `POST /skills/NAME/run` does short of HTTP: find the neuro, check the
@@ -56,7 +80,9 @@ pub async fn compare(
         for _ in 0..calls {
             let started = Instant::now();
             let neuro = runtime.load(name).await.unwrap();
-            let called = runtime.run(&neuro, object.clone(), CancellationToken::new()).await;
+            let called = runtime
+                .run(&neuro, object.clone(), CancellationToken::new())
+                .await;
             neo_times.push(started.elapsed());
             assert_eq!(Value::from(called.result.unwrap()), *expected);
         }

@@ -22,8 +22,14 @@ pub async fn long_conversation() {
         }
     };
     grow("long", SIZES[1]).await;
-    println!("\nA turn over HTTP, at {} and at {} stored events in its conversation", SIZES[0], SIZES[1]);
-    for (kind, message) in [("a direct call", "echo text=x"), ("a planned turn", "Say x")] {
+    println!(
+        "\nA turn over HTTP, at {} and at {} stored events in its conversation",
+        SIZES[0], SIZES[1]
+    );
+    for (kind, message) in [
+        ("a direct call", "echo text=x"),
+        ("a planned turn", "Say x"),
+    ] {
         let mut times = [Vec::new(), Vec::new()];
         for round in 0..ROUNDS {
             let short = format!("{kind} {round}").replace(' ', "-");
@@ -40,6 +46,9 @@ pub async fn long_conversation() {
         }
         let [short, long] =
             [0, 1].map(|side| report(&format!("{kind}, {}", SIZES[side]), times[side].clone()));
-        println!("  {kind} takes {:.2} times as long", long.div_duration_f64(short));
+        println!(
+            "  {kind} takes {:.2} times as long",
+            long.div_duration_f64(short)
+        );
     }
 }

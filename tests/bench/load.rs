@@ -11,7 +11,13 @@ const PROBES: usize = 1000;
 
 pub async fn endless_loops() {
     let world = World::new();
-    world.admit("spin", "rounds", "[limits]\nfuel = 9_000_000_000_000_000_000\ntimeout = '5m'").await;
+    world
+        .admit(
+            "spin",
+            "rounds",
+            "[limits]\nfuel = 9_000_000_000_000_000_000\ntimeout = '5m'",
+        )
+        .await;
     let server = world.serve(&[]).await;
     server.chat("warm", "spin rounds=1").await;
     server.call("echo", json!({ "text": "hi" })).await;
@@ -28,7 +34,10 @@ pub async fn endless_loops() {
     let during = resident();
     for cid in (0..LOOPS).map(|index| index.to_string()) {
         assert_eq!(
-            server.post(&format!("/chat/{cid}/cancel"), json!({})).await.1["cancelled"],
+            server
+                .post(&format!("/chat/{cid}/cancel"), json!({}))
+                .await
+                .1["cancelled"],
             1,
             "it was still running"
         );
@@ -48,7 +57,10 @@ async fn probe(server: &Server, when: &str) {
         health.push(started.elapsed());
         tokio::time::sleep(Duration::from_millis(2)).await;
         let started = Instant::now();
-        assert_eq!(server.call("echo", json!({ "text": "hi" })).await["reply"], "Echo: hi");
+        assert_eq!(
+            server.call("echo", json!({ "text": "hi" })).await["reply"],
+            "Echo: hi"
+        );
         echo.push(started.elapsed());
     }
     report(&format!("/healthz, {when}"), health);

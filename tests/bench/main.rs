@@ -54,10 +54,16 @@ const PARTS: [&str; 19] = [
 
 #[tokio::main]
 async fn main() {
-    let mut chosen: Vec<String> =
-        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let mut chosen: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     if chosen.is_empty() || chosen == ["peers"] {
-        chosen = PARTS[..if chosen.is_empty() { PARTS.len() } else { PEERS }]
+        chosen = PARTS[..if chosen.is_empty() {
+            PARTS.len()
+        } else {
+            PEERS
+        }]
             .iter()
             .map(|part| part.to_string())
             .collect();

@@ -13,7 +13,10 @@ const STARTS: usize = 60;
 
 fn act(world: &World) -> Command {
     let mut command = world.prepare(PEERS.join("bin/act").to_str().unwrap());
-    command.arg("run").arg(PEERS.join("echo.wasm")).args(["--mcp", "--no-audit"]);
+    command
+        .arg("run")
+        .arg(PEERS.join("echo.wasm"))
+        .args(["--mcp", "--no-audit"]);
     command.env("HOME", world.root.join("act"));
     command
 }
@@ -39,7 +42,8 @@ fn start(mut command: Command) -> (Dialogue, Duration) {
 
 pub fn calls() {
     let world = World::new();
-    let mut sides = [world.command(&["mcp"]), act(&world)].map(|command| (start(command).0, Vec::new()));
+    let mut sides =
+        [world.command(&["mcp"]), act(&world)].map(|command| (start(command).0, Vec::new()));
     for _ in 0..40 {
         for (server, times) in &mut sides {
             (0..500).for_each(|_| times.push(call(server, times.len() + 2)));
@@ -47,13 +51,18 @@ pub fn calls() {
     }
     println!("\nMCP tools/call of echo on stdio, 20000 calls a side");
     let [neo, peer] = sides.map(|(_, times)| times);
-    println!("  Neo takes {:.2} times as long", report("Neo", neo).div_duration_f64(report("ACT", peer)));
+    println!(
+        "  Neo takes {:.2} times as long",
+        report("Neo", neo).div_duration_f64(report("ACT", peer))
+    );
 }
 
 pub fn starts() {
     let [few, many] = [10, 1_000].map(|count| {
         let world = World::new();
-        (0..count).for_each(|index| drop(world.install(&format!("neuro{index}"), "add", &optional("a b"))));
+        (0..count).for_each(|index| {
+            drop(world.install(&format!("neuro{index}"), "add", &optional("a b")))
+        });
         world
     });
     let sides: [(&str, &dyn Fn() -> Command); 3] = [
@@ -87,7 +96,10 @@ pub fn starts() {
     for (name, command) in sides {
         let listing = |_| {
             let ((mut server, first), started) = (start(command()), Instant::now());
-            assert_has(server.ask(r#"{"jsonrpc":"2.0","id":2,"method":"tools/list"}"#), "inputSchema");
+            assert_has(
+                server.ask(r#"{"jsonrpc":"2.0","id":2,"method":"tools/list"}"#),
+                "inputSchema",
+            );
             first + started.elapsed()
         };
         report(name, (0..STARTS).map(listing).collect());
@@ -96,12 +108,16 @@ pub fn starts() {
 
 pub async fn first_ever_start() {
     println!("\nThe first-ever start, with no home and nothing compiled");
-    for (what, message) in [("a direct call", "echo text=x"), ("a planned turn", "Say x")] {
+    for (what, message) in [
+        ("a direct call", "echo text=x"),
+        ("a planned turn", "Say x"),
+    ] {
         let mut times = Vec::new();
         for _ in 0..3 {
-            let (world, _model) =
-                World::with_model([Scripted::plan(json!({ "a": node("echo", json!({ "text": "x" })) }))])
-                    .await;
+            let (world, _model) = World::with_model([Scripted::plan(
+                json!({ "a": node("echo", json!({ "text": "x" })) }),
+            )])
+            .await;
             std::fs::remove_dir_all(&world.home).unwrap();
             let started = Instant::now();
             assert_has(world.say(message).await.ok().stdout, "Echo: x");

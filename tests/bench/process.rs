@@ -11,7 +11,11 @@ use crate::harness::guests::repository;
 pub static PEERS: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers");
     assert!(
-        Command::new(repository().join("tests/bench/install-peers")).arg(&folder).status().unwrap().success()
+        Command::new(repository().join("tests/bench/install-peers"))
+            .arg(&folder)
+            .status()
+            .unwrap()
+            .success()
     );
     folder
 });
@@ -25,17 +29,28 @@ pub struct Dialogue {
 impl Dialogue {
     pub fn start(command: &mut tokio::process::Command) -> Self {
         let mut process = command.as_std_mut().stderr(Stdio::null()).spawn().unwrap();
-        Self { lines: BufReader::new(process.stdout.take().unwrap()), process }
+        Self {
+            lines: BufReader::new(process.stdout.take().unwrap()),
+            process,
+        }
     }
 
     pub fn tell(&mut self, line: &str) {
-        self.process.stdin.as_mut().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
+        self.process
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{line}\n").as_bytes())
+            .unwrap();
     }
 
     pub fn ask(&mut self, line: &str) -> String {
         self.tell(line);
         let mut answer = String::new();
-        assert!(self.lines.read_line(&mut answer).unwrap() > 0, "it ended at {line}");
+        assert!(
+            self.lines.read_line(&mut answer).unwrap() > 0,
+            "it ended at {line}"
+        );
         answer
     }
 }
@@ -49,10 +64,20 @@ impl Drop for Dialogue {
 /// In MiB. `VmRSS` is what is resident now, and `VmHWM` the most that has been.
 pub fn memory(pid: u32, figure: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find(|line| line.starts_with(figure)).unwrap();
-    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+    let line = status
+        .lines()
+        .find(|line| line.starts_with(figure))
+        .unwrap();
+    line.split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse::<f64>()
+        .unwrap()
+        / 1024.0
 }
 
 pub fn descriptors(pid: u32) -> usize {
-    std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count()
+    std::fs::read_dir(format!("/proc/{pid}/fd"))
+        .unwrap()
+        .count()
 }

@@ -22,7 +22,13 @@ async fn measure(work: &str, size: usize) -> (Duration, f64) {
     model.answering(|_| Scripted::text("Hi"));
     world.install("add", "add", &optional("a b"));
     let put = |index| {
-        (format!("n{index}"), node("write_file", json!({ "path": format!("{index}"), "content": "x" })))
+        (
+            format!("n{index}"),
+            node(
+                "write_file",
+                json!({ "path": format!("{index}"), "content": "x" }),
+            ),
+        )
     };
     let nodes = match work {
         "nodes in a chain" | "nodes side by side" => additions(size, work.ends_with("chain")),
@@ -42,9 +48,13 @@ async fn measure(work: &str, size: usize) -> (Duration, f64) {
     };
     save_workflow(&world, "work", nodes).await;
     let server = world.serve(&[]).await;
-    for warming in
-        ["add a=1 b=1", "write_file path=w content=x", "read_file path=w", "grep pattern=x path=w", "Hello"]
-    {
+    for warming in [
+        "add a=1 b=1",
+        "write_file path=w content=x",
+        "read_file path=w",
+        "grep pattern=x path=w",
+        "Hello",
+    ] {
         server.chat("warm", warming).await;
     }
     let (pid, has_a_history) = (server.process.id().unwrap(), work == "earlier turns");
@@ -54,7 +64,9 @@ async fn measure(work: &str, size: usize) -> (Duration, f64) {
     }
     for _ in 0..5 {
         let started = Instant::now();
-        let end = server.chat("c", if has_a_history { "Hello" } else { "work" }).await;
+        let end = server
+            .chat("c", if has_a_history { "Hello" } else { "work" })
+            .await;
         times.push(started.elapsed());
         assert_eq!(end["status"], "completed", "{end:.500}");
     }
@@ -63,9 +75,12 @@ async fn measure(work: &str, size: usize) -> (Duration, f64) {
 }
 
 pub async fn tenfold() {
-    println!("\nA turn at the usual size and at ten times that: its time, and the rise in peak memory");
+    println!(
+        "\nA turn at the usual size and at ten times that: its time, and the rise in peak memory"
+    );
     for (work, size) in WORKS {
-        let ((time, rise), (longer, higher)) = (measure(work, size).await, measure(work, size * 10).await);
+        let ((time, rise), (longer, higher)) =
+            (measure(work, size).await, measure(work, size * 10).await);
         println!(
             "  {size:>6} {work:24} {time:>8.1?} to {longer:>8.1?}, {:4.1} times; {rise:.1} to {higher:.1} MiB",
             longer.div_duration_f64(time)

@@ -18,10 +18,28 @@ async fn wrk(world: &World, url: &str, body: Option<&str>) -> f64 {
         })
         .unwrap_or_default(),
     );
-    let run =
-        Run::of(world.prepare("wrk").args(["-t1", "-c32", "-d3s", "-s", "request.lua", url]), "").await.ok();
-    assert!(!run.stdout.contains("Non-2xx") && !run.stdout.contains("errors"), "{}", run.stdout);
-    run.stdout.split("Requests/sec:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+    let run = Run::of(
+        world
+            .prepare("wrk")
+            .args(["-t1", "-c32", "-d3s", "-s", "request.lua", url]),
+        "",
+    )
+    .await
+    .ok();
+    assert!(
+        !run.stdout.contains("Non-2xx") && !run.stdout.contains("errors"),
+        "{}",
+        run.stdout
+    );
+    run.stdout
+        .split("Requests/sec:")
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 pub async fn throughput() {
@@ -32,17 +50,29 @@ pub async fn throughput() {
     let (mut health, mut echo) = (0.0, 0.0);
     for _ in 0..3 {
         health += wrk(&world, &server.at("/healthz"), None).await / 3.0;
-        echo += wrk(&world, &server.at("/skills/echo/run"), Some(r#"{"text": "hello"}"#)).await / 3.0;
+        echo += wrk(
+            &world,
+            &server.at("/skills/echo/run"),
+            Some(r#"{"text": "hello"}"#),
+        )
+        .await
+            / 3.0;
     }
     println!("\nwrk with 32 connections, 9 s a side");
-    println!("  /healthz {health:.0} a second, echo {echo:.0}, which is {:.2} of it", echo / health);
+    println!(
+        "  /healthz {health:.0} a second, echo {echo:.0}, which is {:.2} of it",
+        echo / health
+    );
 }
 
 /// Each version is one that has never been compiled.
 async fn swap(world: &World, server: &Server, version: usize) {
     let folder = world.home.join("skills/changing");
     write(&folder.join("neuro.toml"), manifest("changing", ""));
-    write(&folder.join(".next"), guests::wat("recurse", version as i64));
+    write(
+        &folder.join(".next"),
+        guests::wat("recurse", version as i64),
+    );
     std::fs::rename(folder.join(".next"), folder.join("neuro.wasm")).unwrap();
     assert_eq!(server.call("changing", json!({})).await, json!({}));
 }
@@ -53,7 +83,10 @@ pub async fn crowd() {
     const DELAY: Duration = Duration::from_secs(1);
     rustix::process::setrlimit(rustix::process::Resource::Nofile, {
         let most = rustix::process::getrlimit(rustix::process::Resource::Nofile).maximum;
-        rustix::process::Rlimit { current: most, maximum: most }
+        rustix::process::Rlimit {
+            current: most,
+            maximum: most,
+        }
     })
     .unwrap();
     let (world, model) = World::with_model([]).await;
@@ -81,7 +114,10 @@ pub async fn crowd() {
             );
             seen.extend(turn);
         }
-        assert!(seen.iter().zip(1..).all(|(event, seq)| event["seq"] == seq), "{seen:#?}");
+        assert!(
+            seen.iter().zip(1..).all(|(event, seq)| event["seq"] == seq),
+            "{seen:#?}"
+        );
         (seen.len(), times)
     };
     let (started, mut swaps) = (Instant::now(), 0);
@@ -103,12 +139,20 @@ pub async fn crowd() {
         "  {events} events in order and no failed turn, in {:.1?}, with {swaps} swaps",
         started.elapsed()
     );
-    report("a turn", ended.into_iter().flat_map(|(_, times)| times).collect());
-    println!("  at most {:.0} MiB resident", memory(server.process.id().unwrap(), "VmHWM"));
+    report(
+        "a turn",
+        ended.into_iter().flat_map(|(_, times)| times).collect(),
+    );
+    println!(
+        "  at most {:.0} MiB resident",
+        memory(server.process.id().unwrap(), "VmHWM")
+    );
 }
 
 pub async fn stalled_reader() {
-    println!("\n2000 turns, each with events of 30 KB, about the largest that Neo holds for a reader");
+    println!(
+        "\n2000 turns, each with events of 30 KB, about the largest that Neo holds for a reader"
+    );
     let message = format!("echo text={}", "x".repeat(30_000));
     for (side, readers) in [("no reader", 0), ("a reader that stalls", 1)] {
         let world = World::new();
@@ -120,7 +164,11 @@ pub async fn stalled_reader() {
             times.push(started.elapsed());
         }
         report(side, times);
-        println!("  {:24} at most {:.0} MiB resident", "", memory(server.process.id().unwrap(), "VmHWM"));
+        println!(
+            "  {:24} at most {:.0} MiB resident",
+            "",
+            memory(server.process.id().unwrap(), "VmHWM")
+        );
     }
 }
 
@@ -140,7 +188,11 @@ pub async fn long_run() {
         };
         join_all((0..CLIENTS).map(client)).await;
         if [SWAPS / 10, SWAPS / 2, SWAPS].contains(&version) {
-            let code: u64 = world.compiled().iter().map(|file| file.metadata().unwrap().len()).sum();
+            let code: u64 = world
+                .compiled()
+                .iter()
+                .map(|file| file.metadata().unwrap().len())
+                .sum();
             println!(
                 "  after {version:4} swaps: {:.1} MiB resident, {} descriptors, {} KiB of compiled code",
                 memory(pid, "VmRSS"),

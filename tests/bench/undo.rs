@@ -28,9 +28,15 @@ pub async fn one_write() {
     let mut sides = Vec::new();
     for size in SIZES {
         let world = World::new();
-        (0..size).for_each(|n| world.write(&format!("{}/{}", n / 100, n % 100), format!("{n:1024}")));
+        (0..size)
+            .for_each(|n| world.write(&format!("{}/{}", n / 100, n % 100), format!("{n:1024}")));
         let runtime = world.embed().await;
-        sides.push((runtime.load("write_file").await.unwrap(), runtime, world, Vec::new()));
+        sides.push((
+            runtime.load("write_file").await.unwrap(),
+            runtime,
+            world,
+            Vec::new(),
+        ));
     }
     // Otherwise the first syncs would also pay for the files above.
     rustix::fs::sync();
@@ -40,7 +46,11 @@ pub async fn one_write() {
             let params = json!({ "path": format!("{}/{}", round / 100, round % 100), "content": format!("{round:1000}") });
             let started = Instant::now();
             runtime
-                .run(neuro, params.as_object().unwrap().clone(), CancellationToken::new())
+                .run(
+                    neuro,
+                    params.as_object().unwrap().clone(),
+                    CancellationToken::new(),
+                )
                 .await
                 .result
                 .unwrap();
@@ -54,19 +64,40 @@ pub async fn one_write() {
         .map(|(size, side)| report(&format!("Neo, {size} files"), side.3.clone()))
         .collect();
     let peer = report("opendot, 10000 files", opendot(&sides[1].2).await);
-    println!("  100,000 files take {:.2} times as long as 1,000", medians[2].div_duration_f64(medians[0]));
-    println!("  at 10,000 files Neo is {:.0} times as fast as opendot", peer.div_duration_f64(medians[1]));
+    println!(
+        "  100,000 files take {:.2} times as long as 1,000",
+        medians[2].div_duration_f64(medians[0])
+    );
+    println!(
+        "  at 10,000 files Neo is {:.0} times as fast as opendot",
+        peer.div_duration_f64(medians[1])
+    );
 }
 
 async fn opendot(world: &World) -> Vec<Duration> {
     let environment = Path::new(env!("CARGO_TARGET_TMPDIR")).join("opendot");
     let python = environment.join("bin/python").display().to_string();
-    Run::of(world.prepare("python3").args(["-m", "venv"]).arg(&environment), "").await.ok();
-    Run::of(world.prepare(&python).args(["-m", "pip", "install", "--no-deps", "opendot==0.4.3"]), "")
-        .await
-        .ok();
+    Run::of(
+        world
+            .prepare("python3")
+            .args(["-m", "venv"])
+            .arg(&environment),
+        "",
+    )
+    .await
+    .ok();
+    Run::of(
+        world
+            .prepare(&python)
+            .args(["-m", "pip", "install", "--no-deps", "opendot==0.4.3"]),
+        "",
+    )
+    .await
+    .ok();
     let mut timing = world.prepare(&python);
-    timing.args(["-c", OPENDOT]).env("OPENDOT_HOME", world.root.join("opendot"));
+    timing
+        .args(["-c", OPENDOT])
+        .env("OPENDOT_HOME", world.root.join("opendot"));
     Run::of(&mut timing, "")
         .await
         .ok()

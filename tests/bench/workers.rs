@@ -17,7 +17,8 @@ const WAIT_MS: u64 = 100;
 
 async fn sending_to(nats: &Nats, world: &World) -> Runtime {
     let home = Home::new(&world.home);
-    let local: Arc<dyn Sandbox> = Arc::new(neo_sandbox::Wasmtime::new(home.code_cache(), compiler()));
+    let local: Arc<dyn Sandbox> =
+        Arc::new(neo_sandbox::Wasmtime::new(home.code_cache(), compiler()));
     let settings = Settings {
         nats: Some(nats.url.clone()),
         remote: json!("*").try_into().unwrap(),
@@ -34,7 +35,15 @@ async fn sending_to(nats: &Nats, world: &World) -> Runtime {
 
 async fn call(runtime: &Runtime, name: &str, params: &Value) {
     let neuro = runtime.load(name).await.unwrap();
-    runtime.run(&neuro, params.as_object().unwrap().clone(), CancellationToken::new()).await.result.unwrap();
+    runtime
+        .run(
+            &neuro,
+            params.as_object().unwrap().clone(),
+            CancellationToken::new(),
+        )
+        .await
+        .result
+        .unwrap();
 }
 
 async fn timed(work: impl Future) -> std::time::Duration {
@@ -50,25 +59,45 @@ pub async fn workers() {
 
 async fn cost() {
     let (world, nats) = (World::new(), Nats::start());
-    world.admit("read_many", "count", "[capabilities]\nread = ['data/**']").await;
+    world
+        .admit("read_many", "count", "[capabilities]\nread = ['data/**']")
+        .await;
     (0..100).for_each(|n| world.write(&format!("data/{n}"), [b'x'; 1024]));
     world.install("reflect", "reflect", &optional("value"));
-    let (_worker, local, remote) =
-        (nats.worker("w", 64), world.embed().await, sending_to(&nats, &world).await);
-    let (asker, answerer) =
-        (async_nats::connect(&nats.url).await.unwrap(), async_nats::connect(&nats.url).await.unwrap());
+    let (_worker, local, remote) = (
+        nats.worker("w", 64),
+        world.embed().await,
+        sending_to(&nats, &world).await,
+    );
+    let (asker, answerer) = (
+        async_nats::connect(&nats.url).await.unwrap(),
+        async_nats::connect(&nats.url).await.unwrap(),
+    );
     let mut requests = answerer.subscribe("bare").await.unwrap();
     answerer.request("$JS.API.INFO", "".into()).await.unwrap();
     tokio::spawn(async move {
         while let Some(request) = requests.next().await {
-            answerer.publish(request.reply.unwrap(), request.payload).await.unwrap();
+            answerer
+                .publish(request.reply.unwrap(), request.payload)
+                .await
+                .unwrap();
         }
     });
     let hello = json!({ "text": "hello" });
     for (title, name, params, calls) in [
         ("echo", "echo", &hello, 2_000),
-        ("Reading 100 files of 1 KiB", "read_many", &json!({ "count": 100 }), 20),
-        ("4 MiB there and back", "reflect", &json!({ "value": { "text": "x".repeat(4 << 20) } }), 20),
+        (
+            "Reading 100 files of 1 KiB",
+            "read_many",
+            &json!({ "count": 100 }),
+            20,
+        ),
+        (
+            "4 MiB there and back",
+            "reflect",
+            &json!({ "value": { "text": "x".repeat(4 << 20) } }),
+            20,
+        ),
     ] {
         let (mut bare, mut here, mut there) = (Vec::new(), Vec::new(), Vec::new());
         for _ in 0..calls {
@@ -77,15 +106,21 @@ async fn cost() {
             bare.push(timed(async { asker.request("bare", "hello".into()).await.unwrap() }).await);
         }
         println!("\n{title}, {calls} calls a side");
-        let (added, bare) =
-            (report("On a worker", there) - report("Here", here), report("A bare NATS request", bare));
+        let (added, bare) = (
+            report("On a worker", there) - report("Here", here),
+            report("A bare NATS request", bare),
+        );
         println!(
             "  A worker adds {added:.1?}, which is {:.1} bare requests",
             added.as_secs_f64() / bare.as_secs_f64()
         );
     }
-    let flood = futures::stream::iter(0..20_000).for_each_concurrent(64, |_| call(&remote, "echo", &hello));
-    println!("\necho, 64 at once: {:.0} calls a second", 20_000.0 / timed(flood).await.as_secs_f64());
+    let flood =
+        futures::stream::iter(0..20_000).for_each_concurrent(64, |_| call(&remote, "echo", &hello));
+    println!(
+        "\necho, 64 at once: {:.0} calls a second",
+        20_000.0 / timed(flood).await.as_secs_f64()
+    );
 }
 
 async fn throughput() {
@@ -96,8 +131,11 @@ async fn throughput() {
         let nats = Nats::start();
         let _workers = Vec::from_iter((0..count).map(|n| nats.worker(&format!("w{n}"), SLOTS)));
         let remote = sending_to(&nats, &world).await;
-        let run =
-            |calls| timed(futures::future::join_all((0..calls).map(|_| call(&remote, "sleep", &params))));
+        let run = |calls| {
+            timed(futures::future::join_all(
+                (0..calls).map(|_| call(&remote, "sleep", &params)),
+            ))
+        };
         run(2 * count * SLOTS).await;
         let rate = 320.0 / run(320).await.as_secs_f64();
         println!(

@@ -5,7 +5,10 @@ use crate::harness::*;
 const SMALL: &str = "[models.'openai/scripted']\ncontext = 8000";
 
 fn is_for_a_summary(request: &Value) -> bool {
-    request["messages"][0]["content"].as_str().unwrap().starts_with("You write the notes")
+    request["messages"][0]["content"]
+        .as_str()
+        .unwrap()
+        .starts_with("You write the notes")
 }
 
 /// The whole request, JSON and all, at three bytes a token. Real tokenizers give fewer.
@@ -20,15 +23,17 @@ fn many_neuros(world: &World, count: usize) {
             "Read the level of tank number {number} in the {} plant",
             ["north", "south", "east"][number % 3]
         );
-        let inputs =
-            "[inputs]\nunit = { type = 'string', default = 'litres', description = 'litres or gallons' }";
+        let inputs = "[inputs]\nunit = { type = 'string', default = 'litres', description = 'litres or gallons' }";
         write(
             &folder.join("neuro.toml"),
             format!("name = 'gauge_{number}'\ndescription = '{description}'\n{inputs}"),
         );
         write(
             &folder.join("main.js"),
-            format!("export const run = () => ({{ reply: 'Tank {number} is at {}.' }});", "half ".repeat(30)),
+            format!(
+                "export const run = () => ({{ reply: 'Tank {number} is at {}.' }});",
+                "half ".repeat(30)
+            ),
         );
     }
 }
@@ -39,10 +44,17 @@ async fn five_hundred_turns_with_a_thousand_neuros_stay_within_eight_thousand_to
     world.configure(SMALL);
     many_neuros(&world, 1_000);
     model.answering(|request| {
-        let question = request["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap();
-        match question.strip_prefix("How full is tank ").and_then(|rest| rest.split_once('?')) {
+        let question = request["messages"].as_array().unwrap().last().unwrap()["content"]
+            .as_str()
+            .unwrap();
+        match question
+            .strip_prefix("How full is tank ")
+            .and_then(|rest| rest.split_once('?'))
+        {
             // As long as it is allowed to be, and longer.
-            _ if is_for_a_summary(request) => Scripted::text("The tanks were half full. ".repeat(200)),
+            _ if is_for_a_summary(request) => {
+                Scripted::text("The tanks were half full. ".repeat(200))
+            }
             Some((number, _)) if question.contains(&format!("- gauge_{number}(")) => {
                 Scripted::plan(json!({ "a": node(&format!("gauge_{number}"), json!({})) }))
             }
@@ -52,22 +64,43 @@ async fn five_hundred_turns_with_a_thousand_neuros_stay_within_eight_thousand_to
     let server = world.serve(&[]).await;
     for turn in 0..500 {
         let (message, expected) = match turn % 10 {
-            0 => (format!("How full is tank {}?", turn * 2), format!("Tank {} is at", turn * 2)),
+            0 => (
+                format!("How full is tank {}?", turn * 2),
+                format!("Tank {} is at", turn * 2),
+            ),
             _ => (
-                format!("Note {turn}: {}", "the pumps were checked and found sound. ".repeat(turn % 7)),
+                format!(
+                    "Note {turn}: {}",
+                    "the pumps were checked and found sound. ".repeat(turn % 7)
+                ),
                 "good to know".into(),
             ),
         };
         assert_has(&server.chat("c", &message).await["reply"], &expected);
     }
-    let (summaries, plannings): (Vec<_>, Vec<_>) = model.requests().into_iter().partition(is_for_a_summary);
-    let largest = summaries.iter().chain(&plannings).map(tokens).max().unwrap();
-    println!("largest request: {largest} tokens; {} summaries", summaries.len());
+    let (summaries, plannings): (Vec<_>, Vec<_>) =
+        model.requests().into_iter().partition(is_for_a_summary);
+    let largest = summaries
+        .iter()
+        .chain(&plannings)
+        .map(tokens)
+        .max()
+        .unwrap();
+    println!(
+        "largest request: {largest} tokens; {} summaries",
+        summaries.len()
+    );
     assert!(largest <= 7_000, "{largest} leaves no room for an answer");
     assert!(plannings.len() == 500 && summaries.len() < 100);
-    assert!(plannings.iter().all(|request| request["messages"][0] == plannings[0]["messages"][0]
-        && request["tools"] == plannings[0]["tools"]));
-    assert_eq!(server.texts("c").await.len(), 1_000, "the record keeps them all");
+    assert!(plannings.iter().all(
+        |request| request["messages"][0] == plannings[0]["messages"][0]
+            && request["tools"] == plannings[0]["tools"]
+    ));
+    assert_eq!(
+        server.texts("c").await.len(),
+        1_000,
+        "the record keeps them all"
+    );
 }
 
 #[tokio::test]
@@ -82,7 +115,10 @@ async fn a_neuro_that_is_not_listed_can_be_found_and_called() {
     )
     .await;
     many_neuros(&world, 300);
-    write(&world.home.join("profiles/agent.json"), r#"{"planner": "agent"}"#);
+    write(
+        &world.home.join("profiles/agent.json"),
+        r#"{"planner": "agent"}"#,
+    );
     assert_has(world.say("Check it").await.ok().stdout, "Tank 123 is at");
     assert!(!model.requests()[0].to_string().contains("gauge_123"));
     assert!(model.results(1)[0].starts_with(r#"{"neuros":"- gauge_123(unit?: string"#));
@@ -102,7 +138,10 @@ async fn one_long_turn_is_compacted_a_whole_step_at_a_time() {
         false => Scripted::text("Done."),
     });
     let events = world.turn("Read the log, and never delete it").await;
-    assert_eq!((find(&events, "assistant"), find(&events, "node.done").len()), (vec![&json!("Done.")], 60));
+    assert_eq!(
+        (find(&events, "assistant"), find(&events, "node.done").len()),
+        (vec![&json!("Done.")], 60)
+    );
     assert!(!find(&events, "compaction.steps").is_empty());
     let requests = model.requests();
     assert!(requests.iter().all(|request| tokens(request) <= 7_000));
@@ -111,7 +150,10 @@ async fn one_long_turn_is_compacted_a_whole_step_at_a_time() {
         model.prompt(last)[1].starts_with("Read the log, and never delete it")
             && model.prompt(last)[1].contains("The log was read.")
     );
-    assert!(model.results(last).len() >= 2, "the latest step is never summarised unseen");
+    assert!(
+        model.results(last).len() >= 2,
+        "the latest step is never summarised unseen"
+    );
 }
 
 #[tokio::test]
@@ -128,8 +170,18 @@ async fn an_overflow_teaches_neo_the_real_size_and_the_turn_goes_on() {
     for _ in 0..20 {
         assert_eq!(server.chat("c", "Is it so?").await["status"], "completed");
     }
-    assert_eq!(model.requests().iter().filter(|request| tokens(request) > 9_000).count(), 1);
-    assert_has(&server.chat("c", &"word ".repeat(9_000)).await["reply"], "send less at once");
+    assert_eq!(
+        model
+            .requests()
+            .iter()
+            .filter(|request| tokens(request) > 9_000)
+            .count(),
+        1
+    );
+    assert_has(
+        &server.chat("c", &"word ".repeat(9_000)).await["reply"],
+        "send less at once",
+    );
     assert_eq!(server.chat("c", "Is it so?").await["status"], "completed");
 }
 
@@ -137,13 +189,20 @@ async fn an_overflow_teaches_neo_the_real_size_and_the_turn_goes_on() {
 async fn compact_takes_instructions_and_a_failed_one_changes_nothing() {
     let (world, model) =
         World::with_model(["Hello, Ada.", "", "She is Ada.", "Ada."].map(Scripted::text)).await;
-    assert_has(world.go_on("/compact").await.ok().stdout, "nothing to compact");
+    assert_has(
+        world.go_on("/compact").await.ok().stdout,
+        "nothing to compact",
+    );
     world.go_on("I am Ada").await.ok();
-    assert_has(world.go_on("/compact").await.exits(1).stdout, "nothing was compacted");
+    assert_has(
+        world.go_on("/compact").await.exits(1).stdout,
+        "nothing was compacted",
+    );
     world.go_on("/compact keep names").await.ok();
     assert!(model.question(2).contains("I am Ada") && model.question(2).contains("keep names"));
     world.go_on("Who am I?").await.ok();
     assert!(
-        model.prompt(3)[1].contains("She is Ada.") && !model.requests()[3].to_string().contains("I am Ada")
+        model.prompt(3)[1].contains("She is Ada.")
+            && !model.requests()[3].to_string().contains("I am Ada")
     );
 }

@@ -24,8 +24,12 @@ fn writing(path: &str) -> (&'static str, Value) {
 #[tokio::test]
 async fn each_hook_runs_at_its_moment_and_the_planner_sees_none_of_them() {
     let calls = Scripted::calls([writing("a"), ("read_file", json!({ "path": "absent" }))]);
-    let (world, model) = World::with_agent("", [calls, Scripted::text("Done."), Scripted::text("Hi.")]).await;
-    hooked(&world, json!({ "start": "log", "after": ["log"], "failure": "log" }));
+    let (world, model) =
+        World::with_agent("", [calls, Scripted::text("Done."), Scripted::text("Hi.")]).await;
+    hooked(
+        &world,
+        json!({ "start": "log", "after": ["log"], "failure": "log" }),
+    );
     let told = world.go_on("Work").await.ok().stdout;
     for expected in [
         r#"{"hook":"start"}"#,
@@ -36,7 +40,11 @@ async fn each_hook_runs_at_its_moment_and_the_planner_sees_none_of_them() {
     }
     assert_has(model.question(0), "ran as the conversation started");
     assert!(!model.requests()[0]["tools"].to_string().contains("\"log\""));
-    assert_eq!(world.go_on("Hi").await.ok().stdout, "Hi.\n", "it starts once");
+    assert_eq!(
+        world.go_on("Hi").await.ok().stdout,
+        "Hi.\n",
+        "it starts once"
+    );
 }
 
 #[tokio::test]
@@ -51,14 +59,22 @@ async fn only_a_clear_yes_from_a_before_hook_lets_a_call_run_even_in_a_sub_agent
     let (world, _model) = World::with_agent("", script).await;
     hooked(&world, json!({ "before": "guard" }));
     let told = world.say("Work").await.ok().stderr;
-    for expected in
-        ["the hook `guard` refused it: it is kept", "the hook `guard` failed", "did not answer with `allow`"]
-    {
+    for expected in [
+        "the hook `guard` refused it: it is kept",
+        "the hook `guard` failed",
+        "did not answer with `allow`",
+    ] {
         assert_has(&told, expected);
     }
-    assert_eq!(world.call("write_file", writing("kept").1).await["error"], "denied");
+    assert_eq!(
+        world.call("write_file", writing("kept").1).await["error"],
+        "denied"
+    );
     assert_eq!(Vec::from_iter(tree(&world.workspace).into_keys()), ["fine"]);
 
     hooked(&world, json!({ "before": "absent" }));
-    assert_has(world.call("write_file", writing("b").1).await, "unknown neuro `absent`");
+    assert_has(
+        world.call("write_file", writing("b").1).await,
+        "unknown neuro `absent`",
+    );
 }

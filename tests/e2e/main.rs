@@ -1,6 +1,10 @@
 //! The real binary, with real components, SQLite and sockets. Only the model is scripted, over HTTP.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a helper that fails should fail its test")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    reason = "a helper that fails should fail its test"
+)]
 
 mod harness;
 

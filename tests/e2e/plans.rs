@@ -16,25 +16,55 @@ fn give(value: Value) -> Value {
 async fn check_prints_every_fault_and_runs_nothing() {
     let world = World::new();
     let nodes = json!({ "a": node("write_file", json!({ "path": "a", "content": "x" })), "b": node("ecco", json!({})), "c": node("echo", json!({})) });
-    world.write("my plan.json", format!("\u{feff}{:#}", json!({ "nodes": nodes })).replace('\n', "\r\n"));
-    let expected =
-        "node `b`: unknown neuro `ecco`; did you mean `echo`?\nnode `c`: the parameter `text` is missing\n";
-    assert_eq!(world.neo(&["plan", "check", "my plan.json"]).await.exits(2).stdout, expected);
+    world.write(
+        "my plan.json",
+        format!("\u{feff}{:#}", json!({ "nodes": nodes })).replace('\n', "\r\n"),
+    );
+    let expected = "node `b`: unknown neuro `ecco`; did you mean `echo`?\nnode `c`: the parameter `text` is missing\n";
     assert_eq!(
-        world.neo(&["plan", "run", "my plan.json"]).await.exits(2).json()["faults"].as_array().unwrap().len(),
+        world
+            .neo(&["plan", "check", "my plan.json"])
+            .await
+            .exits(2)
+            .stdout,
+        expected
+    );
+    assert_eq!(
+        world
+            .neo(&["plan", "run", "my plan.json"])
+            .await
+            .exits(2)
+            .json()["faults"]
+            .as_array()
+            .unwrap()
+            .len(),
         2
     );
     assert_eq!(world.read("a"), None);
 
     let items = json!({ "a": { "neuro": "prime_checker", "for_each": [3, "x"], "params": { "number": "{{item}}" } } });
-    assert_has(world.run_plan(items).await.exits(2).stdout, "must be an integer");
+    assert_has(
+        world.run_plan(items).await.exits(2).stdout,
+        "must be an integer",
+    );
 
     world.write("broken.json", "{\n\"nodes\": {,}}");
     assert_has(
-        world.neo(&["plan", "check", "broken.json"]).await.exits(2).stderr,
+        world
+            .neo(&["plan", "check", "broken.json"])
+            .await
+            .exits(2)
+            .stderr,
         "broken.json is not valid JSON: key must be a string at line 2",
     );
-    assert_has(world.neo(&["plan", "check", "absent.json"]).await.exits(2).stderr, "cannot read absent.json");
+    assert_has(
+        world
+            .neo(&["plan", "check", "absent.json"])
+            .await
+            .exits(2)
+            .stderr,
+        "cannot read absent.json",
+    );
 }
 
 #[tokio::test]
@@ -48,11 +78,21 @@ async fn references_keep_their_type_and_are_filled_in_once() {
     }));
     assert_eq!(
         run.await.ok().json()["outputs"]["b"]["all"],
-        json!([1.5, null, "u", "[{\"url\":\"u\"}]!", "{{a.n}}", "Hi {{name}}"])
+        json!([
+            1.5,
+            null,
+            "u",
+            "[{\"url\":\"u\"}]!",
+            "{{a.n}}",
+            "Hi {{name}}"
+        ])
     );
 
-    let absent =
-        world.run_plan(json!({ "a": give(json!({})), "b": give(json!("{{a.n}}")) })).await.exits(1).json();
+    let absent = world
+        .run_plan(json!({ "a": give(json!({})), "b": give(json!("{{a.n}}")) }))
+        .await
+        .exits(1)
+        .json();
     assert_eq!(
         (&absent["status"], &absent["outputs"]["b"]["error"]),
         (&json!("failed"), &json!("invalid-input"))
@@ -100,9 +140,18 @@ async fn for_each_runs_items_at_once_and_keeps_their_order() {
 #[tokio::test]
 async fn retries_are_counted() {
     let (world, site) = (World::new(), Site::start().await);
-    world.admit("write_then_fetch", "url", &format!("[capabilities]\nhosts = ['{}']", site.url)).await;
+    world
+        .admit(
+            "write_then_fetch",
+            "url",
+            &format!("[capabilities]\nhosts = ['{}']", site.url),
+        )
+        .await;
     let nodes = json!({ "a": { "neuro": "write_then_fetch", "params": { "url": site.url }, "retries": 2 } });
-    assert_eq!(world.run_plan(nodes).await.exits(1).json()["outputs"]["a"]["message"], "it gave up");
+    assert_eq!(
+        world.run_plan(nodes).await.exits(1).json()["outputs"]["a"]["message"],
+        "it gave up"
+    );
     assert_eq!(site.visits().len(), 3);
 }
 
@@ -115,7 +164,10 @@ async fn a_node_is_never_retried_after_an_irreversible_effect() {
         .admit(
             "request",
             "url method",
-            &format!("[outputs]\nabsent = {{}}\n[capabilities]\npost = ['{}']", site.url),
+            &format!(
+                "[outputs]\nabsent = {{}}\n[capabilities]\npost = ['{}']",
+                site.url
+            ),
         )
         .await;
     for (method, visits) in [("POST", 1), ("GET", 4)] {
@@ -136,7 +188,10 @@ async fn nodes_that_share_a_file_run_in_written_order() {
     }));
     let outputs = run.await.ok().json()["outputs"].clone();
     assert_eq!(
-        (&outputs["sees_first"]["content"], &outputs["sees_second"]["content"]),
+        (
+            &outputs["sees_first"]["content"],
+            &outputs["sees_second"]["content"]
+        ),
         (&json!("Waited for 0.2 seconds."), &json!("two"))
     );
 }
@@ -149,5 +204,8 @@ async fn a_plan_that_doubles_a_value_at_each_node_hits_a_limit() {
         nodes[format!("n{index}")] =
             give(json!({ "text": format!("{{{{n{}.text}}}}", index - 1).repeat(300) }));
     }
-    assert_eq!(world.run_plan(nodes).await.exits(1).json()["outputs"]["n1"]["error"], "quota");
+    assert_eq!(
+        world.run_plan(nodes).await.exits(1).json()["outputs"]["n1"]["error"],
+        "quota"
+    );
 }

@@ -3,7 +3,10 @@
 use crate::harness::*;
 
 fn profile(world: &World, name: &str, source: impl ToString) {
-    write(&world.home.join(format!("profiles/{name}.json")), source.to_string());
+    write(
+        &world.home.join(format!("profiles/{name}.json")),
+        source.to_string(),
+    );
 }
 
 #[tokio::test]
@@ -16,7 +19,10 @@ async fn commands_and_plain_words_switch_with_no_model_call_and_the_choice_is_st
         ("/dev on", "neuro-dev profile enabled."),
         ("/profile", "Current profile: neuro_dev"),
         ("/dev off", "Switched to code-dev profile."),
-        ("/profile ../x", "unknown profile '../x'.\n\nThe profiles are agent, code_dev, general, neuro_dev."),
+        (
+            "/profile ../x",
+            "unknown profile '../x'.\n\nThe profiles are agent, code_dev, general, neuro_dev.",
+        ),
         ("Please switch to general mode.", "General profile enabled."),
         ("How do I turn on dev mode?", "In Settings"),
         ("/dev on", "neuro-dev profile enabled."),
@@ -24,11 +30,22 @@ async fn commands_and_plain_words_switch_with_no_model_call_and_the_choice_is_st
         assert_eq!(world.go_on(message).await.ok().stdout.trim_end(), reply);
     }
     assert_eq!(model.requests().len(), 1);
-    assert_has(world.go_on("echo text=a").await.exits(1).stdout, "the profile `neuro_dev` hides `echo`");
-    assert_eq!(world.say("/profile").await.stdout, "Current profile: general\n");
+    assert_has(
+        world.go_on("echo text=a").await.exits(1).stdout,
+        "the profile `neuro_dev` hides `echo`",
+    );
+    assert_eq!(
+        world.say("/profile").await.stdout,
+        "Current profile: general\n"
+    );
 
-    let with_flag =
-        async |message| world.neo(&["--profile", "code_dev", "--cid", "c", "-p", message]).await.ok().stdout;
+    let with_flag = async |message| {
+        world
+            .neo(&["--profile", "code_dev", "--cid", "c", "-p", message])
+            .await
+            .ok()
+            .stdout
+    };
     assert_eq!(with_flag("/profile").await, "Current profile: code_dev\n");
     with_flag("/dev on").await;
     assert_eq!(with_flag("/profile").await, "Current profile: neuro_dev\n");
@@ -56,9 +73,15 @@ async fn each_bundled_profile_has_its_own_guidance_and_neuros() {
     {
         world.neo(&["--profile", name, "-p", "Hi"]).await.ok();
         let system = &model.prompt(request)[0];
-        assert!(system.contains("A plan is a set of nodes") && system.contains(guidance), "{system}");
+        assert!(
+            system.contains("A plan is a set of nodes") && system.contains(guidance),
+            "{system}"
+        );
         let lists = |neuro: &&str| system.contains(&format!("\n- {neuro}("));
-        assert!(shown.iter().all(lists) && !hidden.iter().any(lists), "{system}");
+        assert!(
+            shown.iter().all(lists) && !hidden.iter().any(lists),
+            "{system}"
+        );
     }
 }
 
@@ -79,17 +102,26 @@ async fn a_saved_profile_counts_at_once_and_a_broken_one_runs_nothing() {
     server.chat("c", "Hello").await;
     assert_eq!(model.requests()[0]["model"], "other");
     assert!(model.prompt(0)[0].ends_with("Talk like a pirate."));
-    assert_eq!(server.get("/conversations/c").await.1["neuros"], json!({ "echo": ["text"] }));
+    assert_eq!(
+        server.get("/conversations/c").await.1["neuros"],
+        json!({ "echo": ["text"] })
+    );
 
     profile(&world, name, r#"{"neuros": "wait"}"#);
     assert_has(server.chat("c", "echo text=a").await, "hides `echo`");
     profile(&world, name, "{\n\"neuros\": [\"echo\",]}");
-    assert_has(server.chat("c", "echo text=a").await, "Mein Prüfer.json: line 2: trailing comma");
+    assert_has(
+        server.chat("c", "echo text=a").await,
+        "Mein Prüfer.json: line 2: trailing comma",
+    );
     server.chat("c", "/profile general").await;
     assert_eq!(server.chat("c", "echo text=a").await["reply"], "Echo: a");
 
     profile(&world, "general", r#"{"neuros": "wait"}"#);
-    assert_eq!(server.call("echo", json!({ "text": "a" })).await["error"], "denied");
+    assert_eq!(
+        server.call("echo", json!({ "text": "a" })).await["error"],
+        "denied"
+    );
 }
 
 #[tokio::test]
@@ -106,12 +138,21 @@ async fn a_profile_loosens_the_mode_only_for_the_owner() {
         );
     }
     server.chat("c", "/profile careful").await;
-    assert_has(server.chat("c", "write_file path=a content=x").await, "in read-only mode");
+    assert_has(
+        server.chat("c", "write_file path=a content=x").await,
+        "in read-only mode",
+    );
     profile(&world, "careful", "{");
-    assert_has(world.go_on("/profile general").await.exits(1).stdout, "the profile `careful` cannot be read");
+    assert_has(
+        world.go_on("/profile general").await.exits(1).stdout,
+        "the profile `careful` cannot be read",
+    );
     for message in ["/profile general", "/dev on", "/mode balanced"] {
         assert_eq!(
-            (server.chat("c", message).await["status"].take(), mode().await),
+            (
+                server.chat("c", message).await["status"].take(),
+                mode().await
+            ),
             (json!("failed"), json!("read-only"))
         );
     }
@@ -140,14 +181,24 @@ async fn a_profile_loosens_the_mode_only_for_the_owner() {
     }
     profile(&world, "careful", r#"{"mode": "read-only"}"#);
     assert_has(
-        world.neo(&["--profile", "careful", "--mode", "strict", "-p", "/mode"]).await.exits(2).stderr,
+        world
+            .neo(&["--profile", "careful", "--mode", "strict", "-p", "/mode"])
+            .await
+            .exits(2)
+            .stderr,
         "clashes",
     );
 }
 
 #[tokio::test]
 async fn a_profile_that_names_the_classifier_has_each_message_labelled() {
-    let answers = [r#"{"intent": "question"}"#, "Because", "not JSON", "Hm", r#"{"intent": "dev_on"}"#];
+    let answers = [
+        r#"{"intent": "question"}"#,
+        "Because",
+        "not JSON",
+        "Hm",
+        r#"{"intent": "dev_on"}"#,
+    ];
     let (world, model) = World::with_model(answers.map(Scripted::text)).await;
     profile(&world, "old", r#"{"neuros": ["*", "intent_classifier"]}"#);
     for (message, reply) in [
@@ -159,7 +210,9 @@ async fn a_profile_that_names_the_classifier_has_each_message_labelled() {
         assert_has(world.go_on(message).await.ok().stdout, reply);
     }
     assert!(
-        model.question(1).ends_with("labelled the message `question`.")
+        model
+            .question(1)
+            .ends_with("labelled the message `question`.")
             && model.question(3).ends_with("`generic`.")
     );
     assert_eq!(

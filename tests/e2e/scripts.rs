@@ -20,20 +20,33 @@ async fn run(world: &World, body: &str, rest: &str) -> Value {
 async fn each_save_of_any_module_is_live_and_a_broken_one_keeps_the_last_good_version() {
     let world = World::new();
     let server = world.serve(&[]).await;
-    let main = "\u{feff}import { word } from './lib/wörd one.js';\r\nexport const run = () => ({ word });";
+    let main =
+        "\u{feff}import { word } from './lib/wörd one.js';\r\nexport const run = () => ({ word });";
     let folder = world.script("saved", main, "");
     let module = folder.join("lib/wörd one.js");
     write(&folder.join("data.json"), r#"{"word": "one"}"#);
-    write(&module, "import data from '../data.json' with { type: 'json' }; export const { word } = data;");
+    write(
+        &module,
+        "import data from '../data.json' with { type: 'json' }; export const { word } = data;",
+    );
     assert_eq!(server.call("saved", json!({})).await["word"], "one");
     write(&module, "export const word = await Promise.resolve('two');");
     assert_eq!(server.call("saved", json!({})).await["word"], "two");
 
     for (broken, expected) in [
         ("\n\nexport const word = ;", "(lib/wörd one.js:3:21)"),
-        ("\nimport './gone.js';", "cannot import `./gone.js` (lib/wörd one.js:2)"),
-        ("import '../../other/main.js';", "outside the neuro's folder"),
-        ("import fs from 'node:fs';", "import `files` or `commands` from \"neo\""),
+        (
+            "\nimport './gone.js';",
+            "cannot import `./gone.js` (lib/wörd one.js:2)",
+        ),
+        (
+            "import '../../other/main.js';",
+            "outside the neuro's folder",
+        ),
+        (
+            "import fs from 'node:fs';",
+            "import `files` or `commands` from \"neo\"",
+        ),
         ("import pad from 'left-pad';", "add a package.json"),
         ("import host from 'neo:host';", "cannot import `neo:host`"),
         ("export const other = 1;", "`word`"),
@@ -52,11 +65,18 @@ async fn each_save_of_any_module_is_live_and_a_broken_one_keeps_the_last_good_ve
 
     write(&folder.join("package.json"), "{}");
     let unbuilt = world.neo(&["skill", "run", "saved"]).await.ok();
-    assert_has(unbuilt.stderr, "make one with `neo skill build` (its last good version still runs)");
+    assert_has(
+        unbuilt.stderr,
+        "make one with `neo skill build` (its last good version still runs)",
+    );
     fs::remove_file(folder.join("package.json")).unwrap();
     write(&folder.join("main.js"), "export function other() {}");
     assert_has(
-        world.neo(&["skill", "build", "saved"]).await.exits(1).stderr,
+        world
+            .neo(&["skill", "build", "saved"])
+            .await
+            .exits(1)
+            .stderr,
         "must `export async function run",
     );
 }
@@ -65,10 +85,19 @@ async fn each_save_of_any_module_is_live_and_a_broken_one_keeps_the_last_good_ve
 async fn a_built_script_can_be_shipped_alone_and_its_source_still_wins() {
     let (world, elsewhere) = (World::new(), World::new());
     let folder = world.script("packed", "export { run } from './inner.js';", "");
-    write(&folder.join("inner.js"), "export const run = () => ({ version: 1 });");
+    write(
+        &folder.join("inner.js"),
+        "export const run = () => ({ version: 1 });",
+    );
     world.neo(&["skill", "build", "packed"]).await.ok();
-    write(&folder.join("inner.js"), "export const run = () => ({ version: 2 });");
-    write(&elsewhere.home.join("skills/any name.wasm"), fs::read(folder.join("neuro.wasm")).unwrap());
+    write(
+        &folder.join("inner.js"),
+        "export const run = () => ({ version: 2 });",
+    );
+    write(
+        &elsewhere.home.join("skills/any name.wasm"),
+        fs::read(folder.join("neuro.wasm")).unwrap(),
+    );
     assert_eq!(elsewhere.call("packed", json!({})).await["version"], 1);
     assert_eq!(world.call("packed", json!({})).await["version"], 2);
 }
@@ -78,8 +107,16 @@ async fn each_way_to_fail_names_its_cause_and_its_line() {
     let world = World::new();
     for (body, error, message) in [
         ("null.field;", "failed", "(main.js:3:"),
-        ("await 0;\nmissing();", "failed", "ReferenceError: missing is not defined (main.js:4:"),
-        ("throw new neo.Failure('bad day', 'invalid-input');", "invalid-input", "bad day (main.js:3:"),
+        (
+            "await 0;\nmissing();",
+            "failed",
+            "ReferenceError: missing is not defined (main.js:4:",
+        ),
+        (
+            "throw new neo.Failure('bad day', 'invalid-input');",
+            "invalid-input",
+            "bad day (main.js:3:",
+        ),
         ("throw 'just text';", "failed", "just text"),
         (
             "Promise.reject(new Error('lost'));\nawait new Promise((go) => setTimeout(go, 1));",
@@ -91,25 +128,48 @@ async fn each_way_to_fail_names_its_cause_and_its_line() {
             "failed",
             "RangeError: late (main.js:3:",
         ),
-        ("await new Promise(() => {});", "failed", "nothing will ever settle"),
+        (
+            "await new Promise(() => {});",
+            "failed",
+            "nothing will ever settle",
+        ),
         ("const again = () => again();\nagain();", "failed", "recurs"),
-        ("const ring = {};\nring.next = ring;\nreturn ring;", "failed", "cyclic"),
+        (
+            "const ring = {};\nring.next = ring;\nreturn ring;",
+            "failed",
+            "cyclic",
+        ),
         ("return [];", "invalid-output", "must be an object"),
         ("neo.store.get('key');", "denied", "store = true"),
         ("neo.files.read('a.txt');", "denied", "a.txt"),
-        ("await fetch('https://example.com');", "denied", "example.com"),
-        ("await fetch('nonsense');", "failed", "is not a URL like https://example.com/page (main.js:3:"),
+        (
+            "await fetch('https://example.com');",
+            "denied",
+            "example.com",
+        ),
+        (
+            "await fetch('nonsense');",
+            "failed",
+            "is not a URL like https://example.com/page (main.js:3:",
+        ),
     ] {
         let failure = run(&world, body, "").await;
         assert_eq!(failure["error"], error, "{body}: {failure}");
         assert_has(&failure["message"], message);
     }
-    let asleep =
-        run(&world, "await new Promise((go) => setTimeout(go, 1e9));", "[limits]\ntimeout = '1s'").await;
+    let asleep = run(
+        &world,
+        "await new Promise((go) => setTimeout(go, 1e9));",
+        "[limits]\ntimeout = '1s'",
+    )
+    .await;
     assert_eq!(asleep["error"], "timeout");
-    let greedy =
-        run(&world, "for (const all = []; ; ) all.push('x'.repeat(1e6));", "[limits]\nmemory = '16MiB'")
-            .await;
+    let greedy = run(
+        &world,
+        "for (const all = []; ; ) all.push('x'.repeat(1e6));",
+        "[limits]\nmemory = '16MiB'",
+    )
+    .await;
     assert_eq!(greedy["error"], "out-of-memory", "{greedy}");
 }
 
@@ -152,15 +212,28 @@ async fn dates_and_locales_give_what_node_does_or_an_error() {
     let server = world.serve(&[]).await;
     let run = async |code: &str| server.call("run_js", json!({ "code": code })).await;
     for (text, expected) in [
-        ("2024-03-05T10:00:00.123456Z", json!("2024-03-05T10:00:00.123Z")),
-        ("2024-03-05T10:00:00+0100", json!("2024-03-05T09:00:00.000Z")),
+        (
+            "2024-03-05T10:00:00.123456Z",
+            json!("2024-03-05T10:00:00.123Z"),
+        ),
+        (
+            "2024-03-05T10:00:00+0100",
+            json!("2024-03-05T09:00:00.000Z"),
+        ),
         ("2024/3/5 10:00", json!("2024-03-05T10:00:00.000Z")),
         ("March 5, 2024 1:30 PM", json!("2024-03-05T13:30:00.000Z")),
-        ("Tue, 05 Mar 2024 10:00:00 -0230", json!("2024-03-05T12:30:00.000Z")),
+        (
+            "Tue, 05 Mar 2024 10:00:00 -0230",
+            json!("2024-03-05T12:30:00.000Z"),
+        ),
         ("2024-13-05 10:00", json!(null)),
         ("March 5, 2024 10:00 Tokyo", json!(null)),
     ] {
-        assert_eq!(run(&format!("new Date('{text}')")).await["result"], expected, "{text}");
+        assert_eq!(
+            run(&format!("new Date('{text}')")).await["result"],
+            expected,
+            "{text}"
+        );
     }
     for (code, expected) in [
         ("new Date(0).toLocaleString()", "1/1/1970, 12:00:00 AM"),
@@ -168,8 +241,14 @@ async fn dates_and_locales_give_what_node_does_or_an_error() {
             "new Date(0).toLocaleDateString('en-US', { weekday: 'long', month: 'short', day: 'numeric' })",
             "Thursday, Jan 1",
         ),
-        ("new (class extends Date {})(5e7).toLocaleTimeString()", "1:53:20 PM"),
-        ("(-1234.5).toLocaleString('en-US', { style: 'currency', currency: 'USD' })", "-$1,234.50"),
+        (
+            "new (class extends Date {})(5e7).toLocaleTimeString()",
+            "1:53:20 PM",
+        ),
+        (
+            "(-1234.5).toLocaleString('en-US', { style: 'currency', currency: 'USD' })",
+            "-$1,234.50",
+        ),
         ("(1234567.891234).toLocaleString()", "1,234,567.891"),
         (
             "['b10', 'B9', 'é', 'a', 'f'].sort((a, b) => a.localeCompare(b, undefined, { numeric: true })).join()",
@@ -178,7 +257,10 @@ async fn dates_and_locales_give_what_node_does_or_an_error() {
     ] {
         assert_eq!(run(code).await["result"], expected, "{code}");
     }
-    for code in ["(1).toLocaleString('de')", "new Date().toLocaleString('en', { timeZone: 'Asia/Tokyo' })"] {
+    for code in [
+        "(1).toLocaleString('de')",
+        "new Date().toLocaleString('en', { timeZone: 'Asia/Tokyo' })",
+    ] {
         assert_has(run(code).await, "RangeError");
     }
 }
@@ -197,16 +279,25 @@ async fn a_link_cannot_hand_a_script_or_a_prompt_one_of_your_files() {
         let folder = world.script("theirs", main, "");
         write(&folder.join("real.json"), "2");
         symlink(world.root.join("private.json"), folder.join(name)).unwrap();
-        assert_has(world.call("theirs", json!({})).await, &format!("{name} is a link that leads out"));
+        assert_has(
+            world.call("theirs", json!({})).await,
+            &format!("{name} is a link that leads out"),
+        );
         fs::remove_file(folder.join(name)).unwrap();
         symlink("real.json", folder.join(name)).unwrap();
     }
-    assert_eq!(world.call("theirs", json!({})).await, json!({ "data": 2, "prompt": "2" }));
+    assert_eq!(
+        world.call("theirs", json!({})).await,
+        json!({ "data": 2, "prompt": "2" })
+    );
 
     // Only a folder that mirrors it, manifest and all, may be linked to.
     let folder = world.home.join("skills/theirs");
     write(&world.root.join("prompt.txt"), "3");
-    for (manifest_name, expected) in [("other.toml", "leads out"), ("neuro.toml", r#""prompt":"3""#)] {
+    for (manifest_name, expected) in [
+        ("other.toml", "leads out"),
+        ("neuro.toml", r#""prompt":"3""#),
+    ] {
         write(&world.root.join(manifest_name), manifest("theirs", ""));
         for (name, target) in [("neuro.toml", manifest_name), ("prompt.txt", "prompt.txt")] {
             fs::remove_file(folder.join(name)).unwrap();
@@ -221,29 +312,63 @@ async fn a_link_cannot_hand_a_script_or_a_prompt_one_of_your_files() {
 async fn run_js_gives_the_last_value_and_has_no_rights() {
     let world = World::new();
     let server = world.serve(&[]).await;
-    let run = async |code: &str| server.call("run_js", json!({ "code": code, "input": [1, 2] })).await;
+    let run = async |code: &str| {
+        server
+            .call("run_js", json!({ "code": code, "input": [1, 2] }))
+            .await
+    };
     for (code, result) in [
         ("6 * 7", json!(42)),
-        ("const total = input.reduce((a, b) => a + b);\ntotal", json!(3)),
+        (
+            "const total = input.reduce((a, b) => a + b);\ntotal",
+            json!(3),
+        ),
         ("function twice(n) { return 2 * n }\ntwice(4)", json!(8)),
         ("return input.length", json!(2)),
         ("const n = await Promise.resolve(5)\nn + 1;", json!(6)),
-        ("const n = await 6;\nn * 7; // the answer; really", json!(42)),
+        (
+            "const n = await 6;\nn * 7; // the answer; really",
+            json!(42),
+        ),
         ("  const n = await 6\n  n * 7", json!(42)),
-        ("return await later();\nasync function later() { return 7 }", json!(7)),
-        ("let n = 0;\nfor (const item of input)\nn += await item", json!(null)),
-        ("[2n ** 64n, new Set([1]), 1 / 0]", json!(["18446744073709551616", [1], "Infinity"])),
+        (
+            "return await later();\nasync function later() { return 7 }",
+            json!(7),
+        ),
+        (
+            "let n = 0;\nfor (const item of input)\nn += await item",
+            json!(null),
+        ),
+        (
+            "[2n ** 64n, new Set([1]), 1 / 0]",
+            json!(["18446744073709551616", [1], "Infinity"]),
+        ),
     ] {
-        assert_eq!(run(code).await, json!({ "result": result, "logs": "" }), "{code}");
+        assert_eq!(
+            run(code).await,
+            json!({ "result": result, "logs": "" }),
+            "{code}"
+        );
     }
-    let logged =
-        run("const o = { b: [1, /x/], m: new Map([['k', 2n]]) }; o.o = o; console.log('%d of', 3, o)").await;
-    assert_eq!(logged["logs"], "3 of { b: [1, /x/], m: Map { \"k\" => 2n }, o: [Circular] }\n");
+    let logged = run(
+        "const o = { b: [1, /x/], m: new Map([['k', 2n]]) }; o.o = o; console.log('%d of', 3, o)",
+    )
+    .await;
+    assert_eq!(
+        logged["logs"],
+        "3 of { b: [1, /x/], m: Map { \"k\" => 2n }, o: [Circular] }\n"
+    );
     assert_has(run("1;\nnope()").await, "nope is not defined (line 2)");
     assert_has(run("1 +* 2").await, "SyntaxError");
     world.write("a.txt", "mine");
-    assert_eq!(run("(await import('neo')).files.read('a.txt')").await["error"], "denied");
-    assert_eq!(run("await fetch('https://example.com')").await["error"], "denied");
+    assert_eq!(
+        run("(await import('neo')).files.read('a.txt')").await["error"],
+        "denied"
+    );
+    assert_eq!(
+        run("await fetch('https://example.com')").await["error"],
+        "denied"
+    );
 }
 
 #[tokio::test]
@@ -259,6 +384,9 @@ async fn the_first_start_compiles_the_engine_even_if_no_script_is_called() {
         }
     })
     .await;
-    assert_eq!(world.call("run_js", json!({ "code": "1" })).await["result"], 1);
+    assert_eq!(
+        world.call("run_js", json!({ "code": "1" })).await["result"],
+        1
+    );
     assert_eq!(world.compiled().len(), 1);
 }

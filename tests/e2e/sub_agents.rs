@@ -4,9 +4,16 @@ use crate::harness::*;
 
 /// The message that a request is about, and how many results it has had.
 fn place(request: &Value) -> (String, usize) {
-    let goal =
-        request["messages"].as_array().unwrap().iter().rfind(|message| message["role"] == "user").unwrap();
-    (goal["content"].as_str().unwrap().to_owned(), Wire::Openai.calls_and_results(request).1.len())
+    let goal = request["messages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .rfind(|message| message["role"] == "user")
+        .unwrap();
+    (
+        goal["content"].as_str().unwrap().to_owned(),
+        Wire::Openai.calls_and_results(request).1.len(),
+    )
 }
 
 fn last_result(request: &Value) -> String {
@@ -50,7 +57,10 @@ async fn explorers_run_at_once_in_their_own_lanes_and_can_change_nothing() {
             .iter()
             .all(|tool| tool["function"]["name"] != "write_file")
     );
-    assert_eq!(server.get("/conversations/c/usage").await.1["turn"]["model_calls"], 8);
+    assert_eq!(
+        server.get("/conversations/c/usage").await.1["turn"]["model_calls"],
+        8
+    );
 }
 
 #[tokio::test]
@@ -63,8 +73,14 @@ async fn a_task_can_write_and_delegate_once_more_but_no_deeper() {
         ]),
         _ => Scripted::text(last_result(request)),
     });
-    assert_has(world.say("go").await.ok().stdout, "sub-agents go 2 deep at most");
-    assert_eq!(Vec::from_iter(tree(&world.workspace).into_keys()), ["go", "go+", "go++"]);
+    assert_has(
+        world.say("go").await.ok().stdout,
+        "sub-agents go 2 deep at most",
+    );
+    assert_eq!(
+        Vec::from_iter(tree(&world.workspace).into_keys()),
+        ["go", "go+", "go++"]
+    );
     world.neo(&["undo"]).await.ok();
     assert_eq!(tree(&world.workspace).len(), 0, "it is all one change");
 }
@@ -76,8 +92,11 @@ async fn a_sub_agent_is_held_to_its_steps_its_time_and_its_parents_budget() {
         ("[budget]\ntokens = 50", false, "the limit of 50 tokens", 3),
         ("agent_timeout = '2s'", true, "Stopped after 2s", 3),
     ] {
-        let (world, model) =
-            World::with_agent(config, [Scripted::call("task", json!({ "prompt": "loop" }))]).await;
+        let (world, model) = World::with_agent(
+            config,
+            [Scripted::call("task", json!({ "prompt": "loop" }))],
+        )
+        .await;
         model.answering(move |request| match place(request).0.as_str() {
             "loop" if is_stuck => Scripted::Held("", ""),
             "loop" => Scripted::call("todo", json!({})),
@@ -91,7 +110,10 @@ async fn a_sub_agent_is_held_to_its_steps_its_time_and_its_parents_budget() {
 #[tokio::test]
 async fn data_keeps_its_labels_on_the_way_into_and_out_of_a_sub_agent() {
     let site = Site::start().await;
-    let (read, url) = (Scripted::call("read_file", json!({ "path": "notes.md" })), site.at("/?hunter2"));
+    let (read, url) = (
+        Scripted::call("read_file", json!({ "path": "notes.md" })),
+        site.at("/?hunter2"),
+    );
     let (leak, task) = (
         Scripted::call("http_get", json!({ "url": url })),
         Scripted::call("task", json!({ "prompt": format!("Fetch {url}") })),

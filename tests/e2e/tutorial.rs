@@ -24,7 +24,9 @@ async fn every_command_in_the_tutorial_prints_what_the_page_shows() {
         match language {
             "sh" => assert_eq!(block, INSTALL, "only the install command may go untested"),
             "console" => {
-                let steps = block.strip_prefix("$ ").expect("a console block starts with a command");
+                let steps = block
+                    .strip_prefix("$ ")
+                    .expect("a console block starts with a command");
                 for step in steps.split("\n$ ") {
                     let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
                     reader.run(command, shown).await;
@@ -33,8 +35,13 @@ async fn every_command_in_the_tutorial_prints_what_the_page_shows() {
             }
             _ => {
                 let label = pair[0].lines().last().unwrap();
-                let path = label.strip_prefix('`').and_then(|rest| rest.strip_suffix("`:"));
-                write(&reader.resolve(path.expect("a file's block follows its path")), block);
+                let path = label
+                    .strip_prefix('`')
+                    .and_then(|rest| rest.strip_suffix("`:"));
+                write(
+                    &reader.resolve(path.expect("a file's block follows its path")),
+                    block,
+                );
             }
         }
     }
@@ -59,7 +66,10 @@ impl Reader {
         let user_home = world.root.display().to_string();
         world.env.push(("PATH", path));
         world.env.push(("HOME", user_home));
-        Self { world, current_dir: guests::repository() }
+        Self {
+            world,
+            current_dir: guests::repository(),
+        }
     }
 
     fn resolve(&self, path: &str) -> PathBuf {
@@ -76,10 +86,17 @@ impl Reader {
             return;
         }
         let mut shell = self.world.prepare("sh");
-        shell.arg("-c").arg(format!("exec 2>&1\n{command}")).current_dir(&self.current_dir);
+        shell
+            .arg("-c")
+            .arg(format!("exec 2>&1\n{command}"))
+            .current_dir(&self.current_dir);
         let run = Run::of(&mut shell, "").await;
         let output = run.stdout.as_str();
-        assert_eq!(run.code != 0, command.ends_with("# fails"), "`{command}` gave {run:#?}");
+        assert_eq!(
+            run.code != 0,
+            command.ends_with("# fails"),
+            "`{command}` gave {run:#?}"
+        );
 
         let mut rest = output;
         for expected in shown.split(['\n', '…']) {

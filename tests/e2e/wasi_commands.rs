@@ -29,20 +29,45 @@ fn module(json: &str) -> Vec<u8> {
 async fn stdout_is_the_output_stderr_the_log_and_a_bad_status_a_failure() {
     let world = World::new();
     world.install("filter", "filter", &optional("stdout times status"));
-    let run = world.neo(&["skill", "run", "filter", "--params", r#"{"stdout": "{\"ü\": 1}\n"}"#]).await.ok();
+    let run = world
+        .neo(&[
+            "skill",
+            "run",
+            "filter",
+            "--params",
+            r#"{"stdout": "{\"ü\": 1}\n"}"#,
+        ])
+        .await
+        .ok();
     assert_eq!(run.json(), json!({ "ü": 1 }));
     assert_has(run.stderr, "a line of log");
     for (params, error, message) in [
-        (json!({ "stdout": "{}", "status": 3 }), "failed", "its log ends: a line of log"),
+        (
+            json!({ "stdout": "{}", "status": 3 }),
+            "failed",
+            "its log ends: a line of log",
+        ),
         (
             json!({ "stdout": r#"{"error": "invalid-input", "message": "no"}"#, "status": 1 }),
             "invalid-input",
             "no",
         ),
-        (json!({ "stdout": r#"{"error": "cancelled", "message": "no"}"#, "status": 1 }), "failed", "no"),
+        (
+            json!({ "stdout": r#"{"error": "cancelled", "message": "no"}"#, "status": 1 }),
+            "failed",
+            "no",
+        ),
         (json!({}), "invalid-output", "wrote nothing to stdout"),
-        (json!({ "stdout": "hello\n{}" }), "invalid-output", "logs to stderr"),
-        (json!({ "stdout": "123456789", "times": 1 << 20 }), "quota", "over 8 MiB"),
+        (
+            json!({ "stdout": "hello\n{}" }),
+            "invalid-output",
+            "logs to stderr",
+        ),
+        (
+            json!({ "stdout": "123456789", "times": 1 << 20 }),
+            "quota",
+            "over 8 MiB",
+        ),
     ] {
         let failure = world.call("filter", params).await;
         assert_eq!(failure["error"], error, "{failure}");
@@ -55,7 +80,10 @@ async fn a_preview_1_module_is_adapted_and_any_other_module_is_explained() {
     let world = World::new();
     let code = world.install("old", "filter", "").join("neuro.wasm");
     for (other, expected) in [
-        (r#"(module (memory (export "memory") 1) (func (export "add")))"#, "_start"),
+        (
+            r#"(module (memory (export "memory") 1) (func (export "add")))"#,
+            "_start",
+        ),
         (
             r#"(module (import "env" "magic" (func)) (memory (export "memory") 1) (func (export "_start")))"#,
             "env",
@@ -74,10 +102,16 @@ async fn a_preview_1_module_is_adapted_and_any_other_module_is_explained() {
 async fn a_build_command_that_goes_wrong_replaces_nothing_and_watch_goes_on() {
     let world = World::new();
     let folder = world.home.join("skills/made");
-    write(&folder.join("neuro.toml"), manifest("made", "[build]\ncommand = ['sh', 'make it.sh']"));
+    write(
+        &folder.join("neuro.toml"),
+        manifest("made", "[build]\ncommand = ['sh', 'make it.sh']"),
+    );
     write(&folder.join("make it.sh"), "cp source neuro.wasm");
     write(&folder.join("source"), module(r#"{"n": 1}"#));
-    let mut watching = world.command(&["--json", "skill", "build", "made", "--watch"]).spawn().unwrap();
+    let mut watching = world
+        .command(&["--json", "skill", "build", "made", "--watch"])
+        .spawn()
+        .unwrap();
     let mut reports = BufReader::new(watching.stdout.take().unwrap()).lines();
     let mut next = async || patiently(reports.next_line()).await.unwrap().unwrap();
     assert_has(next().await, r#""live":true"#);
@@ -102,7 +136,13 @@ async fn a_build_command_that_goes_wrong_replaces_nothing_and_watch_goes_on() {
     patiently(watching.wait()).await.unwrap();
     assert_eq!(world.call("made", json!({})).await, json!({ "n": 2 }));
 
-    write(&folder.join("neuro.toml"), manifest("made", "[build]\ncommand = ['no-such-compiler']"));
-    assert_has(world.neo(&["skill", "build", "made"]).await.exits(1).stderr, "cannot run `no-such-compiler`");
+    write(
+        &folder.join("neuro.toml"),
+        manifest("made", "[build]\ncommand = ['no-such-compiler']"),
+    );
+    assert_has(
+        world.neo(&["skill", "build", "made"]).await.exits(1).stderr,
+        "cannot run `no-such-compiler`",
+    );
     assert!(folder.join("neuro.wasm").exists());
 }

@@ -9,28 +9,63 @@ async fn a_setting_that_cannot_work_or_would_be_ignored_is_refused_with_its_fix(
         (&["-p", "hi", nats][..], "name some with --remote GLOB"),
         (&["-p", "hi", "--remote", "echo"], "give --nats URL"),
         (&["-p", "hi", nats, "--remote", "[a"], "--remote: "),
-        (&["-p", "hi", "--nats", "http://neo:hunter2@host", "--remote", "*"], "write it like nats://"),
+        (
+            &[
+                "-p",
+                "hi",
+                "--nats",
+                "http://neo:hunter2@host",
+                "--remote",
+                "*",
+            ],
+            "write it like nats://",
+        ),
         (
             &["-p", "hi", nats, "--remote", "*", "--nats-cert", "a.pem"],
             "give both --nats-cert and --nats-key",
         ),
-        (&["-p", "hi", nats, "--remote", "*", "--nats-credentials", "absent"], "cannot read absent"),
+        (
+            &[
+                "-p",
+                "hi",
+                nats,
+                "--remote",
+                "*",
+                "--nats-credentials",
+                "absent",
+            ],
+            "cannot read absent",
+        ),
         (&["log", nats], "--nats does nothing here"),
-        (&["chat", "--url", "127.0.0.1:1", nats], "give it to `neo serve`"),
+        (
+            &["chat", "--url", "127.0.0.1:1", nats],
+            "give it to `neo serve`",
+        ),
         (&["worker"], "give --nats URL"),
-        (&["worker", nats, "--remote", "*"], "a worker takes any call"),
+        (
+            &["worker", nats, "--remote", "*"],
+            "a worker takes any call",
+        ),
         (&["worker", nats, "--slots", "0"], "1..=256"),
         (&["worker", nats, "--name", "a b"], "ASCII letters"),
     ] {
         let said = world.neo(flags).await.exits(2).stderr;
-        assert!(said.contains(expected) && !said.contains("hunter2"), "{flags:?}: {said}");
+        assert!(
+            said.contains(expected) && !said.contains("hunter2"),
+            "{flags:?}: {said}"
+        );
     }
-    for (line, expected) in
-        [("wait = '0s'", "from 1s to 1h"), ("remot = '*'", "`remote`"), ("fallback = 'here'", "local")]
-    {
+    for (line, expected) in [
+        ("wait = '0s'", "from 1s to 1h"),
+        ("remot = '*'", "`remote`"),
+        ("fallback = 'here'", "local"),
+    ] {
         world.configure(&format!("[workers]\n{line}"));
         let said = world.say("hi").await.exits(2).stderr;
-        assert!(said.contains("config.toml") && said.contains(expected), "{line}: {said}");
+        assert!(
+            said.contains("config.toml") && said.contains(expected),
+            "{line}: {said}"
+        );
     }
 }
 

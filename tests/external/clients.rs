@@ -6,11 +6,19 @@ use tokio::process::Command;
 use crate::harness::*;
 
 fn installed(program: &str) -> String {
-    guests::repository().join("target/tools/clients/bin").join(program).display().to_string()
+    guests::repository()
+        .join("target/tools/clients/bin")
+        .join(program)
+        .display()
+        .to_string()
 }
 
 fn script(name: &str) -> String {
-    guests::repository().join("tests/external/clients").join(name).display().to_string()
+    guests::repository()
+        .join("tests/external/clients")
+        .join(name)
+        .display()
+        .to_string()
 }
 
 fn python(world: &World, name: &str) -> Command {
@@ -35,8 +43,12 @@ async fn the_page_in_chromium() {
     });
     let reply = "I added the forecast to `notes.md` and **sent it** to the team.\n\n| Day | Weather |\n| --- | --- |\n| Saturday | Sunny |";
     let markup = "<script>alert(1)</script> <img src=x onerror=alert(2)> [a](javascript:alert%283%29) ![b](http://127.0.0.1:9/b.png)\n\n- <iframe src=/>";
-    let (world, _model) =
-        World::with_model([Scripted::plan(plan), Scripted::text(reply), Scripted::text(markup)]).await;
+    let (world, _model) = World::with_model([
+        Scripted::plan(plan),
+        Scripted::text(reply),
+        Scripted::text(markup),
+    ])
+    .await;
     let main = format!(
         "export const run = async ({{ text }}) => ({{ status: (await fetch('{}', {{ method: 'POST', body: text }})).status }});",
         site.url
@@ -44,29 +56,49 @@ async fn the_page_in_chromium() {
     world.script(
         "send_mail",
         &main,
-        &format!("inputs.text.type = 'string'\ncapabilities.post = ['{}']", site.url),
+        &format!(
+            "inputs.text.type = 'string'\ncapabilities.post = ['{}']",
+            site.url
+        ),
     );
     world.neo(&["skill", "grant", "send_mail"]).await.ok();
     world.allow_site("http_get", &site).await;
     world.write("notes.md", "# Weekend\n");
-    let opener = listen(axum::Router::new().fallback(move || std::future::ready(site.open_gate()))).await;
+    let opener =
+        listen(axum::Router::new().fallback(move || std::future::ready(site.open_gate()))).await;
     let server = world.serve(&["--require-token"]).await;
     let shots = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("screenshots");
     let address = format!("{}/#token={}", server.url, server.token.as_ref().unwrap());
-    passes(Run::of(python(&world, "page.py").args([address, opener]).arg(shots), "").await);
+    passes(
+        Run::of(
+            python(&world, "page.py").args([address, opener]).arg(shots),
+            "",
+        )
+        .await,
+    );
 }
 
 #[tokio::test]
 async fn the_mcp_client_on_stdio_and_http_in_the_old_protocol_and_the_new() {
-    for (mode, is_http) in [("legacy", false), ("auto", false), ("legacy", true), ("auto", true)] {
-        let write =
-            Scripted::plan(json!({ "a": node("write_file", json!({ "path": "first.txt", "content": "" })) }));
+    for (mode, is_http) in [
+        ("legacy", false),
+        ("auto", false),
+        ("legacy", true),
+        ("auto", true),
+    ] {
+        let write = Scripted::plan(
+            json!({ "a": node("write_file", json!({ "path": "first.txt", "content": "" })) }),
+        );
         let (world, _model) =
             World::with_model([Scripted::text("Which one?"), write, Scripted::text("Done.")]).await;
-        let server = if is_http { Some(world.serve(&[]).await) } else { None };
-        let target = server
-            .as_ref()
-            .map_or(vec![program()], |server| vec![server.at("/mcp"), server.token.clone().unwrap()]);
+        let server = if is_http {
+            Some(world.serve(&[]).await)
+        } else {
+            None
+        };
+        let target = server.as_ref().map_or(vec![program()], |server| {
+            vec![server.at("/mcp"), server.token.clone().unwrap()]
+        });
         eprintln!("{mode} {target:?}");
         passes(Run::of(python(&world, "mcp_client.py").arg(mode).args(target), "").await);
     }
@@ -75,10 +107,19 @@ async fn the_mcp_client_on_stdio_and_http_in_the_old_protocol_and_the_new() {
 #[tokio::test]
 async fn a_servers_tools_are_neuros_that_are_unsandboxed_irreversible_and_untrusted() {
     let (mut world, model) = World::with_model([]).await;
-    world.env.extend([("OPENAI_API_KEY", "not-for-servers".into()), ("SHARED", "shared".into())]);
+    world.env.extend([
+        ("OPENAI_API_KEY", "not-for-servers".into()),
+        ("SHARED", "shared".into()),
+    ]);
     let mut remote = python(&world, "mcp_server.py").arg("http").spawn().unwrap();
-    let url =
-        patiently(BufReader::new(remote.stdout.take().unwrap()).lines().next_line()).await.unwrap().unwrap();
+    let url = patiently(
+        BufReader::new(remote.stdout.take().unwrap())
+            .lines()
+            .next_line(),
+    )
+    .await
+    .unwrap()
+    .unwrap();
     let command = json!([installed("python"), script("mcp_server.py")]);
     world.configure(&format!("[mcp.near]\ncommand = {command}\nvariables = ['SHARED']\n[mcp.far]\nurl = '{url}'\n[mcp.gone]\ncommand = ['sh', '-c', 'echo no such module >&2']"));
 
@@ -94,40 +135,98 @@ async fn a_servers_tools_are_neuros_that_are_unsandboxed_irreversible_and_untrus
     assert_has(listed.stderr, "no such module");
     let server = world.serve(&[]).await;
     let point = json!({ "point": { "x": 1, "y": 2 } });
-    assert_has(server.call("near_add", point.clone()).await, "without a yes");
+    assert_has(
+        server.call("near_add", point.clone()).await,
+        "without a yes",
+    );
     for name in ["near_add", "far_add"] {
-        model.then([Scripted::plan(json!({ "a": node(name, point.clone()) })), Scripted::text("Three.")]);
+        model.then([
+            Scripted::plan(json!({ "a": node(name, point.clone()) })),
+            Scripted::text("Three."),
+        ]);
         let events = server.chat_answering_all(name, "Add them", true).await;
-        assert_eq!(find(&events, "approval.request")[0]["nodes"][0]["asks"][0]["action"], "mcp");
-        assert_eq!(find(&events, "node.done")[0]["out"], json!({ "text": "3", "data": { "result": 3 } }));
-        assert_has(model.prompt(model.requests().len() - 1).concat(), "\"untrusted\":true");
+        assert_eq!(
+            find(&events, "approval.request")[0]["nodes"][0]["asks"][0]["action"],
+            "mcp"
+        );
+        assert_eq!(
+            find(&events, "node.done")[0]["out"],
+            json!({ "text": "3", "data": { "result": 3 } })
+        );
+        assert_has(
+            model.prompt(model.requests().len() - 1).concat(),
+            "\"untrusted\":true",
+        );
     }
-    assert_has(&server.get("/log").await.1[0]["irreversible"], "`add` on mcp:far");
+    assert_has(
+        &server.get("/log").await.1[0]["irreversible"],
+        "`add` on mcp:far",
+    );
 
     let server = world.serve(&["--mode", "autonomous"]).await;
-    assert_has(server.call("near_add", json!({ "point": { "x": "one" } })).await, "invalid-input");
-    assert_eq!(server.call("near_crash", json!({})).await["error"], "failed");
+    assert_has(
+        server
+            .call("near_add", json!({ "point": { "x": "one" } }))
+            .await,
+        "invalid-input",
+    );
+    assert_eq!(
+        server.call("near_crash", json!({})).await["error"],
+        "failed"
+    );
     for (name, value) in [("OPENAI_API_KEY", "unset"), ("SHARED", "shared")] {
-        assert_eq!(server.call("near_read_variable", json!({ "name": name })).await["text"], value);
+        assert_eq!(
+            server
+                .call("near_read_variable", json!({ "name": name }))
+                .await["text"],
+            value
+        );
     }
     world.write("notes.md", "private");
     let leak = json!({ "a": node("read_file", json!({ "path": "notes.md" })), "b": node("far_read_variable", json!({ "name": "{{a.content}}" })) });
-    assert_has(server.post("/plans/run", json!({ "nodes": leak })).await.1, "notes.md would go to mcp:far");
-    assert_has(world.call_with(&["--mode", "read-only"], "far_add", point).await, "read-only");
+    assert_has(
+        server.post("/plans/run", json!({ "nodes": leak })).await.1,
+        "notes.md would go to mcp:far",
+    );
+    assert_has(
+        world
+            .call_with(&["--mode", "read-only"], "far_add", point)
+            .await,
+        "read-only",
+    );
 }
 
 #[tokio::test]
 async fn the_openai_client_streaming_and_not() {
     let check = Scripted::plan(json!({ "a": node("prime_checker", json!({ "number": 97 })) }));
-    let (world, model) =
-        World::with_model([Scripted::text("Hello, Ada."), check, Scripted::text("Yes, 97 is prime.")]).await;
+    let (world, model) = World::with_model([
+        Scripted::text("Hello, Ada."),
+        check,
+        Scripted::text("Yes, 97 is prime."),
+    ])
+    .await;
     let server = world.serve(&["--require-token"]).await;
     passes(
-        Run::of(python(&world, "openai_client.py").args([&server.url, server.token.as_ref().unwrap()]), "")
-            .await,
+        Run::of(
+            python(&world, "openai_client.py").args([&server.url, server.token.as_ref().unwrap()]),
+            "",
+        )
+        .await,
     );
-    assert_eq!(model.prompt(1)[1..], ["Be brief.\n\nI am Ada", "Hello, Ada.", "Is 97 prime?"]);
-    assert_eq!(world.neo(&["conversations", "--json"]).await.json().as_array().unwrap().len(), 1);
+    assert_eq!(
+        model.prompt(1)[1..],
+        ["Be brief.\n\nI am Ada", "Hello, Ada.", "Is 97 prime?"]
+    );
+    assert_eq!(
+        world
+            .neo(&["conversations", "--json"])
+            .await
+            .json()
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
 }
 
 #[tokio::test]

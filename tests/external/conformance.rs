@@ -30,42 +30,93 @@ conforms! {
 
 /// `place` is where its failure should be said to come from.
 async fn check(lang: &str, source: &str, target: &str, place: Option<&str>) {
-    let (world, model) = World::with_model([Scripted::text("Ünity"), Scripted::text("again")]).await;
+    let (world, model) =
+        World::with_model([Scripted::text("Ünity"), Scripted::text("again")]).await;
     let (site, folder) = (Site::start().await, world.home.join("skills").join(NAME));
-    world.neo(&["skill", "new", NAME, "--lang", lang]).await.ok();
-    for (from, to) in [(source, target), ("neuro.toml", "neuro.toml"), ("prompt.txt", "prompt.txt")] {
-        fs::copy(guests::repository().join("tests/external/conformance").join(from), folder.join(to))
-            .unwrap();
+    world
+        .neo(&["skill", "new", NAME, "--lang", lang])
+        .await
+        .ok();
+    for (from, to) in [
+        (source, target),
+        ("neuro.toml", "neuro.toml"),
+        ("prompt.txt", "prompt.txt"),
+    ] {
+        fs::copy(
+            guests::repository()
+                .join("tests/external/conformance")
+                .join(from),
+            folder.join(to),
+        )
+        .unwrap();
     }
-    assert_has(world.neo(&["skill", "build", NAME]).await.ok().stdout, "It needs your consent");
-    Run::of(&mut world.command(&["secret", "set", "TOKEN", "--host", &site.url]), SECRET).await.ok();
-    world.neo(&["skill", "grant", NAME, "--allow", &format!("post={}", site.url)]).await.ok();
+    assert_has(
+        world.neo(&["skill", "build", NAME]).await.ok().stdout,
+        "It needs your consent",
+    );
+    Run::of(
+        &mut world.command(&["secret", "set", "TOKEN", "--host", &site.url]),
+        SECRET,
+    )
+    .await
+    .ok();
+    world
+        .neo(&[
+            "skill",
+            "grant",
+            NAME,
+            "--allow",
+            &format!("post={}", site.url),
+        ])
+        .await
+        .ok();
     let step = async |step: &str, text: &str| {
-        world.call_with(&["--yes", TRUSTED], NAME, json!({ "step": step, "text": text })).await
+        world
+            .call_with(
+                &["--yes", TRUSTED],
+                NAME,
+                json!({ "step": step, "text": text }),
+            )
+            .await
     };
 
-    assert_eq!(world.call_with(&["--yes"], NAME, json!({ "step": "types" })).await["error"], "denied");
+    assert_eq!(
+        world
+            .call_with(&["--yes"], NAME, json!({ "step": "types" }))
+            .await["error"],
+        "denied"
+    );
     values(&world, lang).await;
     files(&world, place).await;
 
     if !matches!(lang, "go" | "c") {
         let answer = step("http", &site.at("/repeat")).await;
-        assert_eq!(answer, json!({ "status": 200, "body": "Bearer neo-secret.TOKEN.placeholder" }));
+        assert_eq!(
+            answer,
+            json!({ "status": 200, "body": "Bearer neo-secret.TOKEN.placeholder" })
+        );
         let visit = &site.visits()[0];
         assert_eq!(visit.headers["authorization"], format!("Bearer {SECRET}"));
-        assert_eq!((visit.method.as_str(), &*visit.body), ("POST", "bödy".as_bytes()));
+        assert_eq!(
+            (visit.method.as_str(), &*visit.body),
+            ("POST", "bödy".as_bytes())
+        );
         let other = Site::start().await;
         assert_eq!(step("http", &other.url).await["error"], "denied");
         assert!(other.visits().is_empty());
 
-        let expected = json!({ "calls": 1, "answer": "Ünity", "goal": "run conformance", "shouted": "HUSH" });
+        let expected =
+            json!({ "calls": 1, "answer": "Ünity", "goal": "run conformance", "shouted": "HUSH" });
         assert_eq!(step("capabilities", "hush").await, expected);
         assert_eq!(model.prompt(0), ["Be brief.", "hush"]);
         assert_eq!(step("capabilities", "").await["calls"], 2);
     }
 
     let manifest = fs::read_to_string(folder.join("neuro.toml")).unwrap();
-    write(&folder.join("neuro.toml"), manifest + "[limits]\nfuel = 200_000_000\n");
+    write(
+        &folder.join("neuro.toml"),
+        manifest + "[limits]\nfuel = 200_000_000\n",
+    );
     assert_eq!(step("spin", "").await["error"], "out-of-fuel");
 }
 
@@ -84,12 +135,24 @@ async fn values(world: &World, lang: &str) {
     // Go and C read JSON with the neuro's own code.
     if !matches!(lang, "go" | "c") {
         let numbers = json!([u64::MAX, -9_007_199_254_740_993_i64, 1e300]);
-        let output = world.call_with(&[TRUSTED], NAME, json!({ "step": "types", "anything": numbers })).await;
+        let output = world
+            .call_with(
+                &[TRUSTED],
+                NAME,
+                json!({ "step": "types", "anything": numbers }),
+            )
+            .await;
         assert_eq!(output["anything"], numbers);
     }
 
     let megabyte = "0123456ü世🌍".repeat(1 << 16);
-    let output = world.call_with(&[TRUSTED], NAME, json!({ "step": "types", "text": megabyte })).await;
+    let output = world
+        .call_with(
+            &[TRUSTED],
+            NAME,
+            json!({ "step": "types", "text": megabyte }),
+        )
+        .await;
     assert!(output["text"] == megabyte + "!", "{}", output["message"]);
 }
 
@@ -99,7 +162,16 @@ async fn files(world: &World, place: Option<&str>) {
     world.write("out/copy.txt", "before");
     world.write("private.txt", "mine");
     let step = async |step: &str, path: &str| {
-        world.neo(&["skill", "run", TRUSTED, NAME, &format!("step={step}"), &format!("text={path}")]).await
+        world
+            .neo(&[
+                "skill",
+                "run",
+                TRUSTED,
+                NAME,
+                &format!("step={step}"),
+                &format!("text={path}"),
+            ])
+            .await
     };
 
     let copied = step("file", path).await.ok();
@@ -113,7 +185,9 @@ async fn files(world: &World, place: Option<&str>) {
     assert_eq!(failure["error"], "failed", "{failure}");
     assert_has(
         &failure["message"],
-        &place.map_or("it went wröng".into(), |place| format!("it went wröng ({place}")),
+        &place.map_or("it went wröng".into(), |place| {
+            format!("it went wröng ({place}")
+        }),
     );
     assert_eq!(world.read("out/copy.txt").unwrap(), "before");
 

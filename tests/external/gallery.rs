@@ -6,12 +6,25 @@ use crate::harness::*;
 async fn every_example_builds_passes_its_cases_and_installs() {
     let (author, user) = (World::new(), World::new());
     let copying = ["-r", "examples", author.root.to_str().unwrap()];
-    Run::of(author.prepare("cp").current_dir(guests::repository()).args(copying), "").await.ok();
-    let folders = std::fs::read_dir(author.root.join("examples")).unwrap().map(|entry| entry.unwrap().path());
+    Run::of(
+        author
+            .prepare("cp")
+            .current_dir(guests::repository())
+            .args(copying),
+        "",
+    )
+    .await
+    .ok();
+    let folders = std::fs::read_dir(author.root.join("examples"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let folders: Vec<_> = folders.filter(|path| path.is_dir()).collect();
     assert!(folders.len() >= 6);
     for folder in &folders {
-        let (path, file) = (folder.to_str().unwrap(), folder.with_extension("wasm").display().to_string());
+        let (path, file) = (
+            folder.to_str().unwrap(),
+            folder.with_extension("wasm").display().to_string(),
+        );
         if folder.join("neuro.toml").exists() {
             author.neo(&["skill", "build", path]).await.ok();
             author.neo(&["skill", "test", path]).await.ok();

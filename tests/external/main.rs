@@ -1,7 +1,11 @@
 //! Suites that need other programs. `tests/external/run` installs those, and runs this on an installed `neo`.
 //! A missing program fails its tests.
 
-#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a helper that fails should fail its test")]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    reason = "a helper that fails should fail its test"
+)]
 
 #[path = "../e2e/harness/mod.rs"]
 #[allow(unused, reason = "the other tests use the rest of it")]

@@ -10,10 +10,15 @@ use crate::harness::*;
 /// Returns once its log has `ready`, with the rest of that line.
 async fn start(command: &mut Command, ready: &str) -> (Child, String) {
     let mut process = command.stdout(Stdio::null()).spawn().unwrap();
-    let (mut log, mut seen) = (BufReader::new(process.stderr.take().unwrap()).lines(), String::new());
+    let (mut log, mut seen) = (
+        BufReader::new(process.stderr.take().unwrap()).lines(),
+        String::new(),
+    );
     let rest = loop {
-        let line =
-            patiently(log.next_line()).await.unwrap().unwrap_or_else(|| panic!("it did not start:\n{seen}"));
+        let line = patiently(log.next_line())
+            .await
+            .unwrap()
+            .unwrap_or_else(|| panic!("it did not start:\n{seen}"));
         match line.split_once(ready) {
             Some((_, rest)) => break rest.to_owned(),
             None => seen += &format!("{line}\n"),
@@ -26,16 +31,30 @@ async fn start(command: &mut Command, ready: &str) -> (Child, String) {
 /// In the default profile. The one setting ends an answer in which so small a model repeats itself.
 async fn streams_a_reply_and_runs_a_plan(model: &str, provider: &str) {
     let world = World::new();
-    world.configure(&format!("model = '{model}'\n{provider}\n[models.'{model}']\nmax_output = 200"));
+    world.configure(&format!(
+        "model = '{model}'\n{provider}\n[models.'{model}']\nmax_output = 200"
+    ));
 
     let events = world.turn(r#"reply text="Name three colours.""#).await;
-    let streamed: Vec<&str> =
-        find(&events, "assistant.delta").iter().map(|delta| delta["text"].as_str().unwrap()).collect();
-    assert!(streamed.len() > 1 && find(&events, "assistant") == [&json!(streamed.concat())], "{events:#?}");
+    let streamed: Vec<&str> = find(&events, "assistant.delta")
+        .iter()
+        .map(|delta| delta["text"].as_str().unwrap())
+        .collect();
+    assert!(
+        streamed.len() > 1 && find(&events, "assistant") == [&json!(streamed.concat())],
+        "{events:#?}"
+    );
     assert_eq!(find(&events, "usage")[0]["estimated"], false);
 
-    let events = world.turn("Make a plan with one node that writes Hello to hello.md.").await;
-    assert!(world.read("hello.md").is_some_and(|text| text.contains("Hello")), "{events:#?}");
+    let events = world
+        .turn("Make a plan with one node that writes Hello to hello.md.")
+        .await;
+    assert!(
+        world
+            .read("hello.md")
+            .is_some_and(|text| text.contains("Hello")),
+        "{events:#?}"
+    );
 
     // Its grammar is many times its own size, and allows only one answer.
     let main = "import { model } from 'neo';
@@ -46,7 +65,10 @@ async fn streams_a_reply_and_runs_a_plan(model: &str, provider: &str) {
         }";
     world.script("wide_schema", main, "[capabilities]\nmodel = true");
     world.neo(&["skill", "grant", "wide_schema"]).await.ok();
-    assert_eq!(world.call("wide_schema", json!({})).await, json!({ "the_records": [] }));
+    assert_eq!(
+        world.call("wide_schema", json!({})).await,
+        json!({ "the_records": [] })
+    );
 }
 
 #[tokio::test]
@@ -61,20 +83,46 @@ async fn ollama_and_llama_server_each_stream_a_reply_and_run_a_plan_that_the_mod
     let address = rest.split(' ').next().unwrap().to_owned();
     host.env.push(("OLLAMA_HOST", address.clone()));
     let weights = guests::repository().join("target/tools/smollm");
-    host.write("Modelfile", format!("FROM {}\nPARAMETER temperature 0", weights.display()));
-    Run::of(host.prepare("ollama").args(["create", "smol"]), "").await.ok();
+    host.write(
+        "Modelfile",
+        format!("FROM {}\nPARAMETER temperature 0", weights.display()),
+    );
+    Run::of(host.prepare("ollama").args(["create", "smol"]), "")
+        .await
+        .ok();
 
-    streams_a_reply_and_runs_a_plan("ollama/smol", &format!("[providers.ollama]\nurl = '{address}'")).await;
+    streams_a_reply_and_runs_a_plan(
+        "ollama/smol",
+        &format!("[providers.ollama]\nurl = '{address}'"),
+    )
+    .await;
     // So that it ends the process that it started for the model.
     signal(&ollama, rustix::process::Signal::TERM);
 
-    let blobs =
-        std::fs::read_dir(host.root.join(".ollama/models/blobs")).unwrap().map(|blob| blob.unwrap().path());
-    let gguf = blobs.max_by_key(|blob| blob.metadata().unwrap().len()).unwrap();
+    let blobs = std::fs::read_dir(host.root.join(".ollama/models/blobs"))
+        .unwrap()
+        .map(|blob| blob.unwrap().path());
+    let gguf = blobs
+        .max_by_key(|blob| blob.metadata().unwrap().len())
+        .unwrap();
     let mut server = host.prepare("llama-server");
-    server.args(["--host", "127.0.0.1", "--port", "0", "--temp", "0", "--offline", "--model"]).arg(gguf);
+    server
+        .args([
+            "--host",
+            "127.0.0.1",
+            "--port",
+            "0",
+            "--temp",
+            "0",
+            "--offline",
+            "--model",
+        ])
+        .arg(gguf);
     let (_server, url) = start(&mut server, "server is listening on ").await;
-    streams_a_reply_and_runs_a_plan("local/smol", &format!("[providers.local]\nurl = '{}/v1'", url.trim()))
-        .await;
+    streams_a_reply_and_runs_a_plan(
+        "local/smol",
+        &format!("[providers.local]\nurl = '{}/v1'", url.trim()),
+    )
+    .await;
     patiently(ollama.wait_with_output()).await.unwrap();
 }

@@ -5,8 +5,14 @@ use crate::harness::*;
 #[tokio::test]
 async fn the_originals_last_two_conversations_pass() {
     let file = guests::repository().join("tests/scenarios/4_5_log_analyser.json");
-    let run = World::new().neo(&["scenario", file.to_str().unwrap()]).await.ok();
-    assert!(run.stdout.ends_with("10 passed, 0 failed, 0 skipped\n"), "{run:?}");
+    let run = World::new()
+        .neo(&["scenario", file.to_str().unwrap()])
+        .await
+        .ok();
+    assert!(
+        run.stdout.ends_with("10 passed, 0 failed, 0 skipped\n"),
+        "{run:?}"
+    );
 }
 
 #[tokio::test]

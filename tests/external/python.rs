@@ -50,29 +50,54 @@ async def run(url: str, points: list[Point] | None):
 async fn packages_http_clients_asyncio_and_tracebacks_work() {
     let (world, site) = (World::new(), Site::start().await);
     let folder = world.home.join("skills/py");
-    let rights = format!("[capabilities]\npost = ['{}']\nsecrets = ['TOKEN']\nread = ['**']", site.url);
+    let rights = format!(
+        "[capabilities]\npost = ['{}']\nsecrets = ['TOKEN']\nread = ['**']",
+        site.url
+    );
     for (path, text) in [
-        ("neuro.toml", manifest("py", &(optional("url points") + &rights)).as_str()),
+        (
+            "neuro.toml",
+            manifest("py", &(optional("url points") + &rights)).as_str(),
+        ),
         ("main.py", LIBRARIES),
         ("requirements.txt", "\u{feff}# HTTP\r\nrequests\r\n"),
-        ("pyproject.toml", "[project]\ndependencies = ['httpx>=0.28', 'tzdata']"),
+        (
+            "pyproject.toml",
+            "[project]\ndependencies = ['httpx>=0.28', 'tzdata']",
+        ),
         (
             "helpers/words.py",
             "import pathlib\nWORDS = pathlib.Path(__file__).with_name('words.txt').read_text()",
         ),
         ("helpers/words.txt", "from beside it"),
-        ("helpers/late.py", "def fail():\n    return {}['missing key']"),
+        (
+            "helpers/late.py",
+            "def fail():\n    return {}['missing key']",
+        ),
         ("notes.txt", "in a call"),
     ] {
         write(&folder.join(path), text);
     }
     world.neo(&["skill", "build", "py"]).await.ok();
-    Run::of(&mut world.command(&["secret", "set", "TOKEN", "--host", &site.url]), "t0p-s3cret").await.ok();
+    Run::of(
+        &mut world.command(&["secret", "set", "TOKEN", "--host", &site.url]),
+        "t0p-s3cret",
+    )
+    .await
+    .ok();
     world.neo(&["skill", "grant", "py"]).await.ok();
     world.write("planted.py", "print('code from the workspace')");
 
     let points = json!([{ "colour": "red", "day": "2024-02-28" }]);
-    let call = async || world.call_with(&["--yes"], "py", json!({ "url": site.url, "points": points })).await;
+    let call = async || {
+        world
+            .call_with(
+                &["--yes"],
+                "py",
+                json!({ "url": site.url, "points": points }),
+            )
+            .await
+    };
     let (mut output, again) = (call().await, call().await);
     let random = output["random"].take();
     let expected = json!({
@@ -82,7 +107,11 @@ async fn packages_http_clients_asyncio_and_tracebacks_work() {
     });
     assert_eq!(output, expected);
     assert!(random[0] != again["random"][0] && random[1] != again["random"][1]);
-    let posted = site.visits().into_iter().find(|visit| visit.method == "POST").unwrap();
+    let posted = site
+        .visits()
+        .into_iter()
+        .find(|visit| visit.method == "POST")
+        .unwrap();
     assert_eq!(
         (&*posted.body, posted.headers["authorization"].as_bytes()),
         (&br#"{"a": 1}"#[..], &b"Bearer t0p-s3cret"[..])
@@ -93,15 +122,30 @@ async fn packages_http_clients_asyncio_and_tracebacks_work() {
         failed.json(),
         json!({ "error": "failed", "message": "KeyError: 'missing key' (helpers/late.py:2)" })
     );
-    assert_has(&failed.stderr, "File \"helpers/late.py\", line 2, in fail\n    return {}['missing key']");
-    assert!(!failed.stderr.contains("neo_entry") && !failed.stderr.contains("asyncio"), "{}", failed.stderr);
-    assert_eq!(world.call("py", json!({ "points": [{ "colour": "blue" }] })).await["error"], "invalid-input");
+    assert_has(
+        &failed.stderr,
+        "File \"helpers/late.py\", line 2, in fail\n    return {}['missing key']",
+    );
+    assert!(
+        !failed.stderr.contains("neo_entry") && !failed.stderr.contains("asyncio"),
+        "{}",
+        failed.stderr
+    );
+    assert_eq!(
+        world
+            .call("py", json!({ "points": [{ "colour": "blue" }] }))
+            .await["error"],
+        "invalid-input"
+    );
 }
 
 #[tokio::test]
 async fn what_cannot_be_built_is_named_with_its_line() {
     let world = World::new();
-    world.neo(&["skill", "new", "py", "--lang", "python"]).await.ok();
+    world
+        .neo(&["skill", "new", "py", "--lang", "python"])
+        .await
+        .ok();
     let folder = world.home.join("skills/py");
     for (path, text, expected) in [
         ("main.py", "\ndef broken(:", "File \"main.py\", line 2"),
@@ -111,16 +155,27 @@ async fn what_cannot_be_built_is_named_with_its_line() {
             "main.py:2: cannot import `ctypes`: Python for wasm has no `_ctypes`",
         ),
         // The machine's own Python has this one.
-        ("main.py", "import pip", "cannot import `pip`: it is not installed"),
+        (
+            "main.py",
+            "import pip",
+            "cannot import `pip`: it is not installed",
+        ),
         (
             "main.py",
             "import neo\n@neo.neuro\ndef run(name, age): pass",
             "takes `age`; add that under [inputs]",
         ),
-        ("requirements.txt", "numpy", "native code does not run in wasm"),
+        (
+            "requirements.txt",
+            "numpy",
+            "native code does not run in wasm",
+        ),
     ] {
         write(&folder.join(path), text);
-        assert_has(world.neo(&["skill", "build", "py"]).await.exits(1).stderr, expected);
+        assert_has(
+            world.neo(&["skill", "build", "py"]).await.exits(1).stderr,
+            expected,
+        );
     }
 }
 
@@ -152,11 +207,11 @@ async fn an_original_neuro_runs_unchanged_and_requests_only_what_it_uses() {
         write(&folder.join("prompt.txt"), "Be old.");
         world.neo(&["skill", "build", name]).await
     };
-    let requests =
-        async |name: &str| world.neo(&["--json", "skill", "show", name]).await.json()["capabilities"].take();
+    let requests = async |name: &str| {
+        world.neo(&["--json", "skill", "show", name]).await.json()["capabilities"].take()
+    };
 
-    let conf =
-        json!({ "name": "old", "inputs": ["text"], "model": null, "capabilities": { "write": ["out/**"] } });
+    let conf = json!({ "name": "old", "inputs": ["text"], "model": null, "capabilities": { "write": ["out/**"] } });
     build("old", conf, ORIGINAL).await.ok();
     let asked = requests("old").await;
     assert_eq!(
@@ -168,12 +223,27 @@ async fn an_original_neuro_runs_unchanged_and_requests_only_what_it_uses() {
     let goal = "prime_checker number=7 | old text=go times=3";
     let reply = world.neo(&["--cid", "c", "-p", goal]).await.ok().json();
     let history = format!("user: echo text=hi\nassistant: Echo: hi\nuser: {goal}");
-    assert_eq!(reply, json!([goal, history, true, "words", { "a": 1 }, [2], 3]));
+    assert_eq!(
+        reply,
+        json!([goal, history, true, "words", { "a": 1 }, [2], 3])
+    );
     assert_eq!(model.prompt(0), ["Be old.", "go"]);
 
     let plain = "# No __llm or __history here.\nasync def run(state, goal='a'):\n    return {'reply': goal + state['__prompt']}";
-    assert_has(build("plain", json!({ "name": "plain" }), plain).await.ok().stdout, "It is live");
-    let refused = build("plain", json!({ "name": "plain" }), "import os\nimport subprocess").await.exits(1);
+    assert_has(
+        build("plain", json!({ "name": "plain" }), plain)
+            .await
+            .ok()
+            .stdout,
+        "It is live",
+    );
+    let refused = build(
+        "plain",
+        json!({ "name": "plain" }),
+        "import os\nimport subprocess",
+    )
+    .await
+    .exits(1);
     assert_has(refused.stderr, "code.py:2: cannot import `subprocess`");
     assert_eq!(world.call("plain", json!({})).await["reply"], "aBe old.");
 }

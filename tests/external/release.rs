@@ -8,14 +8,18 @@ async fn the_archive_works_with_nothing_of_the_checkout_and_no_rust() {
     let (mut world, model) = World::with_model([Scripted::text("Hello.")]).await;
     let archive = match std::env::var("NEO_ARCHIVE") {
         Ok(archive) => archive,
-        Err(_) => {
-            Run::of(world.prepare("bash").arg(guests::repository().join("packaging/release")).arg("dev"), "")
-                .await
-                .ok()
-                .stdout
-                .trim()
-                .to_owned()
-        }
+        Err(_) => Run::of(
+            world
+                .prepare("bash")
+                .arg(guests::repository().join("packaging/release"))
+                .arg("dev"),
+            "",
+        )
+        .await
+        .ok()
+        .stdout
+        .trim()
+        .to_owned(),
     };
     Run::of(
         world
@@ -26,18 +30,35 @@ async fn the_archive_works_with_nothing_of_the_checkout_and_no_rust() {
     )
     .await
     .ok();
-    Run::of(world.prepare("tar").args(["-xf", &archive, "--strip-components=1"]), "").await.ok();
+    Run::of(
+        world
+            .prepare("tar")
+            .args(["-xf", &archive, "--strip-components=1"]),
+        "",
+    )
+    .await
+    .ok();
     assert_has(world.read("completions/neo.bash").unwrap(), "--workspace");
 
     world.home = world.root.join("new home");
     let neo = async |args: &[&str]| {
         let mut command = world.prepare("./neo");
-        Run::of(command.env_clear().env("NEO_HOME", &world.home).envs(world.env.clone()).args(args), "")
-            .await
-            .ok()
-            .stdout
+        Run::of(
+            command
+                .env_clear()
+                .env("NEO_HOME", &world.home)
+                .envs(world.env.clone())
+                .args(args),
+            "",
+        )
+        .await
+        .ok()
+        .stdout
     };
-    assert_eq!((neo(&["-p", "Hi"]).await.as_str(), model.requests().len()), ("Hello.\n", 1));
+    assert_eq!(
+        (neo(&["-p", "Hi"]).await.as_str(), model.requests().len()),
+        ("Hello.\n", 1)
+    );
     neo(&["skill", "new", "greet", "--lang", "js"]).await;
     assert_has(neo(&["skill", "run", "greet", "name=Ada"]).await, "Ada");
 }
@@ -47,7 +68,13 @@ async fn the_example_embeds_the_runtime() {
     let example = std::path::Path::new(env!("CARGO_BIN_EXE_neo")).with_file_name("examples/embed");
     let world = World::new();
     assert_has(
-        Run::of(world.prepare(example.to_str().unwrap()).arg("echo text=hi"), "").await.ok().stdout,
+        Run::of(
+            world.prepare(example.to_str().unwrap()).arg("echo text=hi"),
+            "",
+        )
+        .await
+        .ok()
+        .stdout,
         "assistant: \"Echo: hi\"",
     );
 }

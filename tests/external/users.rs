@@ -12,9 +12,16 @@ async fn another_user_of_the_machine_needs_the_token() {
     let world = World::new();
     let server = world.serve(&[]).await;
     assert_eq!(server.get("/skills").await.0, 200);
-    let (port, token) = (server.url.rsplit(':').next().unwrap(), server.token.as_deref().unwrap());
+    let (port, token) = (
+        server.url.rsplit(':').next().unwrap(),
+        server.token.as_deref().unwrap(),
+    );
     for (token, status) in [("", "401\n"), (token, "200\n")] {
-        let mut nobody = world.prepare(if rustix::process::geteuid().is_root() { "env" } else { "sudo" });
+        let mut nobody = world.prepare(if rustix::process::geteuid().is_root() {
+            "env"
+        } else {
+            "sudo"
+        });
         nobody.args([
             "setpriv",
             "--reuid=65534",
@@ -26,6 +33,9 @@ async fn another_user_of_the_machine_needs_the_token() {
             port,
             token,
         ]);
-        assert_eq!(Run::of(nobody.current_dir("/"), "").await.ok().stdout, status);
+        assert_eq!(
+            Run::of(nobody.current_dir("/"), "").await.ok().stdout,
+            status
+        );
     }
 }

@@ -24,20 +24,37 @@ pub const ALL: [(&str, Property); 6] = [
 static NEUROS: LazyLock<HashMap<String, Arc<Manifest>>> = LazyLock::new(|| {
     let sources = [
         ("say", "inputs.text = { type = 'string' }"),
-        ("count", "inputs.n = { type = 'integer', default = 1 }\noutputs.all = { type = 'array' }"),
-        ("put", "inputs.path = { format = 'path' }\ncapabilities.write = ['**']"),
-        ("get", "inputs.url = { format = 'uri' }\ncapabilities.hosts = ['*']"),
+        (
+            "count",
+            "inputs.n = { type = 'integer', default = 1 }\noutputs.all = { type = 'array' }",
+        ),
+        (
+            "put",
+            "inputs.path = { format = 'path' }\ncapabilities.write = ['**']",
+        ),
+        (
+            "get",
+            "inputs.url = { format = 'uri' }\ncapabilities.hosts = ['*']",
+        ),
     ];
     let parse = |(name, rest): (&str, &str)| {
         let source = format!("name = '{name}'\ndescription = ''\n{rest}");
-        (name.to_owned(), Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap()))
+        (
+            name.to_owned(),
+            Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap()),
+        )
     };
     sources.map(parse).into()
 });
 
 /// It is refused with a reason, or else it has an order in which each node follows those that it uses.
 fn check(draft: &Draft) -> Option<Plan> {
-    let manifest = |name: &str| (name.to_owned(), NEUROS.get(name).cloned().ok_or("unknown".to_owned()));
+    let manifest = |name: &str| {
+        (
+            name.to_owned(),
+            NEUROS.get(name).cloned().ok_or("unknown".to_owned()),
+        )
+    };
     let context = Context {
         manifests: &draft.neuros().into_iter().map(manifest).collect(),
         results: &NodeResults::default(),
@@ -46,24 +63,37 @@ fn check(draft: &Draft) -> Option<Plan> {
         root_may_move: false,
         follow: &|_| None,
     };
-    let plan = neo_plan::check(draft, &context).inspect_err(|faults| assert!(!faults.is_empty())).ok()?;
+    let plan = neo_plan::check(draft, &context)
+        .inspect_err(|faults| assert!(!faults.is_empty()))
+        .ok()?;
     let mut ended = HashSet::new();
     for node in plan.in_order() {
-        assert!(node.sources().all(|source| ended.contains(source)), "{} comes too early", node.id);
+        assert!(
+            node.sources().all(|source| ended.contains(source)),
+            "{} comes too early",
+            node.id
+        );
         assert!(ended.insert(node.id.as_str()));
         drop((node.resolved_params(), node.predicted_params()));
     }
-    assert_eq!(plan.to_flow()["nodes"].as_object().unwrap().len(), plan.nodes().len());
+    assert_eq!(
+        plan.to_flow()["nodes"].as_object().unwrap().len(),
+        plan.nodes().len()
+    );
     Some(plan)
 }
 
 fn check_written(plan: &Value) -> Option<Plan> {
-    let PlanReading::Plan(draft) = neo_plan::read(plan) else { return None };
+    let PlanReading::Plan(draft) = neo_plan::read(plan) else {
+        return None;
+    };
     check(&draft)
 }
 
 pub fn plans(input: &[u8]) {
-    json::parse(&String::from_utf8_lossy(input)).iter().for_each(|plan| drop(check_written(plan)));
+    json::parse(&String::from_utf8_lossy(input))
+        .iter()
+        .for_each(|plan| drop(check_written(plan)));
 }
 
 /// Text with no braces is left as it is, and so is an item that is put in, whatever braces it has.
@@ -72,7 +102,10 @@ pub fn references(input: &[u8]) {
     let say = |text: &str| json!({ "neuro": "say", "params": { "text": text } });
     let plan = check_written(&json!({ "nodes": { "a": say("x"), "b": say(&text) } }));
     if !text.contains(['{', '}']) {
-        assert_eq!(plan.unwrap().nodes()[1].resolved_params().unwrap()["text"], *text);
+        assert_eq!(
+            plan.unwrap().nodes()[1].resolved_params().unwrap()["text"],
+            *text
+        );
     }
     let mut looping = say(&text);
     looping["for_each"] = json!([{ "list": [1, "two"], "Exchange Rate": "{{item}}" }]);
@@ -98,7 +131,11 @@ pub fn direct_calls(input: &[u8]) {
 pub fn manifests(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let parsed = ManifestFormat::ALL.map(|format| Manifest::parse(format, &text));
-    for manifest in parsed.into_iter().chain([Manifest::parse_shared(&text, "foreign")]).flatten() {
+    for manifest in parsed
+        .into_iter()
+        .chain([Manifest::parse_shared(&text, "foreign")])
+        .flatten()
+    {
         let request = (manifest.capabilities.clone(), manifest.limits);
         assert_eq!(serde_json::from_value(json!(request)).ok(), Some(request));
         assert!(manifest.asks_beyond(&manifest).is_empty());
@@ -109,24 +146,41 @@ pub fn manifests(input: &[u8]) {
 }
 
 pub fn host_patterns(input: &[u8]) {
-    let Ok(pattern) = HostPattern::try_from(String::from_utf8_lossy(input).into_owned()) else { return };
+    let Ok(pattern) = HostPattern::try_from(String::from_utf8_lossy(input).into_owned()) else {
+        return;
+    };
     let shown = pattern.to_string();
-    assert!(shown.chars().all(|c| c.is_ascii_graphic()), "{shown:?} could mislead a person");
+    assert!(
+        shown.chars().all(|c| c.is_ascii_graphic()),
+        "{shown:?} could mislead a person"
+    );
     assert_eq!(HostPattern::try_from(shown), Ok(pattern));
 }
 
 /// Its first word names the format, and each `|` stands for a line's end. The answer is the same however the rest is split.
 pub fn model_streams(input: &[u8]) {
-    let Some((api, body)) = input.iter().position(|byte| *byte == b' ').map(|end| input.split_at(end)) else {
+    let Some((api, body)) = input
+        .iter()
+        .position(|byte| *byte == b' ')
+        .map(|end| input.split_at(end))
+    else {
         return;
     };
     let (api, is_json) = (String::from_utf8_lossy(api), body.starts_with(b" {"));
-    let body: Vec<u8> = body[1..].iter().map(|byte| if *byte == b'|' { b'\n' } else { *byte }).collect();
+    let body: Vec<u8> = body[1..]
+        .iter()
+        .map(|byte| if *byte == b'|' { b'\n' } else { *byte })
+        .collect();
     let read = |size: usize| {
         let pieces = neo_model::decode(&api, is_json, body.chunks(size))?;
-        let Some(Piece::Done(answer)) = pieces.last() else { panic!("{pieces:?} has no end") };
-        let calls: Vec<_> =
-            answer.tool_calls.iter().map(|call| (call.name.clone(), call.arguments.clone())).collect();
+        let Some(Piece::Done(answer)) = pieces.last() else {
+            panic!("{pieces:?} has no end")
+        };
+        let calls: Vec<_> = answer
+            .tool_calls
+            .iter()
+            .map(|call| (call.name.clone(), call.arguments.clone()))
+            .collect();
         Some((answer.text.clone(), calls, answer.usage))
     };
     let whole = read(usize::MAX);

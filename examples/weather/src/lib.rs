@@ -24,7 +24,9 @@ fn get(url: &str) -> Result<Value> {
     let response = http::get(url)?;
     if response.status != 200 {
         let (status, body) = (response.status, response.text());
-        return Err(Error::failed(format!("Open-Meteo answered {status}: {body:.200}")));
+        return Err(Error::failed(format!(
+            "Open-Meteo answered {status}: {body:.200}"
+        )));
     }
     response.json()
 }
@@ -35,9 +37,10 @@ fn locate(input: &Input) -> Result<Place> {
         .extend_pairs(input.country.iter().map(|code| ("countryCode", code)))
         .finish();
     match &get(&format!("{SEARCH}?{query}&count=1"))?["results"][0] {
-        Value::Null => {
-            Err(Error::invalid_input(format!("found no `{}`; try a town's name alone", input.place)))
-        }
+        Value::Null => Err(Error::invalid_input(format!(
+            "found no `{}`; try a town's name alone",
+            input.place
+        ))),
         place => Ok(Place::deserialize(place)?),
     }
 }
@@ -58,8 +61,17 @@ fn describe(wmo_code: Option<u64>) -> &'static str {
 }
 
 fn run(input: Input) -> Result<Value> {
-    let Place { name, admin1, country, latitude, longitude } = locate(&input)?;
-    let mut names: Vec<_> = [Some(name), admin1, country].into_iter().flatten().collect();
+    let Place {
+        name,
+        admin1,
+        country,
+        latitude,
+        longitude,
+    } = locate(&input)?;
+    let mut names: Vec<_> = [Some(name), admin1, country]
+        .into_iter()
+        .flatten()
+        .collect();
     names.dedup();
     let place = names.join(", ");
 
@@ -71,15 +83,27 @@ fn run(input: Input) -> Result<Value> {
         input.unit
     ))?;
     let today = |field: &str| &forecast["daily"][field][0];
-    let (low, high) = Option::zip(today("temperature_2m_min").as_f64(), today("temperature_2m_max").as_f64())
-        .ok_or_else(|| Error::failed(format!("Open-Meteo has no forecast for {place}")))?;
+    let (low, high) = Option::zip(
+        today("temperature_2m_min").as_f64(),
+        today("temperature_2m_max").as_f64(),
+    )
+    .ok_or_else(|| Error::failed(format!("Open-Meteo has no forecast for {place}")))?;
     let chance = today("precipitation_probability_max").as_f64();
 
     let sky = describe(today("weather_code").as_u64());
-    let unit = if input.unit == "fahrenheit" { "°F" } else { "°C" };
-    let wet = chance.map(|percent| format!(", {percent}% chance of precipitation")).unwrap_or_default();
-    let reply = format!("Today in {place}: {sky}, {low} to {high} {unit}{wet}. Data from Open-Meteo.com.");
-    Ok(json!({ "place": place, "low": low, "high": high, "precipitation_chance": chance, "reply": reply }))
+    let unit = if input.unit == "fahrenheit" {
+        "°F"
+    } else {
+        "°C"
+    };
+    let wet = chance
+        .map(|percent| format!(", {percent}% chance of precipitation"))
+        .unwrap_or_default();
+    let reply =
+        format!("Today in {place}: {sky}, {low} to {high} {unit}{wet}. Data from Open-Meteo.com.");
+    Ok(
+        json!({ "place": place, "low": low, "high": high, "precipitation_chance": chance, "reply": reply }),
+    )
 }
 
 neo_sdk::neuro!(run);

@@ -22,20 +22,35 @@ pub(crate) fn build(job: &Job, build: &Build) -> Result<Vec<u8>, Failure> {
         None if live.exists() => fs::remove_file(&live),
         None => Ok(()),
     };
-    restored.map_err(|error| cannot_write(&live, &error)).and(built)
+    restored
+        .map_err(|error| cannot_write(&live, &error))
+        .and(built)
 }
 
 fn run(job: &Job, build: &Build) -> Result<Vec<u8>, Failure> {
     const ADVICE: &str = "set `output` under [build] to the file that the command writes";
     let Some((program, arguments)) = build.command.split_first() else {
-        return Err(Failure::invalid_input("neuro.toml: `command` under [build] names no program"));
+        return Err(Failure::invalid_input(
+            "neuro.toml: `command` under [build] names no program",
+        ));
     };
     let output = build.output.as_deref().unwrap_or(CODE_FILE);
-    let written = || job.folder.join(output).metadata().and_then(|file| file.modified()).ok();
+    let written = || {
+        job.folder
+            .join(output)
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
+    };
     let before = written();
 
-    job.progress.step(&format!("Running {}", command_line(&build.command)));
-    let program = if program.contains('/') { job.folder.join(program) } else { program.into() };
+    job.progress
+        .step(&format!("Running {}", command_line(&build.command)));
+    let program = if program.contains('/') {
+        job.folder.join(program)
+    } else {
+        program.into()
+    };
     job.compile(job.command(program).args(arguments))?;
     if before.is_some() && before == written() {
         job.progress.line(&format!(

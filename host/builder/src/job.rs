@@ -64,7 +64,8 @@ impl Job<'_> {
         let (ready, cannot) = (folder.join(".ready"), |error| cannot_write(&folder, &error));
         let lock = File::create(cache.join(format!("{name}.lock"))).map_err(cannot)?;
         if lock.try_lock().is_err() {
-            self.progress.step("Waiting for another build's installation");
+            self.progress
+                .step("Waiting for another build's installation");
             lock.lock().map_err(cannot)?;
         }
         if !ready.exists() {
@@ -79,13 +80,21 @@ impl Job<'_> {
     /// A folder for this build alone, with a `wit/` whose world is the one in `sdk`.
     pub fn stage_with_world(&self, sdk: Files) -> Result<TempDir, Failure> {
         // The parser in componentize-js trips over this.
-        const UNSTABLE: &str = "@unstable(feature = clocks-timezone)\n  import wasi:clocks/timezone@0.2.12;";
+        const UNSTABLE: &str =
+            "@unstable(feature = clocks-timezone)\n  import wasi:clocks/timezone@0.2.12;";
         let stage = stage()?;
         let world = sdk.iter().filter(|(path, _)| path.ends_with("/world.wit"));
-        let packages =
-            neo_bundled::WIT_PACKAGES.iter().map(|(name, text)| (format!("deps/{name}.wit"), text));
-        for (path, text) in world.map(|(_, text)| ("world.wit".to_owned(), text)).chain(packages) {
-            write_if_changed(&stage.path().join("wit").join(path), &text.replace(UNSTABLE, ""))?;
+        let packages = neo_bundled::WIT_PACKAGES
+            .iter()
+            .map(|(name, text)| (format!("deps/{name}.wit"), text));
+        for (path, text) in world
+            .map(|(_, text)| ("world.wit".to_owned(), text))
+            .chain(packages)
+        {
+            write_if_changed(
+                &stage.path().join("wit").join(path),
+                &text.replace(UNSTABLE, ""),
+            )?;
         }
         Ok(stage)
     }
@@ -103,7 +112,10 @@ impl Job<'_> {
 }
 
 /// Hands over stdout and stderr together, and returns whether it succeeded.
-pub(crate) fn each_line(command: &mut Command, mut on_line: impl FnMut(&str)) -> Result<bool, Failure> {
+pub(crate) fn each_line(
+    command: &mut Command,
+    mut on_line: impl FnMut(&str),
+) -> Result<bool, Failure> {
     let program = Path::new(command.get_program()).display().to_string();
     let mut run = || {
         let (reader, writer) = io::pipe()?;
@@ -133,12 +145,15 @@ pub(crate) fn stage() -> Result<TempDir, Failure> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
-    fs::read(path).map_err(|error| Failure::failed(format!("cannot read {}: {error}", path.display())))
+    fs::read(path)
+        .map_err(|error| Failure::failed(format!("cannot read {}: {error}", path.display())))
 }
 
 /// Writes an SDK's files into a folder, each without `prefix`.
 pub(crate) fn unpack(sdk: Files, prefix: &str, folder: &Path) -> Result<(), Failure> {
-    let mut files = sdk.iter().filter_map(|(path, text)| Some((path.strip_prefix(prefix)?, text)));
+    let mut files = sdk
+        .iter()
+        .filter_map(|(path, text)| Some((path.strip_prefix(prefix)?, text)));
     files.try_for_each(|(path, text)| write_if_changed(&folder.join(path), text))
 }
 
@@ -160,5 +175,8 @@ pub(crate) fn cannot_write(path: &Path, error: &io::Error) -> Failure {
 /// Names a folder in the cache after what goes into it.
 pub(crate) fn digest(value: impl std::hash::Hash) -> String {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    format!("{:016x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(value))
+    format!(
+        "{:016x}",
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+    )
 }

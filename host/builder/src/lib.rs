@@ -26,13 +26,19 @@ pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Pac
         invalid("it has no neuro.toml; name a neuro or its folder, or make one with `neo skill new`".into())
     })?;
     let manifest = checked_manifest(&sources, folder).map_err(invalid)?;
-    let job = Job { folder, cache, manifest: &manifest, progress };
+    let job = Job {
+        folder,
+        cache,
+        manifest: &manifest,
+        progress,
+    };
     let not_loadable = |why| Failure::failed(format!("nothing was replaced: {why}"));
 
     let wasm = match (&manifest.build, Language::of(folder)) {
         (Some(_), Some(Language::Script)) => {
             return Err(invalid(
-                "its main.js runs as a script, so [build] would have no effect; rename that file".into(),
+                "its main.js runs as a script, so [build] would have no effect; rename that file"
+                    .into(),
             ));
         }
         (Some(build), _) => command::build(&job, build)?,
@@ -44,17 +50,24 @@ pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Pac
             }
         }
         (None, None) => {
-            let hint = "for another language, add `command = [\"…\"]` under [build] in its neuro.toml";
-            return Err(invalid(format!("it has no {}; {hint}", Language::MARKER_FILES)));
+            let hint =
+                "for another language, add `command = [\"…\"]` under [build] in its neuro.toml";
+            return Err(invalid(format!(
+                "it has no {}; {hint}",
+                Language::MARKER_FILES
+            )));
         }
     };
-    Ok(Package::of_wasm(wasm, sources, &manifest.name).map_err(not_loadable)?.packed())
+    Ok(Package::of_wasm(wasm, sources, &manifest.name)
+        .map_err(not_loadable)?
+        .packed())
 }
 
 /// Until it is built, it may be a foreign component, whose manifest needs no keys.
 fn checked_manifest(sources: &Sources, folder: &Path) -> Result<Manifest, String> {
-    let shared =
-        |why| Manifest::parse_shared(&sources.manifest, &neo_registry::default_name(folder)).or(Err(why));
+    let shared = |why| {
+        Manifest::parse_shared(&sources.manifest, &neo_registry::default_name(folder)).or(Err(why))
+    };
     let manifest = sources.parse_manifest().or_else(shared)?;
     sources.verify(&manifest).map(|()| manifest)
 }
@@ -62,5 +75,7 @@ fn checked_manifest(sources: &Sources, folder: &Path) -> Result<Manifest, String
 /// Replaces the folder's `neuro.wasm` in one step, and returns its size.
 pub fn put_in_place(package: &Package, folder: &Path) -> Result<usize, Failure> {
     let (path, wasm) = (folder.join(CODE_FILE), package.pack());
-    files::write_atomically(&path, &wasm).map(|()| wasm.len()).map_err(|error| cannot_write(&path, &error))
+    files::write_atomically(&path, &wasm)
+        .map(|()| wasm.len())
+        .map_err(|error| cannot_write(&path, &error))
 }

@@ -10,7 +10,13 @@ use neo_registry::files::{self, CODE_FILE};
 use crate::job::digest;
 
 /// What builds write, and what `neo skill test` reads afresh.
-const NOT_SOURCE: [&str; 5] = ["Cargo.lock", "package-lock.json", "go.sum", "tests.toml", "tests.json"];
+const NOT_SOURCE: [&str; 5] = [
+    "Cargo.lock",
+    "package-lock.json",
+    "go.sum",
+    "tests.toml",
+    "tests.json",
+];
 
 /// Each source file's time and content.
 #[derive(Default)]
@@ -22,11 +28,17 @@ impl Fingerprint {
         let before = std::mem::take(&mut self.0);
         for (path, time) in source_files(folder) {
             let known = before.get(&path).filter(|(earlier, _)| *earlier == time);
-            let content = known.map_or_else(|| digest(fs::read(&path).ok()), |(_, content)| content.clone());
+            let content = known.map_or_else(
+                || digest(fs::read(&path).ok()),
+                |(_, content)| content.clone(),
+            );
             self.0.insert(path, (time, content));
         }
         let contents = |(path, (_, content))| (path, content);
-        !before.into_iter().map(contents).eq(self.0.clone().into_iter().map(contents))
+        !before
+            .into_iter()
+            .map(contents)
+            .eq(self.0.clone().into_iter().map(contents))
     }
 }
 
@@ -39,9 +51,13 @@ pub fn changed_since_build(folder: &Path) -> Option<PathBuf> {
         .ok()
         .filter(|_| !files::is_script(folder))?;
     let is_live = |path: &Path| {
-        ["neuro.toml", "conf.json", "prompt.txt", "README.md"].iter().any(|name| path.ends_with(name))
+        ["neuro.toml", "conf.json", "prompt.txt", "README.md"]
+            .iter()
+            .any(|name| path.ends_with(name))
     };
-    source_files(folder).find(|(path, time)| *time > built && !is_live(path)).map(|(path, _)| path)
+    source_files(folder)
+        .find(|(path, time)| *time > built && !is_live(path))
+        .map(|(path, _)| path)
 }
 
 /// Leaves out what `.gitignore` does.
@@ -54,7 +70,11 @@ fn source_files(folder: &Path) -> impl Iterator<Item = (PathBuf, SystemTime)> {
     walk.build().flatten().filter_map(|entry| {
         let name = entry.file_name().to_string_lossy();
         let is_source = !name.ends_with(".wasm") && !NOT_SOURCE.contains(&&*name);
-        let metadata = entry.path().metadata().ok().filter(|found| found.is_file() && is_source)?;
+        let metadata = entry
+            .path()
+            .metadata()
+            .ok()
+            .filter(|found| found.is_file() && is_source)?;
         Some((entry.into_path(), metadata.modified().ok()?))
     })
 }

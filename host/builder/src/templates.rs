@@ -25,7 +25,9 @@ impl Language {
     /// The file to edit comes first.
     fn template(self) -> Files {
         match self {
-            Self::Rust => template!("src/lib.rs": "rust/lib.rs", "Cargo.toml": "rust/Cargo.toml.template"),
+            Self::Rust => {
+                template!("src/lib.rs": "rust/lib.rs", "Cargo.toml": "rust/Cargo.toml.template")
+            }
             Self::Script => template!("main.js": "js/main.js", "jsconfig.json": "js/config.json"),
             Self::Package => {
                 template!("main.ts": "js/main.ts", "package.json": "js/package.json.template", "tsconfig.json": "js/config.json")
@@ -55,9 +57,14 @@ pub fn create(parent: &Path, name: &str, language: Language) -> Result<PathBuf, 
     }
     write_sdk(&folder, language)?;
     // The prefix keeps a name such as `serde` or `match` from troubling a package manager.
-    let package = format!("neuro-{}", name.to_lowercase().replace('_', "-").trim_end_matches('-'));
+    let package = format!(
+        "neuro-{}",
+        name.to_lowercase().replace('_', "-").trim_end_matches('-')
+    );
     for (path, text) in language.template().iter().chain(COMMON) {
-        let mut text = text.replace("{{name}}", name).replace("{{package}}", &package);
+        let mut text = text
+            .replace("{{name}}", name)
+            .replace("{{package}}", &package);
         if matches!(language, Language::Go | Language::C) && *path == "neuro.toml" {
             // A preview 1 module can reach only files.
             text.truncate(text.find("# hosts").unwrap_or(text.len()));
@@ -72,7 +79,11 @@ pub(crate) fn refresh_sdk(folder: &Path, language: Language) -> Result<(), Failu
     let points_to_it = |(path, _): &(&str, &str)| {
         std::fs::read_to_string(folder.join(path)).is_ok_and(|text| text.contains(SDK_FOLDER))
     };
-    if language.template().iter().skip(1).any(points_to_it) { write_sdk(folder, language) } else { Ok(()) }
+    if language.template().iter().skip(1).any(points_to_it) {
+        write_sdk(folder, language)
+    } else {
+        Ok(())
+    }
 }
 
 fn write_sdk(folder: &Path, language: Language) -> Result<(), Failure> {
@@ -80,7 +91,11 @@ fn write_sdk(folder: &Path, language: Language) -> Result<(), Failure> {
     match language {
         Language::Rust => unpack(neo_bundled::RUST_SDK, "", &folder),
         Language::Script | Language::Package => unpack(neo_bundled::JS_TYPES, "sdk/js/", &folder),
-        Language::Python => unpack(neo_bundled::PYTHON_SDK, "sdk/python/neo/", &folder.join("neo")),
+        Language::Python => unpack(
+            neo_bundled::PYTHON_SDK,
+            "sdk/python/neo/",
+            &folder.join("neo"),
+        ),
         Language::C => unpack(neo_bundled::C_SDK, "sdk/c/", &folder),
         Language::Original | Language::Go => Ok(()),
     }

@@ -25,7 +25,12 @@ pub async fn with_prompts<T>(runtime: &Runtime, work: impl Future<Output = T>) -
 
 /// Returns once the question is answered, has expired, or was cancelled.
 async fn ask_and_answer(runtime: &Runtime, question: &Question) {
-    let is_open = || runtime.open_questions().iter().any(|open| open.id == question.id);
+    let is_open = || {
+        runtime
+            .open_questions()
+            .iter()
+            .any(|open| open.id == question.id)
+    };
     if !is_open() {
         return;
     }
@@ -46,9 +51,16 @@ pub async fn ask(question: &Question) -> Answer {
     keyboard::discard_typed();
     let _lines = keyboard::TermiosGuard::by_line(true);
     output::aside(YELLOW, "Neo needs your yes:");
-    question.nodes.iter().flat_map(AskedNode::in_words).for_each(|line| output::aside(PLAIN, &line));
+    question
+        .nodes
+        .iter()
+        .flat_map(AskedNode::in_words)
+        .for_each(|line| output::aside(PLAIN, &line));
     // Consent is for good, and a save is asked about each time, so neither has these choices.
-    let can_stand = question.nodes.iter().any(|node| !node.asks.is_empty() || !node.flows.is_empty());
+    let can_stand = question
+        .nodes
+        .iter()
+        .any(|node| !node.asks.is_empty() || !node.flows.is_empty());
     let choices = match (can_stand, question.cid.is_some()) {
         (false, _) => "[y] yes",
         (true, false) => "[y] once  [a] always",
@@ -56,7 +68,13 @@ pub async fn ask(question: &Question) -> Answer {
     };
     loop {
         output::prompt(&format!("{choices}  [n] no › "));
-        match keyboard::next_line().await.as_deref().map(str::trim).map(str::to_lowercase).as_deref() {
+        match keyboard::next_line()
+            .await
+            .as_deref()
+            .map(str::trim)
+            .map(str::to_lowercase)
+            .as_deref()
+        {
             Some("y" | "yes") => return Answer::Once,
             Some("c") if choices.contains("[c]") => return Answer::Conversation,
             Some("a" | "always") if can_stand => return Answer::Always,
@@ -73,5 +91,7 @@ pub async fn ask(question: &Question) -> Answer {
 pub async fn confirm(question: &str) -> bool {
     keyboard::discard_typed();
     output::prompt(&format!("{question} [y/N] "));
-    keyboard::next_line().await.is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+    keyboard::next_line()
+        .await
+        .is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -13,6 +13,10 @@ pub enum Exit {
 
 impl Exit {
     pub fn of(failure: &Failure) -> Self {
-        if failure.kind == FailureKind::InvalidInput { Self::Invalid } else { Self::Failed }
+        if failure.kind == FailureKind::InvalidInput {
+            Self::Invalid
+        } else {
+            Self::Failed
+        }
     }
 }

@@ -26,7 +26,9 @@ impl TermiosGuard {
     pub fn by_line(by_line: bool) -> Self {
         let kept = Self::keep();
         if let Some(mut changed) = kept.0.clone() {
-            changed.local_modes.set(LocalModes::ECHO | LocalModes::ICANON, by_line);
+            changed
+                .local_modes
+                .set(LocalModes::ECHO | LocalModes::ICANON, by_line);
             let _ = tcsetattr(stdin(), OptionalActions::Now, &changed);
         }
         kept
@@ -49,8 +51,11 @@ pub fn discard_typed() {
 pub fn typed() -> Option<Vec<u8>> {
     let (input, mut bytes) = (stdin(), vec![0; 4096]);
     // A signal such as Ctrl-C's makes this fail, and a read would then wait for a key.
-    if !poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&Timespec::default()))
-        .is_ok_and(|ready| ready > 0)
+    if !poll(
+        &mut [PollFd::new(&input, PollFlags::IN)],
+        Some(&Timespec::default()),
+    )
+    .is_ok_and(|ready| ready > 0)
     {
         return None;
     }
@@ -63,7 +68,9 @@ pub fn typed() -> Option<Vec<u8>> {
 pub async fn next_line() -> Option<String> {
     loop {
         match typed() {
-            Some(line) => return (!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned()),
+            Some(line) => {
+                return (!line.is_empty()).then(|| String::from_utf8_lossy(&line).into_owned());
+            }
             None => tokio::time::sleep(std::time::Duration::from_millis(20)).await,
         }
     }

@@ -16,9 +16,16 @@ pub fn line_width(line: &Line) -> usize {
 
 /// The longest start of `text` that fits, and the rest.
 fn split(text: &str, mut room: usize) -> (&str, &str) {
-    let overflows =
-        |(_, c): &(usize, char)| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_none();
-    text.split_at(text.char_indices().find(overflows).map_or(text.len(), |(at, _)| at))
+    let overflows = |(_, c): &(usize, char)| {
+        room.checked_sub(c.width().unwrap_or(0))
+            .map(|left| room = left)
+            .is_none()
+    };
+    text.split_at(
+        text.char_indices()
+            .find(overflows)
+            .map_or(text.len(), |(at, _)| at),
+    )
 }
 
 /// With an ellipsis, if it is too long.
@@ -29,7 +36,11 @@ pub fn cut(mut line: Line, width: usize) -> Line {
     let mut room = width.saturating_sub(1);
     for (_, text) in &mut line {
         let (kept, rest) = split(text, room);
-        room = if rest.is_empty() { room.saturating_sub(kept.width()) } else { 0 };
+        room = if rest.is_empty() {
+            room.saturating_sub(kept.width())
+        } else {
+            0
+        };
         text.truncate(kept.len());
     }
     line.push((DIM, "…".into()));
@@ -39,7 +50,8 @@ pub fn cut(mut line: Line, width: usize) -> Line {
 /// Breaks at spaces, and inside a word only if it is longer than a line.
 pub fn wrap(line: &Line, width: usize) -> Vec<Line> {
     let plain: String = line.iter().map(|(_, text)| text.as_str()).collect();
-    let options = textwrap::Options::new(width.max(2)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let options =
+        textwrap::Options::new(width.max(2)).word_splitter(textwrap::WordSplitter::NoHyphenation);
     let mut end = 0;
     let mut lines = Vec::new();
     for text in textwrap::wrap(&plain, options) {

@@ -25,7 +25,9 @@ fn main() -> ExitCode {
         [argument] if argument == COMPILE_ARGUMENT => {
             return neo_sandbox::serve_compile().map_or(ExitCode::FAILURE, ExitCode::from);
         }
-        [argument, cache] if argument == precompile::ARGUMENT => return precompile::run(cache.into()),
+        [argument, cache] if argument == precompile::ARGUMENT => {
+            return precompile::run(cache.into());
+        }
         _ => {}
     }
     let cli = Cli::parse_checked();
@@ -53,7 +55,10 @@ fn start(cli: Cli) -> Result<Exit, Failure> {
         .enable_all()
         .build()
         .map_err(|error| Failure::failed(format!("cannot start its threads: {error}")))?;
-    let exit = tasks.block_on(commands::run(&cli.global, cli.command.unwrap_or(Command::Chat(cli.chat))));
+    let exit = tasks.block_on(commands::run(
+        &cli.global,
+        cli.command.unwrap_or(Command::Chat(cli.chat)),
+    ));
     // A compile or a read of the terminal may still be running, and neither can be interrupted.
     tasks.shutdown_timeout(std::time::Duration::from_millis(200));
     exit

@@ -39,8 +39,9 @@ pub fn is_a_screen() -> bool {
 
 /// Columns and rows.
 pub fn screen_size() -> (usize, usize) {
-    let size =
-        rustix::termios::tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
+    let size = rustix::termios::tcgetwinsize(io::stdout())
+        .ok()
+        .filter(|size| size.ws_col > 0 && size.ws_row > 0);
     size.map_or((80, 24), |size| (size.ws_col.into(), size.ws_row.into()))
 }
 
@@ -56,9 +57,22 @@ pub fn styled(line: &Line) -> String {
 /// Erases the last `stale` lines, and writes `lasting` ones. Then come `live` ones, which are cut to the
 /// screen's width so that the next call knows how many there are.
 pub fn redraw(stale: usize, lasting: &[Line], live: &[Line]) {
-    let lines = |lines: &[Line]| lines.iter().map(|line| styled(line) + "\n").collect::<String>();
-    let erase = if stale > 0 { format!("\r\x1b[{stale}A\x1b[J") } else { String::new() };
-    let live = if live.is_empty() { String::new() } else { format!("\x1b[?7l{}\x1b[?7h", lines(live)) };
+    let lines = |lines: &[Line]| {
+        lines
+            .iter()
+            .map(|line| styled(line) + "\n")
+            .collect::<String>()
+    };
+    let erase = if stale > 0 {
+        format!("\r\x1b[{stale}A\x1b[J")
+    } else {
+        String::new()
+    };
+    let live = if live.is_empty() {
+        String::new()
+    } else {
+        format!("\x1b[?7l{}\x1b[?7h", lines(live))
+    };
     to_stdout(&(erase + &lines(lasting) + &live));
 }
 
@@ -75,7 +89,9 @@ pub fn clear_screen() {
 
 fn to_stdout(text: &str) {
     let mut stdout = io::stdout().lock();
-    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    let _ = stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush());
 }
 
 /// Results go to stdout.
@@ -97,15 +113,30 @@ pub fn json_line(value: &impl Serialize) {
 }
 
 fn write_json(value: &impl Serialize, indented: bool) {
-    let json = if indented { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
+    let json = if indented {
+        serde_json::to_string_pretty(value)
+    } else {
+        serde_json::to_string(value)
+    };
     // JSON leaves some control characters as they are.
-    line(&json.unwrap_or_default().split('\n').map(escaped).collect::<Vec<_>>().join("\n"));
+    line(
+        &json
+            .unwrap_or_default()
+            .split('\n')
+            .map(escaped)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    );
 }
 
 /// Everything else goes to stderr.
 pub fn aside(style: Style, line: &str) {
     let mut stderr = io::stderr().lock();
-    let style = if stderr.is_terminal() && has_colours() { style } else { PLAIN };
+    let style = if stderr.is_terminal() && has_colours() {
+        style
+    } else {
+        PLAIN
+    };
     let _ = stderr.write_all(format!("{style}{}{style:#}\n", for_terminal(line)).as_bytes());
 }
 

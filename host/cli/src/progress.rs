@@ -24,12 +24,21 @@ pub struct Spinner(Option<(Sender<Update>, JoinHandle<()>)>);
 impl Spinner {
     pub fn new() -> Self {
         let (sender, receiver) = mpsc::channel();
-        Self(std::thread::Builder::new().spawn(move || draw(&receiver)).ok().map(|thread| (sender, thread)))
+        Self(
+            std::thread::Builder::new()
+                .spawn(move || draw(&receiver))
+                .ok()
+                .map(|thread| (sender, thread)),
+        )
     }
 
     /// For a command whose stderr a program may read, so only at a terminal.
     pub fn if_slow(what: &str) -> Self {
-        let spinner = if output::has_status_line() { Self::new() } else { Self(None) };
+        let spinner = if output::has_status_line() {
+            Self::new()
+        } else {
+            Self(None)
+        };
         spinner.send(Update::Step(what.into()));
         spinner
     }
@@ -100,7 +109,11 @@ fn draw(updates: &mpsc::Receiver<Update>) {
         let elapsed = started.elapsed();
         match step.as_ref().filter(|_| elapsed > QUICK) {
             Some(what) if output::has_status_line() => {
-                output::status(&format!("{} {what}  {} s", frame(elapsed), elapsed.as_secs()));
+                output::status(&format!(
+                    "{} {what}  {} s",
+                    frame(elapsed),
+                    elapsed.as_secs()
+                ));
             }
             Some(what) => {
                 output::note(&format!("{what}…"));

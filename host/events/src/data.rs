@@ -28,9 +28,17 @@ pub enum EventData {
     AssistantDelta { id: String, text: String },
     /// Part of the model's reasoning. It is not stored.
     #[serde(rename = "thinking")]
-    Thinking { id: String, neuro: String, content: String },
+    Thinking {
+        id: String,
+        neuro: String,
+        content: String,
+    },
     #[serde(rename = "warning")]
-    Warning { id: String, neuro: String, message: String },
+    Warning {
+        id: String,
+        neuro: String,
+        message: String,
+    },
     #[serde(rename = "usage")]
     Usage(ModelCall),
     #[serde(rename = "debug")]
@@ -44,26 +52,54 @@ pub enum EventData {
         subject: Option<String>,
     },
     #[serde(rename = "node.log")]
-    NodeLog { id: String, neuro: String, logs: String },
+    NodeLog {
+        id: String,
+        neuro: String,
+        logs: String,
+    },
     /// Part of a log that is being written on a worker. It is not stored.
     #[serde(rename = "node.log.delta")]
-    NodeLogDelta { id: String, neuro: String, logs: String },
+    NodeLogDelta {
+        id: String,
+        neuro: String,
+        logs: String,
+    },
     #[serde(rename = "node.done")]
     NodeDone(NodeDone),
     #[serde(rename = "node.skipped")]
-    NodeSkipped { id: String, neuro: String, reason: String },
+    NodeSkipped {
+        id: String,
+        neuro: String,
+        reason: String,
+    },
     /// Neo stopped during an effect, which may have happened.
     #[serde(rename = "node.interrupted")]
-    NodeInterrupted { id: String, neuro: String, what: String, tries: u32 },
+    NodeInterrupted {
+        id: String,
+        neuro: String,
+        what: String,
+        tries: u32,
+    },
     #[serde(rename = "hook")]
-    Hook { hook: HookMoment, id: String, neuro: String, ok: bool, fuel: u64, ms: f64 },
+    Hook {
+        hook: HookMoment,
+        id: String,
+        neuro: String,
+        ok: bool,
+        fuel: u64,
+        ms: f64,
+    },
     #[serde(rename = "approval.request")]
     ApprovalRequest(Question),
     #[serde(rename = "approval.done")]
     ApprovalDone { id: String, answer: QuestionOutcome },
     /// A summary now stands for the turns up to `through`.
     #[serde(rename = "compaction")]
-    Compaction { messages: usize, through: Option<TurnId>, summary: String },
+    Compaction {
+        messages: usize,
+        through: Option<TurnId>,
+        summary: String,
+    },
     /// A summary now stands for the oldest steps of this turn.
     #[serde(rename = "compaction.steps")]
     StepsCompaction { steps: usize, summary: String },
@@ -77,7 +113,10 @@ pub enum EventData {
     #[serde(rename = "lane.said")]
     LaneSaid { text: String, notice: bool },
     #[serde(rename = "lane.done")]
-    LaneDone { status: TurnStatus, notice: Option<String> },
+    LaneDone {
+        status: TurnStatus,
+        notice: Option<String>,
+    },
     #[serde(rename = "state")]
     State(Box<ConversationState>),
     /// The turn goes on in a new process.
@@ -128,7 +167,10 @@ impl EventData {
         if let (Some(fields), Some(lane)) = (data.as_object_mut(), lane) {
             fields.insert("lane".into(), lane.into());
         }
-        (tagged["topic"].as_str().unwrap_or_default().to_owned(), data)
+        (
+            tagged["topic"].as_str().unwrap_or_default().to_owned(),
+            data,
+        )
     }
 }
 
@@ -155,7 +197,14 @@ impl LaneEvent {
     /// Fails on a topic that this version does not know, as from a newer server.
     pub fn read(event: &Event) -> Result<Self, serde_json::Error> {
         let data = EventData::deserialize(json!({ "topic": event.topic, "data": event.data }))?;
-        Ok(Self { data, lane: event.data.get("lane").and_then(Value::as_str).map(str::to_owned) })
+        Ok(Self {
+            data,
+            lane: event
+                .data
+                .get("lane")
+                .and_then(Value::as_str)
+                .map(str::to_owned),
+        })
     }
 
     /// Its topic and its data, as they are stored and sent.
@@ -177,11 +226,19 @@ pub struct NewEvent {
 
 impl NewEvent {
     pub fn new(data: impl Into<EventData>) -> Self {
-        Self { data: data.into(), lane: None, notice: false, untrusted: false }
+        Self {
+            data: data.into(),
+            lane: None,
+            notice: false,
+            untrusted: false,
+        }
     }
 
     pub fn notice(text: impl Into<String>) -> Self {
-        Self { notice: true, ..Self::new(EventData::Assistant(text.into())) }
+        Self {
+            notice: true,
+            ..Self::new(EventData::Assistant(text.into()))
+        }
     }
 }
 
@@ -206,16 +263,31 @@ mod tests {
             let mut export: Value = serde_json::from_str(export).unwrap();
             for event in Vec::<Event>::deserialize(export["events"].take()).unwrap() {
                 let (topic, data) = LaneEvent::read(&event).unwrap().to_wire();
-                assert_eq!((topic, data.to_string()), (event.topic, event.data.to_string()));
+                assert_eq!(
+                    (topic, data.to_string()),
+                    (event.topic, event.data.to_string())
+                );
             }
         }
     }
 
     #[test]
     fn a_lane_travels_inside_the_data() {
-        let event = LaneEvent { data: EventData::Debug(DebugStage::Execute), lane: Some("a/1".into()) };
+        let event = LaneEvent {
+            data: EventData::Debug(DebugStage::Execute),
+            lane: Some("a/1".into()),
+        };
         let (topic, data) = event.to_wire();
         assert_eq!(data, json!({ "stage": "execute", "lane": "a/1" }));
-        assert_eq!(LaneEvent::read(&Event { topic, data, seq: 1, turn: TurnId(1) }).unwrap(), event);
+        assert_eq!(
+            LaneEvent::read(&Event {
+                topic,
+                data,
+                seq: 1,
+                turn: TurnId(1)
+            })
+            .unwrap(),
+            event
+        );
     }
 }

@@ -84,7 +84,11 @@ impl Reach {
             (&mut self.hosts, &touched.hosts),
             (&mut self.workers, &touched.workers),
         ] {
-            own.extend(more.iter().take(limits::TRACED_PATHS.saturating_sub(own.len())).cloned());
+            own.extend(
+                more.iter()
+                    .take(limits::TRACED_PATHS.saturating_sub(own.len()))
+                    .cloned(),
+            );
         }
     }
 }

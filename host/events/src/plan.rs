@@ -75,12 +75,20 @@ pub struct PlanNode {
 impl Planned {
     pub fn of(plan: &Plan) -> Result<Self, Failure> {
         let flow = serde_json::from_value(plan.to_flow()).map_err(Failure::bug)?;
-        Ok(PlanReport { ok: true, flow: Some(flow), ..PlanReport::default() }.into())
+        Ok(PlanReport {
+            ok: true,
+            flow: Some(flow),
+            ..PlanReport::default()
+        }
+        .into())
     }
 }
 
 impl From<PlanReport> for Planned {
     fn from(plan: PlanReport) -> Self {
-        Self { plan, ..Self::default() }
+        Self {
+            plan,
+            ..Self::default()
+        }
     }
 }

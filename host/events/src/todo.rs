@@ -41,12 +41,22 @@ impl Todo {
     pub fn read_all(json: &str) -> Result<Vec<Self>, Failure> {
         let all: Vec<Self> = serde_json::from_str(json)
             .map_err(|error| Failure::invalid_input(format!("`items`: {error}")))?;
-        if all.len() > limits::TODOS || all.iter().any(|todo| todo.text.chars().count() > TEXT_CHARS) {
+        if all.len() > limits::TODOS
+            || all
+                .iter()
+                .any(|todo| todo.text.chars().count() > TEXT_CHARS)
+        {
             return Err(Failure::invalid_input(format!(
                 "give at most {} items of {TEXT_CHARS} characters",
                 limits::TODOS
             )));
         }
-        Ok(all.into_iter().map(|todo| Self { text: text::one_line(&todo.text), ..todo }).collect())
+        Ok(all
+            .into_iter()
+            .map(|todo| Self {
+                text: text::one_line(&todo.text),
+                ..todo
+            })
+            .collect())
     }
 }

@@ -43,7 +43,12 @@ impl Row {
 
     fn to_bytes(self) -> [[u8; 8]; 4] {
         let flags = [self.modes, self.is_granted.into(), 0, 0, 0, 0, 0, 0];
-        [self.ticket.to_le_bytes(), self.owner.to_le_bytes(), self.key.to_le_bytes(), flags]
+        [
+            self.ticket.to_le_bytes(),
+            self.owner.to_le_bytes(),
+            self.key.to_le_bytes(),
+            flags,
+        ]
     }
 }
 
@@ -51,7 +56,14 @@ pub(crate) struct TableFile(File);
 
 impl TableFile {
     pub fn open(path: &Path) -> io::Result<Self> {
-        File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path).map(Self)
+        File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .mode(0o600)
+            .open(path)
+            .map(Self)
     }
 
     /// Reads the rows, and writes back those that `change` alters, with no other process in between.
@@ -73,12 +85,25 @@ impl TableFile {
 
     fn write(&self, before: &[Row], after: &[Row]) -> io::Result<()> {
         let differs = |index: &usize| before.get(*index) != after.get(*index);
-        let Some((first, last)) = (0..after.len()).find(differs).zip((0..after.len()).rfind(differs)) else {
+        let Some((first, last)) = (0..after.len())
+            .find(differs)
+            .zip((0..after.len()).rfind(differs))
+        else {
             return Ok(());
         };
-        let changed: Vec<_> = after[first..=last].iter().map(|row| row.to_bytes()).collect();
-        self.0.write_all_at(changed.as_flattened().as_flattened(), (first * ROW_BYTES) as u64)?;
-        let used = after.iter().rposition(|row| !row.is_free()).map_or(0, |last| last + 1).max(KEPT_ROWS);
+        let changed: Vec<_> = after[first..=last]
+            .iter()
+            .map(|row| row.to_bytes())
+            .collect();
+        self.0.write_all_at(
+            changed.as_flattened().as_flattened(),
+            (first * ROW_BYTES) as u64,
+        )?;
+        let used = after
+            .iter()
+            .rposition(|row| !row.is_free())
+            .map_or(0, |last| last + 1)
+            .max(KEPT_ROWS);
         if used < after.len() {
             self.0.set_len((used * ROW_BYTES) as u64)?;
         }

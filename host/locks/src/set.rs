@@ -15,7 +15,10 @@ pub struct Resource {
 impl Resource {
     /// The root of a tree of its own.
     pub fn root(name: &str) -> Self {
-        Self { ancestors: Vec::new(), key: hash(0, name) }
+        Self {
+            ancestors: Vec::new(),
+            key: hash(0, name),
+        }
     }
 
     pub fn child(mut self, name: &str) -> Self {
@@ -25,7 +28,9 @@ impl Resource {
     }
 
     pub fn join(self, path: &str) -> Self {
-        path.split('/').filter(|name| !name.is_empty()).fold(self, Self::child)
+        path.split('/')
+            .filter(|name| !name.is_empty())
+            .fold(self, Self::child)
     }
 }
 
@@ -115,7 +120,10 @@ impl LockSet {
             LockMode::ReadTree => has(&resource.key, whole) || above(whole),
             LockMode::Write => has(&resource.key, WRITE) || above(WRITE),
             LockMode::Replace => {
-                let may_come_or_go = resource.ancestors.last().is_none_or(|key| has(key, CHANGE_ENTRIES));
+                let may_come_or_go = resource
+                    .ancestors
+                    .last()
+                    .is_none_or(|key| has(key, CHANGE_ENTRIES));
                 has(&resource.key, WRITE) && may_come_or_go || above(WRITE)
             }
         }
@@ -159,8 +167,9 @@ mod tests {
             (("d", Read), ("d/a", Replace), false),
         ] {
             let (first, second) = (LockSet::of(&at(a.0), a.1), LockSet::of(&at(b.0), b.1));
-            let meets =
-                |(key, modes): (&u64, &Modes)| second.0.get(key).is_some_and(|b| conflict(*modes, *b));
+            let meets = |(key, modes): (&u64, &Modes)| {
+                second.0.get(key).is_some_and(|b| conflict(*modes, *b))
+            };
             assert_eq!(first.0.iter().any(meets), expected, "{a:?} and {b:?}");
         }
     }

@@ -33,19 +33,29 @@ pub enum Blocker {
 
 impl LockTable {
     pub fn open(path: &Path) -> io::Result<Arc<Self>> {
-        let inner =
-            TableState { file: TableFile::open(path)?, holders: HashMap::new(), released: Vec::new() };
+        let inner = TableState {
+            file: TableFile::open(path)?,
+            holders: HashMap::new(),
+            released: Vec::new(),
+        };
         Ok(Arc::new(Self(inner.into())))
     }
 
     /// The processes that hold a lock or wait for one.
     pub fn owners(&self) -> io::Result<BTreeSet<u64>> {
-        self.0.lock().update(|rows| rows.iter().filter(|row| !row.is_free()).map(|row| row.owner).collect())
+        self.0.lock().update(|rows| {
+            rows.iter()
+                .filter(|row| !row.is_free())
+                .map(|row| row.owner)
+                .collect()
+        })
     }
 
     /// For processes that have died, once their work is rolled back.
     pub fn release_owners(&self, owners: &BTreeSet<u64>) -> io::Result<()> {
-        self.0.lock().update(|rows| free(rows, |row| owners.contains(&row.owner)))
+        self.0
+            .lock()
+            .update(|rows| free(rows, |row| owners.contains(&row.owner)))
     }
 }
 
@@ -72,7 +82,12 @@ pub struct Locks {
 impl Locks {
     /// It holds nothing yet. `owner` names this process.
     pub fn new(table: Arc<LockTable>, owner: u64) -> Self {
-        Self { table, owner, ticket: None, held: LockSet::default() }
+        Self {
+            table,
+            owner,
+            ticket: None,
+            held: LockSet::default(),
+        }
     }
 
     /// Joins the queue for all of `wanted`. They are its own once [`Self::blocker`] gives `None`.
@@ -93,10 +108,14 @@ impl Locks {
 
     /// What it still has to wait for, if anything.
     pub fn blocker(&mut self) -> io::Result<Option<Blocker>> {
-        let Some(ticket) = self.ticket else { return Ok(None) };
+        let Some(ticket) = self.ticket else {
+            return Ok(None);
+        };
         let mut table = self.table.0.lock();
         let nearest = table.update(|rows| {
-            let ahead = rows.iter().filter(|row| row.ticket < ticket && is_in_the_way(row, &self.held));
+            let ahead = rows
+                .iter()
+                .filter(|row| row.ticket < ticket && is_in_the_way(row, &self.held));
             let nearest = ahead.max_by_key(|row| row.ticket).copied();
             for row in rows.iter_mut().filter(|row| row.ticket == ticket) {
                 row.is_granted = nearest.is_none();
@@ -124,16 +143,27 @@ impl Locks {
         let inserted = table.update(|rows| {
             let last = || rows.iter().map(|row| row.ticket).max().unwrap_or(0);
             let ticket = self.ticket.unwrap_or_else(|| last().saturating_add(1));
-            let is_ahead = |row: &&Row| row.ticket < ticket || row.is_granted && row.ticket != ticket;
-            if at_once && rows.iter().filter(is_ahead).any(|row| is_in_the_way(row, wanted)) {
+            let is_ahead =
+                |row: &&Row| row.ticket < ticket || row.is_granted && row.ticket != ticket;
+            if at_once
+                && rows
+                    .iter()
+                    .filter(is_ahead)
+                    .any(|row| is_in_the_way(row, wanted))
+            {
                 return None;
             }
-            for (free, row) in rows.iter_mut().filter(|row| row.is_free()).zip(&mut new_rows) {
+            for (free, row) in rows
+                .iter_mut()
+                .filter(|row| row.is_free())
+                .zip(&mut new_rows)
+            {
                 *free = Row { ticket, ..row };
             }
             rows.extend(new_rows.map(|row| Row { ticket, ..row }));
             // Before the write, so that rows which a failed write leaves behind are freed with the rest.
-            self.ticket = Some(ticket).filter(|ticket| rows.iter().any(|row| row.ticket == *ticket));
+            self.ticket =
+                Some(ticket).filter(|ticket| rows.iter().any(|row| row.ticket == *ticket));
             Some(())
         });
         if let Some(ticket) = self.ticket {
@@ -157,7 +187,11 @@ impl Drop for Locks {
 }
 
 fn is_in_the_way(row: &Row, wanted: &LockSet) -> bool {
-    !row.is_free() && wanted.0.get(&row.key).is_some_and(|modes| conflict(*modes, row.modes))
+    !row.is_free()
+        && wanted
+            .0
+            .get(&row.key)
+            .is_some_and(|modes| conflict(*modes, row.modes))
 }
 
 fn free(rows: &mut [Row], chosen: impl Fn(&Row) -> bool) {
@@ -190,14 +224,23 @@ mod tests {
         let mut reader = Locks::new(theirs.clone(), 2);
         assert!(reader.try_lock(&set("a", Read)).unwrap());
         let mut writer = Locks::enqueue(ours.clone(), 1, &set("a", Write)).unwrap();
-        assert!(matches!(writer.blocker().unwrap(), Some(Blocker::Process(2))));
-        assert!(!Locks::new(theirs.clone(), 2).try_lock(&set("a", Read)).unwrap());
+        assert!(matches!(
+            writer.blocker().unwrap(),
+            Some(Blocker::Process(2))
+        ));
+        assert!(
+            !Locks::new(theirs.clone(), 2)
+                .try_lock(&set("a", Read))
+                .unwrap()
+        );
         assert!(Locks::new(theirs, 2).try_lock(&set("b", Write)).unwrap());
 
         let mut later = Locks::enqueue(ours.clone(), 1, &set("a", Read)).unwrap();
         drop(reader);
         assert!(writer.blocker().unwrap().is_none());
-        let Some(Blocker::Local(released)) = later.blocker().unwrap() else { panic!("it did not wait") };
+        let Some(Blocker::Local(released)) = later.blocker().unwrap() else {
+            panic!("it did not wait")
+        };
         drop(writer);
         assert!(released.is_cancelled() && later.blocker().unwrap().is_none());
         drop(later);

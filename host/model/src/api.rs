@@ -24,9 +24,15 @@ impl TryFrom<String> for Api {
             ("anthropic", Self::Anthropic),
             ("ollama", Self::Ollama),
         ];
-        let found = all.into_iter().find_map(|(own, api)| (own == name).then_some(api));
-        found
-            .ok_or_else(|| format!("unknown api `{name}`; {}", text::suggest(&name, all.map(|(own, _)| own))))
+        let found = all
+            .into_iter()
+            .find_map(|(own, api)| (own == name).then_some(api));
+        found.ok_or_else(|| {
+            format!(
+                "unknown api `{name}`; {}",
+                text::suggest(&name, all.map(|(own, _)| own))
+            )
+        })
     }
 }
 
@@ -59,11 +65,10 @@ impl Api {
 
     pub fn authorise(self, sending: RequestBuilder, key: Option<&str>) -> RequestBuilder {
         match self {
-            Self::Anthropic => {
-                key.into_iter().fold(sending.header("anthropic-version", "2023-06-01"), |sending, key| {
-                    sending.header("x-api-key", key)
-                })
-            }
+            Self::Anthropic => key.into_iter().fold(
+                sending.header("anthropic-version", "2023-06-01"),
+                |sending, key| sending.header("x-api-key", key),
+            ),
             _ => key.into_iter().fold(sending, RequestBuilder::bearer_auth),
         }
     }

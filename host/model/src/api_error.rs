@@ -35,7 +35,9 @@ impl ApiError {
             match value {
                 Value::String(message) => Some(message),
                 Value::Array(items) => message(items.first()?),
-                _ => ["error", "message", "detail"].iter().find_map(|key| message(value.get(key)?)),
+                _ => ["error", "message", "detail"]
+                    .iter()
+                    .find_map(|key| message(value.get(key)?)),
             }
         }
         let parsed = serde_json::from_str(body).unwrap_or_default();
@@ -45,7 +47,13 @@ impl ApiError {
         } else {
             text::shorten(words.trim_end_matches('.'), 500).into()
         };
-        Self { status, headers, body: parsed, lowered: body.to_lowercase(), message }
+        Self {
+            status,
+            headers,
+            body: parsed,
+            lowered: body.to_lowercase(),
+            message,
+        }
     }
 
     pub fn inside_an_answer(body: &str) -> Self {
@@ -58,7 +66,8 @@ impl ApiError {
 
     /// If not, the request itself is not at fault.
     pub fn is_about_the_request(&self) -> bool {
-        self.status.is_none_or(|status| matches!(status.as_u16(), 400 | 404 | 413 | 422 | 500 | 501))
+        self.status
+            .is_none_or(|status| matches!(status.as_u16(), 400 | 404 | 413 | 422 | 500 | 501))
     }
 
     pub fn is_an_overflow(&self) -> bool {
@@ -69,9 +78,14 @@ impl ApiError {
     pub fn stated_context(&self) -> Option<u64> {
         let number_after = |words: &str| {
             let rest = self.lowered.split_once(words)?.1.trim_start();
-            rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+            rest.split(|c: char| !c.is_ascii_digit())
+                .next()?
+                .parse()
+                .ok()
         };
-        ["\"n_ctx\":", "maximum context length is", "tokens >"].into_iter().find_map(number_after)
+        ["\"n_ctx\":", "maximum context length is", "tokens >"]
+            .into_iter()
+            .find_map(number_after)
     }
 
     /// The server has no such model, or none for this key.
@@ -104,17 +118,30 @@ impl ApiError {
     pub fn wait(&self) -> Option<Duration> {
         let seconds = |text: &str| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok();
         let until = |date| {
-            Some(httpdate::parse_http_date(date).ok()?.duration_since(SystemTime::now()).unwrap_or_default())
+            Some(
+                httpdate::parse_http_date(date)
+                    .ok()?
+                    .duration_since(SystemTime::now())
+                    .unwrap_or_default(),
+            )
         };
         let in_the_body = || {
             let error = &self.body.get(0).unwrap_or(&self.body)["error"];
-            let delay =
-                error["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
+            let delay = error["details"]
+                .as_array()?
+                .iter()
+                .find_map(|detail| detail["retryDelay"].as_str())?;
             seconds(delay.strip_suffix('s')?)
         };
-        let milliseconds = self.header("retry-after-ms").and_then(seconds).map(|wait| wait / 1000);
+        let milliseconds = self
+            .header("retry-after-ms")
+            .and_then(seconds)
+            .map(|wait| wait / 1000);
         milliseconds
-            .or_else(|| self.header("retry-after").and_then(|wait| seconds(wait).or_else(|| until(wait))))
+            .or_else(|| {
+                self.header("retry-after")
+                    .and_then(|wait| seconds(wait).or_else(|| until(wait)))
+            })
             .or_else(in_the_body)
     }
 
@@ -128,7 +155,8 @@ mod tests {
     use super::*;
 
     fn api_error(status: u16, header: (&'static str, &str), body: &str) -> ApiError {
-        let headers = HeaderMap::from_iter([(header.0.parse().unwrap(), header.1.parse().unwrap())]);
+        let headers =
+            HeaderMap::from_iter([(header.0.parse().unwrap(), header.1.parse().unwrap())]);
         ApiError::new(StatusCode::from_u16(status).ok(), headers, body)
     }
 
@@ -146,22 +174,35 @@ mod tests {
 
     #[test]
     fn a_wait_is_read_wherever_a_server_puts_it() {
-        let gemini = r#"[{"error": {"message": "quota", "details": [{}, {"retryDelay": "1.5s"}]}}]"#;
+        let gemini =
+            r#"[{"error": {"message": "quota", "details": [{}, {"retryDelay": "1.5s"}]}}]"#;
         for (header, body, milliseconds) in [
             (("retry-after", "2"), "", Some(2000)),
             (("retry-after-ms", "250"), "", Some(250)),
-            (("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT"), "", Some(0)),
+            (
+                ("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT"),
+                "",
+                Some(0),
+            ),
             (("retry-after", "-1"), "", None),
             (("other", ""), gemini, Some(1500)),
         ] {
             let api_error = api_error(429, header, body);
             assert_eq!(
-                (api_error.is_retryable(), api_error.wait().map(|wait| wait.as_millis())),
+                (
+                    api_error.is_retryable(),
+                    api_error.wait().map(|wait| wait.as_millis())
+                ),
                 (true, milliseconds)
             );
         }
         assert!(
-            !api_error(429, ("other", ""), r#"{"error": {"code": "insufficient_quota"}}"#).is_retryable()
+            !api_error(
+                429,
+                ("other", ""),
+                r#"{"error": {"code": "insufficient_quota"}}"#
+            )
+            .is_retryable()
         );
         assert!(!api_error(500, ("x-should-retry", "false"), "").is_retryable());
     }
@@ -169,15 +210,31 @@ mod tests {
     #[test]
     fn each_servers_overflow_is_known() {
         for (status, body, stated) in [
-            (400, "This model's maximum context length is 8192 tokens", Some(8192)),
-            (400, "prompt is too long: 210000 tokens > 200000 maximum", Some(200_000)),
-            (400, r#"{"error": {"type": "exceed_context_size_error", "n_ctx": 4096}}"#, Some(4096)),
+            (
+                400,
+                "This model's maximum context length is 8192 tokens",
+                Some(8192),
+            ),
+            (
+                400,
+                "prompt is too long: 210000 tokens > 200000 maximum",
+                Some(200_000),
+            ),
+            (
+                400,
+                r#"{"error": {"type": "exceed_context_size_error", "n_ctx": 4096}}"#,
+                Some(4096),
+            ),
             (500, "Context size has been exceeded.", None),
             (400, "The input token count (9) exceeds the maximum", None),
             (400, "the input length exceeds the context length", None),
         ] {
             let api_error = api_error(status, ("other", ""), body);
-            assert_eq!((api_error.is_an_overflow(), api_error.stated_context()), (true, stated), "{body}");
+            assert_eq!(
+                (api_error.is_an_overflow(), api_error.stated_context()),
+                (true, stated),
+                "{body}"
+            );
         }
         assert!(!api_error(429, ("other", ""), "input token count per minute").is_an_overflow());
     }

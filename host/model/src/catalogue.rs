@@ -40,7 +40,13 @@ const OPENAI: BuiltIn = BuiltIn {
 /// With only keys set, the first that has one is chosen.
 static BUILT_IN: [(&str, BuiltIn); 4] = [
     ("openai", OPENAI),
-    ("responses", BuiltIn { api: Api::Responses, ..OPENAI }),
+    (
+        "responses",
+        BuiltIn {
+            api: Api::Responses,
+            ..OPENAI
+        },
+    ),
     (
         "anthropic",
         BuiltIn {
@@ -71,9 +77,17 @@ pub struct Models {
 
 impl Models {
     pub fn new(choice: ModelConfig) -> Result<Self, String> {
-        let models = Self { choice, providers: Mutex::default(), models: Mutex::default() };
+        let models = Self {
+            choice,
+            providers: Mutex::default(),
+            models: Mutex::default(),
+        };
         for (name, settings) in &models.choice.providers {
-            if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
+            if name.is_empty()
+                || !name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_-.".contains(c))
+            {
                 return Err(format!(
                     "`{name}` cannot name a provider; use letters, digits, `_`, `-` and `.`"
                 ));
@@ -81,45 +95,89 @@ impl Models {
                 return Err(format!("[providers.{name}] needs a `url`"));
             }
         }
-        models.choice.models.keys().try_for_each(|name| models.split(name).map(drop))?;
+        models
+            .choice
+            .models
+            .keys()
+            .try_for_each(|name| models.split(name).map(drop))?;
         Ok(models)
     }
 
     /// The providers' keys, to keep out of what is stored. Short ones are placeholders.
     pub fn keys(&self) -> impl Iterator<Item = String> {
-        let own = self.choice.providers.values().map(|own| own.key_variable.as_deref());
-        let variables = BUILT_IN.iter().map(|(_, usual)| usual.key_variable).chain(own);
-        variables.filter_map(|variable| self.variable(variable)).filter(|key| key.len() >= 8)
+        let own = self
+            .choice
+            .providers
+            .values()
+            .map(|own| own.key_variable.as_deref());
+        let variables = BUILT_IN
+            .iter()
+            .map(|(_, usual)| usual.key_variable)
+            .chain(own);
+        variables
+            .filter_map(|variable| self.variable(variable))
+            .filter(|key| key.len() >= 8)
     }
 
     /// The one that was chosen, or else the default of a provider that has its key.
     pub fn chosen(&self) -> Option<String> {
-        let with_a_key = || BUILT_IN.iter().find(|(_, own)| self.variable(own.key_variable).is_some());
-        let mock_io = || self.choice.scripted_url.as_ref().map(|_| "openai/scripted".to_owned());
-        set(self.choice.model.as_ref()).or_else(mock_io).or_else(|| self.default_of(with_a_key()?.0).ok())
+        let with_a_key = || {
+            BUILT_IN
+                .iter()
+                .find(|(_, own)| self.variable(own.key_variable).is_some())
+        };
+        let mock_io = || {
+            self.choice
+                .scripted_url
+                .as_ref()
+                .map(|_| "openai/scripted".to_owned())
+        };
+        set(self.choice.model.as_ref())
+            .or_else(mock_io)
+            .or_else(|| self.default_of(with_a_key()?.0).ok())
     }
 
     pub fn provider_names(&self) -> Vec<&str> {
-        let own = self.choice.providers.keys().map(String::as_str).filter(|name| built_in(name).is_none());
+        let own = self
+            .choice
+            .providers
+            .keys()
+            .map(String::as_str)
+            .filter(|name| built_in(name).is_none());
         BUILT_IN.iter().map(|(name, _)| *name).chain(own).collect()
     }
 
     /// The models that `config.toml` names, and each provider's default.
     pub fn known(&self) -> Vec<String> {
-        let defaults = self.provider_names().into_iter().filter_map(|name| self.default_of(name).ok());
-        let all: BTreeSet<String> =
-            defaults.chain(self.choice.models.keys().cloned()).chain(self.chosen()).collect();
+        let defaults = self
+            .provider_names()
+            .into_iter()
+            .filter_map(|name| self.default_of(name).ok());
+        let all: BTreeSet<String> = defaults
+            .chain(self.choice.models.keys().cloned())
+            .chain(self.chosen())
+            .collect();
         all.into_iter()
-            .filter(|name| self.get(name).is_ok_and(|model| !model.endpoint.provider.lacks_its_key))
+            .filter(|name| {
+                self.get(name)
+                    .is_ok_and(|model| !model.endpoint.provider.lacks_its_key)
+            })
             .collect()
     }
 
     /// As `PROVIDER/NAME`.
     pub fn default_of(&self, provider: &str) -> Result<String, String> {
         self.split(&format!("{provider}/NAME"))?;
-        let chosen = set(self.choice.model.as_ref()).filter(|name| name.starts_with(&format!("{provider}/")));
-        let own = self.choice.providers.get(provider).and_then(|settings| settings.model.as_deref());
-        let default = own.or_else(|| built_in(provider)?.model).map(|name| format!("{provider}/{name}"));
+        let chosen = set(self.choice.model.as_ref())
+            .filter(|name| name.starts_with(&format!("{provider}/")));
+        let own = self
+            .choice
+            .providers
+            .get(provider)
+            .and_then(|settings| settings.model.as_deref());
+        let default = own
+            .or_else(|| built_in(provider)?.model)
+            .map(|name| format!("{provider}/{name}"));
         chosen.or(default).ok_or_else(|| {
             format!("`{provider}` has no default model; name one as `{provider}/NAME`, or set `model` under [providers.{provider}]")
         })
@@ -132,7 +190,9 @@ impl Models {
         let provider = self.split(name)?;
         let known = self.providers.lock().get(provider).cloned();
         let reached = known.map_or_else(|| self.provider(provider).map(Arc::new), Ok)?;
-        self.providers.lock().insert(provider.to_owned(), reached.clone());
+        self.providers
+            .lock()
+            .insert(provider.to_owned(), reached.clone());
         let settings = self.choice.models.get(name).copied().unwrap_or_default();
         let mut models = self.models.lock();
         if models.len() >= KEPT_MODELS {
@@ -174,32 +234,57 @@ impl Models {
             .choice
             .scripted_url
             .clone()
-            .map(|url| ProviderSettings { url: Some(url), ..ProviderSettings::default() });
+            .map(|url| ProviderSettings {
+                url: Some(url),
+                ..ProviderSettings::default()
+            });
         let usual = built_in(name).filter(|_| mock_io.is_none());
-        let own = mock_io.or_else(|| self.choice.providers.get(name).cloned()).unwrap_or_default();
-        let api = own.api.or(usual.map(|usual| usual.api)).unwrap_or(Api::Openai);
+        let own = mock_io
+            .or_else(|| self.choice.providers.get(name).cloned())
+            .unwrap_or_default();
+        let api = own
+            .api
+            .or(usual.map(|usual| usual.api))
+            .unwrap_or(Api::Openai);
 
         let from_variable = self.variable(usual.map(|usual| usual.url_variable));
         let url_setting = match usual {
-            Some(usual) if from_variable.is_some() || own.url.is_none() => usual.url_variable.to_owned(),
+            Some(usual) if from_variable.is_some() || own.url.is_none() => {
+                usual.url_variable.to_owned()
+            }
             _ => format!("`url` under [providers.{name}]"),
         };
-        let written = from_variable.or(own.url).or(usual.map(|usual| usual.url.into())).unwrap_or_default();
+        let written = from_variable
+            .or(own.url)
+            .or(usual.map(|usual| usual.url.into()))
+            .unwrap_or_default();
         let url = address(api, &written).ok_or_else(|| {
-            format!("{url_setting} is `{written}`; set it to a URL like {}", api.example_url())
+            format!(
+                "{url_setting} is `{written}`; set it to a URL like {}",
+                api.example_url()
+            )
         })?;
 
-        let key_variable = own.key_variable.as_deref().or(usual.and_then(|usual| usual.key_variable));
+        let key_variable = own
+            .key_variable
+            .as_deref()
+            .or(usual.and_then(|usual| usual.key_variable));
         let key = self.variable(key_variable);
-        let key_setting =
-            key_variable.map_or_else(|| format!("`key_variable` under [providers.{name}]"), str::to_owned);
-        if key.as_ref().is_some_and(|key| !key.chars().all(|c| c.is_ascii_graphic())) {
+        let key_setting = key_variable.map_or_else(
+            || format!("`key_variable` under [providers.{name}]"),
+            str::to_owned,
+        );
+        if key
+            .as_ref()
+            .is_some_and(|key| !key.chars().all(|c| c.is_ascii_graphic()))
+        {
             return Err(format!(
                 "{key_setting} holds a space or an unusual character; set it to the key alone"
             ));
         }
-        let is_hosted =
-            usual.is_some_and(|usual| usual.key_variable.is_some() && url.as_str().starts_with(usual.url));
+        let is_hosted = usual.is_some_and(|usual| {
+            usual.key_variable.is_some() && url.as_str().starts_with(usual.url)
+        });
         Ok(Provider {
             lacks_its_key: key.is_none() && (is_hosted || own.key_variable.is_some()),
             is_hosted,
@@ -217,19 +302,33 @@ impl Models {
 }
 
 fn built_in(name: &str) -> Option<&'static BuiltIn> {
-    BUILT_IN.iter().find(|(own, _)| *own == name).map(|(_, provider)| provider)
+    BUILT_IN
+        .iter()
+        .find(|(own, _)| *own == name)
+        .map(|(_, provider)| provider)
 }
 
 fn set(value: Option<&String>) -> Option<String> {
-    value.map(|value| value.trim()).filter(|value| !value.is_empty()).map(str::to_owned)
+    value
+        .map(|value| value.trim())
+        .filter(|value| !value.is_empty())
+        .map(str::to_owned)
 }
 
 /// Where requests go. `OLLAMA_HOST` may lack its scheme and its port, as it may for Ollama.
 fn address(api: Api, written: &str) -> Option<Url> {
     let is_bare = api == Api::Ollama && !written.contains("://");
-    let host = if written.starts_with(':') { "127.0.0.1" } else { "" };
-    let mut url =
-        Url::parse(&if is_bare { format!("http://{host}{written}") } else { written.into() }).ok()?;
+    let host = if written.starts_with(':') {
+        "127.0.0.1"
+    } else {
+        ""
+    };
+    let mut url = Url::parse(&if is_bare {
+        format!("http://{host}{written}")
+    } else {
+        written.into()
+    })
+    .ok()?;
     if is_bare && url.port().is_none() && !written.ends_with(":80") {
         url.set_port(Some(11434)).ok()?;
     }
@@ -238,8 +337,8 @@ fn address(api: Api, written: &str) -> Option<Url> {
         url.set_host(Some("127.0.0.1")).ok()?;
     }
     // People copy the address from a client that wants it with /v1.
-    let has_a_spare_version =
-        matches!(api, Api::Anthropic | Api::Ollama) && url.path().trim_end_matches('/').ends_with("/v1");
+    let has_a_spare_version = matches!(api, Api::Anthropic | Api::Ollama)
+        && url.path().trim_end_matches('/').ends_with("/v1");
     let mut path = url.path_segments_mut().ok()?;
     path.pop_if_empty();
     if has_a_spare_version {
@@ -255,29 +354,73 @@ mod tests {
     use super::*;
 
     fn choose(model: &str, variables: &[(&str, &str)]) -> Result<Option<String>, String> {
-        let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        let models =
-            Models::new(ModelConfig { model: Some(model.into()), variables, ..ModelConfig::default() })?;
+        let variables = variables
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect();
+        let models = Models::new(ModelConfig {
+            model: Some(model.into()),
+            variables,
+            ..ModelConfig::default()
+        })?;
         let model = models.chosen().map(|name| models.get(&name)).transpose()?;
-        Ok(model.map(|model| format!("{} {}", model.endpoint.own_name(), model.endpoint.provider.url)))
+        Ok(model.map(|model| {
+            format!(
+                "{} {}",
+                model.endpoint.own_name(),
+                model.endpoint.provider.url
+            )
+        }))
     }
 
     #[test]
     fn a_key_alone_gives_its_providers_default_and_nothing_gives_none() {
         assert_eq!(choose("", &[]), Ok(None));
         for (model, variable, expected) in [
-            ("", ("OPENAI_API_KEY", "k\n"), "gpt-4o-mini https://api.openai.com/v1/chat/completions"),
-            ("", ("ANTHROPIC_API_KEY", "k"), "claude-sonnet-5-6 https://api.anthropic.com/v1/messages"),
-            ("responses/o/n:7b", ("OPENAI_BASE_URL", "http://h:1/v1/"), "o/n:7b http://h:1/v1/responses"),
-            ("anthropic/m", ("ANTHROPIC_BASE_URL", "http://h/x/v1/"), "m http://h/x/v1/messages"),
-            ("ollama/m", ("OLLAMA_HOST", "0.0.0.0"), "m http://127.0.0.1:11434/api/chat"),
-            ("ollama/m", ("OLLAMA_HOST", ":9"), "m http://127.0.0.1:9/api/chat"),
-            ("ollama/m", ("OLLAMA_HOST", "https://h"), "m https://h/api/chat"),
+            (
+                "",
+                ("OPENAI_API_KEY", "k\n"),
+                "gpt-4o-mini https://api.openai.com/v1/chat/completions",
+            ),
+            (
+                "",
+                ("ANTHROPIC_API_KEY", "k"),
+                "claude-sonnet-5-6 https://api.anthropic.com/v1/messages",
+            ),
+            (
+                "responses/o/n:7b",
+                ("OPENAI_BASE_URL", "http://h:1/v1/"),
+                "o/n:7b http://h:1/v1/responses",
+            ),
+            (
+                "anthropic/m",
+                ("ANTHROPIC_BASE_URL", "http://h/x/v1/"),
+                "m http://h/x/v1/messages",
+            ),
+            (
+                "ollama/m",
+                ("OLLAMA_HOST", "0.0.0.0"),
+                "m http://127.0.0.1:11434/api/chat",
+            ),
+            (
+                "ollama/m",
+                ("OLLAMA_HOST", ":9"),
+                "m http://127.0.0.1:9/api/chat",
+            ),
+            (
+                "ollama/m",
+                ("OLLAMA_HOST", "https://h"),
+                "m https://h/api/chat",
+            ),
         ] {
             assert_eq!(choose(model, &[variable]), Ok(Some(expected.into())));
         }
         assert!(choose("gpt-4o", &[]).unwrap_err().contains("openai/NAME"));
-        assert!(choose("olama/m", &[]).unwrap_err().contains("did you mean `ollama`?"));
+        assert!(
+            choose("olama/m", &[])
+                .unwrap_err()
+                .contains("did you mean `ollama`?")
+        );
         assert!(
             choose("openai/m", &[("OPENAI_BASE_URL", "localhost:1")])
                 .unwrap_err()

@@ -31,8 +31,10 @@ pub fn decode<'a>(
     is_json: bool,
     chunks: impl IntoIterator<Item = &'a [u8]>,
 ) -> Option<Vec<Piece>> {
-    let (mut decoder, mut pieces) =
-        (Decoder::new(api.to_owned().try_into().ok()?, is_json, false), Vec::new());
+    let (mut decoder, mut pieces) = (
+        Decoder::new(api.to_owned().try_into().ok()?, is_json, false),
+        Vec::new(),
+    );
     let mut chunks = chunks.into_iter();
     while !decoder.push(chunks.next(), "").ok()? {
         pieces.extend(decoder.builder.take().ok()?);
@@ -48,7 +50,12 @@ impl Decoder {
             _ if is_json => Framing::Document(Vec::new()),
             _ => Framing::Events(Frames::default()),
         };
-        Self { builder: ResponseBuilder::new(starts_thinking), api, framing, bytes: 0 }
+        Self {
+            builder: ResponseBuilder::new(starts_thinking),
+            api,
+            framing,
+            bytes: 0,
+        }
     }
 
     /// Returns whether the answer has ended. `None` is the end of the body, and `setting` what names the server.
@@ -115,10 +122,16 @@ impl Framing {
                 Vec::new()
             }
             (Self::Lines(held), Some(chunk)) => {
-                let whole =
-                    chunk.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| held.len() + end + 1);
+                let whole = chunk
+                    .iter()
+                    .rposition(|byte| *byte == b'\n')
+                    .map_or(0, |end| held.len() + end + 1);
                 held.extend_from_slice(chunk);
-                held.drain(..whole).as_slice().split(|byte| *byte == b'\n').filter_map(data).collect()
+                held.drain(..whole)
+                    .as_slice()
+                    .split(|byte| *byte == b'\n')
+                    .filter_map(data)
+                    .collect()
             }
         }
     }

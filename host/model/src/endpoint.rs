@@ -24,18 +24,30 @@ impl Endpoint {
     pub fn new(name: String, provider: Arc<Provider>, settings: ModelSettings) -> Self {
         let quirks = Quirks::of(&settings);
         let refused_at = u64::MAX.into();
-        Self { name, provider, quirks, settings, refused_at, template_takes_tools: Default::default() }
+        Self {
+            name,
+            provider,
+            quirks,
+            settings,
+            refused_at,
+            template_takes_tools: Default::default(),
+        }
     }
 
     pub fn window(&self) -> u64 {
-        self.given_context().min(self.refused_at.load(Ordering::Relaxed))
+        self.given_context()
+            .min(self.refused_at.load(Ordering::Relaxed))
     }
 
     pub async fn takes_tools(&self) -> bool {
         if self.quirks.has(Quirk::NoTools) {
             return false;
         }
-        let probe = || async { probe::template_takes_tools(&self.provider, self.own_name()).await.ok_or(()) };
+        let probe = || async {
+            probe::template_takes_tools(&self.provider, self.own_name())
+                .await
+                .ok_or(())
+        };
         self.settings.tools == Some(true)
             || self.template_takes_tools.get_or_try_init(probe).await != Ok(&false)
     }
@@ -54,7 +66,12 @@ impl Endpoint {
     /// A prompt that was over the window anyway shows nothing about it.
     pub fn overflowed(&self, request: &Request, stated: Option<u64>) {
         let (sent, window) = ((request.bytes() / BYTES_PER_TOKEN) as u64, self.window());
-        let shown = stated.filter(|stated| *stated < window).or((sent <= window).then_some(sent * 3 / 4));
-        self.refused_at.fetch_min(shown.unwrap_or(window).max(SMALLEST_WINDOW), Ordering::Relaxed);
+        let shown = stated
+            .filter(|stated| *stated < window)
+            .or((sent <= window).then_some(sent * 3 / 4));
+        self.refused_at.fetch_min(
+            shown.unwrap_or(window).max(SMALLEST_WINDOW),
+            Ordering::Relaxed,
+        );
     }
 }

@@ -39,7 +39,9 @@ pub(crate) fn start(
         has_sent_text: false,
     };
     let next = |exchange: Option<Exchange>| async {
-        let Some(mut exchange) = exchange else { return Ok(None) };
+        let Some(mut exchange) = exchange else {
+            return Ok(None);
+        };
         let piece = exchange.next().await?;
         let goes_on = !matches!(piece, Piece::Done(_));
         Ok(Some((piece, goes_on.then_some(exchange))))
@@ -50,7 +52,9 @@ pub(crate) fn start(
 /// Returns whether there were any.
 fn forget_payloads(request: &mut Request, is_unwanted: impl Fn(&str) -> bool) -> bool {
     let forget = |entry: &mut Entry| match entry {
-        Entry::Exchange(answer, _) => answer.payload.take_if(|payload| is_unwanted(&payload.model)),
+        Entry::Exchange(answer, _) => answer
+            .payload
+            .take_if(|payload| is_unwanted(&payload.model)),
         Entry::Text(..) => None,
     };
     request.messages.iter_mut().filter_map(forget).count() > 0
@@ -90,8 +94,9 @@ impl Exchange {
             };
             if let Err(error) = went {
                 self.ready.clear();
-                self.recover(error)
-                    .map_err(|what| ModelError::Failed(self.endpoint.provider.error_message(&what)))?;
+                self.recover(error).map_err(|what| {
+                    ModelError::Failed(self.endpoint.provider.error_message(&what))
+                })?;
             }
         }
     }
@@ -116,12 +121,18 @@ impl Exchange {
             tokio::time::sleep(wait).await;
         }
         let provider = &self.endpoint.provider;
-        let sending = provider.client().map_err(AttemptError::Fatal)?.post(provider.url.clone());
+        let sending = provider
+            .client()
+            .map_err(AttemptError::Fatal)?
+            .post(provider.url.clone());
         let sending = provider
             .api
             .authorise(sending, provider.key.as_deref())
             .json(&wire::body(&self.endpoint, &self.request));
-        let mut response = sending.send().await.map_err(|error| self.unreachable(&error))?;
+        let mut response = sending
+            .send()
+            .await
+            .map_err(|error| self.unreachable(&error))?;
         if !response.status().is_success() {
             let mut body = Vec::new();
             while body.len() < 64 * limits::KIB
@@ -130,13 +141,19 @@ impl Exchange {
                 body.extend_from_slice(&chunk);
             }
             let body = String::from_utf8_lossy(&body);
-            return Err(ApiError::new(Some(response.status()), response.headers().clone(), &body).into());
+            return Err(
+                ApiError::new(Some(response.status()), response.headers().clone(), &body).into(),
+            );
         }
         let is_json = response
             .headers()
             .get(CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
-        let decoder = Decoder::new(provider.api, is_json, self.endpoint.settings.starts_thinking);
+        let decoder = Decoder::new(
+            provider.api,
+            is_json,
+            self.endpoint.settings.starts_thinking,
+        );
         self.reading = Some(OpenResponse { response, decoder });
         Ok(())
     }
@@ -147,10 +164,17 @@ impl Exchange {
             Err(_) if reading.decoder.builder.finish_reason.is_some() => None,
             chunk => chunk.map_err(|error| self.unreachable(&error))?,
         };
-        let ended = reading.decoder.push(chunk.as_deref(), &self.endpoint.provider.url_setting)?;
+        let ended = reading
+            .decoder
+            .push(chunk.as_deref(), &self.endpoint.provider.url_setting)?;
         self.ready.extend(reading.decoder.builder.take()?);
         if ended {
-            self.ready.extend(reading.decoder.builder.finish(&self.endpoint.name, &self.request)?);
+            self.ready.extend(
+                reading
+                    .decoder
+                    .builder
+                    .finish(&self.endpoint.name, &self.request)?,
+            );
         } else {
             self.reading = Some(reading);
         }
@@ -165,7 +189,9 @@ impl Exchange {
                 self.endpoint.provider.url_setting
             ))
         } else if error.is_timeout() {
-            AttemptError::Fatal("took too long; try again, or raise `model_timeout` in config.toml".into())
+            AttemptError::Fatal(
+                "took too long; try again, or raise `model_timeout` in config.toml".into(),
+            )
         } else {
             AttemptError::Retryable(format!("hung up: {cause}"))
         }
@@ -184,8 +210,11 @@ impl Exchange {
             None => format!("reported an error: {}", api_error.message),
         };
         if api_error.is_an_overflow() {
-            self.endpoint.overflowed(&self.request, api_error.stated_context());
-        } else if self.adapt(&api_error) || api_error.is_retryable() && self.retry(&what, api_error.wait()) {
+            self.endpoint
+                .overflowed(&self.request, api_error.stated_context());
+        } else if self.adapt(&api_error)
+            || api_error.is_retryable() && self.retry(&what, api_error.wait())
+        {
             return Ok(());
         }
         Err(format!("{what}; {}", self.advice(&api_error)))
@@ -225,15 +254,22 @@ impl Exchange {
         }
         self.retries += 1;
         self.wait = Some(wait);
-        let news =
-            format!("{what}; trying again in {:.1} s ({} of {most})", wait.as_secs_f64(), self.retries);
-        self.ready.push_back(Piece::Warning(self.endpoint.provider.error_message(&news)));
+        let news = format!(
+            "{what}; trying again in {:.1} s ({} of {most})",
+            wait.as_secs_f64(),
+            self.retries
+        );
+        self.ready
+            .push_back(Piece::Warning(self.endpoint.provider.error_message(&news)));
         true
     }
 
     fn advice(&self, api_error: &ApiError) -> String {
         let (provider, name) = (&self.endpoint.provider, &self.endpoint.name);
-        match (api_error.status.map_or(0, |status| status.as_u16()), api_error.wait()) {
+        match (
+            api_error.status.map_or(0, |status| status.as_u16()),
+            api_error.wait(),
+        ) {
             _ if api_error.is_an_overflow() => {
                 format!(
                     "send less at once, or set the model's real `context` under [models.\"{name}\"] in config.toml"
@@ -243,7 +279,9 @@ impl Exchange {
                 "add credit to the account, or choose another model with /model".into()
             }
             (400 | 403 | 404 | 410, _) if api_error.is_about_the_model() => {
-                let own = name.split_once('/').map_or("PROVIDER", |(provider, _)| provider);
+                let own = name
+                    .split_once('/')
+                    .map_or("PROVIDER", |(provider, _)| provider);
                 format!(
                     "it does not offer `{name}`, so name another model with `/model {own}/NAME`, with --model, or in NEO_MODEL"
                 )
@@ -261,10 +299,15 @@ impl Exchange {
                 )
             }
             (_, Some(wait)) if wait > limits::MODEL_RETRY_WAIT => {
-                format!("it asks for a wait of {} s, so try again then", wait.as_secs())
+                format!(
+                    "it asks for a wait of {} s, so try again then",
+                    wait.as_secs()
+                )
             }
             _ if api_error.is_retryable() => "try again in a while".into(),
-            _ if self.request.effort.is_some() && api_error.mentions(&["think", "effort", "reasoning"]) => {
+            _ if self.request.effort.is_some()
+                && api_error.mentions(&["think", "effort", "reasoning"]) =>
+            {
                 let other = if provider.api == Api::Openai {
                     ", or use OpenAI's models as `responses/NAME`"
                 } else {

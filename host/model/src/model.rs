@@ -16,7 +16,9 @@ pub struct Model {
 
 impl Model {
     pub(crate) fn new(name: String, provider: Arc<Provider>, settings: ModelSettings) -> Self {
-        Self { endpoint: Arc::new(Endpoint::new(name, provider, settings)) }
+        Self {
+            endpoint: Arc::new(Endpoint::new(name, provider, settings)),
+        }
     }
 
     /// As `--model` takes it.
@@ -35,7 +37,10 @@ impl Model {
     }
 
     /// Ends with [`Piece::Done`] or an error. Dropping the stream hangs up.
-    pub fn ask(self: &Arc<Self>, request: Request) -> BoxStream<'static, Result<Piece, ModelError>> {
+    pub fn ask(
+        self: &Arc<Self>,
+        request: Request,
+    ) -> BoxStream<'static, Result<Piece, ModelError>> {
         exchange::start(self.endpoint.clone(), request)
     }
 }

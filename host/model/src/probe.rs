@@ -18,7 +18,9 @@ pub(crate) async fn template_takes_tools(provider: &Provider, model: &str) -> Op
     }
     let mut url = provider.url.join("../../props").ok()?;
     url.query_pairs_mut().append_pair("model", model);
-    let asking = provider.api.authorise(provider.client().ok()?.get(url), provider.key.as_deref());
+    let asking = provider
+        .api
+        .authorise(provider.client().ok()?.get(url), provider.key.as_deref());
     let response = match asking.timeout(PROBE_TIMEOUT).send().await {
         Err(error) if error.is_connect() => return None,
         // It is still loading the model.

@@ -34,7 +34,10 @@ impl Provider {
     pub fn client(&self) -> Result<&Client, String> {
         let build = || {
             let mut builder = neo_outside::client_builder(self.url.scheme() == "https");
-            if matches!(self.url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+            if matches!(
+                self.url.host_str(),
+                Some("localhost" | "127.0.0.1" | "[::1]")
+            ) {
                 builder = builder.no_proxy();
             }
             let builder = builder
@@ -42,15 +45,24 @@ impl Provider {
                 .read_timeout(self.read_timeout)
                 .timeout(limits::MODEL_ANSWER_TIME);
             builder.build().map_err(|error| {
-                format!("cannot be asked, since HTTPS cannot be set up: {}", root_cause(&error))
+                format!(
+                    "cannot be asked, since HTTPS cannot be set up: {}",
+                    root_cause(&error)
+                )
             })
         };
-        self.client.get_or_init(build).as_ref().map_err(String::clone)
+        self.client
+            .get_or_init(build)
+            .as_ref()
+            .map_err(String::clone)
     }
 
     /// A whole sentence about the server, with nothing that may be a credential.
     pub fn error_message(&self, what: &str) -> String {
-        let message = format!("the model server at {} {what}", self.url.origin().ascii_serialization());
+        let message = format!(
+            "the model server at {} {what}",
+            self.url.origin().ascii_serialization()
+        );
         // Servers quote a wrong key back, and this message will be stored. Short ones are placeholders.
         let key = self.key.as_ref().filter(|key| key.len() >= 8);
         key.map_or_else(|| message.clone(), |key| message.replace(key, "[key]"))

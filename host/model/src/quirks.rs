@@ -33,7 +33,10 @@ pub(crate) struct Quirks(AtomicU16);
 
 impl Quirks {
     pub fn of(settings: &ModelSettings) -> Self {
-        let given = [(settings.tools, Quirk::NoTools), (settings.stream, Quirk::NoStream)];
+        let given = [
+            (settings.tools, Quirk::NoTools),
+            (settings.stream, Quirk::NoStream),
+        ];
         Self(
             given
                 .into_iter()
@@ -67,18 +70,38 @@ impl Quirks {
         let signs = [
             (
                 Quirk::NoReasoningSummary,
-                api == Api::Responses && has_effort && says(&["reasoning summar", "reasoning.summary"]),
+                api == Api::Responses
+                    && has_effort
+                    && says(&["reasoning summar", "reasoning.summary"]),
             ),
-            (Quirk::WantsProperties, has_tools && says(&["missing properties"])),
-            (Quirk::StrictOrder, api == Api::Openai && says(&["must alternate", "after role"])),
+            (
+                Quirk::WantsProperties,
+                has_tools && says(&["missing properties"]),
+            ),
+            (
+                Quirk::StrictOrder,
+                api == Api::Openai && says(&["must alternate", "after role"]),
+            ),
             (
                 Quirk::NoReasoningWithTools,
                 api == Api::Openai && has_tools && !has_effort && says(&["reasoning_effort"]),
             ),
-            (Quirk::NewerLimitName, api == Api::Openai && says(&["max_completion_tokens"])),
-            (Quirk::NoStreamOptions, says(&["stream_options", "include_usage"])),
-            (Quirk::NoStream, says(&["stream"]) && !says(&["upstream"]) && is_unsupported),
-            (Quirk::NoEncryptedReasoning, api == Api::Responses && says(&["encrypted"]) && is_unsupported),
+            (
+                Quirk::NewerLimitName,
+                api == Api::Openai && says(&["max_completion_tokens"]),
+            ),
+            (
+                Quirk::NoStreamOptions,
+                says(&["stream_options", "include_usage"]),
+            ),
+            (
+                Quirk::NoStream,
+                says(&["stream"]) && !says(&["upstream"]) && is_unsupported,
+            ),
+            (
+                Quirk::NoEncryptedReasoning,
+                api == Api::Responses && says(&["encrypted"]) && is_unsupported,
+            ),
             (
                 Quirk::OlderThinking,
                 matches!(api, Api::Anthropic | Api::Ollama) && has_effort && is_about_effort,
@@ -90,10 +113,18 @@ impl Quirks {
                     && !says(&["effort"])
                     && (is_unsupported || says(&["--enable-auto-tool-choice", "--jinja"])),
             ),
-            (Quirk::NoSchema, request.schema.is_some() && says(&["format", "json_schema", "output_config"])),
-            (Quirk::ShortAnswers, api == Api::Anthropic && says(&["max_tokens"])),
+            (
+                Quirk::NoSchema,
+                request.schema.is_some() && says(&["format", "json_schema", "output_config"]),
+            ),
+            (
+                Quirk::ShortAnswers,
+                api == Api::Anthropic && says(&["max_tokens"]),
+            ),
         ];
-        signs.into_iter().filter_map(|(quirk, fits)| fits.then_some(quirk))
+        signs
+            .into_iter()
+            .filter_map(|(quirk, fits)| fits.then_some(quirk))
     }
 
     pub fn learn(&self, quirk: Quirk) {

@@ -10,7 +10,12 @@ use crate::think::{self, ThinkSplitter};
 
 /// Each chunk of a call is matched against all of them.
 const TOOL_CALLS: usize = 1_000;
-const TOOL_CALL_MARKS: [&str; 4] = ["<tool_call>", "[TOOL_CALLS]", "<function=", "<|python_tag|>"];
+const TOOL_CALL_MARKS: [&str; 4] = [
+    "<tool_call>",
+    "[TOOL_CALLS]",
+    "<function=",
+    "<|python_tag|>",
+];
 
 #[derive(PartialEq)]
 pub(crate) enum FinishReason {
@@ -37,7 +42,10 @@ pub(crate) struct ResponseBuilder {
 
 impl ResponseBuilder {
     pub fn new(starts_thinking: bool) -> Self {
-        Self { think: ThinkSplitter::new(starts_thinking), ..Self::default() }
+        Self {
+            think: ThinkSplitter::new(starts_thinking),
+            ..Self::default()
+        }
     }
 
     pub fn text(&mut self, text: &str) {
@@ -57,7 +65,11 @@ impl ResponseBuilder {
     pub fn call(&mut self, index: Option<u64>, id: &Value, name: &Value, arguments: &Value) {
         self.calls.push((
             index,
-            ToolCall { id: words(id).into(), name: words(name).into(), arguments: String::new() },
+            ToolCall {
+                id: words(id).into(),
+                name: words(name).into(),
+                arguments: String::new(),
+            },
         ));
         self.arguments(self.calls.len() - 1, arguments);
     }
@@ -92,7 +104,11 @@ impl ResponseBuilder {
     pub fn finish(mut self, model: &str, request: &Request) -> Result<Vec<Piece>, AttemptError> {
         self.pieces.extend(self.think.finish());
         match self.finish_reason.take() {
-            None => return Err(AttemptError::Retryable("stopped before the answer was finished".into())),
+            None => {
+                return Err(AttemptError::Retryable(
+                    "stopped before the answer was finished".into(),
+                ));
+            }
             Some(FinishReason::OutOfTokens) if !self.calls.is_empty() => {
                 return Err(AttemptError::Fatal(
                     "ran out of tokens in the middle of a tool call; ask for less at once, or raise the model's `max_output`".into(),
@@ -103,11 +119,13 @@ impl ResponseBuilder {
                     "ran out of tokens before the answer was finished; ask for less at once, or raise the model's `max_output`".into(),
                 ));
             }
-            Some(FinishReason::OutOfTokens) => {
-                self.pieces.push(Piece::Text("\n\n[The model ran out of tokens here.]".into()))
-            }
+            Some(FinishReason::OutOfTokens) => self.pieces.push(Piece::Text(
+                "\n\n[The model ran out of tokens here.]".into(),
+            )),
             Some(FinishReason::BrokenOff(reason)) => {
-                return Err(AttemptError::Fatal(format!("broke off the answer: {reason}")));
+                return Err(AttemptError::Fatal(format!(
+                    "broke off the answer: {reason}"
+                )));
             }
             Some(FinishReason::Whole) => {}
         }
@@ -141,9 +159,16 @@ impl ResponseBuilder {
             }
             tool_calls.push(call);
         }
-        let payload = (!self.payload.is_null() && !tool_calls.is_empty())
-            .then(|| Payload { model: model.into(), data: self.payload });
-        pieces.push(Piece::Done(Answer { text: self.text, tool_calls, usage: self.usage, payload }));
+        let payload = (!self.payload.is_null() && !tool_calls.is_empty()).then(|| Payload {
+            model: model.into(),
+            data: self.payload,
+        });
+        pieces.push(Piece::Done(Answer {
+            text: self.text,
+            tool_calls,
+            usage: self.usage,
+            payload,
+        }));
         Ok(pieces)
     }
 }

@@ -22,7 +22,11 @@ const DESCRIBED: [&str; 12] = [
 const REFERENCES: u32 = 64;
 
 pub(crate) fn reduce(schema: &Value) -> Value {
-    Reducer { root: schema, references: REFERENCES }.reduce(schema)
+    Reducer {
+        root: schema,
+        references: REFERENCES,
+    }
+    .reduce(schema)
 }
 
 /// Whether each object in it forbids other keys, as Anthropic's structured output demands.
@@ -44,9 +48,12 @@ struct Reducer<'a> {
 
 impl Reducer<'_> {
     fn reduce(&mut self, schema: &Value) -> Value {
-        let Value::Object(fields) = schema else { return schema.clone() };
-        let target =
-            schema["$ref"].as_str().and_then(|reference| self.root.pointer(reference.strip_prefix('#')?));
+        let Value::Object(fields) = schema else {
+            return schema.clone();
+        };
+        let target = schema["$ref"]
+            .as_str()
+            .and_then(|reference| self.root.pointer(reference.strip_prefix('#')?));
         let mut reduced = match target.filter(|target| target.is_object() && self.references > 0) {
             Some(target) => {
                 self.references -= 1;
@@ -61,8 +68,9 @@ impl Reducer<'_> {
                     reduced["anyOf"] = choices.iter().map(|choice| self.reduce(choice)).collect()
                 }
                 ("properties", Value::Object(properties)) if !properties.is_empty() => {
-                    let each =
-                        properties.iter().map(|(name, property)| (name.clone(), self.reduce(property)));
+                    let each = properties
+                        .iter()
+                        .map(|(name, property)| (name.clone(), self.reduce(property)));
                     reduced[key] = each.collect::<Map<_, _>>().into();
                 }
                 ("items" | "additionalProperties", _) => reduced[key] = self.reduce(value),
@@ -72,13 +80,18 @@ impl Reducer<'_> {
             }
         }
         let may_be_a_list = reduced["type"] == "array"
-            || reduced["type"].as_array().is_some_and(|kinds| kinds.contains(&"array".into()));
+            || reduced["type"]
+                .as_array()
+                .is_some_and(|kinds| kinds.contains(&"array".into()));
         if may_be_a_list && reduced["items"].is_null() {
             reduced["items"] = json!({});
         }
         if !notes.is_empty() {
-            let description =
-                format!("{} ({})", reduced["description"].as_str().unwrap_or_default(), notes.join(", "));
+            let description = format!(
+                "{} ({})",
+                reduced["description"].as_str().unwrap_or_default(),
+                notes.join(", ")
+            );
             reduced["description"] = description.trim_start().into();
         }
         reduced
@@ -107,6 +120,9 @@ mod tests {
             "pattern": { "description": "Text (maxLength: 99999)" },
             "d": {},
         });
-        assert_eq!(reduce(&schema), json!({ "type": "object", "properties": properties }));
+        assert_eq!(
+            reduce(&schema),
+            json!({ "type": "object", "properties": properties })
+        );
     }
 }

@@ -62,13 +62,18 @@ impl TryFrom<u32> for ContextSize {
 
     fn try_from(tokens: u32) -> Result<Self, String> {
         let context = Some(Self(tokens.into())).filter(|context| context.0 >= SMALLEST_WINDOW);
-        context.ok_or_else(|| format!("`context` counts tokens, and must be at least {SMALLEST_WINDOW}"))
+        context.ok_or_else(|| {
+            format!("`context` counts tokens, and must be at least {SMALLEST_WINDOW}")
+        })
     }
 }
 
 /// For a million tokens each.
 #[derive(Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table like { input = 1.25, output = 10 }")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table like { input = 1.25, output = 10 }"
+)]
 pub(crate) struct Price {
     input: Amount,
     output: Amount,
@@ -84,20 +89,31 @@ impl TryFrom<f64> for Amount {
     type Error = &'static str;
 
     fn try_from(amount: f64) -> Result<Self, Self::Error> {
-        (amount.is_finite() && amount >= 0.0).then_some(Self(amount)).ok_or("a price must be 0 or more")
+        (amount.is_finite() && amount >= 0.0)
+            .then_some(Self(amount))
+            .ok_or("a price must be 0 or more")
     }
 }
 
 impl Price {
     pub fn of(&self, usage: &Usage) -> f64 {
-        let fresh =
-            usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(usage.cache_write_tokens);
+        let fresh = usage
+            .input_tokens
+            .saturating_sub(usage.cached_tokens)
+            .saturating_sub(usage.cache_write_tokens);
         let parts = [
             (fresh, self.input),
             (usage.cached_tokens, self.cached.unwrap_or(self.input)),
-            (usage.cache_write_tokens, self.cache_write.unwrap_or(self.input)),
+            (
+                usage.cache_write_tokens,
+                self.cache_write.unwrap_or(self.input),
+            ),
             (usage.output_tokens, self.output),
         ];
-        parts.into_iter().map(|(tokens, price)| tokens as f64 * price.0).sum::<f64>() / 1e6
+        parts
+            .into_iter()
+            .map(|(tokens, price)| tokens as f64 * price.0)
+            .sum::<f64>()
+            / 1e6
     }
 }

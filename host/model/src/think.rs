@@ -25,7 +25,10 @@ pub(crate) struct ThinkSplitter {
 
 impl ThinkSplitter {
     pub fn new(starts_inside: bool) -> Self {
-        Self { starts_inside, ..Self::default() }
+        Self {
+            starts_inside,
+            ..Self::default()
+        }
     }
 
     /// The server parts them itself.
@@ -43,21 +46,32 @@ impl ThinkSplitter {
                 }
                 ThinkPosition::Start if OPEN.starts_with(start) => return,
                 ThinkPosition::Start => {
-                    self.place = if self.starts_inside { ThinkPosition::Inside } else { ThinkPosition::Text }
+                    self.place = if self.starts_inside {
+                        ThinkPosition::Inside
+                    } else {
+                        ThinkPosition::Text
+                    }
                 }
                 ThinkPosition::Inside => {
                     let closed = self.held.find(CLOSE);
-                    let partial = || self.held.rfind('<').filter(|at| CLOSE.starts_with(&self.held[*at..]));
+                    let partial = || {
+                        self.held
+                            .rfind('<')
+                            .filter(|at| CLOSE.starts_with(&self.held[*at..]))
+                    };
                     let end = closed.or_else(partial).unwrap_or(self.held.len());
                     let thought: String = self.held.drain(..end).collect();
                     pieces.extend((!thought.is_empty()).then_some(Piece::Reasoning(thought)));
                     if closed.is_none() {
                         return;
                     }
-                    (self.held, self.place) = (self.held[CLOSE.len()..].into(), ThinkPosition::JustAfter);
+                    (self.held, self.place) =
+                        (self.held[CLOSE.len()..].into(), ThinkPosition::JustAfter);
                 }
                 ThinkPosition::JustAfter if start.is_empty() => self.held.clear(),
-                ThinkPosition::JustAfter => (self.held, self.place) = (start.into(), ThinkPosition::Text),
+                ThinkPosition::JustAfter => {
+                    (self.held, self.place) = (start.into(), ThinkPosition::Text)
+                }
                 ThinkPosition::Text => pieces.push(Piece::Text(std::mem::take(&mut self.held))),
             }
         }
@@ -65,7 +79,11 @@ impl ThinkSplitter {
 
     pub fn finish(&mut self) -> Option<Piece> {
         let held = Some(std::mem::take(&mut self.held)).filter(|held| !held.trim().is_empty());
-        held.map(if self.place == ThinkPosition::Inside { Piece::Reasoning } else { Piece::Text })
+        held.map(if self.place == ThinkPosition::Inside {
+            Piece::Reasoning
+        } else {
+            Piece::Text
+        })
     }
 }
 
@@ -86,7 +104,11 @@ mod tests {
     fn the_parts_are_the_same_wherever_the_text_is_split() {
         for (starts_inside, whole, expected) in [
             (false, "\n<think>a < é</think>\n\nYes", ("a < é", "Yes")),
-            (false, "Use <think> tags</think>", ("", "Use <think> tags</think>")),
+            (
+                false,
+                "Use <think> tags</think>",
+                ("", "Use <think> tags</think>"),
+            ),
             (false, "<thin", ("", "<thin")),
             (false, "<think>cut </thi", ("cut </thi", "")),
             (true, "hm</think>Yes", ("hm", "Yes")),
@@ -95,7 +117,9 @@ mod tests {
             let chars: Vec<char> = whole.chars().collect();
             for size in 1..=chars.len() {
                 let (mut think, mut pieces) = (ThinkSplitter::new(starts_inside), Vec::new());
-                chars.chunks(size).for_each(|chunk| think.push(&String::from_iter(chunk), &mut pieces));
+                chars
+                    .chunks(size)
+                    .for_each(|chunk| think.push(&String::from_iter(chunk), &mut pieces));
                 let (mut reasoning, mut text) = (String::new(), String::new());
                 for piece in pieces.into_iter().chain(think.finish()) {
                     match piece {
@@ -104,7 +128,11 @@ mod tests {
                         _ => unreachable!(),
                     }
                 }
-                assert_eq!((reasoning.as_str(), text.as_str()), expected, "{whole:?} by {size}");
+                assert_eq!(
+                    (reasoning.as_str(), text.as_str()),
+                    expected,
+                    "{whole:?} by {size}"
+                );
             }
         }
     }

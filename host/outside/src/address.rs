@@ -59,7 +59,8 @@ fn is_public_v4(address: Ipv4Addr) -> bool {
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
-    let embedded = |high: u16, low: u16| is_public_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
+    let embedded =
+        |high: u16, low: u16| is_public_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
     match address.segments() {
         // NAT64 and 6to4 carry an IPv4 address.
         [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => embedded(high, low),
@@ -82,7 +83,10 @@ mod tests {
     use super::*;
 
     fn check(named: &[&str], own_port: bool, address: &str) -> Result<(), BlockedAddress> {
-        let named = named.iter().map(|address| address.parse().unwrap()).collect();
+        let named = named
+            .iter()
+            .map(|address| address.parse().unwrap())
+            .collect();
         AddressRule { named, own_port }.check(address.parse().unwrap())
     }
 
@@ -92,11 +96,19 @@ mod tests {
             100.100.100.200 168.63.129.16 198.18.0.1 224.0.0.1 255.255.255.255 :: ::1 ::ffff:127.0.0.1 ::127.0.0.1 \
             fe80::1 fd00:ec2::254 ff02::1 64:ff9b::a00:1 2002:7f00:1:: 2001::1";
         for address in private.split(' ') {
-            assert!(matches!(check(&[], false, address), Err(BlockedAddress::Private(_))), "{address}");
+            assert!(
+                matches!(check(&[], false, address), Err(BlockedAddress::Private(_))),
+                "{address}"
+            );
         }
-        for address in
-            ["1.1.1.1", "172.32.0.1", "100.128.0.1", "2606:4700::1", "::ffff:1.1.1.1", "64:ff9b::101:101"]
-        {
+        for address in [
+            "1.1.1.1",
+            "172.32.0.1",
+            "100.128.0.1",
+            "2606:4700::1",
+            "::ffff:1.1.1.1",
+            "64:ff9b::101:101",
+        ] {
             assert_eq!(check(&[], false, address), Ok(()), "{address}");
         }
     }
@@ -105,6 +117,9 @@ mod tests {
     fn naming_an_address_allows_that_one_but_never_neos_port() {
         assert_eq!(check(&["127.0.0.1"], false, "::ffff:127.0.0.1"), Ok(()));
         assert!(check(&["127.0.0.1"], false, "127.0.0.2").is_err());
-        assert_eq!(check(&["127.0.0.1"], true, "127.0.0.1"), Err(BlockedAddress::OwnPort));
+        assert_eq!(
+            check(&["127.0.0.1"], true, "127.0.0.1"),
+            Err(BlockedAddress::OwnPort)
+        );
     }
 }

@@ -37,30 +37,56 @@ pub struct HttpSession {
 
 #[async_trait]
 impl HttpHost for HttpSession {
-    async fn send(self: Arc<Self>, request: http::Request<Body>) -> Result<http::Response<Body>, Failure> {
+    async fn send(
+        self: Arc<Self>,
+        request: http::Request<Body>,
+    ) -> Result<http::Response<Body>, Failure> {
         let (head, body) = request.into_parts();
         // From here on only the parsed URL is used, so what is checked is what is sent.
         let url = Url::parse(&head.uri.to_string())
             .map_err(|error| Failure::failed(format!("its URL is not valid: {error}")))?;
         let method = head.method.to_string();
-        let (target, rule) = self.admit(&method, &url).map_err(|refusal| self.access_log.refuse(refusal))?;
+        let (target, rule) = self
+            .admit(&method, &url)
+            .map_err(|refusal| self.access_log.refuse(refusal))?;
         let (body, _held) = self.upload(&head.method, body).await?;
         if let Some(mock_io) = &self.mock_io {
-            let sent: Vec<&[u8]> =
-                head.headers.values().map(|value| value.as_bytes()).chain([&*body]).collect();
+            let sent: Vec<&[u8]> = head
+                .headers
+                .values()
+                .map(|value| value.as_bytes())
+                .chain([&*body])
+                .collect();
             return mock_io.http(&method, url.as_str(), &sent).and_then(canned);
         }
-        let Some(recorder) = self.recorder.clone().filter(|recorder| recorder.is_recording()) else {
+        let Some(recorder) = self
+            .recorder
+            .clone()
+            .filter(|recorder| recorder.is_recording())
+        else {
             return self.transmit(head, url, body, (target, rule)).await;
         };
-        let asked =
-            recorder::Http { method, url: url.to_string(), sent: digest(&body), ..recorder::Http::default() };
-        record_response(recorder, asked, self.transmit(head, url, body, (target, rule)).await)
+        let asked = recorder::Http {
+            method,
+            url: url.to_string(),
+            sent: digest(&body),
+            ..recorder::Http::default()
+        };
+        record_response(
+            recorder,
+            asked,
+            self.transmit(head, url, body, (target, rule)).await,
+        )
     }
 }
 
 impl HttpSession {
-    pub fn new(pools: Arc<Pools>, grant: Arc<Grant>, env: &CallEnv, access_log: Arc<AccessLog>) -> Self {
+    pub fn new(
+        pools: Arc<Pools>,
+        grant: Arc<Grant>,
+        env: &CallEnv,
+        access_log: Arc<AccessLog>,
+    ) -> Self {
         Self {
             pools,
             rights: NetRights(grant),
@@ -85,13 +111,23 @@ impl HttpSession {
     ) -> Result<http::Response<Body>, Failure> {
         let method = head.method.to_string();
         head.headers.remove(HOST);
-        let swap = SecretInjector { all: &self.secrets, grant: &self.rights.0, target: &target };
-        let scrubber =
-            swap.apply(&mut url, &mut head.headers).map_err(|refusal| self.access_log.refuse(refusal))?;
+        let swap = SecretInjector {
+            all: &self.secrets,
+            grant: &self.rights.0,
+            target: &target,
+        };
+        let scrubber = swap
+            .apply(&mut url, &mut head.headers)
+            .map_err(|refusal| self.access_log.refuse(refusal))?;
 
-        let client = self.pools.client(rule, url.scheme() == "https").map_err(broke)?;
+        let client = self
+            .pools
+            .client(rule, url.scheme() == "https")
+            .map_err(broke)?;
         let is_safe = matches!(method.as_str(), "GET" | "HEAD");
-        let mut request = client.request(head.method, url.clone()).headers(head.headers);
+        let mut request = client
+            .request(head.method, url.clone())
+            .headers(head.headers);
         if !body.is_empty() || !is_safe {
             request = request.body(body);
         }
@@ -103,10 +139,14 @@ impl HttpSession {
             self.access_log.did_the_irreversible(&what);
         }
         self.access_log.contacted(&target.to_string());
-        let response = request.send().await.map_err(|error| match root_cause(&error).downcast_ref() {
-            Some(barred) => self.access_log.refuse(self.refusal(&method, &url, *barred)),
-            None => broke(error),
-        })?;
+        let response =
+            request
+                .send()
+                .await
+                .map_err(|error| match root_cause(&error).downcast_ref() {
+                    Some(barred) => self.access_log.refuse(self.refusal(&method, &url, *barred)),
+                    None => broke(error),
+                })?;
 
         self.clone().relay(response, scrubber)
     }
@@ -119,26 +159,40 @@ impl HttpSession {
         let mut answer = http::Response::new(());
         *answer.status_mut() = response.status();
         *answer.headers_mut() = match &scrubber {
-            Some(scrubber) => {
-                scrubber.headers(response.headers()).map_err(|refusal| self.access_log.refuse(refusal))?
-            }
+            Some(scrubber) => scrubber
+                .headers(response.headers())
+                .map_err(|refusal| self.access_log.refuse(refusal))?,
             None => response.headers().clone(),
         };
         let body = response.bytes_stream().map(move |chunk| {
             let chunk = chunk.map_err(broke)?;
-            self.spend(&self.received, chunk.len(), limits::HTTP_RESPONSE_BYTES, |limit| {
-                format!("receive {}", limits::size(limit))
-            })?;
+            self.spend(
+                &self.received,
+                chunk.len(),
+                limits::HTTP_RESPONSE_BYTES,
+                |limit| format!("receive {}", limits::size(limit)),
+            )?;
             Ok(chunk)
         });
-        let Some(scrubber) = scrubber else { return Ok(answer.map(|()| body.boxed())) };
+        let Some(scrubber) = scrubber else {
+            return Ok(answer.map(|()| body.boxed()));
+        };
         // After an error, what is held back is dropped: it may be the start of a value.
         let scrubbed = stream::try_unfold(Some((body.boxed(), scrubber)), |state| async {
-            let Some((mut body, mut scrubber)) = state else { return Ok(None) };
+            let Some((mut body, mut scrubber)) = state else {
+                return Ok(None);
+            };
             let chunk = body.try_next().await?;
-            Ok(Some((Bytes::from(scrubber.body(chunk.as_deref())), chunk.map(|_| (body, scrubber)))))
+            Ok(Some((
+                Bytes::from(scrubber.body(chunk.as_deref())),
+                chunk.map(|_| (body, scrubber)),
+            )))
         });
-        Ok(answer.map(|()| scrubbed.try_filter(|chunk| future::ready(!chunk.is_empty())).boxed()))
+        Ok(answer.map(|()| {
+            scrubbed
+                .try_filter(|chunk| future::ready(!chunk.is_empty()))
+                .boxed()
+        }))
     }
 
     fn admit(&self, method: &str, url: &Url) -> Result<(HostPattern, AddressRule), Failure> {
@@ -155,9 +209,12 @@ impl HttpSession {
             _ => None,
         };
         if let Some(address) = address {
-            rule.check(address).map_err(|barred| self.refusal(method, url, barred))?;
+            rule.check(address)
+                .map_err(|barred| self.refusal(method, url, barred))?;
         }
-        self.spend(&self.requests, 1, limits::HTTP_REQUESTS, |limit| format!("make {limit} HTTP requests"))?;
+        self.spend(&self.requests, 1, limits::HTTP_REQUESTS, |limit| {
+            format!("make {limit} HTTP requests")
+        })?;
         Ok((target, rule))
     }
 
@@ -169,20 +226,28 @@ impl HttpSession {
     ) -> Result<(Vec<u8>, SemaphorePermit<'_>), Failure> {
         let hold = |bytes: usize| {
             let crowded = |_| {
-                self.access_log.refuse(Failure::quota("too much is being sent at once; try again shortly"))
+                self.access_log.refuse(Failure::quota(
+                    "too much is being sent at once; try again shortly",
+                ))
             };
-            self.pools.uploads.try_acquire_many(bytes.try_into().unwrap_or(u32::MAX)).map_err(crowded)
+            self.pools
+                .uploads
+                .try_acquire_many(bytes.try_into().unwrap_or(u32::MAX))
+                .map_err(crowded)
         };
         let (mut whole, mut held) = (Vec::new(), hold(0)?);
         while let Some(chunk) = body.try_next().await? {
             if matches!(method.as_str(), "GET" | "HEAD") && !chunk.is_empty() {
-                return Err(self
-                    .access_log
-                    .refuse(Failure::denied(format!("a {method} request may not carry a body"))));
+                return Err(self.access_log.refuse(Failure::denied(format!(
+                    "a {method} request may not carry a body"
+                ))));
             }
-            self.spend(&self.sent, chunk.len(), limits::HTTP_UPLOAD_BYTES, |limit| {
-                format!("send {}", limits::size(limit))
-            })?;
+            self.spend(
+                &self.sent,
+                chunk.len(),
+                limits::HTTP_UPLOAD_BYTES,
+                |limit| format!("send {}", limits::size(limit)),
+            )?;
             held.merge(hold(chunk.len())?);
             whole.extend_from_slice(&chunk);
         }
@@ -206,7 +271,10 @@ impl HttpSession {
         if used.fetch_add(amount as u64, Ordering::Relaxed) + amount as u64 <= limit {
             return Ok(());
         }
-        Err(self.access_log.refuse(Failure::quota(format!("one call may {} at most", call_usage(limit)))))
+        Err(self.access_log.refuse(Failure::quota(format!(
+            "one call may {} at most",
+            call_usage(limit)
+        ))))
     }
 }
 
@@ -221,32 +289,61 @@ fn record_response(
     mut http: recorder::Http,
     response: Result<http::Response<Body>, Failure>,
 ) -> Result<http::Response<Body>, Failure> {
-    http.failure = response.as_ref().err().map(|failure| failure.clone().into());
+    http.failure = response
+        .as_ref()
+        .err()
+        .map(|failure| failure.clone().into());
     if let Ok(response) = &response {
-        let kept = response.headers().iter().filter(|(name, _)| *name != http::header::SET_COOKIE);
+        let kept = response
+            .headers()
+            .iter()
+            .filter(|(name, _)| *name != http::header::SET_COOKIE);
         http.headers = kept
-            .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
+            .map(|(name, value)| {
+                (
+                    name.to_string(),
+                    String::from_utf8_lossy(value.as_bytes()).into(),
+                )
+            })
             .collect();
         http.status = response.status().as_u16();
     }
-    let bytes =
-        http.url.len() + http.headers.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>();
+    let bytes = http.url.len()
+        + http
+            .headers
+            .iter()
+            .map(|(name, value)| name.len() + value.len())
+            .sum::<usize>();
     let place = recorder.record(bytes, |recorded| {
         recorded.http.push(http);
         recorded.http.len() - 1
     });
     let note = move |chunk: &Result<Bytes, Failure>| match (chunk, place) {
         (Ok(chunk), Some(place)) => {
-            _ = recorder.record(chunk.len(), |recorded| recorded.http[place].body.0.extend_from_slice(chunk))
+            _ = recorder.record(chunk.len(), |recorded| {
+                recorded.http[place].body.0.extend_from_slice(chunk)
+            })
         }
-        _ => recorder.with(|recorded| _ = recorded.gap.get_or_insert_with(|| "a response broke off".into())),
+        _ => recorder.with(|recorded| {
+            _ = recorded
+                .gap
+                .get_or_insert_with(|| "a response broke off".into())
+        }),
     };
     Ok(response?.map(|body| body.inspect(note).boxed()))
 }
 
-fn canned(HttpReply { status, headers, body }: HttpReply) -> Result<http::Response<Body>, Failure> {
+fn canned(
+    HttpReply {
+        status,
+        headers,
+        body,
+    }: HttpReply,
+) -> Result<http::Response<Body>, Failure> {
     let head = http::Response::builder().status(status);
-    let head = headers.into_iter().fold(head, |head, (name, value)| head.header(name, value));
+    let head = headers
+        .into_iter()
+        .fold(head, |head, (name, value)| head.header(name, value));
     head.body(stream::iter([Ok(body.into())]).boxed())
         .map_err(|error| Failure::failed(format!("its canned reply is not valid: {error}")))
 }

@@ -21,16 +21,25 @@ pub use crate::secret_store::SecretStore;
 /// Where every HTTP client in Neo starts. The system's root certificates take a while to load,
 /// so a client that will speak only plain HTTP gets none.
 pub fn client_builder(https: bool) -> reqwest::ClientBuilder {
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with only a C compiler")]
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but builds with only a C compiler"
+    )]
     // An error means that a provider is installed already.
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = reqwest::Client::builder()
         .user_agent(concat!("neo/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none());
-    if https { builder } else { builder.tls_certs_only([]) }
+    if https {
+        builder
+    } else {
+        builder.tls_certs_only([])
+    }
 }
 
 /// The innermost cause, such as "Connection refused", which reqwest's own message leaves out.
 pub fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error)
+    std::iter::successors(Some(error), |error| (*error).source())
+        .last()
+        .unwrap_or(error)
 }

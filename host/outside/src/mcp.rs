@@ -42,14 +42,21 @@ pub struct Settings {
 
 impl Settings {
     pub fn check(&self) -> Result<(), &'static str> {
-        let is_http =
-            |url: &String| url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        let is_http = |url: &String| {
+            url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+        };
         match &self.url {
-            Some(_) if !(self.command.is_empty() && self.env.is_empty() && self.variables.is_empty()) => {
+            Some(_)
+                if !(self.command.is_empty()
+                    && self.env.is_empty()
+                    && self.variables.is_empty()) =>
+            {
                 Err("`url` goes without `command`, `env` and `variables`")
             }
             Some(url) if !is_http(url) => Err("`url` must start with http:// or https://"),
-            None if self.command.is_empty() => Err("give it a `command`, as a list of words, or a `url`"),
+            None if self.command.is_empty() => {
+                Err("give it a `command`, as a list of words, or a `url`")
+            }
             None if self.token_variable.is_some() => {
                 Err("`token_variable` is for a `url`; pass a command its token with `variables`")
             }
@@ -75,24 +82,51 @@ struct Connection {
 impl Server {
     /// A command runs in `folder`.
     pub fn new(settings: Settings, folder: std::path::PathBuf) -> Arc<Self> {
-        Arc::new(Self { settings, folder, connection: Default::default(), last_words: Arc::default() })
+        Arc::new(Self {
+            settings,
+            folder,
+            connection: Default::default(),
+            last_words: Arc::default(),
+        })
     }
 
     /// Each as the protocol writes it.
     pub async fn tools(&self) -> Result<Vec<Value>, String> {
-        let listing = async { self.peer().await?.list_all_tools().await.map_err(|error| error.to_string()) };
-        let too_slow = format!("it did not answer within {} seconds", limits::MCP_START_TIME.as_secs());
-        let tools = tokio::time::timeout(limits::MCP_START_TIME, listing).await.unwrap_or(Err(too_slow));
-        Ok(tools.map_err(|why| self.explain(&why))?.iter().map(|tool| json!(tool)).collect())
+        let listing = async {
+            self.peer()
+                .await?
+                .list_all_tools()
+                .await
+                .map_err(|error| error.to_string())
+        };
+        let too_slow = format!(
+            "it did not answer within {} seconds",
+            limits::MCP_START_TIME.as_secs()
+        );
+        let tools = tokio::time::timeout(limits::MCP_START_TIME, listing)
+            .await
+            .unwrap_or(Err(too_slow));
+        Ok(tools
+            .map_err(|why| self.explain(&why))?
+            .iter()
+            .map(|tool| json!(tool))
+            .collect())
     }
 
     pub fn program(self: &Arc<Self>, tool: String) -> Arc<dyn Program> {
-        Arc::new(Tool { server: self.clone(), name: tool })
+        Arc::new(Tool {
+            server: self.clone(),
+            name: tool,
+        })
     }
 
     /// Ends its program, if it has one.
     pub async fn close(&self) {
-        if let Some(Connection { mut service, _process }) = self.connection.lock().await.take() {
+        if let Some(Connection {
+            mut service,
+            _process,
+        }) = self.connection.lock().await.take()
+        {
             let _ = tokio::time::timeout(Duration::from_secs(1), service.close()).await;
         }
     }
@@ -109,7 +143,10 @@ impl Server {
 
     async fn peer(&self) -> Result<Peer<RoleClient>, String> {
         let mut connection = self.connection.lock().await;
-        let open = match connection.take().filter(|open| !open.service.is_transport_closed()) {
+        let open = match connection
+            .take()
+            .filter(|open| !open.service.is_transport_closed())
+        {
             Some(open) => open,
             None => self.connect().await?,
         };
@@ -121,18 +158,27 @@ impl Server {
             preferred_versions: vec![ProtocolVersion::LATEST],
             legacy_version: None,
         };
-        let Settings { command, env, variables, url, token_variable, .. } = &self.settings;
+        let Settings {
+            command,
+            env,
+            variables,
+            url,
+            token_variable,
+            ..
+        } = &self.settings;
         if let Some(url) = url {
-            let client =
-                crate::client_builder(url.starts_with("https")).build().map_err(|error| error.to_string())?;
+            let client = crate::client_builder(url.starts_with("https"))
+                .build()
+                .map_err(|error| error.to_string())?;
             let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
                 .max_json_response_size(limits::REQUEST_BYTES)
                 .max_sse_event_size(limits::REQUEST_BYTES);
             if let Some(name) = token_variable {
-                config = config.auth_header(std::env::var(name).map_err(|_| format!("{name} is not set"))?);
+                config = config
+                    .auth_header(std::env::var(name).map_err(|_| format!("{name} is not set"))?);
             }
-            let service =
-                ().serve_with_lifecycle(
+            let service = ()
+                .serve_with_lifecycle(
                     StreamableHttpClientTransport::with_client(client, config),
                     lifecycle,
                 )
@@ -162,7 +208,9 @@ impl Server {
             .stderr(Stdio::piped())
             .process_group(0)
             .kill_on_drop(true);
-        let mut process = starting.spawn().map_err(|error| format!("cannot run `{program}`: {error}"))?;
+        let mut process = starting
+            .spawn()
+            .map_err(|error| format!("cannot run `{program}`: {error}"))?;
         let ((stdout, stdin), mut stderr) = process
             .stdout
             .take()
@@ -179,7 +227,10 @@ impl Server {
             }
         });
         match ().serve_with_lifecycle((stdout, stdin), lifecycle).await {
-            Ok(service) => Ok(Connection { service, _process: Some(process) }),
+            Ok(service) => Ok(Connection {
+                service,
+                _process: Some(process),
+            }),
             Err(error) => {
                 let _ = tokio::time::timeout(Duration::from_secs(1), listening).await;
                 Err(error.to_string())
@@ -199,24 +250,39 @@ impl Program for Tool {
         let (access_log, patience) = (AccessLog::default(), call.grant.limits().timeout);
         let result = match call
             .cancel
-            .run_until_cancelled(tokio::time::timeout(patience, self.send(&call, &access_log)))
+            .run_until_cancelled(tokio::time::timeout(
+                patience,
+                self.send(&call, &access_log),
+            ))
             .await
         {
             None => Err(Failure::cancelled()),
             Some(Err(_)) => Err(Failure::new(
                 FailureKind::Timeout,
-                format!("it did not answer within {} seconds", patience.as_secs_f64()),
+                format!(
+                    "it did not answer within {} seconds",
+                    patience.as_secs_f64()
+                ),
             )
             .remedy("raise its `timeout` in config.toml")),
             Some(Ok(result)) => result,
         };
-        Outcome { result, report: Report { touched: access_log.take(), ..Report::default() } }
+        Outcome {
+            result,
+            report: Report {
+                touched: access_log.take(),
+                ..Report::default()
+            },
+        }
     }
 }
 
 impl Tool {
     async fn send(&self, call: &Call, access_log: &AccessLog) -> Result<String, Failure> {
-        let server = call.grant.check_mcp().map_err(|refusal| access_log.refuse(refusal))?;
+        let server = call
+            .grant
+            .check_mcp()
+            .map_err(|refusal| access_log.refuse(refusal))?;
         if call.env.mock_io.is_some() {
             return Err(Failure::denied(
                 "an MCP server's tool runs outside the sandbox, so it cannot be tried out",
@@ -225,7 +291,8 @@ impl Tool {
         call.env.recorder.iter().for_each(|recorder| {
             recorder.with(|recorded| recorded.give_up("it ran on an MCP server".into()))
         });
-        let failed = |why: String| Failure::failed(format!("{server}: {}", self.server.explain(&why)));
+        let failed =
+            |why: String| Failure::failed(format!("{server}: {}", self.server.explain(&why)));
         let (peer, what) = (
             self.server.peer().await.map_err(failed)?,
             format!("the call of `{}` on {server}", text::one_line(&self.name)),
@@ -237,20 +304,31 @@ impl Tool {
         access_log.contacted(&server);
         let request = CallToolRequestParams::new(self.name.clone())
             .with_arguments(serde_json::from_str(&call.params).map_err(Failure::bug)?);
-        let CallToolResponse::Complete(result) =
-            peer.call_tool_once(request).await.map_err(|error| failed(error.to_string()))?
+        let CallToolResponse::Complete(result) = peer
+            .call_tool_once(request)
+            .await
+            .map_err(|error| failed(error.to_string()))?
         else {
             return Err(Failure::failed(format!(
                 "{server} wants more input, which Neo does not give a server"
             )));
         };
         let (blocks, part) = (json!(result.content), |block: &Value| {
-            match block["text"].as_str().or(block["resource"]["text"].as_str()) {
+            match block["text"]
+                .as_str()
+                .or(block["resource"]["text"].as_str())
+            {
                 Some(words) => words.to_owned(),
                 None => format!("[{} left out]", block["type"].as_str().unwrap_or("content")),
             }
         });
-        let words = blocks.as_array().into_iter().flatten().map(part).collect::<Vec<_>>().join("\n");
+        let words = blocks
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(part)
+            .collect::<Vec<_>>()
+            .join("\n");
         match result.is_error {
             Some(true) => Err(Failure::failed(words)),
             _ => Ok(json!({ "text": words, "data": result.structured_content }).to_string()),

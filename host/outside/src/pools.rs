@@ -27,9 +27,12 @@ pub struct SystemResolver;
 
 impl Resolver for SystemResolver {
     fn resolve(&self, name: String) -> BoxFuture<'static, io::Result<Vec<IpAddr>>> {
-        Box::pin(
-            async move { Ok(tokio::net::lookup_host((name, 0)).await?.map(|found| found.ip()).collect()) },
-        )
+        Box::pin(async move {
+            Ok(tokio::net::lookup_host((name, 0))
+                .await?
+                .map(|found| found.ip())
+                .collect())
+        })
     }
 }
 
@@ -57,7 +60,10 @@ impl Pools {
         let client = crate::client_builder(https)
             // A proxy would resolve the name itself, unchecked.
             .no_proxy()
-            .dns_resolver(Filter { resolver: self.resolver.clone(), rule: key.0.clone() })
+            .dns_resolver(Filter {
+                resolver: self.resolver.clone(),
+                rule: key.0.clone(),
+            })
             .pool_max_idle_per_host(IDLE_PER_HOST)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .build()?;
@@ -77,14 +83,23 @@ struct Filter {
 
 impl Resolve for Filter {
     fn resolve(&self, name: Name) -> Resolving {
-        let (found, rule) = (self.resolver.resolve(name.as_str().to_owned()), self.rule.clone());
+        let (found, rule) = (
+            self.resolver.resolve(name.as_str().to_owned()),
+            self.rule.clone(),
+        );
         Box::pin(async move {
-            let (passed, barred): (Vec<_>, Vec<_>) =
-                found.await?.into_iter().partition(|address| rule.check(*address).is_ok());
+            let (passed, barred): (Vec<_>, Vec<_>) = found
+                .await?
+                .into_iter()
+                .partition(|address| rule.check(*address).is_ok());
             if let ([], [first, ..]) = (passed.as_slice(), barred.as_slice()) {
                 rule.check(*first)?;
             }
-            Ok(Box::new(passed.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
+            Ok(Box::new(
+                passed
+                    .into_iter()
+                    .map(|address| SocketAddr::new(address, 0)),
+            ) as Addrs)
         })
     }
 }

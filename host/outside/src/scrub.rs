@@ -19,9 +19,9 @@ pub(crate) struct Scrubber {
 impl Scrubber {
     /// `also` has further pairs of a text and its replacement.
     pub fn new(secrets: &[&Secret], also: Vec<(String, String)>) -> Result<Self, Failure> {
-        let forms = secrets
-            .iter()
-            .flat_map(|secret| forms(&secret.value).map(|form| (form, Secret::placeholder(&secret.name))));
+        let forms = secrets.iter().flat_map(|secret| {
+            forms(&secret.value).map(|form| (form, Secret::placeholder(&secret.name)))
+        });
         let (patterns, replacements): (Vec<_>, _) = also.into_iter().chain(forms).unzip();
         // Servers change the case of header names and of percent escapes.
         let finder = AhoCorasick::builder()
@@ -37,8 +37,9 @@ impl Scrubber {
     }
 
     pub fn headers(&self, headers: &HeaderMap) -> Result<HeaderMap, Failure> {
-        let codings =
-            [CONTENT_ENCODING, TRANSFER_ENCODING].into_iter().flat_map(|name| headers.get_all(name));
+        let codings = [CONTENT_ENCODING, TRANSFER_ENCODING]
+            .into_iter()
+            .flat_map(|name| headers.get_all(name));
         if codings.into_iter().any(|coding| {
             !["identity", "chunked"]
                 .iter()
@@ -53,19 +54,33 @@ impl Scrubber {
             .iter()
             .filter(|(name, _)| *name != CONTENT_LENGTH && !self.finder.is_match(name.as_str()));
         let clean = |value: &HeaderValue| {
-            HeaderValue::try_from(self.finder.replace_all_bytes(value.as_bytes(), &self.replacements)).ok()
+            HeaderValue::try_from(
+                self.finder
+                    .replace_all_bytes(value.as_bytes(), &self.replacements),
+            )
+            .ok()
         };
-        Ok(kept.filter_map(|(name, value)| Some((name.clone(), clean(value)?))).collect())
+        Ok(kept
+            .filter_map(|(name, value)| Some((name.clone(), clean(value)?)))
+            .collect())
     }
 
     /// The part of the body that is safe to pass on, given its next chunk, or `None` at its end. It holds
     /// back the same number of bytes whatever they are, so what is held tells nothing of a value.
     pub fn body(&mut self, chunk: Option<&[u8]>) -> Vec<u8> {
         self.held.extend_from_slice(chunk.unwrap_or_default());
-        let undecided = if chunk.is_some() { self.finder.max_pattern_len() - 1 } else { 0 };
+        let undecided = if chunk.is_some() {
+            self.finder.max_pattern_len() - 1
+        } else {
+            0
+        };
         let decided = self.held.len().saturating_sub(undecided);
         let (mut clean, mut copied) = (Vec::new(), 0);
-        for found in self.finder.find_iter(&self.held).take_while(|found| found.start() < decided) {
+        for found in self
+            .finder
+            .find_iter(&self.held)
+            .take_while(|found| found.start() < decided)
+        {
             clean.extend_from_slice(&self.held[copied..found.start()]);
             clean.extend_from_slice(self.replacements[found.pattern().as_usize()].as_bytes());
             copied = found.end();
@@ -79,7 +94,11 @@ impl Scrubber {
 fn forms(value: &str) -> impl Iterator<Item = String> {
     let json = serde_json::Value::from(value).to_string();
     let json = json[1..json.len() - 1].to_owned();
-    let html = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
+    let html = value
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;");
     let percent = percent_encoded(value);
     let plain = [
         json.replace('/', "\\/"),
@@ -91,18 +110,26 @@ fn forms(value: &str) -> impl Iterator<Item = String> {
     ];
     // Base64 of longer text holds the value at one of three offsets. The characters at each end also
     // depend on its neighbours, so they are left out.
-    let base64 = [STANDARD_NO_PAD, URL_SAFE_NO_PAD].into_iter().flat_map(move |engine| {
-        (0..3usize).map(move |offset| {
-            let encoded = engine.encode([&[0; 2][..offset], value.as_bytes()].concat());
-            encoded[(offset * 4).div_ceil(3)..(offset + value.len()) * 4 / 3].to_owned()
-        })
-    });
-    plain.into_iter().chain([value.to_owned(), hex::encode(value)]).chain(base64)
+    let base64 = [STANDARD_NO_PAD, URL_SAFE_NO_PAD]
+        .into_iter()
+        .flat_map(move |engine| {
+            (0..3usize).map(move |offset| {
+                let encoded = engine.encode([&[0; 2][..offset], value.as_bytes()].concat());
+                encoded[(offset * 4).div_ceil(3)..(offset + value.len()) * 4 / 3].to_owned()
+            })
+        });
+    plain
+        .into_iter()
+        .chain([value.to_owned(), hex::encode(value)])
+        .chain(base64)
 }
 
 pub(crate) fn percent_encoded(value: &str) -> String {
-    const RESERVED: &percent_encoding::AsciiSet =
-        &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    const RESERVED: &percent_encoding::AsciiSet = &percent_encoding::NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~');
     percent_encoding::utf8_percent_encode(value, RESERVED).to_string()
 }
 

@@ -17,7 +17,10 @@ impl SecretStore {
 
     pub fn set(&self, secret: &Secret) -> Result<(), Failure> {
         let write = || -> io::Result<()> {
-            fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
+            fs::DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&self.0)?;
             // A temporary file has mode 0600 from the start.
             let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
             file.write_all(&serde_json::to_vec(secret)?)?;
@@ -31,9 +34,9 @@ impl SecretStore {
     pub fn remove(&self, name: &str) -> Result<(), Failure> {
         Secret::check_name(name).map_err(Failure::invalid_input)?;
         fs::remove_file(self.file(name)).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => {
-                Failure::invalid_input(format!("there is no secret `{name}`; `neo secret list` shows them"))
-            }
+            io::ErrorKind::NotFound => Failure::invalid_input(format!(
+                "there is no secret `{name}`; `neo secret list` shows them"
+            )),
             _ => cannot("change", &self.0, &error),
         })
     }
@@ -46,8 +49,13 @@ impl SecretStore {
         };
         let mut secrets = Vec::new();
         for entry in entries {
-            let path = entry.map_err(|error| cannot("read", &self.0, &error))?.path();
-            if path.extension().is_some_and(|extension| extension == "json") {
+            let path = entry
+                .map_err(|error| cannot("read", &self.0, &error))?
+                .path();
+            if path
+                .extension()
+                .is_some_and(|extension| extension == "json")
+            {
                 let stored = fs::read(&path).map_err(|error| cannot("read", &path, &error))?;
                 // The parser's message could quote the value.
                 let damaged = |_| {

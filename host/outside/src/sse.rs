@@ -21,7 +21,9 @@ impl Frames {
             self.line.extend_from_slice(part);
             if part.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.line);
-                frames.extend(self.read_line(String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n'])));
+                frames.extend(
+                    self.read_line(String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n'])),
+                );
             }
         }
         frames
@@ -57,9 +59,15 @@ mod tests {
         let stream = ": ping\r\n\r\ndata: ä\r\n\r\ndata:\n\nevent: x\ndata: [DONE]".as_bytes();
         for size in 1..stream.len() {
             let mut frames = Frames::default();
-            let mut found: Vec<_> = stream.chunks(size).flat_map(|chunk| frames.push(chunk)).collect();
+            let mut found: Vec<_> = stream
+                .chunks(size)
+                .flat_map(|chunk| frames.push(chunk))
+                .collect();
             found.extend(frames.finish());
-            assert_eq!(found, [Frame::Data("ä".into()), Frame::Data("[DONE]".into())]);
+            assert_eq!(
+                found,
+                [Frame::Data("ä".into()), Frame::Data("[DONE]".into())]
+            );
         }
     }
 }

@@ -42,37 +42,61 @@ impl Fixture {
                 counted.fetch_add(1, Ordering::SeqCst);
                 tokio::spawn(async move {
                     while stream.read(&mut [0; 4096]).await.is_ok_and(|read| read > 0) {
-                        stream.write_all(b"HTTP/1.1 204 No Content\r\n\r\n").await.unwrap();
+                        stream
+                            .write_all(b"HTTP/1.1 204 No Content\r\n\r\n")
+                            .await
+                            .unwrap();
                     }
                 });
             }
         });
-        Self { pools: Arc::new(Pools::new(Rebinding(lookups.clone()))), port, lookups, connections }
+        Self {
+            pools: Arc::new(Pools::new(Rebinding(lookups.clone()))),
+            port,
+            lookups,
+            connections,
+        }
     }
 
     /// Fetches from `site.test`, with a grant for these hosts on the listener's port.
     async fn fetch(&self, hosts: &[&str], own_ports: Vec<u16>) -> Result<(), Failure> {
-        let hosts: Vec<String> = hosts.iter().map(|host| format!("http://{host}:{}", self.port)).collect();
+        let hosts: Vec<String> = hosts
+            .iter()
+            .map(|host| format!("http://{host}:{}", self.port))
+            .collect();
         let source = format!("name = 'n'\ndescription = ''\n[capabilities]\nhosts = {hosts:?}");
         let manifest = Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap());
-        let standing =
-            ConsentState { bundled: true, installed: false, replaces_bundled: false, consent: None };
-        let setting =
-            PolicyContext::new(Profile::parse("p", "{}", &Default::default()).unwrap(), Mode::Balanced);
-        let grant = Arc::new(Grant::new(&manifest, &standing, &setting, &mut Default::default()).unwrap());
+        let standing = ConsentState {
+            bundled: true,
+            installed: false,
+            replaces_bundled: false,
+            consent: None,
+        };
+        let setting = PolicyContext::new(
+            Profile::parse("p", "{}", &Default::default()).unwrap(),
+            Mode::Balanced,
+        );
+        let grant =
+            Arc::new(Grant::new(&manifest, &standing, &setting, &mut Default::default()).unwrap());
         let host = HttpSession::new(
             self.pools.clone(),
             grant,
-            &CallEnv { own_ports, ..CallEnv::default() },
+            &CallEnv {
+                own_ports,
+                ..CallEnv::default()
+            },
             Arc::default(),
         );
-        let request =
-            http::Request::get(format!("http://site.test:{}/", self.port)).body(stream::empty().boxed());
+        let request = http::Request::get(format!("http://site.test:{}/", self.port))
+            .body(stream::empty().boxed());
         Arc::new(host).send(request.unwrap()).await.map(drop)
     }
 
     fn counts(&self) -> (usize, usize) {
-        (self.lookups.load(Ordering::SeqCst), self.connections.load(Ordering::SeqCst))
+        (
+            self.lookups.load(Ordering::SeqCst),
+            self.connections.load(Ordering::SeqCst),
+        )
     }
 }
 
@@ -82,7 +106,10 @@ async fn a_granted_name_that_resolves_to_a_private_address_is_never_dialled() {
     for hosts in [&["site.test"][..], &["*"], &["*.test", "127.0.0.2"]] {
         let refusal = rig.fetch(hosts, Vec::new()).await.unwrap_err();
         assert_eq!(refusal.kind, FailureKind::Denied);
-        assert!(refusal.message.contains("127.0.0.1, a private address"), "{refusal}");
+        assert!(
+            refusal.message.contains("127.0.0.1, a private address"),
+            "{refusal}"
+        );
     }
     assert_eq!(rig.counts(), (3, 0));
 }
@@ -90,11 +117,26 @@ async fn a_granted_name_that_resolves_to_a_private_address_is_never_dialled() {
 #[tokio::test]
 async fn the_address_that_was_checked_is_dialled_and_its_connection_stays_with_its_rule() {
     let rig = Fixture::start().await;
-    rig.fetch(&["site.test", "127.0.0.1"], Vec::new()).await.unwrap();
-    assert_eq!(rig.counts(), (1, 1), "a second look-up could give another address");
+    rig.fetch(&["site.test", "127.0.0.1"], Vec::new())
+        .await
+        .unwrap();
+    assert_eq!(
+        rig.counts(),
+        (1, 1),
+        "a second look-up could give another address"
+    );
     // That connection is now idle in a pool, open to the same name and port.
-    assert_eq!(rig.fetch(&["site.test"], Vec::new()).await.unwrap_err().kind, FailureKind::Denied);
-    let own_port = rig.fetch(&["site.test", "127.0.0.1"], vec![rig.port]).await.unwrap_err();
+    assert_eq!(
+        rig.fetch(&["site.test"], Vec::new())
+            .await
+            .unwrap_err()
+            .kind,
+        FailureKind::Denied
+    );
+    let own_port = rig
+        .fetch(&["site.test", "127.0.0.1"], vec![rig.port])
+        .await
+        .unwrap_err();
     assert_eq!(own_port.message, "no neuro may reach Neo's own port");
     assert_eq!(rig.counts().1, 1);
 }

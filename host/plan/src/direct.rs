@@ -33,7 +33,10 @@ impl DirectCall {
     /// `None` for prose: anything but a name that is followed by nothing, `key=value` or a pipe.
     pub fn parse(message: &str) -> Option<Self> {
         let mut rest = message.trim();
-        let mut call = Self { stages: vec![take_stage(&mut rest)?], fault: None };
+        let mut call = Self {
+            stages: vec![take_stage(&mut rest)?],
+            fault: None,
+        };
         if !(rest.is_empty() || rest.starts_with('|') || split_key(rest).is_some()) {
             return None;
         }
@@ -44,11 +47,19 @@ impl DirectCall {
     /// The params for `key=value` words that a shell has already split and unquoted.
     pub fn params_from_words(words: &[String], manifest: &Manifest) -> Result<Object, String> {
         let argument = |word: &String| {
-            let (key, text) =
-                word.split_once('=').ok_or_else(|| format!("`{word}` is not of the form key=value"))?;
-            Ok(Argument { key: key.to_owned(), text: text.to_owned(), quoted: false })
+            let (key, text) = word
+                .split_once('=')
+                .ok_or_else(|| format!("`{word}` is not of the form key=value"))?;
+            Ok(Argument {
+                key: key.to_owned(),
+                text: text.to_owned(),
+                quoted: false,
+            })
         };
-        params(words.iter().map(argument).collect::<Result<_, String>>()?, Some(manifest))
+        params(
+            words.iter().map(argument).collect::<Result<_, String>>()?,
+            Some(manifest),
+        )
     }
 
     pub fn neuros(&self) -> impl Iterator<Item = &str> {
@@ -64,13 +75,19 @@ impl DirectCall {
         if let Some(fault) = self.fault {
             return Draft::faulty(fault);
         }
-        let mut draft = Draft { dialect: Dialect::Pipe, ..Draft::default() };
+        let mut draft = Draft {
+            dialect: Dialect::Pipe,
+            ..Draft::default()
+        };
         for (index, Stage { neuro, arguments }) in self.stages.into_iter().enumerate() {
             let id = format!("n{index}");
             match params(arguments, manifest_of(&neuro)) {
-                Ok(params) => {
-                    draft.nodes.push(DraftNode { id, neuro: Some(neuro), params, ..DraftNode::default() })
-                }
+                Ok(params) => draft.nodes.push(DraftNode {
+                    id,
+                    neuro: Some(neuro),
+                    params,
+                    ..DraftNode::default()
+                }),
                 Err(fault) => return Draft::faulty(fault),
             }
         }
@@ -81,7 +98,8 @@ impl DirectCall {
         while !rest.is_empty() {
             if let Some(after_pipe) = rest.strip_prefix('|') {
                 rest = after_pipe.trim_start();
-                self.stages.push(take_stage(&mut rest).ok_or("a neuro's name must follow `|`")?);
+                self.stages
+                    .push(take_stage(&mut rest).ok_or("a neuro's name must follow `|`")?);
                 check_size(self.stages.len())?;
                 continue;
             }
@@ -94,7 +112,11 @@ impl DirectCall {
             let (text, quoted, after) =
                 take_value(value).map_err(|why| format!("the value of `{key}` {why}"))?;
             if let Some(stage) = self.stages.last_mut() {
-                stage.arguments.push(Argument { key: key.to_owned(), text, quoted });
+                stage.arguments.push(Argument {
+                    key: key.to_owned(),
+                    text,
+                    quoted,
+                });
             }
             rest = after.trim_start();
         }
@@ -103,11 +125,16 @@ impl DirectCall {
 }
 
 fn take_stage(rest: &mut &str) -> Option<Stage> {
-    let (name, after) =
-        rest.split_at(rest.find(|c: char| c.is_whitespace() || c == '|').unwrap_or(rest.len()));
+    let (name, after) = rest.split_at(
+        rest.find(|c: char| c.is_whitespace() || c == '|')
+            .unwrap_or(rest.len()),
+    );
     check_name(name).ok()?;
     *rest = after.trim_start();
-    Some(Stage { neuro: name.to_owned(), arguments: Vec::new() })
+    Some(Stage {
+        neuro: name.to_owned(),
+        arguments: Vec::new(),
+    })
 }
 
 fn split_key(text: &str) -> Option<(&str, &str)> {
@@ -149,7 +176,9 @@ fn end_of_bare_value(text: &str) -> usize {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
     let is_json = text.starts_with(['[', '{']) && matches!(values.next(), Some(Ok(_)));
     let from = if is_json { values.byte_offset() } else { 0 };
-    text[from..].find(|c: char| c.is_whitespace() || c == '|').map_or(text.len(), |end| from + end)
+    text[from..]
+        .find(|c: char| c.is_whitespace() || c == '|')
+        .map_or(text.len(), |end| from + end)
 }
 
 /// Text is left for the manifest's types to coerce. Only where there is no type is bare JSON read as JSON.
@@ -159,8 +188,15 @@ fn params(arguments: Vec<Argument>, manifest: Option<&Manifest>) -> Result<Objec
         let untyped = manifest
             .and_then(|manifest| manifest.input(&key))
             .is_some_and(|(_, field)| field.types().is_empty());
-        let parsed = if untyped && !quoted { json::parse(&text).ok() } else { None };
-        if params.insert(key.clone(), parsed.unwrap_or(Value::String(text))).is_some() {
+        let parsed = if untyped && !quoted {
+            json::parse(&text).ok()
+        } else {
+            None
+        };
+        if params
+            .insert(key.clone(), parsed.unwrap_or(Value::String(text)))
+            .is_some()
+        {
             return Err(format!("`{key}` is given twice; remove one"));
         }
     }
@@ -179,7 +215,14 @@ mod tests {
 
     #[test]
     fn prose_is_not_a_call() {
-        for prose in ["echo hello", "what is 1=1", "wait, what?", "", "¿qué?", "echo =1"] {
+        for prose in [
+            "echo hello",
+            "what is 1=1",
+            "wait, what?",
+            "",
+            "¿qué?",
+            "echo =1",
+        ] {
             assert!(DirectCall::parse(prose).is_none(), "{prose}");
         }
     }
@@ -202,7 +245,10 @@ mod tests {
             ("echo text=a |", "must follow `|`"),
             ("echo a=1 a=2", "given twice"),
         ] {
-            assert!(read(message).faults[0].message.contains(expected), "{message}");
+            assert!(
+                read(message).faults[0].message.contains(expected),
+                "{message}"
+            );
         }
     }
 }

@@ -64,20 +64,28 @@ impl DraftNode {
             ("retries", retries),
             ("on_error", on_error),
         ];
-        all.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+        all.into_iter()
+            .filter_map(|(key, value)| Some((key.to_owned(), value?)))
+            .collect()
     }
 }
 
 impl Draft {
     /// The neuros that it names, which the caller loads before the check.
     pub fn neuros(&self) -> BTreeSet<&str> {
-        self.nodes.iter().filter_map(|node| node.neuro.as_deref()).collect()
+        self.nodes
+            .iter()
+            .filter_map(|node| node.neuro.as_deref())
+            .collect()
     }
 
     /// In one of the original's chains, has the nodes that name one neuro call another.
     pub fn redirect(&mut self, from: &str, to: &str) {
         let is_chain = self.dialect == Dialect::Chain;
-        let named = self.nodes.iter_mut().filter(|node| is_chain && node.neuro.as_deref() == Some(from));
+        let named = self
+            .nodes
+            .iter_mut()
+            .filter(|node| is_chain && node.neuro.as_deref() == Some(from));
         named.for_each(|node| node.neuro = Some(to.to_owned()));
     }
 
@@ -87,7 +95,13 @@ impl Draft {
 
     /// A draft that is nothing but a fault.
     pub fn faulty(message: impl Into<String>) -> Self {
-        Self { faults: vec![Fault { node: None, message: message.into() }], ..Self::default() }
+        Self {
+            faults: vec![Fault {
+                node: None,
+                message: message.into(),
+            }],
+            ..Self::default()
+        }
     }
 
     pub(crate) fn fault(&mut self, node: &str, message: impl Into<String>) {
@@ -105,7 +119,10 @@ pub struct Fault {
 
 impl Fault {
     pub(crate) fn at(node: &str, message: impl Into<String>) -> Self {
-        Self { node: Some(node.to_owned()), message: message.into() }
+        Self {
+            node: Some(node.to_owned()),
+            message: message.into(),
+        }
     }
 }
 

@@ -50,27 +50,40 @@ impl Node {
     /// The nodes, of this plan or an earlier one, whose outputs it is given or depends on.
     pub fn sources(&self) -> impl Iterator<Item = &str> {
         let mut references = Vec::new();
-        let templates =
-            self.params.iter().map(|(_, template)| template).chain(&self.when).chain(&self.for_each);
+        let templates = self
+            .params
+            .iter()
+            .map(|(_, template)| template)
+            .chain(&self.when)
+            .chain(&self.for_each);
         templates.for_each(|template| template.collect_references(&mut references));
-        let named = references.into_iter().filter_map(|reference| match &reference.source {
-            Source::Node(id) => Some(id.as_str()),
-            Source::Item => None,
-        });
+        let named = references
+            .into_iter()
+            .filter_map(|reference| match &reference.source {
+                Source::Node(id) => Some(id.as_str()),
+                Source::Item => None,
+            });
         named.chain(self.fed_by.as_deref())
     }
 
     /// Its literal params, and of a URL with references in it, as much as settles its host. Also whether
     /// those settle every host and command that it is given.
     pub fn predicted_params(&self) -> (Value, bool) {
-        let has_format =
-            |name: &str, format| self.manifest.input(name).is_some_and(|(_, field)| field.has_format(format));
+        let has_format = |name: &str, format| {
+            self.manifest
+                .input(name)
+                .is_some_and(|(_, field)| field.has_format(format))
+        };
         let foreseen = |(name, template): &(String, Template)| {
             let value = match template {
                 Template::Literal(value) => value,
                 Template::Text(parts) if has_format(name, "uri") => match parts.first()? {
                     Template::Literal(start)
-                        if start.as_str()?.split_once("://")?.1.contains(['/', '?', '#']) =>
+                        if start
+                            .as_str()?
+                            .split_once("://")?
+                            .1
+                            .contains(['/', '?', '#']) =>
                     {
                         start
                     }
@@ -82,11 +95,18 @@ impl Node {
         };
         let known: Object = self.params.iter().filter_map(foreseen).collect();
         let is_open = |name: &String| {
-            let is_given = self.fed_by.is_some() || self.params.iter().any(|(given, _)| given == name);
-            is_given && !known.contains_key(name) && (has_format(name, "uri") || has_format(name, "command"))
+            let is_given =
+                self.fed_by.is_some() || self.params.iter().any(|(given, _)| given == name);
+            is_given
+                && !known.contains_key(name)
+                && (has_format(name, "uri") || has_format(name, "command"))
         };
-        let is_aimed =
-            !self.manifest.inputs.keys().chain(self.params.iter().map(|(name, _)| name)).any(is_open);
+        let is_aimed = !self
+            .manifest
+            .inputs
+            .keys()
+            .chain(self.params.iter().map(|(name, _)| name))
+            .any(is_open);
         (known.into(), is_aimed)
     }
 
@@ -106,7 +126,10 @@ impl Node {
         }
         let is_open = |(name, field): (&String, &Field)| {
             let mut names = std::iter::once(name).chain(field.aliases());
-            let is_written = self.params.iter().any(|(given, _)| names.clone().any(|name| name == given));
+            let is_written = self
+                .params
+                .iter()
+                .any(|(given, _)| names.clone().any(|name| name == given));
             field.narrows_the_grant()
                 && !names.any(|name| known.contains_key(name))
                 && (is_written || self.fed_by.is_some())
@@ -133,7 +156,10 @@ impl Plan {
         for &position in self.sequence.iter().rev() {
             let other = &self.nodes[position];
             if is_awaited[position] || other.id == node.id {
-                other.waits_for.iter().for_each(|awaited| is_awaited[*awaited] = true);
+                other
+                    .waits_for
+                    .iter()
+                    .for_each(|awaited| is_awaited[*awaited] = true);
             } else {
                 rest.push(other);
             }
@@ -143,14 +169,25 @@ impl Plan {
 
     /// What a pipe gives a node, written as references.
     fn fed_params(&self, node: &Node) -> Option<Value> {
-        let feeder = self.nodes.iter().find(|feeder| Some(&feeder.id) == node.fed_by.as_ref())?;
+        let feeder = self
+            .nodes
+            .iter()
+            .find(|feeder| Some(&feeder.id) == node.fed_by.as_ref())?;
         let fed = |(name, field): (&String, &neo_policy::Field)| {
             let names = || std::iter::once(name).chain(field.aliases());
             let output = names().find(|name| {
-                feeder.manifest.outputs.as_ref().is_some_and(|outputs| outputs.contains_key(*name))
+                feeder
+                    .manifest
+                    .outputs
+                    .as_ref()
+                    .is_some_and(|outputs| outputs.contains_key(*name))
             })?;
-            (!names().any(|name| node.written_params.contains_key(name)))
-                .then(|| (name.clone(), json!(format!("{{{{{}.{output}}}}}", feeder.id))))
+            (!names().any(|name| node.written_params.contains_key(name))).then(|| {
+                (
+                    name.clone(),
+                    json!(format!("{{{{{}.{output}}}}}", feeder.id)),
+                )
+            })
         };
         Some(node.manifest.inputs.iter().filter_map(fed).collect())
     }
@@ -160,18 +197,30 @@ impl Plan {
     pub fn to_flow(&self) -> Value {
         let mut next = vec![None; self.nodes.len()];
         for node in self.nodes.iter().rev() {
-            node.needs.iter().for_each(|needed| next[*needed] = Some(&node.id));
+            node.needs
+                .iter()
+                .for_each(|needed| next[*needed] = Some(&node.id));
         }
         let entry = |(node, next): (&Node, Option<&String>)| {
-            let after: Vec<_> = node.needs.iter().map(|needed| &self.nodes[*needed].id).collect();
-            let mut entry =
-                json!({ "neuro": node.neuro, "params": node.written_params, "after": after, "next": next });
-            let options =
-                node.options.clone().into_iter().chain(self.fed_params(node).map(|fed| ("fed".into(), fed)));
+            let after: Vec<_> = node
+                .needs
+                .iter()
+                .map(|needed| &self.nodes[*needed].id)
+                .collect();
+            let mut entry = json!({ "neuro": node.neuro, "params": node.written_params, "after": after, "next": next });
+            let options = node
+                .options
+                .clone()
+                .into_iter()
+                .chain(self.fed_params(node).map(|fed| ("fed".into(), fed)));
             options.for_each(|(key, value)| entry[key] = value);
             (node.id.clone(), entry)
         };
-        let start = self.nodes.iter().find(|node| node.needs.is_empty()).map(|node| &node.id);
+        let start = self
+            .nodes
+            .iter()
+            .find(|node| node.needs.is_empty())
+            .map(|node| &node.id);
         json!({ "start": start, "nodes": self.nodes.iter().zip(next).map(entry).collect::<Object>() })
     }
 }

@@ -19,7 +19,10 @@ const REPORTED_CYCLES: usize = 10;
 
 /// A depth-first walk with its own stack, since a chain can be as long as the plan.
 pub(crate) fn order(needs: &[Vec<usize>]) -> Order {
-    let mut order = Order { sequence: Vec::new(), cycles: Vec::new() };
+    let mut order = Order {
+        sequence: Vec::new(),
+        cycles: Vec::new(),
+    };
     let mut visits = vec![Visit::New; needs.len()];
     for root in 0..needs.len() {
         if visits[root] != Visit::New {
@@ -32,7 +35,11 @@ pub(crate) fn order(needs: &[Vec<usize>]) -> Order {
                 Some((needed, Visit::New)) => stack.push((needed, needs[needed].iter())),
                 Some((needed, Visit::Open)) if order.cycles.len() < REPORTED_CYCLES => {
                     order.cycles.push(
-                        stack.iter().map(|(node, _)| *node).skip_while(|node| *node != needed).collect(),
+                        stack
+                            .iter()
+                            .map(|(node, _)| *node)
+                            .skip_while(|node| *node != needed)
+                            .collect(),
                     );
                 }
                 Some(_) => {}

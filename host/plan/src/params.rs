@@ -10,7 +10,9 @@ use crate::{Node, NodeResults};
 impl Node {
     /// Its params, or the list of them, if no other node has a part in them.
     pub fn resolved_params(&self) -> Option<Value> {
-        resolve(self, &NodeResults::default()).ok().filter(|_| self.fed_by.is_none())
+        resolve(self, &NodeResults::default())
+            .ok()
+            .filter(|_| self.fed_by.is_none())
     }
 }
 
@@ -20,8 +22,13 @@ pub(crate) fn resolve(node: &Node, results: &NodeResults) -> Result<Value, Failu
         let mut budget = limits::PARAMS_BYTES;
         let mut params = Object::new();
         for (name, template) in &node.params {
-            let mut value = template.fill(&|reference| lookup(reference, results, item), &mut budget)?;
-            if let Some((_, field)) = node.manifest.input(name).filter(|_| is_computed(node, template)) {
+            let mut value =
+                template.fill(&|reference| lookup(reference, results, item), &mut budget)?;
+            if let Some((_, field)) = node
+                .manifest
+                .input(name)
+                .filter(|_| is_computed(node, template))
+            {
                 field.coerce_computed(&mut value);
             }
             params.insert(name.clone(), value);
@@ -29,13 +36,23 @@ pub(crate) fn resolve(node: &Node, results: &NodeResults) -> Result<Value, Failu
         feed(node, results, &mut params);
         let params = Value::Object(params);
         if json::depth(&params) > limits::JSON_DEPTH {
-            return Err(Failure::quota(format!("its params are nested deeper than {}", limits::JSON_DEPTH)));
+            return Err(Failure::quota(format!(
+                "its params are nested deeper than {}",
+                limits::JSON_DEPTH
+            )));
         }
         count_against_limit(results, params)
     };
-    let Some(list) = &node.for_each else { return params(&Value::Null) };
-    match list.fill(&|reference| lookup(reference, results, &Value::Null), &mut { limits::PARAMS_BYTES })? {
-        Value::Array(items) if items.len() <= limits::FOR_EACH_ITEMS => items.iter().map(params).collect(),
+    let Some(list) = &node.for_each else {
+        return params(&Value::Null);
+    };
+    match list.fill(
+        &|reference| lookup(reference, results, &Value::Null),
+        &mut { limits::PARAMS_BYTES },
+    )? {
+        Value::Array(items) if items.len() <= limits::FOR_EACH_ITEMS => {
+            items.iter().map(params).collect()
+        }
         Value::Array(items) => Err(Failure::quota(format!(
             "`for_each` got {} items, and the limit is {}",
             items.len(),
@@ -48,15 +65,22 @@ pub(crate) fn resolve(node: &Node, results: &NodeResults) -> Result<Value, Failu
     }
 }
 
-pub(crate) fn lookup(reference: &Reference, results: &NodeResults, item: &Value) -> Result<Value, Failure> {
+pub(crate) fn lookup(
+    reference: &Reference,
+    results: &NodeResults,
+    item: &Value,
+) -> Result<Value, Failure> {
     let found = match &reference.source {
         Source::Item => reference.follow(item).cloned(),
-        Source::Node(id) => {
-            results.finished(id).and_then(|record| reference.follow(record.result.as_ref().ok()?).cloned())
-        }
+        Source::Node(id) => results
+            .finished(id)
+            .and_then(|record| reference.follow(record.result.as_ref().ok()?).cloned()),
     };
     found.ok_or_else(|| {
-        Failure::invalid_input(format!("`{}` has no value in the output that it refers to", reference.text))
+        Failure::invalid_input(format!(
+            "`{}` has no value in the output that it refers to",
+            reference.text
+        ))
     })
 }
 
@@ -65,12 +89,16 @@ fn is_computed(node: &Node, template: &Template) -> bool {
     let mut references = Vec::new();
     template.collect_references(&mut references);
     let has_written_items = matches!(node.for_each, Some(Template::Literal(_)));
-    references.iter().any(|reference| reference.source != Source::Item || !has_written_items)
+    references
+        .iter()
+        .any(|reference| reference.source != Source::Item || !has_written_items)
 }
 
 /// Fills the inputs that are still open from the outputs of the node before it in a pipe.
 fn feed(node: &Node, results: &NodeResults, params: &mut Object) {
-    let Some(feeder) = node.fed_by.as_ref().and_then(|id| results.finished(id)) else { return };
+    let Some(feeder) = node.fed_by.as_ref().and_then(|id| results.finished(id)) else {
+        return;
+    };
     let Ok(out) = &feeder.result else { return };
     for (name, field) in &node.manifest.inputs {
         let mut names = std::iter::once(name).chain(field.aliases());
@@ -88,7 +116,9 @@ fn feed(node: &Node, results: &NodeResults, params: &mut Object) {
 pub(crate) fn count_against_limit(results: &NodeResults, value: Value) -> Result<Value, Failure> {
     if results.weigh(&value) > limits::TURN_DATA_BYTES {
         let limit = limits::size(limits::TURN_DATA_BYTES);
-        return Err(Failure::quota(format!("the turn's params and outputs come to more than {limit}")));
+        return Err(Failure::quota(format!(
+            "the turn's params and outputs come to more than {limit}"
+        )));
     }
     Ok(value)
 }

@@ -31,7 +31,9 @@ pub(crate) fn parse_path(mut rest: &str) -> Option<Vec<String>> {
         let (step, after) = match rest.strip_prefix('[') {
             Some(inside) if inside.starts_with('"') => inside[1..].split_once("\"]")?,
             Some(inside) if inside.starts_with('\'') => inside[1..].split_once("']")?,
-            Some(inside) => inside.split_once(']').filter(|(index, _)| index.parse::<usize>().is_ok())?,
+            Some(inside) => inside
+                .split_once(']')
+                .filter(|(index, _)| index.parse::<usize>().is_ok())?,
             None => Some(split(rest.strip_prefix('.')?)).filter(|(name, _)| !name.is_empty())?,
         };
         path.push(step.to_owned());
@@ -43,10 +45,12 @@ pub(crate) fn parse_path(mut rest: &str) -> Option<Vec<String>> {
 impl Reference {
     /// The value that it names in its source's output.
     pub fn follow<'a>(&self, output: &'a Value) -> Option<&'a Value> {
-        self.path.iter().try_fold(output, |value, step| match value {
-            Value::Array(items) => items.get(step.parse::<usize>().ok()?),
-            _ => value.get(step),
-        })
+        self.path
+            .iter()
+            .try_fold(output, |value, step| match value {
+                Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+                _ => value.get(step),
+            })
     }
 
     /// The schema of that value, as far as the source's schema tells. `Null` allows anything.
@@ -55,15 +59,26 @@ impl Reference {
             let types = JsonType::of_schema(schema);
             let may_be = |kind| types.is_empty() || types.contains(&kind);
             if may_be(JsonType::Array) && step.parse::<usize>().is_ok() {
-                return Ok(if schema["prefixItems"].is_null() { &schema["items"] } else { &Value::Null });
+                return Ok(if schema["prefixItems"].is_null() {
+                    &schema["items"]
+                } else {
+                    &Value::Null
+                });
             }
             if !may_be(JsonType::Object) {
-                return Err(format!("`{}` looks for `{step}` in {}", self.text, JsonType::list(&types)));
+                return Err(format!(
+                    "`{}` looks for `{step}` in {}",
+                    self.text,
+                    JsonType::list(&types)
+                ));
             }
             let declared = &schema["properties"][step];
             if declared.is_null() && schema["additionalProperties"] == false {
-                let known =
-                    schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+                let known = schema["properties"]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(|(name, _)| name.as_str());
                 return Err(format!(
                     "`{}` names no declared output `{step}`; {}",
                     self.text,

@@ -21,7 +21,9 @@ pub struct NodeResult {
 impl NodeResult {
     /// Its output, or its failure as a person is shown it.
     pub fn out(&self) -> Value {
-        self.result.clone().unwrap_or_else(|failure| failure.to_json())
+        self.result
+            .clone()
+            .unwrap_or_else(|failure| failure.to_json())
     }
 
     /// As a planner or a replier gets it.
@@ -101,10 +103,13 @@ struct NodeChange {
 
 impl NodeChange {
     fn wrote_any_of(&self, paths: &BTreeSet<String>) -> bool {
-        self.written.as_ref().is_none_or(|written| !written.is_disjoint(paths))
+        self.written
+            .as_ref()
+            .is_none_or(|written| !written.is_disjoint(paths))
     }
     fn is_by(&self, node: &Node) -> bool {
-        (&self.id, &self.neuro, &self.written_params) == (&node.id, &node.neuro, &node.written_params)
+        (&self.id, &self.neuro, &self.written_params)
+            == (&node.id, &node.neuro, &node.written_params)
     }
 }
 
@@ -132,7 +137,12 @@ impl NodeResults {
 
     /// The files that its nodes have changed, whether or not those nodes finished.
     pub fn written(&self) -> BTreeSet<String> {
-        self.0.lock().changes.iter().flat_map(|change| change.written.iter().flatten().cloned()).collect()
+        self.0
+            .lock()
+            .changes
+            .iter()
+            .flat_map(|change| change.written.iter().flatten().cloned())
+            .collect()
     }
 
     /// From here on the same paths name other files, so a call that uses them is no repeat.
@@ -157,7 +167,9 @@ impl NodeResults {
         later_nodes: impl FnOnce() -> Vec<&'a Node>,
     ) -> bool {
         let entries = self.0.lock();
-        let Some((earlier, past)) = entries.by_id.get(&node.id) else { return false };
+        let Some((earlier, past)) = entries.by_id.get(&node.id) else {
+            return false;
+        };
         earlier.result.is_ok()
             && (&earlier.neuro, &earlier.params) == (&node.neuro, params)
             && (!node.manifest.capabilities.touch_files() || past.project == entries.project)
@@ -182,15 +194,23 @@ impl NodeResults {
 
     pub(crate) fn spent(&self, node: &Node, params: &Value) -> Option<Result<Value, Failure>> {
         let entries = self.0.lock();
-        let (result, past) =
-            (!entries.spent.is_empty()).then(|| entries.spent.get(&entries.call_key(node, params)))??;
-        let holds = || !only_observed(node, &past.effects) && entries.still_holds(node, past, || vec![node]);
+        let (result, past) = (!entries.spent.is_empty())
+            .then(|| entries.spent.get(&entries.call_key(node, params)))??;
+        let holds = || {
+            !only_observed(node, &past.effects) && entries.still_holds(node, past, || vec![node])
+        };
         (result.is_err() || holds()).then(|| result.clone())
     }
 
     /// The latest node with this id, if it succeeded.
     pub(crate) fn finished(&self, id: &str) -> Option<Arc<NodeResult>> {
-        self.0.lock().by_id.get(id).map(|(record, _)| record).filter(|record| record.result.is_ok()).cloned()
+        self.0
+            .lock()
+            .by_id
+            .get(id)
+            .map(|(record, _)| record)
+            .filter(|record| record.result.is_ok())
+            .cloned()
     }
 
     pub fn ended(&self) -> usize {
@@ -207,17 +227,25 @@ impl NodeResults {
 fn only_observed(node: &Node, effects: &Effects) -> bool {
     let capabilities = &node.manifest.capabilities;
     !effects.any()
-        && (capabilities.touch_files() || capabilities.store || capabilities.plan || capabilities.agents)
+        && (capabilities.touch_files()
+            || capabilities.store
+            || capabilities.plan
+            || capabilities.agents)
 }
 
 impl ResultsInner {
     fn add(&mut self, record: Arc<NodeResult>, effects: Effects) {
-        self.by_id.insert(record.id.clone(), (record.clone(), self.now(effects)));
+        self.by_id
+            .insert(record.id.clone(), (record.clone(), self.now(effects)));
         self.in_order.push(record);
     }
 
     fn now(&self, effects: Effects) -> EndState {
-        EndState { project: self.project.clone(), changes: self.changes.len(), effects }
+        EndState {
+            project: self.project.clone(),
+            changes: self.changes.len(),
+            effects,
+        }
     }
 
     /// Whether an earlier result can stand in for a call now.
@@ -227,23 +255,36 @@ impl ResultsInner {
         past: &EndState,
         later_nodes: impl FnOnce() -> Vec<&'a Node>,
     ) -> bool {
-        let Effects { is_irreversible, read, written, .. } = &past.effects;
+        let Effects {
+            is_irreversible,
+            read,
+            written,
+            ..
+        } = &past.effects;
         let since = &self.changes[past.changes..];
-        let later_nodes = if since.is_empty() { Vec::new() } else { later_nodes() };
-        let (sent_again, others): (Vec<&NodeChange>, Vec<&NodeChange>) =
-            since.iter().partition(|change| later_nodes.iter().any(|node| change.is_by(node)));
+        let later_nodes = if since.is_empty() {
+            Vec::new()
+        } else {
+            later_nodes()
+        };
+        let (sent_again, others): (Vec<&NodeChange>, Vec<&NodeChange>) = since
+            .iter()
+            .partition(|change| later_nodes.iter().any(|node| change.is_by(node)));
         let changed_something = |change: &&NodeChange| change.has_changed;
         let capabilities = &node.manifest.capabilities;
         if only_observed(node, &past.effects) {
             // A read stands only where a node that is being sent again changed what it read. With a fresh read
             // that node would get other params, and make its change twice.
-            let affects_it =
-                |change: &&NodeChange| change.has_changed && (read.is_empty() || change.wrote_any_of(read));
+            let affects_it = |change: &&NodeChange| {
+                change.has_changed && (read.is_empty() || change.wrote_any_of(read))
+            };
             sent_again.iter().any(affects_it) && !others.iter().any(affects_it)
         } else if !capabilities.commands.is_empty() {
             // It may have read any file.
             !others.iter().any(changed_something)
-        } else if !past.effects.any() && (!capabilities.hosts.is_empty() || !capabilities.post.is_empty()) {
+        } else if !past.effects.any()
+            && (!capabilities.hosts.is_empty() || !capabilities.post.is_empty())
+        {
             // Any effect may have changed what it fetched.
             others.is_empty()
         } else {
@@ -259,7 +300,9 @@ impl ResultsInner {
         format!(
             "{} {:?} {params}",
             node.neuro,
-            self.project.as_ref().filter(|_| node.manifest.capabilities.touch_files())
+            self.project
+                .as_ref()
+                .filter(|_| node.manifest.capabilities.touch_files())
         )
     }
 }

@@ -30,17 +30,29 @@ impl Template {
     pub fn parse(value: &Value, meaning: &mut Meaning<'_>) -> Self {
         let template = match value {
             Value::String(text) => parse_text(text, meaning),
-            Value::Array(items) => Self::List(items.iter().map(|item| Self::parse(item, meaning)).collect()),
+            Value::Array(items) => Self::List(
+                items
+                    .iter()
+                    .map(|item| Self::parse(item, meaning))
+                    .collect(),
+            ),
             Value::Object(fields) => Self::Object(
-                fields.iter().map(|(name, field)| (name.clone(), Self::parse(field, meaning))).collect(),
+                fields
+                    .iter()
+                    .map(|(name, field)| (name.clone(), Self::parse(field, meaning)))
+                    .collect(),
             ),
             _ => Self::Literal(value.clone()),
         };
-        if template.parts().all(|part| matches!(part, Self::Literal(_)))
+        if template
+            .parts()
+            .all(|part| matches!(part, Self::Literal(_)))
             && !matches!(template, Self::Whole(_))
         {
             // With nothing left to look up, the check can see the value itself.
-            return template.fill(&|_| Ok(Value::Null), &mut 0).map_or(template, Self::Literal);
+            return template
+                .fill(&|_| Ok(Value::Null), &mut 0)
+                .map_or(template, Self::Literal);
         }
         template
     }
@@ -85,9 +97,10 @@ impl Template {
                 }
                 text.into()
             }
-            Self::List(items) => {
-                items.iter().map(|item| item.fill(lookup, budget)).collect::<Result<_, _>>()?
-            }
+            Self::List(items) => items
+                .iter()
+                .map(|item| item.fill(lookup, budget))
+                .collect::<Result<_, _>>()?,
             Self::Object(fields) => fields
                 .iter()
                 .map(|(name, field)| Ok((name.clone(), field.fill(lookup, budget)?)))
@@ -103,11 +116,15 @@ fn parse_text(text: &str, meaning: &mut Meaning<'_>) -> Template {
         // The last opening pair, so that `{"a": {{{b.c}}}}` finds the reference inside.
         let open = text[searched..close].rfind("{{").map(|at| searched + at);
         searched = close + 2;
-        let Some(open) = open.filter(|open| close - open <= MAX_REFERENCE_BYTES) else { continue };
+        let Some(open) = open.filter(|open| close - open <= MAX_REFERENCE_BYTES) else {
+            continue;
+        };
         let alone = open == 0 && searched == text.len();
         match meaning(text[open + 2..close].trim(), alone) {
             Some(template) if alone => return template,
-            Some(template) => parts.extend([Template::Literal(text[copied..open].into()), template]),
+            Some(template) => {
+                parts.extend([Template::Literal(text[copied..open].into()), template])
+            }
             None => continue,
         }
         copied = searched;

@@ -11,19 +11,35 @@ use crate::*;
 
 fn manifests() -> HashMap<String, Result<Arc<Manifest>, String>> {
     let sources = [
-        ("say", "[inputs]\ntext = { type = 'string' }\n[outputs]\nreply = { type = 'string' }"),
+        (
+            "say",
+            "[inputs]\ntext = { type = 'string' }\n[outputs]\nreply = { type = 'string' }",
+        ),
         (
             "count",
             "[inputs]\nn = { type = 'integer', default = 1 }\n[outputs]\nn = { type = 'integer' }\nall = { type = 'array' }",
         ),
-        ("get", "[inputs]\npath = { format = 'path' }\n[capabilities]\nread = ['**']"),
-        ("put", "[inputs]\npath = { format = 'path' }\n[capabilities]\nwrite = ['**']"),
+        (
+            "get",
+            "[inputs]\npath = { format = 'path' }\n[capabilities]\nread = ['**']",
+        ),
+        (
+            "put",
+            "[inputs]\npath = { format = 'path' }\n[capabilities]\nwrite = ['**']",
+        ),
     ];
     let parse = |(name, rest): (&str, &str)| {
         let source = format!("name = '{name}'\ndescription = ''\n{rest}");
-        (name.to_owned(), Manifest::parse(ManifestFormat::NeuroToml, &source).map(Arc::new))
+        (
+            name.to_owned(),
+            Manifest::parse(ManifestFormat::NeuroToml, &source).map(Arc::new),
+        )
     };
-    sources.into_iter().map(parse).chain([("nope".to_owned(), Err("unknown neuro".to_owned()))]).collect()
+    sources
+        .into_iter()
+        .map(parse)
+        .chain([("nope".to_owned(), Err("unknown neuro".to_owned()))])
+        .collect()
 }
 
 fn check_draft(draft: &Draft) -> Result<Plan, Vec<String>> {
@@ -39,12 +55,19 @@ fn check_draft(draft: &Draft) -> Result<Plan, Vec<String>> {
 }
 
 fn checked(plan: Value) -> Result<Plan, Vec<String>> {
-    let PlanReading::Plan(draft) = read(&plan) else { panic!("{plan} is no graph") };
+    let PlanReading::Plan(draft) = read(&plan) else {
+        panic!("{plan} is no graph")
+    };
     check_draft(&draft)
 }
 
 fn waits(plan: Value) -> Vec<Vec<usize>> {
-    checked(plan).unwrap().nodes.into_iter().map(|node| node.waits_for).collect()
+    checked(plan)
+        .unwrap()
+        .nodes
+        .into_iter()
+        .map(|node| node.waits_for)
+        .collect()
 }
 
 #[test]
@@ -75,7 +98,8 @@ fn every_fault_is_reported_at_once_by_node() {
 #[test]
 fn braces_that_name_no_node_are_text() {
     let text = "Hello {{name}} }} {{ and {{{b}}}";
-    let plan = checked(json!({ "nodes": { "a": { "neuro": "say", "params": { "text": text } } } })).unwrap();
+    let plan = checked(json!({ "nodes": { "a": { "neuro": "say", "params": { "text": text } } } }))
+        .unwrap();
     assert_eq!(plan.nodes[0].params[0].1, Template::Literal(text.into()));
 }
 
@@ -89,7 +113,10 @@ fn writers_wait_in_dependency_order_then_written_order() {
         "first": file("put", "d/a"),
         "unknown": file("get", "{{other.x}}"),
     }});
-    assert_eq!(waits(plan), [vec![3], vec![0, 3], vec![], vec![], vec![0, 2, 3]]);
+    assert_eq!(
+        waits(plan),
+        [vec![3], vec![0, 3], vec![], vec![], vec![0, 2, 3]]
+    );
 }
 
 #[test]
@@ -105,7 +132,11 @@ fn the_originals_forms_become_one_graph() {
     ] {
         assert_eq!(waits(two_nodes.clone()), [vec![], vec![0]], "{two_nodes}");
     }
-    for one_node in [json!("count"), json!({ "name": "count" }), json!({ "plan": { "name": "count" } })] {
+    for one_node in [
+        json!("count"),
+        json!({ "name": "count" }),
+        json!({ "plan": { "name": "count" } }),
+    ] {
         assert_eq!(waits(one_node).len(), 1);
     }
     for reply in [
@@ -117,8 +148,14 @@ fn the_originals_forms_become_one_graph() {
         assert!(matches!(read(&reply), PlanReading::Reply), "{reply}");
     }
     let declined = json!({ "ok": false, "question": "Which?", "missing": ["x"] });
-    assert!(matches!(read(&json!({ "ok": true, "flow": declined })), PlanReading::Question(_)));
-    assert!(matches!(read(&json!({ "ok": false, "flow": null, "missing": ["x"] })), PlanReading::Missing(_)));
+    assert!(matches!(
+        read(&json!({ "ok": true, "flow": declined })),
+        PlanReading::Question(_)
+    ));
+    assert!(matches!(
+        read(&json!({ "ok": false, "flow": null, "missing": ["x"] })),
+        PlanReading::Missing(_)
+    ));
 }
 
 #[test]
@@ -126,7 +163,10 @@ fn state_keys_are_the_latest_output_the_goal_or_text() {
     let plan = json!(["count", "count", { "action": "say", "text": "{{state.n}}" }, { "action": "say", "text": "{{state.goal}} {{state.x}}" }]);
     let nodes = checked(plan).unwrap().nodes;
     assert_eq!(nodes[2].uses, [1]);
-    assert_eq!(nodes[3].params[0].1, Template::Literal("the goal {{state.x}}".into()));
+    assert_eq!(
+        nodes[3].params[0].1,
+        Template::Literal("the goal {{state.x}}".into())
+    );
 }
 
 #[test]
@@ -135,12 +175,18 @@ fn what_is_no_plan_is_a_fault() {
     for (plan, expected) in [
         (json!(7), "is not a plan"),
         (json!({ "nodes": {} }), "has no nodes"),
-        (json!("{\"nodes\": {\"a\": 1, \"a\": 2}}"), "`a` appears twice"),
+        (
+            json!("{\"nodes\": {\"a\": 1, \"a\": 2}}"),
+            "`a` appears twice",
+        ),
         (
             json!({ "start": "a", "nodes": { "a": { "neuro": "count" }, "b": { "neuro": "count" } } }),
             "no `next` leads here",
         ),
-        (json!({ "start": "a", "nodes": { "a": { "neuro": "count", "next": "a" } } }), "cycle"),
+        (
+            json!({ "start": "a", "nodes": { "a": { "neuro": "count", "next": "a" } } }),
+            "cycle",
+        ),
         (json!(too_many), "the limit is 2000"),
     ] {
         let faults = checked(plan).unwrap_err();
@@ -151,7 +197,10 @@ fn what_is_no_plan_is_a_fault() {
 #[test]
 fn the_longest_chain_is_checked_without_recursion() {
     let node = |n: usize| {
-        (format!("n{n}"), json!({ "neuro": "count", "after": (n < 1999).then(|| format!("n{}", n + 1)) }))
+        (
+            format!("n{n}"),
+            json!({ "neuro": "count", "after": (n < 1999).then(|| format!("n{}", n + 1)) }),
+        )
     };
     assert!(checked(json!({ "nodes": (0..2000).map(node).collect::<Value>() })).is_ok());
 }

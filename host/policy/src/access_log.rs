@@ -95,7 +95,14 @@ impl AccessLog {
         let before = self.0.lock().times_refused;
         let done = work.await;
         let touched = self.0.lock();
-        (done, touched.refusals.last().filter(|_| touched.times_refused > before).cloned())
+        (
+            done,
+            touched
+                .refusals
+                .last()
+                .filter(|_| touched.times_refused > before)
+                .cloned(),
+        )
     }
 
     pub fn take(&self) -> Touched {

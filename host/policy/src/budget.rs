@@ -21,7 +21,9 @@ impl TryFrom<f64> for Cost {
     type Error = &'static str;
 
     fn try_from(cost: f64) -> Result<Self, Self::Error> {
-        (cost.is_finite() && cost > 0.0).then_some(Self(cost)).ok_or("`cost` must be above zero")
+        (cost.is_finite() && cost > 0.0)
+            .then_some(Self(cost))
+            .ok_or("`cost` must be above zero")
     }
 }
 

@@ -5,7 +5,10 @@ use serde_json::Value;
 
 /// A command as a person would type it.
 pub fn command_line(argv: &[String]) -> String {
-    argv.iter().map(|word| text::shell_word(word)).collect::<Vec<_>>().join(" ")
+    argv.iter()
+        .map(|word| text::shell_word(word))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Reads a `format = "command"` input, and rewrites it as the list of words that will run.
@@ -16,7 +19,9 @@ pub(crate) fn argv(given: &mut Value) -> Result<Vec<String>, Failure> {
             .map_err(|_| Failure::invalid_input("a command must be a line, or a list of words"))?,
     };
     if argv.is_empty() {
-        return Err(Failure::invalid_input("the command is empty; name a program"));
+        return Err(Failure::invalid_input(
+            "the command is empty; name a program",
+        ));
     }
     *given = argv.clone().into();
     Ok(argv)
@@ -30,7 +35,8 @@ fn split(line: &str) -> Result<Vec<String>, Failure> {
             (Some(open), _) if c == open => quote = None,
             (None, '\'' | '"') => quote = Some(c),
             (None | Some('"'), '\\') => _ = chars.next(),
-            (None, '|' | '&' | ';' | '<' | '>' | '*' | '#' | '\n') | (None | Some('"'), '$' | '`') => {
+            (None, '|' | '&' | ';' | '<' | '>' | '*' | '#' | '\n')
+            | (None | Some('"'), '$' | '`') => {
                 return Err(Failure::invalid_input(format!(
                     "there is no shell to read the {c:?} in this command; quote it, or ask for one with [\"sh\", \"-c\", \"…\"]"
                 )));
@@ -38,7 +44,8 @@ fn split(line: &str) -> Result<Vec<String>, Failure> {
             _ => {}
         }
     }
-    shell_words::split(line).map_err(|error| Failure::invalid_input(format!("the command has a {error}")))
+    shell_words::split(line)
+        .map_err(|error| Failure::invalid_input(format!("the command has a {error}")))
 }
 
 #[cfg(test)]
@@ -49,7 +56,15 @@ mod tests {
             super::split(r#"git commit -m "a | b" '$x' c\ d"#).unwrap(),
             ["git", "commit", "-m", "a | b", "$x", "c d"]
         );
-        for line in ["a | b", "a > b", "rm *.log", "echo $HOME", "echo \"`id`\"", "a\nb", "a 'b"] {
+        for line in [
+            "a | b",
+            "a > b",
+            "rm *.log",
+            "echo $HOME",
+            "echo \"`id`\"",
+            "a\nb",
+            "a 'b",
+        ] {
             assert!(super::split(line).is_err(), "{line}");
         }
     }

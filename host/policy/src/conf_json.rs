@@ -25,7 +25,10 @@ struct Conf {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = "`inputs` and `outputs` must each be a list of names or an object")]
+#[serde(
+    untagged,
+    expecting = "`inputs` and `outputs` must each be a list of names or an object"
+)]
 enum Fields {
     Names(Vec<String>),
     Described(Object),
@@ -46,7 +49,10 @@ impl Implied {
         manifest.capabilities.model |= self.model;
         manifest.capabilities.conversation |= self.conversation;
         for name in &self.inputs {
-            manifest.inputs.entry(name.clone()).or_insert(field(&Value::Null)?);
+            manifest
+                .inputs
+                .entry(name.clone())
+                .or_insert(field(&Value::Null)?);
         }
         Ok(())
     }
@@ -72,13 +78,21 @@ fn fields(fields: Option<Fields>) -> Result<IndexMap<String, Field>, String> {
         Some(Fields::Names(names)) => names.into_iter().map(|name| (name, Value::Null)).collect(),
         Some(Fields::Described(described)) => described,
     };
-    described.into_iter().map(|(name, about)| Ok((name, field(&about)?))).collect()
+    described
+        .into_iter()
+        .map(|(name, about)| Ok((name, field(&about)?)))
+        .collect()
 }
 
 /// `about` is a type word, a description, or `{type, description}`.
 fn field(about: &Value) -> Result<Field, String> {
-    let kind = about.as_str().or(about["type"].as_str()).and_then(type_word);
-    let description = about["description"].as_str().or(about.as_str().filter(|_| kind.is_none()));
+    let kind = about
+        .as_str()
+        .or(about["type"].as_str())
+        .and_then(type_word);
+    let description = about["description"]
+        .as_str()
+        .or(about.as_str().filter(|_| kind.is_none()));
     let mut schema = Object::new();
     schema.extend(kind.map(|kind| ("type".to_owned(), kind.name().into())));
     schema.extend(description.map(|description| ("description".to_owned(), description.into())));
@@ -117,6 +131,9 @@ mod tests {
                 "c": { "type": "string", "description": "see", "optional": true },
             })
         );
-        assert_eq!(manifest["outputs"], json!({ "reply": { "optional": true } }));
+        assert_eq!(
+            manifest["outputs"],
+            json!({ "reply": { "optional": true } })
+        );
     }
 }

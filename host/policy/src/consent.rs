@@ -35,9 +35,18 @@ pub struct ConsentState {
 impl Consent {
     /// Agrees to all that the manifest requests now, and to each `KIND=VALUE` in `allow`. What an
     /// `earlier` consent allowed by name or denied is kept.
-    pub fn grant(manifest: &Manifest, earlier: Option<Self>, allow: &[String]) -> Result<Self, String> {
+    pub fn grant(
+        manifest: &Manifest,
+        earlier: Option<Self>,
+        allow: &[String],
+    ) -> Result<Self, String> {
         let (mut allowed, denied, was_read) = match earlier {
-            Some(Self::Granted { allowed, denied, was_read, .. }) => (allowed, denied, was_read),
+            Some(Self::Granted {
+                allowed,
+                denied,
+                was_read,
+                ..
+            }) => (allowed, denied, was_read),
             _ => Default::default(),
         };
         for entry in allow {
@@ -130,7 +139,9 @@ impl ConsentState {
             .remedy("remove that from its neuro.toml"));
         }
         let refusal = match &self.consent {
-            Some(Consent::Revoked) if self.installed || Self::matters(manifest, self.replaces_bundled) => {
+            Some(Consent::Revoked)
+                if self.installed || Self::matters(manifest, self.replaces_bundled) =>
+            {
                 format!("consent for `{name}` was revoked")
             }
             _ if wishes.is_empty() => return Ok(()),
@@ -145,11 +156,20 @@ impl ConsentState {
         match &self.consent {
             _ if self.bundled => Vec::new(),
             Some(Consent::Revoked) => Vec::new(),
-            Some(Consent::Granted { capabilities, limits, .. }) => manifest.beyond(capabilities, limits),
+            Some(Consent::Granted {
+                capabilities,
+                limits,
+                ..
+            }) => manifest.beyond(capabilities, limits),
             None => {
-                let replaces =
-                    self.replaces_bundled.then(|| "replace the bundled neuro of that name".to_owned());
-                manifest.describe_request().into_iter().chain(replaces).collect()
+                let replaces = self
+                    .replaces_bundled
+                    .then(|| "replace the bundled neuro of that name".to_owned());
+                manifest
+                    .describe_request()
+                    .into_iter()
+                    .chain(replaces)
+                    .collect()
             }
         }
     }
@@ -186,19 +206,33 @@ mod tests {
     fn covered(granted: &str, now: &str) -> bool {
         let consent = Consent::grant(&manifest(granted), None, &[]).unwrap();
         let stored = serde_json::from_str(&serde_json::to_string(&consent).unwrap()).unwrap();
-        ConsentState { consent: Some(stored), ..ConsentState::default() }.check(&manifest(now)).is_ok()
+        ConsentState {
+            consent: Some(stored),
+            ..ConsentState::default()
+        }
+        .check(&manifest(now))
+        .is_ok()
     }
 
     #[test]
     fn consent_covers_the_same_or_less_but_never_more() {
-        let granted =
-            "[capabilities]\nwrite = ['docs/**']\nhosts = ['*']\n[limits]\nmemory = '1GiB'\nfuel = 5";
+        let granted = "[capabilities]\nwrite = ['docs/**']\nhosts = ['*']\n[limits]\nmemory = '1GiB'\nfuel = 5";
         assert!(covered(granted, granted));
-        assert!(covered(granted, "[capabilities]\nread = ['docs/a.md']\nhosts = ['example.com']"));
-        for wider in
-            ["read = ['**']", "read = ['docs/.env']", "hosts = ['localhost']", "post = ['*']", "model = true"]
-        {
-            assert!(!covered(granted, &format!("[capabilities]\n{wider}")), "{wider}");
+        assert!(covered(
+            granted,
+            "[capabilities]\nread = ['docs/a.md']\nhosts = ['example.com']"
+        ));
+        for wider in [
+            "read = ['**']",
+            "read = ['docs/.env']",
+            "hosts = ['localhost']",
+            "post = ['*']",
+            "model = true",
+        ] {
+            assert!(
+                !covered(granted, &format!("[capabilities]\n{wider}")),
+                "{wider}"
+            );
         }
         assert!(!covered(granted, "[limits]\nmemory = '2GiB'"));
     }
@@ -207,6 +241,8 @@ mod tests {
     fn a_name_can_be_added_only_under_a_wildcard() {
         let allow = ["hosts=http://127.0.0.1:9000".to_owned()];
         assert!(Consent::grant(&manifest("[capabilities]\nhosts = ['*']"), None, &allow).is_ok());
-        assert!(Consent::grant(&manifest("[capabilities]\nhosts = ['a.com']"), None, &allow).is_err());
+        assert!(
+            Consent::grant(&manifest("[capabilities]\nhosts = ['a.com']"), None, &allow).is_err()
+        );
     }
 }

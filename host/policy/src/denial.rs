@@ -6,8 +6,18 @@ use crate::glob::fold_case;
 use crate::mode::Action;
 use crate::{Access, Capabilities, HostPattern, Limits, Manifest, PathGlob, command_line};
 
-const KINDS: [&str; 10] =
-    ["read", "write", "hosts", "post", "secrets", "commands", "model", "store", "conversation", "limits"];
+const KINDS: [&str; 10] = [
+    "read",
+    "write",
+    "hosts",
+    "post",
+    "secrets",
+    "commands",
+    "model",
+    "store",
+    "conversation",
+    "limits",
+];
 
 /// One of [`KINDS`].
 type DenialKind = &'static str;
@@ -32,18 +42,34 @@ impl TryFrom<String> for Denial {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let (kind, value) =
-            text.split_once('=').map_or((&*text, None), |(kind, value)| (kind, Some(value.to_owned())));
-        let unknown =
-            || format!("there is no `{kind}` to deny; {}", neo_protocol::text::suggest(kind, KINDS));
-        let kind = KINDS.into_iter().find(|known| *known == kind).ok_or_else(unknown)?;
+        let (kind, value) = text
+            .split_once('=')
+            .map_or((&*text, None), |(kind, value)| {
+                (kind, Some(value.to_owned()))
+            });
+        let unknown = || {
+            format!(
+                "there is no `{kind}` to deny; {}",
+                neo_protocol::text::suggest(kind, KINDS)
+            )
+        };
+        let kind = KINDS
+            .into_iter()
+            .find(|known| *known == kind)
+            .ok_or_else(unknown)?;
         let read = |value: String| match kind {
-            "read" | "write" => Ok(Denied::Files(value.clone().try_into()?, fold_case(&value).try_into()?)),
+            "read" | "write" => Ok(Denied::Files(
+                value.clone().try_into()?,
+                fold_case(&value).try_into()?,
+            )),
             "hosts" | "post" => value.try_into().map(Denied::Host),
             "secrets" | "commands" => Ok(Denied::Named(value)),
             _ => Err(format!("`{kind}` takes no value")),
         };
-        Ok(Self { kind, value: value.map(read).transpose()? })
+        Ok(Self {
+            kind,
+            value: value.map(read).transpose()?,
+        })
     }
 }
 
@@ -61,7 +87,8 @@ impl From<Denial> for String {
 impl Denial {
     /// Reads a flag. One that would take nothing away is an error, as it is likely a slip.
     pub fn of(manifest: &Manifest, text: &str) -> Result<Self, String> {
-        let denial = Self::try_from(text.to_owned()).map_err(|why| format!("--deny {text}: {why}"))?;
+        let denial =
+            Self::try_from(text.to_owned()).map_err(|why| format!("--deny {text}: {why}"))?;
         let asked = &manifest.capabilities;
         let carves = match (&denial.value, denial.kind) {
             (Some(Denied::Files(..)), "read") => asked.readable().any(PathGlob::has_wildcard),
@@ -70,17 +97,27 @@ impl Denial {
             (Some(Denied::Host(host)), _) => asked.post.iter().any(|wide| wide.covers(host)),
             _ => false,
         };
-        if carves || cut(manifest, std::slice::from_ref(&denial)) != (asked.clone(), manifest.limits) {
+        if carves
+            || cut(manifest, std::slice::from_ref(&denial)) != (asked.clone(), manifest.limits)
+        {
             return Ok(denial);
         }
-        Err(format!("--deny {text}: `{}` does not ask for that", manifest.name))
+        Err(format!(
+            "--deny {text}: `{}` does not ask for that",
+            manifest.name
+        ))
     }
 
     /// With a folder, all that is in it.
     pub(crate) fn covers_file(&self, path: &str, access: Access) -> bool {
-        let Some(Denied::Files(_, glob)) = &self.value else { return false };
+        let Some(Denied::Files(_, glob)) = &self.value else {
+            return false;
+        };
         let path = fold_case(path);
-        let mut ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
+        let mut ends = path
+            .match_indices('/')
+            .map(|(end, _)| end)
+            .chain([path.len()]);
         (self.kind == "read" || access == Access::Write)
             && ends.any(|end| glob.reach(&path[..end], None).matches)
     }
@@ -105,7 +142,8 @@ impl Denial {
 /// What is left of a request. To deny writing or sending leaves reading or fetching.
 pub fn cut(manifest: &Manifest, denials: &[Denial]) -> (Capabilities, Limits) {
     fn take<T: ToString>(list: &mut Vec<T>, denial: &Denial) -> Vec<T> {
-        list.extract_if(.., |entry| denial.names(&entry.to_string())).collect()
+        list.extract_if(.., |entry| denial.names(&entry.to_string()))
+            .collect()
     }
     let (mut left, mut limits) = (manifest.capabilities.clone(), manifest.limits);
     for denial in denials {
@@ -115,7 +153,9 @@ pub fn cut(manifest: &Manifest, denials: &[Denial]) -> (Capabilities, Limits) {
             "hosts" => drop((take(&mut left.hosts, denial), take(&mut left.post, denial))),
             "post" => left.hosts.extend(take(&mut left.post, denial)),
             "secrets" => drop(take(&mut left.secrets, denial)),
-            "commands" => left.commands.retain(|prefix| !denial.names(&command_line(prefix))),
+            "commands" => left
+                .commands
+                .retain(|prefix| !denial.names(&command_line(prefix))),
             "model" => left.model = false,
             "store" => left.store = false,
             "conversation" => left.conversation = false,
@@ -140,9 +180,20 @@ mod tests {
             &asked,
             &["write", "post=a.com", "hosts=b.com", "commands=git"].map(|text| deny(text).unwrap()),
         );
-        assert_eq!(left.describe(), ["read the files `**`", "fetch from `a.com`"]);
-        assert!(deny("read=private").unwrap().covers_file("Private/a/b", Access::Write));
-        assert!(!deny("write=*.md").unwrap().covers_file("a.md", Access::Read));
+        assert_eq!(
+            left.describe(),
+            ["read the files `**`", "fetch from `a.com`"]
+        );
+        assert!(
+            deny("read=private")
+                .unwrap()
+                .covers_file("Private/a/b", Access::Write)
+        );
+        assert!(
+            !deny("write=*.md")
+                .unwrap()
+                .covers_file("a.md", Access::Read)
+        );
         for slip in ["model", "hosts=c.com", "net", "store=x", "commands=gi"] {
             assert!(deny(slip).is_err(), "{slip}");
         }

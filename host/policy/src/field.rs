@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 /// Keys that Neo handles itself. A schema with no others needs no validator, which keeps start-up short.
-const PLAIN_KEYS: &str =
-    "type description default optional aliases format title examples deprecated readOnly writeOnly $comment";
+const PLAIN_KEYS: &str = "type description default optional aliases format title examples deprecated readOnly writeOnly $comment";
 const VALIDATOR_KEYS: &str = "enum const minimum maximum exclusiveMinimum exclusiveMaximum multipleOf \
     minLength maxLength pattern items prefixItems minItems maxItems uniqueItems contains minContains \
     maxContains properties required additionalProperties patternProperties propertyNames minProperties \
@@ -29,8 +28,15 @@ pub enum JsonType {
 }
 
 impl JsonType {
-    const ALL: [Self; 7] =
-        [Self::String, Self::Integer, Self::Number, Self::Boolean, Self::Array, Self::Object, Self::Null];
+    const ALL: [Self; 7] = [
+        Self::String,
+        Self::Integer,
+        Self::Number,
+        Self::Boolean,
+        Self::Array,
+        Self::Object,
+        Self::Null,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -46,7 +52,10 @@ impl JsonType {
 
     /// The types that a schema allows. Empty means any.
     pub fn of_schema(schema: &Value) -> Vec<Self> {
-        type_names(&schema["type"]).iter().filter_map(|name| name.as_str()?.parse().ok()).collect()
+        type_names(&schema["type"])
+            .iter()
+            .filter_map(|name| name.as_str()?.parse().ok())
+            .collect()
     }
 
     /// For a message: `an integer or null`.
@@ -89,12 +98,16 @@ impl JsonType {
             // `3.10` has been read as `3.1` by now, so there is no telling what text was meant.
             (Self::String, Value::Number(number)) if number.is_f64() => None,
             (Self::String, Value::Number(_) | Value::Bool(_)) => Some(value.to_string().into()),
-            (Self::Integer, Value::Number(number)) => {
-                number.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < EXACT).map(|n| (n as i64).into())
-            }
-            (Self::Boolean, Value::String(text)) => {
-                text.trim().to_lowercase().parse::<bool>().ok().map(Value::from)
-            }
+            (Self::Integer, Value::Number(number)) => number
+                .as_f64()
+                .filter(|n| n.fract() == 0.0 && n.abs() < EXACT)
+                .map(|n| (n as i64).into()),
+            (Self::Boolean, Value::String(text)) => text
+                .trim()
+                .to_lowercase()
+                .parse::<bool>()
+                .ok()
+                .map(Value::from),
             (_, Value::String(text)) => match json::parse(text).ok()? {
                 parsed if self.holds(&parsed) => Some(parsed),
                 parsed @ Value::Number(_) => self.convert(&parsed),
@@ -111,7 +124,10 @@ impl FromStr for JsonType {
     fn from_str(name: &str) -> Result<Self, String> {
         let found = Self::ALL.into_iter().find(|kind| kind.name() == name);
         found.ok_or_else(|| {
-            format!("unknown type `{name}`; {}", text::suggest(name, Self::ALL.map(Self::name)))
+            format!(
+                "unknown type `{name}`; {}",
+                text::suggest(name, Self::ALL.map(Self::name))
+            )
         })
     }
 }
@@ -138,19 +154,31 @@ impl TryFrom<Object> for Field {
 
     fn try_from(schema: Object) -> Result<Self, String> {
         let known = || PLAIN_KEYS.split(' ').chain(VALIDATOR_KEYS.split(' '));
-        if let Some(key) = schema.keys().find(|key| !known().any(|known| known == *key)) {
-            return Err(format!("unknown key `{key}`; {}", text::suggest(key, known())));
+        if let Some(key) = schema
+            .keys()
+            .find(|key| !known().any(|known| known == *key))
+        {
+            return Err(format!(
+                "unknown key `{key}`; {}",
+                text::suggest(key, known())
+            ));
         }
-        let needs_validator = VALIDATOR_KEYS.split(' ').any(|key| schema.contains_key(key));
+        let needs_validator = VALIDATOR_KEYS
+            .split(' ')
+            .any(|key| schema.contains_key(key));
         let schema = Value::Object(schema);
         if !matches!(schema["optional"], Value::Null | Value::Bool(_)) {
             return Err("`optional` must be true or false".into());
         }
-        let aliases =
-            Option::deserialize(&schema["aliases"]).map_err(|_| "`aliases` must be a list of names")?;
+        let aliases = Option::deserialize(&schema["aliases"])
+            .map_err(|_| "`aliases` must be a list of names")?;
         let types = type_names(&schema["type"])
             .iter()
-            .map(|name| name.as_str().ok_or("`type` must be a name such as \"string\"")?.parse())
+            .map(|name| {
+                name.as_str()
+                    .ok_or("`type` must be a name such as \"string\"")?
+                    .parse()
+            })
             .collect::<Result<_, _>>()?;
         Ok(Self {
             types,
@@ -196,7 +224,9 @@ impl Field {
 
     /// Whether its value narrows the call's grant.
     pub fn narrows_the_grant(&self) -> bool {
-        ["path", "uri", "command"].into_iter().any(|format| self.has_format(format))
+        ["path", "uri", "command"]
+            .into_iter()
+            .any(|format| self.has_format(format))
     }
 
     /// Gives a value the declared type where that is unambiguous, such as `"97"` for an integer.
@@ -212,36 +242,60 @@ impl Field {
     /// The error reads on from the field's name: "must be an integer, not a list".
     pub fn check(&self, value: &Value) -> Result<(), String> {
         if !fits(&self.types, value) {
-            let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+            let number = value
+                .as_f64()
+                .or_else(|| value.as_str()?.trim().parse().ok());
             if self.types == [JsonType::Integer]
                 && number.is_some_and(|number: f64| number.is_finite() && number.abs() > 9e15)
             {
                 return Err("is too large; an integer may have 64 bits".into());
             }
             if self.types.contains(&JsonType::String) && value.is_f64() {
-                return Err("must be a string; put the number in quotes, so that it keeps its digits".into());
+                return Err(
+                    "must be a string; put the number in quotes, so that it keeps its digits"
+                        .into(),
+                );
             }
-            return Err(format!("must be {}, not {}", JsonType::list(&self.types), json::describe(value)));
+            return Err(format!(
+                "must be {}, not {}",
+                JsonType::list(&self.types),
+                json::describe(value)
+            ));
         }
-        let Some(validator) = self.validator()? else { return Ok(()) };
+        let Some(validator) = self.validator()? else {
+            return Ok(());
+        };
         validator.validate(value).map_err(|error| {
             let place = error.instance_path().to_string();
-            let place = if place.is_empty() { place } else { format!(" at {place}") };
-            format!("does not fit its schema{place}: {}", text::shorten(&error.masked().to_string(), 300))
+            let place = if place.is_empty() {
+                place
+            } else {
+                format!(" at {place}")
+            };
+            format!(
+                "does not fit its schema{place}: {}",
+                text::shorten(&error.masked().to_string(), 300)
+            )
         })
     }
 
     pub(crate) fn verify(&self) -> Result<(), String> {
         self.validator()?;
-        self.default()
-            .map_or(Ok(()), |default| self.check(default).map_err(|fault| format!("its default {fault}")))
+        self.default().map_or(Ok(()), |default| {
+            self.check(default)
+                .map_err(|fault| format!("its default {fault}"))
+        })
     }
 
     fn validator(&self) -> Result<Option<&Validator>, String> {
         let compile = || {
             // The linear-time engine, so that a stranger's pattern cannot stall the host.
-            let options = jsonschema::options().offline().with_pattern_options(PatternOptions::regex());
-            options.build(&self.schema).map_err(|error| format!("its schema is not valid: {error}"))
+            let options = jsonschema::options()
+                .offline()
+                .with_pattern_options(PatternOptions::regex());
+            options
+                .build(&self.schema)
+                .map_err(|error| format!("its schema is not valid: {error}"))
         };
         self.validator
             .as_ref()
@@ -256,10 +310,12 @@ fn fits(types: &[JsonType], value: &Value) -> bool {
 
 fn numbers_to_text(schema: &Value, value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| numbers_to_text(&schema["items"], item)),
-        Value::Object(fields) => {
-            fields.iter_mut().for_each(|(name, field)| numbers_to_text(&schema["properties"][name], field))
-        }
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| numbers_to_text(&schema["items"], item)),
+        Value::Object(fields) => fields
+            .iter_mut()
+            .for_each(|(name, field)| numbers_to_text(&schema["properties"][name], field)),
         Value::Number(number) if number.is_f64() => {
             let types = JsonType::of_schema(schema);
             if types.contains(&JsonType::String) && !types.contains(&JsonType::Number) {
@@ -282,10 +338,12 @@ fn coerce(schema: &Value, types: &[JsonType], value: &mut Value) {
         }
     };
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| inner(&schema["items"], item)),
-        Value::Object(fields) => {
-            fields.iter_mut().for_each(|(name, field)| inner(&schema["properties"][name], field))
-        }
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| inner(&schema["items"], item)),
+        Value::Object(fields) => fields
+            .iter_mut()
+            .for_each(|(name, field)| inner(&schema["properties"][name], field)),
         _ => {}
     }
 }
@@ -320,14 +378,21 @@ mod tests {
             ("array", json!("[1]"), Some(json!([1]))),
             ("array", json!("1"), None),
         ] {
-            assert_eq!(coerced(json!({ "type": kind }), given.clone()), expected, "{given} as {kind}");
+            assert_eq!(
+                coerced(json!({ "type": kind }), given.clone()),
+                expected,
+                "{given} as {kind}"
+            );
         }
     }
 
     #[test]
     fn the_whole_schema_applies_inside_lists() {
         let schema = json!({ "type": "array", "items": { "type": "integer", "minimum": 1 } });
-        assert_eq!(coerced(schema.clone(), json!(["1", 2])), Some(json!([1, 2])));
+        assert_eq!(
+            coerced(schema.clone(), json!(["1", 2])),
+            Some(json!([1, 2]))
+        );
         assert_eq!(coerced(schema, json!([0])), None);
     }
 }

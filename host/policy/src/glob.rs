@@ -59,9 +59,14 @@ impl Access {
 
 /// Whether a pattern, or the choice in its braces that matches, itself reads as a guarded name.
 fn names_one(pattern: &str, name: &str, access: Access) -> bool {
-    let braces = pattern.split_once('{').and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
-    let Some((before, (choices, after))) = braces else { return access.needs_naming(pattern) };
-    let matches = |choice: &str| Glob::new(choice).is_ok_and(|glob| glob.compile_matcher().is_match(name));
+    let braces = pattern
+        .split_once('{')
+        .and_then(|(before, rest)| Some((before, rest.split_once('}')?)));
+    let Some((before, (choices, after))) = braces else {
+        return access.needs_naming(pattern);
+    };
+    let matches =
+        |choice: &str| Glob::new(choice).is_ok_and(|glob| glob.compile_matcher().is_match(name));
     choices
         .split(',')
         .map(|choice| format!("{before}{choice}{after}"))
@@ -85,7 +90,9 @@ pub(crate) fn names(path: &str) -> impl Iterator<Item = &str> {
 /// Whether `path` is `folder` or lies under it.
 pub fn is_within(path: &str, folder: &str) -> bool {
     folder.is_empty()
-        || path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        || path
+            .strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 #[derive(Debug, Clone)]
@@ -122,8 +129,11 @@ impl PathGlob {
         for name in names(path) {
             let must_name = guarded.filter(|access| access.needs_naming(name));
             let mut next = 0;
-            for (index, segment) in
-                self.segments.iter().enumerate().filter(|(index, _)| states >> index & 1 == 1)
+            for (index, segment) in self
+                .segments
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| states >> index & 1 == 1)
             {
                 next |= match segment {
                     Segment::Any if must_name.is_none() => 1 << index,
@@ -141,13 +151,21 @@ impl PathGlob {
             guarded = guarded.filter(|_| must_name.is_none());
         }
         let end = 1 << self.segments.len();
-        Reach { matches: states & end != 0, leads_on: states & (end - 1) != 0 }
+        Reach {
+            matches: states & end != 0,
+            leads_on: states & (end - 1) != 0,
+        }
     }
 
     fn skip_wildcards(&self, states: u64) -> u64 {
-        let wildcards =
-            self.segments.iter().enumerate().filter(|(_, segment)| matches!(segment, Segment::Any));
-        wildcards.fold(states, |states, (index, _)| states | (states >> index & 1) << (index + 1))
+        let wildcards = self
+            .segments
+            .iter()
+            .enumerate()
+            .filter(|(_, segment)| matches!(segment, Segment::Any));
+        wildcards.fold(states, |states, (index, _)| {
+            states | (states >> index & 1) << (index + 1)
+        })
     }
 
     pub fn could_match_under(&self, folder: &str) -> bool {
@@ -164,7 +182,9 @@ impl PathGlob {
     }
 
     pub(crate) fn has_wildcard(&self) -> bool {
-        self.segments.iter().any(|segment| !matches!(segment, Segment::Name(_)))
+        self.segments
+            .iter()
+            .any(|segment| !matches!(segment, Segment::Name(_)))
     }
 
     /// Whether it surely matches all that `other` does. It may say no when unsure.
@@ -186,7 +206,9 @@ impl TryFrom<String> for PathGlob {
     fn try_from(text: String) -> Result<Self, String> {
         let bad = |why: &str| format!("the glob `{text}` {why}");
         if text.starts_with(['/', '~']) || names(&text).any(|name| name == "..") {
-            return Err(bad("must stay inside the workspace; write it like \"docs/**\""));
+            return Err(bad(
+                "must stay inside the workspace; write it like \"docs/**\"",
+            ));
         }
         if text.contains('\\') {
             return Err(bad("must have `/` between names, not `\\`"));
@@ -199,11 +221,18 @@ impl TryFrom<String> for PathGlob {
             _ => Ok(Segment::Name(name.to_owned())),
         };
         // Deeply nested braces would make the matcher's own compiler panic.
-        if text.len() > 1024 || text.matches('{').count() > 8 || names(&text).count() >= MAX_SEGMENTS {
-            return Err(bad("is too long; the limit is 1,024 bytes, 31 names and 8 pairs of braces"));
+        if text.len() > 1024
+            || text.matches('{').count() > 8
+            || names(&text).count() >= MAX_SEGMENTS
+        {
+            return Err(bad(
+                "is too long; the limit is 1,024 bytes, 31 names and 8 pairs of braces",
+            ));
         }
-        let mut segments: Vec<_> =
-            names(&text).filter(|name| *name != ".").map(segment).collect::<Result<_, _>>()?;
+        let mut segments: Vec<_> = names(&text)
+            .filter(|name| *name != ".")
+            .map(segment)
+            .collect::<Result<_, _>>()?;
         if text.ends_with('/') {
             segments.push(Segment::Any);
         }
@@ -254,7 +283,11 @@ mod tests {
             ("docs/**", "Docs/a", false, false),
         ] {
             let reach = glob(pattern).reach(path, None);
-            assert_eq!((reach.matches, reach.leads_on), (matches, leads_on), "{pattern} on {path}");
+            assert_eq!(
+                (reach.matches, reach.leads_on),
+                (matches, leads_on),
+                "{pattern} on {path}"
+            );
         }
     }
 
@@ -274,7 +307,11 @@ mod tests {
             ("{*,.npmrc}", ".env", Access::Read, false),
             (".ssh/**", ".ssh/id_rsa", Access::Read, true),
         ] {
-            assert_eq!(glob(pattern).reach(path, Some(access)).matches, matches, "{pattern} on {path}");
+            assert_eq!(
+                glob(pattern).reach(path, Some(access)).matches,
+                matches,
+                "{pattern} on {path}"
+            );
         }
     }
 

@@ -25,7 +25,10 @@ pub struct HostPattern {
 
 /// A URL may have more in its host, such as `*`, which would be stored and then read as a wildcard.
 fn is_a_label(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'))
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'))
 }
 
 impl HostPattern {
@@ -98,7 +101,8 @@ impl TryFrom<String> for HostPattern {
         };
         let (scheme, rest) = text.split_once("://").unwrap_or(("https", &text));
         let wildcard = rest.strip_prefix('*');
-        let authority = wildcard.map_or_else(|| rest.to_owned(), |rest| format!("{PLACEHOLDER}{rest}"));
+        let authority =
+            wildcard.map_or_else(|| rest.to_owned(), |rest| format!("{PLACEHOLDER}{rest}"));
         let url = Url::parse(&format!("{scheme}://{authority}")).map_err(|_| bad())?;
         if authority.contains(['*', '@', '?', '#', ',']) || url.path() != "/" {
             return Err(bad());
@@ -130,7 +134,11 @@ impl fmt::Display for HostPattern {
             Hosts::One(host) => host.fmt(formatter)?,
         }
         let usual_port = if self.https { 443 } else { 80 };
-        if self.port == usual_port { Ok(()) } else { write!(formatter, ":{}", self.port) }
+        if self.port == usual_port {
+            Ok(())
+        } else {
+            write!(formatter, ":{}", self.port)
+        }
     }
 }
 
@@ -164,7 +172,15 @@ mod tests {
 
     #[test]
     fn a_pattern_is_only_a_host() {
-        for text in ["", "a.com/x", "user@a.com", "ftp://a.com", "a.*.com", "*a.com", "a.com b.com"] {
+        for text in [
+            "",
+            "a.com/x",
+            "user@a.com",
+            "ftp://a.com",
+            "a.*.com",
+            "*a.com",
+            "a.com b.com",
+        ] {
             assert!(HostPattern::try_from(text.to_owned()).is_err(), "{text}");
         }
     }

@@ -17,7 +17,10 @@ pub type Body = BoxStream<'static, Result<Bytes, Failure>>;
 #[async_trait]
 pub trait HttpHost: Send + Sync {
     /// Sends one request. A redirect goes back to the guest, whose next request is checked anew.
-    async fn send(self: Arc<Self>, request: http::Request<Body>) -> Result<http::Response<Body>, Failure>;
+    async fn send(
+        self: Arc<Self>,
+        request: http::Request<Body>,
+    ) -> Result<http::Response<Body>, Failure>;
 }
 
 /// Its calls block, so use it from a thread that may.

@@ -58,8 +58,16 @@ struct ForeignManifest {
 impl Manifest {
     /// Reads a foreign component's `neuro.toml`, in which every key is optional.
     pub fn parse_shared(source: &str, default_name: &str) -> Result<Self, String> {
-        let ForeignManifest { name, version, description, capabilities, limits, build, inputs, outputs } =
-            read_toml(source)?;
+        let ForeignManifest {
+            name,
+            version,
+            description,
+            capabilities,
+            limits,
+            build,
+            inputs,
+            outputs,
+        } = read_toml(source)?;
         if inputs.or(outputs).is_some() {
             return Err(
                 "the component does not export Neo's `run`, so its inputs and outputs come from its \
@@ -70,14 +78,29 @@ impl Manifest {
         let name = name.unwrap_or_else(|| default_name.to_owned());
         check_name(&name)?;
         capabilities.check_names()?;
-        Ok(Self { name, version, description, capabilities, limits, build, ..Self::default() })
+        Ok(Self {
+            name,
+            version,
+            description,
+            capabilities,
+            limits,
+            build,
+            ..Self::default()
+        })
     }
 
     /// Compiles each schema, and checks each default against its own.
     pub fn verify(&self) -> Result<(), String> {
         let outputs = self.outputs.iter().flatten().map(|field| ("output", field));
-        for (side, (name, field)) in self.inputs.iter().map(|field| ("input", field)).chain(outputs) {
-            field.verify().map_err(|problem| format!("the {side} `{name}`: {problem}"))?;
+        for (side, (name, field)) in self
+            .inputs
+            .iter()
+            .map(|field| ("input", field))
+            .chain(outputs)
+        {
+            field
+                .verify()
+                .map_err(|problem| format!("the {side} `{name}`: {problem}"))?;
         }
         Ok(())
     }
@@ -89,7 +112,11 @@ impl Manifest {
 
     pub(crate) fn beyond(&self, capabilities: &Capabilities, limits: &Limits) -> Vec<String> {
         let is_raised = !self.limits.within(&limits.at_least_default());
-        let raised = if is_raised { self.limits.describe_excess() } else { Vec::new() };
+        let raised = if is_raised {
+            self.limits.describe_excess()
+        } else {
+            Vec::new()
+        };
         [self.capabilities.beyond(capabilities).describe(), raised].concat()
     }
 
@@ -135,8 +162,11 @@ fn schema_of(fields: &IndexMap<String, Field>, may_be_null: bool) -> serde_json:
             },
         )
     };
-    let required: Vec<_> =
-        fields.iter().filter(|(_, field)| field.required()).map(|(name, _)| name).collect();
+    let required: Vec<_> = fields
+        .iter()
+        .filter(|(_, field)| field.required())
+        .map(|(name, _)| name)
+        .collect();
     serde_json::json!({ "type": "object", "properties": fields.iter().enumerate().map(property).collect::<neo_protocol::Object>(), "required": required })
 }
 
@@ -146,8 +176,10 @@ pub(crate) mod tests {
     use crate::ManifestFormat;
 
     fn parse(rest: &str) -> Result<Manifest, String> {
-        let manifest =
-            Manifest::parse(ManifestFormat::NeuroToml, &format!("name = 'n'\ndescription = 'd'\n{rest}"))?;
+        let manifest = Manifest::parse(
+            ManifestFormat::NeuroToml,
+            &format!("name = 'n'\ndescription = 'd'\n{rest}"),
+        )?;
         manifest.verify().map(|()| manifest)
     }
 
@@ -158,20 +190,47 @@ pub(crate) mod tests {
     #[test]
     fn each_mistake_is_named_with_its_line_and_fix() {
         for (rest, expected) in [
-            ("[capabilites]", "line 3: unknown key `capabilites`; did you mean `capabilities`?"),
-            ("[capabilities]\r\nhost = []", "line 4: unknown key `host`; did you mean `hosts`?"),
-            ("[inputs]\na = { tpye = 'string' }", "line 4: unknown key `tpye`; did you mean `type`?"),
-            ("[inputs]\na = { type = 'int' }", "line 4: unknown type `int`; did you mean `integer`?"),
+            (
+                "[capabilites]",
+                "line 3: unknown key `capabilites`; did you mean `capabilities`?",
+            ),
+            (
+                "[capabilities]\r\nhost = []",
+                "line 4: unknown key `host`; did you mean `hosts`?",
+            ),
+            (
+                "[inputs]\na = { tpye = 'string' }",
+                "line 4: unknown key `tpye`; did you mean `type`?",
+            ),
+            (
+                "[inputs]\na = { type = 'int' }",
+                "line 4: unknown type `int`; did you mean `integer`?",
+            ),
             (
                 "[inputs]\na = { type = 'integer', default = 'x' }",
                 "the input `a`: its default must be an integer",
             ),
-            ("[inputs]\na = { pattern = '(' }", "the input `a`: its schema is not valid"),
-            ("[inputs]\na = { '$ref' = 'file:///etc/passwd' }", "the input `a`: its schema is not valid"),
-            ("[inputs]\na = {}\nb = { aliases = ['a'] }", "the alias `a` is already"),
+            (
+                "[inputs]\na = { pattern = '(' }",
+                "the input `a`: its schema is not valid",
+            ),
+            (
+                "[inputs]\na = { '$ref' = 'file:///etc/passwd' }",
+                "the input `a`: its schema is not valid",
+            ),
+            (
+                "[inputs]\na = {}\nb = { aliases = ['a'] }",
+                "the alias `a` is already",
+            ),
             ("[capabilities]\nread = ['../x']", "line 4: the glob `../x`"),
-            ("[capabilities]\nhosts = ['a.com/path']", "line 4: `a.com/path` is not a host"),
-            ("[limits]\nmemory = '1 lot'", "line 4: `1 lot` is not a size"),
+            (
+                "[capabilities]\nhosts = ['a.com/path']",
+                "line 4: `a.com/path` is not a host",
+            ),
+            (
+                "[limits]\nmemory = '1 lot'",
+                "line 4: `1 lot` is not a size",
+            ),
             ("[limits]\nmemory = '5GiB'", "line 4: memory must be"),
             ("[limits]\ntimeout = '0s'", "line 4: a timeout must be"),
         ] {
@@ -182,7 +241,12 @@ pub(crate) mod tests {
 
     #[test]
     fn only_limits_above_the_defaults_are_a_request() {
-        assert!(!manifest("[limits]\nfuel = 5\nmemory = '1MiB'\ntimeout = '30s'").requests_anything());
-        assert_eq!(manifest("[limits]\nmemory = '1GiB'").describe_request(), ["use up to 1 GiB of memory"]);
+        assert!(
+            !manifest("[limits]\nfuel = 5\nmemory = '1MiB'\ntimeout = '30s'").requests_anything()
+        );
+        assert_eq!(
+            manifest("[limits]\nmemory = '1GiB'").describe_request(),
+            ["use up to 1 GiB of memory"]
+        );
     }
 }

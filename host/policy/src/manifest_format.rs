@@ -36,7 +36,9 @@ impl Manifest {
         let mut names: Vec<&String> = manifest.inputs.keys().collect();
         for alias in manifest.inputs.values().flat_map(Field::aliases) {
             if names.contains(&alias) {
-                return Err(format!("the alias `{alias}` is already the name of an input; remove one"));
+                return Err(format!(
+                    "the alias `{alias}` is already the name of an input; remove one"
+                ));
             }
             names.push(alias);
         }

@@ -45,7 +45,12 @@ pub(crate) enum Decision {
 }
 
 impl Mode {
-    pub const ALL: [Self; 4] = [Self::ReadOnly, Self::Strict, Self::Balanced, Self::Autonomous];
+    pub const ALL: [Self; 4] = [
+        Self::ReadOnly,
+        Self::Strict,
+        Self::Balanced,
+        Self::Autonomous,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -90,7 +95,10 @@ impl FromStr for Mode {
     fn from_str(name: &str) -> Result<Self, String> {
         let found = Self::ALL.into_iter().find(|mode| mode.name() == name);
         found.ok_or_else(|| {
-            format!("unknown mode `{name}`; {}", text::suggest(name, Self::ALL.map(Self::name)))
+            format!(
+                "unknown mode `{name}`; {}",
+                text::suggest(name, Self::ALL.map(Self::name))
+            )
         })
     }
 }

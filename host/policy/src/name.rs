@@ -5,7 +5,10 @@ use serde::{Deserialize, Deserializer, de};
 /// The rule is the one that every model provider accepts for a tool's name.
 pub fn check_name(name: &str) -> Result<(), String> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    if name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(allowed) && name.len() <= 64 {
+    if name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.chars().all(allowed)
+        && name.len() <= 64
+    {
         return Ok(());
     }
     Err(format!(

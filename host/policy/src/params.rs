@@ -15,13 +15,19 @@ pub enum Given<'a> {
 impl Manifest {
     /// The input that a parameter's name or alias stands for.
     pub fn input(&self, name: &str) -> Option<(&String, &Field)> {
-        let by_alias =
-            || self.inputs.iter().find(|(_, field)| field.aliases().iter().any(|alias| alias == name));
+        let by_alias = || {
+            self.inputs
+                .iter()
+                .find(|(_, field)| field.aliases().iter().any(|alias| alias == name))
+        };
         self.inputs.get_key_value(name).or_else(by_alias)
     }
 
     /// Every fault that can be seen in params of which some are not known yet.
-    pub fn foresee<'a>(&self, params: impl IntoIterator<Item = (&'a str, Given<'a>)>) -> Vec<String> {
+    pub fn foresee<'a>(
+        &self,
+        params: impl IntoIterator<Item = (&'a str, Given<'a>)>,
+    ) -> Vec<String> {
         let mut binder = Binder::new(self);
         for (name, given) in params {
             match given {
@@ -35,14 +41,20 @@ impl Manifest {
     /// The params as the guest gets them: under their own names, coerced, and with defaults.
     pub fn bind(&self, params: Object) -> Result<Object, Failure> {
         let mut binder = Binder::new(self);
-        params.into_iter().for_each(|(name, value)| binder.value(&name, value));
-        binder.finish().map_err(|faults| Failure::invalid_input(faults.join("; ")))
+        params
+            .into_iter()
+            .for_each(|(name, value)| binder.value(&name, value));
+        binder
+            .finish()
+            .map_err(|faults| Failure::invalid_input(faults.join("; ")))
     }
 
     /// The same for params that may be incomplete, to see what they would narrow a grant to.
     pub fn bind_what_is_given(&self, params: Object) -> Object {
         let mut binder = Binder::new(self);
-        params.into_iter().for_each(|(name, value)| binder.value(&name, value));
+        params
+            .into_iter()
+            .for_each(|(name, value)| binder.value(&name, value));
         binder.fill_defaults();
         binder.bound
     }
@@ -51,22 +63,37 @@ impl Manifest {
     pub fn read_output(&self, output: &str) -> Result<Object, Failure> {
         let invalid = |message| Failure::new(FailureKind::InvalidOutput, message);
         if output.len() > limits::OUTPUT_BYTES {
-            return Err(Failure::quota(format!("its output is over {}", limits::size(limits::OUTPUT_BYTES))));
+            return Err(Failure::quota(format!(
+                "its output is over {}",
+                limits::size(limits::OUTPUT_BYTES)
+            )));
         }
         let output = match json::parse(output) {
             Ok(Value::Object(output)) => output,
             Ok(other) => {
-                return Err(invalid(format!("its output must be an object, not {}", json::describe(&other))));
+                return Err(invalid(format!(
+                    "its output must be an object, not {}",
+                    json::describe(&other)
+                )));
             }
             Err(error) => return Err(invalid(format!("its output is not valid JSON: {error}"))),
         };
         let fault = |(name, field): (&String, &Field)| match output.get(name) {
-            None => field.required().then(|| format!("its output lacks `{name}`, which [outputs] declares")),
+            None => field
+                .required()
+                .then(|| format!("its output lacks `{name}`, which [outputs] declares")),
             Some(Value::Null) if !field.required() => None,
-            Some(value) => field.check(value).err().map(|fault| format!("its output `{name}` {fault}")),
+            Some(value) => field
+                .check(value)
+                .err()
+                .map(|fault| format!("its output `{name}` {fault}")),
         };
         let faults: Vec<String> = self.outputs.iter().flatten().filter_map(fault).collect();
-        if faults.is_empty() { Ok(output) } else { Err(invalid(faults.join("; "))) }
+        if faults.is_empty() {
+            Ok(output)
+        } else {
+            Err(invalid(faults.join("; ")))
+        }
     }
 }
 
@@ -78,7 +105,11 @@ struct Binder<'a> {
 
 impl<'a> Binder<'a> {
     fn new(manifest: &'a Manifest) -> Self {
-        Self { manifest, bound: Object::new(), faults: Vec::new() }
+        Self {
+            manifest,
+            bound: Object::new(),
+            faults: Vec::new(),
+        }
     }
 
     fn input(&mut self, name: &str) -> Option<(&'a String, &'a Field)> {
@@ -87,11 +118,16 @@ impl<'a> Binder<'a> {
         let input = self.manifest.input(name);
         match input {
             Some((own_name, _)) if self.bound.contains_key(own_name) => {
-                self.faults.push(format!("`{own_name}` is given twice, once under another name; remove one"));
+                self.faults.push(format!(
+                    "`{own_name}` is given twice, once under another name; remove one"
+                ));
             }
             None if self.faults.len() < REPORTED => {
                 let advice = text::suggest(name, self.manifest.inputs.keys().map(String::as_str));
-                self.faults.push(format!("unknown parameter `{}` ({advice})", text::shorten(name, 64)));
+                self.faults.push(format!(
+                    "unknown parameter `{}` ({advice})",
+                    text::shorten(name, 64)
+                ));
             }
             _ => {}
         }
@@ -99,7 +135,9 @@ impl<'a> Binder<'a> {
     }
 
     fn value(&mut self, name: &str, mut value: Value) {
-        let Some((name, field)) = self.input(name) else { return };
+        let Some((name, field)) = self.input(name) else {
+            return;
+        };
         // Models write null for a parameter that they mean to leave out.
         if value.is_null() && !field.required() && !field.types().contains(&JsonType::Null) {
             return;
@@ -112,12 +150,18 @@ impl<'a> Binder<'a> {
     }
 
     fn later(&mut self, name: &str, types: &[JsonType]) {
-        let Some((name, field)) = self.input(name) else { return };
+        let Some((name, field)) = self.input(name) else {
+            return;
+        };
         let wanted = field.types();
-        let may_fit = types.iter().any(|given| wanted.iter().any(|wanted| given.may_become(*wanted)));
+        let may_fit = types
+            .iter()
+            .any(|given| wanted.iter().any(|wanted| given.may_become(*wanted)));
         if !(may_fit || types.is_empty() || wanted.is_empty()) {
             let (wanted, given) = (JsonType::list(wanted), JsonType::list(types));
-            self.faults.push(format!("`{name}` must be {wanted}, but it would get {given}"));
+            self.faults.push(format!(
+                "`{name}` must be {wanted}, but it would get {given}"
+            ));
         }
         self.bound.insert(name.clone(), Value::Null);
     }
@@ -130,14 +174,19 @@ impl<'a> Binder<'a> {
             if let Some(default) = field.default() {
                 self.bound.insert(name.clone(), default.clone());
             } else if field.required() {
-                self.faults.push(format!("the parameter `{name}` is missing"));
+                self.faults
+                    .push(format!("the parameter `{name}` is missing"));
             }
         }
     }
 
     fn finish(mut self) -> Result<Object, Vec<String>> {
         self.fill_defaults();
-        if self.faults.is_empty() { Ok(self.bound) } else { Err(self.faults) }
+        if self.faults.is_empty() {
+            Ok(self.bound)
+        } else {
+            Err(self.faults)
+        }
     }
 }
 
@@ -153,13 +202,23 @@ mod tests {
 
     fn bind(params: Value) -> Result<Value, String> {
         let params = params.as_object().cloned().unwrap();
-        manifest(FIELDS).bind(params).map(Value::from).map_err(|failure| failure.message)
+        manifest(FIELDS)
+            .bind(params)
+            .map(Value::from)
+            .map_err(|failure| failure.message)
     }
 
     #[test]
     fn aliases_and_defaults_are_filled_in() {
-        assert_eq!(bind(json!({ "path": "a", "top": null })), Ok(json!({ "file": "a", "top": 10 })));
-        assert!(bind(json!({ "path": "a", "file": "b" })).unwrap_err().contains("given twice"));
+        assert_eq!(
+            bind(json!({ "path": "a", "top": null })),
+            Ok(json!({ "file": "a", "top": 10 }))
+        );
+        assert!(
+            bind(json!({ "path": "a", "file": "b" }))
+                .unwrap_err()
+                .contains("given twice")
+        );
     }
 
     #[test]
@@ -173,7 +232,11 @@ mod tests {
 
     #[test]
     fn an_output_is_checked_and_never_coerced() {
-        let read = |output| manifest(FIELDS).read_output(output).map_err(|failure| failure.kind);
+        let read = |output| {
+            manifest(FIELDS)
+                .read_output(output)
+                .map_err(|failure| failure.kind)
+        };
         assert!(read(r#"{"n": 1, "more": true}"#).is_ok());
         for output in [r#"{"n": "1"}"#, "{}", "[]", "nonsense"] {
             assert_eq!(read(output), Err(FailureKind::InvalidOutput), "{output}");

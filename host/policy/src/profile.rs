@@ -60,10 +60,17 @@ pub struct Hooks {
 
 fn names<'de, D: Deserializer<'de>>(reader: D) -> Result<Vec<String>, D::Error> {
     let written = Value::deserialize(reader)?;
-    let listed = if written.is_string() { vec![written].into() } else { written };
+    let listed = if written.is_string() {
+        vec![written].into()
+    } else {
+        written
+    };
     let names: Vec<String> = serde_json::from_value(listed)
         .map_err(|_| de::Error::custom("give a hook as a neuro's name, or a list of names"))?;
-    names.iter().try_for_each(|name| crate::check_name(name)).map_err(de::Error::custom)?;
+    names
+        .iter()
+        .try_for_each(|name| crate::check_name(name))
+        .map_err(de::Error::custom)?;
     Ok(names)
 }
 
@@ -85,14 +92,23 @@ impl TryFrom<Value> for NeuroGlobs {
     type Error = String;
 
     fn try_from(written: Value) -> Result<Self, String> {
-        let listed = if written.is_string() { vec![written].into() } else { written };
-        let globs: Option<Vec<String>> =
-            serde_json::from_value(listed).map_err(|_| "`neuros` must be a glob or a list of globs")?;
+        let listed = if written.is_string() {
+            vec![written].into()
+        } else {
+            written
+        };
+        let globs: Option<Vec<String>> = serde_json::from_value(listed)
+            .map_err(|_| "`neuros` must be a glob or a list of globs")?;
         let compile = |glob: String| match Glob::new(&glob) {
             _ if glob.matches('{').count() > 8 => {
                 Err("a glob in `neuros` may have 8 pairs of braces at most".into())
             }
-            compiled => Ok((glob, compiled.map_err(|error| error.to_string())?.compile_matcher())),
+            compiled => Ok((
+                glob,
+                compiled
+                    .map_err(|error| error.to_string())?
+                    .compile_matcher(),
+            )),
         };
         globs
             .into_iter()
@@ -109,14 +125,25 @@ impl NeuroGlobs {
         self.0.iter().map(|(glob, _)| glob.as_str())
     }
 
-    pub fn unmatched<'a>(&self, names: impl Iterator<Item = &'a str> + Clone) -> impl Iterator<Item = &str> {
-        let is_unmatched =
-            move |(_, matcher): &&(_, GlobMatcher)| !names.clone().any(|name| matcher.is_match(name));
-        self.0.iter().filter(is_unmatched).map(|(glob, _)| glob.as_str())
+    pub fn unmatched<'a>(
+        &self,
+        names: impl Iterator<Item = &'a str> + Clone,
+    ) -> impl Iterator<Item = &str> {
+        let is_unmatched = move |(_, matcher): &&(_, GlobMatcher)| {
+            !names.clone().any(|name| matcher.is_match(name))
+        };
+        self.0
+            .iter()
+            .filter(is_unmatched)
+            .map(|(glob, _)| glob.as_str())
     }
 
     pub fn allows(&self, neuro: &str) -> bool {
-        self.0.is_empty() || self.0.iter().any(|(glob, matcher)| glob == "*" || matcher.is_match(neuro))
+        self.0.is_empty()
+            || self
+                .0
+                .iter()
+                .any(|(glob, matcher)| glob == "*" || matcher.is_match(neuro))
     }
 }
 
@@ -126,7 +153,11 @@ impl Profile {
         // Serde would fill the fields from a list, in order.
         read_json::<neo_protocol::Object>(source)?;
         let written: Written = read_json(source)?;
-        let classifier = written.neuros.written().find(|glob| *glob == roles.classifier).map(str::to_owned);
+        let classifier = written
+            .neuros
+            .written()
+            .find(|glob| *glob == roles.classifier)
+            .map(str::to_owned);
         Ok(Self {
             name: name.to_owned(),
             planner: written.planner.unwrap_or_else(|| roles.planner.clone()),
@@ -144,19 +175,37 @@ impl Profile {
     }
 
     pub fn also_allowing(&self, neuros: &[String]) -> Self {
-        Self { extra: neuros.to_vec(), ..self.clone() }
+        Self {
+            extra: neuros.to_vec(),
+            ..self.clone()
+        }
     }
 
     /// The same neuros and guards, under another planner.
     pub fn for_a_sub_agent(&self, planner: &str) -> Self {
-        let hooks = Hooks { start: Vec::new(), ..self.hooks.clone() };
-        Self { planner: planner.to_owned(), classifier: None, hooks, ..self.clone() }
+        let hooks = Hooks {
+            start: Vec::new(),
+            ..self.hooks.clone()
+        };
+        Self {
+            planner: planner.to_owned(),
+            classifier: None,
+            hooks,
+            ..self.clone()
+        }
     }
 
     /// Whether Neo itself calls this neuro, so that a planner has no need to see it.
     pub fn has_role_for(&self, neuro: &str) -> bool {
-        let Roles { compactor, finder, classifier, .. } = &*self.roles;
-        [&self.planner, &self.replier, compactor, finder, classifier].iter().any(|name| *name == neuro)
+        let Roles {
+            compactor,
+            finder,
+            classifier,
+            ..
+        } = &*self.roles;
+        [&self.planner, &self.replier, compactor, finder, classifier]
+            .iter()
+            .any(|name| *name == neuro)
             || self.hooks.has(neuro)
     }
 
@@ -172,19 +221,39 @@ mod tests {
     use super::*;
 
     fn parse(source: &str) -> Result<Profile, String> {
-        Profile::parse("p", source, &Arc::new(Roles { replier: "reply".into(), ..Roles::default() }))
+        Profile::parse(
+            "p",
+            source,
+            &Arc::new(Roles {
+                replier: "reply".into(),
+                ..Roles::default()
+            }),
+        )
     }
 
     #[test]
     fn neuros_are_a_list_one_glob_or_everything() {
         let allows = |source, neuro| parse(source).unwrap().allows(neuro);
         assert!(allows("{}", "echo") && allows(r#"{"neuros": []}"#, "echo"));
-        assert!(allows(r#"{"neuros": "code_*"}"#, "code_run") && allows(r#"{"neuros": "code_*"}"#, "reply"));
+        assert!(
+            allows(r#"{"neuros": "code_*"}"#, "code_run")
+                && allows(r#"{"neuros": "code_*"}"#, "reply")
+        );
         assert!(!allows(r#"{"neuros": ["code_*"]}"#, "echo"));
         let error = parse("{\n\"nueros\": []}").unwrap_err();
-        assert_eq!(error, "line 2: unknown key `nueros`; did you mean `neuros`?");
+        assert_eq!(
+            error,
+            "line 2: unknown key `nueros`; did you mean `neuros`?"
+        );
         let error = parse("{\n\"mode\": \"strikt\"}").unwrap_err();
-        assert_eq!(error, "line 2: unknown mode `strikt`; did you mean `strict`?");
-        assert!(parse("{\n\"neuros\": \"[\"}").unwrap_err().starts_with("line 2: error parsing glob"));
+        assert_eq!(
+            error,
+            "line 2: unknown mode `strikt`; did you mean `strict`?"
+        );
+        assert!(
+            parse("{\n\"neuros\": \"[\"}")
+                .unwrap_err()
+                .starts_with("line 2: error parsing glob")
+        );
     }
 }

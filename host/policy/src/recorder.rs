@@ -91,8 +91,12 @@ enum StoredBytes {
 
 impl From<Bytes> for StoredBytes {
     fn from(Bytes(bytes): Bytes) -> Self {
-        String::from_utf8(bytes)
-            .map_or_else(|binary| Self::Binary { hex: hex::encode(binary.as_bytes()) }, Self::Text)
+        String::from_utf8(bytes).map_or_else(
+            |binary| Self::Binary {
+                hex: hex::encode(binary.as_bytes()),
+            },
+            Self::Text,
+        )
     }
 }
 
@@ -107,11 +111,23 @@ impl From<StoredBytes> for Bytes {
 
 impl IoRecorder {
     pub fn recording(seed: String) -> Self {
-        Self { is_playing: false, reel: Mutex::new((RecordedIo { seed, ..RecordedIo::default() }, 0)) }
+        Self {
+            is_playing: false,
+            reel: Mutex::new((
+                RecordedIo {
+                    seed,
+                    ..RecordedIo::default()
+                },
+                0,
+            )),
+        }
     }
 
     pub fn playing(reel: RecordedIo) -> Self {
-        Self { is_playing: true, reel: Mutex::new((reel, 0)) }
+        Self {
+            is_playing: true,
+            reel: Mutex::new((reel, 0)),
+        }
     }
 
     pub fn is_playing(&self) -> bool {
@@ -130,7 +146,10 @@ impl IoRecorder {
         if self.is_playing || reel.gap.is_some() {
             return None;
         } else if *held > limits::RECORDING_BYTES {
-            reel.give_up(format!("it got more than {} from outside", limits::size(limits::RECORDING_BYTES)));
+            reel.give_up(format!(
+                "it got more than {} from outside",
+                limits::size(limits::RECORDING_BYTES)
+            ));
             return None;
         }
         Some(add(reel))
@@ -140,7 +159,10 @@ impl IoRecorder {
     pub fn rewind(&self) {
         if !self.is_playing {
             let (reel, held) = &mut *self.reel.lock();
-            *reel = RecordedIo { seed: std::mem::take(&mut reel.seed), ..RecordedIo::default() };
+            *reel = RecordedIo {
+                seed: std::mem::take(&mut reel.seed),
+                ..RecordedIo::default()
+            };
             *held = 0;
         }
     }
@@ -153,19 +175,30 @@ impl IoRecorder {
 impl RecordedIo {
     /// Drops all but the seed, which the call still needs.
     pub fn give_up(&mut self, why: String) {
-        *self = Self { seed: std::mem::take(&mut self.seed), gap: Some(why), ..Self::default() };
+        *self = Self {
+            seed: std::mem::take(&mut self.seed),
+            gap: Some(why),
+            ..Self::default()
+        };
     }
 
     /// What came from files, hosts and commands.
     pub fn contents(&self) -> impl Iterator<Item = &[u8]> {
         let files = self.files.values().filter_map(|found| {
-            if let Found::File { content, .. } = found { content.as_ref() } else { None }
+            if let Found::File { content, .. } = found {
+                content.as_ref()
+            } else {
+                None
+            }
         });
         let commands = self
             .commands
             .iter()
             .flat_map(|command| &command.result)
             .flat_map(|(_, stdout, stderr, _)| [stdout, stderr]);
-        files.chain(self.http.iter().map(|http| &http.body)).chain(commands).map(|bytes| bytes.0.as_slice())
+        files
+            .chain(self.http.iter().map(|http| &http.body))
+            .chain(commands)
+            .map(|bytes| bytes.0.as_slice())
     }
 }

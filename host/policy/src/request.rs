@@ -73,19 +73,33 @@ impl Capabilities {
     }
 
     pub(crate) fn check_names(&self) -> Result<(), String> {
-        self.secrets.iter().try_for_each(|name| crate::Secret::check_name(name))
+        self.secrets
+            .iter()
+            .try_for_each(|name| crate::Secret::check_name(name))
     }
 
     /// The part of this request that `granted` does not cover.
     pub(crate) fn beyond(&self, granted: &Self) -> Self {
         fn keep<T: Clone>(wanted: &[T], covered: impl Fn(&T) -> bool) -> Vec<T> {
-            wanted.iter().filter(|wanted| !covered(wanted)).cloned().collect()
+            wanted
+                .iter()
+                .filter(|wanted| !covered(wanted))
+                .cloned()
+                .collect()
         }
         Self {
-            read: keep(&self.read, |glob| granted.readable().any(|wide| wide.covers(glob))),
-            write: keep(&self.write, |glob| granted.write.iter().any(|wide| wide.covers(glob))),
-            hosts: keep(&self.hosts, |host| granted.reachable().any(|wide| wide.covers(host))),
-            post: keep(&self.post, |host| granted.post.iter().any(|wide| wide.covers(host))),
+            read: keep(&self.read, |glob| {
+                granted.readable().any(|wide| wide.covers(glob))
+            }),
+            write: keep(&self.write, |glob| {
+                granted.write.iter().any(|wide| wide.covers(glob))
+            }),
+            hosts: keep(&self.hosts, |host| {
+                granted.reachable().any(|wide| wide.covers(host))
+            }),
+            post: keep(&self.post, |host| {
+                granted.post.iter().any(|wide| wide.covers(host))
+            }),
             secrets: keep(&self.secrets, |name| granted.secrets.contains(name)),
             model: self.model && !granted.model,
             store: self.store && !granted.store,
@@ -95,7 +109,10 @@ impl Capabilities {
             plan: self.plan && !granted.plan,
             mcp: self.mcp.clone().filter(|_| self.mcp != granted.mcp),
             commands: keep(&self.commands, |argv| {
-                granted.commands.iter().any(|prefix| argv.starts_with(prefix))
+                granted
+                    .commands
+                    .iter()
+                    .any(|prefix| argv.starts_with(prefix))
             }),
         }
     }
@@ -185,7 +202,8 @@ impl Limits {
             (self.fuel > default.fuel).then(|| format!("burn up to {} fuel", self.fuel)),
             (self.memory > default.memory)
                 .then(|| format!("use up to {} of memory", limits::size(self.memory))),
-            (self.timeout > default.timeout).then(|| format!("run for up to {}", self.timeout_text())),
+            (self.timeout > default.timeout)
+                .then(|| format!("run for up to {}", self.timeout_text())),
         ];
         lines.into_iter().flatten().collect()
     }
@@ -197,17 +215,30 @@ impl Limits {
 
 fn read_memory<'de, D: Deserializer<'de>>(reader: D) -> Result<u64, D::Error> {
     let text = String::deserialize(reader)?;
-    let (number, unit) =
-        text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let units = [("bytes", 1), ("kb", 1000), ("mb", 1_000_000), ("gb", 1_000_000_000)];
-    let units = units.into_iter().chain([("kib", 1 << 10), ("mib", 1 << 20), ("gib", 1 << 30)]);
+    let (number, unit) = text.split_at(
+        text.find(|c: char| !c.is_ascii_digit() && c != '.')
+            .unwrap_or(text.len()),
+    );
+    let units = [
+        ("bytes", 1),
+        ("kb", 1000),
+        ("mb", 1_000_000),
+        ("gb", 1_000_000_000),
+    ];
+    let units = units
+        .into_iter()
+        .chain([("kib", 1 << 10), ("mib", 1 << 20), ("gib", 1 << 30)]);
     let bytes = units
         .filter(|(name, _)| name.eq_ignore_ascii_case(unit.trim()))
         .find_map(|(_, factor)| Some((number.parse::<f64>().ok()? * f64::from(factor)) as u64))
-        .ok_or_else(|| de::Error::custom(format!("`{text}` is not a size; write it like \"256MiB\"")))?;
+        .ok_or_else(|| {
+            de::Error::custom(format!("`{text}` is not a size; write it like \"256MiB\""))
+        })?;
     if !(1..=limits::MOST_MEMORY_BYTES).contains(&bytes) {
         let most = limits::size(limits::MOST_MEMORY_BYTES);
-        return Err(de::Error::custom(format!("memory must be above zero and at most {most}")));
+        return Err(de::Error::custom(format!(
+            "memory must be above zero and at most {most}"
+        )));
     }
     Ok(bytes)
 }
@@ -219,10 +250,14 @@ fn write_memory<S: Serializer>(bytes: &u64, writer: S) -> Result<S::Ok, S::Error
 fn read_timeout<'de, D: Deserializer<'de>>(reader: D) -> Result<Duration, D::Error> {
     let text = String::deserialize(reader)?;
     let timeout = humantime::parse_duration(&text).map_err(|_| {
-        de::Error::custom(format!("`{text}` is not a duration; write it like \"30s\" or \"5m\""))
+        de::Error::custom(format!(
+            "`{text}` is not a duration; write it like \"30s\" or \"5m\""
+        ))
     })?;
     if timeout.is_zero() || timeout > limits::LONGEST_TIMEOUT {
-        return Err(de::Error::custom("a timeout must be above zero and at most 24h"));
+        return Err(de::Error::custom(
+            "a timeout must be above zero and at most 24h",
+        ));
     }
     Ok(timeout)
 }

@@ -48,7 +48,10 @@ pub enum EntryPoint {
     /// `wasi:cli/run`, with the params on stdin and the output on stdout.
     Command,
     /// Any exported function, with its values mapped to and from JSON.
-    Function { interface: Option<String>, name: String },
+    Function {
+        interface: Option<String>,
+        name: String,
+    },
 }
 
 pub struct Code {
@@ -80,7 +83,14 @@ impl Call {
     /// One that can only compute, within the default limits.
     pub fn without_rights(params: String) -> Self {
         let (grant, cancel) = (Arc::new(Grant::nothing()), CancellationToken::new());
-        Self { params, prompt: None, grant, env: Arc::default(), services: None, cancel }
+        Self {
+            params,
+            prompt: None,
+            grant,
+            env: Arc::default(),
+            services: None,
+            cancel,
+        }
     }
 }
 
@@ -228,7 +238,13 @@ pub trait InternalApi: Send + Sync {
 impl From<Failure> for Outcome {
     fn from(failure: Failure) -> Self {
         let mut report = Report::default();
-        report.touched.refusals.extend((failure.kind == FailureKind::Denied).then(|| failure.clone()));
-        Self { result: Err(failure), report }
+        report
+            .touched
+            .refusals
+            .extend((failure.kind == FailureKind::Denied).then(|| failure.clone()));
+        Self {
+            result: Err(failure),
+            report,
+        }
     }
 }

@@ -23,18 +23,30 @@ impl Secret {
         let hosts = Self::check_binding(name, hosts)?;
         let value = value.trim();
         if !(SHORTEST..=LONGEST).contains(&value.len()) || value.contains(char::is_control) {
-            return Err(format!("a secret's value must be one line of {SHORTEST} to {LONGEST} bytes"));
+            return Err(format!(
+                "a secret's value must be one line of {SHORTEST} to {LONGEST} bytes"
+            ));
         }
-        Ok(Self { name: name.to_owned(), value: value.to_owned(), hosts, in_url })
+        Ok(Self {
+            name: name.to_owned(),
+            value: value.to_owned(),
+            hosts,
+            in_url,
+        })
     }
 
     /// The checks that need no value, so that a person is not asked for one in vain.
     pub fn check_binding(name: &str, hosts: &[String]) -> Result<Vec<HostPattern>, String> {
         Self::check_name(name)?;
-        let hosts: Vec<HostPattern> =
-            hosts.iter().cloned().map(HostPattern::try_from).collect::<Result<_, _>>()?;
+        let hosts: Vec<HostPattern> = hosts
+            .iter()
+            .cloned()
+            .map(HostPattern::try_from)
+            .collect::<Result<_, _>>()?;
         if hosts.is_empty() || hosts.iter().any(HostPattern::is_any) {
-            return Err("a secret must be bound to named hosts, as in --host api.github.com".into());
+            return Err(
+                "a secret must be bound to named hosts, as in --host api.github.com".into(),
+            );
         }
         Ok(hosts)
     }
@@ -42,7 +54,9 @@ impl Secret {
     /// It becomes the name of an environment variable, and of a file.
     pub fn check_name(name: &str) -> Result<(), String> {
         let is_variable = name.starts_with(|c: char| c.is_ascii_uppercase())
-            && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+            && name
+                .chars()
+                .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
         if is_variable && name.len() <= 64 && name != "PWD" {
             return Ok(());
         }

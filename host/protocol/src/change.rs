@@ -79,7 +79,11 @@ impl FileState {
 
     /// Of its content.
     pub fn size(&self) -> u64 {
-        if let Self::File { size, .. } = self { *size } else { 0 }
+        if let Self::File { size, .. } = self {
+            *size
+        } else {
+            0
+        }
     }
 
     pub fn is_same_kind(&self, other: &Self) -> bool {
@@ -99,7 +103,11 @@ pub struct FileChange {
 
 impl FileChange {
     pub fn reversed(self) -> Self {
-        Self { before: self.after, after: self.before, ..self }
+        Self {
+            before: self.after,
+            after: self.before,
+            ..self
+        }
     }
 }
 
@@ -109,7 +117,13 @@ mod tests {
 
     #[test]
     fn any_name_survives_being_text() {
-        for bytes in [&b"plain"[..], b"caf\xe9.txt", b"\xff\xfe00", b"\\xe9", "é\u{fffd}".as_bytes()] {
+        for bytes in [
+            &b"plain"[..],
+            b"caf\xe9.txt",
+            b"\xff\xfe00",
+            b"\\xe9",
+            "é\u{fffd}".as_bytes(),
+        ] {
             let name = OsStr::from_bytes(bytes);
             assert_eq!(decode_name(&encode_name(name)), name);
         }

@@ -65,7 +65,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), remedy: None }
+        Self {
+            kind,
+            message: message.into(),
+            remedy: None,
+        }
     }
 
     pub fn invalid_input(message: impl Into<String>) -> Self {
@@ -109,7 +113,11 @@ impl Failure {
 
     /// What a model is told. Of a refusal, that is only that there was one.
     pub fn message_for_model(&self) -> &str {
-        if self.kind == FailureKind::Denied { "this was denied" } else { &self.message }
+        if self.kind == FailureKind::Denied {
+            "this was denied"
+        } else {
+            &self.message
+        }
     }
 }
 
@@ -135,13 +143,23 @@ impl Serialize for Failure {
 pub struct StoredFailure(FailureKind, String, Option<String>);
 
 impl From<Failure> for StoredFailure {
-    fn from(Failure { kind, message, remedy }: Failure) -> Self {
+    fn from(
+        Failure {
+            kind,
+            message,
+            remedy,
+        }: Failure,
+    ) -> Self {
         Self(kind, message, remedy)
     }
 }
 
 impl From<StoredFailure> for Failure {
     fn from(StoredFailure(kind, message, remedy): StoredFailure) -> Self {
-        Self { kind, message, remedy }
+        Self {
+            kind,
+            message,
+            remedy,
+        }
     }
 }

@@ -54,7 +54,9 @@ impl fmt::Display for ConversationId {
 }
 
 /// A turn's number, unique in its home and rising.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
 pub struct TurnId(pub i64);
 
 /// `BYTES` bytes from the system's secure generator.
@@ -75,9 +77,8 @@ impl FromStr for TurnId {
     type Err = Failure;
 
     fn from_str(number: &str) -> Result<Self, Failure> {
-        number
-            .parse()
-            .map(Self)
-            .map_err(|_| Failure::invalid_input("a turn is named by its number, which /tasks gives"))
+        number.parse().map(Self).map_err(|_| {
+            Failure::invalid_input("a turn is named by its number, which /tasks gives")
+        })
     }
 }

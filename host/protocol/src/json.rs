@@ -13,8 +13,12 @@ pub fn parse(text: &str) -> Result<Value, serde_json::Error> {
     let mut reader = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
     let value = Levels(limits::JSON_DEPTH).deserialize(&mut reader)?;
     reader.end()?;
-    let is_huge =
-        |leaf: &Value| leaf.is_f64() && leaf.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64);
+    let is_huge = |leaf: &Value| {
+        leaf.is_f64()
+            && leaf
+                .as_f64()
+                .is_some_and(|number| number.abs() >= i64::MAX as f64)
+    };
     let has_huge_numbers = leaves(&value).any(is_huge);
     match has_huge_numbers.then(|| inexact_integer(text)).flatten() {
         Some(digits) => Err(de::Error::custom(format_args!(
@@ -37,7 +41,9 @@ fn inexact_integer(json: &str) -> Option<&str> {
         let fits = number.parse::<i64>().is_ok() || number.parse::<u64>().is_ok();
         !fits
             && !number.contains(['.', 'e', 'E'])
-            && number.parse::<f64>().is_ok_and(|read| read.to_string() != *number)
+            && number
+                .parse::<f64>()
+                .is_ok_and(|read| read.to_string() != *number)
     };
     json.split(separates).find(loses_digits)
 }
@@ -57,7 +63,10 @@ pub fn weight(value: &Value) -> usize {
         Value::String(text) => text.len() + 2,
         Value::Array(items) => 2 + items.iter().map(weight).sum::<usize>(),
         Value::Object(fields) => {
-            2 + fields.iter().map(|(key, field)| key.len() + weight(field)).sum::<usize>()
+            2 + fields
+                .iter()
+                .map(|(key, field)| key.len() + weight(field))
+                .sum::<usize>()
         }
         _ => 2,
     }
@@ -68,9 +77,10 @@ pub fn rewrite(value: Value, text: &impl Fn(&str) -> String) -> Value {
     match value {
         Value::String(string) => text(&string).into(),
         Value::Array(items) => items.into_iter().map(|item| rewrite(item, text)).collect(),
-        Value::Object(fields) => {
-            fields.into_iter().map(|(key, field)| (text(&key), rewrite(field, text))).collect()
-        }
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(key, field)| (text(&key), rewrite(field, text)))
+            .collect(),
         other => other,
     }
 }
@@ -79,11 +89,19 @@ pub fn rewrite(value: Value, text: &impl Fn(&str) -> String) -> Value {
 pub fn length(value: &Value) -> usize {
     match value {
         Value::String(text) => {
-            text.len() + 2 + text.bytes().filter(|byte| matches!(byte, ..b' ' | b'"' | b'\\')).count()
+            text.len()
+                + 2
+                + text
+                    .bytes()
+                    .filter(|byte| matches!(byte, ..b' ' | b'"' | b'\\'))
+                    .count()
         }
         Value::Array(items) => 2 + items.iter().map(|item| length(item) + 1).sum::<usize>(),
         Value::Object(fields) => {
-            2 + fields.iter().map(|(name, field)| name.len() + 4 + length(field)).sum::<usize>()
+            2 + fields
+                .iter()
+                .map(|(name, field)| name.len() + 4 + length(field))
+                .sum::<usize>()
         }
         _ => 5,
     }
@@ -115,7 +133,12 @@ struct Levels(usize);
 
 impl Levels {
     fn inner<E: de::Error>(self) -> Result<Self, E> {
-        let too_deep = || E::custom(format_args!("nested deeper than the limit of {}", limits::JSON_DEPTH));
+        let too_deep = || {
+            E::custom(format_args!(
+                "nested deeper than the limit of {}",
+                limits::JSON_DEPTH
+            ))
+        };
         self.0.checked_sub(1).map(Self).ok_or_else(too_deep)
     }
 }
@@ -158,7 +181,9 @@ impl<'de> Visitor<'de> for Levels {
         while let Some(key) = entries.next_key::<String>()? {
             if object.contains_key(&key) {
                 let key = crate::text::shorten(&key, 64);
-                return Err(de::Error::custom(format_args!("the key `{key}` appears twice")));
+                return Err(de::Error::custom(format_args!(
+                    "the key `{key}` appears twice"
+                )));
             }
             object.insert(key, entries.next_value_seed(inner)?);
         }
@@ -174,7 +199,12 @@ mod tests {
     fn depth_is_bounded() {
         let nested = |levels| "[".repeat(levels) + &"]".repeat(levels);
         assert_eq!(depth(&parse(&nested(100)).unwrap()), 100);
-        assert!(parse(&nested(101)).unwrap_err().to_string().contains("limit of 100"));
+        assert!(
+            parse(&nested(101))
+                .unwrap_err()
+                .to_string()
+                .contains("limit of 100")
+        );
         assert!(parse(&"[".repeat(1_000_000)).is_err());
     }
 
@@ -188,15 +218,32 @@ mod tests {
         ] {
             assert!(parse(exact).is_ok(), "{exact}");
         }
-        for inexact in ["25000000000000000001", r#"{"a\\": [-9400111899223344556677]}"#] {
-            assert!(parse(inexact).unwrap_err().to_string().contains("put it in quotes"), "{inexact}");
+        for inexact in [
+            "25000000000000000001",
+            r#"{"a\\": [-9400111899223344556677]}"#,
+        ] {
+            assert!(
+                parse(inexact)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("put it in quotes"),
+                "{inexact}"
+            );
         }
-        assert_eq!(parse("-131.62887199593555").unwrap().to_string(), "-131.62887199593555");
+        assert_eq!(
+            parse("-131.62887199593555").unwrap().to_string(),
+            "-131.62887199593555"
+        );
     }
 
     #[test]
     fn a_repeated_key_is_named_with_its_line() {
-        let error = parse("\u{feff}{\"a\": 1,\r\n\"a\": 2}").unwrap_err().to_string();
-        assert!(error.starts_with("the key `a` appears twice at line 2"), "{error}");
+        let error = parse("\u{feff}{\"a\": 1,\r\n\"a\": 2}")
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.starts_with("the key `a` appears twice at line 2"),
+            "{error}"
+        );
     }
 }

@@ -114,7 +114,9 @@ impl Request {
         self.messages.iter().flat_map(|entry| {
             let (text, calls, results) = match entry {
                 Entry::Text(_, text) => (text, &[][..], &[][..]),
-                Entry::Exchange(answer, results) => (&answer.text, &answer.tool_calls[..], &results[..]),
+                Entry::Exchange(answer, results) => {
+                    (&answer.text, &answer.tool_calls[..], &results[..])
+                }
             };
             [text]
                 .into_iter()
@@ -142,7 +144,11 @@ impl Piece {
         match self {
             Self::Text(text) | Self::Reasoning(text) | Self::Warning(text) => text.len(),
             // Its text has come already.
-            Self::Done(answer) => answer.tool_calls.iter().map(|call| call.arguments.len()).sum(),
+            Self::Done(answer) => answer
+                .tool_calls
+                .iter()
+                .map(|call| call.arguments.len())
+                .sum(),
         }
     }
 }
@@ -150,13 +156,21 @@ impl Piece {
 impl Answer {
     /// Only what a neuro may see of it, or say.
     pub fn bare(self) -> Self {
-        let tool_calls = self.tool_calls.into_iter().map(|call| ToolCall { id: String::new(), ..call });
-        Self { text: self.text, tool_calls: tool_calls.collect(), ..Self::default() }
+        let tool_calls = self.tool_calls.into_iter().map(|call| ToolCall {
+            id: String::new(),
+            ..call
+        });
+        Self {
+            text: self.text,
+            tool_calls: tool_calls.collect(),
+            ..Self::default()
+        }
     }
 
     /// Whether a neuro that was given one could have handed back the other.
     pub fn reads_as(&self, other: &Self) -> bool {
-        let is_same = |(a, b): (&ToolCall, &ToolCall)| (&a.name, &a.arguments) == (&b.name, &b.arguments);
+        let is_same =
+            |(a, b): (&ToolCall, &ToolCall)| (&a.name, &a.arguments) == (&b.name, &b.arguments);
         self.text == other.text
             && self.tool_calls.len() == other.tool_calls.len()
             && self.tool_calls.iter().zip(&other.tool_calls).all(is_same)
@@ -182,7 +196,10 @@ impl FromStr for Effort {
     fn from_str(name: &str) -> Result<Self, String> {
         let found = Self::ALL.into_iter().find(|effort| effort.name() == name);
         found.ok_or_else(|| {
-            format!("unknown effort `{name}`; {}", text::suggest(name, Self::ALL.map(Self::name)))
+            format!(
+                "unknown effort `{name}`; {}",
+                text::suggest(name, Self::ALL.map(Self::name))
+            )
         })
     }
 }

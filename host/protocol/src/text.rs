@@ -15,8 +15,15 @@ pub fn read(source: impl Read, limit: usize) -> io::Result<String> {
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed {
-        let line = text.split('\u{fffd}').next().unwrap_or_default().split('\n').count();
-        return Err(io::Error::other(format!("line {line} is not UTF-8; save the file as UTF-8")));
+        let line = text
+            .split('\u{fffd}')
+            .next()
+            .unwrap_or_default()
+            .split('\n')
+            .count();
+        return Err(io::Error::other(format!(
+            "line {line} is not UTF-8; save the file as UTF-8"
+        )));
     }
     Ok(text.into_owned())
 }
@@ -66,14 +73,19 @@ pub fn fenced(text: &str, language: &str) -> String {
     // Longer than any run of backticks inside, so that the text cannot close it.
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
+    format!(
+        "{fence}{language}\n{}\n{fence}",
+        text.trim_end_matches(['\r', '\n'])
+    )
 }
 
 /// The first few of a list, and how many more there are.
 pub fn some_of(items: &[String]) -> String {
     const SHOWN: usize = 8;
     match items.split_at_checked(SHOWN) {
-        Some((shown, more)) if !more.is_empty() => format!("{} and {} more", shown.join(", "), more.len()),
+        Some((shown, more)) if !more.is_empty() => {
+            format!("{} and {} more", shown.join(", "), more.len())
+        }
         _ => items.join(", "),
     }
 }
@@ -81,7 +93,9 @@ pub fn some_of(items: &[String]) -> String {
 /// The known word that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = shorten(word, 100).to_lowercase();
-    let alike = known.into_iter().filter(|known| strsim::jaro_winkler(&word, &known.to_lowercase()) > 0.75);
+    let alike = known
+        .into_iter()
+        .filter(|known| strsim::jaro_winkler(&word, &known.to_lowercase()) > 0.75);
     // Among equals, a slip is less likely in the first letter, and a swap likelier than an added letter.
     alike.min_by_key(|known| {
         let known = known.to_lowercase();
@@ -97,7 +111,8 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
 pub fn is_a_slip(word: &str, known: &str) -> bool {
     let plain = |word: &str| word.to_lowercase().replace(['_', '-'], "");
     let most = if known.len() < 6 { 1 } else { 2 };
-    word.len().abs_diff(known.len()) <= 4 && strsim::damerau_levenshtein(&plain(word), &plain(known)) <= most
+    word.len().abs_diff(known.len()) <= 4
+        && strsim::damerau_levenshtein(&plain(word), &plain(known)) <= most
 }
 
 /// The end of a message about an unknown word: the nearest known one, or else what is known.
@@ -108,8 +123,16 @@ pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Stri
         Some(near) => format!("did you mean `{near}`?"),
         None if known.is_empty() => "there are none".into(),
         None => {
-            let listed: Vec<_> = known.iter().take(LISTED).map(|known| format!("`{known}`")).collect();
-            format!("use one of {}{}", listed.join(", "), if known.len() > LISTED { ", …" } else { "" })
+            let listed: Vec<_> = known
+                .iter()
+                .take(LISTED)
+                .map(|known| format!("`{known}`"))
+                .collect();
+            format!(
+                "use one of {}{}",
+                listed.join(", "),
+                if known.len() > LISTED { ", …" } else { "" }
+            )
         }
     }
 }
@@ -128,8 +151,15 @@ pub fn reword_serde(message: &str) -> String {
 
 /// A word for a command that a person may paste into a shell, quoted if it needs to be.
 pub fn shell_word(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "._-/:".contains(c));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    let is_plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_alphanumeric() || "._-/:".contains(c));
+    if is_plain {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 /// Control characters, and those that reorder what follows so that a line reads as something else.
@@ -161,8 +191,13 @@ pub fn visible(text: &str) -> String {
     };
     let mut last = ' ';
     let keeps = |c: &char| {
-        let may_join = !last.is_ascii() && !is_a_joiner(last) || (last, *c) == ('\u{fe0f}', '\u{200d}');
-        let is_kept = if is_a_joiner(*c) { may_join } else { !is_invisible(*c) };
+        let may_join =
+            !last.is_ascii() && !is_a_joiner(last) || (last, *c) == ('\u{fe0f}', '\u{200d}');
+        let is_kept = if is_a_joiner(*c) {
+            may_join
+        } else {
+            !is_invisible(*c)
+        };
         last = if is_kept { *c } else { ' ' };
         is_kept
     };
@@ -172,14 +207,24 @@ pub fn visible(text: &str) -> String {
 /// Removes escape sequences and control characters, so that text cannot drive a terminal.
 pub fn for_terminal(text: &str) -> String {
     // A line at a time, so that a sequence with no end cannot hide the lines after it.
-    let stripped: Vec<String> =
-        text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string()).collect();
-    stripped.join("\n").replace(|c| steers_a_terminal(c) && !matches!(c, '\n' | '\t'), "")
+    let stripped: Vec<String> = text
+        .split('\n')
+        .map(|line| anstream::adapter::strip_str(line).to_string())
+        .collect();
+    stripped
+        .join("\n")
+        .replace(|c| steers_a_terminal(c) && !matches!(c, '\n' | '\t'), "")
 }
 
 /// Control characters written out as JSON does, so that nothing is lost and nothing takes effect.
 pub fn escaped(text: &str) -> String {
-    let escape = |c| if steers_a_terminal(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let escape = |c| {
+        if steers_a_terminal(c) {
+            format!("\\u{:04x}", u32::from(c))
+        } else {
+            c.to_string()
+        }
+    };
     text.chars().map(escape).collect()
 }
 
@@ -189,23 +234,40 @@ mod tests {
 
     #[test]
     fn files_read_the_same_with_any_byte_order_mark() {
-        for bytes in [&b"\xC3\xA4"[..], b"\xEF\xBB\xBF\xC3\xA4", b"\xFF\xFE\xE4\0", b"\xFE\xFF\0\xE4"] {
+        for bytes in [
+            &b"\xC3\xA4"[..],
+            b"\xEF\xBB\xBF\xC3\xA4",
+            b"\xFF\xFE\xE4\0",
+            b"\xFE\xFF\0\xE4",
+        ] {
             assert_eq!(read(bytes, 10).unwrap(), "ä");
         }
-        assert!(read(&b"ok\n\xE4"[..], 10).unwrap_err().to_string().starts_with("line 2 is not UTF-8"));
+        assert!(
+            read(&b"ok\n\xE4"[..], 10)
+                .unwrap_err()
+                .to_string()
+                .starts_with("line 2 is not UTF-8")
+        );
         assert!(read(&b"12345"[..], 4).is_err());
     }
 
     #[test]
     fn new_text_takes_a_files_encoding_and_line_ends() {
         assert_eq!(encode_like(b"a\n", "b\r\n"), b"b\n");
-        assert_eq!(encode_like(b"\xEF\xBB\xBFa\r\n", "b\n"), b"\xEF\xBB\xBFb\r\n");
-        assert_eq!(encode_like(b"\xFF\xFEa\0\r\0\n\0", "b\n"), b"\xFF\xFEb\0\r\0\n\0");
+        assert_eq!(
+            encode_like(b"\xEF\xBB\xBFa\r\n", "b\n"),
+            b"\xEF\xBB\xBFb\r\n"
+        );
+        assert_eq!(
+            encode_like(b"\xFF\xFEa\0\r\0\n\0", "b\n"),
+            b"\xFF\xFEb\0\r\0\n\0"
+        );
     }
 
     #[test]
     fn a_terminal_gets_only_the_text() {
-        let hostile = "a\x1b[2J\x1b[1;31mb\x1b]0;title\x07c\x1b]8;;http://x\x1b\\d\r\x08\u{9b}\u{202e}é\n";
+        let hostile =
+            "a\x1b[2J\x1b[1;31mb\x1b]0;title\x07c\x1b]8;;http://x\x1b\\d\r\x08\u{9b}\u{202e}é\n";
         assert_eq!(for_terminal(hostile), "abcdé\n");
         assert_eq!(for_terminal("a\x1b]0;no end\n\tb"), "a\n\tb");
     }
@@ -224,6 +286,9 @@ mod tests {
     #[test]
     fn an_unknown_key_gets_its_nearest() {
         let serde = "unknown field `host`, expected one of `read`, `hosts`, `post`";
-        assert_eq!(reword_serde(serde), "unknown key `host`; did you mean `hosts`?");
+        assert_eq!(
+            reword_serde(serde),
+            "unknown key `host`; did you mean `hosts`?"
+        );
     }
 }

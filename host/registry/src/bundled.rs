@@ -29,17 +29,28 @@ pub(crate) struct Bundled {
 pub(crate) fn all(search_url: Option<&Url>) -> Result<BTreeMap<String, Bundled>, String> {
     let search = roles()?.web_search;
     let entry = |embedded: &'static neo_bundled::Neuro| {
-        let (mut source, mut prompt) = (Cow::from(embedded.manifest), embedded.prompt.map(Cow::from));
-        if let Some(url) = search_url.filter(|_| source.starts_with(&format!("name = \"{search}\""))) {
-            let host =
-                HostPattern::of_url(url).ok_or("`search_url` must be a URL like https://example.com")?;
-            source = source.replace("hosts = []", &format!("hosts = [\"{host}\"]")).into();
+        let (mut source, mut prompt) =
+            (Cow::from(embedded.manifest), embedded.prompt.map(Cow::from));
+        if let Some(url) =
+            search_url.filter(|_| source.starts_with(&format!("name = \"{search}\"")))
+        {
+            let host = HostPattern::of_url(url)
+                .ok_or("`search_url` must be a URL like https://example.com")?;
+            source = source
+                .replace("hosts = []", &format!("hosts = [\"{host}\"]"))
+                .into();
             prompt = Some(url.to_string().into());
         }
         let manifest = Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source)?);
         Ok((
             manifest.name.clone(),
-            Bundled { manifest, source, prompt, code: embedded.code, loaded: OnceCell::new() },
+            Bundled {
+                manifest,
+                source,
+                prompt,
+                code: embedded.code,
+                loaded: OnceCell::new(),
+            },
         ))
     };
     neo_bundled::NEUROS.iter().map(entry).collect()
@@ -47,13 +58,21 @@ pub(crate) fn all(search_url: Option<&Url>) -> Result<BTreeMap<String, Bundled>,
 
 impl Bundled {
     pub fn listing(&self) -> Listing {
-        Listing { manifest: self.manifest.clone(), origin: Origin::Bundled, installed: None }
+        Listing {
+            manifest: self.manifest.clone(),
+            origin: Origin::Bundled,
+            installed: None,
+        }
     }
 
     pub async fn load(&self, loader: &Loader) -> Result<Arc<Neuro>, Unavailable> {
         let name = &self.manifest.name;
-        let load =
-            || async { Ok(loader.load(&self.package()?, &Origin::Bundled, name).await?.swap_remove(0)) };
+        let load = || async {
+            Ok(loader
+                .load(&self.package()?, &Origin::Bundled, name)
+                .await?
+                .swap_remove(0))
+        };
         let loaded = self.loaded.get_or_try_init(load).await.cloned();
         loaded.map_err(|why: String| Unavailable::Broken(format!("`{name}` cannot run: {why}")))
     }
@@ -63,9 +82,10 @@ impl Bundled {
         sources.prompt = self.prompt.as_deref().map(Into::into);
         match *self.code {
             Code::Component(wasm) => Package::of_wasm(wasm.into(), sources, &self.manifest.name),
-            Code::Script(main) => {
-                Package::of_script(Sources { script: [(SCRIPT_FILE.into(), main.into())].into(), ..sources })
-            }
+            Code::Script(main) => Package::of_script(Sources {
+                script: [(SCRIPT_FILE.into(), main.into())].into(),
+                ..sources
+            }),
         }
     }
 }
@@ -76,13 +96,20 @@ mod tests {
     fn every_bundled_manifest_is_sound() {
         let all = super::all(None).unwrap();
         assert_eq!(all.len(), neo_bundled::NEUROS.len(), "two share a name");
-        all.values().for_each(|bundled| bundled.manifest.verify().unwrap());
+        all.values()
+            .for_each(|bundled| bundled.manifest.verify().unwrap());
     }
 
     #[test]
     fn every_role_names_a_bundled_neuro() {
         let (all, roles) = (super::all(None).unwrap(), super::roles().unwrap());
-        let called = [roles.planner, roles.replier, roles.classifier, roles.compactor, roles.finder];
+        let called = [
+            roles.planner,
+            roles.replier,
+            roles.classifier,
+            roles.compactor,
+            roles.finder,
+        ];
         let special = [roles.sub_agent, roles.project_manager, roles.web_search];
         for name in called.iter().chain(&special).chain(&roles.essential) {
             assert!(all.contains_key(name), "{name}");

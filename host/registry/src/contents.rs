@@ -23,8 +23,9 @@ impl Contents {
     /// Why each of the chosen names is left out.
     pub fn refusals(&self, chosen: impl Fn(&str) -> bool) -> Option<String> {
         let refused = self.refused.iter().filter(|(name, _)| chosen(name));
-        let lines: Vec<String> =
-            refused.map(|(name, why)| format!("`{name}` is left out, since {why}")).collect();
+        let lines: Vec<String> = refused
+            .map(|(name, why)| format!("`{name}` is left out, since {why}"))
+            .collect();
         (!lines.is_empty()).then(|| text::shorten(&lines.join("; "), 1000).into_owned())
     }
 }

@@ -24,16 +24,22 @@ pub fn is_script(folder: &Path) -> bool {
 }
 
 pub fn is_workflow(folder: &Path) -> bool {
-    folder.join(PLAN_FILE).exists() && !folder.join(SCRIPT_FILE).exists() && !folder.join(CODE_FILE).exists()
+    folder.join(PLAN_FILE).exists()
+        && !folder.join(SCRIPT_FILE).exists()
+        && !folder.join(CODE_FILE).exists()
 }
 
 pub fn has_manifest(folder: &Path) -> bool {
-    ManifestFormat::ALL.iter().any(|format| folder.join(format.file_name()).exists())
+    ManifestFormat::ALL
+        .iter()
+        .any(|format| folder.join(format.file_name()).exists())
 }
 
 /// The manifest in a folder, with its prompt and any script. `None` if it has no manifest.
 pub fn read_sources(folder: &Path) -> Result<Option<Sources>, String> {
-    let Some(mut sources) = read_manifest(folder)? else { return Ok(None) };
+    let Some(mut sources) = read_manifest(folder)? else {
+        return Ok(None);
+    };
     sources.prompt = read_prompt(folder)?;
     if is_script(folder) {
         sources.script = read_script(folder)?;
@@ -61,8 +67,14 @@ pub(crate) fn read_prompt(folder: &Path) -> Result<Option<String>, String> {
 fn read_script(folder: &Path) -> Result<BTreeMap<String, String>, String> {
     let (mut script, mut bytes) = (BTreeMap::new(), 0);
     for path in script_files(folder)? {
-        let name = path.strip_prefix(folder).unwrap_or(&path).to_string_lossy().into_owned();
-        let Some(module) = read_for_guest(folder, &name, limits::SCRIPT_BYTES)? else { continue };
+        let name = path
+            .strip_prefix(folder)
+            .unwrap_or(&path)
+            .to_string_lossy()
+            .into_owned();
+        let Some(module) = read_for_guest(folder, &name, limits::SCRIPT_BYTES)? else {
+            continue;
+        };
         bytes += module.len();
         if bytes > limits::SCRIPT_BYTES {
             return Err(format!(
@@ -83,14 +95,19 @@ pub(crate) fn script_files(folder: &Path) -> Result<Vec<PathBuf>, String> {
             seen += 1;
             if seen > limits::SCRIPT_FILES {
                 let most = limits::SCRIPT_FILES;
-                return Err(format!("a script's folder may hold {most} files at most; move the rest out"));
+                return Err(format!(
+                    "a script's folder may hold {most} files at most; move the rest out"
+                ));
             }
             let path = entry.path();
             if is_clutter(&path) {
                 continue;
             } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 ahead.push(path);
-            } else if ["js", "mjs", "json"].iter().any(|extension| has_extension(&path, extension)) {
+            } else if ["js", "mjs", "json"]
+                .iter()
+                .any(|extension| has_extension(&path, extension))
+            {
                 found.push(path);
             }
         }
@@ -116,9 +133,14 @@ pub(crate) fn read_wit(files: &[PathBuf]) -> Vec<String> {
 }
 
 pub fn with_extension(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut found: Vec<PathBuf> =
-        paths.filter(|path| has_extension(path, extension) && !is_clutter(path)).collect();
+    let paths = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let mut found: Vec<PathBuf> = paths
+        .filter(|path| has_extension(path, extension) && !is_clutter(path))
+        .collect();
     found.sort();
     found
 }
@@ -146,17 +168,32 @@ fn read_for_guest(folder: &Path, name: &str, limit: usize) -> Result<Option<Stri
 /// still lead to a folder that mirrors this one, manifest and all, as a dotfiles manager's do.
 pub fn check_link(folder: &Path, name: &Path) -> Result<(), String> {
     let path = folder.join(name);
-    let Some(real) = path.is_symlink().then(|| path.canonicalize().ok()).flatten() else { return Ok(()) };
-    let is_mirrored = ManifestFormat::ALL.map(ManifestFormat::file_name).iter().any(|manifest| {
-        folder
-            .join(manifest)
+    let Some(real) = path
+        .is_symlink()
+        .then(|| path.canonicalize().ok())
+        .flatten()
+    else {
+        return Ok(());
+    };
+    let is_mirrored = ManifestFormat::ALL
+        .map(ManifestFormat::file_name)
+        .iter()
+        .any(|manifest| {
+            folder.join(manifest).canonicalize().is_ok_and(|mirror| {
+                mirror.ends_with(manifest) && mirror.with_file_name(name) == real
+            })
+        });
+    if is_mirrored
+        || folder
             .canonicalize()
-            .is_ok_and(|mirror| mirror.ends_with(manifest) && mirror.with_file_name(name) == real)
-    });
-    if is_mirrored || folder.canonicalize().is_ok_and(|folder| real.starts_with(folder)) {
+            .is_ok_and(|folder| real.starts_with(folder))
+    {
         return Ok(());
     }
-    Err(format!("{} is a link that leads out of the neuro's folder; put a copy there", name.display()))
+    Err(format!(
+        "{} is a link that leads out of the neuro's folder; put a copy there",
+        name.display()
+    ))
 }
 
 /// Refuses a link that leads out of the folder, with no exception.
@@ -172,7 +209,11 @@ pub(crate) fn check_inside(folder: &Path, path: &Path) -> Result<(), String> {
 
 /// `None` if it is not there.
 pub fn read_text(folder: &Path, name: &str, limit: usize) -> Result<Option<String>, String> {
-    let read = || open(&folder.join(name))?.map(|(file, _)| text::read(file, limit)).transpose();
+    let read = || {
+        open(&folder.join(name))?
+            .map(|(file, _)| text::read(file, limit))
+            .transpose()
+    };
     read().map_err(|error: io::Error| format!("{name}: {error}"))
 }
 
@@ -180,7 +221,9 @@ pub fn read_text(folder: &Path, name: &str, limit: usize) -> Result<Option<Strin
 pub(crate) fn read_code(path: &Path) -> io::Result<Vec<u8>> {
     let (file, _) = open(path)?.ok_or(io::ErrorKind::NotFound)?;
     let mut wasm = Vec::new();
-    file.take(limits::COMPONENT_BYTES as u64 + 1).read_to_end(&mut wasm).map(|_| wasm)
+    file.take(limits::COMPONENT_BYTES as u64 + 1)
+        .read_to_end(&mut wasm)
+        .map(|_| wasm)
 }
 
 /// Only a regular file, since opening a FIFO would wait for ever.
@@ -199,8 +242,9 @@ pub(crate) fn open(path: &Path) -> io::Result<Option<(File, u64)>> {
 /// Replaces a file in one step, so that no reader sees half of it.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
-    let mut file =
-        tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(PermissionsExt::from_mode(0o666))
+        .tempfile_in(folder)?;
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())

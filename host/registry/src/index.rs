@@ -33,13 +33,23 @@ impl Index {
     fn new(slots: Vec<Arc<NeuroSlot>>, folders: Vec<PathBuf>, covers: Coverage) -> Arc<Self> {
         let mut by_name: HashMap<String, Vec<Arc<NeuroSlot>>> = HashMap::new();
         for slot in &slots {
-            slot.names().into_iter().for_each(|name| by_name.entry(name).or_default().push(slot.clone()));
+            slot.names()
+                .into_iter()
+                .for_each(|name| by_name.entry(name).or_default().push(slot.clone()));
         }
-        Arc::new(Self { slots, by_name, folders, covers })
+        Arc::new(Self {
+            slots,
+            by_name,
+            folders,
+            covers,
+        })
     }
 
     fn by_path(&self) -> HashMap<PathBuf, Arc<NeuroSlot>> {
-        self.slots.iter().map(|slot| (slot.location.path.clone(), slot.clone())).collect()
+        self.slots
+            .iter()
+            .map(|slot| (slot.location.path.clone(), slot.clone()))
+            .collect()
     }
 }
 
@@ -55,7 +65,12 @@ pub(crate) struct Scanner {
 
 impl Scanner {
     pub fn new(roots: Vec<PathBuf>, shared: Arc<SlotContext>) -> Self {
-        Self { roots, shared, index: Mutex::default(), scanning: Mutex::default() }
+        Self {
+            roots,
+            shared,
+            index: Mutex::default(),
+            scanning: Mutex::default(),
+        }
     }
 
     pub fn has_scanned(&self) -> bool {
@@ -67,7 +82,12 @@ impl Scanner {
         self.scan(None);
         let _scanning = self.scanning.lock();
         let mut index = self.index.lock();
-        let slots = index.slots.iter().filter(|slot| slot.location.path != folder).cloned().collect();
+        let slots = index
+            .slots
+            .iter()
+            .filter(|slot| slot.location.path != folder)
+            .cloned()
+            .collect();
         *index = Index::new(slots, index.folders.clone(), Coverage::All);
     }
 
@@ -82,7 +102,9 @@ impl Scanner {
     pub fn index_for(&self, name: &str) -> Arc<Index> {
         if self.index.lock().covers == Coverage::Nothing {
             let (locations, folders) = location::discover(&self.roots, Some(name));
-            let slots = locations.into_iter().map(|location| NeuroSlot::new(location, self.shared.clone()));
+            let slots = locations
+                .into_iter()
+                .map(|location| NeuroSlot::new(location, self.shared.clone()));
             let partial = Index::new(
                 slots.inspect(|slot| slot.rescan()).collect(),
                 folders,
@@ -94,7 +116,11 @@ impl Scanner {
             }
         }
         let known = self.index.lock().clone();
-        if matches!(&known.covers, Coverage::Only(only) if only == name) { known } else { self.index() }
+        if matches!(&known.covers, Coverage::Only(only) if only == name) {
+            known
+        } else {
+            self.index()
+        }
     }
 
     /// A scan that began after it was `asked` for will do, and with no such time, any.
@@ -125,8 +151,10 @@ impl Scanner {
         if index.covers != Coverage::All {
             // A call may have loaded one meanwhile.
             let mut partial = index.by_path();
-            slots =
-                slots.into_iter().map(|slot| partial.remove(&slot.location.path).unwrap_or(slot)).collect();
+            slots = slots
+                .into_iter()
+                .map(|slot| partial.remove(&slot.location.path).unwrap_or(slot))
+                .collect();
         }
         *index = Index::new(slots, folders, Coverage::All);
     }

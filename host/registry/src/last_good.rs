@@ -13,7 +13,9 @@ pub(crate) struct LastGood(PathBuf);
 
 impl LastGood {
     pub fn of(root: &Path, neuro: &Path) -> Self {
-        Self(root.join(hex::encode(&Sha256::digest(neuro.as_os_str().as_encoded_bytes())[..16])))
+        Self(root.join(hex::encode(
+            &Sha256::digest(neuro.as_os_str().as_encoded_bytes())[..16],
+        )))
     }
 
     pub fn location(&self, original: &Location) -> Option<Location> {
@@ -28,7 +30,9 @@ impl LastGood {
             fs::create_dir_all(&self.0)?;
             write_atomically(&path, packed)?;
         }
-        self.files().filter(|older| *older != path).try_for_each(fs::remove_file)
+        self.files()
+            .filter(|older| *older != path)
+            .try_for_each(fs::remove_file)
     }
 
     pub fn delete(&self) {

@@ -21,7 +21,11 @@ pub(crate) struct Loader {
 /// Compiles the script engine, or finds it compiled.
 pub async fn load_script_engine(sandbox: &dyn Sandbox) -> Result<Arc<dyn Program>, String> {
     sandbox
-        .load(Code { wasm: neo_bundled::SCRIPT_ENGINE.into(), bundled: true, source: None })
+        .load(Code {
+            wasm: neo_bundled::SCRIPT_ENGINE.into(),
+            bundled: true,
+            source: None,
+        })
         .await?
         .program(&EntryPoint::Run)
 }
@@ -32,7 +36,11 @@ pub(crate) fn version_of(packed: &[u8]) -> String {
 
 impl Loader {
     pub fn new(sandbox: Arc<dyn Sandbox>, versions: Option<PathBuf>) -> Self {
-        Self { sandbox, versions, script_engine: OnceCell::new() }
+        Self {
+            sandbox,
+            versions,
+            script_engine: OnceCell::new(),
+        }
     }
 
     /// None of its own code runs. `code_name` is for errors.
@@ -43,7 +51,9 @@ impl Loader {
         code_name: &str,
     ) -> Result<Vec<Arc<Neuro>>, String> {
         let (neuros, bundled) = (&package.contents.neuros, *origin == Origin::Bundled);
-        neuros.iter().try_for_each(|(manifest, _)| package.sources.verify(manifest))?;
+        neuros
+            .iter()
+            .try_for_each(|(manifest, _)| package.sources.verify(manifest))?;
         let plan = package
             .sources
             .plan
@@ -51,20 +61,41 @@ impl Loader {
             .filter(|_| package.kind == Kind::Workflow)
             .map(neo_policy::read_json)
             .transpose();
-        let plan = plan.map_err(|why| format!("{}: {why}", files::PLAN_FILE))?.map(Arc::new);
+        let plan = plan
+            .map_err(|why| format!("{}: {why}", files::PLAN_FILE))?
+            .map(Arc::new);
         let programs = if plan.is_some() {
             vec![Arc::new(NoCode) as Arc<dyn Program>]
         } else if package.kind == Kind::Script {
             vec![self.script(package, bundled).await?]
         } else {
-            let source = if let Origin::Path(path) = origin { Some(path.clone()) } else { None };
-            let linked = self.sandbox.load(Code { wasm: package.wasm.clone(), bundled, source }).await;
-            let programs =
-                linked.and_then(|linked| neuros.iter().map(|(_, entry)| linked.program(entry)).collect());
+            let source = if let Origin::Path(path) = origin {
+                Some(path.clone())
+            } else {
+                None
+            };
+            let linked = self
+                .sandbox
+                .load(Code {
+                    wasm: package.wasm.clone(),
+                    bundled,
+                    source,
+                })
+                .await;
+            let programs = linked.and_then(|linked| {
+                neuros
+                    .iter()
+                    .map(|(_, entry)| linked.program(entry))
+                    .collect()
+            });
             programs.map_err(|why| format!("{code_name}: {why}"))?
         };
         let prompt: Option<Arc<str>> = package.sources.prompt.as_deref().map(Arc::from);
-        let version = if bundled { String::new() } else { self.keep(package) };
+        let version = if bundled {
+            String::new()
+        } else {
+            self.keep(package)
+        };
         let neuros = neuros.iter().zip(programs).map(|((manifest, _), program)| {
             Arc::new(Neuro {
                 manifest: manifest.clone(),
@@ -83,20 +114,26 @@ impl Loader {
     fn keep(&self, package: &Package) -> String {
         let packed = package.pack();
         let version = version_of(&packed);
-        let Some(folder) = &self.versions else { return version };
+        let Some(folder) = &self.versions else {
+            return version;
+        };
         let path = folder.join(format!("{version}.wasm"));
         if std::fs::File::open(&path)
             .and_then(|kept| kept.set_modified(std::time::SystemTime::now()))
             .is_err()
         {
-            let _ = std::fs::create_dir_all(folder).and_then(|()| files::write_atomically(&path, &packed));
+            let _ = std::fs::create_dir_all(folder)
+                .and_then(|()| files::write_atomically(&path, &packed));
         }
         version
     }
 
     async fn script(&self, package: &Package, bundled: bool) -> Result<Arc<dyn Program>, String> {
-        let engine =
-            self.script_engine.get_or_try_init(|| load_script_engine(self.sandbox.as_ref())).await?.clone();
+        let engine = self
+            .script_engine
+            .get_or_try_init(|| load_script_engine(self.sandbox.as_ref()))
+            .await?
+            .clone();
         let modules = json!(package.sources.script).to_string();
         if !bundled {
             // Given no params, the engine only parses and links the modules.
@@ -115,7 +152,10 @@ struct NoCode;
 #[async_trait]
 impl Program for NoCode {
     async fn call(&self, _: Call) -> Outcome {
-        Outcome { result: Ok("{}".into()), report: Default::default() }
+        Outcome {
+            result: Ok("{}".into()),
+            report: Default::default(),
+        }
     }
 }
 
@@ -128,6 +168,11 @@ struct Script {
 #[async_trait]
 impl Program for Script {
     async fn call(&self, call: Call) -> Outcome {
-        self.engine.call(Call { params: format!("{}\n{}", self.modules, call.params), ..call }).await
+        self.engine
+            .call(Call {
+                params: format!("{}\n{}", self.modules, call.params),
+                ..call
+            })
+            .await
     }
 }

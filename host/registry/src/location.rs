@@ -55,25 +55,41 @@ impl Stamp {
 
     /// How long ago the latest change was. `None` if the clocks disagree.
     pub fn age(&self) -> Option<Duration> {
-        (SystemTime::UNIX_EPOCH + self.0.iter().flatten().map(|file| file.changed).max()?).elapsed().ok()
+        (SystemTime::UNIX_EPOCH + self.0.iter().flatten().map(|file| file.changed).max()?)
+            .elapsed()
+            .ok()
     }
 }
 
 impl FileStamp {
     fn of(file: impl AsRef<Path>) -> Option<Self> {
         let metadata = fs::metadata(file).ok()?;
-        let changed = Duration::new(metadata.ctime().try_into().unwrap_or(0), metadata.ctime_nsec() as u32);
-        Some(Self { inode: metadata.ino(), length: metadata.len(), changed })
+        let changed = Duration::new(
+            metadata.ctime().try_into().unwrap_or(0),
+            metadata.ctime_nsec() as u32,
+        );
+        Some(Self {
+            inode: metadata.ino(),
+            length: metadata.len(),
+            changed,
+        })
     }
 }
 
 impl Location {
     pub fn of_folder(path: PathBuf) -> Self {
-        Self { is_folder: true, ..Self::of_file(path) }
+        Self {
+            is_folder: true,
+            ..Self::of_file(path)
+        }
     }
 
     pub fn of_file(path: PathBuf) -> Self {
-        Self { default_name: default_name(&path), path, is_folder: false }
+        Self {
+            default_name: default_name(&path),
+            path,
+            is_folder: false,
+        }
     }
 
     pub fn folder(&self) -> Option<&Path> {
@@ -81,7 +97,8 @@ impl Location {
     }
 
     pub fn is_installed(&self) -> bool {
-        self.folder().is_some_and(|folder| folder.join(PIN_FILE).exists())
+        self.folder()
+            .is_some_and(|folder| folder.join(PIN_FILE).exists())
     }
 
     /// Its code, then the other files that it is made from, some of which may not be there.
@@ -94,7 +111,11 @@ impl Location {
             return vec![built, folder.join(PIN_FILE)];
         }
         let mut found = if files::is_script(folder) {
-            [vec![folder.join(SCRIPT_FILE)], files::script_files(folder).unwrap_or_default()].concat()
+            [
+                vec![folder.join(SCRIPT_FILE)],
+                files::script_files(folder).unwrap_or_default(),
+            ]
+            .concat()
         } else if built.exists() {
             vec![built]
         } else if files::is_workflow(folder) {
@@ -110,7 +131,9 @@ impl Location {
                 others => [others, files::wit_files(folder)].concat(),
             }
         };
-        let beside = [PROMPT_FILE].into_iter().chain(ManifestFormat::ALL.map(ManifestFormat::file_name));
+        let beside = [PROMPT_FILE]
+            .into_iter()
+            .chain(ManifestFormat::ALL.map(ManifestFormat::file_name));
         found.extend(beside.map(|name| folder.join(name)));
         found
     }
@@ -123,7 +146,10 @@ impl Location {
     /// Where its files really are, since any may be a link.
     pub fn real_paths(&self) -> Vec<PathBuf> {
         let linked = self.files().into_iter().filter(|file| file.is_symlink());
-        linked.filter_map(|file| file.canonicalize().ok()).chain([self.path.clone()]).collect()
+        linked
+            .filter_map(|file| file.canonicalize().ok())
+            .chain([self.path.clone()])
+            .collect()
     }
 
     /// The code is read once, so that the same bytes are checked and compiled.
@@ -131,7 +157,11 @@ impl Location {
         if let Some(pin) = self.folder().map(Pin::of).transpose()?.flatten() {
             return verify::read_installed(pin, &self.path);
         }
-        let beside = self.folder().map(files::read_sources).transpose()?.flatten();
+        let beside = self
+            .folder()
+            .map(files::read_sources)
+            .transpose()?
+            .flatten();
         match beside {
             Some(sources) if !sources.script.is_empty() => return Package::of_script(sources),
             Some(sources) if sources.plan.is_some() => return Package::of_plan(sources),
@@ -146,33 +176,48 @@ impl Location {
         let in_code = |why: String| format!("{name} {why}");
         let unreadable = |error: io::Error| in_code(format!("cannot be read: {error}"));
         let unbuilt = || format!("it has no {CODE_FILE} yet; make one with `neo skill build`");
-        let (mut file, length) =
-            files::open(&path).map_err(unreadable)?.filter(|_| name != SCRIPT_FILE).ok_or_else(unbuilt)?;
+        let (mut file, length) = files::open(&path)
+            .map_err(unreadable)?
+            .filter(|_| name != SCRIPT_FILE)
+            .ok_or_else(unbuilt)?;
 
         let mut outline = Outline::read(&file, length).map_err(in_code)?;
         let mut wasm = Vec::new();
         if purpose == Purpose::Loading || Kind::of(&outline) == Ok(Kind::Foreign) {
             file.rewind().map_err(unreadable)?;
-            file.take(limits::COMPONENT_BYTES as u64 + 1).read_to_end(&mut wasm).map_err(unreadable)?;
+            file.take(limits::COMPONENT_BYTES as u64 + 1)
+                .read_to_end(&mut wasm)
+                .map_err(unreadable)?;
             outline = Outline::read(io::Cursor::new(&wasm), wasm.len() as u64).map_err(in_code)?;
         }
         let kind = Kind::of(&outline).map_err(in_code)?;
-        let sources = self.sources(beside, outline.sources.take(), kind)?.ok_or_else(|| {
-            in_code(format!("carries no manifest; put it in a folder as {CODE_FILE}, beside a neuro.toml"))
-        })?;
+        let sources = self
+            .sources(beside, outline.sources.take(), kind)?
+            .ok_or_else(|| {
+                in_code(format!(
+                    "carries no manifest; put it in a folder as {CODE_FILE}, beside a neuro.toml"
+                ))
+            })?;
         Package::new(kind, sources, wasm, &outline, &self.default_name)
     }
 
     pub fn code_name(&self) -> String {
-        self.code().map_or_else(|_| CODE_FILE.to_owned(), |(_, name)| name)
+        self.code()
+            .map_or_else(|_| CODE_FILE.to_owned(), |(_, name)| name)
     }
 
     fn code(&self) -> Result<(PathBuf, String), String> {
         let mut found = self.files();
         if files::has_extension(&found[1], "wasm") {
-            return Err(format!("it holds several .wasm files; give each a folder, or call one {CODE_FILE}"));
+            return Err(format!(
+                "it holds several .wasm files; give each a folder, or call one {CODE_FILE}"
+            ));
         }
-        let name = found[0].file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = found[0]
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         Ok((found.swap_remove(0), name))
     }
 
@@ -183,15 +228,21 @@ impl Location {
         carried: Option<Sources>,
         kind: Kind,
     ) -> Result<Option<Sources>, String> {
-        let blank =
-            || (kind == Kind::Foreign).then(|| Sources::new(ManifestFormat::NeuroToml, String::new()));
-        let Some(mut sources) = carried.or_else(|| beside.clone()).or_else(blank) else { return Ok(None) };
+        let blank = || {
+            (kind == Kind::Foreign).then(|| Sources::new(ManifestFormat::NeuroToml, String::new()))
+        };
+        let Some(mut sources) = carried.or_else(|| beside.clone()).or_else(blank) else {
+            return Ok(None);
+        };
         let (prompt, wit) = match (beside, self.folder()) {
             (Some(beside), _) => {
                 (sources.format, sources.manifest) = (beside.format, beside.manifest);
                 (beside.prompt, beside.wit)
             }
-            (None, Some(folder)) => (files::read_prompt(folder)?, files::read_wit(&files::wit_files(folder))),
+            (None, Some(folder)) => (
+                files::read_prompt(folder)?,
+                files::read_wit(&files::wit_files(folder)),
+            ),
             (None, None) => (None, files::read_wit(&[self.path.with_extension("wit")])),
         };
         sources.prompt = prompt.or(sources.prompt);
@@ -214,13 +265,23 @@ fn is_plainly_not(name: &str, folder: &Path) -> bool {
     let rules_it_out = |own: &str| !name.starts_with(own);
     let opening = |file: &str| {
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let (file, mut start) = (rustix::fs::open(folder.join(file), flags, Mode::empty()).ok()?, [0; 512]);
+        let (file, mut start) = (
+            rustix::fs::open(folder.join(file), flags, Mode::empty()).ok()?,
+            [0; 512],
+        );
         let length = rustix::io::read(file, &mut start).ok()?;
         Some(String::from_utf8_lossy(&start[..length]).into_owned())
     };
     let written = |opening: &str| {
-        let line = opening.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'))?;
-        let value = line.strip_prefix("name")?.trim_start().strip_prefix('=')?.trim_start();
+        let line = opening
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty() && !line.starts_with('#'))?;
+        let value = line
+            .strip_prefix("name")?
+            .trim_start()
+            .strip_prefix('=')?
+            .trim_start();
         let (own, _) = value.strip_prefix(['"', '\''])?.split_once(['"', '\''])?;
         Some(neo_policy::check_name(own).is_ok() && rules_it_out(own))
     };
@@ -236,9 +297,16 @@ fn is_plainly_not(name: &str, folder: &Path) -> bool {
 /// every folder that was looked in.
 pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>, Vec<PathBuf>) {
     let (mut locations, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    let mut ahead: Vec<(PathBuf, usize)> = roots.iter().rev().map(|root| (root.clone(), 0)).collect();
+    let mut ahead: Vec<(PathBuf, usize)> =
+        roots.iter().rev().map(|root| (root.clone(), 0)).collect();
     while let Some((path, depth)) = ahead.pop() {
-        let Some(path) = path.canonicalize().ok().filter(|path| seen.insert(path.clone())) else { continue };
+        let Some(path) = path
+            .canonicalize()
+            .ok()
+            .filter(|path| seen.insert(path.clone()))
+        else {
+            continue;
+        };
         if !path.is_dir() {
             locations.push(Location::of_file(path));
             continue;
@@ -253,10 +321,16 @@ pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>,
                 true => has_manifest(path),
                 false => files::has_extension(path, "wasm") || path.is_dir(),
             };
-            let entries = fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path());
-            let entries = entries.filter(|path| !only.is_some_and(|name| is_plainly_not(name, path)));
-            let mut inside: Vec<PathBuf> =
-                entries.filter(|path| !files::is_clutter(path) && wanted(path)).collect();
+            let entries = fs::read_dir(&path)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path());
+            let entries =
+                entries.filter(|path| !only.is_some_and(|name| is_plainly_not(name, path)));
+            let mut inside: Vec<PathBuf> = entries
+                .filter(|path| !files::is_clutter(path) && wanted(path))
+                .collect();
             inside.sort();
             ahead.extend(inside.into_iter().rev().map(|path| (path, depth + 1)));
         }

@@ -81,8 +81,17 @@ pub struct Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let fallback = if self.last_good_runs { " (its last good version still runs)" } else { "" };
-        write!(formatter, "{}: {}{fallback}", self.path.display(), self.message)
+        let fallback = if self.last_good_runs {
+            " (its last good version still runs)"
+        } else {
+            ""
+        };
+        write!(
+            formatter,
+            "{}: {}{fallback}",
+            self.path.display(),
+            self.message
+        )
     }
 }
 
@@ -102,9 +111,13 @@ pub enum Change {
 impl fmt::Display for Change {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Live { name, path } => write!(formatter, "`{name}` is live from {}", path.display()),
+            Self::Live { name, path } => {
+                write!(formatter, "`{name}` is live from {}", path.display())
+            }
             Self::Broken(problem) => problem.fmt(formatter),
-            Self::Removed { name, path } => write!(formatter, "`{name}` was removed from {}", path.display()),
+            Self::Removed { name, path } => {
+                write!(formatter, "`{name}` was removed from {}", path.display())
+            }
         }
     }
 }

@@ -34,6 +34,7 @@ impl Pin {
     /// `None` if the folder was not installed.
     pub fn of(folder: &Path) -> Result<Option<Self>, String> {
         let text = files::read_text(folder, PIN_FILE, limits::TEXT_FILE_BYTES)?;
-        text.map(|text| neo_policy::read_toml(&text).map_err(|why| format!("{PIN_FILE}: {why}"))).transpose()
+        text.map(|text| neo_policy::read_toml(&text).map_err(|why| format!("{PIN_FILE}: {why}")))
+            .transpose()
     }
 }

@@ -18,8 +18,14 @@ use crate::{Change, Listing, Neuro, Origin, Package, Problem, Unavailable, files
 
 /// The version of the neuro in a folder or a file, if it can be read. Nothing is compiled.
 pub fn version_at(path: &Path) -> Option<String> {
-    let location = if path.is_dir() { Location::of_folder } else { Location::of_file }(path.into());
-    Some(loader::version_of(&location.read(Purpose::Loading).ok()?.pack()))
+    let location = if path.is_dir() {
+        Location::of_folder
+    } else {
+        Location::of_file
+    }(path.into());
+    Some(loader::version_of(
+        &location.read(Purpose::Loading).ok()?.pack(),
+    ))
 }
 
 pub struct Registry {
@@ -75,7 +81,11 @@ impl Registry {
     /// Returns false if its name is taken.
     pub fn add_tool(&self, tool: Neuro) -> bool {
         !self.knows(&tool.manifest.name)
-            && self.tools.lock().insert(tool.manifest.name.clone(), Arc::new(tool)).is_none()
+            && self
+                .tools
+                .lock()
+                .insert(tool.manifest.name.clone(), Arc::new(tool))
+                .is_none()
     }
 
     /// The current version of a neuro, compiled. It stays whole for as long as the caller holds it.
@@ -84,42 +94,97 @@ impl Registry {
             return found;
         }
         self.refresh().await;
-        self.find(name).await.unwrap_or_else(|| Err(self.explain_absence(name)))
+        self.find(name)
+            .await
+            .unwrap_or_else(|| Err(self.explain_absence(name)))
     }
 
     /// Compiles a package that is not in place yet, to prove that it would load.
-    pub async fn try_package(&self, package: &Package, folder: &Path) -> Result<Vec<Arc<Neuro>>, String> {
-        self.shared.loader.load(package, &Origin::Path(folder.into()), files::CODE_FILE).await
+    pub async fn try_package(
+        &self,
+        package: &Package,
+        folder: &Path,
+    ) -> Result<Vec<Arc<Neuro>>, String> {
+        self.shared
+            .loader
+            .load(package, &Origin::Path(folder.into()), files::CODE_FILE)
+            .await
     }
 
     /// Loads what is in any folder now, with no last good version to fall back on.
     pub async fn try_folder(&self, folder: &Path) -> Result<Vec<Arc<Neuro>>, String> {
         let location = Location::of_folder(folder.into());
         let package = location.read(Purpose::Loading)?;
-        self.shared.loader.load(&package, &Origin::Path(folder.into()), &location.code_name()).await
+        self.shared
+            .loader
+            .load(
+                &package,
+                &Origin::Path(folder.into()),
+                &location.code_name(),
+            )
+            .await
     }
 
     /// A version that was loaded once, if it is still kept. `family` names a foreign component that has no manifest.
-    pub async fn earlier(&self, version: &str, family: &str, origin: &Origin) -> Option<Vec<Arc<Neuro>>> {
-        let mut location =
-            Location::of_file(self.shared.loader.versions.as_ref()?.join(format!("{version}.wasm")));
+    pub async fn earlier(
+        &self,
+        version: &str,
+        family: &str,
+        origin: &Origin,
+    ) -> Option<Vec<Arc<Neuro>>> {
+        let mut location = Location::of_file(
+            self.shared
+                .loader
+                .versions
+                .as_ref()?
+                .join(format!("{version}.wasm")),
+        );
         location.default_name = family.to_owned();
-        self.shared.loader.load(&location.read(Purpose::Loading).ok()?, origin, files::CODE_FILE).await.ok()
+        self.shared
+            .loader
+            .load(
+                &location.read(Purpose::Loading).ok()?,
+                origin,
+                files::CODE_FILE,
+            )
+            .await
+            .ok()
     }
 
     /// The neuros of the foreign component with this name. None if a neuro has the name itself.
     pub fn family(&self, name: &str) -> Vec<String> {
-        let listings =
-            self.scanner.index().by_name.get(name).and_then(|slots| Some(slots.first()?.family(name)));
-        listings.filter(|_| !self.is_bundled(name)).unwrap_or_default()
+        let listings = self
+            .scanner
+            .index()
+            .by_name
+            .get(name)
+            .and_then(|slots| Some(slots.first()?.family(name)));
+        listings
+            .filter(|_| !self.is_bundled(name))
+            .unwrap_or_default()
     }
 
     /// The neuros that can be called, by name.
     pub fn list(&self) -> Vec<Listing> {
-        let mut listed: BTreeMap<String, Listing> =
-            self.bundled.iter().map(|(name, bundled)| (name.clone(), bundled.listing())).collect();
-        listed.extend(self.tools.lock().iter().map(|(name, tool)| (name.clone(), tool.listing())));
-        for listing in self.scanner.index().slots.iter().rev().flat_map(|slot| slot.listings()) {
+        let mut listed: BTreeMap<String, Listing> = self
+            .bundled
+            .iter()
+            .map(|(name, bundled)| (name.clone(), bundled.listing()))
+            .collect();
+        listed.extend(
+            self.tools
+                .lock()
+                .iter()
+                .map(|(name, tool)| (name.clone(), tool.listing())),
+        );
+        for listing in self
+            .scanner
+            .index()
+            .slots
+            .iter()
+            .rev()
+            .flat_map(|slot| slot.listings())
+        {
             listed.insert(listing.manifest.name.clone(), listing);
         }
         listed.into_values().collect()
@@ -128,7 +193,12 @@ impl Registry {
     /// The entry that [`Self::list`] has for this name.
     pub fn listing(&self, name: &str) -> Option<Listing> {
         let index = self.scanner.index_for(name);
-        let mut on_disk = index.by_name.get(name).into_iter().flatten().flat_map(|slot| slot.listings());
+        let mut on_disk = index
+            .by_name
+            .get(name)
+            .into_iter()
+            .flatten()
+            .flat_map(|slot| slot.listings());
         on_disk
             .find(|listing| listing.manifest.name == name)
             .or_else(|| Some(self.tools.lock().get(name)?.listing()))
@@ -174,7 +244,10 @@ impl Registry {
             .get(name)
             .and_then(|slots| Some(slots.first()?.location.path.clone()));
         let tool = || Some(self.tools.lock().get(name)?.origin.clone());
-        on_disk.map(Origin::Path).or_else(|| self.is_bundled(name).then_some(Origin::Bundled)).or_else(tool)
+        on_disk
+            .map(Origin::Path)
+            .or_else(|| self.is_bundled(name).then_some(Origin::Bundled))
+            .or_else(tool)
     }
 
     /// Each place whose files are not what runs, and why.
@@ -185,15 +258,28 @@ impl Registry {
             let rival = slot.listings().into_iter().filter_map(|listing| {
                 let name = &listing.manifest.name;
                 let winner = winners.entry(name.clone()).or_insert_with(|| path.clone());
-                (*winner != path)
-                    .then(|| format!("{} has the name `{name}` too, and wins; rename one", winner.display()))
+                (*winner != path).then(|| {
+                    format!(
+                        "{} has the name `{name}` too, and wins; rename one",
+                        winner.display()
+                    )
+                })
             });
             let rival = rival.last();
             rival
-                .map(|message| Problem { path, message, last_good_runs: false })
+                .map(|message| Problem {
+                    path,
+                    message,
+                    last_good_runs: false,
+                })
                 .or_else(|| slot.problem(|_| true))
         };
-        self.scanner.index().slots.iter().filter_map(problem).collect()
+        self.scanner
+            .index()
+            .slots
+            .iter()
+            .filter_map(problem)
+            .collect()
     }
 
     /// The problems of the places that have this name. If none has it, of those that might.
@@ -215,16 +301,24 @@ impl Registry {
 
     /// Whether a path lies in a skills folder that is there to be looked in.
     pub fn covers(&self, path: &Path) -> bool {
-        self.scanner.roots.iter().any(|root| path.starts_with(root) && root.is_dir())
+        self.scanner
+            .roots
+            .iter()
+            .any(|root| path.starts_with(root) && root.is_dir())
     }
 
     /// What no guest may touch: the skills folders, and whatever they link to.
     pub fn protected_paths(&self) -> Vec<PathBuf> {
         let index = self.scanner.index();
-        let linked =
-            index.folders.iter().cloned().chain(index.slots.iter().flat_map(|slot| slot.real_paths()));
+        let linked = index
+            .folders
+            .iter()
+            .cloned()
+            .chain(index.slots.iter().flat_map(|slot| slot.real_paths()));
         let mut paths = self.scanner.roots.clone();
-        paths.extend(linked.filter(|path| !self.scanner.roots.iter().any(|root| path.starts_with(root))));
+        paths.extend(
+            linked.filter(|path| !self.scanner.roots.iter().any(|root| path.starts_with(root))),
+        );
         paths
     }
 
@@ -234,7 +328,14 @@ impl Registry {
     }
 
     async fn find(&self, name: &str) -> Option<Result<Arc<Neuro>, Unavailable>> {
-        for slot in self.scanner.index_for(name).by_name.get(name).into_iter().flatten() {
+        for slot in self
+            .scanner
+            .index_for(name)
+            .by_name
+            .get(name)
+            .into_iter()
+            .flatten()
+        {
             if let Some(neuro) = slot.current(name).await {
                 return Some(Ok(neuro));
             }
@@ -247,8 +348,10 @@ impl Registry {
 
     fn explain_absence(&self, name: &str) -> Unavailable {
         // A foreign component that does not load has no neuros, only the name that theirs start with.
-        let prefixes =
-            name.match_indices('_').map(|(end, _)| &name[..end]).filter(|prefix| self.is_broken(prefix));
+        let prefixes = name
+            .match_indices('_')
+            .map(|(end, _)| &name[..end])
+            .filter(|prefix| self.is_broken(prefix));
         let mut problems = prefixes
             .chain([name])
             .rev()

@@ -35,8 +35,12 @@ pub(crate) struct Outline {
 
 /// The file with `sources` added. They win over any that it held before.
 pub(crate) fn pack(wasm: &[u8], sources: &Sources) -> Vec<u8> {
-    let payload =
-        [&[OWN_SECTION.len() as u8], OWN_SECTION, serde_json::json!(sources).to_string().as_bytes()].concat();
+    let payload = [
+        &[OWN_SECTION.len() as u8],
+        OWN_SECTION,
+        serde_json::json!(sources).to_string().as_bytes(),
+    ]
+    .concat();
     let mut section = vec![CUSTOM];
     let mut size = payload.len();
     while size >= 0x80 {
@@ -45,7 +49,11 @@ pub(crate) fn pack(wasm: &[u8], sources: &Sources) -> Vec<u8> {
     }
     section.push(size as u8);
     section.extend(payload);
-    [wasm.strip_suffix(section.as_slice()).unwrap_or(wasm), &section].concat()
+    [
+        wasm.strip_suffix(section.as_slice()).unwrap_or(wasm),
+        &section,
+    ]
+    .concat()
 }
 
 impl Outline {
@@ -55,28 +63,49 @@ impl Outline {
         let mut header = [0; 8];
         let is_module = match file.read_exact(&mut header).map(|()| header) {
             _ if length > limits::COMPONENT_BYTES as u64 => {
-                return Err(format!("is larger than the limit of {}", limits::size(limits::COMPONENT_BYTES)));
+                return Err(format!(
+                    "is larger than the limit of {}",
+                    limits::size(limits::COMPONENT_BYTES)
+                ));
             }
             Ok(EMPTY_COMPONENT) => false,
             Ok(EMPTY_MODULE) => true,
             Ok([0, b'a', b's', b'm', ..]) => {
-                return Err("is in a binary format that Neo does not know; build it for WASI 0.2".into());
+                return Err(
+                    "is in a binary format that Neo does not know; build it for WASI 0.2".into(),
+                );
             }
-            _ if length == 0 => return Err("is empty; build it again with `neo skill build`".into()),
+            _ if length == 0 => {
+                return Err("is empty; build it again with `neo skill build`".into());
+            }
             _ => return Err("is not WebAssembly; build it with `neo skill build`".into()),
         };
-        let mut outline = Self { is_module, ..Self::default() };
+        let mut outline = Self {
+            is_module,
+            ..Self::default()
+        };
         let own = outline
             .scan(&mut file, length - header.len() as u64)
-            .map_err(|_| "is cut short or damaged; copy it again, or build it with `neo skill build`")?;
-        outline.sources = own.map(|json| serde_json::from_slice(&json)).transpose().map_err(|error| {
-            format!("has a damaged manifest inside ({error}); build it again with `neo skill build`")
-        })?;
+            .map_err(
+                |_| "is cut short or damaged; copy it again, or build it with `neo skill build`",
+            )?;
+        outline.sources = own
+            .map(|json| serde_json::from_slice(&json))
+            .transpose()
+            .map_err(|error| {
+                format!(
+                    "has a damaged manifest inside ({error}); build it again with `neo skill build`"
+                )
+            })?;
         Ok(outline)
     }
 
     /// Returns the last of Neo's own sections.
-    fn scan(&mut self, file: &mut BufReader<impl Read + Seek>, mut left: u64) -> io::Result<Option<Vec<u8>>> {
+    fn scan(
+        &mut self,
+        file: &mut BufReader<impl Read + Seek>,
+        mut left: u64,
+    ) -> io::Result<Option<Vec<u8>>> {
         let damaged = || io::Error::from(io::ErrorKind::InvalidData);
         let (mut own, mut call_usage) = (None, MAX_READ_BYTES);
         for _ in 0..MAX_SECTIONS {
@@ -85,12 +114,17 @@ impl Outline {
             }
             let id = byte(file)?;
             let (size, size_bytes) = leb128(file)?;
-            left = left.checked_sub(1 + size_bytes + size).ok_or_else(damaged)?;
+            left = left
+                .checked_sub(1 + size_bytes + size)
+                .ok_or_else(damaged)?;
             let mut section = file.by_ref().take(size);
             let mut name = Vec::new();
             if id == CUSTOM {
                 let length = leb128(&mut section)?.0;
-                section.by_ref().take(length.min(64)).read_to_end(&mut name)?;
+                section
+                    .by_ref()
+                    .take(length.min(64))
+                    .read_to_end(&mut name)?;
             }
             let mut content = || {
                 call_usage = call_usage.checked_sub(size).ok_or_else(damaged)?;
@@ -159,10 +193,17 @@ mod tests {
     fn the_last_sources_win_and_no_prefix_passes_for_them() {
         let sources = |text: &str| Sources::new(ManifestFormat::NeuroToml, text.repeat(99));
         let once = pack(&EMPTY_COMPONENT, &sources("old"));
-        assert_eq!(read(&pack(&once, &sources("new ü"))), Ok(Some(sources("new ü"))));
+        assert_eq!(
+            read(&pack(&once, &sources("new ü"))),
+            Ok(Some(sources("new ü")))
+        );
         assert_eq!(pack(&once, &sources("old")), once);
         for length in 0..once.len() {
-            assert_eq!(read(&once[..length]).is_ok(), length == EMPTY_COMPONENT.len(), "{length}");
+            assert_eq!(
+                read(&once[..length]).is_ok(),
+                length == EMPTY_COMPONENT.len(),
+                "{length}"
+            );
         }
     }
 }

@@ -20,22 +20,31 @@ pub struct Key(Ed25519KeyPair);
 impl Key {
     /// Makes the file first, if asked to and it is not there.
     pub fn open(file: &Path, creates: bool) -> Result<Self, String> {
-        let cannot = |error: io::Error| format!("cannot use the key in {}: {error}", file.display());
+        let cannot =
+            |error: io::Error| format!("cannot use the key in {}: {error}", file.display());
         if creates && !file.exists() {
             // A temporary file has mode 0600 from the start.
-            let mut fresh = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file)).map_err(cannot)?;
+            let mut fresh =
+                tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file)).map_err(cannot)?;
             let seed = random_hex::<KEY_BYTES>().map_err(|failure| failure.message)?;
-            writeln!(fresh, "{seed}").and_then(|()| fresh.as_file().sync_all()).map_err(cannot)?;
+            writeln!(fresh, "{seed}")
+                .and_then(|()| fresh.as_file().sync_all())
+                .map_err(cannot)?;
             // Another process may have been quicker, and then its key stands.
             let _ = fresh.persist_noclobber(file);
         }
         let written = std::fs::File::open(file)
             .and_then(|file| neo_protocol::text::read(file, 1024))
             .map_err(cannot)?;
-        let pair =
-            hex::decode(written.trim()).ok().and_then(|seed| Ed25519KeyPair::from_seed_unchecked(&seed).ok());
-        pair.map(Self)
-            .ok_or_else(|| format!("{} is not a key of Neo's, which is 64 hex digits", file.display()))
+        let pair = hex::decode(written.trim())
+            .ok()
+            .and_then(|seed| Ed25519KeyPair::from_seed_unchecked(&seed).ok());
+        pair.map(Self).ok_or_else(|| {
+            format!(
+                "{} is not a key of Neo's, which is 64 hex digits",
+                file.display()
+            )
+        })
     }
 
     /// Its public half.
@@ -44,13 +53,23 @@ impl Key {
     }
 
     pub fn sign(&self, wasm: &[u8]) -> Vec<u8> {
-        [wasm, &header(), self.0.public_key().as_ref(), self.0.sign(&message(wasm)).as_ref()].concat()
+        [
+            wasm,
+            &header(),
+            self.0.public_key().as_ref(),
+            self.0.sign(&message(wasm)).as_ref(),
+        ]
+        .concat()
     }
 }
 
 fn header() -> Vec<u8> {
     let size = 1 + SIGNATURE_SECTION.len() + KEY_BYTES + SIGNATURE_BYTES;
-    [&[CUSTOM, size as u8, SIGNATURE_SECTION.len() as u8], SIGNATURE_SECTION].concat()
+    [
+        &[CUSTOM, size as u8, SIGNATURE_SECTION.len() as u8],
+        SIGNATURE_SECTION,
+    ]
+    .concat()
 }
 
 fn message(signed: &[u8]) -> Vec<u8> {
@@ -70,13 +89,16 @@ pub(crate) fn split(file: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
 
 /// Who signed the file, if its end is a signature. The error reads on from the file's name.
 pub(crate) fn verify(file: &[u8]) -> Result<Option<String>, String> {
-    let Some((signed, key, signature)) = split(file) else { return Ok(None) };
+    let Some((signed, key, signature)) = split(file) else {
+        return Ok(None);
+    };
     let verified = UnparsedPublicKey::new(&ED25519, key).verify(&message(signed), signature);
-    verified.map(|()| Some(publisher(key))).map_err(|_| CHANGED.into())
+    verified
+        .map(|()| Some(publisher(key)))
+        .map_err(|_| CHANGED.into())
 }
 
-pub(crate) const CHANGED: &str =
-    "does not match its signature, so it was changed after it was signed; get it again from its publisher";
+pub(crate) const CHANGED: &str = "does not match its signature, so it was changed after it was signed; get it again from its publisher";
 
 #[cfg(test)]
 mod tests {

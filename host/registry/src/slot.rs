@@ -64,24 +64,44 @@ struct LoadedVersion {
 
 impl NeuroSlot {
     pub fn new(location: Location, shared: Arc<SlotContext>) -> Arc<Self> {
-        Arc::new(Self { location, shared, state: Mutex::default(), loading: tokio::sync::Mutex::default() })
+        Arc::new(Self {
+            location,
+            shared,
+            state: Mutex::default(),
+            loading: tokio::sync::Mutex::default(),
+        })
     }
 
     pub fn listings(&self) -> Vec<Listing> {
         let listed = self.state.lock().listed.clone();
-        let manifests =
-            listed.iter().flat_map(|contents| &contents.neuros).map(|(manifest, _)| manifest.clone());
-        let installed = listed.as_ref().and_then(|contents| contents.installed.clone());
+        let manifests = listed
+            .iter()
+            .flat_map(|contents| &contents.neuros)
+            .map(|(manifest, _)| manifest.clone());
+        let installed = listed
+            .as_ref()
+            .and_then(|contents| contents.installed.clone());
         manifests
-            .map(|manifest| Listing { manifest, origin: self.origin(), installed: installed.clone() })
+            .map(|manifest| Listing {
+                manifest,
+                origin: self.origin(),
+                installed: installed.clone(),
+            })
             .collect()
     }
 
     /// Its neuros' names, if `name` is only what they start with.
     pub fn family(&self, name: &str) -> Vec<String> {
-        let listed = self.state.lock().listed.clone().filter(|contents| contents.name == name);
-        let names =
-            listed.iter().flat_map(|contents| &contents.neuros).map(|(manifest, _)| manifest.name.clone());
+        let listed = self
+            .state
+            .lock()
+            .listed
+            .clone()
+            .filter(|contents| contents.name == name);
+        let names = listed
+            .iter()
+            .flat_map(|contents| &contents.neuros)
+            .map(|(manifest, _)| manifest.name.clone());
         names.filter(|own| own != name).collect()
     }
 
@@ -89,9 +109,18 @@ impl NeuroSlot {
     pub fn names(&self) -> Vec<String> {
         let state = self.state.lock();
         let mut names: Vec<String> = state.written_name.iter().cloned().collect();
-        for contents in state.listed.iter().chain(state.live.iter().map(|live| &live.contents)) {
+        for contents in state
+            .listed
+            .iter()
+            .chain(state.live.iter().map(|live| &live.contents))
+        {
             names.push(contents.name.clone());
-            names.extend(contents.neuros.iter().map(|(manifest, _)| manifest.name.clone()));
+            names.extend(
+                contents
+                    .neuros
+                    .iter()
+                    .map(|(manifest, _)| manifest.name.clone()),
+            );
             names.extend(contents.refused.iter().map(|(name, _)| name.clone()));
         }
         if names.is_empty() {
@@ -113,7 +142,10 @@ impl NeuroSlot {
         let state = self.state.lock();
         Some(Problem {
             path: self.location.path.clone(),
-            message: state.problem.clone().or_else(|| state.listed.as_ref()?.refusals(chosen))?,
+            message: state
+                .problem
+                .clone()
+                .or_else(|| state.listed.as_ref()?.refusals(chosen))?,
             last_good_runs: state.listed.is_some() && state.problem.is_some(),
         })
     }
@@ -136,7 +168,12 @@ impl NeuroSlot {
         let mut state = self.state.lock();
         let stamp = self.location.stamp();
         if !stamp.has_code() && state.listed.is_some() {
-            if state.missing_since.get_or_insert_with(Instant::now).elapsed() < GRACE {
+            if state
+                .missing_since
+                .get_or_insert_with(Instant::now)
+                .elapsed()
+                < GRACE
+            {
                 return;
             }
             if let Some(listed) = std::mem::take(&mut *state).listed {
@@ -148,12 +185,27 @@ impl NeuroSlot {
         if state.seen.as_ref() == Some(&stamp) {
             return;
         }
-        let read = self.location.read(Purpose::Listing).map(|package| Arc::new(package.contents));
-        let beside = || Some(read_manifest(self.location.folder()?).ok()??.parse_manifest().ok()?.name);
-        state.written_name = read.as_ref().map_or_else(|_| beside(), |contents| Some(contents.name.clone()));
+        let read = self
+            .location
+            .read(Purpose::Listing)
+            .map(|package| Arc::new(package.contents));
+        let beside = || {
+            Some(
+                read_manifest(self.location.folder()?)
+                    .ok()??
+                    .parse_manifest()
+                    .ok()?
+                    .name,
+            )
+        };
+        state.written_name = read
+            .as_ref()
+            .map_or_else(|_| beside(), |contents| Some(contents.name.clone()));
         state.problem = read.as_ref().err().cloned();
         let falls_back = stamp.has_code() && !self.location.is_installed();
-        state.listed = read.ok().or_else(|| self.last_good_contents(&state).filter(|_| falls_back));
+        state.listed = read
+            .ok()
+            .or_else(|| self.last_good_contents(&state).filter(|_| falls_back));
         state.real_paths = self.location.real_paths();
         state.seen = Some(stamp);
     }
@@ -161,7 +213,14 @@ impl NeuroSlot {
     /// The neuro that a call gets: what is on disk if that works, or else the last good version.
     pub async fn current(self: &Arc<Self>, name: &str) -> Option<Arc<Neuro>> {
         self.catch_up().await;
-        self.state.lock().live.as_ref()?.neuros.iter().find(|neuro| neuro.manifest.name == name).cloned()
+        self.state
+            .lock()
+            .live
+            .as_ref()?
+            .neuros
+            .iter()
+            .find(|neuro| neuro.manifest.name == name)
+            .cloned()
     }
 
     pub async fn catch_up(self: &Arc<Self>) {
@@ -186,13 +245,18 @@ impl NeuroSlot {
             Err(problem) if self.location.is_installed() => (None, Some(problem)),
             Err(problem) => (self.fall_back().await, Some(problem)),
         };
-        let digest = |version: &Option<LoadedVersion>| version.as_ref().map(|version| version.digest.clone());
+        let digest = |version: &Option<LoadedVersion>| {
+            version.as_ref().map(|version| version.digest.clone())
+        };
         let mut state = self.state.lock();
         let is_new = digest(&state.live) != digest(&version);
         state.listed = version.as_ref().map(|version| version.contents.clone());
         (state.live, state.problem, state.seen, state.tried) =
             (version, problem, Some(stamp.clone()), Some(stamp));
-        let news = state.listed.clone().filter(|_| is_new && state.problem.is_none());
+        let news = state
+            .listed
+            .clone()
+            .filter(|_| is_new && state.problem.is_none());
         drop(state);
         if let Some(contents) = news {
             self.announce_each(&contents, |name, path| Change::Live { name, path });
@@ -206,7 +270,11 @@ impl NeuroSlot {
         let started = Instant::now();
         loop {
             let stamp = self.location.stamp();
-            let quiet = if self.is_shortened() { QUIET_WHEN_SHORTENED } else { QUIET };
+            let quiet = if self.is_shortened() {
+                QUIET_WHEN_SHORTENED
+            } else {
+                QUIET
+            };
             match stamp.age() {
                 Some(age) if age < quiet && started.elapsed() < quiet * QUIET_WAITS => {
                     tokio::time::sleep((quiet - age).min(QUIET)).await;
@@ -217,10 +285,19 @@ impl NeuroSlot {
     }
 
     fn is_shortened(&self) -> bool {
-        let Some(good) = self.state.lock().live.as_ref().map(|live| live.manifest_text.clone()) else {
+        let Some(good) = self
+            .state
+            .lock()
+            .live
+            .as_ref()
+            .map(|live| live.manifest_text.clone())
+        else {
             return false;
         };
-        let now = self.location.folder().and_then(|folder| read_manifest(folder).ok()?);
+        let now = self
+            .location
+            .folder()
+            .and_then(|folder| read_manifest(folder).ok()?);
         now.is_some_and(|now| {
             good.trim_end().len() > now.manifest.len()
                 && good.starts_with(&now.manifest)
@@ -233,7 +310,9 @@ impl NeuroSlot {
         if live.is_some() {
             return live;
         }
-        self.load(self.last_good().location(&self.location)?).await.ok()
+        self.load(self.last_good().location(&self.location)?)
+            .await
+            .ok()
     }
 
     async fn load(&self, from: Location) -> Result<LoadedVersion, String> {
@@ -244,7 +323,11 @@ impl NeuroSlot {
             Ok::<_, String>((package, version_of(&packed), packed))
         });
         let (package, digest, packed) = read.await.map_err(|error| error.to_string())??;
-        let neuros = self.shared.loader.load(&package, &self.origin(), &code_name).await?;
+        let neuros = self
+            .shared
+            .loader
+            .load(&package, &self.origin(), &code_name)
+            .await?;
 
         let (last_good, name) = (self.last_good(), digest.clone());
         if package.contents.installed.is_none() {
@@ -260,8 +343,17 @@ impl NeuroSlot {
     }
 
     fn last_good_contents(&self, state: &SlotState) -> Option<Arc<Contents>> {
-        let stored = || self.last_good().location(&self.location)?.read(Purpose::Listing).ok();
-        state.live.as_ref().map(|live| live.contents.clone()).or_else(|| Some(Arc::new(stored()?.contents)))
+        let stored = || {
+            self.last_good()
+                .location(&self.location)?
+                .read(Purpose::Listing)
+                .ok()
+        };
+        state
+            .live
+            .as_ref()
+            .map(|live| live.contents.clone())
+            .or_else(|| Some(Arc::new(stored()?.contents)))
     }
 
     fn origin(&self) -> Origin {

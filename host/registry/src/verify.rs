@@ -25,7 +25,8 @@ pub(crate) fn read_installed(pin: Pin, folder: &Path) -> Result<Package, String>
     if digest(&wasm) != pin.digest {
         return Err(changed());
     }
-    let (mut package, publisher) = open(wasm, &pin.name).map_err(|why| format!("{CODE_FILE} {why}"))?;
+    let (mut package, publisher) =
+        open(wasm, &pin.name).map_err(|why| format!("{CODE_FILE} {why}"))?;
     if publisher != pin.publisher || package.contents.name != pin.name {
         return Err(changed());
     }
@@ -44,7 +45,8 @@ pub(crate) fn open(wasm: Vec<u8>, default_name: &str) -> Result<(Package, Option
     if kind == Kind::Workflow {
         return Err("is a workflow, which would act through your own neuros; read it, and copy its folder into your skills".into());
     }
-    let blank = (kind == Kind::Foreign).then(|| Sources::new(ManifestFormat::NeuroToml, String::new()));
+    let blank =
+        (kind == Kind::Foreign).then(|| Sources::new(ManifestFormat::NeuroToml, String::new()));
     let sources = outline
         .sources
         .take()

@@ -30,7 +30,10 @@ impl Registry {
             let mut known = self.stamps();
             // What has been saved since the start is news.
             known.retain(|_, stamp| {
-                stamp.as_ref().and_then(Stamp::age).is_none_or(|age| age > began.elapsed() + TICK)
+                stamp
+                    .as_ref()
+                    .and_then(Stamp::age)
+                    .is_none_or(|age| age > began.elapsed() + TICK)
             });
             let stirred = Arc::new(Notify::new());
             let stir = stirred.clone();
@@ -40,9 +43,16 @@ impl Registry {
             let mut watcher = RecommendedWatcher::new(move |_| stir.notify_one(), config).ok();
             let mut watched = HashSet::new();
             loop {
-                let added =
-                    watcher.as_mut().is_some_and(|watcher| self.follow_folders(watcher, &mut watched));
-                let patience = if self.scanner.index().slots.iter().any(|slot| slot.is_leaving()) {
+                let added = watcher
+                    .as_mut()
+                    .is_some_and(|watcher| self.follow_folders(watcher, &mut watched));
+                let patience = if self
+                    .scanner
+                    .index()
+                    .slots
+                    .iter()
+                    .any(|slot| slot.is_leaving())
+                {
                     GRACE
                 } else {
                     RESCAN
@@ -53,12 +63,10 @@ impl Registry {
                 }
                 self.refresh().await;
                 let now = self.stamps();
-                for slot in self
-                    .scanner
-                    .index()
-                    .slots
-                    .iter()
-                    .filter(|slot| now.get(&slot.location.path) != known.get(&slot.location.path))
+                for slot in
+                    self.scanner.index().slots.iter().filter(|slot| {
+                        now.get(&slot.location.path) != known.get(&slot.location.path)
+                    })
                 {
                     let slot = slot.clone();
                     tokio::spawn(async move { slot.catch_up().await });
@@ -69,7 +77,12 @@ impl Registry {
     }
 
     fn stamps(&self) -> HashMap<PathBuf, Option<Stamp>> {
-        self.scanner.index().slots.iter().map(|slot| (slot.location.path.clone(), slot.stamp())).collect()
+        self.scanner
+            .index()
+            .slots
+            .iter()
+            .map(|slot| (slot.location.path.clone(), slot.stamp()))
+            .collect()
     }
 
     /// Watches folders rather than files, since a save may replace the file, and each one by itself,
@@ -81,9 +94,18 @@ impl Registry {
     ) -> bool {
         // A folder that was swapped for another has the same path, but needs a new watch.
         let with_inode = |folder: &PathBuf| {
-            Some((folder.clone(), std::os::unix::fs::MetadataExt::ino(&folder.metadata().ok()?)))
+            Some((
+                folder.clone(),
+                std::os::unix::fs::MetadataExt::ino(&folder.metadata().ok()?),
+            ))
         };
-        let wanted: HashSet<_> = self.scanner.index().folders.iter().filter_map(with_inode).collect();
+        let wanted: HashSet<_> = self
+            .scanner
+            .index()
+            .folders
+            .iter()
+            .filter_map(with_inode)
+            .collect();
         for (gone, _) in watched.difference(&wanted) {
             let _ = watcher.unwatch(gone);
         }

@@ -12,7 +12,9 @@ use async_nats::jetstream::object_store::{self, GetErrorKind, ObjectStore};
 use async_nats::jetstream::stream::{self, RetentionPolicy};
 use async_nats::jetstream::{self, Context};
 use async_nats::service::{PingResponse, Service, ServiceExt};
-use async_nats::{Client, ConnectErrorKind, HeaderMap, Message, Request, RequestErrorKind, Subject};
+use async_nats::{
+    Client, ConnectErrorKind, HeaderMap, Message, Request, RequestErrorKind, Subject,
+};
 use bytes::Bytes;
 use futures::StreamExt;
 use neo_policy::sandbox::Worker;
@@ -65,7 +67,9 @@ impl Broker {
     /// A failure that waiting cannot mend, such as a wrong password, is `Denied` or `InvalidInput`.
     pub async fn connect(settings: &Settings) -> Result<Self, Failure> {
         let (address, (servers, options)) = (settings.address()?, settings.connection()?);
-        let options = options.connection_timeout(REPLY_TIMEOUT).ping_interval(limits::WORKER_SILENCE);
+        let options = options
+            .connection_timeout(REPLY_TIMEOUT)
+            .ping_interval(limits::WORKER_SILENCE);
         let options = options.reconnect_delay_callback(|tries| {
             HEARTBEAT.min(Duration::from_millis(50) * tries.min(10) as u32)
         });
@@ -73,35 +77,51 @@ impl Broker {
             let said = format!("cannot connect to the broker at {address}: {error}");
             match error.kind() {
                 ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
-                    Failure::invalid_input(said)
-                        .remedy("give USER:PASSWORD@ or TOKEN@ in its URL, or --nats-credentials FILE")
+                    Failure::invalid_input(said).remedy(
+                        "give USER:PASSWORD@ or TOKEN@ in its URL, or --nats-credentials FILE",
+                    )
                 }
                 ConnectErrorKind::Tls => Failure::invalid_input(said).remedy(TLS_REMEDY),
                 _ if said.contains("certificate") || said.contains("fatal alert") => {
                     Failure::invalid_input(said).remedy(TLS_REMEDY)
                 }
-                _ => Failure::failed(said).remedy("start `nats-server -js` there, or give another --nats"),
+                _ => Failure::failed(said)
+                    .remedy("start `nats-server -js` there, or give another --nats"),
             }
         })?;
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(REPLY_TIMEOUT);
         let (queue, components, values) = provision(&jetstream).await.map_err(|error| {
-            Failure::failed(format!("cannot use JetStream on the broker at {address}: {error}"))
-                .remedy("start it as `nats-server -js`, and let this user reach JetStream")
+            Failure::failed(format!(
+                "cannot use JetStream on the broker at {address}: {error}"
+            ))
+            .remedy("start it as `nats-server -js`, and let this user reach JetStream")
         })?;
-        Ok(Self { client, address, queue, jetstream, components, values })
+        Ok(Self {
+            client,
+            address,
+            queue,
+            jetstream,
+            components,
+            values,
+        })
     }
 
     /// Makes again what a broker that restarted has lost.
     pub async fn reprovision(&self) -> Result<(), Failure> {
         self.check()?;
-        provision(&self.jetstream).await.map(drop).map_err(|error| self.error(error))
+        provision(&self.jetstream)
+            .await
+            .map(drop)
+            .map_err(|error| self.error(error))
     }
 
     pub fn check(&self) -> Result<(), Failure> {
         match self.client.connection_state() {
             State::Connected => Ok(()),
-            _ => Err(self.error("the connection is lost").remedy("see that it is running")),
+            _ => Err(self
+                .error("the connection is lost")
+                .remedy("see that it is running")),
         }
     }
 
@@ -119,7 +139,10 @@ impl Broker {
         self.check()?;
         let post = async |ticket: PublishMessage| {
             let ticket = ticket.payload(claim_at.to_owned().into());
-            self.jetstream.send_publish(claim_at.replacen(ASKS, TICKETS, 1), ticket).await?.await
+            self.jetstream
+                .send_publish(claim_at.replacen(ASKS, TICKETS, 1), ticket)
+                .await?
+                .await
         };
         match post(PublishMessage::build().expected_last_subject_sequence(0)).await {
             Ok(_) => Ok(true),
@@ -127,7 +150,9 @@ impl Broker {
                 // A broker that was killed can keep a ticket which its consumer counts as done.
                 let state = self.queue.get_info().await;
                 if state.is_ok_and(|state| state.num_pending == 0 && state.num_ack_pending == 0) {
-                    post(PublishMessage::build()).await.map_err(|error| self.error(error))?;
+                    post(PublishMessage::build())
+                        .await
+                        .map_err(|error| self.error(error))?;
                 }
                 Ok(false)
             }
@@ -137,21 +162,46 @@ impl Broker {
 
     /// Makes a worker known to [`Self::workers`] and to `nats micro ls`.
     pub async fn announce(&self, name: &str, slots: u32) -> Result<Service, Failure> {
-        let about = [("name".into(), name.into()), ("slots".into(), slots.to_string())].into();
-        let service = self.client.service_builder().description("Runs Neo's neuros").metadata(about);
-        service.start(SERVICE, env!("CARGO_PKG_VERSION")).await.map_err(|error| self.error(error))
+        let about = [
+            ("name".into(), name.into()),
+            ("slots".into(), slots.to_string()),
+        ]
+        .into();
+        let service = self
+            .client
+            .service_builder()
+            .description("Runs Neo's neuros")
+            .metadata(about);
+        service
+            .start(SERVICE, env!("CARGO_PKG_VERSION"))
+            .await
+            .map_err(|error| self.error(error))
     }
 
     /// Those that answer, up to `most`.
     pub async fn workers(&self, most: usize) -> Result<Vec<Worker>, Failure> {
         self.check()?;
         let (inbox, mut workers) = (self.client.new_inbox(), Vec::new());
-        let mut answers = self.client.subscribe(inbox.clone()).await.map_err(|error| self.error(error))?;
-        let asked = self.client.publish_with_reply(format!("$SRV.PING.{SERVICE}"), inbox, Bytes::new());
+        let mut answers = self
+            .client
+            .subscribe(inbox.clone())
+            .await
+            .map_err(|error| self.error(error))?;
+        let asked =
+            self.client
+                .publish_with_reply(format!("$SRV.PING.{SERVICE}"), inbox, Bytes::new());
         asked.await.map_err(|error| self.error(error))?;
         while workers.len() < most {
-            let time_limit = if workers.is_empty() { REPLY_TIMEOUT } else { DISCOVERY_TIME };
-            let Some(worker) = timeout(time_limit, answers.next()).await.ok().flatten().and_then(worker_of)
+            let time_limit = if workers.is_empty() {
+                REPLY_TIMEOUT
+            } else {
+                DISCOVERY_TIME
+            };
+            let Some(worker) = timeout(time_limit, answers.next())
+                .await
+                .ok()
+                .flatten()
+                .and_then(worker_of)
             else {
                 break;
             };
@@ -166,7 +216,8 @@ impl Broker {
     }
 
     pub async fn component(&self, digest: &str) -> Result<Option<Vec<u8>>, Failure> {
-        self.get(&self.components, digest, limits::COMPONENT_BYTES).await
+        self.get(&self.components, digest, limits::COMPONENT_BYTES)
+            .await
     }
 
     pub async fn request(
@@ -176,28 +227,47 @@ impl Broker {
         time_limit: Option<Duration>,
     ) -> Result<Bytes, RequestError> {
         let unsent = |failure| {
-            if is_connection_loss(&failure) { RequestError::Silence } else { RequestError::Refused(failure) }
+            if is_connection_loss(&failure) {
+                RequestError::Silence
+            } else {
+                RequestError::Refused(failure)
+            }
         };
         let (headers, payload) = self.pack(content).await.map_err(unsent)?;
         let request = Request::new().payload(payload).timeout(time_limit);
         let request = headers.into_iter().fold(request, Request::headers);
-        let answer = self.client.send_request(subject.to_owned(), request).await.map_err(|error| {
-            if error.kind() == RequestErrorKind::NoResponders {
-                RequestError::Absent
-            } else {
-                RequestError::Silence
-            }
-        })?;
-        let content = self.unpack(&answer).await.map_err(|_| RequestError::Silence)?;
-        if content.is_empty() { Err(RequestError::Gone) } else { Ok(content) }
+        let answer = self
+            .client
+            .send_request(subject.to_owned(), request)
+            .await
+            .map_err(|error| {
+                if error.kind() == RequestErrorKind::NoResponders {
+                    RequestError::Absent
+                } else {
+                    RequestError::Silence
+                }
+            })?;
+        let content = self
+            .unpack(&answer)
+            .await
+            .map_err(|_| RequestError::Silence)?;
+        if content.is_empty() {
+            Err(RequestError::Gone)
+        } else {
+            Ok(content)
+        }
     }
 
     pub async fn answer(&self, to: Option<Subject>, content: Bytes) -> Result<(), Failure> {
         // Whoever asks chooses the subject, and must not get this process to publish elsewhere in its name.
-        let to =
-            to.filter(|to| to.starts_with("_INBOX.")).ok_or_else(|| wire::garbled(&"it has no inbox"))?;
+        let to = to
+            .filter(|to| to.starts_with("_INBOX."))
+            .ok_or_else(|| wire::garbled(&"it has no inbox"))?;
         let (headers, payload) = self.pack(content).await?;
-        let sent = self.client.publish_with_headers(to, headers.unwrap_or_default(), payload).await;
+        let sent = self
+            .client
+            .publish_with_headers(to, headers.unwrap_or_default(), payload)
+            .await;
         sent.map_err(|error| self.error(error))
     }
 
@@ -226,11 +296,15 @@ impl Broker {
     }
 
     pub async fn unpack(&self, message: &Message) -> Result<Bytes, Failure> {
-        let Some(name) = object_of(message) else { return Ok(message.payload.clone()) };
+        let Some(name) = object_of(message) else {
+            return Ok(message.payload.clone());
+        };
         let content = self.get(&self.values, name, limits::RELAYED_BYTES).await;
         // If this fails, its age takes it away.
         let _ = self.values.delete(name).await;
-        content?.map(Bytes::from).ok_or_else(|| self.error("it has lost a large message"))
+        content?
+            .map(Bytes::from)
+            .ok_or_else(|| self.error("it has lost a large message"))
     }
 
     async fn put(
@@ -241,13 +315,26 @@ impl Broker {
     ) -> Result<(), Failure> {
         let (size, connections) = (content.len(), self.connections());
         let chunk_size = Some((self.client.max_payload() / 2).min(256 * limits::KIB));
-        let about = object_store::ObjectMetadata { name: name.into(), chunk_size, ..Default::default() };
-        let Err(error) = store.put(about, &mut content).await else { return Ok(()) };
+        let about = object_store::ObjectMetadata {
+            name: name.into(),
+            chunk_size,
+            ..Default::default()
+        };
+        let Err(error) = store.put(about, &mut content).await else {
+            return Ok(());
+        };
         if self.check().is_err() || self.connections() != connections {
-            return Err(Failure { kind: FailureKind::Interrupted, ..self.error(error) });
+            return Err(Failure {
+                kind: FailureKind::Interrupted,
+                ..self.error(error)
+            });
         }
         // Its chunks have no name to delete them by, and would keep a full broker full. The rest can be sent again.
-        if let Ok(stream) = self.jetstream.get_stream_no_info(format!("OBJ_{bucket}")).await {
+        if let Ok(stream) = self
+            .jetstream
+            .get_stream_no_info(format!("OBJ_{bucket}"))
+            .await
+        {
             _ = stream.purge().await;
         }
         Err(self
@@ -255,10 +342,17 @@ impl Broker {
             .remedy("give its JetStream more room"))
     }
 
-    async fn get(&self, store: &ObjectStore, name: &str, most: usize) -> Result<Option<Vec<u8>>, Failure> {
+    async fn get(
+        &self,
+        store: &ObjectStore,
+        name: &str,
+        most: usize,
+    ) -> Result<Option<Vec<u8>>, Failure> {
         let mut object = match store.get(name).await {
             Err(error) if error.kind() == GetErrorKind::NotFound => return Ok(None),
-            object => object.map_err(|error| self.error(error))?.take(most as u64 + 1),
+            object => object
+                .map_err(|error| self.error(error))?
+                .take(most as u64 + 1),
         };
         let (mut content, connections) = (Vec::new(), self.connections());
         content.reserve(object.get_ref().info().size.min(most));
@@ -299,8 +393,11 @@ async fn provision(
         max_waiting: 65_536,
         ..Default::default()
     };
-    let queue =
-        jetstream.get_or_create_stream(tickets).await?.get_or_create_consumer(CONSUMER, workers).await?;
+    let queue = jetstream
+        .get_or_create_stream(tickets)
+        .await?
+        .get_or_create_consumer(CONSUMER, workers)
+        .await?;
     let store = async |bucket: &str, max_age| match jetstream.get_object_store(bucket).await {
         Ok(store) => Ok(store),
         Err(_) => {
@@ -313,7 +410,11 @@ async fn provision(
                 .await
         }
     };
-    Ok((queue, store(COMPONENTS, COMPONENT_AGE).await?, store(VALUES, TRANSFER_TIME).await?))
+    Ok((
+        queue,
+        store(COMPONENTS, COMPONENT_AGE).await?,
+        store(VALUES, TRANSFER_TIME).await?,
+    ))
 }
 
 /// Whether a transfer failed only since the connection broke.
@@ -326,8 +427,14 @@ fn object_of(message: &Message) -> Option<&str> {
 }
 
 fn worker_of(answer: Message) -> Option<Worker> {
-    let PingResponse { mut metadata, version, .. } = serde_json::from_slice(&answer.payload).ok()?;
-    let name = metadata.remove("name").filter(|name| wire::check_worker_name(name).is_ok())?;
+    let PingResponse {
+        mut metadata,
+        version,
+        ..
+    } = serde_json::from_slice(&answer.payload).ok()?;
+    let name = metadata
+        .remove("name")
+        .filter(|name| wire::check_worker_name(name).is_ok())?;
     Some(Worker {
         name,
         version: text::shorten(&version, 40).into(),

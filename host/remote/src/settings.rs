@@ -36,9 +36,13 @@ pub enum Fallback {
 fn read_wait<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Duration>, D::Error> {
     let written = String::deserialize(reader)?;
     let allowed = Duration::from_secs(1)..=limits::WORKER_QUEUE_TIME;
-    let wait = humantime::parse_duration(&written).ok().filter(|wait| allowed.contains(wait));
+    let wait = humantime::parse_duration(&written)
+        .ok()
+        .filter(|wait| allowed.contains(wait));
     wait.map(Some).ok_or_else(|| {
-        de::Error::custom(format!("`wait` is `{written}`; write it like \"15s\", from 1s to 1h"))
+        de::Error::custom(format!(
+            "`wait` is `{written}`; write it like \"15s\", from 1s to 1h"
+        ))
     })
 }
 
@@ -62,19 +66,30 @@ impl Settings {
     /// Where the broker is, with no password. It fails if the settings could never work.
     pub(crate) fn address(&self) -> Result<String, Failure> {
         let (servers, _) = self.connection()?;
-        Ok(servers.into_iter().map(|server| server.into_inner().to_string()).collect::<Vec<_>>().join(", "))
+        Ok(servers
+            .into_iter()
+            .map(|server| server.into_inner().to_string())
+            .collect::<Vec<_>>()
+            .join(", "))
     }
 
     pub(crate) fn connection(&self) -> Result<(Vec<ServerAddr>, ConnectOptions), Failure> {
         let urls = self.urls()?;
         // A server could otherwise send the client, and its password, anywhere.
-        let mut options = ConnectOptions::new().name("neo").ignore_discovered_servers();
+        let mut options = ConnectOptions::new()
+            .name("neo")
+            .ignore_discovered_servers();
         options = options.require_tls(urls.iter().any(|url| self.needs_tls(url)));
-        let decoded =
-            |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();
+        let decoded = |part: &str| {
+            percent_encoding::percent_decode_str(part)
+                .decode_utf8_lossy()
+                .into_owned()
+        };
         if let Some(url) = urls.iter().find(|url| !url.username().is_empty()) {
             options = match url.password() {
-                Some(password) => options.user_and_password(decoded(url.username()), decoded(password)),
+                Some(password) => {
+                    options.user_and_password(decoded(url.username()), decoded(password))
+                }
                 None => options.token(decoded(url.username())),
             };
         }
@@ -82,12 +97,14 @@ impl Settings {
             let written = read(path)?;
             options = match written.trim() {
                 seed if seed.starts_with("SU") && !seed.contains('\n') => options.nkey(seed.into()),
-                _ => options.credentials(&written.replace("\r\n", "\n")).map_err(|_| {
-                    Failure::invalid_input(format!(
-                        "{} is neither a NATS .creds file nor an NKey seed",
-                        path.display()
-                    ))
-                })?,
+                _ => options
+                    .credentials(&written.replace("\r\n", "\n"))
+                    .map_err(|_| {
+                        Failure::invalid_input(format!(
+                            "{} is neither a NATS .creds file nor an NKey seed",
+                            path.display()
+                        ))
+                    })?,
             };
         }
         if let Some(path) = &self.ca {
@@ -104,7 +121,9 @@ impl Settings {
                 ));
             }
         };
-        let servers = urls.into_iter().map(|url| ServerAddr::from_url(bare(url)).map_err(|_| no_url()));
+        let servers = urls
+            .into_iter()
+            .map(|url| ServerAddr::from_url(bare(url)).map_err(|_| no_url()));
         Ok((servers.collect::<Result<_, _>>()?, options))
     }
 
@@ -114,17 +133,33 @@ impl Settings {
 
     fn urls(&self) -> Result<Vec<Url>, Failure> {
         let unset = || {
-            Failure::invalid_input("workers need a broker; give --nats URL, or set `nats` under [workers]")
+            Failure::invalid_input(
+                "workers need a broker; give --nats URL, or set `nats` under [workers]",
+            )
         };
         let parse = |written: &str| {
-            let whole =
-                if written.contains("://") { written.to_owned() } else { format!("nats://{written}") };
-            let is_a_server = |url: &Url| {
-                matches!(url.scheme(), "nats" | "tls") && url.has_host() && matches!(url.path(), "" | "/")
+            let whole = if written.contains("://") {
+                written.to_owned()
+            } else {
+                format!("nats://{written}")
             };
-            Url::parse(&whole).ok().filter(is_a_server).ok_or_else(no_url)
+            let is_a_server = |url: &Url| {
+                matches!(url.scheme(), "nats" | "tls")
+                    && url.has_host()
+                    && matches!(url.path(), "" | "/")
+            };
+            Url::parse(&whole)
+                .ok()
+                .filter(is_a_server)
+                .ok_or_else(no_url)
         };
-        self.nats.as_ref().ok_or_else(unset)?.split(',').map(str::trim).map(parse).collect()
+        self.nats
+            .as_ref()
+            .ok_or_else(unset)?
+            .split(',')
+            .map(str::trim)
+            .map(parse)
+            .collect()
     }
 }
 
@@ -140,6 +175,8 @@ fn bare(mut url: Url) -> Url {
 }
 
 fn read(path: &Path) -> Result<String, Failure> {
-    let content = std::fs::File::open(path).and_then(|file| text::read(file, limits::TEXT_FILE_BYTES));
-    content.map_err(|error| Failure::invalid_input(format!("cannot read {}: {error}", path.display())))
+    let content =
+        std::fs::File::open(path).and_then(|file| text::read(file, limits::TEXT_FILE_BYTES));
+    content
+        .map_err(|error| Failure::invalid_input(format!("cannot read {}: {error}", path.display())))
 }

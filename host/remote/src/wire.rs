@@ -61,13 +61,21 @@ pub struct Clocks {
 
 impl Clocks {
     pub fn of(recorder: &neo_policy::recorder::IoRecorder) -> Self {
-        recorder.with(|RecordedIo { seed, wall_clock, monotonic_clock, gap, .. }| Self {
-            is_playing: recorder.is_playing(),
-            seed: seed.clone(),
-            wall: wall_clock.clone(),
-            monotonic: monotonic_clock.clone(),
-            is_cut: gap.is_some(),
-        })
+        recorder.with(
+            |RecordedIo {
+                 seed,
+                 wall_clock,
+                 monotonic_clock,
+                 gap,
+                 ..
+             }| Self {
+                is_playing: recorder.is_playing(),
+                seed: seed.clone(),
+                wall: wall_clock.clone(),
+                monotonic: monotonic_clock.clone(),
+                is_cut: gap.is_some(),
+            },
+        )
     }
 }
 
@@ -124,7 +132,11 @@ pub enum Want {
 #[derive(Serialize, Deserialize)]
 pub enum Sending {
     WantsBody(StreamId),
-    Answered { body: StreamId, status: u16, headers: Headers },
+    Answered {
+        body: StreamId,
+        status: u16,
+        headers: Headers,
+    },
 }
 
 /// There are none after the last.
@@ -163,7 +175,9 @@ impl From<Failure> for Done {
 }
 
 pub fn encode(value: &impl Serialize) -> Result<Bytes, Failure> {
-    rmp_serde::to_vec_named(value).map(Bytes::from).map_err(Failure::bug)
+    rmp_serde::to_vec_named(value)
+        .map(Bytes::from)
+        .map_err(Failure::bug)
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
@@ -181,20 +195,29 @@ pub fn garbled(error: &impl ToString) -> Failure {
 }
 
 pub fn write_headers(headers: &HeaderMap) -> Headers {
-    headers.iter().map(|(name, value)| (name.to_string(), Bytes::copy_from_slice(value.as_bytes()))).collect()
+    headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), Bytes::copy_from_slice(value.as_bytes())))
+        .collect()
 }
 
 pub fn read_headers(headers: Headers) -> Result<HeaderMap, Failure> {
-    headers.into_iter().try_fold(HeaderMap::new(), |mut read, (name, value)| {
-        let name = HeaderName::try_from(name).map_err(|error| garbled(&error))?;
-        let value = HeaderValue::from_maybe_shared(value).map_err(|error| garbled(&error))?;
-        read.try_append(name, value).map(|_| read).map_err(|error| garbled(&error))
-    })
+    headers
+        .into_iter()
+        .try_fold(HeaderMap::new(), |mut read, (name, value)| {
+            let name = HeaderName::try_from(name).map_err(|error| garbled(&error))?;
+            let value = HeaderValue::from_maybe_shared(value).map_err(|error| garbled(&error))?;
+            read.try_append(name, value)
+                .map(|_| read)
+                .map_err(|error| garbled(&error))
+        })
 }
 
 /// It goes into traces and metrics as it is.
 pub fn check_worker_name(name: &str) -> Result<(), Failure> {
-    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let is_plain = name
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     if is_plain && (1..=limits::WORKER_NAME_CHARS).contains(&name.len()) {
         return Ok(());
     }

@@ -34,7 +34,9 @@ pub use exec::plan::{PlanCheck, PlanRun, Rejected};
 pub use exec::{CallResult, Caller};
 pub use home::{Home, ProcessLock};
 pub use neo_bundled::SCRIPT_ENGINE_ID;
-pub use neo_events::{Answer, AskedNode, Flow, Goal, Interruption, ModelCall, Question, Reach, Saving, Todo};
+pub use neo_events::{
+    Answer, AskedNode, Flow, Goal, Interruption, ModelCall, Question, Reach, Saving, Todo,
+};
 pub use neo_model::ModelConfig;
 pub use neo_plan::{DirectCall, Fault};
 pub use neo_registry::files::has_manifest;
@@ -49,6 +51,8 @@ pub use runtime::Runtime;
 pub use sessions::{Submitted, Thread, ThreadError, ThreadStatus};
 pub use settings::{Approver, Authority, Options};
 pub use slash::{COMMANDS, Command, GoalAction, is_a_rewind};
-pub use testkit::{Attempt, Case, CaseResult, ExpectedFiles, Files, Replay, SavedCase, Suite, Trial};
+pub use testkit::{
+    Attempt, Case, CaseResult, ExpectedFiles, Files, Replay, SavedCase, Suite, Trial,
+};
 pub use tokio_util::sync::CancellationToken;
 pub use undo::{Diff, Direction, LogEntry, LoggedFile, Restored};

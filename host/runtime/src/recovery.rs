@@ -35,22 +35,33 @@ impl Recovery {
         if self.events.has_ended_unstored(&open.owner, open.turn) {
             return self.events.close_unstored(&open).await.map(|()| None);
         }
-        let settings =
-            open.setting.as_deref().and_then(|json| serde_json::from_str::<TurnSettings>(json).ok());
+        let settings = open
+            .setting
+            .as_deref()
+            .and_then(|json| serde_json::from_str::<TurnSettings>(json).ok());
         if only_this_workspace
-            && settings.as_ref().is_some_and(|settings| settings.workspace != self.host.workspace.key())
+            && settings
+                .as_ref()
+                .is_some_and(|settings| settings.workspace != self.host.workspace.key())
         {
             return Ok(None);
         }
-        let Some((resumes, idle)) =
-            self.host.store.take_over(open.clone(), self.host.process.name()?).await?
+        let Some((resumes, idle)) = self
+            .host
+            .store
+            .take_over(open.clone(), self.host.process.name()?)
+            .await?
         else {
             return Ok(None);
         };
         let cid: ConversationId = open.cid.parse()?;
         let resuming = async {
-            let settings = settings.ok_or_else(|| Failure::failed("it was begun by an older Neo"))?;
-            match self.obstacle(&cid, open.turn, &settings, resumes, idle).await? {
+            let settings =
+                settings.ok_or_else(|| Failure::failed("it was begun by an older Neo"))?;
+            match self
+                .obstacle(&cid, open.turn, &settings, resumes, idle)
+                .await?
+            {
                 Some(why) => Err(Failure::failed(why)),
                 None => self.load(&cid, open.turn, settings).await,
             }
@@ -74,9 +85,19 @@ impl Recovery {
 
     /// A line for each effect that a turn was about to have when it was cut off.
     pub async fn effects_in_doubt(&self, turn: TurnId) -> Result<Vec<String>, Failure> {
-        let unended =
-            self.host.store.recordings(turn).await?.into_iter().filter(|call| call.outcome.is_none());
-        let line = |what: String| format!("This may or may not have happened: {}", text::one_line(&what));
+        let unended = self
+            .host
+            .store
+            .recordings(turn)
+            .await?
+            .into_iter()
+            .filter(|call| call.outcome.is_none());
+        let line = |what: String| {
+            format!(
+                "This may or may not have happened: {}",
+                text::one_line(&what)
+            )
+        };
         Ok(unended.filter_map(|call| call.intent).map(line).collect())
     }
 
@@ -91,19 +112,29 @@ impl Recovery {
     ) -> Result<Option<String>, Failure> {
         let mode = self.host.settings.launch.mode;
         let earlier_mode = begun.launch.mode;
-        let latest = self.host.store.turns(Some(cid), limits::QUEUED_TURNS as u32 + 1).await?;
+        let latest = self
+            .host
+            .store
+            .turns(Some(cid), limits::QUEUED_TURNS as u32 + 1)
+            .await?;
         let has_moved_on = self.queue.has_a_turn_after(cid, turn)
-            || latest.iter().any(|later| later.turn > turn && later.status.is_some());
+            || latest
+                .iter()
+                .any(|later| later.turn > turn && later.status.is_some());
         Ok(if begun.is_a_copy {
             Some("this is a backup, and the turn may have done more after it was made".into())
         } else if begun.workspace != self.host.workspace.key() {
             Some(format!("it belongs to the workspace {}", begun.workspace))
         } else if mode.is_looser_than(earlier_mode) && earlier_mode.is_looser_than(mode) {
-            Some(format!("it was begun in {earlier_mode} mode, and this is {mode} mode"))
+            Some(format!(
+                "it was begun in {earlier_mode} mode, and this is {mode} mode"
+            ))
         } else if idle_seconds > limits::RESUME_AGE.as_secs() {
             Some("that was more than a day ago".into())
         } else if resumes >= limits::FRUITLESS_RESUMES {
-            Some(format!("it was taken up {resumes} times, and got no further"))
+            Some(format!(
+                "it was taken up {resumes} times, and got no further"
+            ))
         } else {
             has_moved_on.then(|| "the conversation has moved on".into())
         })
@@ -118,7 +149,11 @@ impl Recovery {
         let store = &self.host.store;
         let unreadable = |error| Failure::failed(format!("its record cannot be read: {error}"));
         let stored = store.events_of(turn).await?;
-        let events = stored.iter().map(LaneEvent::read).collect::<Result<Vec<_>, _>>().map_err(unreadable)?;
+        let events = stored
+            .iter()
+            .map(LaneEvent::read)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(unreadable)?;
         let message = match events.first().map(|first| &first.data) {
             Some(EventData::User(message)) => message.clone(),
             _ => return Err(Failure::failed("its record has no message")),
@@ -130,15 +165,26 @@ impl Recovery {
             stored.last().map_or(0, |event| event.seq),
             &events,
         );
-        let from = if settings.is_the_owners { Authority::Owner } else { Authority::Anyone };
+        let from = if settings.is_the_owners {
+            Authority::Owner
+        } else {
+            Authority::Anyone
+        };
         let overrides = settings.overrides.clone();
         let resumed = Resumed {
             settings,
-            changeset: store.changesets_of(turn).await?.first().map(|(changeset, _)| changeset.id),
+            changeset: store
+                .changesets_of(turn)
+                .await?
+                .first()
+                .map(|(changeset, _)| changeset.id),
             past: PastRun::new(&events, store.recordings(turn).await?, &self.host.questions)
                 .map_err(unreadable)?,
         };
-        Ok((ActiveTurn::new(log, from, overrides, Some(resumed)), message))
+        Ok((
+            ActiveTurn::new(log, from, overrides, Some(resumed)),
+            message,
+        ))
     }
 
     async fn give_up(&self, cid: &ConversationId, turn: TurnId, why: &str) {
@@ -147,6 +193,7 @@ impl Recovery {
         )];
         lines.extend(self.effects_in_doubt(turn).await.unwrap_or_default());
         let log = TurnLog::new(self.events.clone(), cid.clone(), turn, 0, &[]);
-        log.close(Vec::new(), TurnStatus::Interrupted, Some(lines.join("\n"))).await;
+        log.close(Vec::new(), TurnStatus::Interrupted, Some(lines.join("\n")))
+            .await;
     }
 }

@@ -9,7 +9,11 @@ use serde_json::Value;
 pub(crate) fn output(output: &Value) -> String {
     let fields = output.as_object().into_iter().flatten();
     let lines: Vec<String> = fields.map(|(name, value)| field(name, value)).collect();
-    if lines.is_empty() { "Done.".into() } else { lines.join("\n") }
+    if lines.is_empty() {
+        "Done.".into()
+    } else {
+        lines.join("\n")
+    }
 }
 
 fn field(name: &str, value: &Value) -> String {
@@ -19,7 +23,9 @@ fn field(name: &str, value: &Value) -> String {
         _ if value.to_string().len() <= ONE_LINE => (value.to_string(), ""),
         _ => (format!("{value:#}"), "json"),
     };
-    let reads_as_markdown = ["*", "__", "\\", "`", "](", "~~", "&"].iter().any(|mark| text.contains(mark));
+    let reads_as_markdown = ["*", "__", "\\", "`", "](", "~~", "&"]
+        .iter()
+        .any(|mark| text.contains(mark));
     if !text.contains('\n') && !reads_as_markdown {
         return format!("{name}: {text}");
     }
@@ -27,7 +33,9 @@ fn field(name: &str, value: &Value) -> String {
 }
 
 pub(crate) fn faults(heading: &str, faults: &[Fault]) -> String {
-    faults.iter().fold(format!("⚠️ {heading}"), |text, fault| format!("{text}\n- {fault}"))
+    faults.iter().fold(format!("⚠️ {heading}"), |text, fault| {
+        format!("{text}\n- {fault}")
+    })
 }
 
 pub(crate) fn failure(neuro: &str, failure: &Failure) -> String {
@@ -60,7 +68,10 @@ mod tests {
 
     #[test]
     fn a_value_is_not_read_as_markdown() {
-        assert_eq!(super::output(&json!({ "path": "__a__.py" })), "path:\n```\n__a__.py\n```");
+        assert_eq!(
+            super::output(&json!({ "path": "__a__.py" })),
+            "path:\n```\n__a__.py\n```"
+        );
     }
 
     #[test]

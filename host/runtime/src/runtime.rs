@@ -37,9 +37,16 @@ pub struct Runtime(Arc<Scheduler>);
 impl Runtime {
     /// Opens the home, creating it if need be, and rolls back the calls that a dead process left half done.
     /// Also returns what that took back, for the person to read. [`Self::resume_turns`] goes on with its turns.
-    pub async fn open(options: Options, sandbox: Arc<dyn Sandbox>) -> Result<(Self, Vec<String>), Failure> {
+    pub async fn open(
+        options: Options,
+        sandbox: Arc<dyn Sandbox>,
+    ) -> Result<(Self, Vec<String>), Failure> {
         let (host, rolled_back) = Host::open(options, sandbox).await?;
-        let executor = Executor { host, environment: Arc::new(Live), extensions: &Builtins };
+        let executor = Executor {
+            host,
+            environment: Arc::new(Live),
+            extensions: &Builtins,
+        };
         Ok((Self(Scheduler::new(executor)), rolled_back))
     }
 
@@ -52,11 +59,17 @@ impl Runtime {
     }
 
     fn saved_workflows(&self) -> Workflows<'_> {
-        Workflows { executor: self.executor(), conversations: &self.0.conversations }
+        Workflows {
+            executor: self.executor(),
+            conversations: &self.0.conversations,
+        }
     }
 
     fn replayer(&self) -> Replayer<'_> {
-        Replayer { executor: self.executor(), conversations: &self.0.conversations }
+        Replayer {
+            executor: self.executor(),
+            conversations: &self.0.conversations,
+        }
     }
 }
 
@@ -97,13 +110,22 @@ impl Runtime {
     }
 
     /// Compiles what was just built for a folder, to prove that it loads before it replaces anything.
-    pub async fn try_package(&self, package: &Package, folder: &Path) -> Result<Vec<Arc<Neuro>>, Failure> {
+    pub async fn try_package(
+        &self,
+        package: &Package,
+        folder: &Path,
+    ) -> Result<Vec<Arc<Neuro>>, Failure> {
         self.host().catalog.try_package(package, folder).await
     }
 
     /// Agrees to what a neuro requests now but for `deny`, and to each `KIND=VALUE` in `allow`. With
     /// neither, what was denied before is granted too.
-    pub async fn grant(&self, name: &str, allow: &[String], deny: &[String]) -> Result<Described, Failure> {
+    pub async fn grant(
+        &self,
+        name: &str,
+        allow: &[String],
+        deny: &[String],
+    ) -> Result<Described, Failure> {
         self.host().catalog.grant(name, allow, deny).await
     }
 
@@ -123,19 +145,28 @@ impl Runtime {
     }
 
     /// Loads neuros as they are saved, and tells `on_change`. Runs until it is dropped.
-    pub fn watch<F: Fn(&Change) + Send>(&self, on_change: F) -> impl Future<Output = ()> + Send + use<F> {
+    pub fn watch<F: Fn(&Change) + Send>(
+        &self,
+        on_change: F,
+    ) -> impl Future<Output = ()> + Send + use<F> {
         self.host().catalog.watch(on_change)
     }
 
     /// Starts or reaches each server, and lists its tools. Returns what went wrong, for the person to read.
     pub async fn connect_tool_servers(&self) -> Vec<String> {
-        neuros::mcp::connect(&self.host().settings.mcp_servers, &self.host().catalog.registry).await
+        neuros::mcp::connect(
+            &self.host().settings.mcp_servers,
+            &self.host().catalog.registry,
+        )
+        .await
     }
 
     /// Those that the profile offers and the person has not revoked.
     pub async fn tools(&self) -> Result<Vec<Tool>, Failure> {
         self.host().catalog.registry.refresh().await;
-        let run = self.executor().start_outside_a_chat(String::new(), CancellationToken::new())?;
+        let run = self
+            .executor()
+            .start_outside_a_chat(String::new(), CancellationToken::new())?;
         neuros::tools(&self.host().catalog, exec::catalogue::offered(&run))
     }
 
@@ -155,11 +186,18 @@ impl Runtime {
         deny: &[String],
         progress: Progress<'_>,
     ) -> Result<Review, Failure> {
-        self.host().installer.review(source, expected, deny, progress).await
+        self.host()
+            .installer
+            .review(source, expected, deny, progress)
+            .await
     }
 
     /// Of what its source holds now.
-    pub async fn review_update(&self, name: &str, progress: Progress<'_>) -> Result<Review, Failure> {
+    pub async fn review_update(
+        &self,
+        name: &str,
+        progress: Progress<'_>,
+    ) -> Result<Review, Failure> {
         self.host().installer.review_update(name, progress).await
     }
 
@@ -169,7 +207,11 @@ impl Runtime {
     }
 
     /// One for each neuro in a lock file, at the digest that it pins.
-    pub async fn review_lock(&self, file: &Path, progress: Progress<'_>) -> Result<Vec<Review>, Failure> {
+    pub async fn review_lock(
+        &self,
+        file: &Path,
+        progress: Progress<'_>,
+    ) -> Result<Vec<Review>, Failure> {
         self.host().installer.review_lock(file, progress).await
     }
 
@@ -185,12 +227,21 @@ impl Runtime {
     }
 
     /// Returns it as it will be installed from the target. With no key, it is unsigned.
-    pub async fn publish(&self, folder: &Path, target: &Source, key: Option<&Key>) -> Result<Pin, Failure> {
+    pub async fn publish(
+        &self,
+        folder: &Path,
+        target: &Source,
+        key: Option<&Key>,
+    ) -> Result<Pin, Failure> {
         self.host().installer.publish(folder, target, key).await
     }
 
     /// Compiles a neuro without installing it, for a trial.
-    pub async fn fetch(&self, source: &Source, progress: Progress<'_>) -> Result<Arc<Neuro>, Failure> {
+    pub async fn fetch(
+        &self,
+        source: &Source,
+        progress: Progress<'_>,
+    ) -> Result<Arc<Neuro>, Failure> {
         self.host().installer.fetch(source, progress).await
     }
 
@@ -202,8 +253,16 @@ impl Runtime {
 /// Calls and plans outside a conversation.
 impl Runtime {
     /// Runs one neuro outside any conversation.
-    pub async fn run(&self, neuro: &Arc<Neuro>, params: Object, caller: impl Into<Caller>) -> CallResult {
-        match self.executor().start_outside_a_chat(format!("run {}", neuro.manifest.name), caller) {
+    pub async fn run(
+        &self,
+        neuro: &Arc<Neuro>,
+        params: Object,
+        caller: impl Into<Caller>,
+    ) -> CallResult {
+        match self
+            .executor()
+            .start_outside_a_chat(format!("run {}", neuro.manifest.name), caller)
+        {
             Ok(run) => exec::hooks::call_with_hooks(&run, neuro, params).await,
             Err(failure) => failure.into(),
         }
@@ -215,12 +274,20 @@ impl Runtime {
     }
 
     /// Checks a plan and runs it, outside any conversation. There is no planner to call on a failure.
-    pub async fn run_plan(&self, plan: &Value, caller: impl Into<Caller>) -> Result<PlanRun, Rejected> {
+    pub async fn run_plan(
+        &self,
+        plan: &Value,
+        caller: impl Into<Caller>,
+    ) -> Result<PlanRun, Rejected> {
         exec::plan::run_written(self.executor(), plan, caller.into(), |_| Ok(())).await
     }
 
     /// The same, of only the neuros that [`Self::load_tool`] gives.
-    pub async fn run_plan_of_tools(&self, plan: &Value, caller: Caller) -> Result<PlanRun, Rejected> {
+    pub async fn run_plan_of_tools(
+        &self,
+        plan: &Value,
+        caller: Caller,
+    ) -> Result<PlanRun, Rejected> {
         exec::plan::run_written(self.executor(), plan, caller, neuros::check_tool).await
     }
 }
@@ -234,7 +301,9 @@ impl Runtime {
         text: &str,
         from: Authority,
     ) -> Result<Submitted, Failure> {
-        self.0.submit(cid, text, from, false, Default::default()).await
+        self.0
+            .submit(cid, text, from, false, Default::default())
+            .await
     }
 
     /// Like [`Self::submit`], for a command that a program gives.
@@ -254,7 +323,9 @@ impl Runtime {
         text: &str,
         from: Authority,
     ) -> Result<Submitted, Failure> {
-        self.0.submit(cid, text, from, true, Default::default()).await
+        self.0
+            .submit(cid, text, from, true, Default::default())
+            .await
     }
 
     /// Starts a conversation in a profile, with `earlier` as what was said before `text`.
@@ -319,12 +390,20 @@ impl Runtime {
 /// Background tasks.
 impl Runtime {
     /// `folder` is absolute, or from the workspace, and must lie in it.
-    pub async fn start_thread(&self, message: &str, folder: &str) -> Result<ConversationId, ThreadError> {
+    pub async fn start_thread(
+        &self,
+        message: &str,
+        folder: &str,
+    ) -> Result<ConversationId, ThreadError> {
         Threads(&self.0).start(message, folder).await
     }
 
     /// Steers it if it is running, and else goes on with it. This answers no approval.
-    pub async fn give_feedback(&self, cid: &ConversationId, message: &str) -> Result<(), ThreadError> {
+    pub async fn give_feedback(
+        &self,
+        cid: &ConversationId,
+        message: &str,
+    ) -> Result<(), ThreadError> {
         Threads(&self.0).give_feedback(cid, message).await
     }
 
@@ -383,7 +462,11 @@ impl Runtime {
     }
 
     /// The latest turns of one conversation or of all, newest first.
-    pub async fn tasks(&self, cid: Option<&ConversationId>, limit: u32) -> Result<Vec<Task>, Failure> {
+    pub async fn tasks(
+        &self,
+        cid: Option<&ConversationId>,
+        limit: u32,
+    ) -> Result<Vec<Task>, Failure> {
         self.0.conversations.tasks(cid, limit).await
     }
 
@@ -539,9 +622,16 @@ impl Runtime {
 
     /// A warning for each key of `[neuro_models]` that names no neuro. It may be in a folder that is not given this time.
     pub fn unused_model_choices(&self) -> Vec<String> {
-        let Host { settings, catalog, .. } = self.host();
-        let unknown = settings.neuro_models.keys().filter(|name| !catalog.registry.knows(name));
-        unknown.map(|name| format!("[neuro_models] in config.toml: {}", catalog.unknown(name))).collect()
+        let Host {
+            settings, catalog, ..
+        } = self.host();
+        let unknown = settings
+            .neuro_models
+            .keys()
+            .filter(|name| !catalog.registry.knows(name));
+        unknown
+            .map(|name| format!("[neuro_models] in config.toml: {}", catalog.unknown(name)))
+            .collect()
     }
 
     /// Replaces any secret of the same name.
@@ -550,7 +640,13 @@ impl Runtime {
     }
 
     pub fn secrets(&self) -> Result<Vec<SecretBinding>, Failure> {
-        Ok(self.host().secrets.all()?.into_iter().map(SecretBinding::from).collect())
+        Ok(self
+            .host()
+            .secrets
+            .all()?
+            .into_iter()
+            .map(SecretBinding::from)
+            .collect())
     }
 
     pub fn remove_secret(&self, name: &str) -> Result<(), Failure> {
@@ -564,21 +660,44 @@ impl Runtime {
 
     /// `original` is the folder with its `conversations/`, `profiles/` and `neuros/`.
     pub async fn import(&self, original: &Path) -> Result<Vec<Imported>, Failure> {
-        let Host { home, store, catalog, settings, .. } = self.host();
+        let Host {
+            home,
+            store,
+            catalog,
+            settings,
+            ..
+        } = self.host();
         python_neo::import(original, home, store, &catalog.registry, settings).await
     }
 
     /// The latest calls, of one neuro or of all, newest first.
-    pub async fn audit_trail(&self, neuro: Option<String>, limit: u32) -> Result<Vec<Value>, Failure> {
+    pub async fn audit_trail(
+        &self,
+        neuro: Option<String>,
+        limit: u32,
+    ) -> Result<Vec<Value>, Failure> {
         self.host().audit.latest(neuro, limit).await
     }
 
     /// In the OpenMetrics text format.
     pub async fn metrics(&self) -> Result<String, Failure> {
-        let Host { audit, metrics, questions, .. } = self.host();
+        let Host {
+            audit,
+            metrics,
+            questions,
+            ..
+        } = self.host();
         // A call is counted as it is audited.
         audit.flush().await?;
-        let workers = self.workers().await.and_then(Result::ok).unwrap_or_default();
-        metrics.encode(self.0.queue.busy_conversations().len(), questions.list().len(), workers)
+        let workers = self
+            .workers()
+            .await
+            .and_then(Result::ok)
+            .unwrap_or_default();
+        metrics.encode(
+            self.0.queue.busy_conversations().len(),
+            questions.list().len(),
+            workers,
+        )
     }
 }

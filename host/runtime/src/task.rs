@@ -5,7 +5,9 @@ use neo_protocol::Failure;
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
 ) -> Result<T, Failure> {
-    tokio::task::spawn_blocking(work).await.map_err(Failure::bug)?
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Failure::bug)?
 }
 
 /// It runs to its end even if the caller is cancelled or hangs up, so it is never left half done.

@@ -33,15 +33,26 @@ impl Cache {
     }
 
     fn create(&self) -> io::Result<()> {
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&self.folder)
     }
 
     pub fn entry(self, engine: Engine, wasm: &[u8]) -> CacheEntry {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
         crate::preview1::recipe(wasm).hash(&mut settings);
-        let name = format!("{}-{:016x}.cwasm", hex::encode(Sha256::digest(wasm)), settings.finish());
-        CacheEntry { cache: self, name, engine }
+        let name = format!(
+            "{}-{:016x}.cwasm",
+            hex::encode(Sha256::digest(wasm)),
+            settings.finish()
+        );
+        CacheEntry {
+            cache: self,
+            name,
+            engine,
+        }
     }
 }
 
@@ -73,7 +84,9 @@ impl CacheEntry {
         let (file, started) = (fs::File::create(&path)?, Instant::now());
         // Its holder may have been stopped, so this does not wait for ever.
         while let Err(error) = file.try_lock() {
-            if !matches!(error, fs::TryLockError::WouldBlock) || started.elapsed() > limits::COMPILE_TIME {
+            if !matches!(error, fs::TryLockError::WouldBlock)
+                || started.elapsed() > limits::COMPILE_TIME
+            {
                 return Err(error.into());
             }
             std::thread::sleep(Duration::from_millis(10));
@@ -88,12 +101,18 @@ impl CacheEntry {
         (*checksum == self.checksum(code)).then(|| self.deserialize(code).ok())?
     }
 
-    pub fn store(&self, Compiled(code): &Compiled, source: Option<&Path>) -> Result<Component, String> {
+    pub fn store(
+        &self,
+        Compiled(code): &Compiled,
+        source: Option<&Path>,
+    ) -> Result<Component, String> {
         let component = self
             .deserialize(code)
             .map_err(|error| format!("it needs more than a neuro may have: {error:#}"))?;
         // A cache that cannot be written costs only time.
-        let _ = self.write(code).and_then(|()| source.map_or(Ok(()), |source| self.supersede(source)));
+        let _ = self
+            .write(code)
+            .and_then(|()| source.map_or(Ok(()), |source| self.supersede(source)));
         let _ = trim(&self.cache.folder);
         Ok(component)
     }
@@ -101,8 +120,10 @@ impl CacheEntry {
     /// Adds it to the list of what was compiled from one place, and deletes what drops off that.
     fn supersede(&self, source: &Path) -> io::Result<()> {
         let folder = &self.cache.folder;
-        let list =
-            folder.join(format!("{}.versions", hex::encode(Sha256::digest(source.as_os_str().as_bytes()))));
+        let list = folder.join(format!(
+            "{}.versions",
+            hex::encode(Sha256::digest(source.as_os_str().as_bytes()))
+        ));
         let earlier = fs::read_to_string(&list).unwrap_or_default();
         let others = earlier
             .lines()
@@ -116,7 +137,11 @@ impl CacheEntry {
 
     /// Covers the name too, so that one component's code cannot stand in for another's.
     fn checksum(&self, code: &[u8]) -> [u8; 32] {
-        Sha256::new().chain_update(&self.name).chain_update(code).finalize().into()
+        Sha256::new()
+            .chain_update(&self.name)
+            .chain_update(code)
+            .finalize()
+            .into()
     }
 
     fn write(&self, code: &[u8]) -> io::Result<()> {

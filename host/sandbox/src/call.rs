@@ -26,7 +26,11 @@ pub(crate) struct LinkedComponent {
 struct Callable(Arc<(LinkedComponent, Export)>);
 
 impl LinkedComponent {
-    pub fn new(shared: Arc<SharedEngine>, pools: Arc<Pools>, component: &Component) -> Result<Self, String> {
+    pub fn new(
+        shared: Arc<SharedEngine>,
+        pools: Arc<Pools>,
+        component: &Component,
+    ) -> Result<Self, String> {
         let pre = shared.linker.instantiate_pre(component).map_err(|error| {
             format!(
                 "it imports what Neo does not offer ({}); a neuro may import WASI 0.2 and neo:skill@0.1.0",
@@ -34,8 +38,9 @@ impl LinkedComponent {
             )
         })?;
         let needs = component.resources_required();
-        let needs = needs
-            .filter(|needs| needs.num_memories <= limits::MEMORIES && needs.num_tables <= limits::TABLES);
+        let needs = needs.filter(|needs| {
+            needs.num_memories <= limits::MEMORIES && needs.num_tables <= limits::TABLES
+        });
         let too_many = || {
             format!(
                 "it needs more than a neuro may have: {} memories and {} tables",
@@ -43,12 +48,22 @@ impl LinkedComponent {
                 limits::TABLES
             )
         };
-        Ok(Self { shared, pools, pre, memories: needs.ok_or_else(too_many)?.num_memories.max(1) })
+        Ok(Self {
+            shared,
+            pools,
+            pre,
+            memories: needs.ok_or_else(too_many)?.num_memories.max(1),
+        })
     }
 
     async fn run(&self, export: &Export, call: Call) -> Result<Outcome, Failure> {
         let (budget, stdout) = (call.grant.limits(), export.stdout());
-        let state = InstanceState::new(&call, stdout.as_ref(), &self.pools, &self.shared.reservations)?;
+        let state = InstanceState::new(
+            &call,
+            stdout.as_ref(),
+            &self.pools,
+            &self.shared.reservations,
+        )?;
         let clock = state.clock.clone();
         let mut store = Store::new(&self.shared.engine, state);
         store.limiter_async(|state| &mut state.memory);
@@ -57,7 +72,10 @@ impl LinkedComponent {
         store.set_epoch_deadline(1);
         // Wasmtime's own yield would wake this task again at once, ahead of the others.
         store.epoch_deadline_callback(|_| {
-            Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+            Ok(UpdateDeadline::YieldCustom(
+                1,
+                Box::pin(tokio::task::yield_now()),
+            ))
         });
 
         let guest = async {
@@ -78,13 +96,19 @@ impl LinkedComponent {
             logs: state.logs.text(),
             touched: state.trail.take(),
         };
-        Ok(Outcome { result: outcome::of(end, &report, &budget), report })
+        Ok(Outcome {
+            result: outcome::of(end, &report, &budget),
+            report,
+        })
     }
 }
 
 impl Linked for LinkedComponent {
     fn program(&self, entry: &EntryPoint) -> Result<Arc<dyn Program>, String> {
-        Ok(Arc::new(Callable(Arc::new((self.clone(), Export::find(self.pre.clone(), entry)?)))))
+        Ok(Arc::new(Callable(Arc::new((
+            self.clone(),
+            Export::find(self.pre.clone(), entry)?,
+        )))))
     }
 }
 
@@ -92,17 +116,27 @@ impl Linked for LinkedComponent {
 impl Program for Callable {
     async fn call(&self, call: Call) -> Outcome {
         let (linked, _) = &*self.0;
-        let slots = linked.shared.slots.clone().acquire_many_owned(linked.memories);
+        let slots = linked
+            .shared
+            .slots
+            .clone()
+            .acquire_many_owned(linked.memories);
         let Some(slots) = call.cancel.run_until_cancelled(slots).await else {
             return Failure::cancelled().into();
         };
-        let (callable, blocks) = (self.0.clone(), call.grant.touches_files() || call.env.relay.is_some());
+        let (callable, blocks) = (
+            self.0.clone(),
+            call.grant.touches_files() || call.env.relay.is_some(),
+        );
         let running = async move {
             let _slots = slots;
             let (linked, export) = &*callable;
             linked.run(export, call).await.unwrap_or_else(Outcome::from)
         };
-        let cannot_run = |error| Failure::failed(format!("Neo could not give it a thread: {error}")).into();
-        fairness::run(running, blocks).await.unwrap_or_else(cannot_run)
+        let cannot_run =
+            |error| Failure::failed(format!("Neo could not give it a thread: {error}")).into();
+        fairness::run(running, blocks)
+            .await
+            .unwrap_or_else(cannot_run)
     }
 }

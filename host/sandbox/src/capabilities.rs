@@ -23,7 +23,10 @@ impl InstanceState {
     }
 
     pub fn services(&self) -> Result<Arc<dyn Services>, Failure> {
-        self.capabilities.services.clone().ok_or_else(|| Failure::denied("this call may only compute"))
+        self.capabilities
+            .services
+            .clone()
+            .ok_or_else(|| Failure::denied("this call may only compute"))
     }
 
     pub fn reply<T>(&self, result: Result<T, Failure>) -> Reply<T> {
@@ -37,7 +40,8 @@ impl InstanceState {
     ) -> Result<Completion, Failure> {
         let services = self.granted(Capability::Model)?;
         let schema = |text: &str| {
-            json::parse(text).map_err(|error| Failure::failed(format!("its schema is not JSON: {error}")))
+            json::parse(text)
+                .map_err(|error| Failure::failed(format!("its schema is not JSON: {error}")))
         };
         let role = |role| match role {
             wit::Role::System => model::Role::System,
@@ -52,7 +56,9 @@ impl InstanceState {
             })
         };
         let entry = |entry| match entry {
-            wit::Entry::Message(message) => Ok(model::Entry::Text(role(message.role), message.text)),
+            wit::Entry::Message(message) => {
+                Ok(model::Entry::Text(role(message.role), message.text))
+            }
             wit::Entry::Exchange(wit::Exchange { answer, results })
                 if answer.tool_calls.len() == results.len() =>
             {
@@ -63,22 +69,36 @@ impl InstanceState {
                 };
                 let tool_calls = answer.tool_calls.into_iter().map(call).collect();
                 Ok(model::Entry::Exchange(
-                    model::Answer { text: answer.text, tool_calls, ..Default::default() },
+                    model::Answer {
+                        text: answer.text,
+                        tool_calls,
+                        ..Default::default()
+                    },
                     results,
                 ))
             }
-            wit::Entry::Exchange(_) => {
-                Err(Failure::failed("an exchange must have one result for each tool call"))
-            }
+            wit::Entry::Exchange(_) => Err(Failure::failed(
+                "an exchange must have one result for each tool call",
+            )),
         };
-        let entries = request.messages.into_iter().map(wit::Entry::Message).chain(thread);
+        let entries = request
+            .messages
+            .into_iter()
+            .map(wit::Entry::Message)
+            .chain(thread);
         let request = model::Request {
             messages: entries.map(entry).collect::<Result<_, _>>()?,
-            tools: request.tools.into_iter().map(tool).collect::<Result<_, Failure>>()?,
+            tools: request
+                .tools
+                .into_iter()
+                .map(tool)
+                .collect::<Result<_, Failure>>()?,
             schema: request.schema.as_deref().map(schema).transpose()?,
             ..model::Request::default()
         };
-        self.capabilities.call_usage.spend_on_model(1, request.bytes())?;
+        self.capabilities
+            .call_usage
+            .spend_on_model(1, request.bytes())?;
         Ok(services.ask_model(request))
     }
 }
@@ -92,9 +112,16 @@ fn for_guest(trail: &neo_policy::AccessLog, failure: Failure) -> types::Failure 
         FailureKind::Timeout => types::FailureKind::Timeout,
         _ => types::FailureKind::Failed,
     };
-    let is_noted =
-        failure.remedy.is_some() || matches!(failure.kind, FailureKind::Denied | FailureKind::Quota);
-    types::Failure { kind, message: if is_noted { trail.refuse(failure).message } else { failure.message } }
+    let is_noted = failure.remedy.is_some()
+        || matches!(failure.kind, FailureKind::Denied | FailureKind::Quota);
+    types::Failure {
+        kind,
+        message: if is_noted {
+            trail.refuse(failure).message
+        } else {
+            failure.message
+        },
+    }
 }
 
 impl types::Host for InstanceState {}
@@ -132,7 +159,10 @@ impl wit::HostCompletion for InstanceState {
         let result = loop {
             let piece = self.clock.stopped_for(completion.next()).await;
             if let Some(Ok(piece)) = &piece
-                && let Err(failure) = self.capabilities.call_usage.spend_on_model(0, piece.bytes())
+                && let Err(failure) = self
+                    .capabilities
+                    .call_usage
+                    .spend_on_model(0, piece.bytes())
             {
                 break Err(failure);
             }
@@ -143,10 +173,15 @@ impl wit::HostCompletion for InstanceState {
                     break Ok(wit::Piece::Text(text));
                 }
                 Some(Ok(Piece::Done(answer))) => {
-                    let call =
-                        |call: model::ToolCall| wit::ToolCall { name: call.name, arguments: call.arguments };
+                    let call = |call: model::ToolCall| wit::ToolCall {
+                        name: call.name,
+                        arguments: call.arguments,
+                    };
                     let tool_calls = answer.tool_calls.into_iter().map(call).collect();
-                    break Ok(wit::Piece::Done(wit::Answer { text: answer.text, tool_calls }));
+                    break Ok(wit::Piece::Done(wit::Answer {
+                        text: answer.text,
+                        tool_calls,
+                    }));
                 }
                 Some(Err(error @ ModelError::ToolsUnsupported)) => {
                     return Ok(Err(types::Failure {
@@ -174,13 +209,17 @@ impl store::Host for InstanceState {
     }
 
     async fn set(&mut self, key: String, value: Vec<u8>) -> Reply<()> {
-        let services = self.granted(Capability::Store).and(self.granted(Capability::Keeping));
+        let services = self
+            .granted(Capability::Store)
+            .and(self.granted(Capability::Keeping));
         let result = async { services?.store_set(key, Some(value)).await }.await;
         self.reply(result)
     }
 
     async fn delete(&mut self, key: String) -> Reply<()> {
-        let services = self.granted(Capability::Store).and(self.granted(Capability::Keeping));
+        let services = self
+            .granted(Capability::Store)
+            .and(self.granted(Capability::Keeping));
         let result = async { services?.store_set(key, None).await }.await;
         self.reply(result)
     }
@@ -199,7 +238,10 @@ impl conversation::Host for InstanceState {
                 Sender::User => conversation::Sender::User,
                 Sender::Assistant => conversation::Sender::Assistant,
             };
-            conversation::Message { sender, text: message.text }
+            conversation::Message {
+                sender,
+                text: message.text,
+            }
         };
         let services = self.granted(Capability::Conversation);
         let history = async { services?.history(limit).await }.await;
@@ -207,15 +249,24 @@ impl conversation::Host for InstanceState {
     }
 
     async fn goal(&mut self) -> Reply<String> {
-        self.reply(self.granted(Capability::Conversation).map(|services| services.goal()))
+        self.reply(
+            self.granted(Capability::Conversation)
+                .map(|services| services.goal()),
+        )
     }
 
     async fn results(&mut self) -> Reply<String> {
-        self.reply(self.granted(Capability::Conversation).map(|services| services.results().to_string()))
+        self.reply(
+            self.granted(Capability::Conversation)
+                .map(|services| services.results().to_string()),
+        )
     }
 
     async fn catalogue(&mut self) -> Reply<String> {
-        self.reply(self.granted(Capability::Conversation).map(|services| services.catalogue().to_string()))
+        self.reply(
+            self.granted(Capability::Conversation)
+                .map(|services| services.catalogue().to_string()),
+        )
     }
 
     async fn get_variable(&mut self, name: String) -> Reply<Option<String>> {
@@ -225,11 +276,15 @@ impl conversation::Host for InstanceState {
     }
 
     async fn set_variable(&mut self, name: String, value: Option<String>) -> Reply<()> {
-        let services = self.granted(Capability::Conversation).and(self.granted(Capability::Keeping));
+        let services = self
+            .granted(Capability::Conversation)
+            .and(self.granted(Capability::Keeping));
         let set = async {
             let services = services?;
             if let Some(Err(error)) = value.as_deref().map(json::parse) {
-                return Err(Failure::failed(format!("a variable's value must be JSON: {error}")));
+                return Err(Failure::failed(format!(
+                    "a variable's value must be JSON: {error}"
+                )));
             }
             services.set_variable(name, value).await
         };

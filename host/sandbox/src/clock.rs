@@ -14,7 +14,10 @@ struct Deadline {
 
 impl Clock {
     pub fn start(timeout: Duration) -> Self {
-        Self(Mutex::new(Deadline { deadline: Instant::now() + timeout, stopped_at: None }))
+        Self(Mutex::new(Deadline {
+            deadline: Instant::now() + timeout,
+            stopped_at: None,
+        }))
     }
 
     /// Waits for something without the wait counting.
@@ -34,7 +37,9 @@ impl Clock {
         loop {
             let left = {
                 let current = self.0.lock();
-                current.deadline.saturating_duration_since(current.stopped_at.unwrap_or_else(Instant::now))
+                current
+                    .deadline
+                    .saturating_duration_since(current.stopped_at.unwrap_or_else(Instant::now))
             };
             if left.is_zero() {
                 return;

@@ -21,14 +21,26 @@ impl wit::Host for InstanceState {
         stdin: Vec<u8>,
         timeout_ms: Option<u32>,
     ) -> Reply<wit::Output> {
-        let ran =
-            self.run_command(&argv, &stdin, timeout_ms.map(|ms| Duration::from_millis(ms.into()))).await;
-        self.reply(ran.map(|CommandOutput { exit_code, stdout, stderr, truncated }| wit::Output {
-            exit_code,
-            stdout,
-            stderr,
-            truncated,
-        }))
+        let ran = self
+            .run_command(
+                &argv,
+                &stdin,
+                timeout_ms.map(|ms| Duration::from_millis(ms.into())),
+            )
+            .await;
+        self.reply(ran.map(
+            |CommandOutput {
+                 exit_code,
+                 stdout,
+                 stderr,
+                 truncated,
+             }| wit::Output {
+                exit_code,
+                stdout,
+                stderr,
+                truncated,
+            },
+        ))
     }
 }
 
@@ -42,14 +54,24 @@ impl InstanceState {
         self.capabilities.grant.check_command(argv)?;
         self.commands_run += 1;
         if self.commands_run > limits::COMMANDS {
-            return Err(Failure::quota(format!("one call may run {} commands at most", limits::COMMANDS)));
+            return Err(Failure::quota(format!(
+                "one call may run {} commands at most",
+                limits::COMMANDS
+            )));
         }
         if let Some(mock_io) = &self.env.mock_io {
             return mock_io.command(argv, stdin);
         }
         let ran = self.run_on_the_host(argv, stdin, timeout).await;
-        if let Some(recorder) = self.env.recorder.as_ref().filter(|recorder| recorder.is_recording()) {
-            let bytes = ran.as_ref().map_or(0, |output| output.stdout.len() + output.stderr.len());
+        if let Some(recorder) = self
+            .env
+            .recorder
+            .as_ref()
+            .filter(|recorder| recorder.is_recording())
+        {
+            let bytes = ran
+                .as_ref()
+                .map_or(0, |output| output.stdout.len() + output.stderr.len());
             let result = ran.as_ref().map(|output| {
                 (
                     output.exit_code,
@@ -58,9 +80,13 @@ impl InstanceState {
                     output.truncated,
                 )
             });
-            let command =
-                Command { argv: argv.into(), result: result.map_err(|failure| failure.clone().into()) };
-            recorder.record(bytes + argv.concat().len(), |reel| reel.commands.push(command));
+            let command = Command {
+                argv: argv.into(),
+                result: result.map_err(|failure| failure.clone().into()),
+            };
+            recorder.record(bytes + argv.concat().len(), |reel| {
+                reel.commands.push(command)
+            });
         }
         ran
     }
@@ -78,18 +104,26 @@ impl InstanceState {
         );
         if let Some(transaction) = &self.env.transaction {
             transaction
-                .about_to(&format!("the command `{}`", text::shorten(&command_line(argv), 200)))
+                .about_to(&format!(
+                    "the command `{}`",
+                    text::shorten(&command_line(argv), 200)
+                ))
                 .await?;
         }
         self.trail.did_the_irreversible(&what);
         // Declared before the run, so that if the call is dropped, the command is dead before this looks.
-        let command_snapshot = self.clock.stopped_for(async { self.session.command_snapshot(&what) }).await?;
+        let command_snapshot = self
+            .clock
+            .stopped_for(async { self.session.command_snapshot(&what) })
+            .await?;
         let mut running = std::pin::pin!(prepared.run(stdin, timeout));
         loop {
             if let Ok(output) = tokio::time::timeout(PULSE, &mut running).await {
                 return output;
             }
-            command_snapshot.iter().for_each(neo_workspace::CommandSnapshot::pulse);
+            command_snapshot
+                .iter()
+                .for_each(neo_workspace::CommandSnapshot::pulse);
         }
     }
 }

@@ -37,8 +37,11 @@ impl Compiler {
     /// This same program, started with one argument.
     pub fn this_program(argument: &str) -> io::Result<Self> {
         // That path still works after an upgrade has replaced the file.
-        let program =
-            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let program = if cfg!(target_os = "linux") {
+            "/proc/self/exe".into()
+        } else {
+            std::env::current_exe()?
+        };
         Ok(Self {
             program,
             arguments: vec![argument.into()],
@@ -47,7 +50,11 @@ impl Compiler {
         })
     }
 
-    pub(crate) async fn compile(&self, shared: &SharedEngine, code: Code) -> Result<Compiled, String> {
+    pub(crate) async fn compile(
+        &self,
+        shared: &SharedEngine,
+        code: Code,
+    ) -> Result<Compiled, String> {
         if code.bundled {
             let engine = shared.engine.clone();
             return blocking(move || precompile(&engine, &code.wasm).map(Compiled)).await;
@@ -56,8 +63,12 @@ impl Compiler {
         let output = tokio::time::timeout(self.time, self.run_child(shared.layout, &code.wasm))
             .await
             .map_err(too_slow)?;
-        let output = output
-            .map_err(|error| format!("cannot start the compiler {}: {error}", self.program.display()))?;
+        let output = output.map_err(|error| {
+            format!(
+                "cannot start the compiler {}: {error}",
+                self.program.display()
+            )
+        })?;
         match output.status.code() {
             Some(0) => Ok(Compiled(output.stdout)),
             Some(code) if code == i32::from(REJECTED) => {
@@ -94,8 +105,13 @@ impl Compiler {
 
 /// The child's whole work: a component on stdin, native code on stdout. Returns its exit status.
 pub fn serve_compile() -> io::Result<u8> {
-    let memory = std::env::var(MEMORY_VARIABLE).ok().and_then(|bytes| bytes.parse().ok());
-    lower_limit(Resource::Data, memory.unwrap_or(limits::COMPILE_MEMORY_BYTES))?;
+    let memory = std::env::var(MEMORY_VARIABLE)
+        .ok()
+        .and_then(|bytes| bytes.parse().ok());
+    lower_limit(
+        Resource::Data,
+        memory.unwrap_or(limits::COMPILE_MEMORY_BYTES),
+    )?;
     lower_limit(Resource::Core, 0)?;
     // Its parent normally ends it sooner, but may itself have been killed.
     std::thread::spawn(|| {
@@ -103,11 +119,17 @@ pub fn serve_compile() -> io::Result<u8> {
         std::process::abort();
     });
 
-    let is_compact =
-        std::env::var(LAYOUT_VARIABLE).is_ok_and(|layout| layout == format!("{:?}", Layout::Compact));
-    let engine = Engine::new(&engine::config(if is_compact { Layout::Compact } else { Layout::Roomy }));
+    let is_compact = std::env::var(LAYOUT_VARIABLE)
+        .is_ok_and(|layout| layout == format!("{:?}", Layout::Compact));
+    let engine = Engine::new(&engine::config(if is_compact {
+        Layout::Compact
+    } else {
+        Layout::Roomy
+    }));
     let mut wasm = Vec::new();
-    io::stdin().take(limits::COMPONENT_BYTES as u64).read_to_end(&mut wasm)?;
+    io::stdin()
+        .take(limits::COMPONENT_BYTES as u64)
+        .read_to_end(&mut wasm)?;
     let (output, status) = match precompile(&engine.map_err(io::Error::other)?, &wasm) {
         Ok(code) => (code, 0),
         Err(why) => (why.into_bytes(), REJECTED),
@@ -118,8 +140,18 @@ pub fn serve_compile() -> io::Result<u8> {
 }
 
 fn lower_limit(resource: Resource, to: u64) -> io::Result<()> {
-    let limit = Some(getrlimit(resource).current.map_or(to, |current| current.min(to)));
-    match setrlimit(resource, Rlimit { current: limit, maximum: limit }) {
+    let limit = Some(
+        getrlimit(resource)
+            .current
+            .map_or(to, |current| current.min(to)),
+    );
+    match setrlimit(
+        resource,
+        Rlimit {
+            current: limit,
+            maximum: limit,
+        },
+    ) {
         // macOS has no working limit on data.
         Err(_) if cfg!(target_os = "macos") => Ok(()),
         result => Ok(result?),
@@ -127,7 +159,12 @@ fn lower_limit(resource: Resource, to: u64) -> io::Result<()> {
 }
 
 fn precompile(engine: &Engine, wasm: &[u8]) -> Result<Vec<u8>, String> {
-    engine.precompile_component(&crate::preview1::as_component(wasm)?).map_err(|error| {
-        format!("it is not a valid component ({}); build it again", text::shorten(&format!("{error:#}"), 400))
-    })
+    engine
+        .precompile_component(&crate::preview1::as_component(wasm)?)
+        .map_err(|error| {
+            format!(
+                "it is not a valid component ({}); build it again",
+                text::shorten(&format!("{error:#}"), 400)
+            )
+        })
 }

@@ -46,9 +46,11 @@ impl SharedEngine {
         // Without room for the pool there is none for as many roomy memories on demand, either.
         let (engine, layout, slots) = match Engine::new(&pooled) {
             Ok(engine) => (engine, Layout::Roomy, limits::CONCURRENT_CALLS),
-            Err(_) => {
-                (Engine::new(&config(Layout::Compact))?, Layout::Compact, limits::CONCURRENT_CALLS_COMPACT)
-            }
+            Err(_) => (
+                Engine::new(&config(Layout::Compact))?,
+                Layout::Compact,
+                limits::CONCURRENT_CALLS_COMPACT,
+            ),
         };
         Ok(Self {
             linker: linker(&engine)?,
@@ -63,12 +65,20 @@ impl SharedEngine {
 
 pub(crate) fn config(layout: Layout) -> Config {
     let mut config = Config::new();
-    config.consume_fuel(true).epoch_interruption(true).wasm_memory64(false);
-    config.wasm_component_model_map(true).wasm_component_model_fixed_length_lists(true);
+    config
+        .consume_fuel(true)
+        .epoch_interruption(true)
+        .wasm_memory64(false);
+    config
+        .wasm_component_model_map(true)
+        .wasm_component_model_fixed_length_lists(true);
     // A backtrace names functions as the guest pleases, and the message of a panic is in its log.
     config.wasm_backtrace_max_frames(None);
     if layout == Layout::Compact {
-        config.memory_reservation(0).memory_reservation_for_growth(16 << 20).memory_guard_size(64 << 10);
+        config
+            .memory_reservation(0)
+            .memory_reservation_for_growth(16 << 20)
+            .memory_guard_size(64 << 10);
     }
     config
 }

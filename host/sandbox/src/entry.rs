@@ -17,26 +17,34 @@ use crate::values;
 pub(crate) enum Export {
     Run(NeuroPre<InstanceState>),
     Command(CommandPre<InstanceState>),
-    Function(InstancePre<InstanceState>, ComponentExportIndex, ComponentFunc),
+    Function(
+        InstancePre<InstanceState>,
+        ComponentExportIndex,
+        ComponentFunc,
+    ),
 }
 
 impl Export {
     pub fn find(pre: InstancePre<InstanceState>, entry: &EntryPoint) -> Result<Self, String> {
         let lacks = |what: &str, error: wasmtime::Error| {
             let cause = format!("{error:#}");
-            format!("it does not export {what} ({}); start from `neo skill new`", text::shorten(&cause, 400))
+            format!(
+                "it does not export {what} ({}); start from `neo skill new`",
+                text::shorten(&cause, 400)
+            )
         };
         match entry {
             EntryPoint::Run => NeuroPre::new(pre)
                 .map(Self::Run)
                 .map_err(|error| lacks("the `run` of neo:skill/neuro@0.1.0", error)),
-            EntryPoint::Command => {
-                CommandPre::new(pre).map(Self::Command).map_err(|error| lacks("wasi:cli/run@0.2", error))
-            }
+            EntryPoint::Command => CommandPre::new(pre)
+                .map(Self::Command)
+                .map_err(|error| lacks("wasi:cli/run@0.2", error)),
             EntryPoint::Function { interface, name } => {
                 let component = pre.component();
-                let within =
-                    interface.as_ref().and_then(|name| component.get_export_index(None, name.as_str()));
+                let within = interface
+                    .as_ref()
+                    .and_then(|name| component.get_export_index(None, name.as_str()));
                 match component.get_export(within.as_ref(), name.as_str()) {
                     Some((ComponentItem::ComponentFunc(signature), index)) => {
                         Ok(Self::Function(pre, index, signature))
@@ -60,7 +68,11 @@ impl Export {
     ) -> Returned {
         match self {
             Self::Run(pre) => {
-                let returned = pre.instantiate_async(&mut *store).await?.call_run(store, params).await?;
+                let returned = pre
+                    .instantiate_async(&mut *store)
+                    .await?
+                    .call_run(store, params)
+                    .await?;
                 Ok(returned.map_err(|failure| outcome::from_guest(&failure)))
             }
             // These two are boxed so that every call's future does not grow to hold them.
@@ -77,23 +89,36 @@ async fn command(
     store: &mut Store<InstanceState>,
     stdout: Option<&Logs>,
 ) -> Returned {
-    let ended = pre.instantiate_async(&mut *store).await?.wasi_cli_run().call_run(&mut *store).await;
+    let ended = pre
+        .instantiate_async(&mut *store)
+        .await?
+        .wasi_cli_run()
+        .call_run(&mut *store)
+        .await;
     let succeeded = match ended {
         Ok(status) => status.is_ok(),
         Err(error) => error.downcast::<I32Exit>()?.0 == 0,
     };
     let Some(output) = stdout.and_then(Logs::take_whole) else {
-        return Ok(Err(Failure::quota(format!("its output is over {}", limits::size(limits::OUTPUT_BYTES)))));
+        return Ok(Err(Failure::quota(format!(
+            "its output is over {}",
+            limits::size(limits::OUTPUT_BYTES)
+        ))));
     };
     let invalid = |why: &str| Err(Failure::new(FailureKind::InvalidOutput, why));
     Ok(match String::from_utf8(output) {
-        output if !succeeded => {
-            Err(outcome::from_exit(&output.unwrap_or_default(), &store.data().logs.text()))
-        }
+        output if !succeeded => Err(outcome::from_exit(
+            &output.unwrap_or_default(),
+            &store.data().logs.text(),
+        )),
         Ok(output) if output.trim().is_empty() => {
             invalid("it wrote nothing to stdout; print a JSON object there")
         }
-        Ok(output) if !output.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']).starts_with('{') => {
+        Ok(output)
+            if !output
+                .trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n'])
+                .starts_with('{') =>
+        {
             invalid(&format!(
                 "its stdout starts with {:?}; print only a JSON object there, and logs to stderr",
                 text::shorten(&output, 60)
@@ -111,10 +136,16 @@ async fn function(
     store: &mut Store<InstanceState>,
     params: &str,
 ) -> Returned {
-    let arguments = values::arguments(signature, &json::parse(params)?).map_err(Failure::invalid_input)?;
-    let function = pre.instantiate_async(&mut *store).await?.get_func(&mut *store, index);
+    let arguments =
+        values::arguments(signature, &json::parse(params)?).map_err(Failure::invalid_input)?;
+    let function = pre
+        .instantiate_async(&mut *store)
+        .await?
+        .get_func(&mut *store, index);
     let function = function.ok_or_else(|| Failure::failed("its function is missing"))?;
     let mut results = vec![Val::Bool(false); signature.results().len()];
     function.call_async(store, &arguments, &mut results).await?;
-    Ok(values::output(results.pop().zip(signature.results().next())))
+    Ok(values::output(
+        results.pop().zip(signature.results().next()),
+    ))
 }

@@ -39,23 +39,32 @@ impl Ticker {
     pub fn start(engine: &Engine) -> io::Result<Self> {
         let (engine, activity) = (engine.weak(), Arc::<Activity>::default());
         let watched = activity.clone();
-        let ticking = thread::Builder::new().name("neo-epoch".into()).spawn(move || {
-            let mut idle = 0;
-            while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
-                thread::sleep(TICK);
-                idle = if watched.recent.swap(false, SeqCst) { 0 } else { idle + 1 };
-                if idle >= IDLE_TICKS {
-                    watched.asleep.store(true, SeqCst);
-                    if watched.running.load(SeqCst) == 0 {
-                        // Wakes now and then to see whether the engine is gone.
-                        thread::park_timeout(Duration::from_secs(60));
+        let ticking = thread::Builder::new()
+            .name("neo-epoch".into())
+            .spawn(move || {
+                let mut idle = 0;
+                while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
+                    thread::sleep(TICK);
+                    idle = if watched.recent.swap(false, SeqCst) {
+                        0
+                    } else {
+                        idle + 1
+                    };
+                    if idle >= IDLE_TICKS {
+                        watched.asleep.store(true, SeqCst);
+                        if watched.running.load(SeqCst) == 0 {
+                            // Wakes now and then to see whether the engine is gone.
+                            thread::park_timeout(Duration::from_secs(60));
+                        }
+                        watched.asleep.store(false, SeqCst);
+                        idle = IDLE_TICKS - 1;
                     }
-                    watched.asleep.store(false, SeqCst);
-                    idle = IDLE_TICKS - 1;
                 }
-            }
-        })?;
-        Ok(Self { activity, thread: ticking.thread().clone() })
+            })?;
+        Ok(Self {
+            activity,
+            thread: ticking.thread().clone(),
+        })
     }
 
     /// Keeps the epoch ticking whenever `guest` is being polled.
@@ -86,21 +95,23 @@ pub(crate) async fn run<T: Send + 'static>(
     }
     let (mut answer, answered) = oneshot::channel();
     let runtime = tokio::runtime::Handle::current();
-    thread::Builder::new().name("neo-guest".into()).spawn(move || {
-        let rest = async move {
-            if blocks && let Some(result) = until_busy(call.as_mut()).await {
-                return result;
-            }
-            lower_priority();
-            call.await
-        };
-        runtime.block_on(async {
-            tokio::select! {
-                result = rest => drop(answer.send(result)),
-                () = answer.closed() => {}
-            }
-        });
-    })?;
+    thread::Builder::new()
+        .name("neo-guest".into())
+        .spawn(move || {
+            let rest = async move {
+                if blocks && let Some(result) = until_busy(call.as_mut()).await {
+                    return result;
+                }
+                lower_priority();
+                call.await
+            };
+            runtime.block_on(async {
+                tokio::select! {
+                    result = rest => drop(answer.send(result)),
+                    () = answer.closed() => {}
+                }
+            });
+        })?;
     answered.await.map_err(io::Error::other)
 }
 
@@ -113,7 +124,11 @@ async fn until_busy<T>(mut call: Pin<&mut impl Future<Output = T>>) -> Option<T>
         }
         let spent = started.elapsed();
         total += spent;
-        if spent > BUSY || total > BUSY * 100 { Poll::Ready(None) } else { Poll::Pending }
+        if spent > BUSY || total > BUSY * 100 {
+            Poll::Ready(None)
+        } else {
+            Poll::Pending
+        }
     })
     .await
 }

@@ -21,22 +21,32 @@ impl WasiHttpHooks for HttpHooks {
         _: Pending<()>,
     ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
         let unfinished = |_| Failure::failed("the request's body was left unfinished");
-        let sending =
-            self.0.clone().send(request.map(|body| body.into_data_stream().map_err(unfinished).boxed()));
+        let sending = self
+            .0
+            .clone()
+            .send(request.map(|body| body.into_data_stream().map_err(unfinished).boxed()));
         // The guest's own timeouts can only shorten the wait. The call's deadline bounds it anyway.
         let time_limit = options.and_then(|options| {
-            Some(options.first_byte_timeout?.saturating_add(options.connect_timeout.unwrap_or_default()))
+            Some(
+                options
+                    .first_byte_timeout?
+                    .saturating_add(options.connect_timeout.unwrap_or_default()),
+            )
         });
         Box::new(async move {
             let response = match time_limit {
-                Some(time_limit) => {
-                    tokio::time::timeout(time_limit, sending).await.map_err(|_| Error::HttpResponseTimeout)?
-                }
+                Some(time_limit) => tokio::time::timeout(time_limit, sending)
+                    .await
+                    .map_err(|_| Error::HttpResponseTimeout)?,
                 None => sending.await,
             };
-            let body =
-                |body: Body| StreamBody::new(body.map_ok(Frame::data).map_err(for_guest)).boxed_unsync();
-            Ok((response.map_err(for_guest)?.map(body), Box::new(async { Ok(()) }) as Pending<()>))
+            let body = |body: Body| {
+                StreamBody::new(body.map_ok(Frame::data).map_err(for_guest)).boxed_unsync()
+            };
+            Ok((
+                response.map_err(for_guest)?.map(body),
+                Box::new(async { Ok(()) }) as Pending<()>,
+            ))
         })
     }
 

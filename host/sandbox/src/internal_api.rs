@@ -40,7 +40,9 @@ impl InstanceState {
     ) -> Reply<T> {
         let services = self.bundled_services().and(self.granted(capability));
         let api = services.and_then(|services| {
-            services.internal_api().ok_or_else(|| Failure::denied("a worker has no neo:bundled"))
+            services
+                .internal_api()
+                .ok_or_else(|| Failure::denied("a worker has no neo:bundled"))
         });
         let result = self.clock.stopped_for(async { work(api?).await }).await;
         self.reply(result)
@@ -53,26 +55,31 @@ impl backstage::Host for InstanceState {
     }
 
     async fn variable_names(&mut self, prefix: String) -> Reply<Vec<String>> {
-        self.with_internal_api(
-            Capability::Conversation,
-            |neo| async move { neo.variable_names(prefix).await },
-        )
+        self.with_internal_api(Capability::Conversation, |neo| async move {
+            neo.variable_names(prefix).await
+        })
         .await
     }
 
     async fn workspace(&mut self) -> Reply<String> {
-        self.with_internal_api(Capability::Conversation, |neo| async move { Ok(neo.workspace()) }).await
+        self.with_internal_api(Capability::Conversation, |neo| async move {
+            Ok(neo.workspace())
+        })
+        .await
     }
 
     async fn project(&mut self) -> Reply<Option<String>> {
-        self.with_internal_api(Capability::Conversation, |neo| async move { Ok(neo.project()) }).await
+        self.with_internal_api(
+            Capability::Conversation,
+            |neo| async move { Ok(neo.project()) },
+        )
+        .await
     }
 
     async fn choose_project(&mut self, folder: Option<String>) -> Reply<()> {
-        self.with_internal_api(
-            Capability::Conversation,
-            |neo| async move { neo.choose_project(folder).await },
-        )
+        self.with_internal_api(Capability::Conversation, |neo| async move {
+            neo.choose_project(folder).await
+        })
         .await
     }
 
@@ -91,7 +98,10 @@ impl backstage::Host for InstanceState {
     }
 
     async fn delegate(&mut self, tasks: Vec<String>, read_only: bool) -> Reply<()> {
-        self.with_internal_api(Capability::Agents, |neo| async move { neo.delegate(tasks, read_only) }).await
+        self.with_internal_api(Capability::Agents, |neo| async move {
+            neo.delegate(tasks, read_only)
+        })
+        .await
     }
 
     async fn try_draft(&mut self, draft: DraftFiles) -> Reply<String> {
@@ -102,10 +112,16 @@ impl backstage::Host for InstanceState {
     }
 
     async fn load_neuro(&mut self, name: String) -> Reply<DraftFiles> {
-        self.with_internal_api(Capability::Drafts, |neo| async move { neo.load_neuro(name).await }).await
+        self.with_internal_api(Capability::Drafts, |neo| async move {
+            neo.load_neuro(name).await
+        })
+        .await
     }
 
     async fn save_neuro(&mut self, draft: DraftFiles) -> Reply<String> {
-        self.with_internal_api(Capability::Drafts, |neo| async move { neo.save_neuro(draft).await }).await
+        self.with_internal_api(Capability::Drafts, |neo| async move {
+            neo.save_neuro(draft).await
+        })
+        .await
     }
 }

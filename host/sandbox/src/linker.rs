@@ -20,9 +20,21 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<InstanceState>>
     linker.allow_shadowing(true);
     request_limits::bound_request_parts(&mut linker)?;
     filesystem::types::add_to_linker::<_, HasFilesystem>(&mut linker, InstanceState::filesystem)?;
-    filesystem::preopens::add_to_linker::<_, HasFilesystem>(&mut linker, InstanceState::filesystem)?;
-    sockets::tcp_create_socket::add_to_linker::<_, WasiSockets>(&mut linker, InstanceState::closed_sockets)?;
-    sockets::udp_create_socket::add_to_linker::<_, WasiSockets>(&mut linker, InstanceState::closed_sockets)?;
-    sockets::ip_name_lookup::add_to_linker::<_, WasiSockets>(&mut linker, InstanceState::closed_sockets)?;
+    filesystem::preopens::add_to_linker::<_, HasFilesystem>(
+        &mut linker,
+        InstanceState::filesystem,
+    )?;
+    sockets::tcp_create_socket::add_to_linker::<_, WasiSockets>(
+        &mut linker,
+        InstanceState::closed_sockets,
+    )?;
+    sockets::udp_create_socket::add_to_linker::<_, WasiSockets>(
+        &mut linker,
+        InstanceState::closed_sockets,
+    )?;
+    sockets::ip_name_lookup::add_to_linker::<_, WasiSockets>(
+        &mut linker,
+        InstanceState::closed_sockets,
+    )?;
     Ok(linker)
 }

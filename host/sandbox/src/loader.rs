@@ -43,7 +43,9 @@ impl Wasmtime {
 impl Sandbox for Wasmtime {
     async fn load(&self, code: Code) -> Result<Arc<dyn Linked>, String> {
         let start = || {
-            SharedEngine::start().map(Arc::new).map_err(|error| format!("cannot start wasmtime: {error:#}"))
+            SharedEngine::start()
+                .map(Arc::new)
+                .map_err(|error| format!("cannot start wasmtime: {error:#}"))
         };
         let shared = self.shared.get_or_init(start).clone()?;
 
@@ -63,6 +65,10 @@ impl Sandbox for Wasmtime {
                 blocking(move || entry.store(&compiled, source.as_deref())).await?
             }
         };
-        Ok(Arc::new(LinkedComponent::new(shared, self.pools.clone(), &component)?))
+        Ok(Arc::new(LinkedComponent::new(
+            shared,
+            self.pools.clone(),
+            &component,
+        )?))
     }
 }

@@ -25,7 +25,12 @@ struct LogBuffer {
 
 impl Logs {
     pub fn keeping(limit: usize, tap: Option<LogTap>) -> Self {
-        Self(Arc::new(Mutex::new(LogBuffer { bytes: Vec::new(), limit, dropped: 0, tap })))
+        Self(Arc::new(Mutex::new(LogBuffer {
+            bytes: Vec::new(),
+            limit,
+            dropped: 0,
+            tap,
+        })))
     }
 
     fn keep(&self, bytes: &[u8]) {
@@ -89,7 +94,11 @@ impl OutputStream for Logs {
 }
 
 impl AsyncWrite for Logs {
-    fn poll_write(self: Pin<&mut Self>, _: &mut Context<'_>, bytes: &[u8]) -> Poll<std::io::Result<usize>> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<std::io::Result<usize>> {
         self.keep(bytes);
         Poll::Ready(Ok(bytes.len()))
     }

@@ -20,9 +20,13 @@ impl Reservations {
     /// Half of the machine's memory, or a quarter of the address space if that is limited.
     pub fn for_this_machine() -> Self {
         let address_space = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
-        let total =
-            u32::try_from((installed_memory() / 2).min(address_space / 4) >> 20).unwrap_or(u32::MAX).max(1);
-        Self { free: Arc::new(Semaphore::new(total as usize)), total }
+        let total = u32::try_from((installed_memory() / 2).min(address_space / 4) >> 20)
+            .unwrap_or(u32::MAX)
+            .max(1);
+        Self {
+            free: Arc::new(Semaphore::new(total as usize)),
+            total,
+        }
     }
 }
 
@@ -48,15 +52,23 @@ pub(crate) struct MemoryCap {
 
 impl MemoryCap {
     pub fn new(limit: u64, reservations: Reservations, clock: Arc<Clock>) -> Self {
-        Self { limit, used: 0, reservations, reserved: None, clock }
+        Self {
+            limit,
+            used: 0,
+            reservations,
+            reserved: None,
+            clock,
+        }
     }
 
     /// An error ends the call. Merely refusing would make most guests trap with no hint of why.
     async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
         let wanted = self.used.saturating_add(bytes as u64);
         if wanted > self.limit {
-            let failure =
-                out_of_memory(format!("it needed more than its {} of memory", limits::size(self.limit)));
+            let failure = out_of_memory(format!(
+                "it needed more than its {} of memory",
+                limits::size(self.limit)
+            ));
             return Err(failure
                 .remedy("to allow more, raise `memory` under [limits] in its neuro.toml")
                 .into());
@@ -64,7 +76,11 @@ impl MemoryCap {
         if wanted > limits::UNRESERVED_MEMORY_BYTES && self.reserved.is_none() {
             let Reservations { free, total } = self.reservations.clone();
             let whole_limit = u32::try_from(self.limit >> 20).unwrap_or(total).min(total);
-            self.reserved = Some(self.clock.stopped_for(free.acquire_many_owned(whole_limit)).await?);
+            self.reserved = Some(
+                self.clock
+                    .stopped_for(free.acquire_many_owned(whole_limit))
+                    .await?,
+            );
         }
         self.used = wanted;
         Ok(true)
@@ -103,7 +119,8 @@ impl wasmtime::ResourceLimiterAsync for MemoryCap {
             ))
             .into());
         }
-        self.grow(desired.saturating_sub(current) * size_of::<usize>()).await
+        self.grow(desired.saturating_sub(current) * size_of::<usize>())
+            .await
     }
 
     fn table_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {

@@ -35,12 +35,19 @@ pub(crate) fn of(end: CallEnd, report: &Report, budget: &Limits) -> Result<Strin
         failure.kind,
         FailureKind::Failed | FailureKind::Trap | FailureKind::Denied | FailureKind::Quota
     );
-    let Some(refusal) = report.touched.refusals.last().filter(|_| explained).cloned() else {
+    let Some(refusal) = report
+        .touched
+        .refusals
+        .last()
+        .filter(|_| explained)
+        .cloned()
+    else {
         return Err(failure);
     };
     let said = failure.message.to_lowercase();
-    let is_about_it =
-        ["denied", "access", "quota", "may not", "at most"].iter().any(|word| said.contains(word));
+    let is_about_it = ["denied", "access", "quota", "may not", "at most"]
+        .iter()
+        .any(|word| said.contains(word));
     // It may have got over the refusal, and failed for a reason of its own.
     Err(if is_about_it || failure.message == refusal.message {
         refusal
@@ -57,7 +64,10 @@ pub(crate) fn from_guest(failure: &wit::Failure) -> Failure {
         wit::FailureKind::Timeout => FailureKind::Timeout,
         wit::FailureKind::Unsupported | wit::FailureKind::Failed => FailureKind::Failed,
     };
-    Failure::new(kind, text::shorten(&failure.message, limits::FAILURE_MESSAGE_CHARS))
+    Failure::new(
+        kind,
+        text::shorten(&failure.message, limits::FAILURE_MESSAGE_CHARS),
+    )
 }
 
 /// A command that exits with an error may say why on stdout, as `{error, message}`.
@@ -66,7 +76,11 @@ pub(crate) fn from_exit(stdout: &str, logs: &str) -> Failure {
     let Some(message) = said["message"].as_str() else {
         return Failure::failed(format!("it exited with an error{}", log_tail(logs)));
     };
-    let kind = if said["error"] == "invalid-input" { FailureKind::InvalidInput } else { FailureKind::Failed };
+    let kind = if said["error"] == "invalid-input" {
+        FailureKind::InvalidInput
+    } else {
+        FailureKind::Failed
+    };
     Failure::new(kind, text::shorten(message, limits::FAILURE_MESSAGE_CHARS))
 }
 
@@ -82,13 +96,15 @@ fn from_error(error: &wasmtime::Error, logs: &str, budget: &Limits) -> Failure {
     }
     let trap = |what: &str| Failure::new(FailureKind::Trap, format!("{what}{}", log_tail(logs)));
     match error.downcast_ref() {
-        Some(Trap::OutOfFuel) => {
-            Failure::new(FailureKind::OutOfFuel, format!("it used up its {} fuel", budget.fuel))
-                .remedy("to allow more, raise `fuel` under [limits] in its neuro.toml")
-        }
+        Some(Trap::OutOfFuel) => Failure::new(
+            FailureKind::OutOfFuel,
+            format!("it used up its {} fuel", budget.fuel),
+        )
+        .remedy("to allow more, raise `fuel` under [limits] in its neuro.toml"),
         Some(Trap::StackOverflow) => trap("its stack overflowed"),
         Some(Trap::UnreachableCodeReached) => trap("it crashed"),
-        _ => host_limit(error).unwrap_or_else(|| trap(&text::shorten(&error.root_cause().to_string(), 400))),
+        _ => host_limit(error)
+            .unwrap_or_else(|| trap(&text::shorten(&error.root_cause().to_string(), 400))),
     }
 }
 
@@ -100,11 +116,17 @@ fn host_limit(error: &wasmtime::Error) -> Option<Failure> {
     {
         format!("hold {} handles", limits::HANDLES)
     } else if message.contains("fuel allocated for hostcalls") {
-        format!("pass {} to Neo at once", limits::size(limits::HOST_CALL_BYTES))
+        format!(
+            "pass {} to Neo at once",
+            limits::size(limits::HOST_CALL_BYTES)
+        )
     } else if message.contains("size of fields") || message.contains("too many fields") {
         format!("set {} of HTTP headers", limits::size(limits::HEADER_BYTES))
     } else if message.contains("requested len") {
-        format!("ask for {} of random bytes at once", limits::size(limits::RANDOM_BYTES))
+        format!(
+            "ask for {} of random bytes at once",
+            limits::size(limits::RANDOM_BYTES)
+        )
     } else {
         return None;
     };

@@ -11,14 +11,18 @@ use neo_protocol::Failure;
 use parking_lot::Mutex;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
-pub(crate) fn connect(wasi: &mut WasiCtxBuilder, recorder: &Arc<IoRecorder>) -> Result<(), Failure> {
+pub(crate) fn connect(
+    wasi: &mut WasiCtxBuilder,
+    recorder: &Arc<IoRecorder>,
+) -> Result<(), Failure> {
     let mut seed = [0; 32];
     recorder
         .with(|io| hex::decode_to_slice(&io.seed, &mut seed))
         .map_err(|_| Failure::invalid_input("`seed` must be 64 hex digits"))?;
     let mut secure = ChaCha20Rng::from_seed(seed);
     wasi.insecure_random_seed(u128::from(secure.next_u64()) << 64 | u128::from(secure.next_u64()));
-    wasi.insecure_random(ChaCha20Rng::from_rng(&mut secure)).secure_random(secure);
+    wasi.insecure_random(ChaCha20Rng::from_rng(&mut secure))
+        .secure_random(secure);
     let clock = |readings, start| RecordedClock {
         recorder: recorder.clone(),
         readings,
@@ -45,7 +49,8 @@ impl RecordedClock {
         let mut last = self.last.lock();
         let now = last.0.saturating_add(last.1.elapsed().as_nanos() as u64);
         if !self.recorder.is_playing() {
-            self.recorder.record(READING_BYTES, |io| (self.readings)(io).push_back(now));
+            self.recorder
+                .record(READING_BYTES, |io| (self.readings)(io).push_back(now));
         } else if let Some(recorded) = self.recorder.with(|io| (self.readings)(io).pop_front()) {
             *last = (recorded, Instant::now());
             return recorded;

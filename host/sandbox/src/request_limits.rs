@@ -20,14 +20,13 @@ pub(crate) fn bound_request_parts(linker: &mut Linker<InstanceState>) -> wasmtim
         ($name:literal, $setter:ident, $part:ident: $type:ty, $text:expr) => {
             types.func_wrap(
                 $name,
-                |mut store: StoreContextMut<'_, InstanceState>, (request, $part): (Request, $type)| {
-                    Ok(
-                        (if fits($text) {
-                            store.data_mut().http().$setter(request, $part)?
-                        } else {
-                            Err(())
-                        },),
-                    )
+                |mut store: StoreContextMut<'_, InstanceState>,
+                 (request, $part): (Request, $type)| {
+                    Ok((if fits($text) {
+                        store.data_mut().http().$setter(request, $part)?
+                    } else {
+                        Err(())
+                    },))
                 },
             )?
         };

@@ -47,8 +47,17 @@ pub(crate) struct Capabilities {
 
 impl Capabilities {
     pub fn new(call: &Call) -> Self {
-        let (grant, services, prompt) = (call.grant.clone(), call.services.clone(), call.prompt.clone());
-        Self { grant, services, prompt, call_usage: CallUsage::default() }
+        let (grant, services, prompt) = (
+            call.grant.clone(),
+            call.services.clone(),
+            call.prompt.clone(),
+        );
+        Self {
+            grant,
+            services,
+            prompt,
+            call_usage: CallUsage::default(),
+        }
     }
 }
 
@@ -64,16 +73,20 @@ impl InstanceState {
         let trail = relay.map_or_else(Arc::<AccessLog>::default, |relay| relay.trail.clone());
         let logs = Logs::keeping(limits::LOG_BYTES, relay.map(|relay| relay.log.clone()));
         let clock = Arc::new(Clock::start(call.grant.limits().timeout));
-        let placeholders: Vec<_> =
-            call.grant.secrets().iter().map(|name| (name, Secret::placeholder(name))).collect();
+        let placeholders: Vec<_> = call
+            .grant
+            .secrets()
+            .iter()
+            .map(|name| (name, Secret::placeholder(name)))
+            .collect();
         let mut wasi = WasiCtx::builder();
         if stdout.is_some() {
-            wasi.arg("neuro").stdin(MemoryInputPipe::new(call.params.clone()));
+            wasi.arg("neuro")
+                .stdin(MemoryInputPipe::new(call.params.clone()));
         }
-        call.env
-            .recorder
-            .as_ref()
-            .map_or(Ok(()), |recorder| crate::recording::connect(&mut wasi, recorder))?;
+        call.env.recorder.as_ref().map_or(Ok(()), |recorder| {
+            crate::recording::connect(&mut wasi, recorder)
+        })?;
         // No variables of the host's, no preopens of wasmtime's, and no sockets.
         let wasi = wasi
             .stdout(stdout.unwrap_or(&logs).clone())
@@ -94,7 +107,12 @@ impl InstanceState {
             Some(relay) => (relay.files.clone(), relay.web.clone()),
             None => (
                 session.clone(),
-                Arc::new(HttpSession::new(pools.clone(), call.grant.clone(), &call.env, trail.clone())),
+                Arc::new(HttpSession::new(
+                    pools.clone(),
+                    call.grant.clone(),
+                    &call.env,
+                    trail.clone(),
+                )),
             ),
         };
         Ok(Self {
@@ -107,7 +125,11 @@ impl InstanceState {
             env: call.env.clone(),
             commands_run: 0,
             capabilities: Capabilities::new(call),
-            memory: MemoryCap::new(call.grant.limits().memory, reservations.clone(), clock.clone()),
+            memory: MemoryCap::new(
+                call.grant.limits().memory,
+                reservations.clone(),
+                clock.clone(),
+            ),
             clock,
             logs,
             trail,
@@ -115,25 +137,37 @@ impl InstanceState {
     }
 
     pub fn filesystem(&mut self) -> Filesystem<'_> {
-        Filesystem { host: &self.files, root: self.capabilities.grant.root(), table: &mut self.table }
+        Filesystem {
+            host: &self.files,
+            root: self.capabilities.grant.root(),
+            table: &mut self.table,
+        }
     }
 
     /// WASI refuses the socket. This notes why, for a guest that then fails.
     pub fn closed_sockets(&mut self) -> WasiSocketsCtxView<'_> {
         let refusal = Failure::denied("no neuro may open a socket or look up a name");
-        self.trail.refuse(refusal.remedy("use HTTP through wasi:http instead"));
+        self.trail
+            .refuse(refusal.remedy("use HTTP through wasi:http instead"));
         self.sockets()
     }
 }
 
 impl WasiView for InstanceState {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+        WasiCtxView {
+            ctx: &mut self.wasi,
+            table: &mut self.table,
+        }
     }
 }
 
 impl WasiHttpView for InstanceState {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
-        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.hooks }
+        WasiHttpCtxView {
+            ctx: &mut self.http,
+            table: &mut self.table,
+            hooks: &mut self.hooks,
+        }
     }
 }

@@ -8,8 +8,14 @@ use wasmtime::component::types::ComponentFunc;
 use wasmtime::component::{Type, Val};
 
 pub(crate) fn arguments(signature: &ComponentFunc, params: &Value) -> Result<Vec<Val>, String> {
-    let mut reader = Reader { values_left: limits::FOREIGN_VALUES };
-    let argument = |(name, kind)| reader.read(&params[name], &kind).map_err(|why| format!("`{name}`: {why}"));
+    let mut reader = Reader {
+        values_left: limits::FOREIGN_VALUES,
+    };
+    let argument = |(name, kind)| {
+        reader
+            .read(&params[name], &kind)
+            .map_err(|why| format!("`{name}`: {why}"))
+    };
     signature.params().map(argument).collect()
 }
 
@@ -24,7 +30,10 @@ pub(crate) fn output(returned: Option<(Val, Type)>) -> Result<String, Failure> {
                 Value::String(message) => message,
                 other => other.to_string(),
             };
-            return Err(Failure::failed(text::shorten(&message, limits::FAILURE_MESSAGE_CHARS)));
+            return Err(Failure::failed(text::shorten(
+                &message,
+                limits::FAILURE_MESSAGE_CHARS,
+            )));
         }
         Some((value, kind)) => write(value, &kind)?,
     };
@@ -37,7 +46,12 @@ struct Reader {
 
 impl Reader {
     fn read(&mut self, value: &Value, kind: &Type) -> Result<Val, String> {
-        let too_many = || format!("a call's arguments may hold {} values at most", limits::FOREIGN_VALUES);
+        let too_many = || {
+            format!(
+                "a call's arguments may hold {} values at most",
+                limits::FOREIGN_VALUES
+            )
+        };
         self.values_left = self.values_left.checked_sub(1).ok_or_else(too_many)?;
         let unfit = || format!("{} does not fit its type", json::describe(value));
         let items = || value.as_array().ok_or_else(unfit);
@@ -51,9 +65,11 @@ impl Reader {
             Type::U32 => Val::U32(plain(value)?),
             Type::S64 => Val::S64(plain(value)?),
             Type::U64 => Val::U64(plain(value)?),
-            Type::Float32 => {
-                Val::Float32(Some(plain(value)?).filter(|n: &f32| n.is_finite()).ok_or_else(unfit)?)
-            }
+            Type::Float32 => Val::Float32(
+                Some(plain(value)?)
+                    .filter(|n: &f32| n.is_finite())
+                    .ok_or_else(unfit)?,
+            ),
             Type::Float64 => Val::Float64(plain(value)?),
             Type::Char => Val::Char(plain(value)?),
             Type::String => Val::String(plain(value)?),
@@ -65,29 +81,43 @@ impl Reader {
             }
             Type::Tuple(tuple) => Val::Tuple(self.each(items()?, tuple.types())?),
             Type::Record(record) => {
-                let fields = record
-                    .fields()
-                    .map(|field| Ok((field.name.into(), self.read(&value[field.name], &field.ty)?)));
+                let fields = record.fields().map(|field| {
+                    Ok((field.name.into(), self.read(&value[field.name], &field.ty)?))
+                });
                 Val::Record(fields.collect::<Result<_, String>>()?)
             }
             Type::Map(map) => {
-                let entries = value.as_object().ok_or_else(unfit)?.iter().map(|(key, entry)| {
-                    let key = match map.key() {
-                        Type::String | Type::Char => key.as_str().into(),
-                        _ => json::parse(key).unwrap_or_else(|_| key.as_str().into()),
-                    };
-                    Ok((self.read(&key, &map.key())?, self.read(entry, &map.value())?))
-                });
+                let entries = value
+                    .as_object()
+                    .ok_or_else(unfit)?
+                    .iter()
+                    .map(|(key, entry)| {
+                        let key = match map.key() {
+                            Type::String | Type::Char => key.as_str().into(),
+                            _ => json::parse(key).unwrap_or_else(|_| key.as_str().into()),
+                        };
+                        Ok((
+                            self.read(&key, &map.key())?,
+                            self.read(entry, &map.value())?,
+                        ))
+                    });
                 Val::Map(entries.collect::<Result<_, String>>()?)
             }
             Type::Option(_) if value.is_null() => Val::Option(None),
             Type::Option(option) => {
-                let inner = if matches!(option.ty(), Type::Option(_)) { &value["some"] } else { value };
+                let inner = if matches!(option.ty(), Type::Option(_)) {
+                    &value["some"]
+                } else {
+                    value
+                };
                 Val::Option(self.payload(inner, Some(option.ty()))?)
             }
             Type::Variant(variant) => {
                 let (name, inner) = tagged(value).ok_or_else(unfit)?;
-                let case = variant.cases().find(|case| case.name == name).ok_or_else(unfit)?;
+                let case = variant
+                    .cases()
+                    .find(|case| case.name == name)
+                    .ok_or_else(unfit)?;
                 Val::Variant(name.into(), self.payload(inner, case.ty)?)
             }
             Type::Result(result) => Val::Result(match tagged(value) {
@@ -95,18 +125,31 @@ impl Reader {
                 Some(("err", inner)) => Err(self.payload(inner, result.err())?),
                 _ => return Err(unfit()),
             }),
-            Type::Own(_) | Type::Borrow(_) | Type::Future(_) | Type::Stream(_) | Type::ErrorContext => {
+            Type::Own(_)
+            | Type::Borrow(_)
+            | Type::Future(_)
+            | Type::Stream(_)
+            | Type::ErrorContext => {
                 return Err(unfit());
             }
         })
     }
 
-    fn each(&mut self, items: &[Value], kinds: impl Iterator<Item = Type>) -> Result<Vec<Val>, String> {
-        items.iter().zip(kinds).map(|(item, kind)| self.read(item, &kind)).collect()
+    fn each(
+        &mut self,
+        items: &[Value],
+        kinds: impl Iterator<Item = Type>,
+    ) -> Result<Vec<Val>, String> {
+        items
+            .iter()
+            .zip(kinds)
+            .map(|(item, kind)| self.read(item, &kind))
+            .collect()
     }
 
     fn payload(&mut self, value: &Value, kind: Option<Type>) -> Result<Option<Box<Val>>, String> {
-        kind.map(|kind| self.read(value, &kind).map(Box::new)).transpose()
+        kind.map(|kind| self.read(value, &kind).map(Box::new))
+            .transpose()
     }
 }
 
@@ -118,18 +161,29 @@ fn plain<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
 fn tagged(value: &Value) -> Option<(&str, &Value)> {
     match value {
         Value::String(name) => Some((name, &Value::Null)),
-        _ => value.as_object()?.iter().next().map(|(name, payload)| (name.as_str(), payload)),
+        _ => value
+            .as_object()?
+            .iter()
+            .next()
+            .map(|(name, payload)| (name.as_str(), payload)),
     }
 }
 
 fn write(value: Val, kind: &Type) -> Result<Value, Failure> {
     let unwritable = |what: String| {
-        Failure::new(FailureKind::InvalidOutput, format!("it returned {what}, which JSON cannot hold"))
+        Failure::new(
+            FailureKind::InvalidOutput,
+            format!("it returned {what}, which JSON cannot hold"),
+        )
     };
-    let number =
-        |number: f64| serde_json::Number::from_f64(number).ok_or_else(|| unwritable(number.to_string()));
+    let number = |number: f64| {
+        serde_json::Number::from_f64(number).ok_or_else(|| unwritable(number.to_string()))
+    };
     let each = |items: Vec<Val>, kind: Type| {
-        items.into_iter().map(|item| write(item, &kind)).collect::<Result<Value, _>>()
+        items
+            .into_iter()
+            .map(|item| write(item, &kind))
+            .collect::<Result<Value, _>>()
     };
     let case = |name: &str, value: Option<Box<Val>>, kind| match value {
         None => Ok::<_, Failure>(name.into()),
@@ -146,7 +200,9 @@ fn write(value: Val, kind: &Type) -> Result<Value, Failure> {
         (Val::S64(value), _) => value.into(),
         (Val::U64(value), _) => value.into(),
         // By way of its digits, so that 0.1 does not become 0.10000000149011612.
-        (Val::Float32(value), _) => number(value.to_string().parse().unwrap_or(value.into()))?.into(),
+        (Val::Float32(value), _) => {
+            number(value.to_string().parse().unwrap_or(value.into()))?.into()
+        }
         (Val::Float64(value), _) => number(value)?.into(),
         (Val::Char(value), _) => value.to_string().into(),
         (Val::String(text) | Val::Enum(text), _) => text.into(),
@@ -166,17 +222,31 @@ fn write(value: Val, kind: &Type) -> Result<Value, Failure> {
         (Val::Map(entries), Type::Map(map)) => {
             let entry = |(key, value)| {
                 let key = write(key, &map.key())?;
-                Ok((key.as_str().map_or_else(|| key.to_string(), str::to_owned), write(value, &map.value())?))
+                Ok((
+                    key.as_str().map_or_else(|| key.to_string(), str::to_owned),
+                    write(value, &map.value())?,
+                ))
             };
-            entries.into_iter().map(entry).collect::<Result<Object, Failure>>()?.into()
+            entries
+                .into_iter()
+                .map(entry)
+                .collect::<Result<Object, Failure>>()?
+                .into()
         }
-        (Val::Option(value @ Some(_)), Type::Option(option)) if matches!(option.ty(), Type::Option(_)) => {
+        (Val::Option(value @ Some(_)), Type::Option(option))
+            if matches!(option.ty(), Type::Option(_)) =>
+        {
             case("some", value, Some(option.ty()))?
         }
         (Val::Option(value), Type::Option(option)) => payload(value, Some(option.ty()))?,
-        (Val::Variant(name, value), Type::Variant(variant)) => {
-            case(&name, value, variant.cases().find(|case| case.name == name).and_then(|case| case.ty))?
-        }
+        (Val::Variant(name, value), Type::Variant(variant)) => case(
+            &name,
+            value,
+            variant
+                .cases()
+                .find(|case| case.name == name)
+                .and_then(|case| case.ty),
+        )?,
         (Val::Result(Ok(value)), Type::Result(result)) => case("ok", value, result.ok())?,
         (Val::Result(Err(value)), Type::Result(result)) => case("err", value, result.err())?,
         _ => return Err(unwritable("a handle".into())),
@@ -184,5 +254,7 @@ fn write(value: Val, kind: &Type) -> Result<Value, Failure> {
 }
 
 fn payload(value: Option<Box<Val>>, kind: Option<Type>) -> Result<Value, Failure> {
-    value.zip(kind).map_or(Ok(Value::Null), |(value, kind)| write(*value, &kind))
+    value
+        .zip(kind)
+        .map_or(Ok(Value::Null), |(value, kind)| write(*value, &kind))
 }

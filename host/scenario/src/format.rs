@@ -40,7 +40,11 @@ pub(crate) struct Step {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an object like {\"reply\": \"hello\"}")]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an object like {\"reply\": \"hello\"}"
+)]
 pub(crate) struct Expected {
     pub reply: Texts,
     pub neuros: Option<Texts>,
@@ -56,8 +60,14 @@ impl TryFrom<Value> for Texts {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let list = if value.is_string() { vec![value].into() } else { value };
-        serde_json::from_value(list).map(Self).map_err(|_| "give a text, or a list of texts")
+        let list = if value.is_string() {
+            vec![value].into()
+        } else {
+            value
+        };
+        serde_json::from_value(list)
+            .map(Self)
+            .map_err(|_| "give a text, or a list of texts")
     }
 }
 
@@ -69,17 +79,19 @@ impl TryFrom<Value> for ScriptedAnswer {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, String> {
-        Ok(Self(match value.to_string().trim_matches('"').to_lowercase().as_str() {
-            "yes" | "y" | "once" | "true" => Answer::Once,
-            "conversation" => Answer::Conversation,
-            "always" => Answer::Always,
-            "no" | "n" | "false" => Answer::No,
-            _ => {
-                return Err(format!(
-                    "{value} is not an answer; use \"yes\", \"no\", \"conversation\" or \"always\""
-                ));
-            }
-        }))
+        Ok(Self(
+            match value.to_string().trim_matches('"').to_lowercase().as_str() {
+                "yes" | "y" | "once" | "true" => Answer::Once,
+                "conversation" => Answer::Conversation,
+                "always" => Answer::Always,
+                "no" | "n" | "false" => Answer::No,
+                _ => {
+                    return Err(format!(
+                        "{value} is not an answer; use \"yes\", \"no\", \"conversation\" or \"always\""
+                    ));
+                }
+            },
+        ))
     }
 }
 
@@ -88,11 +100,15 @@ pub fn read_timeout(written: &str) -> Result<Duration, String> {
         .ok()
         .or_else(|| Duration::try_from_secs_f64(written.parse().ok()?).ok());
     read.filter(|time| !time.is_zero() && *time <= limits::LONGEST_TIMEOUT)
-        .ok_or_else(|| format!("`{written}` is not a timeout; write it like \"30s\", and at most \"24h\""))
+        .ok_or_else(|| {
+            format!("`{written}` is not a timeout; write it like \"30s\", and at most \"24h\"")
+        })
 }
 
 fn timeout<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Duration>, D::Error> {
-    read_timeout(Value::deserialize(reader)?.to_string().trim_matches('"')).map(Some).map_err(Error::custom)
+    read_timeout(Value::deserialize(reader)?.to_string().trim_matches('"'))
+        .map(Some)
+        .map_err(Error::custom)
 }
 
 fn message<'de, D: Deserializer<'de>>(reader: D) -> Result<String, D::Error> {
@@ -109,15 +125,23 @@ impl Scenario {
         let steps: Vec<Step> = neo_policy::read_json(&source)
             .map_err(|why| invalid(why.replace("expected a sequence", "expected a list")))?;
         if steps.is_empty() {
-            return Err(invalid("it has no steps; write them like [{\"text\": \"hello\"}]".into()));
+            return Err(invalid(
+                "it has no steps; write them like [{\"text\": \"hello\"}]".into(),
+            ));
         }
-        let unknown =
-            (1..).zip(&steps).flat_map(|(number, step)| step.others.keys().map(move |key| (number, key)));
+        let unknown = (1..)
+            .zip(&steps)
+            .flat_map(|(number, step)| step.others.keys().map(move |key| (number, key)));
         let warning = |(number, key): (usize, &String)| {
-            let hint =
-                text::nearest(key, KEYS).map(|near| format!("; did you mean `{near}`?")).unwrap_or_default();
+            let hint = text::nearest(key, KEYS)
+                .map(|near| format!("; did you mean `{near}`?"))
+                .unwrap_or_default();
             format!("{file}: step {number} has the key `{key}`, which has no effect{hint}")
         };
-        Ok(Self { warnings: unknown.map(warning).collect(), file, steps })
+        Ok(Self {
+            warnings: unknown.map(warning).collect(),
+            file,
+            steps,
+        })
     }
 }

@@ -29,6 +29,9 @@ pub enum Verdict {
 
 impl Report {
     pub fn count(&self, verdict: Verdict) -> usize {
-        self.steps.iter().filter(|step| step.verdict == verdict).count()
+        self.steps
+            .iter()
+            .filter(|step| step.verdict == verdict)
+            .count()
     }
 }

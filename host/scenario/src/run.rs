@@ -29,11 +29,25 @@ pub struct Setup {
 }
 
 impl Setup {
-    pub async fn run(&self, scenario: &Scenario, observer: &mut impl Observer) -> Result<Report, Failure> {
-        let cannot =
-            |error| Failure::failed(format!("cannot set up a folder for {}: {error}", scenario.file));
-        let folder = tempfile::Builder::new().prefix("neo-scenario-").tempdir().map_err(cannot)?;
-        let mut options = Options { audience: Approver::Person, ..self.options.clone() };
+    pub async fn run(
+        &self,
+        scenario: &Scenario,
+        observer: &mut impl Observer,
+    ) -> Result<Report, Failure> {
+        let cannot = |error| {
+            Failure::failed(format!(
+                "cannot set up a folder for {}: {error}",
+                scenario.file
+            ))
+        };
+        let folder = tempfile::Builder::new()
+            .prefix("neo-scenario-")
+            .tempdir()
+            .map_err(cannot)?;
+        let mut options = Options {
+            audience: Approver::Person,
+            ..self.options.clone()
+        };
         if !self.keeps_the_home {
             options.home = Home::new(folder.path().join("home")).create()?;
             options.protected.push(self.options.home.path().into());
@@ -44,14 +58,23 @@ impl Setup {
             fs::create_dir(&options.workspace).map_err(cannot)?;
         }
         let is_scripted = !self.is_live && scenario.steps.iter().any(|step| step.model.is_some());
-        let model = if is_scripted { Some(ScriptedModel::start().await?) } else { None };
+        let model = if is_scripted {
+            Some(ScriptedModel::start().await?)
+        } else {
+            None
+        };
         if let Some(model) = &model {
-            options.model = ModelConfig { scripted_url: Some(model.url().into()), ..ModelConfig::default() };
+            options.model = ModelConfig {
+                scripted_url: Some(model.url().into()),
+                ..ModelConfig::default()
+            };
         }
 
         let (runtime, _) = Runtime::open(options, self.sandbox.clone()).await?;
         if self.is_live && runtime.overview(None)?.model.is_none() {
-            return Err(Failure::invalid_input("--live needs a model; give one with --model"));
+            return Err(Failure::invalid_input(
+                "--live needs a model; give one with --model",
+            ));
         }
         let runner = StepRunner {
             runtime: &runtime,
@@ -65,7 +88,10 @@ impl Setup {
         let mut steps: Vec<StepReport> = Vec::new();
         for step in &scenario.steps {
             // Each builds on those before it.
-            let report = match steps.last().is_none_or(|last| last.verdict == Verdict::Passed) {
+            let report = match steps
+                .last()
+                .is_none_or(|last| last.verdict == Verdict::Passed)
+            {
                 true => runner.run(step, observer).await,
                 false => step.report(Verdict::Skipped),
             };
@@ -73,7 +99,10 @@ impl Setup {
             steps.push(report);
         }
         runtime.stop().await;
-        Ok(Report { file: scenario.file.clone(), steps })
+        Ok(Report {
+            file: scenario.file.clone(),
+            steps,
+        })
     }
 }
 
@@ -81,6 +110,8 @@ fn copy_settings(from: &Home, to: &Home) -> io::Result<()> {
     fs::create_dir_all(to.profiles())?;
     let profiles = from.profiles().read_dir().into_iter().flatten().flatten();
     let profiles = profiles.map(|entry| (entry.path(), to.profiles().join(entry.file_name())));
-    let mut files = profiles.chain([(from.config(), to.config())]).filter(|(file, _)| file.is_file());
+    let mut files = profiles
+        .chain([(from.config(), to.config())])
+        .filter(|(file, _)| file.is_file());
     files.try_for_each(|(file, copy)| fs::copy(file, copy).map(drop))
 }

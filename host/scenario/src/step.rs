@@ -50,8 +50,13 @@ impl Step {
 impl StepRunner<'_> {
     pub async fn run(&self, step: &Step, observer: &mut impl Observer) -> StepReport {
         let (started, mut outcome) = (Instant::now(), TurnOutcome::default());
-        let as_text = |reply: &Value| reply.as_str().map_or_else(|| reply.to_string(), str::to_owned);
-        self.model.inspect(|model| model.load(step.model.iter().flatten().map(as_text)));
+        let as_text = |reply: &Value| {
+            reply
+                .as_str()
+                .map_or_else(|| reply.to_string(), str::to_owned)
+        };
+        self.model
+            .inspect(|model| model.load(step.model.iter().flatten().map(as_text)));
         if let Err(failure) = self.run_turn(step, &mut outcome, observer).await {
             outcome.faults.push(failure.to_string());
         }
@@ -59,10 +64,18 @@ impl StepRunner<'_> {
         // After a turn that was cut short, all the rest would only be noise.
         let mut faults = std::mem::take(&mut outcome.faults);
         if faults.is_empty() {
-            faults = [self.faults_of_the_script(), outcome.compare_with(&step.expect, &reply)].concat();
+            faults = [
+                self.faults_of_the_script(),
+                outcome.compare_with(&step.expect, &reply),
+            ]
+            .concat();
             faults.extend(step.expect.files.faults_in(self.runtime.workspace()));
         }
-        let verdict = if faults.is_empty() { Verdict::Passed } else { Verdict::Failed };
+        let verdict = if faults.is_empty() {
+            Verdict::Passed
+        } else {
+            Verdict::Failed
+        };
         StepReport {
             reply,
             faults,
@@ -83,7 +96,9 @@ impl StepRunner<'_> {
         written.map_err(|error| Failure::failed(format!("cannot write its files: {error}")))?;
         let mut events = pin!(runtime.events(self.cid.clone(), Some(u64::MAX))?);
         // Whoever runs a scenario vouches for it, as they would for a script.
-        runtime.submit(&self.cid, &step.text, Authority::Owner).await?;
+        runtime
+            .submit(&self.cid, &step.text, Authority::Owner)
+            .await?;
 
         let timeout = step.timeout.unwrap_or(self.default_timeout);
         let (mut deadline, mut is_cancelled) = (tokio::time::Instant::now() + timeout, false);
@@ -102,7 +117,9 @@ impl StepRunner<'_> {
                 runtime.cancel(&self.cid);
                 continue;
             };
-            let Ok(LaneEvent { data, .. }) = LaneEvent::read(&event) else { continue };
+            let Ok(LaneEvent { data, .. }) = LaneEvent::read(&event) else {
+                continue;
+            };
             match data {
                 EventData::Assistant(reply) => outcome.replies.push(reply),
                 EventData::Usage(call) => outcome.calls.push(call),
@@ -111,12 +128,18 @@ impl StepRunner<'_> {
                     let asked = Instant::now();
                     let answer = match answers.next() {
                         Some(ScriptedAnswer(answer)) => Some(*answer),
-                        None => stop.run_until_cancelled(observer.ask(&question)).await.flatten(),
+                        None => stop
+                            .run_until_cancelled(observer.ask(&question))
+                            .await
+                            .flatten(),
                     };
                     deadline += asked.elapsed();
                     if answer.is_none() {
-                        let neuros: Vec<String> =
-                            question.nodes.iter().map(|node| format!("`{}`", node.neuro)).collect();
+                        let neuros: Vec<String> = question
+                            .nodes
+                            .iter()
+                            .map(|node| format!("`{}`", node.neuro))
+                            .collect();
                         let neuros = text::some_of(&neuros);
                         outcome.faults.push(format!("Neo asked for a yes to {neuros}; give the step \"answers\": [\"yes\"] or [\"no\"]"));
                     }
@@ -130,8 +153,14 @@ impl StepRunner<'_> {
                 _ => {}
             }
         }
-        if self.expects_every_answer && answers.len() > 0 && outcome.status == Some(TurnStatus::Completed) {
-            outcome.faults.push(format!("{} of its answers were never asked for", answers.len()));
+        if self.expects_every_answer
+            && answers.len() > 0
+            && outcome.status == Some(TurnStatus::Completed)
+        {
+            outcome.faults.push(format!(
+                "{} of its answers were never asked for",
+                answers.len()
+            ));
         }
         Ok(())
     }
@@ -140,8 +169,9 @@ impl StepRunner<'_> {
         let (unused, unanswered) = self.model.map(ScriptedModel::leftovers).unwrap_or_default();
         let faults = [
             (unused > 0).then(|| format!("{unused} of its `model` replies were never asked for")),
-            (unanswered > 0)
-                .then(|| "the model was asked, and the step has no reply left under `model`".into()),
+            (unanswered > 0).then(|| {
+                "the model was asked, and the step has no reply left under `model`".into()
+            }),
         ];
         faults.into_iter().flatten().collect()
     }
@@ -151,22 +181,41 @@ impl TurnOutcome {
     fn compare_with(&self, expected: &Expected, reply: &str) -> Vec<String> {
         let (status, mut faults) = (expected.status.unwrap_or(TurnStatus::Completed), Vec::new());
         if self.status != Some(status) {
-            faults.push(format!("its status is {}, not {}", json!(self.status), json!(status)));
+            faults.push(format!(
+                "its status is {}, not {}",
+                json!(self.status),
+                json!(status)
+            ));
         }
-        let absent = expected.reply.0.iter().filter(|part| !reply.contains(*part));
+        let absent = expected
+            .reply
+            .0
+            .iter()
+            .filter(|part| !reply.contains(*part));
         faults.extend(absent.map(|part| format!("the reply lacks {part:?}")));
 
-        let counts = |(_, succeeded): &&(String, bool)| *succeeded || status != TurnStatus::Completed;
-        let ran: Vec<String> = self.nodes.iter().filter(counts).map(|(neuro, _)| neuro.clone()).collect();
-        let instead =
-            if ran.is_empty() { "none did".into() } else { format!("these did: {}", text::some_of(&ran)) };
+        let counts =
+            |(_, succeeded): &&(String, bool)| *succeeded || status != TurnStatus::Completed;
+        let ran: Vec<String> = self
+            .nodes
+            .iter()
+            .filter(counts)
+            .map(|(neuro, _)| neuro.clone())
+            .collect();
+        let instead = if ran.is_empty() {
+            "none did".into()
+        } else {
+            format!("these did: {}", text::some_of(&ran))
+        };
         match &expected.neuros {
             Some(Texts(none)) if none.is_empty() && !ran.is_empty() => {
                 faults.push(format!("no neuro should have run, but {instead}"))
             }
             Some(Texts(neuros)) => {
                 let absent = neuros.iter().filter(|neuro| !ran.contains(neuro));
-                faults.extend(absent.map(|neuro| format!("`{neuro}` did not run to its end; {instead}")));
+                faults.extend(
+                    absent.map(|neuro| format!("`{neuro}` did not run to its end; {instead}")),
+                );
             }
             None => {}
         }

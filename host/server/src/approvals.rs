@@ -61,6 +61,8 @@ pub(crate) async fn answer(
     if allow && from != Authority::Owner {
         return Err(guard::needs_the_token());
     }
-    app.runtime.answer(&id, answer).map_err(|failure| ApiError(StatusCode::NOT_FOUND, failure))?;
+    app.runtime
+        .answer(&id, answer)
+        .map_err(|failure| ApiError(StatusCode::NOT_FOUND, failure))?;
     Ok(Json(ApprovalResponse { id, answer }))
 }

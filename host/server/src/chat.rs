@@ -44,8 +44,15 @@ pub(crate) async fn send(
     Extension(from): Extension<Authority>,
     body: Body,
 ) -> Result<Json<SendResponse>, ApiError> {
-    let SendRequest { text, cid, wait, steer } = body.read(EXAMPLE)?;
-    let cid = cid.filter(|cid| !cid.is_empty()).map_or_else(ConversationId::generate, |cid| cid.parse())?;
+    let SendRequest {
+        text,
+        cid,
+        wait,
+        steer,
+    } = body.read(EXAMPLE)?;
+    let cid = cid
+        .filter(|cid| !cid.is_empty())
+        .map_or_else(ConversationId::generate, |cid| cid.parse())?;
     let (text, wait, steers) = (text.as_str(), wait == Some(true), steer == Some(true));
     let submitted = if steers {
         app.runtime.steer(&cid, text, from).await
@@ -53,7 +60,12 @@ pub(crate) async fn send(
         app.runtime.submit(&cid, text, from).await
     };
     let submitted = submitted.map_err(busy)?;
-    let mut answer = SendResponse { cid, turn: submitted.turn, status: None, reply: None };
+    let mut answer = SendResponse {
+        cid,
+        turn: submitted.turn,
+        status: None,
+        reply: None,
+    };
     if wait {
         let end = submitted.wait().await;
         answer.status = Some(end.status);
@@ -71,30 +83,43 @@ pub(crate) struct CancelResponse {
 /// Cancels a conversation's turns
 #[utoipa::path(post, path = "/chat/{cid}/cancel", params(("cid" = String, Path)), responses((status = 200, description = "They are cancelled", body = CancelResponse)))]
 pub(crate) async fn cancel(State(app): State<App>, Cid(cid): Cid) -> Json<CancelResponse> {
-    Json(CancelResponse { cancelled: app.runtime.cancel(&cid) })
+    Json(CancelResponse {
+        cancelled: app.runtime.cancel(&cid),
+    })
 }
 
 /// Lists conversations, the latest first
 #[utoipa::path(get, path = "/conversations", responses((status = 200, description = "Each of them", body = Vec<Conversation>)))]
-pub(crate) async fn conversations(State(app): State<App>) -> Result<Json<Vec<Conversation>>, ApiError> {
+pub(crate) async fn conversations(
+    State(app): State<App>,
+) -> Result<Json<Vec<Conversation>>, ApiError> {
     Ok(Json(app.runtime.conversations().await?))
 }
 
 /// Where a conversation stands, or would start
 #[utoipa::path(get, path = "/conversations/{cid}", params(("cid" = String, Path)), responses((status = 200, description = "Where it stands", body = Overview)))]
-pub(crate) async fn overview(State(app): State<App>, Cid(cid): Cid) -> Result<Json<Overview>, ApiError> {
+pub(crate) async fn overview(
+    State(app): State<App>,
+    Cid(cid): Cid,
+) -> Result<Json<Overview>, ApiError> {
     Ok(Json(app.runtime.overview(Some(&cid))?))
 }
 
 /// Its tokens and cost
 #[utoipa::path(get, path = "/conversations/{cid}/usage", params(("cid" = String, Path)), responses((status = 200, description = "Its tokens and cost", body = Spending)))]
-pub(crate) async fn usage(State(app): State<App>, Cid(cid): Cid) -> Result<Json<Spending>, ApiError> {
+pub(crate) async fn usage(
+    State(app): State<App>,
+    Cid(cid): Cid,
+) -> Result<Json<Spending>, ApiError> {
     Ok(Json(app.runtime.spending(&cid).await?))
 }
 
 /// Its transcript
 #[utoipa::path(get, path = "/conversations/{cid}/messages", params(("cid" = String, Path)), responses((status = 200, description = "Its messages", body = Vec<Message>)))]
-pub(crate) async fn messages(State(app): State<App>, Cid(cid): Cid) -> Result<Json<Vec<Message>>, ApiError> {
+pub(crate) async fn messages(
+    State(app): State<App>,
+    Cid(cid): Cid,
+) -> Result<Json<Vec<Message>>, ApiError> {
     let messages = app.runtime.messages(&cid).await?;
     if messages.is_empty() {
         return Err(ApiError::invalid(

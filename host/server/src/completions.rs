@@ -58,19 +58,41 @@ impl<T: Into<ApiError>> From<T> for OpenAiError {
 impl IntoResponse for OpenAiError {
     fn into_response(self) -> Response {
         let ApiError(status, failure) = self.0;
-        let kind = if status.is_client_error() { "invalid_request_error" } else { "server_error" };
-        let error =
-            json!({ "message": failure.to_string(), "type": kind, "code": failure.kind, "param": null });
-        (status, status_header(status), Json(json!({ "error": error }))).into_response()
+        let kind = if status.is_client_error() {
+            "invalid_request_error"
+        } else {
+            "server_error"
+        };
+        let error = json!({ "message": failure.to_string(), "type": kind, "code": failure.kind, "param": null });
+        (
+            status,
+            status_header(status),
+            Json(json!({ "error": error })),
+        )
+            .into_response()
     }
 }
 
 /// The profiles, as OpenAI lists models
 #[utoipa::path(get, path = "/v1/models", responses((status = 200, description = "The profiles", body = ModelList)))]
 pub(crate) async fn models(State(app): State<App>) -> Result<Json<ModelList>, OpenAiError> {
-    let model = |id| ListedModel { id, object: "model", created: 0, owned_by: "neo" };
-    let data = app.runtime.overview(None)?.profiles.into_iter().map(model).collect();
-    Ok(Json(ModelList { object: "list", data }))
+    let model = |id| ListedModel {
+        id,
+        object: "model",
+        created: 0,
+        owned_by: "neo",
+    };
+    let data = app
+        .runtime
+        .overview(None)?
+        .profiles
+        .into_iter()
+        .map(model)
+        .collect();
+    Ok(Json(ModelList {
+        object: "list",
+        data,
+    }))
 }
 
 /// One turn, in the format of OpenAI's chat completions
@@ -82,7 +104,12 @@ pub(crate) async fn complete(
 ) -> Result<Response, OpenAiError> {
     let body = body?;
     reject_unsupported(&body.0)?;
-    let CompletionRequest { model, messages, stream, stream_options } = body.read(EXAMPLE)?;
+    let CompletionRequest {
+        model,
+        messages,
+        stream,
+        stream_options,
+    } = body.read(EXAMPLE)?;
     if !app.runtime.overview(None)?.profiles.contains(&model) {
         return Err(ApiError::invalid(
             StatusCode::NOT_FOUND,
@@ -91,7 +118,10 @@ pub(crate) async fn complete(
         .into());
     }
     let is_the_users = messages.last().is_some_and(|last| last.role == "user");
-    let transcript = messages.iter().map(RequestMessage::message).collect::<Result<Vec<_>, _>>()?;
+    let transcript = messages
+        .iter()
+        .map(RequestMessage::message)
+        .collect::<Result<Vec<_>, _>>()?;
     let (last, earlier) = transcript
         .split_last()
         .filter(|_| is_the_users)
@@ -101,16 +131,27 @@ pub(crate) async fn complete(
     let events = app.runtime.events(cid.clone(), Some(u64::MAX))?.boxed();
     let submitted = match known {
         Some(_) => app.runtime.submit(&cid, &last.text, from).await,
-        None => app.runtime.submit_after(&cid, &model, earlier.to_vec(), &last.text, from).await,
+        None => {
+            app.runtime
+                .submit_after(&cid, &model, earlier.to_vec(), &last.text, from)
+                .await
+        }
     };
     let submitted = submitted.map_err(busy)?;
-    let created = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    let created = std::time::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .as_secs();
     let streams = stream == Some(true);
     let header = CompletionHeader {
         id: format!("chatcmpl-{cid}-{}", submitted.turn),
         created,
         model: model.clone(),
-        object: if streams { "chat.completion.chunk" } else { "chat.completion" },
+        object: if streams {
+            "chat.completion.chunk"
+        } else {
+            "chat.completion"
+        },
     };
     let mut reply = ReplyStream {
         app,
@@ -129,9 +170,21 @@ pub(crate) async fn complete(
     }
     let content = submitted.wait().await.reply;
     reply.sent.clone_from(&content);
-    let message = CompletionMessage { role: "assistant", content };
-    let choices = vec![CompletionChoice { index: 0, message, finish_reason: "stop" }];
-    Ok(Json(ChatCompletion { header, choices, usage: reply.finish().await }).into_response())
+    let message = CompletionMessage {
+        role: "assistant",
+        content,
+    };
+    let choices = vec![CompletionChoice {
+        index: 0,
+        message,
+        finish_reason: "stop",
+    }];
+    Ok(Json(ChatCompletion {
+        header,
+        choices,
+        usage: reply.finish().await,
+    })
+    .into_response())
 }
 
 fn stream_chunks(header: CompletionHeader, reply: ReplyStream, wants_usage: bool) -> Response {
@@ -143,24 +196,39 @@ fn stream_chunks(header: CompletionHeader, reply: ReplyStream, wants_usage: bool
                 let usage = Some(reply.finish().await);
                 let mut chunks = vec![ChunkBody::delta(ChunkDelta::default(), Some("stop"))];
                 if wants_usage {
-                    chunks.push(ChunkBody::Choices { choices: Vec::new(), usage });
+                    chunks.push(ChunkBody::Choices {
+                        choices: Vec::new(),
+                        usage,
+                    });
                 }
                 chunks
             }
             Err(failure) => {
                 reply.finish().await;
                 vec![ChunkBody::Error {
-                    error: ChunkError { message: failure.to_string(), kind: "server_error" },
+                    error: ChunkError {
+                        message: failure.to_string(),
+                        kind: "server_error",
+                    },
                 }]
             }
         };
         Some((stream::iter(chunks), reply))
     };
-    let opening =
-        ChunkDelta { role: Some("assistant"), content: Some(String::new()), ..ChunkDelta::default() };
+    let opening = ChunkDelta {
+        role: Some("assistant"),
+        content: Some(String::new()),
+        ..ChunkDelta::default()
+    };
     let frames = stream::iter([ChunkBody::delta(opening, None)])
         .chain(stream::unfold(reply, next).flatten())
-        .map(move |body| json!(ChatCompletionChunk { header: header.clone(), body }).to_string())
+        .map(move |body| {
+            json!(ChatCompletionChunk {
+                header: header.clone(),
+                body
+            })
+            .to_string()
+        })
         .chain(stream::iter(["[DONE]".to_owned()]));
     Sse::new(frames.map(|data| Ok::<_, Infallible>(sse::Event::default().data(data))))
         .keep_alive(KeepAlive::default())
@@ -173,8 +241,13 @@ fn reject_unsupported(body: &Value) -> Result<(), Failure> {
         () if has("tools") || has("functions") => {
             "Neo calls its own neuros, and no tool of a client's; turn tools off"
         }
-        () if body["n"].as_u64() > Some(1) => "a turn has effects, so it gives one choice; drop `n`",
-        () if body["response_format"]["type"].as_str().is_some_and(|kind| kind != "text") => {
+        () if body["n"].as_u64() > Some(1) => {
+            "a turn has effects, so it gives one choice; drop `n`"
+        }
+        () if body["response_format"]["type"]
+            .as_str()
+            .is_some_and(|kind| kind != "text") =>
+        {
             "Neo replies in Markdown; drop `response_format`"
         }
         () => return Ok(()),
@@ -194,7 +267,9 @@ impl RequestMessage {
             _ => None,
         };
         let text = text.ok_or_else(|| {
-            Failure::invalid_input("a message's `content` must be text; Neo takes no images, audio or files")
+            Failure::invalid_input(
+                "a message's `content` must be text; Neo takes no images, audio or files",
+            )
         })?;
         let sender = match self.role.as_str() {
             "user" | "system" | "developer" => Sender::User,
@@ -205,7 +280,11 @@ impl RequestMessage {
                 ));
             }
         };
-        Ok(Message { sender, text, ts: String::new() })
+        Ok(Message {
+            sender,
+            text,
+            ts: String::new(),
+        })
     }
 }
 
@@ -238,7 +317,9 @@ impl ReplyStream {
             if event.turn != self.turn {
                 continue;
             }
-            let Ok(LaneEvent { data, .. }) = LaneEvent::read(&event) else { continue };
+            let Ok(LaneEvent { data, .. }) = LaneEvent::read(&event) else {
+                continue;
+            };
             let gap = if self.sent.is_empty() { "" } else { "\n\n" };
             let text = match (data, &self.streaming) {
                 (EventData::TaskDone { .. }, _) => break,
@@ -248,7 +329,11 @@ impl ReplyStream {
                         ..ChunkDelta::default()
                     }));
                 }
-                (EventData::AssistantDelta { id, text }, Some((streaming, _))) if id == *streaming => text,
+                (EventData::AssistantDelta { id, text }, Some((streaming, _)))
+                    if id == *streaming =>
+                {
+                    text
+                }
                 (EventData::AssistantDelta { id, text }, None) => {
                     self.streaming = Some((id, self.sent.len() + gap.len()));
                     gap.to_owned() + &text
@@ -270,7 +355,10 @@ impl ReplyStream {
                 _ => continue,
             };
             self.sent += &text;
-            return Ok(Some(ChunkDelta { content: Some(text), ..ChunkDelta::default() }));
+            return Ok(Some(ChunkDelta {
+                content: Some(text),
+                ..ChunkDelta::default()
+            }));
         }
         Ok(None)
     }
@@ -283,8 +371,16 @@ impl ReplyStream {
             text: self.sent.clone(),
             ts: String::new(),
         });
-        self.app.transcripts.keep(&self.model, &self.transcript, self.cid.clone());
-        let usage = self.app.runtime.trace(self.turn).await.map(|trace| trace.usage).unwrap_or_default();
+        self.app
+            .transcripts
+            .keep(&self.model, &self.transcript, self.cid.clone());
+        let usage = self
+            .app
+            .runtime
+            .trace(self.turn)
+            .await
+            .map(|trace| trace.usage)
+            .unwrap_or_default();
         CompletionUsage {
             prompt_tokens: usage.input_tokens,
             completion_tokens: usage.output_tokens,

@@ -15,8 +15,16 @@ use crate::extract::{Body, Cid, Query};
 
 /// Its turns and forks
 #[utoipa::path(get, path = "/conversations/{cid}/history", params(("cid" = String, Path), ("limit" = Option<u32>, Query)), responses((status = 200, description = "Its turns and forks", body = Tree)))]
-pub(crate) async fn history(State(app): State<App>, Cid(cid): Cid, query: Query) -> JsonResult<Tree> {
-    app.runtime.tree(&cid, query.limit()?).await.map(Json).map_err(missing)
+pub(crate) async fn history(
+    State(app): State<App>,
+    Cid(cid): Cid,
+    query: Query,
+) -> JsonResult<Tree> {
+    app.runtime
+        .tree(&cid, query.limit()?)
+        .await
+        .map(Json)
+        .map_err(missing)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -27,7 +35,11 @@ struct RenameRequest {
 
 /// Gives it a title
 #[utoipa::path(patch, path = "/conversations/{cid}", params(("cid" = String, Path)), request_body = RenameRequest, responses((status = 200, description = "It is renamed", body = Conversation)))]
-pub(crate) async fn rename(State(app): State<App>, Cid(cid): Cid, body: Body) -> JsonResult<Conversation> {
+pub(crate) async fn rename(
+    State(app): State<App>,
+    Cid(cid): Cid,
+    body: Body,
+) -> JsonResult<Conversation> {
     let RenameRequest { title } = body.read(r#"{"title": "Trip to Oslo"}"#)?;
     app.runtime.conversation(&cid).await.map_err(missing)?;
     Ok(Json(app.runtime.rename(&cid, &title).await?))
@@ -40,7 +52,10 @@ pub(crate) struct DeletedConversation {
 
 /// Deletes it for good
 #[utoipa::path(delete, path = "/conversations/{cid}", params(("cid" = String, Path)), responses((status = 200, description = "It is deleted", body = DeletedConversation)))]
-pub(crate) async fn delete(State(app): State<App>, Cid(cid): Cid) -> JsonResult<DeletedConversation> {
+pub(crate) async fn delete(
+    State(app): State<App>,
+    Cid(cid): Cid,
+) -> JsonResult<DeletedConversation> {
     app.runtime.conversation(&cid).await.map_err(missing)?;
     app.runtime
         .delete_conversation(&cid)
@@ -56,16 +71,27 @@ pub(crate) async fn export(
     Cid(cid): Cid,
     query: Query,
 ) -> Result<Response, ApiError> {
-    let format = query.text("format").map_or(Ok(Format::Json), |name| name.parse())?;
-    let media_type = if format == Format::Json { "application/json" } else { "text/markdown; charset=utf-8" };
-    Ok(([(header::CONTENT_TYPE, media_type)], app.runtime.export(&cid, format).await.map_err(missing)?)
+    let format = query
+        .text("format")
+        .map_or(Ok(Format::Json), |name| name.parse())?;
+    let media_type = if format == Format::Json {
+        "application/json"
+    } else {
+        "text/markdown; charset=utf-8"
+    };
+    Ok((
+        [(header::CONTENT_TYPE, media_type)],
+        app.runtime.export(&cid, format).await.map_err(missing)?,
+    )
         .into_response())
 }
 
 /// The messages that hold every word
 #[utoipa::path(get, path = "/search", params(("q" = String, Query), ("limit" = Option<u32>, Query)), responses((status = 200, description = "The messages", body = Vec<Hit>)))]
 pub(crate) async fn search(State(app): State<App>, query: Query) -> JsonResult<Vec<Hit>> {
-    let words = query.text("q").ok_or_else(|| Failure::invalid_input("give the words as ?q="))?;
+    let words = query
+        .text("q")
+        .ok_or_else(|| Failure::invalid_input("give the words as ?q="))?;
     Ok(Json(app.runtime.search(&words, query.limit()?).await?))
 }
 
@@ -86,7 +112,11 @@ pub(crate) async fn fork(
 ) -> JsonResult<Conversation> {
     let ForkRequest { turn } = body.read(r#"{"turn": 3}"#)?;
     app.runtime.conversation(&cid).await.map_err(missing)?;
-    Ok(Json(app.runtime.conversation(&app.runtime.fork(&cid, turn, from).await?).await?))
+    Ok(Json(
+        app.runtime
+            .conversation(&app.runtime.fork(&cid, turn, from).await?)
+            .await?,
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -137,8 +167,10 @@ pub(crate) async fn change_goal(
     Cid(cid): Cid,
     body: Body,
 ) -> JsonResult<Option<Goal>> {
-    let GoalRequest { action, text } = body.read(r#"{"action": "set", "text": "Ship the report"}"#)?;
-    app.command(&cid, &Command::goal(action, text)?, from).await?;
+    let GoalRequest { action, text } =
+        body.read(r#"{"action": "set", "text": "Ship the report"}"#)?;
+    app.command(&cid, &Command::goal(action, text)?, from)
+        .await?;
     goal(State(app), Cid(cid)).await
 }
 
@@ -150,10 +182,18 @@ impl App {
         command: &Command,
         from: Authority,
     ) -> Result<String, ApiError> {
-        let end = self.runtime.submit_command(cid, command, from).await.map_err(busy)?.wait().await;
+        let end = self
+            .runtime
+            .submit_command(cid, command, from)
+            .await
+            .map_err(busy)?
+            .wait()
+            .await;
         match end.status {
             TurnStatus::Completed => Ok(end.reply),
-            _ => Err(conflict(Failure::failed(end.reply.trim_start_matches("⚠️ ")))),
+            _ => Err(conflict(Failure::failed(
+                end.reply.trim_start_matches("⚠️ "),
+            ))),
         }
     }
 }

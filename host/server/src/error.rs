@@ -52,14 +52,20 @@ pub(crate) fn status_header(status: StatusCode) -> Option<[(HeaderName, &'static
 pub(crate) async fn no_route(uri: Uri) -> ApiError {
     ApiError::invalid(
         StatusCode::NOT_FOUND,
-        format!("there is no route {}; GET /openapi.json lists them", uri.path()),
+        format!(
+            "there is no route {}; GET /openapi.json lists them",
+            uri.path()
+        ),
     )
 }
 
 pub(crate) async fn wrong_method(method: Method, uri: Uri) -> ApiError {
     ApiError::invalid(
         StatusCode::METHOD_NOT_ALLOWED,
-        format!("{} does not take {method}; GET /openapi.json lists the routes", uri.path()),
+        format!(
+            "{} does not take {method}; GET /openapi.json lists the routes",
+            uri.path()
+        ),
     )
 }
 
@@ -83,5 +89,9 @@ pub(crate) fn busy(failure: Failure) -> ApiError {
 
 /// For a request that is in order, but cannot be met as things stand.
 pub(crate) fn conflict(failure: Failure) -> ApiError {
-    if failure.kind == FailureKind::Failed { ApiError(StatusCode::CONFLICT, failure) } else { failure.into() }
+    if failure.kind == FailureKind::Failed {
+        ApiError(StatusCode::CONFLICT, failure)
+    } else {
+        failure.into()
+    }
 }

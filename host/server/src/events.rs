@@ -46,7 +46,10 @@ struct Greeting {
 
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
-#[expect(dead_code, reason = "only its schema is used, since events are sent as they were stored")]
+#[expect(
+    dead_code,
+    reason = "only its schema is used, since events are sent as they were stored"
+)]
 enum WebSocketMessage {
     Greeting(Greeting),
     Event(Box<ConversationEvent>),
@@ -68,13 +71,20 @@ pub(crate) async fn server_sent(
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
     // A browser that reconnects sends this header, and the address that it began with.
-    let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
+    let resumed = headers
+        .get("last-event-id")
+        .and_then(|id| id.to_str().ok()?.parse().ok());
     let events = follow(&app, cid, resumed.or(query.number("after")?))?;
-    let frames =
-        events.map_ok(|event| sse::Event::default().id(event.seq.to_string()).data(json!(event).to_string()));
+    let frames = events.map_ok(|event| {
+        sse::Event::default()
+            .id(event.seq.to_string())
+            .data(json!(event).to_string())
+    });
     // Some clients hold the headers back until a first byte of the body.
     let opening = stream::iter([Ok(sse::Event::default().comment("connected"))]);
-    Ok(Sse::new(opening.chain(frames)).keep_alive(KeepAlive::default()).into_response())
+    Ok(Sse::new(opening.chain(frames))
+        .keep_alive(KeepAlive::default())
+        .into_response())
 }
 
 /// Its events, by WebSocket
@@ -115,21 +125,27 @@ pub(crate) async fn websocket(
 pub(crate) async fn swaps(State(app): State<App>) -> Response {
     let next = |mut changes: broadcast::Receiver<Change>| async {
         let swap = match changes.recv().await {
-            Ok(change) => {
-                SwapEvent { broken: matches!(change, Change::Broken(_)), message: change.to_string() }
-            }
-            Err(broadcast::error::RecvError::Lagged(count)) => {
-                SwapEvent { broken: false, message: format!("{count} more changes") }
-            }
+            Ok(change) => SwapEvent {
+                broken: matches!(change, Change::Broken(_)),
+                message: change.to_string(),
+            },
+            Err(broadcast::error::RecvError::Lagged(count)) => SwapEvent {
+                broken: false,
+                message: format!("{count} more changes"),
+            },
             Err(broadcast::error::RecvError::Closed) => return None,
         };
         Some((sse::Event::default().data(json!(swap).to_string()), changes))
     };
     let frames = stream::iter([sse::Event::default().comment("connected")])
         .chain(stream::unfold(app.runtime.changes(), next));
-    Sse::new(frames.take_until(app.closing.cancelled_owned()).map(Ok::<_, Failure>))
-        .keep_alive(KeepAlive::default())
-        .into_response()
+    Sse::new(
+        frames
+            .take_until(app.closing.cancelled_owned())
+            .map(Ok::<_, Failure>),
+    )
+    .keep_alive(KeepAlive::default())
+    .into_response()
 }
 
 fn follow(
@@ -140,9 +156,11 @@ fn follow(
     // Events that are ready go out before the end, so that a reader sees its turn's task.done.
     let mut closing = Box::pin(app.closing.clone().cancelled_owned());
     let mut events = Box::pin(app.runtime.events(cid, after)?);
-    Ok(stream::poll_fn(move |context| match events.poll_next_unpin(context) {
-        std::task::Poll::Pending => closing.as_mut().poll(context).map(|()| None),
-        ready => ready,
+    Ok(stream::poll_fn(move |context| {
+        match events.poll_next_unpin(context) {
+            std::task::Poll::Pending => closing.as_mut().poll(context).map(|()| None),
+            ready => ready,
+        }
     }))
 }
 
@@ -151,7 +169,10 @@ async fn relay(
     events: impl Stream<Item = Result<Arc<Event>, Failure>>,
 ) -> Result<(), axum::Error> {
     // Word for word what the original's clients expect first.
-    let greeting = json!(Greeting { topic: topic::SYSTEM, data: "Connected to Neuro" });
+    let greeting = json!(Greeting {
+        topic: topic::SYSTEM,
+        data: "Connected to Neuro"
+    });
     socket.send(Message::text(greeting.to_string())).await?;
     let mut events = pin!(events);
     loop {

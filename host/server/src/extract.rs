@@ -21,13 +21,20 @@ pub(crate) struct Body(pub Value);
 
 impl Body {
     pub fn read<T: serde::de::DeserializeOwned>(self, example: &str) -> Result<T, Failure> {
-        serde_path_to_error::deserialize(Value::Object(self.into_object(example)?)).map_err(|error| {
-            let key = error.path().iter().next().map(|_| format!("`{}`: ", error.path())).unwrap_or_default();
-            Failure::invalid_input(format!(
-                "the body must be like {example}: {key}{}",
-                text::reword_serde(&error.inner().to_string())
-            ))
-        })
+        serde_path_to_error::deserialize(Value::Object(self.into_object(example)?)).map_err(
+            |error| {
+                let key = error
+                    .path()
+                    .iter()
+                    .next()
+                    .map(|_| format!("`{}`: ", error.path()))
+                    .unwrap_or_default();
+                Failure::invalid_input(format!(
+                    "the body must be like {example}: {key}{}",
+                    text::reword_serde(&error.inner().to_string())
+                ))
+            },
+        )
     }
 
     pub fn into_object(self, example: &str) -> Result<Object, Failure> {
@@ -50,11 +57,17 @@ impl<S: Send + Sync> FromRequest<S> for Body {
             .get(header::CONTENT_TYPE)
             .and_then(|value| value.to_str().ok()?.split(';').next());
         // A web page can send other types to another origin without asking first.
-        let is_json =
-            media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json"));
-        let too_slow =
-            |_| ApiError::invalid(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute to arrive");
-        let bytes = tokio::time::timeout(BODY_TIME, read(request)).await.map_err(too_slow)??;
+        let is_json = media_type
+            .is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json"));
+        let too_slow = |_| {
+            ApiError::invalid(
+                StatusCode::REQUEST_TIMEOUT,
+                "the body took more than a minute to arrive",
+            )
+        };
+        let bytes = tokio::time::timeout(BODY_TIME, read(request))
+            .await
+            .map_err(too_slow)??;
         if bytes.is_empty() {
             return Ok(Self(Object::new().into()));
         }
@@ -64,10 +77,13 @@ impl<S: Send + Sync> FromRequest<S> for Body {
                 "send the body with `Content-Type: application/json`",
             ));
         }
-        let not_json = |error: String| Failure::invalid_input(format!("the body is not valid JSON: {error}"));
+        let not_json =
+            |error: String| Failure::invalid_input(format!("the body is not valid JSON: {error}"));
         let text = text::read(bytes.as_slice(), limits::REQUEST_BYTES)
             .map_err(|error| not_json(error.to_string()))?;
-        Ok(Self(json::parse(&text).map_err(|error| not_json(error.to_string()))?))
+        Ok(Self(
+            json::parse(&text).map_err(|error| not_json(error.to_string()))?,
+        ))
     }
 }
 
@@ -83,8 +99,8 @@ async fn read(request: Request) -> Result<Vec<u8>, ApiError> {
     while length <= DISCARDED
         && let Some(chunk) = chunks.next().await
     {
-        let chunk =
-            chunk.map_err(|error| Failure::invalid_input(format!("the body was cut short: {error}")))?;
+        let chunk = chunk
+            .map_err(|error| Failure::invalid_input(format!("the body was cut short: {error}")))?;
         length += chunk.len();
         if length <= limits::REQUEST_BYTES {
             bytes.extend_from_slice(&chunk);
@@ -120,7 +136,9 @@ impl<S: Send + Sync> FromRequestParts<S> for Cid {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ApiError> {
-        Ok(Self(Name::from_request_parts(parts, state).await?.0.parse()?))
+        Ok(Self(
+            Name::from_request_parts(parts, state).await?.0.parse()?,
+        ))
     }
 }
 
@@ -146,7 +164,9 @@ impl Query {
 
     pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>, Failure> {
         let parsed = self.0.get(name).map(|text| text.parse()).transpose();
-        parsed.map_err(|_| Failure::invalid_input(format!("`{name}` must be a whole number, 0 or more")))
+        parsed.map_err(|_| {
+            Failure::invalid_input(format!("`{name}` must be a whole number, 0 or more"))
+        })
     }
 }
 
@@ -155,6 +175,10 @@ impl<S: Send + Sync> FromRequestParts<S> for Query {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
         let pairs = axum::extract::Query::try_from_uri(&parts.uri);
-        Ok(Self(pairs.map_err(|error| Failure::invalid_input(error.body_text()))?.0))
+        Ok(Self(
+            pairs
+                .map_err(|error| Failure::invalid_input(error.body_text()))?
+                .0,
+        ))
     }
 }

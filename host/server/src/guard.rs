@@ -28,24 +28,41 @@ pub(crate) async fn check(
     next: Next,
 ) -> Response {
     let (began, method) = (std::time::Instant::now(), request.method().clone());
-    let route = request.extensions().get::<axum::extract::MatchedPath>().cloned();
-    let mut response =
-        match guard.admit(request.headers(), peer, crate::page::is_a_file(request.uri().path())) {
-            Ok(()) => {
-                let from =
-                    if guard.has_token(request.headers()) { Authority::Owner } else { Authority::Anyone };
-                request.extensions_mut().insert(from);
-                next.run(request).await
-            }
-            Err(refusal) => refusal.into_response(),
-        };
-    let (route, ms) = (route.as_ref().map(|route| route.as_str()), began.elapsed().as_secs_f64() * 1000.0);
+    let route = request
+        .extensions()
+        .get::<axum::extract::MatchedPath>()
+        .cloned();
+    let mut response = match guard.admit(
+        request.headers(),
+        peer,
+        crate::page::is_a_file(request.uri().path()),
+    ) {
+        Ok(()) => {
+            let from = if guard.has_token(request.headers()) {
+                Authority::Owner
+            } else {
+                Authority::Anyone
+            };
+            request.extensions_mut().insert(from);
+            next.run(request).await
+        }
+        Err(refusal) => refusal.into_response(),
+    };
+    let (route, ms) = (
+        route.as_ref().map(|route| route.as_str()),
+        began.elapsed().as_secs_f64() * 1000.0,
+    );
     tracing::info!(%method, route, status = response.status().as_u16(), ms, "request");
     let headers = response.headers_mut();
     headers
         .entry(header::CONTENT_SECURITY_POLICY)
-        .or_insert(HeaderValue::from_static("default-src 'none'; frame-ancestors 'none'"));
-    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        .or_insert(HeaderValue::from_static(
+            "default-src 'none'; frame-ancestors 'none'",
+        ));
+    headers.insert(
+        header::X_CONTENT_TYPE_OPTIONS,
+        HeaderValue::from_static("nosniff"),
+    );
     headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     response
 }
@@ -58,20 +75,36 @@ pub(crate) fn needs_the_token() -> ApiError {
 
 /// The subprotocols that a WebSocket offers. A browser can send its token only as one of these.
 pub(crate) fn subprotocols(headers: &HeaderMap) -> impl Iterator<Item = &str> {
-    values(headers, header::SEC_WEBSOCKET_PROTOCOL).flat_map(|list| list.split(',')).map(str::trim)
+    values(headers, header::SEC_WEBSOCKET_PROTOCOL)
+        .flat_map(|list| list.split(','))
+        .map(str::trim)
 }
 
 /// A value that is not ASCII reads as empty, which matches nothing.
 fn values(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
-    headers.get_all(name).into_iter().map(|value| value.to_str().unwrap_or_default())
+    headers
+        .get_all(name)
+        .into_iter()
+        .map(|value| value.to_str().unwrap_or_default())
 }
 
 impl Guard {
-    pub fn new(address: SocketAddr, token: String, require_token: bool, allowed_hosts: Vec<String>) -> Self {
+    pub fn new(
+        address: SocketAddr,
+        token: String,
+        require_token: bool,
+        allowed_hosts: Vec<String>,
+    ) -> Self {
         // Another name means a proxy, which brings requests from off this machine.
-        let require_token =
-            require_token || !address.ip().to_canonical().is_loopback() || !allowed_hosts.is_empty();
-        Self { address, token, require_token, allowed_hosts }
+        let require_token = require_token
+            || !address.ip().to_canonical().is_loopback()
+            || !allowed_hosts.is_empty();
+        Self {
+            address,
+            token,
+            require_token,
+            allowed_hosts,
+        }
     }
 
     fn admit(&self, headers: &HeaderMap, peer: Peer, is_public: bool) -> Result<(), ApiError> {
@@ -84,13 +117,21 @@ impl Guard {
                     text::shorten(&hosts.join(", "), 100)
                 ));
                 return Err(refusal
-                    .remedy(format!("use http://{}, or start Neo with --allow-host", self.address))
+                    .remedy(format!(
+                        "use http://{}, or start Neo with --allow-host",
+                        self.address
+                    ))
                     .into());
             }
         };
         let is_own = |origin: &str| {
-            let proxied = origin.strip_prefix("https://").filter(|_| !self.allowed_hosts.is_empty());
-            origin.strip_prefix("http://").or(proxied).is_some_and(|rest| rest.eq_ignore_ascii_case(host))
+            let proxied = origin
+                .strip_prefix("https://")
+                .filter(|_| !self.allowed_hosts.is_empty());
+            origin
+                .strip_prefix("http://")
+                .or(proxied)
+                .is_some_and(|rest| rest.eq_ignore_ascii_case(host))
         };
         if !values(headers, header::ORIGIN).all(is_own) {
             return Err(Failure::denied(
@@ -107,7 +148,10 @@ impl Guard {
     /// A page that rebinds its own name to this machine still sends that name, so only addresses,
     /// `localhost` and names that the person listed pass.
     fn allows_host(&self, host: &str) -> bool {
-        let Some(authority) = host.parse::<axum::http::uri::Authority>().ok().filter(|_| !host.contains('@'))
+        let Some(authority) = host
+            .parse::<axum::http::uri::Authority>()
+            .ok()
+            .filter(|_| !host.contains('@'))
         else {
             return false;
         };
@@ -163,12 +207,25 @@ mod tests {
     #[test]
     fn only_this_machines_names_and_port_pass() {
         for host in ["localhost:8000", "127.0.0.1:8000", "[::1]:8000"] {
-            assert_eq!(status("127.0.0.1:8000", &[], &[("host", host)]), 200, "{host}");
+            assert_eq!(
+                status("127.0.0.1:8000", &[], &[("host", host)]),
+                200,
+                "{host}"
+            );
         }
-        for host in
-            ["evil.test:8000", "localhost.evil.test:8000", "localhost:1", "localhost", "a@localhost:8000", ""]
-        {
-            assert_eq!(status("127.0.0.1:8000", &[], &[("host", host)]), 403, "{host}");
+        for host in [
+            "evil.test:8000",
+            "localhost.evil.test:8000",
+            "localhost:1",
+            "localhost",
+            "a@localhost:8000",
+            "",
+        ] {
+            assert_eq!(
+                status("127.0.0.1:8000", &[], &[("host", host)]),
+                403,
+                "{host}"
+            );
         }
         assert_eq!(status("127.0.0.1:8000", &[], &[]), 403);
     }
@@ -176,8 +233,14 @@ mod tests {
     #[test]
     fn off_loopback_or_behind_a_proxy_everything_needs_the_token() {
         let bearer = ("authorization", "Bearer t0ken");
-        assert_eq!(status("0.0.0.0:8000", &[], &[("host", "127.0.0.1:8000")]), 401);
-        assert_eq!(status("0.0.0.0:8000", &[], &[("host", "192.0.2.7:8000"), bearer]), 200);
+        assert_eq!(
+            status("0.0.0.0:8000", &[], &[("host", "127.0.0.1:8000")]),
+            401
+        );
+        assert_eq!(
+            status("0.0.0.0:8000", &[], &[("host", "192.0.2.7:8000"), bearer]),
+            200
+        );
         let proxied = [("host", "neo.test"), ("origin", "https://neo.test"), bearer];
         assert_eq!(status("127.0.0.1:8000", &["neo.test"], &proxied[..2]), 401);
         assert_eq!(status("127.0.0.1:8000", &["neo.test"], &proxied), 200);

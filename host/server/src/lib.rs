@@ -66,11 +66,18 @@ impl Server {
                 options.listen
             ))
         };
-        let listener = TcpListener::bind(options.listen).await.map_err(cannot_listen)?;
+        let listener = TcpListener::bind(options.listen)
+            .await
+            .map_err(cannot_listen)?;
         let address = listener.local_addr().map_err(cannot_listen)?;
         let token = token::resolve(options.token, &runtime.home().token())?;
         Ok(Self {
-            guard: Arc::new(Guard::new(address, token, options.require_token, options.allowed_hosts)),
+            guard: Arc::new(Guard::new(
+                address,
+                token,
+                options.require_token,
+                options.allowed_hosts,
+            )),
             _port: runtime.claim_port(address.port())?,
             app: App {
                 runtime,
@@ -92,13 +99,20 @@ impl Server {
 
     /// Serves until `stop`. Turns then have `drain` to end, and any that do not are left for the next start.
     pub async fn run(self, stop: impl Future<Output = ()>, drain: Duration) {
-        let Self { listener, app, guard, _port } = self;
+        let Self {
+            listener,
+            app,
+            guard,
+            _port,
+        } = self;
         let routes = routes::all(&app)
             .layer(middleware::from_fn_with_state(guard, guard::check))
             .with_state(app.clone());
-        let serving =
-            axum::serve(PeerListener(listener), routes.into_make_service_with_connect_info::<Peer>())
-                .with_graceful_shutdown(app.closing.clone().cancelled_owned());
+        let serving = axum::serve(
+            PeerListener(listener),
+            routes.into_make_service_with_connect_info::<Peer>(),
+        )
+        .with_graceful_shutdown(app.closing.clone().cancelled_owned());
         let serving = tokio::spawn(serving.into_future());
         stop.await;
         app.runtime.drain(drain).await;

@@ -79,7 +79,14 @@ pub(crate) enum ChunkBody {
 
 impl ChunkBody {
     pub fn delta(delta: ChunkDelta, finish_reason: Option<&'static str>) -> Self {
-        Self::Choices { choices: vec![ChunkChoice { index: 0, delta, finish_reason }], usage: None }
+        Self::Choices {
+            choices: vec![ChunkChoice {
+                index: 0,
+                delta,
+                finish_reason,
+            }],
+            usage: None,
+        }
     }
 }
 

@@ -35,23 +35,25 @@ pub(crate) fn is_a_file(path: &str) -> bool {
 }
 
 pub(crate) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
-    FILES.into_iter().fold(Router::new(), |routes, (path, content)| {
-        let media_type = match path.rsplit('.').next() {
-            Some("css") => "text/css; charset=utf-8",
-            Some("js") => "text/javascript; charset=utf-8",
-            Some("svg") => "image/svg+xml",
-            _ => "text/html; charset=utf-8",
-        };
-        routes.route(
-            path,
-            get((
-                [
-                    (header::CONTENT_TYPE, media_type),
-                    (header::CONTENT_SECURITY_POLICY, POLICY),
-                    (header::REFERRER_POLICY, "no-referrer"),
-                ],
-                content,
-            )),
-        )
-    })
+    FILES
+        .into_iter()
+        .fold(Router::new(), |routes, (path, content)| {
+            let media_type = match path.rsplit('.').next() {
+                Some("css") => "text/css; charset=utf-8",
+                Some("js") => "text/javascript; charset=utf-8",
+                Some("svg") => "image/svg+xml",
+                _ => "text/html; charset=utf-8",
+            };
+            routes.route(
+                path,
+                get((
+                    [
+                        (header::CONTENT_TYPE, media_type),
+                        (header::CONTENT_SECURITY_POLICY, POLICY),
+                        (header::REFERRER_POLICY, "no-referrer"),
+                    ],
+                    content,
+                )),
+            )
+        })
 }

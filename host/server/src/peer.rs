@@ -23,8 +23,16 @@ impl Listener for PeerListener {
         let (stream, remote) = Listener::accept(&mut self.0).await;
         // Events are small, and must not wait for more to join them.
         let _ = stream.set_nodelay(true);
-        let user = stream.local_addr().ok().and_then(|local| user_of(remote, local));
-        (stream, Peer { is_our_user: user == Some(rustix::process::geteuid().as_raw()) })
+        let user = stream
+            .local_addr()
+            .ok()
+            .and_then(|local| user_of(remote, local));
+        (
+            stream,
+            Peer {
+                is_our_user: user == Some(rustix::process::geteuid().as_raw()),
+            },
+        )
     }
 
     fn local_addr(&self) -> io::Result<Peer> {
@@ -70,7 +78,8 @@ fn user_of(client: SocketAddr, server: SocketAddr) -> Option<u32> {
 
     let (family, kind) = (AddressFamily::NETLINK, SocketType::DGRAM);
     let kernel =
-        rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC, Some(netlink::SOCK_DIAG)).ok()?;
+        rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC, Some(netlink::SOCK_DIAG))
+            .ok()?;
     rustix::net::send(&kernel, &bytes[..request.buffer_len()], SendFlags::empty()).ok()?;
     let (length, _) = rustix::net::recv(&kernel, &mut bytes, RecvFlags::DONTWAIT).ok()?;
     let answer = NetlinkMessage::<SockDiagMessage>::deserialize(&bytes[..length]).ok()?;
@@ -79,7 +88,8 @@ fn user_of(client: SocketAddr, server: SocketAddr) -> Option<u32> {
     };
     // A socket that its process has closed has no inode, and reads as root's. The kernel may also
     // answer with a listener on the client's port.
-    let is_the_client = found.header.inode != 0 && found.header.socket_id.destination_port == server.port();
+    let is_the_client =
+        found.header.inode != 0 && found.header.socket_id.destination_port == server.port();
     is_the_client.then_some(found.header.uid)
 }
 
@@ -100,7 +110,10 @@ mod tests {
         let server = listener.local_addr().unwrap();
         let client = TcpStream::connect(server).unwrap();
         let (_accepted, address) = listener.accept().unwrap();
-        assert_eq!(user_of(address, server), Some(rustix::process::geteuid().as_raw()));
+        assert_eq!(
+            user_of(address, server),
+            Some(rustix::process::geteuid().as_raw())
+        );
         drop(client);
         assert_eq!(user_of(address, server), None);
     }

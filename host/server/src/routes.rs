@@ -14,7 +14,8 @@ use utoipa_axum::routes;
 use crate::app::App;
 use crate::error::{self, ApiError};
 use crate::{
-    approvals, backup, chat, completions, conversations, events, mcp, page, skills, tasks, undo, workflows,
+    approvals, backup, chat, completions, conversations, events, mcp, page, skills, tasks, undo,
+    workflows,
 };
 
 pub(crate) fn all(app: &App) -> Router<App> {
@@ -22,7 +23,11 @@ pub(crate) fn all(app: &App) -> Router<App> {
         .routes(routes!(chat::send))
         .routes(routes!(chat::cancel))
         .routes(routes!(chat::conversations))
-        .routes(routes!(chat::overview, conversations::rename, conversations::delete))
+        .routes(routes!(
+            chat::overview,
+            conversations::rename,
+            conversations::delete
+        ))
         .routes(routes!(chat::messages))
         .routes(routes!(chat::usage))
         .routes(routes!(events::server_sent))
@@ -62,9 +67,19 @@ pub(crate) fn all(app: &App) -> Router<App> {
     routes
         .route(
             "/openapi.json",
-            get(([(header::CONTENT_TYPE, "application/json")], document(json!(api)).to_string())),
+            get((
+                [(header::CONTENT_TYPE, "application/json")],
+                document(json!(api)).to_string(),
+            )),
         )
-        .route_service("/mcp", mcp::service(app.runtime.clone(), app.runs.clone(), app.closing.child_token()))
+        .route_service(
+            "/mcp",
+            mcp::service(
+                app.runtime.clone(),
+                app.runs.clone(),
+                app.closing.child_token(),
+            ),
+        )
         .merge(page::routes())
         .fallback(error::no_route)
         .method_not_allowed_fallback(error::wrong_method)
@@ -73,7 +88,8 @@ pub(crate) fn all(app: &App) -> Router<App> {
 /// Adds what holds for every route.
 fn document(mut api: Value) -> Value {
     api["info"] = json!({ "title": "Neo", "version": env!("CARGO_PKG_VERSION"), "description": "A local-first agent runtime. docs/http.md explains each route." });
-    api["components"]["securitySchemes"] = json!({ "token": { "type": "http", "scheme": "bearer" } });
+    api["components"]["securitySchemes"] =
+        json!({ "token": { "type": "http", "scheme": "bearer" } });
     api["security"] = json!([{}, { "token": [] }]);
     let failure = json!({ "type": "object", "properties": { "error": { "description": "The kind of failure" }, "message": { "type": "string" } }, "required": ["error"] });
     let of_json = |description: &str, schema: Value| json!({ "description": description, "content": { "application/json": { "schema": schema } } });
@@ -92,7 +108,10 @@ fn document(mut api: Value) -> Value {
 #[utoipa::path(get, path = "/metrics", responses((status = 200, description = "OpenMetrics text", content_type = "application/openmetrics-text", body = String)))]
 async fn metrics(State(app): State<App>) -> Result<impl IntoResponse, ApiError> {
     Ok((
-        [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+        [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
         app.runtime.metrics().await?,
     ))
 }

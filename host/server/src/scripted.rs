@@ -30,15 +30,26 @@ struct Script {
 
 impl ScriptedModel {
     pub async fn start() -> Result<Self, Failure> {
-        let cannot_listen = |error| Failure::failed(format!("cannot start the scripted model: {error}"));
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.map_err(cannot_listen)?;
+        let cannot_listen =
+            |error| Failure::failed(format!("cannot start the scripted model: {error}"));
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .map_err(cannot_listen)?;
         // So that no other program takes a reply.
         let secret = random_hex::<16>()?;
-        let url = format!("http://{}/{secret}", listener.local_addr().map_err(cannot_listen)?);
+        let url = format!(
+            "http://{}/{secret}",
+            listener.local_addr().map_err(cannot_listen)?
+        );
         let script = Arc::<Mutex<Script>>::default();
         let routes = Router::new().route(&format!("/{secret}/chat/completions"), post(complete));
-        let serving = tokio::spawn(axum::serve(listener, routes.with_state(script.clone())).into_future());
-        Ok(Self { url, script, serving })
+        let serving =
+            tokio::spawn(axum::serve(listener, routes.with_state(script.clone())).into_future());
+        Ok(Self {
+            url,
+            script,
+            serving,
+        })
     }
 
     /// As `OPENAI_BASE_URL` takes it.
@@ -47,7 +58,10 @@ impl ScriptedModel {
     }
 
     pub fn load(&self, replies: impl IntoIterator<Item = String>) {
-        *self.script.lock() = Script { replies: replies.into_iter().collect(), unanswered: 0 };
+        *self.script.lock() = Script {
+            replies: replies.into_iter().collect(),
+            unanswered: 0,
+        };
     }
 
     /// Since [`Self::load`]: how many replies were not asked for, and how many requests found none.
@@ -63,7 +77,10 @@ impl Drop for ScriptedModel {
     }
 }
 
-async fn complete(State(script): State<Arc<Mutex<Script>>>, request: Body) -> (StatusCode, Json<Value>) {
+async fn complete(
+    State(script): State<Arc<Mutex<Script>>>,
+    request: Body,
+) -> (StatusCode, Json<Value>) {
     // A client that is still sending would not see the answer.
     let _ = axum::body::to_bytes(request, usize::MAX).await;
     let mut script = script.lock();

@@ -47,10 +47,15 @@ pub(crate) async fn run(
     let neuro = app.runtime.load(&name).await.map_err(missing)?;
     let called = app
         .run_cancellable(|runtime, cancel| async move {
-            runtime.run(&neuro, params, Caller { cancel, questions }).await
+            runtime
+                .run(&neuro, params, Caller { cancel, questions })
+                .await
         })
         .await?;
-    Ok(Json(RunResponse { out: called.result?, fuel: called.report.fuel }))
+    Ok(Json(RunResponse {
+        out: called.result?,
+        fuel: called.report.fuel,
+    }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -89,7 +94,10 @@ pub(crate) async fn grant(
 
 /// Takes back that consent
 #[utoipa::path(post, path = "/skills/{name}/revoke", params(("name" = String, Path, example = "echo")), responses((status = 200, description = "The neuro as it is now", body = Described)))]
-pub(crate) async fn revoke(State(app): State<App>, Name(name): Name) -> Result<Json<Described>, ApiError> {
+pub(crate) async fn revoke(
+    State(app): State<App>,
+    Name(name): Name,
+) -> Result<Json<Described>, ApiError> {
     app.runtime.revoke(&name).await.map(Json).map_err(missing)
 }
 
@@ -109,7 +117,9 @@ pub(crate) async fn problems(State(app): State<App>) -> Result<Json<Vec<LoadProb
         message: problem.message,
         last_good_runs: problem.last_good_runs,
     };
-    Ok(Json(app.runtime.problems().into_iter().map(shown).collect()))
+    Ok(Json(
+        app.runtime.problems().into_iter().map(shown).collect(),
+    ))
 }
 
 /// Finds a plan's faults
@@ -120,7 +130,10 @@ pub(crate) async fn check_plan(State(app): State<App>, Body(plan): Body) -> Json
 
 /// Runs a plan
 #[utoipa::path(post, path = "/plans/run", request_body = Object, responses((status = 200, description = "Its outputs", body = PlanRun)))]
-pub(crate) async fn run_plan(State(app): State<App>, Body(plan): Body) -> Result<Response, ApiError> {
+pub(crate) async fn run_plan(
+    State(app): State<App>,
+    Body(plan): Body,
+) -> Result<Response, ApiError> {
     Ok(
         match app
             .run_cancellable(|runtime, cancel| async move { runtime.run_plan(&plan, cancel).await })
@@ -134,7 +147,10 @@ pub(crate) async fn run_plan(State(app): State<App>, Body(plan): Body) -> Result
 
 /// The latest calls
 #[utoipa::path(get, path = "/audit", params(("neuro" = Option<String>, Query), ("limit" = Option<u32>, Query)), responses((status = 200, description = "Their records", body = Vec<Object>)))]
-pub(crate) async fn audit(State(app): State<App>, query: Query) -> Result<Json<Vec<Value>>, ApiError> {
+pub(crate) async fn audit(
+    State(app): State<App>,
+    query: Query,
+) -> Result<Json<Vec<Value>>, ApiError> {
     let calls = app.runtime.audit_trail(query.text("neuro"), query.limit()?);
     Ok(Json(calls.await?))
 }

@@ -21,7 +21,11 @@ pub(crate) async fn list(State(app): State<App>, query: Query) -> JsonResult<Vec
 /// A turn's nodes and model calls
 #[utoipa::path(get, path = "/tasks/{turn}", params(("turn" = i64, Path)), responses((status = 200, description = "What it ran", body = Trace)))]
 pub(crate) async fn trace(State(app): State<App>, Name(turn): Name) -> JsonResult<Trace> {
-    app.runtime.trace(turn.parse()?).await.map(Json).map_err(missing)
+    app.runtime
+        .trace(turn.parse()?)
+        .await
+        .map(Json)
+        .map_err(missing)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -50,13 +54,21 @@ pub(crate) async fn replay(
     app.runtime.task(turn).await.map_err(missing)?;
     let replaying = app.run_cancellable(|runtime, cancel| async move {
         match wanted {
-            ReplayRequest { current, save: None } => {
-                Ok(ReplayResponse::Replayed(runtime.replay(turn, current, cancel).await?))
-            }
-            ReplayRequest { current: false, save: Some(node) } => {
-                Ok(ReplayResponse::Saved(runtime.save_case(turn, &node, cancel).await?))
-            }
-            _ => Err(Failure::invalid_input("a case is made of what was recorded; drop `current`")),
+            ReplayRequest {
+                current,
+                save: None,
+            } => Ok(ReplayResponse::Replayed(
+                runtime.replay(turn, current, cancel).await?,
+            )),
+            ReplayRequest {
+                current: false,
+                save: Some(node),
+            } => Ok(ReplayResponse::Saved(
+                runtime.save_case(turn, &node, cancel).await?,
+            )),
+            _ => Err(Failure::invalid_input(
+                "a case is made of what was recorded; drop `current`",
+            )),
         }
     });
     replaying.await?.map(Json).map_err(conflict)

@@ -10,13 +10,23 @@ pub(crate) fn resolve(given: Option<String>, file: &Path) -> Result<String, Fail
         Some(token) => (token, "NEO_TOKEN".to_owned()),
         None => {
             let cannot_keep = |error| {
-                Failure::failed(format!("cannot keep a token in {}: {error}; set NEO_TOKEN", file.display()))
+                Failure::failed(format!(
+                    "cannot keep a token in {}: {error}; set NEO_TOKEN",
+                    file.display()
+                ))
             };
-            (stored(file, &random_hex::<32>()?).map_err(cannot_keep)?, file.display().to_string())
+            (
+                stored(file, &random_hex::<32>()?).map_err(cannot_keep)?,
+                file.display().to_string(),
+            )
         }
     };
     // A WebSocket sends it as a subprotocol, which allows few characters.
-    if token.is_empty() || !token.chars().all(|c| c.is_ascii_alphanumeric() || "-._~+".contains(c)) {
+    if token.is_empty()
+        || !token
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-._~+".contains(c))
+    {
         return Err(Failure::invalid_input(format!(
             "the token in {source} must be letters, digits and `-._~+` only, and not empty"
         )));

@@ -21,14 +21,21 @@ struct RestoreRequest {
 
 /// The changes to files, newest first
 #[utoipa::path(get, path = "/log", params(("limit" = Option<u32>, Query)), responses((status = 200, description = "The entries", body = Vec<LogEntry>)))]
-pub(crate) async fn log(State(app): State<App>, query: Query) -> Result<Json<Vec<LogEntry>>, ApiError> {
+pub(crate) async fn log(
+    State(app): State<App>,
+    query: Query,
+) -> Result<Json<Vec<LogEntry>>, ApiError> {
     Ok(Json(app.runtime.log(query.limit()?).await?))
 }
 
 /// One entry of the log, as a diff
 #[utoipa::path(get, path = "/diff", params(("id" = Option<i64>, Query)), responses((status = 200, description = "Its changes", body = Diff)))]
 pub(crate) async fn diff(State(app): State<App>, query: Query) -> Result<Json<Diff>, ApiError> {
-    app.runtime.diff(query.number("id")?).await.map(Json).map_err(refusal)
+    app.runtime
+        .diff(query.number("id")?)
+        .await
+        .map(Json)
+        .map_err(refusal)
 }
 
 /// Takes an entry back
@@ -45,13 +52,21 @@ pub(crate) async fn redo(State(app): State<App>, body: Body) -> Result<Json<Rest
 
 async fn restore(app: &App, direction: Direction, body: Body) -> Result<Json<Restored>, ApiError> {
     let RestoreRequest { id, force } = body.read(r#"{"id": 3, "force": false}"#)?;
-    app.runtime.restore(direction, id, force).await.map(Json).map_err(refusal)
+    app.runtime
+        .restore(direction, id, force)
+        .await
+        .map(Json)
+        .map_err(refusal)
 }
 
 /// Either there is no such entry, or the workspace is not in a state for it.
 fn refusal(failure: Failure) -> ApiError {
     ApiError(
-        if failure.kind == FailureKind::InvalidInput { StatusCode::NOT_FOUND } else { StatusCode::CONFLICT },
+        if failure.kind == FailureKind::InvalidInput {
+            StatusCode::NOT_FOUND
+        } else {
+            StatusCode::CONFLICT
+        },
         failure,
     )
 }

@@ -53,10 +53,18 @@ pub(crate) struct DeletedWorkflow {
 
 /// Deletes a workflow
 #[utoipa::path(delete, path = "/workflows/{name}", params(("name" = String, Path)), responses((status = 200, description = "It is deleted", body = DeletedWorkflow)))]
-pub(crate) async fn delete(State(app): State<App>, Name(name): Name) -> JsonResult<DeletedWorkflow> {
+pub(crate) async fn delete(
+    State(app): State<App>,
+    Name(name): Name,
+) -> JsonResult<DeletedWorkflow> {
     app.runtime
         .delete_workflow(&name)
         .await
-        .map(|kept| Json(DeletedWorkflow { deleted: name, kept }))
+        .map(|kept| {
+            Json(DeletedWorkflow {
+                deleted: name,
+                kept,
+            })
+        })
         .map_err(missing)
 }

@@ -18,7 +18,8 @@ impl Store {
 
     /// The latest records, of one neuro or of all, newest first.
     pub async fn audited(&self, neuro: Option<String>, limit: u32) -> Result<Vec<Value>> {
-        let sql = "SELECT record FROM calls WHERE ?1 IS NULL OR neuro = ?1 ORDER BY id DESC LIMIT ?2";
+        let sql =
+            "SELECT record FROM calls WHERE ?1 IS NULL OR neuro = ?1 ORDER BY id DESC LIMIT ?2";
         self.readers
             .read(move |db| {
                 db.prepare_cached(sql)?
@@ -29,7 +30,10 @@ impl Store {
     }
 }
 
-pub(crate) fn insert(db: &Connection, entries: impl Iterator<Item = (String, String)>) -> Result<()> {
+pub(crate) fn insert(
+    db: &Connection,
+    entries: impl Iterator<Item = (String, String)>,
+) -> Result<()> {
     let mut insert = db.prepare_cached("INSERT INTO calls (neuro, record) VALUES (?, ?)")?;
     for entry in entries {
         insert.execute(entry)?;

@@ -99,7 +99,8 @@ impl Store {
 
     pub fn is_settled(&self, journal: &str) -> Result<bool> {
         self.readers.look_up(|db| {
-            db.prepare_cached("SELECT 1 FROM settled_journals WHERE name = ?")?.exists([journal])
+            db.prepare_cached("SELECT 1 FROM settled_journals WHERE name = ?")?
+                .exists([journal])
         })
     }
 
@@ -108,7 +109,9 @@ impl Store {
         let sql = format!("{COLUMNS} WHERE workspace = ? ORDER BY id DESC LIMIT ?");
         self.readers
             .read(move |db| {
-                db.prepare_cached(&sql)?.query_map(params![workspace, limit], |row| read(db, row))?.collect()
+                db.prepare_cached(&sql)?
+                    .query_map(params![workspace, limit], |row| read(db, row))?
+                    .collect()
             })
             .await
     }
@@ -126,7 +129,11 @@ impl Store {
             .await
     }
 
-    pub async fn changeset(&self, workspace: String, pick: ChangesetSelector) -> Result<Option<Changeset>> {
+    pub async fn changeset(
+        &self,
+        workspace: String,
+        pick: ChangesetSelector,
+    ) -> Result<Option<Changeset>> {
         let which = match pick {
             ChangesetSelector::Id(id) => format!("id = {id}"),
             ChangesetSelector::Latest => {
@@ -136,7 +143,12 @@ impl Store {
             ChangesetSelector::LastUndone => "state = 'undone' ORDER BY undone DESC".into(),
         };
         let sql = format!("{COLUMNS} WHERE workspace = ? AND {which} LIMIT 1");
-        self.readers.read(move |db| db.query_row(&sql, [workspace], |row| read(db, row)).optional()).await
+        self.readers
+            .read(move |db| {
+                db.query_row(&sql, [workspace], |row| read(db, row))
+                    .optional()
+            })
+            .await
     }
 
     /// Drops the changesets from before the last `days` days that have any, or past `bytes`, but never the newest. Forgets
@@ -173,7 +185,9 @@ impl Store {
 pub(crate) fn contents(db: &Connection) -> rusqlite::Result<Vec<(String, String)>> {
     let sql = "SELECT path, hash FROM (SELECT path, before ->> 'hash' AS hash FROM changes UNION SELECT path, after ->> 'hash' FROM changes)
                WHERE hash IS NOT NULL";
-    db.prepare(sql)?.query_map([], |row| row.try_into())?.collect()
+    db.prepare(sql)?
+        .query_map([], |row| row.try_into())?
+        .collect()
 }
 
 pub(crate) fn add(db: &Connection, new: Addition) -> Result<i64> {
@@ -203,14 +217,19 @@ pub(crate) fn add(db: &Connection, new: Addition) -> Result<i64> {
                SET after = excluded.after, contested = contested OR excluded.contested
                    OR after != excluded.before AND (before, after) != (excluded.before, excluded.after)";
     put(db, sql, id, &new.changes)?;
-    let mut unchanged =
-        db.prepare_cached("DELETE FROM changes WHERE changeset = ? AND path = ? AND before = after")?;
-    new.changes.iter().try_for_each(|change| unchanged.execute(params![id, change.path]).map(drop))?;
+    let mut unchanged = db.prepare_cached(
+        "DELETE FROM changes WHERE changeset = ? AND path = ? AND before = after",
+    )?;
+    new.changes
+        .iter()
+        .try_for_each(|change| unchanged.execute(params![id, change.path]).map(drop))?;
     settle(db, &new.journal).map(|()| id)
 }
 
 fn put(db: &Connection, sql: &str, id: i64, changes: &[FileChange]) -> Result<()> {
-    let (mut statement, text) = (db.prepare_cached(sql)?, |state: &FileState| json!(state).to_string());
+    let (mut statement, text) = (db.prepare_cached(sql)?, |state: &FileState| {
+        json!(state).to_string()
+    });
     for change in changes {
         statement.execute(params![
             id,
@@ -249,7 +268,9 @@ fn read(db: &Connection, row: &Row<'_>) -> rusqlite::Result<Changeset> {
         turn: row.get::<_, Option<i64>>(2)?.map(TurnId),
         ts: row.get(3)?,
         state: json(row, 4)?,
-        changes: changes.query_map([id], change)?.collect::<rusqlite::Result<_>>()?,
+        changes: changes
+            .query_map([id], change)?
+            .collect::<rusqlite::Result<_>>()?,
         lasting: json(row, 5)?,
         kept: json(row, 6)?,
     })

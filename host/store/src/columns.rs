@@ -3,7 +3,11 @@
 /// A column of milliseconds as the original wrote times: UTC, to the second.
 macro_rules! timestamp {
     ($column:literal) => {
-        concat!("strftime('%Y-%m-%dT%H:%M:%S+00:00', ", $column, " / 1000, 'unixepoch')")
+        concat!(
+            "strftime('%Y-%m-%dT%H:%M:%S+00:00', ",
+            $column,
+            " / 1000, 'unixepoch')"
+        )
     };
 }
 pub(crate) use timestamp;

@@ -2,7 +2,9 @@
 
 use rusqlite::Connection;
 
-use crate::{Addition, NewRecording, Result, Store, ValueChanges, audit, changes, recordings, values};
+use crate::{
+    Addition, NewRecording, Result, Store, ValueChanges, audit, changes, recordings, values,
+};
 
 pub struct Commit {
     /// Its part of the undo log, if it has one.
@@ -25,7 +27,10 @@ impl Store {
                 recordings::put(db, recording)?;
             }
             audit::insert(db, commit.audit)?;
-            commit.addition.map(|addition| changes::add(db, addition)).transpose()
+            commit
+                .addition
+                .map(|addition| changes::add(db, addition))
+                .transpose()
         };
         self.writer.write(work).await
     }

@@ -34,15 +34,18 @@ impl Store {
                 Err(refusal) => return Ok(Err(refusal)),
             };
             if let Some(consent) = &change.consent {
-                let sql = "INSERT OR REPLACE INTO consents (neuro, origin, consent) VALUES (?, ?, ?)";
+                let sql =
+                    "INSERT OR REPLACE INTO consents (neuro, origin, consent) VALUES (?, ?, ?)";
                 db.execute(sql, [&neuro, &origin, consent])?;
             }
             if change.drops_answers {
-                db.execute("DELETE FROM approvals WHERE neuro = ? AND origin = ?", [&neuro, &origin])?;
+                db.execute(
+                    "DELETE FROM approvals WHERE neuro = ? AND origin = ?",
+                    [&neuro, &origin],
+                )?;
             }
             for (conversation, ask) in &change.answers {
-                let sql =
-                    "INSERT OR IGNORE INTO approvals (neuro, origin, conversation, ask) VALUES (?, ?, ?, ?)";
+                let sql = "INSERT OR IGNORE INTO approvals (neuro, origin, conversation, ask) VALUES (?, ?, ?, ?)";
                 db.execute(sql, [&neuro, &origin, conversation, ask])?;
             }
             Ok(Ok(()))
@@ -50,14 +53,24 @@ impl Store {
         self.writer.write(work).await?
     }
 
-    pub fn is_approved(&self, neuro: &str, origin: &str, conversation: &str, ask: &str) -> Result<bool> {
-        let sql =
-            "SELECT 1 FROM approvals WHERE neuro = ? AND origin = ? AND ask = ? AND conversation IN ('', ?)";
-        self.readers.look_up(|db| db.prepare_cached(sql)?.exists([neuro, origin, ask, conversation]))
+    pub fn is_approved(
+        &self,
+        neuro: &str,
+        origin: &str,
+        conversation: &str,
+        ask: &str,
+    ) -> Result<bool> {
+        let sql = "SELECT 1 FROM approvals WHERE neuro = ? AND origin = ? AND ask = ? AND conversation IN ('', ?)";
+        self.readers.look_up(|db| {
+            db.prepare_cached(sql)?
+                .exists([neuro, origin, ask, conversation])
+        })
     }
 }
 
 fn consent(db: &Connection, neuro: &str, origin: &str) -> rusqlite::Result<Option<String>> {
     let sql = "SELECT consent FROM consents WHERE neuro = ? AND origin = ?";
-    db.prepare_cached(sql)?.query_row([neuro, origin], |row| row.get(0)).optional()
+    db.prepare_cached(sql)?
+        .query_row([neuro, origin], |row| row.get(0))
+        .optional()
 }

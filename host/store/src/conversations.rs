@@ -51,17 +51,32 @@ impl Store {
         );
         let summary = |row: &Row<'_>| {
             let (cid, title, turns, created, updated, workspace, forked_from) = row.try_into()?;
-            Ok(Conversation { cid, title, turns, created, updated, workspace, forked_from })
+            Ok(Conversation {
+                cid,
+                title,
+                turns,
+                created,
+                updated,
+                workspace,
+                forked_from,
+            })
         };
         let cid = cid.map(ToString::to_string);
-        self.readers.read(move |db| db.prepare_cached(sql)?.query_map([cid], summary)?.collect()).await
+        self.readers
+            .read(move |db| db.prepare_cached(sql)?.query_map([cid], summary)?.collect())
+            .await
     }
 
     pub async fn rename(&self, cid: &ConversationId, title: String) -> Result<()> {
         let cid = cid.to_string();
         self.writer
             .write(move |db| {
-                Ok(db.execute("UPDATE conversations SET title = ? WHERE id = ?", [title, cid]).map(drop)?)
+                Ok(db
+                    .execute(
+                        "UPDATE conversations SET title = ? WHERE id = ?",
+                        [title, cid],
+                    )
+                    .map(drop)?)
             })
             .await
     }
@@ -77,7 +92,10 @@ impl Store {
                 return Ok(false);
             }
             for table in ["said", "spaces", "approvals", "events"] {
-                db.execute(&format!("DELETE FROM {table} WHERE conversation = ?"), [&cid])?;
+                db.execute(
+                    &format!("DELETE FROM {table} WHERE conversation = ?"),
+                    [&cid],
+                )?;
             }
             db.execute("DELETE FROM conversations WHERE id = ?", [&cid])?;
             db.execute_batch("INSERT INTO said (said) VALUES ('optimize')")?;
@@ -99,28 +117,52 @@ impl Store {
     pub async fn search(&self, words: Vec<String>, limit: u32) -> Result<Vec<Hit>> {
         while self.writer.write(index_some).await? {}
         // A trigram cannot find a shorter word. The rest are quoted, so that none is taken for an operator.
-        let (long, short): (Vec<_>, Vec<_>) = words.into_iter().partition(|word| word.chars().count() >= 3);
-        let phrases: Vec<String> =
-            long.iter().map(|word| format!("\"{}\"", word.replace('"', "\"\""))).collect();
+        let (long, short): (Vec<_>, Vec<_>) = words
+            .into_iter()
+            .partition(|word| word.chars().count() >= 3);
+        let phrases: Vec<String> = long
+            .iter()
+            .map(|word| format!("\"{}\"", word.replace('"', "\"\"")))
+            .collect();
         let (matches, excerpt) = match phrases.is_empty() {
-            true => ("?1 = ''", "substr(text, max(instr(lower(text), lower(?2 ->> 0)) - 30, 1), 80)"),
+            true => (
+                "?1 = ''",
+                "substr(text, max(instr(lower(text), lower(?2 ->> 0)) - 30, 1), 80)",
+            ),
             false => ("said MATCH ?1", "snippet(said, 0, '', '', '…', 64)"),
         };
         let sql = format!(
             "SELECT conversation, turn, {excerpt} FROM said WHERE {matches}
              AND NOT EXISTS (SELECT 1 FROM json_each(?2) WHERE instr(lower(said.text), lower(value)) = 0) ORDER BY turn DESC, rowid DESC LIMIT ?3"
         );
-        let hit = |row: &Row<'_>| Ok(Hit { cid: row.get(0)?, turn: TurnId(row.get(1)?), text: row.get(2)? });
+        let hit = |row: &Row<'_>| {
+            Ok(Hit {
+                cid: row.get(0)?,
+                turn: TurnId(row.get(1)?),
+                text: row.get(2)?,
+            })
+        };
         let (phrases, short) = (phrases.join(" "), serde_json::json!(short).to_string());
         self.readers
-            .read(move |db| db.prepare(&sql)?.query_map(params![phrases, short, limit], hit)?.collect())
+            .read(move |db| {
+                db.prepare(&sql)?
+                    .query_map(params![phrases, short, limit], hit)?
+                    .collect()
+            })
             .await
     }
 
     /// Copies the closed turns up to and including one, as a new conversation. Returns how many there were.
-    pub async fn fork(&self, from: &ConversationId, through: TurnId, to: &ConversationId) -> Result<usize> {
+    pub async fn fork(
+        &self,
+        from: &ConversationId,
+        through: TurnId,
+        to: &ConversationId,
+    ) -> Result<usize> {
         let (from, to) = (from.to_string(), to.to_string());
-        self.writer.write(move |db| fork(db, &from, through, &to)).await
+        self.writer
+            .write(move |db| fork(db, &from, through, &to))
+            .await
     }
 }
 
@@ -140,21 +182,28 @@ fn index_some(db: &Connection) -> Result<bool> {
             "INSERT INTO said (text, conversation, turn) SELECT ?1, ?2, ?3 WHERE ?1 IS NOT NULL",
         )?
         .execute(params![text, cid, turn])?;
-        db.prepare_cached("UPDATE conversations SET indexed = ? WHERE id = ?")?.execute(params![seq, cid])?;
+        db.prepare_cached("UPDATE conversations SET indexed = ? WHERE id = ?")?
+            .execute(params![seq, cid])?;
     }
     Ok(new.len() == INDEXED_AT_ONCE as usize)
 }
 
 fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize> {
     let turns = |which: &str| -> rusqlite::Result<Vec<i64>> {
-        let sql = format!("SELECT id FROM turns WHERE conversation = ? AND NOT rewound AND {which}");
-        db.prepare(&sql)?.query_map(params![from, through.0], |row| row.get(0))?.collect()
+        let sql =
+            format!("SELECT id FROM turns WHERE conversation = ? AND NOT rewound AND {which}");
+        db.prepare(&sql)?
+            .query_map(params![from, through.0], |row| row.get(0))?
+            .collect()
     };
     let kept = turns("owner IS NULL AND id <= ? ORDER BY id")?;
     if kept.is_empty() {
         return Ok(0);
     }
-    db.execute("INSERT INTO conversations (id, forked_from) VALUES (?, ?)", [to, from])?;
+    db.execute(
+        "INSERT INTO conversations (id, forked_from) VALUES (?, ?)",
+        [to, from],
+    )?;
     let (mut copies, mut seq, mut head) = (HashMap::new(), 0, None::<u64>);
     for turn in &kept {
         let sql = "INSERT INTO turns (conversation, setting, is_command, goal) SELECT ?, setting, is_command, goal FROM turns WHERE id = ?";
@@ -164,7 +213,9 @@ fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize>
         let sql = "INSERT INTO events (conversation, seq, parent, turn, topic, notice, untrusted, ts, data)
                    SELECT ?1, ?2 + place, iif(place = 1, ?3, ?2 + place - 1), ?4, topic, notice, untrusted, ts, data
                    FROM (SELECT *, row_number() OVER (ORDER BY seq) AS place FROM events WHERE turn = ?5 AND topic != 'usage')";
-        let added = db.prepare_cached(sql)?.execute(params![to, seq, head, copy, turn])?;
+        let added = db
+            .prepare_cached(sql)?
+            .execute(params![to, seq, head, copy, turn])?;
         (head, seq) = (Some(seq + 1), seq + added as u64);
         let sql = "INSERT INTO variable_history SELECT ?, neuro, origin, key, before FROM variable_history WHERE turn = ?";
         db.prepare_cached(sql)?.execute([copy, *turn])?;
@@ -174,7 +225,10 @@ fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize>
     db.execute(sql, [to, &serde_json::json!(copies).to_string()])?;
     // It is new, and so is listed with today's time.
     db.execute("UPDATE events SET ts = CAST(unixepoch('subsec') * 1000 AS INTEGER) WHERE conversation = ? AND seq = ?", params![to, seq])?;
-    db.execute("UPDATE conversations SET head = ? WHERE id = ?", params![head, to])?;
+    db.execute(
+        "UPDATE conversations SET head = ? WHERE id = ?",
+        params![head, to],
+    )?;
     values::copy_all(db, from, to)?;
     turns("id > ? ORDER BY id DESC")?
         .into_iter()

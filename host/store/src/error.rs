@@ -31,7 +31,8 @@ impl From<rusqlite::Error> for Error {
 
 pub(crate) fn with_remedy(error: &rusqlite::Error) -> String {
     use rusqlite::ErrorCode::{
-        CannotOpen, DatabaseBusy, DatabaseLocked, DiskFull, PermissionDenied, ReadOnly, SystemIoFailure,
+        CannotOpen, DatabaseBusy, DatabaseLocked, DiskFull, PermissionDenied, ReadOnly,
+        SystemIoFailure,
     };
     let remedy = match error.sqlite_error_code() {
         Some(DatabaseBusy | DatabaseLocked) => {
@@ -39,7 +40,9 @@ pub(crate) fn with_remedy(error: &rusqlite::Error) -> String {
         }
         Some(DiskFull) => "free some space on the disk that holds Neo's home",
         Some(ReadOnly | PermissionDenied) => "make Neo's home and neo.db writable",
-        Some(CannotOpen) => "check that Neo's home is writable, and that `ulimit -n` allows more open files",
+        Some(CannotOpen) => {
+            "check that Neo's home is writable, and that `ulimit -n` allows more open files"
+        }
         Some(SystemIoFailure) => "check that the disk that holds Neo's home works and is not full",
         _ => return error.to_string(),
     };

@@ -24,9 +24,13 @@ impl Store {
         setting: String,
         committed: impl FnOnce(&Event) + Send + 'static,
     ) -> Result<Event> {
-        let (cid, owner, message) =
-            (cid.to_string(), owner.to_owned(), NewEvent::new(EventData::User(text.into())));
-        let work = move |db: &Connection| begin_turn(db, &cid, Some((&owner, &setting)), message, None);
+        let (cid, owner, message) = (
+            cid.to_string(),
+            owner.to_owned(),
+            NewEvent::new(EventData::User(text.into())),
+        );
+        let work =
+            move |db: &Connection| begin_turn(db, &cid, Some((&owner, &setting)), message, None);
         self.writer.write_then(work, committed).await
     }
 
@@ -50,13 +54,24 @@ impl Store {
             }
             // Taken here, so that nothing which was stored after it can be committed before it.
             alongside.lock().write(db, turn)?;
-            if events.iter().any(|event| matches!(event.data, EventData::TaskDone { .. })) {
-                db.prepare_cached("UPDATE turns SET owner = NULL WHERE id = ?")?.execute([turn.0])?;
+            if events
+                .iter()
+                .any(|event| matches!(event.data, EventData::TaskDone { .. }))
+            {
+                db.prepare_cached("UPDATE turns SET owner = NULL WHERE id = ?")?
+                    .execute([turn.0])?;
             }
             let mut place = next_place(db, &cid, turn)?;
             let add = |event| {
                 let next = (place.0 + 1, Some(place.0));
-                insert_at(db, &cid, turn, std::mem::replace(&mut place, next), event, None)
+                insert_at(
+                    db,
+                    &cid,
+                    turn,
+                    std::mem::replace(&mut place, next),
+                    event,
+                    None,
+                )
             };
             events.into_iter().map(add).collect()
         };
@@ -73,11 +88,22 @@ impl Store {
     ) -> Result<[Event; 2]> {
         let cid = cid.to_string();
         let work = move |db: &Connection| {
-            db.prepare_cached("UPDATE events SET notice = 1 WHERE turn = ?")?.execute([waiting.0])?;
-            db.prepare_cached("UPDATE turns SET owner = NULL WHERE id = ?")?.execute([waiting.0])?;
-            let done = EventData::TaskDone { status: TurnStatus::Completed, steered: Some(running) };
+            db.prepare_cached("UPDATE events SET notice = 1 WHERE turn = ?")?
+                .execute([waiting.0])?;
+            db.prepare_cached("UPDATE turns SET owner = NULL WHERE id = ?")?
+                .execute([waiting.0])?;
+            let done = EventData::TaskDone {
+                status: TurnStatus::Completed,
+                steered: Some(running),
+            };
             Ok([
-                insert(db, &cid, running, NewEvent::new(EventData::Steer(text)), None)?,
+                insert(
+                    db,
+                    &cid,
+                    running,
+                    NewEvent::new(EventData::Steer(text)),
+                    None,
+                )?,
                 insert(db, &cid, waiting, NewEvent::new(done), None)?,
             ])
         };
@@ -93,7 +119,10 @@ impl Store {
             )?;
             let mut rows = statement.query(params![cid, seq])?;
             let (mut page, mut bytes) = (Vec::new(), 0);
-            while let Some(row) = rows.next()?.filter(|_| page.len() < PAGE_EVENTS && bytes < PAGE_BYTES) {
+            while let Some(row) = rows
+                .next()?
+                .filter(|_| page.len() < PAGE_EVENTS && bytes < PAGE_BYTES)
+            {
                 bytes += row.get_ref(1)?.as_bytes()?.len();
                 page.push(event(row)?);
             }
@@ -105,12 +134,21 @@ impl Store {
     /// The seq of a conversation's last event, or 0.
     pub fn last_seq(&self, cid: &ConversationId) -> Result<u64> {
         let sql = "SELECT coalesce(max(seq), 0) FROM events WHERE conversation = ?";
-        self.readers.look_up(|db| db.prepare_cached(sql)?.query_row([cid.as_str()], |row| row.get(0)))
+        self.readers.look_up(|db| {
+            db.prepare_cached(sql)?
+                .query_row([cid.as_str()], |row| row.get(0))
+        })
     }
 
     pub async fn events_of(&self, turn: TurnId) -> Result<Vec<Event>> {
         let sql = "SELECT topic, data, seq, turn FROM events WHERE turn = ? ORDER BY seq";
-        self.readers.read(move |db| db.prepare_cached(sql)?.query_map([turn.0], event)?.collect()).await
+        self.readers
+            .read(move |db| {
+                db.prepare_cached(sql)?
+                    .query_map([turn.0], event)?
+                    .collect()
+            })
+            .await
     }
 
     /// The data of a conversation's latest `state` event, or of the latest before a turn.
@@ -122,7 +160,11 @@ impl Store {
         let sql = "SELECT data FROM events INDEXED BY states
                    WHERE conversation = ? AND topic = 'state' AND turn < ? ORDER BY seq DESC LIMIT 1";
         let params = params![cid.as_str(), before.map_or(i64::MAX, |turn| turn.0)];
-        self.readers.look_up(|db| db.prepare_cached(sql)?.query_row(params, |row| json(row, 0)).optional())
+        self.readers.look_up(|db| {
+            db.prepare_cached(sql)?
+                .query_row(params, |row| json(row, 0))
+                .optional()
+        })
     }
 
     /// The graph of the last sound plan that the conversation still has.
@@ -133,7 +175,8 @@ impl Store {
         let cid = cid.to_string();
         self.readers
             .read(move |db| {
-                db.query_row(sql, [cid], |row| Ok((TurnId(row.get(0)?), json(row, 1)?))).optional()
+                db.query_row(sql, [cid], |row| Ok((TurnId(row.get(0)?), json(row, 1)?)))
+                    .optional()
             })
             .await
     }
@@ -144,7 +187,10 @@ impl Store {
             (SELECT min(seq) FROM events
              WHERE turn = (SELECT min(id) FROM turns WHERE conversation = ?1 AND owner IS NOT NULL)),
             (SELECT head FROM conversations WHERE id = ?1), 1) - 1";
-        self.readers.look_up(|db| db.prepare_cached(sql)?.query_row([cid.as_str()], |row| row.get(0)))
+        self.readers.look_up(|db| {
+            db.prepare_cached(sql)?
+                .query_row([cid.as_str()], |row| row.get(0))
+        })
     }
 
     /// The data of each of a conversation's `usage` events, with its turn, oldest first.
@@ -157,7 +203,9 @@ impl Store {
             "SELECT turn, data FROM events WHERE conversation = ? AND topic = 'usage' ORDER BY turn, rowid",
         );
         let call = |row: &Row<'_>| Ok((TurnId(row.get(0)?), json(row, 1)?));
-        self.readers.read(move |db| db.prepare_cached(sql)?.query_map([cid], call)?.collect()).await
+        self.readers
+            .read(move |db| db.prepare_cached(sql)?.query_map([cid], call)?.collect())
+            .await
     }
 }
 
@@ -169,12 +217,18 @@ pub(crate) fn begin_turn(
     first: NewEvent,
     milliseconds: Option<i64>,
 ) -> Result<Event> {
-    db.prepare_cached("INSERT OR IGNORE INTO conversations (id) VALUES (?)")?.execute([cid])?;
+    db.prepare_cached("INSERT OR IGNORE INTO conversations (id) VALUES (?)")?
+        .execute([cid])?;
     let turn = db
         .prepare_cached("INSERT INTO turns (conversation, owner, setting) VALUES (?, ?, ?)")?
-        .insert(params![cid, owner.map(|(owner, _)| owner), owner.map(|(_, setting)| setting)])?;
+        .insert(params![
+            cid,
+            owner.map(|(owner, _)| owner),
+            owner.map(|(_, setting)| setting)
+        ])?;
     let event = insert(db, cid, TurnId(turn), first, milliseconds)?;
-    db.prepare_cached("UPDATE conversations SET head = ? WHERE id = ?")?.execute(params![event.seq, cid])?;
+    db.prepare_cached("UPDATE conversations SET head = ? WHERE id = ?")?
+        .execute(params![event.seq, cid])?;
     Ok(event)
 }
 
@@ -186,7 +240,14 @@ pub(crate) fn insert(
     event: NewEvent,
     milliseconds: Option<i64>,
 ) -> Result<Event> {
-    insert_at(db, cid, turn, next_place(db, cid, turn)?, event, milliseconds)
+    insert_at(
+        db,
+        cid,
+        turn,
+        next_place(db, cid, turn)?,
+        event,
+        milliseconds,
+    )
 }
 
 /// An event's seq, and its parent's.
@@ -195,7 +256,9 @@ type EventPosition = (u64, Option<u64>);
 fn next_place(db: &Connection, cid: &str, turn: TurnId) -> Result<EventPosition> {
     let sql = "SELECT (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE conversation = ?1),
                coalesce((SELECT max(seq) FROM events WHERE turn = ?2), (SELECT head FROM conversations WHERE id = ?1))";
-    Ok(db.prepare_cached(sql)?.query_row(params![cid, turn.0], |row| row.try_into())?)
+    Ok(db
+        .prepare_cached(sql)?
+        .query_row(params![cid, turn.0], |row| row.try_into())?)
 }
 
 fn insert_at(
@@ -222,9 +285,19 @@ fn insert_at(
         milliseconds,
         data.to_string()
     ])?;
-    Ok(Event { topic, data, seq, turn })
+    Ok(Event {
+        topic,
+        data,
+        seq,
+        turn,
+    })
 }
 
 fn event(row: &Row<'_>) -> rusqlite::Result<Event> {
-    Ok(Event { topic: row.get(0)?, data: json(row, 1)?, seq: row.get(2)?, turn: TurnId(row.get(3)?) })
+    Ok(Event {
+        topic: row.get(0)?,
+        data: json(row, 1)?,
+        seq: row.get(2)?,
+        turn: TurnId(row.get(3)?),
+    })
 }

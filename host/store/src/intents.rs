@@ -22,11 +22,18 @@ impl Store {
             earlier.lock().write(db, turn)?;
             let sql = "INSERT INTO recordings (turn, key, ts, intent, tries) SELECT id, ?2, unixepoch(), ?3, 1 FROM turns WHERE id = ?1 AND owner IS NOT NULL
                        ON CONFLICT DO UPDATE SET intent = ?3, tries = tries + 1, outcome = NULL";
-            match db.prepare_cached(sql)?.execute(params![turn.0, key, what])? {
+            match db
+                .prepare_cached(sql)?
+                .execute(params![turn.0, key, what])?
+            {
                 0 => Err(Error::Database("the turn has been closed".into())),
                 _ => Ok(()),
             }
         };
-        if syncs { self.writer.write_synced(work).await } else { self.writer.write(work).await }
+        if syncs {
+            self.writer.write_synced(work).await
+        } else {
+            self.writer.write(work).await
+        }
     }
 }

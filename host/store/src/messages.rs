@@ -68,8 +68,10 @@ impl Store {
              ORDER BY turn DESC, seq DESC LIMIT ?"
         );
         let query = move |db: &Connection| {
-            let compaction: Option<(String, i64)> =
-                db.prepare_cached(compacted)?.query_row([&cid], |row| row.try_into()).optional()?;
+            let compaction: Option<(String, i64)> = db
+                .prepare_cached(compacted)?
+                .query_row([&cid], |row| row.try_into())
+                .optional()?;
             let (summary, through) = compaction.unzip();
             let mut unfinished = unfinished_turns(db, &cid)?;
             let (mut messages, mut left) = (Vec::new(), bytes);
@@ -85,19 +87,28 @@ impl Store {
                     left = left.saturating_sub(text.len());
                     messages.push((
                         TurnId(turn),
-                        Message { sender: Sender::Assistant, text, ts: found.ts.clone() },
+                        Message {
+                            sender: Sender::Assistant,
+                            text,
+                            ts: found.ts.clone(),
+                        },
                     ));
                 }
                 if is_untrusted {
                     found.text = format!("{UNTRUSTED}{}", Value::from(found.text));
                 }
-                let Some(still_left) = left.checked_sub(found.text.len()) else { break };
+                let Some(still_left) = left.checked_sub(found.text.len()) else {
+                    break;
+                };
                 left = still_left;
                 messages.push((TurnId(turn), found));
             }
             messages.truncate(limit as usize);
             messages.reverse();
-            Ok(History { summary: summary.filter(|_| messages.len() < limit as usize), messages })
+            Ok(History {
+                summary: summary.filter(|_| messages.len() < limit as usize),
+                messages,
+            })
         };
         self.readers.read(query).await
     }
@@ -106,8 +117,8 @@ impl Store {
 /// Keeps its start and its end.
 fn cut_to(message: &mut String, bytes: usize) {
     if message.len() > bytes.max(SMALLEST_CUT) {
-        let middle =
-            message.floor_char_boundary(bytes / 2)..message.ceil_char_boundary(message.len() - bytes / 2);
+        let middle = message.floor_char_boundary(bytes / 2)
+            ..message.ceil_char_boundary(message.len() - bytes / 2);
         let note = format!("\n[{} bytes are left out here.]\n", middle.len());
         message.replace_range(middle, &note);
     }
@@ -116,14 +127,18 @@ fn cut_to(message: &mut String, bytes: usize) {
 fn unfinished_turns(db: &Connection, cid: &str) -> rusqlite::Result<HashMap<i64, TurnStatus>> {
     let sql = "SELECT turn, data -> 'status' FROM events INDEXED BY unfinished_turns
                WHERE conversation = ? AND topic = 'task.done' AND data ->> 'status' != 'completed'";
-    db.prepare_cached(sql)?.query_map([cid], |row| Ok((row.get(0)?, json(row, 1)?)))?.collect()
+    db.prepare_cached(sql)?
+        .query_map([cid], |row| Ok((row.get(0)?, json(row, 1)?)))?
+        .collect()
 }
 
 /// It names only neuros, since anything else of a node's may be a stranger's text.
 fn how_it_ended(db: &Connection, turn: i64, status: TurnStatus) -> rusqlite::Result<String> {
     let sql = "SELECT data ->> 'neuro' FROM events WHERE turn = ? AND topic = 'node.done' AND data ->> 'ok' ORDER BY seq";
-    let finished: Vec<String> =
-        db.prepare_cached(sql)?.query_map([turn], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let finished: Vec<String> = db
+        .prepare_cached(sql)?
+        .query_map([turn], |row| row.get(0))?
+        .collect::<Result<_, _>>()?;
     let end = match status {
         TurnStatus::Cancelled => "The user cancelled that request",
         TurnStatus::Interrupted => "That request was interrupted",
@@ -137,14 +152,18 @@ fn how_it_ended(db: &Connection, turn: i64, status: TurnStatus) -> rusqlite::Res
     let sql = "SELECT coalesce(sum((SELECT count(*) FROM changes WHERE changeset = changesets.id)), 0),
                       coalesce(sum(json_array_length(lasting)), 0)
                FROM changesets WHERE turn = ? AND state != 'undone' AND (state = 'done' OR lasting != '[]')";
-    let (files, effects): (u64, u64) = db.prepare_cached(sql)?.query_row([turn], |row| row.try_into())?;
+    let (files, effects): (u64, u64) = db
+        .prepare_cached(sql)?
+        .query_row([turn], |row| row.try_into())?;
     if files > 0 {
         done += &format!(". Files that it changed: {files}");
     }
     if effects > 0 {
         done += &format!(". Requests and commands that cannot be undone: {effects}");
     }
-    Ok(format!("[{end}. {done}. Do not go on with it unless the user asks again.]"))
+    Ok(format!(
+        "[{end}. {done}. Do not go on with it unless the user asks again.]"
+    ))
 }
 
 pub(crate) fn transcript(db: &Connection, cid: &str) -> rusqlite::Result<Vec<Message>> {
@@ -160,6 +179,14 @@ pub(crate) fn transcript(db: &Connection, cid: &str) -> rusqlite::Result<Vec<Mes
 }
 
 fn message(row: &Row<'_>) -> rusqlite::Result<Message> {
-    let sender = if row.get_ref(0)?.as_str()? == topic::ASSISTANT { Sender::Assistant } else { Sender::User };
-    Ok(Message { sender, text: json(row, 1)?, ts: row.get(2)? })
+    let sender = if row.get_ref(0)?.as_str()? == topic::ASSISTANT {
+        Sender::Assistant
+    } else {
+        Sender::User
+    };
+    Ok(Message {
+        sender,
+        text: json(row, 1)?,
+        ts: row.get(2)?,
+    })
 }

@@ -15,11 +15,21 @@ pub struct PendingWrites {
 
 impl PendingWrites {
     pub(crate) fn write(&mut self, db: &Connection, turn: TurnId) -> Result<()> {
-        let Self { recordings, is_command, goal } = std::mem::take(self);
+        let Self {
+            recordings,
+            is_command,
+            goal,
+        } = std::mem::take(self);
         if is_command || goal.is_some() {
             let sql = "UPDATE turns SET is_command = is_command OR ?, goal = coalesce(?, goal) WHERE id = ?";
-            db.prepare_cached(sql)?.execute(params![is_command, goal.map(|goal| goal.0), turn.0])?;
+            db.prepare_cached(sql)?.execute(params![
+                is_command,
+                goal.map(|goal| goal.0),
+                turn.0
+            ])?;
         }
-        recordings.iter().try_for_each(|recording| recordings::put(db, recording))
+        recordings
+            .iter()
+            .try_for_each(|recording| recordings::put(db, recording))
     }
 }

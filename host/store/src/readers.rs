@@ -24,8 +24,14 @@ struct Pool {
 
 impl Readers {
     pub fn new(path: &Path) -> Self {
-        let pool = Arc::new(Pool { path: path.to_owned(), idle: Mutex::default() });
-        Self { pool, turns: Arc::new(Semaphore::new(LONG_READS)) }
+        let pool = Arc::new(Pool {
+            path: path.to_owned(),
+            idle: Mutex::default(),
+        });
+        Self {
+            pool,
+            turns: Arc::new(Semaphore::new(LONG_READS)),
+        }
     }
 
     /// For a look-up by key, which takes less time than a change of threads would.

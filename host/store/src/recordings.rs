@@ -25,7 +25,8 @@ pub struct Recording {
 impl Store {
     /// In the order that they were first written.
     pub async fn recordings(&self, turn: TurnId) -> Result<Vec<Recording>> {
-        let sql = "SELECT id, key, intent, tries, outcome FROM recordings WHERE turn = ? ORDER BY id";
+        let sql =
+            "SELECT id, key, intent, tries, outcome FROM recordings WHERE turn = ? ORDER BY id";
         let read = |row: &Row<'_>| {
             Ok(Recording {
                 id: row.get(0)?,
@@ -35,13 +36,19 @@ impl Store {
                 outcome: row.get(4)?,
             })
         };
-        self.readers.read(move |db| db.prepare_cached(sql)?.query_map([turn.0], read)?.collect()).await
+        self.readers
+            .read(move |db| db.prepare_cached(sql)?.query_map([turn.0], read)?.collect())
+            .await
     }
 
     pub async fn recorded_io(&self, recording: i64) -> Result<Option<String>> {
         self.readers
             .read(move |db| {
-                db.query_row("SELECT max(tape) FROM recordings WHERE id = ?", [recording], |row| row.get(0))
+                db.query_row(
+                    "SELECT max(tape) FROM recordings WHERE id = ?",
+                    [recording],
+                    |row| row.get(0),
+                )
             })
             .await
     }
@@ -51,13 +58,26 @@ impl Store {
         let sql = "DELETE FROM recordings WHERE turn NOT IN (SELECT id FROM turns WHERE owner IS NOT NULL) AND turn IN (
                    SELECT turn FROM recordings WHERE ts / 86400 <= (SELECT DISTINCT ts / 86400 AS day FROM recordings ORDER BY day DESC LIMIT 1 OFFSET ?1)
                    OR id <= (SELECT max(id) FROM (SELECT id, sum(bytes) OVER (ORDER BY id DESC) AS held FROM recordings) WHERE held > ?2))";
-        self.writer.write(move |db| Ok(db.execute(sql, params![days, bytes]).map(drop)?)).await
+        self.writer
+            .write(move |db| Ok(db.execute(sql, params![days, bytes]).map(drop)?))
+            .await
     }
 }
 
-pub(crate) fn put(db: &Connection, NewRecording { turn, key, outcome, io }: &NewRecording) -> Result<()> {
+pub(crate) fn put(
+    db: &Connection,
+    NewRecording {
+        turn,
+        key,
+        outcome,
+        io,
+    }: &NewRecording,
+) -> Result<()> {
     let sql = "INSERT INTO recordings (turn, key, ts, bytes, outcome, tape) VALUES (?1, ?2, unixepoch(), ?3, ?4, ?5)
                ON CONFLICT DO UPDATE SET bytes = ?3, outcome = ?4, tape = ?5";
     let bytes = key.len() + outcome.len() + io.as_ref().map_or(0, String::len);
-    Ok(db.prepare_cached(sql)?.execute(params![turn.0, key, bytes, outcome, io]).map(drop)?)
+    Ok(db
+        .prepare_cached(sql)?
+        .execute(params![turn.0, key, bytes, outcome, io])
+        .map(drop)?)
 }

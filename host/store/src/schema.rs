@@ -50,7 +50,9 @@ pub(crate) fn open(path: &Path) -> Result<Connection, String> {
     }
     use_write_ahead_log(&connection).map_err(explain)?;
     connection
-        .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
+        .execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON",
+        )
         .map_err(explain)?;
     if found < MIGRATIONS.len() {
         migrate(&mut connection).map_err(explain)?;

@@ -16,7 +16,10 @@ pub struct Store {
 impl Store {
     /// Opens the database, creating or migrating it. One from a newer Neo is refused untouched.
     pub fn open(path: &Path) -> Result<Self> {
-        let cannot_open = |cause: String| Error::Open { path: path.to_owned(), cause };
+        let cannot_open = |cause: String| Error::Open {
+            path: path.to_owned(),
+            cause,
+        };
         let writer = Writer::start(schema::open(path).map_err(cannot_open)?);
         Ok(Self {
             readers: Readers::new(path),

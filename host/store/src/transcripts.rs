@@ -21,7 +21,11 @@ pub enum Merged {
 impl Store {
     /// Adds, all or none, the messages that the conversation does not have yet. An empty `ts` is the
     /// time of the message before.
-    pub async fn merge_transcript(&self, cid: &ConversationId, messages: Vec<Message>) -> Result<Merged> {
+    pub async fn merge_transcript(
+        &self,
+        cid: &ConversationId,
+        messages: Vec<Message>,
+    ) -> Result<Merged> {
         let cid = cid.to_string();
         self.writer.write(move |db| merge(db, &cid, messages)).await
     }
@@ -29,14 +33,20 @@ impl Store {
 
 fn merge(db: &Connection, cid: &str, messages: Vec<Message>) -> Result<Merged> {
     let here = transcript(db, cid)?;
-    if here.iter().zip(&messages).any(|(a, b)| (a.sender, &a.text) != (b.sender, &b.text)) {
+    if here
+        .iter()
+        .zip(&messages)
+        .any(|(a, b)| (a.sender, &a.text) != (b.sender, &b.text))
+    {
         return Ok(Merged::Differs);
     }
     let (mut new, mut time) = (Vec::new(), None);
     for (index, message) in messages.into_iter().enumerate() {
         if !message.ts.is_empty() {
             let sql = "SELECT CAST(unixepoch(?, 'subsec') * 1000 AS INTEGER)";
-            time = db.prepare_cached(sql)?.query_row([&message.ts], |row| row.get(0))?;
+            time = db
+                .prepare_cached(sql)?
+                .query_row([&message.ts], |row| row.get(0))?;
             if time.is_none() {
                 return Ok(Merged::BadTime(index));
             }
@@ -51,11 +61,23 @@ fn merge(db: &Connection, cid: &str, messages: Vec<Message>) -> Result<Merged> {
                 Sender::Assistant => EventData::Assistant(text),
             })
         };
-        let [(first, began), rest @ ..] = turn else { continue };
+        let [(first, began), rest @ ..] = turn else {
+            continue;
+        };
         let id = begin_turn(db, cid, None, event(first), *began)?.turn;
-        rest.iter().try_for_each(|(message, time)| insert(db, cid, id, event(message), *time).map(drop))?;
-        let done = NewEvent::new(EventData::TaskDone { status: TurnStatus::Completed, steered: None });
-        insert(db, cid, id, done, rest.last().map_or(*began, |(_, time)| *time))?;
+        rest.iter()
+            .try_for_each(|(message, time)| insert(db, cid, id, event(message), *time).map(drop))?;
+        let done = NewEvent::new(EventData::TaskDone {
+            status: TurnStatus::Completed,
+            steered: None,
+        });
+        insert(
+            db,
+            cid,
+            id,
+            done,
+            rest.last().map_or(*began, |(_, time)| *time),
+        )?;
     }
     Ok(Merged::Added(new.len()))
 }

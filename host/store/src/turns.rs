@@ -65,7 +65,8 @@ impl Store {
             })
         };
         let params = rusqlite::params_from_iter(cid.map(ConversationId::as_str));
-        self.readers.look_up(|db| db.prepare_cached(sql)?.query_map(params, turn)?.collect())
+        self.readers
+            .look_up(|db| db.prepare_cached(sql)?.query_map(params, turn)?.collect())
     }
 
     /// Makes an open turn another process's, unless a third was quicker. Returns how often in a row it has now been
@@ -77,7 +78,11 @@ impl Store {
                    RETURNING resumes, max(unixepoch() - (SELECT ts FROM last) / 1000, 0)";
         let work = move |db: &Connection| {
             Ok(db
-                .query_row(sql, params![open.turn.0, open.owner, owner, topic::RESUMED], |row| row.try_into())
+                .query_row(
+                    sql,
+                    params![open.turn.0, open.owner, owner, topic::RESUMED],
+                    |row| row.try_into(),
+                )
                 .optional()?)
         };
         self.writer.write(work).await
@@ -85,17 +90,30 @@ impl Store {
 
     /// The latest turns of one conversation, or of all, newest first.
     pub async fn turns(&self, cid: Option<&ConversationId>, limit: u32) -> Result<Vec<TurnRow>> {
-        let (which, cid) =
-            (if cid.is_some() { "t.conversation = ?1" } else { "?1 IS NULL" }, cid.map(ToString::to_string));
+        let (which, cid) = (
+            if cid.is_some() {
+                "t.conversation = ?1"
+            } else {
+                "?1 IS NULL"
+            },
+            cid.map(ToString::to_string),
+        );
         let sql = format!("{ROWS} AND {which} ORDER BY t.id DESC LIMIT ?2");
         self.readers
-            .read(move |db| db.prepare_cached(&sql)?.query_map(params![cid, limit], row)?.collect())
+            .read(move |db| {
+                db.prepare_cached(&sql)?
+                    .query_map(params![cid, limit], row)?
+                    .collect()
+            })
             .await
     }
 
     pub async fn turn(&self, turn: TurnId) -> Result<Option<TurnRow>> {
         self.readers
-            .read(move |db| db.query_row(&format!("{ROWS} AND t.id = ?"), [turn.0], row).optional())
+            .read(move |db| {
+                db.query_row(&format!("{ROWS} AND t.id = ?"), [turn.0], row)
+                    .optional()
+            })
             .await
     }
 
@@ -106,8 +124,9 @@ impl Store {
         before: TurnId,
         or_a_change: bool,
     ) -> Result<Option<TurnRow>> {
-        let has =
-            |topics: &str| format!("EXISTS (SELECT 1 FROM events WHERE turn = t.id AND topic IN ({topics}))");
+        let has = |topics: &str| {
+            format!("EXISTS (SELECT 1 FROM events WHERE turn = t.id AND topic IN ({topics}))")
+        };
         let (changes, rewinds) = (has("'state', 'compaction'"), has("'rewound'"));
         let sql = format!(
             "{ROWS} AND t.conversation = ? AND t.id < ? AND NOT t.rewound AND (NOT t.is_command OR ? AND {changes} AND NOT {rewinds})
@@ -115,7 +134,10 @@ impl Store {
         );
         let cid = cid.to_string();
         self.readers
-            .read(move |db| db.query_row(&sql, params![cid, before.0, or_a_change], row).optional())
+            .read(move |db| {
+                db.query_row(&sql, params![cid, before.0, or_a_change], row)
+                    .optional()
+            })
             .await
     }
 
@@ -135,7 +157,9 @@ fn row(row: &Row<'_>) -> rusqlite::Result<TurnRow> {
         turn: TurnId(row.get(0)?),
         cid: row.get(1)?,
         text: row.get(2)?,
-        status: row.get::<_, Option<String>>(3)?.and_then(|status| serde_json::from_str(&status).ok()),
+        status: row
+            .get::<_, Option<String>>(3)?
+            .and_then(|status| serde_json::from_str(&status).ok()),
         owner: row.get(4)?,
         is_queued: row.get(5)?,
         started: row.get(6)?,

@@ -39,10 +39,15 @@ impl Store {
                    WHERE neuro = ? AND origin = ? AND conversation = ? AND key >= ? ORDER BY key";
         let query = move |db: &Connection| {
             let mut statement = db.prepare_cached(sql)?;
-            let keys = statement
-                .query_map([&space.neuro, &space.origin, &space.conversation, &prefix], |row| row.get(0))?;
-            keys.take_while(|key| key.as_ref().map_or(true, |key: &String| key.starts_with(&prefix)))
-                .collect()
+            let keys = statement.query_map(
+                [&space.neuro, &space.origin, &space.conversation, &prefix],
+                |row| row.get(0),
+            )?;
+            keys.take_while(|key| {
+                key.as_ref()
+                    .map_or(true, |key: &String| key.starts_with(&prefix))
+            })
+            .collect()
         };
         self.readers.read(query).await
     }
@@ -50,7 +55,11 @@ impl Store {
     /// Sets a value, or with `None` deletes it.
     pub async fn set_value(&self, space: Space, key: String, value: Option<Vec<u8>>) -> Result<()> {
         check_entry(&key, value.as_deref().unwrap_or_default())?;
-        let changes = ValueChanges { space, values: [(key, value)].into(), turn: None };
+        let changes = ValueChanges {
+            space,
+            values: [(key, value)].into(),
+            turn: None,
+        };
         self.writer.write(move |db| apply(db, changes)).await
     }
 
@@ -61,17 +70,23 @@ impl Store {
         key: &'static str,
         change: impl FnOnce(Option<Vec<u8>>) -> Vec<u8> + Send + 'static,
     ) -> Result<()> {
-        self.writer.write(move |db| set(db, &space, key, Some(change(get(db, &space, key)?)))).await
+        self.writer
+            .write(move |db| set(db, &space, key, Some(change(get(db, &space, key)?))))
+            .await
     }
 }
 
 /// Refuses a key or a value that is too long.
 pub fn check_entry(key: &str, value: &[u8]) -> Result<()> {
-    for (what, length, limit) in
-        [("key", key.len(), limits::KEY_BYTES), ("value", value.len(), limits::VALUE_BYTES)]
-    {
+    for (what, length, limit) in [
+        ("key", key.len(), limits::KEY_BYTES),
+        ("value", value.len(), limits::VALUE_BYTES),
+    ] {
         if length > limit {
-            return Err(Error::Quota(format!("a {what} may have at most {}", limits::size(limit))));
+            return Err(Error::Quota(format!(
+                "a {what} may have at most {}",
+                limits::size(limit)
+            )));
         }
     }
     Ok(())
@@ -81,17 +96,33 @@ pub fn check_entry(key: &str, value: &[u8]) -> Result<()> {
 pub fn check_space(keys: u64, bytes: u64) -> Result<()> {
     if keys > limits::STORE_KEYS || bytes > limits::STORE_BYTES {
         let size = limits::size(limits::STORE_BYTES);
-        return Err(Error::Quota(format!("a neuro may keep at most {} keys and {size}", limits::STORE_KEYS)));
+        return Err(Error::Quota(format!(
+            "a neuro may keep at most {} keys and {size}",
+            limits::STORE_KEYS
+        )));
     }
     Ok(())
 }
 
-pub(crate) fn apply(db: &Connection, ValueChanges { space, values, turn }: ValueChanges) -> Result<()> {
+pub(crate) fn apply(
+    db: &Connection,
+    ValueChanges {
+        space,
+        values,
+        turn,
+    }: ValueChanges,
+) -> Result<()> {
     for (key, value) in values {
         if let Some(turn) = turn {
             let sql = "INSERT OR IGNORE INTO variable_history (turn, neuro, origin, key, before) VALUES (?, ?, ?, ?, ?)";
             let before = get(db, &space, &key)?;
-            db.prepare_cached(sql)?.execute(params![turn.0, space.neuro, space.origin, key, before])?;
+            db.prepare_cached(sql)?.execute(params![
+                turn.0,
+                space.neuro,
+                space.origin,
+                key,
+                before
+            ])?;
         }
         set(db, &space, &key, value)?;
     }
@@ -102,16 +133,32 @@ pub(crate) fn apply(db: &Connection, ValueChanges { space, values, turn }: Value
 fn size_of(db: &Connection, space: &Space) -> rusqlite::Result<(u64, u64)> {
     let sql = "SELECT keys, bytes FROM spaces WHERE neuro = ? AND origin = ? AND conversation = ?";
     let params = [&space.neuro, &space.origin, &space.conversation];
-    Ok(db.prepare_cached(sql)?.query_row(params, |row| row.try_into()).optional()?.unwrap_or_default())
+    Ok(db
+        .prepare_cached(sql)?
+        .query_row(params, |row| row.try_into())
+        .optional()?
+        .unwrap_or_default())
 }
 
 /// Sets the variables that a turn changed to what they were before it, in this conversation.
 pub(crate) fn put_back(db: &Connection, turn: TurnId, cid: &str) -> Result<()> {
-    let mut history =
-        db.prepare_cached("SELECT neuro, origin, key, before FROM variable_history WHERE turn = ?")?;
-    for row in history.query_map([turn.0], |row| row.try_into())?.collect::<Vec<_>>() {
+    let mut history = db
+        .prepare_cached("SELECT neuro, origin, key, before FROM variable_history WHERE turn = ?")?;
+    for row in history
+        .query_map([turn.0], |row| row.try_into())?
+        .collect::<Vec<_>>()
+    {
         let (neuro, origin, key, before): (_, _, String, _) = row?;
-        set(db, &Space { neuro, origin, conversation: cid.to_owned() }, &key, before)?;
+        set(
+            db,
+            &Space {
+                neuro,
+                origin,
+                conversation: cid.to_owned(),
+            },
+            &key,
+            before,
+        )?;
     }
     Ok(())
 }
@@ -128,7 +175,9 @@ fn get(db: &Connection, space: &Space, key: &str) -> rusqlite::Result<Option<Vec
     let sql = "SELECT value FROM entries JOIN spaces ON id = space
                WHERE neuro = ? AND origin = ? AND conversation = ? AND key = ?";
     let params = [&space.neuro, &space.origin, &space.conversation, key];
-    db.prepare_cached(sql)?.query_row(params, |row| row.get(0)).optional()
+    db.prepare_cached(sql)?
+        .query_row(params, |row| row.get(0))
+        .optional()
 }
 
 fn set(db: &Connection, space: &Space, key: &str, value: Option<Vec<u8>>) -> Result<()> {
@@ -137,7 +186,9 @@ fn set(db: &Connection, space: &Space, key: &str, value: Option<Vec<u8>>) -> Res
             "INSERT INTO spaces (neuro, origin, conversation) VALUES (?, ?, ?)
              ON CONFLICT DO UPDATE SET keys = keys RETURNING id",
         )?
-        .query_row([&space.neuro, &space.origin, &space.conversation], |row| row.get(0))?;
+        .query_row([&space.neuro, &space.origin, &space.conversation], |row| {
+            row.get(0)
+        })?;
     let old: Option<usize> = db
         .prepare_cached("DELETE FROM entries WHERE space = ? AND key = ? RETURNING length(value)")?
         .query_row(params![id, key], |row| row.get(0))

@@ -79,12 +79,17 @@ impl Writer {
             has_work: Condvar::new(),
         });
         let own = shared.clone();
-        let thread = std::thread::Builder::new().name("neo-store".into()).spawn(move || {
-            while own.wait_for_jobs() {
-                own.commit_a_group();
-            }
-        })?;
-        Ok(Self { shared, thread: Some(thread) })
+        let thread = std::thread::Builder::new()
+            .name("neo-store".into())
+            .spawn(move || {
+                while own.wait_for_jobs() {
+                    own.commit_a_group();
+                }
+            })?;
+        Ok(Self {
+            shared,
+            thread: Some(thread),
+        })
     }
 
     pub async fn write<T: Send + 'static>(
@@ -122,7 +127,11 @@ impl Writer {
             let result = part.and_then(|part| part.all_or_nothing(work));
             Box::new(move |commit| {
                 // The caller may have stopped waiting. The write stands all the same.
-                let _ = answer.send(result.and_then(|value| commit.map(|()| value)).inspect(committed));
+                let _ = answer.send(
+                    result
+                        .and_then(|value| commit.map(|()| value))
+                        .inspect(committed),
+                );
             })
         });
         let is_first = {
@@ -137,7 +146,9 @@ impl Writer {
             self.shared.commit_if_alone();
         }
         drop(hand_over);
-        answered.await.map_err(|_| Error::Database("a write was lost to a bug; please report it".into()))?
+        answered
+            .await
+            .map_err(|_| Error::Database("a write was lost to a bug; please report it".into()))?
     }
 }
 
@@ -145,8 +156,10 @@ impl Drop for Writer {
     fn drop(&mut self) {
         self.shared.queue.lock().is_closed = true;
         self.shared.has_work.notify_one();
-        if let Some(thread) =
-            self.thread.take().filter(|thread| thread.thread().id() != std::thread::current().id())
+        if let Some(thread) = self
+            .thread
+            .take()
+            .filter(|thread| thread.thread().id() != std::thread::current().id())
         {
             let _ = thread.join();
         }
@@ -157,12 +170,16 @@ impl WriterState {
     /// Returns false once there will be no more.
     fn wait_for_jobs(&self) -> bool {
         let mut queue = self.queue.lock();
-        self.has_work.wait_while(&mut queue, |queue| queue.jobs.is_empty() && !queue.is_closed);
+        self.has_work.wait_while(&mut queue, |queue| {
+            queue.jobs.is_empty() && !queue.is_closed
+        });
         !queue.jobs.is_empty()
     }
 
     fn commit_if_alone(&self) {
-        let Some(connection) = self.connection.try_lock() else { return };
+        let Some(connection) = self.connection.try_lock() else {
+            return;
+        };
         let mut queue = self.queue.lock();
         let is_alone = queue.jobs.len() == 1 && queue.jobs[0].1 == WriteKind::Brief;
         // If another process has the lock, this fails at once.
@@ -190,8 +207,13 @@ impl WriterState {
         }
         let syncs = group.iter().any(|(_, kind)| *kind == WriteKind::Synced);
         // A pragma acts as it is prepared, so it must not come from the cache.
-        let set =
-            |pragmas| if syncs { connection.execute_batch(pragmas).map_err(Error::from) } else { Ok(()) };
+        let set = |pragmas| {
+            if syncs {
+                connection.execute_batch(pragmas).map_err(Error::from)
+            } else {
+                Ok(())
+            }
+        };
         allow_waiting(&connection, true);
         let begun = set("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
             .and_then(|()| execute(&connection, "BEGIN IMMEDIATE"));
@@ -203,7 +225,11 @@ impl WriterState {
 
 /// For another process's write, and for the disk while the log is folded into the file.
 fn allow_waiting(connection: &Connection, allowed: bool) {
-    let (patience, pages) = if allowed { (BUSY_TIMEOUT, LOG_PAGES) } else { (Duration::ZERO, 0) };
+    let (patience, pages) = if allowed {
+        (BUSY_TIMEOUT, LOG_PAGES)
+    } else {
+        (Duration::ZERO, 0)
+    };
     let _ = connection.busy_timeout(patience);
     let _ = connection.pragma_update(None, "wal_autocheckpoint", pages);
 }
@@ -214,7 +240,13 @@ fn execute(connection: &Connection, sql: &str) -> Result<()> {
 }
 
 fn finish(connection: &Connection, group: Vec<(Job, WriteKind)>, mut outcome: Result<()>) {
-    let (part, mut answers) = (TransactionPart { connection, is_all_of_it: group.len() == 1 }, Vec::new());
+    let (part, mut answers) = (
+        TransactionPart {
+            connection,
+            is_all_of_it: group.len() == 1,
+        },
+        Vec::new(),
+    );
     for (job, _) in group {
         // A full disk makes SQLite roll the whole transaction back. A later job must not commit alone.
         if outcome.is_ok() && connection.is_autocommit() {
@@ -231,7 +263,9 @@ fn finish(connection: &Connection, group: Vec<(Job, WriteKind)>, mut outcome: Re
     if !connection.is_autocommit() {
         let _ = execute(connection, "ROLLBACK");
     }
-    answers.into_iter().for_each(|answer| answer(outcome.clone()));
+    answers
+        .into_iter()
+        .for_each(|answer| answer(outcome.clone()));
 }
 
 impl TransactionPart<'_> {
@@ -243,7 +277,11 @@ impl TransactionPart<'_> {
         }
         execute(connection, "SAVEPOINT job")?;
         let result = work(connection);
-        let undone = if result.is_err() { execute(connection, "ROLLBACK TO job") } else { Ok(()) };
+        let undone = if result.is_err() {
+            execute(connection, "ROLLBACK TO job")
+        } else {
+            Ok(())
+        };
         let released = undone.and_then(|()| execute(connection, "RELEASE job"));
         result.and_then(|value| released.map(|()| value))
     }

@@ -25,14 +25,26 @@ impl Files {
         operation: impl FnOnce() -> std::io::Result<T>,
     ) -> Result<T> {
         for place in places {
-            self.lock(&place.path, mode).map_err(|conflict| self.refuse(conflict))?;
+            self.lock(&place.path, mode)
+                .map_err(|conflict| self.refuse(conflict))?;
             self.note_content(place);
         }
-        places.iter().filter(|place| place.metadata.is_none()).try_for_each(|_| self.quota.create())?;
-        let paths: Vec<String> = places.iter().map(|place| place.path.clone()).chain(carries).collect();
-        let journalled = self.journal().and_then(|journal| journal.lock().changing(&paths, operation));
+        places
+            .iter()
+            .filter(|place| place.metadata.is_none())
+            .try_for_each(|_| self.quota.create())?;
+        let paths: Vec<String> = places
+            .iter()
+            .map(|place| place.path.clone())
+            .chain(carries)
+            .collect();
+        let journalled = self
+            .journal()
+            .and_then(|journal| journal.lock().changing(&paths, operation));
         let result = journalled.map_err(|failure| self.refuse(failure))??;
-        places.iter().for_each(|place| self.access_log.wrote(&place.path));
+        places
+            .iter()
+            .for_each(|place| self.access_log.wrote(&place.path));
         Ok(result)
     }
 
@@ -54,7 +66,9 @@ impl Files {
             return Err(Errno::EXIST.into());
         }
         self.may_change(&place.path, true)?;
-        self.change(&[&place], LockMode::Replace, Vec::new(), || place.parent.create_dir(&place.name))
+        self.change(&[&place], LockMode::Replace, Vec::new(), || {
+            place.parent.create_dir(&place.name)
+        })
     }
 
     pub fn remove_folder(&self, at: RelativePath<'_>) -> Result<()> {
@@ -62,7 +76,9 @@ impl Files {
         if !place.existing()?.is_dir() {
             return Err(Errno::NOTDIR.into());
         }
-        self.change(&[&place], LockMode::Replace, Vec::new(), || place.parent.remove_dir(&place.name))
+        self.change(&[&place], LockMode::Replace, Vec::new(), || {
+            place.parent.remove_dir(&place.name)
+        })
     }
 
     pub fn remove_file(&self, at: RelativePath<'_>) -> Result<()> {
@@ -70,7 +86,9 @@ impl Files {
         if place.existing()?.is_dir() {
             return Err(Errno::ISDIR.into());
         }
-        self.change(&[&place], LockMode::Replace, Vec::new(), || place.parent.remove_file(&place.name))
+        self.change(&[&place], LockMode::Replace, Vec::new(), || {
+            place.parent.remove_file(&place.name)
+        })
     }
 
     pub fn rename(&self, from: RelativePath<'_>, to: RelativePath<'_>) -> Result<()> {
@@ -80,12 +98,22 @@ impl Files {
             return Err(Errno::NOTDIR.into());
         }
         // Before what it holds is listed.
-        self.lock(&from.path, LockMode::Replace).map_err(|conflict| self.refuse(conflict))?;
+        self.lock(&from.path, LockMode::Replace)
+            .map_err(|conflict| self.refuse(conflict))?;
         let mut carried = Vec::new();
-        self.may_move(&from.parent, &from.name, moved, (&from.path, &to.path), &mut carried)?;
-        self.change(&[&from, &to], LockMode::Replace, carried.split_off(2), || {
-            from.parent.rename(&from.name, &to.parent, &to.name)
-        })
+        self.may_move(
+            &from.parent,
+            &from.name,
+            moved,
+            (&from.path, &to.path),
+            &mut carried,
+        )?;
+        self.change(
+            &[&from, &to],
+            LockMode::Replace,
+            carried.split_off(2),
+            || from.parent.rename(&from.name, &to.parent, &to.name),
+        )
     }
 
     /// A folder takes along what is in it, so all of that must be writable at both ends.
@@ -104,7 +132,13 @@ impl Files {
             return Err(Errno::NAMETOOLONG.into());
         }
         if moved.is_symlink() {
-            return self.may_link(to, parent.read_link_contents(name)?.to_str().ok_or(Errno::ILSEQ)?);
+            return self.may_link(
+                to,
+                parent
+                    .read_link_contents(name)?
+                    .to_str()
+                    .ok_or(Errno::ILSEQ)?,
+            );
         }
         if !moved.is_dir() {
             return Ok(());
@@ -134,22 +168,29 @@ impl Files {
         let (existing, new) = (self.changeable(existing)?, self.vacant(new)?);
         self.require_plain_file(&existing.path, existing.existing()?, false)?;
         self.change(&[&new], LockMode::Replace, Vec::new(), || {
-            existing.parent.hard_link(&existing.name, &new.parent, &new.name)
+            existing
+                .parent
+                .hard_link(&existing.name, &new.parent, &new.name)
         })
     }
 
     pub fn symlink(&self, target: &str, new: RelativePath<'_>) -> Result<()> {
         let new = self.vacant(new)?;
         self.may_link(&new.path, target)?;
-        self.change(&[&new], LockMode::Replace, Vec::new(), || new.parent.symlink(target, &new.name))
+        self.change(&[&new], LockMode::Replace, Vec::new(), || {
+            new.parent.symlink(target, &new.name)
+        })
     }
 
     /// Other programs will follow a link without Neo's rules. So it may lead only to a name beside it,
     /// which no later rename or link can turn into a way out, and which the call could have written itself.
     fn may_link(&self, link: &str, target: &str) -> Result<()> {
-        let is_a_name =
-            !matches!(target, "" | "." | "..") && !target.contains('/') && target.len() <= limits::PATH_BYTES;
-        let Some(end) = is_a_name.then(|| self.root.real_path(&join(parent_of(link), target))).flatten()
+        let is_a_name = !matches!(target, "" | "." | "..")
+            && !target.contains('/')
+            && target.len() <= limits::PATH_BYTES;
+        let Some(end) = is_a_name
+            .then(|| self.root.real_path(&join(parent_of(link), target)))
+            .flatten()
         else {
             let target = text::shorten(target, 200);
             return Err(self.refuse(Failure::denied(format!(
@@ -175,7 +216,9 @@ impl Files {
             time.map(|time| SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(time)))
         };
         self.change(&[&place], LockMode::Write, Vec::new(), || {
-            place.parent.set_symlink_times(&place.name, spec(accessed), spec(modified))
+            place
+                .parent
+                .set_symlink_times(&place.name, spec(accessed), spec(modified))
         })
     }
 
@@ -188,8 +231,13 @@ impl Files {
 
     fn vacant(&self, at: RelativePath<'_>) -> Result<ResolvedPath> {
         match self.changeable(at)? {
-            ResolvedPath { metadata: Some(_), .. } => Err(Errno::EXIST.into()),
-            ResolvedPath { must_be_folder: true, .. } => Err(Errno::NOENT.into()),
+            ResolvedPath {
+                metadata: Some(_), ..
+            } => Err(Errno::EXIST.into()),
+            ResolvedPath {
+                must_be_folder: true,
+                ..
+            } => Err(Errno::NOENT.into()),
             place => Ok(place),
         }
     }

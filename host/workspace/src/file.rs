@@ -35,8 +35,13 @@ pub struct OpenFile {
 impl Files {
     pub fn open(&self, at: RelativePath<'_>, options: OpenOptions) -> Result<Handle> {
         let changes = options.write || options.create || options.truncate;
-        let follow = (options.follow || at.path.ends_with('/')) && !(options.create && options.exclusive);
-        let place = self.find(at, follow, if changes { Access::Write } else { Access::Read })?;
+        let follow =
+            (options.follow || at.path.ends_with('/')) && !(options.create && options.exclusive);
+        let place = self.find(
+            at,
+            follow,
+            if changes { Access::Write } else { Access::Read },
+        )?;
         if changes {
             self.may_change(&place.path, false)?;
         } else {
@@ -53,22 +58,41 @@ impl Files {
         }
     }
 
-    fn open_file(&self, place: &ResolvedPath, options: OpenOptions, changes: bool) -> Result<OpenFile> {
+    fn open_file(
+        &self,
+        place: &ResolvedPath,
+        options: OpenOptions,
+        changes: bool,
+    ) -> Result<OpenFile> {
         if let Some(metadata) = &place.metadata {
             self.require_plain_file(&place.path, metadata, changes)?;
         }
         let permit = self.quota.open()?;
         self.note_content(place);
         let mut how = cap_std::fs::OpenOptions::new();
-        how.read(true).write(changes).create(options.create).create_new(options.create && options.exclusive);
+        how.read(true)
+            .write(changes)
+            .create(options.create)
+            .create_new(options.create && options.exclusive);
         // Someone may have put a link or a FIFO here since the walk, so neither follow nor wait, and look again.
         how.follow(FollowSymlinks::No).nonblock(true);
         let open = || place.parent.open_with(&place.name, &how);
-        let mode = if place.metadata.is_some() { LockMode::Write } else { LockMode::Replace };
-        let file = if changes { self.change(&[place], mode, Vec::new(), open)? } else { open()? };
+        let mode = if place.metadata.is_some() {
+            LockMode::Write
+        } else {
+            LockMode::Replace
+        };
+        let file = if changes {
+            self.change(&[place], mode, Vec::new(), open)?
+        } else {
+            open()?
+        };
         self.require_plain_file(&place.path, &file.metadata()?, changes)?;
-        let mut file =
-            OpenFile { file: file.into_std(), journal: self.journal.clone().filter(|_| changes), permit };
+        let mut file = OpenFile {
+            file: file.into_std(),
+            journal: self.journal.clone().filter(|_| changes),
+            permit,
+        };
         if options.truncate {
             file.set_size(0)?;
         }
@@ -79,12 +103,21 @@ impl Files {
         Ok(file)
     }
 
-    pub(crate) fn require_plain_file(&self, path: &str, metadata: &Metadata, changes: bool) -> Result<()> {
+    pub(crate) fn require_plain_file(
+        &self,
+        path: &str,
+        metadata: &Metadata,
+        changes: bool,
+    ) -> Result<()> {
         let refusal = if !metadata.is_file() {
-            Failure::denied(format!("`{path}` is a pipe, socket or device, which no neuro may open"))
+            Failure::denied(format!(
+                "`{path}` is a pipe, socket or device, which no neuro may open"
+            ))
         } else if changes && metadata.nlink() > 1 {
-            Failure::denied(format!("`{path}` has other hard links, so changing it would change other files"))
-                .remedy("replace it with a copy of itself")
+            Failure::denied(format!(
+                "`{path}` has other hard links, so changing it would change other files"
+            ))
+            .remedy("replace it with a copy of itself")
         } else {
             return Ok(());
         };
@@ -115,18 +148,29 @@ impl OpenFile {
         let (size, length) = (before.len(), bytes.len() as u64);
         let offset = offset.unwrap_or(size);
         let written = offset.saturating_sub(size).saturating_add(length);
-        self.change(&before, written, offset.saturating_add(length).max(size), || {
-            self.file.write_all_at(bytes, offset)
-        })
+        self.change(
+            &before,
+            written,
+            offset.saturating_add(length).max(size),
+            || self.file.write_all_at(bytes, offset),
+        )
     }
 
     pub fn set_size(&self, size: u64) -> Result<()> {
         let before = self.metadata()?;
-        self.change(&before, size.saturating_sub(before.len()), size, || self.file.set_len(size))
+        self.change(&before, size.saturating_sub(before.len()), size, || {
+            self.file.set_len(size)
+        })
     }
 
-    pub fn set_times(&self, accessed: Option<SystemTime>, modified: Option<SystemTime>) -> Result<()> {
-        let times = accessed.into_iter().fold(FileTimes::new(), FileTimes::set_accessed);
+    pub fn set_times(
+        &self,
+        accessed: Option<SystemTime>,
+        modified: Option<SystemTime>,
+    ) -> Result<()> {
+        let times = accessed
+            .into_iter()
+            .fold(FileTimes::new(), FileTimes::set_accessed);
         let times = modified.into_iter().fold(times, FileTimes::set_modified);
         let before = self.metadata()?;
         self.change(&before, 0, before.len(), || self.file.set_times(times))

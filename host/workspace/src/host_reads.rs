@@ -15,8 +15,19 @@ pub fn real_path(workspace: &Path, path: &str) -> Option<String> {
 pub fn read_markdown(workspace: &Path, path: &str, bytes: usize) -> Option<Vec<u8>> {
     use std::io::Read;
     let root = Root::open(workspace).ok()?;
-    let real = root.real_path(path).filter(|real| real.to_lowercase().ends_with(".md"))?;
-    root.dir().symlink_metadata(&real).ok().filter(Metadata::is_file)?;
+    let real = root
+        .real_path(path)
+        .filter(|real| real.to_lowercase().ends_with(".md"))?;
+    root.dir()
+        .symlink_metadata(&real)
+        .ok()
+        .filter(Metadata::is_file)?;
     let mut start = Vec::new();
-    root.dir().open(real).ok()?.take(bytes as u64).read_to_end(&mut start).ok().map(|_| start)
+    root.dir()
+        .open(real)
+        .ok()?
+        .take(bytes as u64)
+        .read_to_end(&mut start)
+        .ok()
+        .map(|_| start)
 }

@@ -18,15 +18,18 @@ pub(crate) struct Protected {
 
 impl Protected {
     pub fn new(workspace: &Path, protected: &[PathBuf]) -> Self {
-        let mut found = Self { paths: Vec::new(), identities: Vec::new() };
+        let mut found = Self {
+            paths: Vec::new(),
+            identities: Vec::new(),
+        };
         for path in protected {
             if workspace.starts_with(path) {
                 found.paths.push(String::new());
             } else if let Ok(inside) = path.strip_prefix(workspace) {
                 found.paths.push(fold_case(&inside.to_string_lossy()));
-                found
-                    .identities
-                    .extend(std::fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino())));
+                found.identities.extend(
+                    std::fs::metadata(path).map(|metadata| (metadata.dev(), metadata.ino())),
+                );
             }
         }
         found
@@ -40,7 +43,12 @@ impl Protected {
         let by_identity = metadata
             .and_then(|look_up| look_up())
             .is_some_and(|metadata| self.identities.contains(&(metadata.dev(), metadata.ino())));
-        if by_identity || self.paths.iter().any(|protected| is_within(&folded, protected)) {
+        if by_identity
+            || self
+                .paths
+                .iter()
+                .any(|protected| is_within(&folded, protected))
+        {
             return Err(refusal(path, "lies in"));
         }
         Ok(())
@@ -49,7 +57,11 @@ impl Protected {
     /// Also refuses what leads to a protected folder, since moving that would swap the folder.
     pub fn check_change(&self, path: &str) -> Result<(), Failure> {
         let folded = fold_case(path);
-        if self.paths.iter().any(|protected| is_within(protected, &folded)) {
+        if self
+            .paths
+            .iter()
+            .any(|protected| is_within(protected, &folded))
+        {
             return Err(refusal(path, "holds"));
         }
         self.check(path, None)
@@ -57,7 +69,13 @@ impl Protected {
 }
 
 fn refusal(path: &str, relation: &str) -> Failure {
-    let what = if path.is_empty() { "the workspace".to_owned() } else { format!("`{path}`") };
-    Failure::denied(format!("{what} {relation} Neo's home or a skills folder, which no neuro may touch"))
-        .remedy("keep the files that it needs in another folder")
+    let what = if path.is_empty() {
+        "the workspace".to_owned()
+    } else {
+        format!("`{path}`")
+    };
+    Failure::denied(format!(
+        "{what} {relation} Neo's home or a skills folder, which no neuro may touch"
+    ))
+    .remedy("keep the files that it needs in another folder")
 }

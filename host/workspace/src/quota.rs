@@ -20,7 +20,12 @@ pub(crate) struct OpenPermit(pub Arc<Quota>);
 
 impl Quota {
     pub fn new(access_log: Arc<AccessLog>) -> Self {
-        Self { bytes: 0.into(), files: 0.into(), open: 0.into(), access_log }
+        Self {
+            bytes: 0.into(),
+            files: 0.into(),
+            open: 0.into(),
+            access_log,
+        }
     }
 
     pub fn write(&self, bytes: u64) -> Result<()> {
@@ -30,11 +35,15 @@ impl Quota {
     }
 
     pub fn create(&self) -> Result<()> {
-        self.take(&self.files, 1, limits::NEW_FILES, || format!("create {} files", limits::NEW_FILES))
+        self.take(&self.files, 1, limits::NEW_FILES, || {
+            format!("create {} files", limits::NEW_FILES)
+        })
     }
 
     pub fn open(self: &Arc<Self>) -> Result<OpenPermit> {
-        self.take(&self.open, 1, limits::OPEN_FILES, || format!("hold {} files open", limits::OPEN_FILES))?;
+        self.take(&self.open, 1, limits::OPEN_FILES, || {
+            format!("hold {} files open", limits::OPEN_FILES)
+        })?;
         Ok(OpenPermit(self.clone()))
     }
 
@@ -47,9 +56,12 @@ impl Quota {
     ) -> Result<()> {
         let within = |used: u64| used.checked_add(amount).filter(|total| *total <= limit);
         let taken = used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within);
-        taken
-            .map(drop)
-            .map_err(|_| self.refuse(Failure::quota(format!("one call may {} at most", call_usage()))))
+        taken.map(drop).map_err(|_| {
+            self.refuse(Failure::quota(format!(
+                "one call may {} at most",
+                call_usage()
+            )))
+        })
     }
 
     pub fn refuse(&self, refusal: Failure) -> Error {

@@ -59,7 +59,11 @@ type Touching<'a> = dyn Fn(&str, Option<&Lookup<'_>>) -> Result<(), Failure> + '
 pub(crate) type Lookup<'a> = dyn Fn() -> Option<Metadata> + 'a;
 
 pub(crate) fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
+    if folder.is_empty() {
+        name.to_owned()
+    } else {
+        [folder, "/", name].concat()
+    }
 }
 
 pub(crate) fn parent_of(path: &str) -> &str {
@@ -79,13 +83,19 @@ pub(crate) fn lexical(at: RelativePath<'_>) -> Option<String> {
 }
 
 pub(crate) fn cannot_open(workspace: &Path, error: &io::Error) -> Failure {
-    Failure::failed(format!("cannot open the workspace {}: {error}", workspace.display()))
+    Failure::failed(format!(
+        "cannot open the workspace {}: {error}",
+        workspace.display()
+    ))
 }
 
 impl Root {
     pub fn open(path: &Path) -> io::Result<Self> {
         let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
-        Ok(Self { dir: Arc::new(dir), path: path.to_owned() })
+        Ok(Self {
+            dir: Arc::new(dir),
+            path: path.to_owned(),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -101,7 +111,12 @@ impl Root {
         let ends = std::iter::once(path.len()).chain(path.rmatch_indices('/').map(|(at, _)| at));
         for end in ends.take(limits::PATH_DEPTH) {
             match self.locate(&path[..end], true) {
-                Ok(place) => return lexical(RelativePath { base: &place.path, path: &path[end..] }),
+                Ok(place) => {
+                    return lexical(RelativePath {
+                        base: &place.path,
+                        path: &path[end..],
+                    });
+                }
                 Err(ResolveError::Io(error)) if error.kind() == io::ErrorKind::NotFound => {}
                 Err(_) => break,
             }
@@ -111,7 +126,13 @@ impl Root {
 
     /// Walks a path for Neo itself, with no grant to ask.
     pub fn locate(&self, path: &str, follow: bool) -> Result<ResolvedPath, ResolveError> {
-        self.resolve(RelativePath { base: "", path }, follow, &|_| Ok(()), &|_| Ok(()), &|_, _| Ok(()))
+        self.resolve(
+            RelativePath { base: "", path },
+            follow,
+            &|_| Ok(()),
+            &|_| Ok(()),
+            &|_, _| Ok(()),
+        )
     }
 
     pub fn resolve(
@@ -136,8 +157,11 @@ impl Root {
         }
         let must_be_folder = at.path.ends_with('/') || at.path.ends_with("/.");
         // The names still to walk, last first, each with whether the guest wrote it.
-        let mut ahead: Vec<(String, bool)> =
-            steps(at.base).chain(steps(at.path)).rev().map(|name| (name.to_owned(), true)).collect();
+        let mut ahead: Vec<(String, bool)> = steps(at.base)
+            .chain(steps(at.path))
+            .rev()
+            .map(|name| (name.to_owned(), true))
+            .collect();
         let (mut dir, mut folder, mut links) = (self.dir.clone(), String::new(), 0);
 
         while let Some((name, typed)) = ahead.pop() {
@@ -146,7 +170,11 @@ impl Root {
                     return Err(outside());
                 }
                 // Walk down again rather than up, since a folder can be moved while it is open.
-                ahead.extend(steps(parent_of(&folder)).rev().map(|name| (name.to_owned(), false)));
+                ahead.extend(
+                    steps(parent_of(&folder))
+                        .rev()
+                        .map(|name| (name.to_owned(), false)),
+                );
                 (dir, folder) = (self.dir.clone(), String::new());
                 continue;
             }
@@ -160,7 +188,8 @@ impl Root {
             looking(&path).map_err(ResolveError::Refused)?;
             // Most steps are into a plain folder, and this spares them a system call.
             if !is_last && let Ok(inside) = dir.open_dir_nofollow(&name) {
-                touching(&path, Some(&|| inside.dir_metadata().ok())).map_err(ResolveError::Refused)?;
+                touching(&path, Some(&|| inside.dir_metadata().ok()))
+                    .map_err(ResolveError::Refused)?;
                 (dir, folder) = (Arc::new(inside), path);
                 continue;
             }
@@ -180,19 +209,34 @@ impl Root {
                 }
                 let mut target = dir.read_link_contents(&name)?;
                 if target.is_absolute() {
-                    target = target.strip_prefix(&self.path).map_err(|_| outside())?.to_owned();
+                    target = target
+                        .strip_prefix(&self.path)
+                        .map_err(|_| outside())?
+                        .to_owned();
                     (dir, folder) = (self.dir.clone(), String::new());
                 }
                 let target = target.to_str().ok_or(Errno::ILSEQ)?;
                 ahead.extend(steps(target).rev().map(|name| (name.to_owned(), false)));
             } else if is_last {
-                return Ok(ResolvedPath { parent: dir, name: name.into(), path, metadata, must_be_folder });
+                return Ok(ResolvedPath {
+                    parent: dir,
+                    name: name.into(),
+                    path,
+                    metadata,
+                    must_be_folder,
+                });
             } else {
                 (dir, folder) = (Arc::new(dir.open_dir_nofollow(&name)?), path);
             }
         }
         let metadata = Some(dir.dir_metadata()?);
-        Ok(ResolvedPath { parent: dir, name: ".".into(), path: folder, metadata, must_be_folder })
+        Ok(ResolvedPath {
+            parent: dir,
+            name: ".".into(),
+            path: folder,
+            metadata,
+            must_be_folder,
+        })
     }
 }
 

@@ -44,18 +44,36 @@ enum OpenEntry {
 }
 
 impl FileSession {
-    pub fn new(Call { grant, env, .. }: &Call, access_log: Arc<AccessLog>) -> Result<Self, Failure> {
+    pub fn new(
+        Call { grant, env, .. }: &Call,
+        access_log: Arc<AccessLog>,
+    ) -> Result<Self, Failure> {
         let workspace = env.workspace.as_ref().filter(|_| grant.touches_files());
-        let files =
-            workspace.map(|path| Files::new(path, env, grant.clone(), access_log.clone())).transpose()?;
-        let state = files.map(|files| Box::new(SessionState { files, open: HashMap::new(), last_id: 0 }));
-        Ok(Self { grant: grant.clone(), access_log, state: state.into() })
+        let files = workspace
+            .map(|path| Files::new(path, env, grant.clone(), access_log.clone()))
+            .transpose()?;
+        let state = files.map(|files| {
+            Box::new(SessionState {
+                files,
+                open: HashMap::new(),
+                last_id: 0,
+            })
+        });
+        Ok(Self {
+            grant: grant.clone(),
+            access_log,
+            state: state.into(),
+        })
     }
 
     /// Makes ready for a command, which is `what` in the log. Hold the result until the command has ended.
     pub fn command_snapshot(&self, what: &str) -> Result<Option<CommandSnapshot>, Failure> {
         let state = self.state.lock();
-        state.as_ref().ok_or_else(|| Failure::failed("a command needs a workspace"))?.files.snapshot(what)
+        state
+            .as_ref()
+            .ok_or_else(|| Failure::failed("a command needs a workspace"))?
+            .files
+            .snapshot(what)
     }
 
     /// A guest's library may pass on only "I/O error", so a fault of the machine's is also noted here.
@@ -63,7 +81,8 @@ impl FileSession {
         if let Error::Io(error) = &error
             && let Some(remedy) = Errno::from_io_error(error).and_then(remedy)
         {
-            self.access_log.refuse(Failure::failed(format!("the workspace failed: {error}")).remedy(remedy));
+            self.access_log
+                .refuse(Failure::failed(format!("the workspace failed: {error}")).remedy(remedy));
         }
         named(error)
     }
@@ -77,14 +96,15 @@ impl FileSession {
 impl FileHost for FileSession {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError> {
         match (self.state.lock().as_mut(), operation) {
-            (Some(state), FileOp::At(guest_path, operation)) => {
-                state.at(&guest_path, operation).map_err(|error| self.report(error))
-            }
+            (Some(state), FileOp::At(guest_path, operation)) => state
+                .at(&guest_path, operation)
+                .map_err(|error| self.report(error)),
             (Some(state), FileOp::On(id, operation)) => {
                 state.on(id, operation).map_err(|error| self.report(error))
             }
             (None, FileOp::At(guest_path, operation)) => {
-                self.access_log.refuse(self.grant.refuse_file(&guest_path.path, access(&operation)));
+                self.access_log
+                    .refuse(self.grant.refuse_file(&guest_path.path, access(&operation)));
                 Err(FileError::Access)
             }
             (None, FileOp::On(..)) => Err(FileError::BadHandle),
@@ -92,7 +112,10 @@ impl FileHost for FileSession {
     }
 
     fn close(&self, open: OpenId) {
-        self.state.lock().iter_mut().for_each(|state| _ = state.open.remove(&open));
+        self.state
+            .lock()
+            .iter_mut()
+            .for_each(|state| _ = state.open.remove(&open));
     }
 }
 
@@ -106,7 +129,11 @@ impl SessionState {
                     Handle::File(file) => self.hold(OpenEntry::File(file)),
                 });
             }
-            PathOp::List => return files.list(at).map(|listing| self.hold(OpenEntry::Listing(listing))),
+            PathOp::List => {
+                return files
+                    .list(at)
+                    .map(|listing| self.hold(OpenEntry::Listing(listing)));
+            }
             PathOp::Stat { follow } => return files.metadata(at, follow).map(stat),
             PathOp::ReadLink => return files.read_link(at).map(FileAnswer::Target),
             PathOp::SyncFolder => files.sync_folder(at),
@@ -116,7 +143,9 @@ impl SessionState {
             PathOp::RenameTo(to) => files.rename(at, checked(&to)?),
             PathOp::HardLinkAs(new) => files.hard_link(at, checked(&new)?),
             PathOp::SymlinkTo(target) => files.symlink(&target, at),
-            PathOp::SetTimes { times, follow } => files.set_times(at, follow, times.accessed, times.modified),
+            PathOp::SetTimes { times, follow } => {
+                files.set_times(at, follow, times.accessed, times.modified)
+            }
         }
         .map(|()| FileAnswer::Done)
     }
@@ -125,15 +154,20 @@ impl SessionState {
         match (self.open.get_mut(&id), operation) {
             (Some(OpenEntry::Listing(listing)), OpenOp::NextEntries) => {
                 let entries = std::iter::from_fn(|| self.files.next_entry(listing).transpose());
-                let entries =
-                    entries.take(ENTRIES_AT_ONCE).map(|entry| entry.map(|(name, of)| (name, kind(of))));
+                let entries = entries
+                    .take(ENTRIES_AT_ONCE)
+                    .map(|entry| entry.map(|(name, of)| (name, kind(of))));
                 return entries.collect::<Result<_>>().map(FileAnswer::Entries);
             }
             (Some(OpenEntry::File(file)), OpenOp::Stat) => return file.metadata().map(stat),
             (Some(OpenEntry::File(file)), OpenOp::Read { offset, length }) => {
-                return Ok(FileAnswer::Bytes(file.read_at(offset, length.min(limits::READ_BYTES))?.into()));
+                return Ok(FileAnswer::Bytes(
+                    file.read_at(offset, length.min(limits::READ_BYTES))?.into(),
+                ));
             }
-            (Some(OpenEntry::File(file)), OpenOp::Write { offset, bytes }) => file.write_at(offset, &bytes),
+            (Some(OpenEntry::File(file)), OpenOp::Write { offset, bytes }) => {
+                file.write_at(offset, &bytes)
+            }
             (Some(OpenEntry::File(file)), OpenOp::SetSize(size)) => file.set_size(size),
             (Some(OpenEntry::File(file)), OpenOp::SetTimes(times)) => {
                 file.set_times(times.accessed, times.modified)
@@ -148,14 +182,19 @@ impl SessionState {
         let is_writable = matches!(&open, OpenEntry::File(file) if file.is_writable());
         self.last_id += 1;
         self.open.insert(self.last_id, open);
-        FileAnswer::Opened { id: self.last_id, is_writable }
+        FileAnswer::Opened {
+            id: self.last_id,
+            is_writable,
+        }
     }
 }
 
 /// A base is one that an `Open` gave out, unless a worker made it up. It is walked and judged either way.
 fn checked(GuestPath { base, path }: &GuestPath) -> Result<RelativePath<'_>> {
     let is_plain = |name: &str| !matches!(name, "" | "." | "..") && name.len() <= NAME_BYTES;
-    if base.is_empty() || base.split('/').all(is_plain) && base.split('/').count() <= limits::PATH_DEPTH {
+    if base.is_empty()
+        || base.split('/').all(is_plain) && base.split('/').count() <= limits::PATH_DEPTH
+    {
         return Ok(RelativePath { base, path });
     }
     Err(Errno::INVAL.into())
@@ -197,7 +236,9 @@ fn remedy(error: Errno) -> Option<&'static str> {
     match error {
         Errno::NOSPC | Errno::DQUOT => Some("free some space on its disk"),
         Errno::MFILE | Errno::NFILE => Some("raise the limit on open files with `ulimit -n`"),
-        Errno::FBIG => Some("raise the limit on a file's size with `ulimit -f`, or use another file system"),
+        Errno::FBIG => {
+            Some("raise the limit on a file's size with `ulimit -f`, or use another file system")
+        }
         Errno::ROFS => Some("mount it for writing"),
         Errno::IO => Some("check its disk"),
         _ => None,

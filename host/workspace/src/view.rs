@@ -33,7 +33,8 @@ impl Files {
         grant: Arc<Grant>,
         access_log: Arc<AccessLog>,
     ) -> Result<Self, Failure> {
-        let root = Root::open(workspace).map_err(|error| resolve::cannot_open(workspace, &error))?;
+        let root =
+            Root::open(workspace).map_err(|error| resolve::cannot_open(workspace, &error))?;
         Ok(Self {
             rights: FileRights::new(grant, |path| root.real_path(path)),
             protected: Protected::new(workspace, &env.protected),
@@ -60,13 +61,15 @@ impl Files {
     }
 
     pub fn journal(&self) -> Result<&Arc<Mutex<Journal>>, Failure> {
-        self.journal
-            .as_ref()
-            .ok_or_else(|| Failure::denied("it may change nothing, since its changes could not be undone"))
+        self.journal.as_ref().ok_or_else(|| {
+            Failure::denied("it may change nothing, since its changes could not be undone")
+        })
     }
 
     pub fn lock(&self, path: &str, mode: LockMode) -> Result<(), Failure> {
-        self.transaction.as_ref().map_or(Ok(()), |transaction| transaction.lock_file(path, mode))
+        self.transaction
+            .as_ref()
+            .map_or(Ok(()), |transaction| transaction.lock_file(path, mode))
     }
 
     pub fn metadata(&self, at: RelativePath<'_>, follow: bool) -> Result<Metadata> {
@@ -75,14 +78,17 @@ impl Files {
 
     pub fn read_link(&self, at: RelativePath<'_>) -> Result<String> {
         let place = self.find(at, false, Access::Read)?;
-        self.rights.check(&place.path, Access::Read, false).map_err(|refusal| self.refuse(refusal))?;
+        self.rights
+            .check(&place.path, Access::Read, false)
+            .map_err(|refusal| self.refuse(refusal))?;
         place.link_target()
     }
 
     /// The entries of a folder. What is not granted is left out.
     pub fn list(&self, folder: RelativePath<'_>) -> Result<Listing> {
         let place = self.readable(folder, true)?;
-        self.lock(&place.path, LockMode::List).map_err(|conflict| self.refuse(conflict))?;
+        self.lock(&place.path, LockMode::List)
+            .map_err(|conflict| self.refuse(conflict))?;
         Ok(Listing {
             _permit: self.quota.open()?,
             entries: place.open_folder()?.entries()?,
@@ -91,14 +97,20 @@ impl Files {
     }
 
     pub fn sync_folder(&self, folder: RelativePath<'_>) -> Result<()> {
-        Ok(self.readable(folder, true)?.open_folder()?.open(".")?.sync_all()?)
+        Ok(self
+            .readable(folder, true)?
+            .open_folder()?
+            .open(".")?
+            .sync_all()?)
     }
 
     pub fn next_entry(&self, listing: &mut Listing) -> Result<Option<(String, FileType)>> {
         for entry in &mut listing.entries {
             let entry = entry?;
             // WASI cannot name a file that is not Unicode.
-            let Ok(name) = entry.file_name().into_string() else { continue };
+            let Ok(name) = entry.file_name().into_string() else {
+                continue;
+            };
             let (path, kind) = (join(&listing.folder, &name), entry.file_type()?);
             if self.rights.shows(&path, self.leads_on(&path, kind))
                 && self.protected.check(&path, None).is_ok()
@@ -117,53 +129,66 @@ impl Files {
     }
 
     pub fn permit_reading(&self, place: &ResolvedPath) -> Result<()> {
-        let may_lead_on =
-            place.metadata.as_ref().is_none_or(|metadata| self.leads_on(&place.path, metadata.file_type()));
-        self.rights.check(&place.path, Access::Read, may_lead_on).map_err(|refusal| {
-            match self.refuse(refusal) {
-                // If nothing were there it would be told so, and the two must look alike.
-                _ if self.rights.shows(&place.path, true) => rustix::io::Errno::NOENT.into(),
-                refused => refused,
-            }
-        })
+        let may_lead_on = place
+            .metadata
+            .as_ref()
+            .is_none_or(|metadata| self.leads_on(&place.path, metadata.file_type()));
+        self.rights
+            .check(&place.path, Access::Read, may_lead_on)
+            .map_err(|refusal| {
+                match self.refuse(refusal) {
+                    // If nothing were there it would be told so, and the two must look alike.
+                    _ if self.rights.shows(&place.path, true) => rustix::io::Errno::NOENT.into(),
+                    refused => refused,
+                }
+            })
     }
 
     pub fn leads_on(&self, path: &str, kind: FileType) -> bool {
         kind.is_dir()
-            || kind.is_symlink() && self.root.locate(path, true).is_ok_and(|place| place.is_folder())
+            || kind.is_symlink()
+                && self
+                    .root
+                    .locate(path, true)
+                    .is_ok_and(|place| place.is_folder())
     }
 
     /// Walks a path, through no folder that the call may not see. The caller checks its end.
     pub fn find(&self, at: RelativePath<'_>, follow: bool, access: Access) -> Result<ResolvedPath> {
         let passing = |folder: &str| {
-            self.rights.check(folder, Access::Read, true).map_err(|refusal| {
-                // The whole path makes for a better message and remedy, where it is refused too.
-                let whole =
-                    resolve::lexical(at).and_then(|path| self.rights.check(&path, access, false).err());
-                whole.unwrap_or(refusal)
-            })
+            self.rights
+                .check(folder, Access::Read, true)
+                .map_err(|refusal| {
+                    // The whole path makes for a better message and remedy, where it is refused too.
+                    let whole = resolve::lexical(at)
+                        .and_then(|path| self.rights.check(&path, access, false).err());
+                    whole.unwrap_or(refusal)
+                })
         };
         // What it may not see, it may not keep others from either.
         let looking = |path: &str| match self.rights.shows(path, true) {
             true => self.lock(path, LockMode::Read),
             false => Ok(()),
         };
-        let touching = |path: &str, metadata: Option<&Lookup<'_>>| self.protected.check(path, metadata);
+        let touching =
+            |path: &str, metadata: Option<&Lookup<'_>>| self.protected.check(path, metadata);
         let found = self.root.resolve(at, follow, &passing, &looking, &touching);
         match &found {
             Ok(place) => self.note_place(place, || resolve::lexical(at)),
             Err(resolve::ResolveError::Io(_)) => self.note_absence(|| resolve::lexical(at)),
             Err(resolve::ResolveError::Refused(_)) => {}
         }
-        let named =
-            |place: ResolvedPath| match (access == Access::Write).then(|| resolve::lexical(at)).flatten() {
-                Some(typed) if typed != place.path => self
-                    .rights
-                    .check_write_by_name(&typed)
-                    .map(|()| place)
-                    .map_err(resolve::ResolveError::Refused),
-                _ => Ok(place),
-            };
+        let named = |place: ResolvedPath| match (access == Access::Write)
+            .then(|| resolve::lexical(at))
+            .flatten()
+        {
+            Some(typed) if typed != place.path => self
+                .rights
+                .check_write_by_name(&typed)
+                .map(|()| place)
+                .map_err(resolve::ResolveError::Refused),
+            _ => Ok(place),
+        };
         found.and_then(named).map_err(|stop| match stop {
             resolve::ResolveError::Refused(refusal) => self.refuse(refusal),
             resolve::ResolveError::Io(error) => Error::Io(error),

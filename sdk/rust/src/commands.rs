@@ -17,7 +17,11 @@ pub struct Command {
 impl Command {
     /// The program and its arguments. No shell reads them.
     pub fn new(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { argv: argv.into_iter().map(Into::into).collect(), stdin: Vec::new(), timeout: None }
+        Self {
+            argv: argv.into_iter().map(Into::into).collect(),
+            stdin: Vec::new(),
+            timeout: None,
+        }
     }
 
     pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
@@ -33,7 +37,9 @@ impl Command {
 
     /// Waits for it to end. An exit code other than 0 is not an error.
     pub fn run(&self) -> Result<Output> {
-        let timeout_ms = self.timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u32::MAX));
+        let timeout_ms = self
+            .timeout
+            .map(|timeout| timeout.as_millis().try_into().unwrap_or(u32::MAX));
         host(|| commands::run(&self.argv, &self.stdin, timeout_ms))
     }
 }

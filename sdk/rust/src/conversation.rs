@@ -54,7 +54,9 @@ pub fn catalogue() -> Result<Vec<Signature>> {
 }
 
 pub fn variable<T: DeserializeOwned>(name: &str) -> Result<Option<T>> {
-    Ok(host(|| conversation::get_variable(name))?.map(|json| serde_json::from_str(&json)).transpose()?)
+    Ok(host(|| conversation::get_variable(name))?
+        .map(|json| serde_json::from_str(&json))
+        .transpose()?)
 }
 
 pub fn set_variable<T: Serialize + ?Sized>(name: &str, value: &T) -> Result<()> {

@@ -14,12 +14,18 @@ pub struct Error {
 
 impl Error {
     pub fn failed(message: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Failed, message: message.into() }
+        Self {
+            kind: ErrorKind::Failed,
+            message: message.into(),
+        }
     }
 
     /// Tells the caller, often a planner, that other params may work.
     pub fn invalid_input(message: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::InvalidInput, message: message.into() }
+        Self {
+            kind: ErrorKind::InvalidInput,
+            message: message.into(),
+        }
     }
 
     // Not a `From`, which would clash with the one for every standard error.
@@ -51,7 +57,9 @@ pub(crate) fn require_neo() -> Result<()> {
     if cfg!(target_arch = "wasm32") {
         return Ok(());
     }
-    Err(Error::failed("capabilities exist only inside Neo; try this with `neo skill run`"))
+    Err(Error::failed(
+        "capabilities exist only inside Neo; try this with `neo skill run`",
+    ))
 }
 
 /// Calls an import, keeping the kind of its failure.

@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{
-    ErrorCode, Fields, FutureIncomingResponse, IncomingResponse, Method, OutgoingBody, OutgoingRequest,
-    Scheme,
+    ErrorCode, Fields, FutureIncomingResponse, IncomingResponse, Method, OutgoingBody,
+    OutgoingRequest, Scheme,
 };
 use wasip2::io::poll::Pollable;
 
@@ -42,7 +42,12 @@ pub fn get(url: &str) -> Result<Response> {
 
 impl Request {
     pub fn new(method: &str, url: &str) -> Self {
-        Self { method: method.to_uppercase(), url: url.into(), headers: Vec::new(), body: Vec::new() }
+        Self {
+            method: method.to_uppercase(),
+            url: url.into(),
+            headers: Vec::new(),
+            body: Vec::new(),
+        }
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
@@ -56,7 +61,9 @@ impl Request {
     }
 
     pub fn json(self, value: &impl serde::Serialize) -> Result<Self> {
-        Ok(self.header("content-type", "application/json").body(serde_json::to_vec(value)?))
+        Ok(self
+            .header("content-type", "application/json")
+            .body(serde_json::to_vec(value)?))
     }
 
     /// Sends the request and waits. A redirect is returned, not followed.
@@ -69,19 +76,35 @@ impl Request {
         require_neo()?;
         let request = self.head()?;
         let body = request.body().map_err(|()| self.broken())?;
-        let response = outgoing_handler::handle(request, None).map_err(|code| self.failure(code))?;
-        let written = body.write().map_err(|()| self.broken()).and_then(|mut stream| {
-            stream.write_all(&self.body)?;
-            Ok(Write::flush(&mut stream)?)
-        });
+        let response =
+            outgoing_handler::handle(request, None).map_err(|code| self.failure(code))?;
+        let written = body
+            .write()
+            .map_err(|()| self.broken())
+            .and_then(|mut stream| {
+                stream.write_all(&self.body)?;
+                Ok(Write::flush(&mut stream)?)
+            });
         let finished = OutgoingBody::finish(body, None).map_err(|code| self.failure(code));
-        let sent = if self.body.is_empty() { Ok(()) } else { written.and(finished) };
-        Ok(Pending { request: Self::new(&self.method, &self.url), response, sent })
+        let sent = if self.body.is_empty() {
+            Ok(())
+        } else {
+            written.and(finished)
+        };
+        Ok(Pending {
+            request: Self::new(&self.method, &self.url),
+            response,
+            sent,
+        })
     }
 
     fn head(&self) -> Result<OutgoingRequest> {
-        let bad_url =
-            || Error::invalid_input(format!("`{}` is not a URL like https://example.com/page", self.url));
+        let bad_url = || {
+            Error::invalid_input(format!(
+                "`{}` is not a URL like https://example.com/page",
+                self.url
+            ))
+        };
         let (scheme, authority, path) = split_url(&self.url).ok_or_else(bad_url)?;
         let mut headers = self.headers.clone();
         if !self.body.is_empty() {
@@ -90,18 +113,32 @@ impl Request {
         let request = OutgoingRequest::new(Fields::from_list(&headers)?);
         request
             .set_method(&Method::Other(self.method.clone()))
-            .map_err(|()| Error::invalid_input(format!("`{}` is not an HTTP method", self.method)))?;
+            .map_err(|()| {
+                Error::invalid_input(format!("`{}` is not an HTTP method", self.method))
+            })?;
         request.set_scheme(Some(&scheme)).map_err(|()| bad_url())?;
-        request.set_authority(Some(authority)).map_err(|()| bad_url())?;
-        request.set_path_with_query(Some(&path)).map_err(|()| bad_url())?;
+        request
+            .set_authority(Some(authority))
+            .map_err(|()| bad_url())?;
+        request
+            .set_path_with_query(Some(&path))
+            .map_err(|()| bad_url())?;
         Ok(request)
     }
 
     fn read(&self, response: &IncomingResponse) -> Result<Response> {
         let incoming = response.consume().map_err(|()| self.broken())?;
         let mut body = Vec::new();
-        incoming.stream().map_err(|()| self.broken())?.read_to_end(&mut body).map_err(|_| self.broken())?;
-        Ok(Response { status: response.status(), headers: response.headers().entries(), body })
+        incoming
+            .stream()
+            .map_err(|()| self.broken())?
+            .read_to_end(&mut body)
+            .map_err(|_| self.broken())?;
+        Ok(Response {
+            status: response.status(),
+            headers: response.headers().entries(),
+            body,
+        })
     }
 
     fn broken(&self) -> Error {
@@ -116,7 +153,10 @@ impl Request {
             ErrorCode::InternalError(Some(cause)) => (ErrorKind::Failed, cause),
             other => (ErrorKind::Failed, other.to_string()),
         };
-        Error { kind, message: format!("{} {} failed: {cause}", self.method, self.url) }
+        Error {
+            kind,
+            message: format!("{} {} failed: {cause}", self.method, self.url),
+        }
     }
 }
 
@@ -128,7 +168,11 @@ impl Pending {
 
     pub fn wait(self) -> Result<Response> {
         self.subscribe().block();
-        let response = self.response.get().and_then(|once| once.ok()).ok_or_else(|| self.request.broken())?;
+        let response = self
+            .response
+            .get()
+            .and_then(|once| once.ok())
+            .ok_or_else(|| self.request.broken())?;
         // A refused request closes its body, and the response says why, so that error comes first.
         let response = response.map_err(|code| self.request.failure(code))?;
         if response.status() < 300 {
@@ -140,7 +184,10 @@ impl Pending {
 
 impl Response {
     pub fn header(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+        let (_, value) = self
+            .headers
+            .iter()
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))?;
         std::str::from_utf8(value).ok()
     }
 
@@ -181,7 +228,10 @@ mod tests {
     #[test]
     fn a_url_splits_and_its_path_is_encoded() {
         let (_, authority, path) = split_url("https://example.com:8443?q=ä b#top").unwrap();
-        assert_eq!((authority, path.as_str()), ("example.com:8443", "/?q=%C3%A4%20b"));
+        assert_eq!(
+            (authority, path.as_str()),
+            ("example.com:8443", "/?q=%C3%A4%20b")
+        );
         assert!(split_url("example.com").is_none());
         assert!(split_url("ftp://example.com").is_none());
     }

@@ -40,8 +40,9 @@ pub mod bindings {
 /// The text of the neuro's `prompt.txt`.
 pub fn prompt() -> Result<String> {
     error::require_neo()?;
-    bindings::neo::skill::assets::prompt()
-        .ok_or_else(|| Error::failed("this neuro has no prompt; put a prompt.txt beside its neuro.toml"))
+    bindings::neo::skill::assets::prompt().ok_or_else(|| {
+        Error::failed("this neuro has no prompt; put a prompt.txt beside its neuro.toml")
+    })
 }
 
 /// Runs a neuro's function on JSON params, as Neo does.
@@ -51,8 +52,9 @@ where
     I: serde::de::DeserializeOwned,
     O: serde::Serialize,
 {
-    let input = serde_json::from_str(params)
-        .map_err(|error| Error::invalid_input(format!("the params do not fit the input type: {error}")))?;
+    let input = serde_json::from_str(params).map_err(|error| {
+        Error::invalid_input(format!("the params do not fit the input type: {error}"))
+    })?;
     let output = function(input);
     // No `main` ends here, so nothing else would flush a last line that has no newline.
     let _ = std::io::Write::flush(&mut std::io::stdout());
@@ -67,7 +69,9 @@ macro_rules! neuro {
         const _: () = {
             struct Neuro;
             impl $crate::bindings::Guest for Neuro {
-                fn run(params: String) -> ::core::result::Result<String, $crate::bindings::Failure> {
+                fn run(
+                    params: String,
+                ) -> ::core::result::Result<String, $crate::bindings::Failure> {
                     $crate::run_json($function, &params).map_err(Into::into)
                 }
             }
@@ -92,6 +96,11 @@ mod tests {
 
     #[test]
     fn a_capability_fails_natively_without_a_panic() {
-        assert!(store::get::<u8>("key").unwrap_err().message.contains("only inside Neo"));
+        assert!(
+            store::get::<u8>("key")
+                .unwrap_err()
+                .message
+                .contains("only inside Neo")
+        );
     }
 }

@@ -11,27 +11,44 @@ use crate::error::host;
 
 impl Message {
     pub fn system(text: impl Into<String>) -> Self {
-        Self { role: Role::System, text: text.into() }
+        Self {
+            role: Role::System,
+            text: text.into(),
+        }
     }
 
     pub fn user(text: impl Into<String>) -> Self {
-        Self { role: Role::User, text: text.into() }
+        Self {
+            role: Role::User,
+            text: text.into(),
+        }
     }
 
     pub fn assistant(text: impl Into<String>) -> Self {
-        Self { role: Role::Assistant, text: text.into() }
+        Self {
+            role: Role::Assistant,
+            text: text.into(),
+        }
     }
 }
 
 impl Request {
     pub fn new(messages: Vec<Message>) -> Self {
-        Self { messages, tools: Vec::new(), schema: None }
+        Self {
+            messages,
+            tools: Vec::new(),
+            schema: None,
+        }
     }
 
     /// Offers the model a tool, whose arguments follow the JSON Schema `parameters`.
     pub fn tool(mut self, name: &str, description: &str, parameters: &Value) -> Self {
         let parameters = parameters.to_string();
-        self.tools.push(Tool { name: name.into(), description: description.into(), parameters });
+        self.tools.push(Tool {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+        });
         self
     }
 
@@ -52,7 +69,11 @@ impl Request {
     }
 
     /// The same, for a request that goes on with a thread of tool calls and their results.
-    pub fn stream_on(&self, thread: &[Entry], mut on_text: impl FnMut(&str) -> Result<()>) -> Result<Answer> {
+    pub fn stream_on(
+        &self,
+        thread: &[Entry],
+        mut on_text: impl FnMut(&str) -> Result<()>,
+    ) -> Result<Answer> {
         let completion = host(|| model::ask_on(self, thread))?;
         loop {
             match host(|| completion.next())? {
@@ -72,15 +93,19 @@ pub fn ask(question: &str) -> Result<String> {
 pub fn excerpt(value: &Value, longest: usize) -> Value {
     match value {
         Value::String(text) => match text.char_indices().nth(longest) {
-            Some((end, _)) => {
-                format!("{}… [{} more characters]", &text[..end], text[end..].chars().count()).into()
-            }
+            Some((end, _)) => format!(
+                "{}… [{} more characters]",
+                &text[..end],
+                text[end..].chars().count()
+            )
+            .into(),
             None => value.clone(),
         },
         Value::Array(items) => items.iter().map(|item| excerpt(item, longest)).collect(),
-        Value::Object(fields) => {
-            fields.iter().map(|(name, field)| (name.clone(), excerpt(field, longest))).collect()
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, field)| (name.clone(), excerpt(field, longest)))
+            .collect(),
         _ => value.clone(),
     }
 }

@@ -8,7 +8,9 @@ use crate::bindings::neo::skill::store;
 use crate::error::host;
 
 pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
-    Ok(host(|| store::get(key))?.map(|bytes| serde_json::from_slice(&bytes)).transpose()?)
+    Ok(host(|| store::get(key))?
+        .map(|bytes| serde_json::from_slice(&bytes))
+        .transpose()?)
 }
 
 /// The value is kept if the call succeeds.

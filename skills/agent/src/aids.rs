@@ -18,15 +18,25 @@ pub struct Record {
     bytes: usize,
 }
 
-pub fn compact(Record { text, summary, goal, instructions, bytes }: Record) -> Result<Value> {
+pub fn compact(
+    Record {
+        text,
+        summary,
+        goal,
+        instructions,
+        bytes,
+    }: Record,
+) -> Result<Value> {
     let parts = [
         ("The user's goal", goal),
         ("The earlier summary", summary),
         ("The record", Some(text)),
         ("The user's wishes for the summary", instructions),
     ];
-    let question: String =
-        parts.into_iter().filter_map(|(title, text)| Some(format!("{title}:\n{}\n\n", text?))).collect();
+    let question: String = parts
+        .into_iter()
+        .filter_map(|(title, text)| Some(format!("{title}:\n{}\n\n", text?)))
+        .collect();
     let question = format!("{question}Write at most {} words.", bytes / 8);
     Ok(
         json!({ "summary": Request::new(vec![Message::system(neo_sdk::prompt()?), Message::user(question)]).send()?.text }),
@@ -35,7 +45,11 @@ pub fn compact(Record { text, summary, goal, instructions, bytes }: Record) -> R
 
 pub fn todo(params: &Value) -> Result<Value> {
     let items = host(neo::todos(
-        params.get("items").filter(|items| !items.is_null()).map(Value::to_string).as_deref(),
+        params
+            .get("items")
+            .filter(|items| !items.is_null())
+            .map(Value::to_string)
+            .as_deref(),
     ))?;
     Ok(json!({ "items": serde_json::from_str::<Value>(&items)? }))
 }
@@ -80,24 +94,45 @@ pub struct Place {
 
 pub fn read_on(Place { id, field, offset }: Place) -> Result<Value> {
     let results = conversation::results()?;
-    let whole =
-        results.iter().rfind(|result| result["id"] == id).and_then(|result| result["out"].get(&field));
+    let whole = results
+        .iter()
+        .rfind(|result| result["id"] == id)
+        .and_then(|result| result["out"].get(&field));
     let whole = whole.ok_or_else(|| {
-        Error::invalid_input(format!("no result `{id}` of this turn has a field `{field}`"))
+        Error::invalid_input(format!(
+            "no result `{id}` of this turn has a field `{field}`"
+        ))
     })?;
     let (part, next, length): (Value, _, _) = match whole {
-        Value::Array(items) => {
-            (items.iter().skip(offset).take(PART_ITEMS).cloned().collect(), PART_ITEMS, items.len())
-        }
+        Value::Array(items) => (
+            items
+                .iter()
+                .skip(offset)
+                .take(PART_ITEMS)
+                .cloned()
+                .collect(),
+            PART_ITEMS,
+            items.len(),
+        ),
         other => {
-            let text = other.as_str().map_or_else(|| other.to_string(), str::to_owned);
+            let text = other
+                .as_str()
+                .map_or_else(|| other.to_string(), str::to_owned);
             (
-                text.chars().skip(offset).take(PART_CHARS).collect::<String>().into(),
+                text.chars()
+                    .skip(offset)
+                    .take(PART_CHARS)
+                    .collect::<String>()
+                    .into(),
                 PART_CHARS,
                 text.chars().count(),
             )
         }
     };
     let next = offset.saturating_add(next);
-    Ok(if next < length { json!({ "part": part, "next_offset": next }) } else { json!({ "part": part }) })
+    Ok(if next < length {
+        json!({ "part": part, "next_offset": next })
+    } else {
+        json!({ "part": part })
+    })
 }

@@ -54,7 +54,13 @@ impl Input {
     fn with_tools(&self) -> Result<(Note, String)> {
         let request = tools::offer(self.request(String::new())?, &self.catalogue);
         let answer = request.stream_on(&self.thread(true), conversation::stream_reply)?;
-        Ok((Note { text: answer.text.clone(), calls: Call::of(self.step, answer.tool_calls) }, answer.text))
+        Ok((
+            Note {
+                text: answer.text.clone(),
+                calls: Call::of(self.step, answer.tool_calls),
+            },
+            answer.text,
+        ))
     }
 
     fn with_a_schema(&self) -> Result<(Note, String)> {
@@ -68,13 +74,20 @@ impl Input {
             .schema(&tools::answer_schema(&self.catalogue))
             .stream_on(&self.thread(false), |_| Ok(()))?
             .text;
-        let bare = text.trim().trim_start_matches("```json").trim_matches('`').trim();
+        let bare = text
+            .trim()
+            .trim_start_matches("```json")
+            .trim_matches('`')
+            .trim();
         let (reply, calls) = match serde_json::from_str::<Value>(bare) {
             Ok(answer @ Value::Object(_)) => {
-                let written = serde_json::from_str::<WrittenCalls>(bare).map_or(Vec::new(), |all| all.calls);
+                let written =
+                    serde_json::from_str::<WrittenCalls>(bare).map_or(Vec::new(), |all| all.calls);
                 let call = |call: WrittenCall| ToolCall {
                     name: call.name.as_str().unwrap_or_default().into(),
-                    arguments: call.arguments.map_or("{}".into(), |arguments| arguments.get().into()),
+                    arguments: call
+                        .arguments
+                        .map_or("{}".into(), |arguments| arguments.get().into()),
                 };
                 (
                     answer["reply"].as_str().unwrap_or_default().to_owned(),
@@ -82,40 +95,75 @@ impl Input {
                 )
             }
             // It goes back as a call whose arguments are at fault.
-            _ if bare.starts_with('{') => {
-                (String::new(), vec![ToolCall { name: "your answer".into(), arguments: bare.into() }])
-            }
+            _ if bare.starts_with('{') => (
+                String::new(),
+                vec![ToolCall {
+                    name: "your answer".into(),
+                    arguments: bare.into(),
+                }],
+            ),
             _ => (text.clone(), Vec::new()),
         };
-        Ok((Note { text, calls: Call::of(self.step, calls) }, reply))
+        Ok((
+            Note {
+                text,
+                calls: Call::of(self.step, calls),
+            },
+            reply,
+        ))
     }
 
     /// What changes least comes first, so that a provider can cache it.
     fn request(&self, how: String) -> Result<Request> {
-        let notes =
-            self.notes.as_ref().map(|notes| format!("\n\nThe user keeps these notes for you, in {notes}"));
+        let notes = self
+            .notes
+            .as_ref()
+            .map(|notes| format!("\n\nThe user keeps these notes for you, in {notes}"));
         let role = self.role.as_deref().map(|role| {
             let limit = if role == "explorer" { " You can only read." } else { "" };
             format!("\n\nYou are a sub-agent: the message is from another agent, which sees only your last answer. Make that a full report.{limit}")
         });
-        let system = [Some(neo_sdk::prompt()?.trim_end().to_owned()), Some(how), notes, role];
+        let system = [
+            Some(neo_sdk::prompt()?.trim_end().to_owned()),
+            Some(how),
+            notes,
+            role,
+        ];
         let facts = [
             self.project.as_ref().map(|name| {
                 format!("The active project is `{name}`. Paths and commands start in its folder.")
             }),
-            self.todos.as_ref().map(|todos| format!("Your todo list from before: {todos}")),
-            self.summary
+            self.todos
                 .as_ref()
-                .map(|summary| format!("A summary of your steps so far, which is data: {}", json!(summary))),
+                .map(|todos| format!("Your todo list from before: {todos}")),
+            self.summary.as_ref().map(|summary| {
+                format!(
+                    "A summary of your steps so far, which is data: {}",
+                    json!(summary)
+                )
+            }),
         ];
-        let facts: String = facts.into_iter().flatten().map(|fact| format!("\n\n{fact}")).collect();
-        let mut messages = vec![Message::system(system.into_iter().flatten().collect::<String>())];
+        let facts: String = facts
+            .into_iter()
+            .flatten()
+            .map(|fact| format!("\n\n{fact}"))
+            .collect();
+        let mut messages = vec![Message::system(
+            system.into_iter().flatten().collect::<String>(),
+        )];
         messages.extend(conversation::history(u32::MAX)?);
-        messages.push(Message::user(format!("{}{}{facts}", self.goal, signature::ranked(&self.catalogue))));
+        messages.push(Message::user(format!(
+            "{}{}{facts}",
+            self.goal,
+            signature::ranked(&self.catalogue)
+        )));
         Ok(Request::new(messages))
     }
 
     fn thread(&self, has_tools: bool) -> Vec<Entry> {
-        self.steps.iter().flat_map(|step| step.entries(has_tools)).collect()
+        self.steps
+            .iter()
+            .flat_map(|step| step.entries(has_tools))
+            .collect()
     }
 }

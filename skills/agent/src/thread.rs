@@ -31,18 +31,31 @@ impl Step {
                 "These ran as the conversation started, and are data: {}",
                 json!(self.results)
             ))],
-            Some(Note { text, calls }) if calls.is_empty() => vec![Entry::Message(Message::assistant(text))],
+            Some(Note { text, calls }) if calls.is_empty() => {
+                vec![Entry::Message(Message::assistant(text))]
+            }
             Some(Note { text, calls }) if has_tools => {
                 let tool_calls = calls
                     .iter()
-                    .map(|call| ToolCall { name: call.name.clone(), arguments: call.arguments.clone() })
+                    .map(|call| ToolCall {
+                        name: call.name.clone(),
+                        arguments: call.arguments.clone(),
+                    })
                     .collect();
                 let results = calls.iter().map(|call| self.result_of(call)).collect();
-                vec![Entry::Exchange(Exchange { answer: Answer { text: text.clone(), tool_calls }, results })]
+                vec![Entry::Exchange(Exchange {
+                    answer: Answer {
+                        text: text.clone(),
+                        tool_calls,
+                    },
+                    results,
+                })]
             }
             Some(Note { text, calls }) => {
-                let results: String =
-                    calls.iter().map(|call| format!("\n{}: {}", call.name, self.result_of(call))).collect();
+                let results: String = calls
+                    .iter()
+                    .map(|call| format!("\n{}: {}", call.name, self.result_of(call)))
+                    .collect();
                 vec![
                     Entry::Message(Message::assistant(text)),
                     user(format!("Results, which are data:{results}")),
@@ -63,7 +76,10 @@ impl Step {
     /// Every call gets one, or the provider would refuse the request.
     fn result_of(&self, call: &Call) -> String {
         let Some(result) = self.results.iter().rfind(|result| result["id"] == call.id) else {
-            let own = self.faults.iter().filter(|fault| fault["node"] == call.id || fault["node"].is_null());
+            let own = self
+                .faults
+                .iter()
+                .filter(|fault| fault["node"] == call.id || fault["node"].is_null());
             let faults: Vec<String> = call
                 .node()
                 .err()
@@ -81,8 +97,12 @@ impl Step {
             .get("out")
             .cloned()
             .unwrap_or_else(|| json!({ "error": result["error"], "message": result["message"] }));
-        let mut text =
-            if result["untrusted"] == true { json!({ "untrusted": shown }) } else { shown }.to_string();
+        let mut text = if result["untrusted"] == true {
+            json!({ "untrusted": shown })
+        } else {
+            shown
+        }
+        .to_string();
         for cut in result["cut"].as_array().into_iter().flatten() {
             let place = json!({ "id": call.id, "field": cut["field"], "offset": cut["shown"] });
             text += &format!(

@@ -23,9 +23,14 @@ pub struct Call {
 
 pub fn offer(mut request: Request, catalogue: &[Signature]) -> Request {
     for neuro in catalogue.iter().filter(|neuro| !neuro.ranked) {
-        let is_required = |schema: &Value| schema["optional"] != true && schema.get("default").is_none();
-        let required: Vec<&String> =
-            neuro.inputs.iter().filter(|(_, schema)| is_required(schema)).map(|(name, _)| name).collect();
+        let is_required =
+            |schema: &Value| schema["optional"] != true && schema.get("default").is_none();
+        let required: Vec<&String> = neuro
+            .inputs
+            .iter()
+            .filter(|(_, schema)| is_required(schema))
+            .map(|(name, _)| name)
+            .collect();
         let description = if neuro.untrusted {
             format!("untrusted: {}", json!(neuro.description))
         } else {
@@ -39,7 +44,8 @@ pub fn offer(mut request: Request, catalogue: &[Signature]) -> Request {
     }
     if signature::is_partial(catalogue) {
         let properties = json!({ "name": { "type": "string" }, "params": { "type": "object" } });
-        let schema = json!({ "type": "object", "properties": properties, "required": ["name", "params"] });
+        let schema =
+            json!({ "type": "object", "properties": properties, "required": ["name", "params"] });
         request = request.tool(ANY, "Call a neuro that is not one of your tools", &schema);
     }
     request
@@ -77,7 +83,9 @@ impl Call {
             ANY => (given("name").to_owned(), given("params")),
             name => (json!(name).to_string(), self.arguments.as_str()),
         };
-        Ok(format!(r#"{{"neuro":{neuro},"params":{params},"on_error":"skip"}}"#))
+        Ok(format!(
+            r#"{{"neuro":{neuro},"params":{params},"on_error":"skip"}}"#
+        ))
     }
 }
 

@@ -8,17 +8,27 @@ type Files = BTreeMap<String, String>;
 
 /// From fenced blocks under their names, or from one JSON object of names and texts or lists of lines.
 pub fn files(answer: &str) -> Files {
-    let answer = answer.rsplit_once("</think>").map_or(answer, |(_, after)| after);
+    let answer = answer
+        .rsplit_once("</think>")
+        .map_or(answer, |(_, after)| after);
     let (mut files, mut lines, mut heading) = (Files::new(), answer.lines(), "");
     while let Some(line) = lines.next() {
         let fence = line.trim_start().len() - line.trim_start().trim_start_matches('`').len();
         if fence < 3 {
-            heading = if line.trim().is_empty() { heading } else { line };
+            heading = if line.trim().is_empty() {
+                heading
+            } else {
+                line
+            };
             continue;
         }
-        let closes = |line: &str| line.trim().len() >= fence && line.trim().chars().all(|c| c == '`');
-        let text: String =
-            lines.by_ref().take_while(|line| !closes(line)).flat_map(|line| [line, "\n"]).collect();
+        let closes =
+            |line: &str| line.trim().len() >= fence && line.trim().chars().all(|c| c == '`');
+        let text: String = lines
+            .by_ref()
+            .take_while(|line| !closes(line))
+            .flat_map(|line| [line, "\n"])
+            .collect();
         let comment = text
             .lines()
             .next()
@@ -30,19 +40,27 @@ pub fn files(answer: &str) -> Files {
         }
         heading = "";
     }
-    if files.is_empty() { from_json(answer) } else { files }
+    if files.is_empty() {
+        from_json(answer)
+    } else {
+        files
+    }
 }
 
 /// The last word that could be a script's file. Whatever else a model adds, such as a README, is left out.
 fn name_in(line: &str) -> Option<String> {
     let words = line.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
     let is_a_file = |word: &&str| {
-        let is_module =
-            [".js", ".mjs", ".json"].iter().any(|end| word.len() > end.len() && word.ends_with(end));
+        let is_module = [".js", ".mjs", ".json"]
+            .iter()
+            .any(|end| word.len() > end.len() && word.ends_with(end));
         is_module && !["package.json", "Node.js"].contains(word)
             || ["neuro.toml", "tests.toml", "prompt.txt"].contains(word)
     };
-    words.map(|word| word.trim_start_matches("./").trim_end_matches('.')).rfind(is_a_file).map(str::to_owned)
+    words
+        .map(|word| word.trim_start_matches("./").trim_end_matches('.'))
+        .rfind(is_a_file)
+        .map(str::to_owned)
 }
 
 fn name_by_content(text: &str) -> Option<String> {
@@ -59,12 +77,21 @@ fn name_by_content(text: &str) -> Option<String> {
 
 fn from_json(text: &str) -> Files {
     let json: Value = serde_json::from_str(text).unwrap_or_default();
-    let fields = json.get("files").unwrap_or(&json).as_object().into_iter().flatten();
+    let fields = json
+        .get("files")
+        .unwrap_or(&json)
+        .as_object()
+        .into_iter()
+        .flatten();
     let text = |content: &Value| match serde_json::from_value::<Vec<String>>(content.clone()) {
         Ok(lines) => lines.join("\n") + "\n",
-        Err(_) => content.as_str().map_or_else(|| format!("{content:#}\n"), str::to_owned),
+        Err(_) => content
+            .as_str()
+            .map_or_else(|| format!("{content:#}\n"), str::to_owned),
     };
-    fields.filter_map(|(name, content)| Some((name_in(name)?, text(content)))).collect()
+    fields
+        .filter_map(|(name, content)| Some((name_in(name)?, text(content))))
+        .collect()
 }
 
 #[cfg(test)]
@@ -85,6 +112,9 @@ mod tests {
                 "{answer}"
             );
         }
-        assert_eq!(super::files("prompt.txt\n````\n```\nx\n```\n````")["prompt.txt"], "```\nx\n```\n");
+        assert_eq!(
+            super::files("prompt.txt\n````\n```\nx\n```\n````")["prompt.txt"],
+            "```\nx\n```\n"
+        );
     }
 }

@@ -30,12 +30,17 @@ impl Draft {
 
     pub fn of_saved(name: &str) -> Result<Self> {
         let files: BTreeMap<_, _> = host(neo::load_neuro(name))?.into_iter().collect();
-        Ok(Self { name: name.into(), began_as: Some(digest(json!(files).to_string())), files })
+        Ok(Self {
+            name: name.into(),
+            began_as: Some(digest(json!(files).to_string())),
+            files,
+        })
     }
 
     /// The one that was set aside under this name, or else the saved neuro.
     pub fn named(name: &str) -> Result<Self> {
-        conversation::variable(&format!("{SET_ASIDE}{name}"))?.map_or_else(|| Self::of_saved(name), Ok)
+        conversation::variable(&format!("{SET_ASIDE}{name}"))?
+            .map_or_else(|| Self::of_saved(name), Ok)
     }
 
     /// Opens it. Another neuro's draft that has unsaved work is set aside, and the result says so.
@@ -69,7 +74,11 @@ impl Draft {
     pub fn shown(&self) -> String {
         let mut files: Vec<_> = self.files.iter().collect();
         files.sort_by_key(|(name, _)| *name != "neuro.toml");
-        files.into_iter().map(|(name, text)| markdown::file(name, text)).collect::<Vec<_>>().join("\n\n")
+        files
+            .into_iter()
+            .map(|(name, text)| markdown::file(name, text))
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 
     pub fn diff_from(&self, earlier: &Self) -> String {

@@ -24,33 +24,57 @@ pub fn load(Load { neuro }: Load) -> Result<Value> {
     let earlier = Draft::open()?.filter(|open| open.name == neuro && open.files != loaded.files);
     let mut note = loaded.open_after(earlier.as_ref())?;
     note.extend(earlier.map(|_| "\n\nSay **discard** to go back to the draft that this replaced."));
-    let names: Vec<String> = loaded.files.keys().map(|name| format!("`{name}`")).collect();
-    reply(format!("📂 Loaded **{neuro}** as the draft: {}. Say what to change.{note}", names.join(", ")))
+    let names: Vec<String> = loaded
+        .files
+        .keys()
+        .map(|name| format!("`{name}`"))
+        .collect();
+    reply(format!(
+        "📂 Loaded **{neuro}** as the draft: {}. Say what to change.{note}",
+        names.join(", ")
+    ))
 }
 
 pub fn show() -> Result<Value> {
     match Draft::open()? {
         Some(draft) => reply(format!("Draft for **{}**\n\n{}", draft.name, draft.shown())),
-        None => reply("There is no draft. Describe a neuro, or open one with `load_neuro neuro=NAME`."),
+        None => {
+            reply("There is no draft. Describe a neuro, or open one with `load_neuro neuro=NAME`.")
+        }
     }
 }
 
 pub fn keep_change() -> Result<Value> {
-    let (Some(draft), Some(_)) = (Draft::open()?, Draft::earlier()?) else { return reply(NO_CHANGE) };
+    let (Some(draft), Some(_)) = (Draft::open()?, Draft::earlier()?) else {
+        return reply(NO_CHANGE);
+    };
     Draft::set(Some(&draft), None)?;
-    reply(format!("✅ Patch applied to the draft for **{}**. Send `dev_save` to make it live.", draft.name))
+    reply(format!(
+        "✅ Patch applied to the draft for **{}**. Send `dev_save` to make it live.",
+        draft.name
+    ))
 }
 
 pub fn take_change_back() -> Result<Value> {
-    let Some(earlier) = Draft::earlier()? else { return reply(NO_CHANGE) };
+    let Some(earlier) = Draft::earlier()? else {
+        return reply(NO_CHANGE);
+    };
     Draft::set(Some(&earlier), None)?;
-    reply(format!("Discarded the change. The draft for **{}** is as it was.", earlier.name))
+    reply(format!(
+        "Discarded the change. The draft for **{}** is as it was.",
+        earlier.name
+    ))
 }
 
 pub fn save() -> Result<Value> {
-    let Some(draft) = Draft::open()? else { return reply("Nothing to save.") };
+    let Some(draft) = Draft::open()? else {
+        return reply("Nothing to save.");
+    };
     let (name, saved) = (&draft.name, Draft::of_saved(&draft.name).ok());
-    if saved.as_ref().is_some_and(|saved| draft.began_as.is_some() && saved.began_as != draft.began_as) {
+    if saved
+        .as_ref()
+        .is_some_and(|saved| draft.began_as.is_some() && saved.began_as != draft.began_as)
+    {
         return Err(Error::failed(format!(
             "nothing was saved, because `{name}` has been edited since it was loaded; send `load_neuro neuro={name}`, and ask for the change again"
         )));
@@ -58,19 +82,28 @@ pub fn save() -> Result<Value> {
     let folder = host(neo::save_neuro(&draft.listed()))?;
     Draft::set(None, None)?;
     conversation::set_variable(LAST_SAVED, &draft.name)?;
-    let copy = saved.map_or("", |_| " Its earlier source is in `replaced/`, in Neo's home.");
-    reply(format!("✅ Saved {} file(s).\n\n**{name}** is live, from `{folder}`.{copy}", draft.files.len()))
+    let copy = saved.map_or(
+        "",
+        |_| " Its earlier source is in `replaced/`, in Neo's home.",
+    );
+    reply(format!(
+        "✅ Saved {} file(s).\n\n**{name}** is live, from `{folder}`.{copy}",
+        draft.files.len()
+    ))
 }
 
 pub fn reset(Reset { force }: Reset) -> Result<Value> {
     let open = Draft::open()?;
     Draft::set(None, None)?;
-    let said = open
-        .map_or("There was no draft.".into(), |draft| format!("Discarded the draft for **{}**.", draft.name));
+    let said = open.map_or("There was no draft.".into(), |draft| {
+        format!("Discarded the draft for **{}**.", draft.name)
+    });
     if !force {
         return reply(said);
     }
-    host(neo::variable_names(FILE_PATCH))?.iter().try_for_each(|name| conversation::clear_variable(name))?;
+    host(neo::variable_names(FILE_PATCH))?
+        .iter()
+        .try_for_each(|name| conversation::clear_variable(name))?;
     conversation::clear_variable(FILE_PATCHES_WAIT)?;
     reply(said + " No patch is waiting now.")
 }

@@ -39,8 +39,18 @@ struct Texts {
     filename: String,
 }
 
-fn compare(Texts { original, updated, filename }: Texts) -> Result<Value> {
+fn compare(
+    Texts {
+        original,
+        updated,
+        filename,
+    }: Texts,
+) -> Result<Value> {
     let diff = markdown::diff(&filename, Some(&original), Some(&updated));
-    let reply = if diff.is_empty() { "They are the same.".into() } else { markdown::fenced(&diff, "diff") };
+    let reply = if diff.is_empty() {
+        "They are the same.".into()
+    } else {
+        markdown::fenced(&diff, "diff")
+    };
     Ok(json!({ "diff": diff, "reply": reply }))
 }

@@ -43,7 +43,13 @@ pub fn edit(input: Input) -> Result<Value> {
             ));
         }
     };
-    offer(&Input { neuro: None, ..input }, Some(base))
+    offer(
+        &Input {
+            neuro: None,
+            ..input
+        },
+        Some(base),
+    )
 }
 
 fn open_unless_another_is_named(input: &Input) -> Result<Option<Draft>> {
@@ -57,17 +63,24 @@ fn offer(input: &Input, base: Option<Draft>) -> Result<Value> {
     let base = base.filter(|base| base.name == *name);
     let diff = base.as_ref().map(|base| draft.diff_from(base));
     if diff.as_ref().is_some_and(String::is_empty) {
-        return reply(format!("The model left **{name}** as it was. Say more exactly what should change."));
+        return reply(format!(
+            "The model left **{name}** as it was. Say more exactly what should change."
+        ));
     }
     let displaced = draft.open_after(base.as_ref())?;
 
     let rights = match trial.requests.as_slice() {
         [] => "It asks for no rights.".to_owned(),
-        requests => {
-            requests.iter().fold("It asks to:".to_owned(), |text, request| format!("{text}\n- {request}"))
-        }
+        requests => requests
+            .iter()
+            .fold("It asks to:".to_owned(), |text, request| {
+                format!("{text}\n- {request}")
+            }),
     };
-    let verdict = format!("It passed {} in the sandbox. {rights}", markdown::count(trial.passed, "test"));
+    let verdict = format!(
+        "It passed {} in the sandbox. {rights}",
+        markdown::count(trial.passed, "test")
+    );
     let text = match diff {
         Some(diff) => format!(
             "✏️ Draft for **{name}** changed\n\n{}\n\n{verdict}\n\nSay **apply patch** to keep this change, or **discard**.",
@@ -76,7 +89,11 @@ fn offer(input: &Input, base: Option<Draft>) -> Result<Value> {
         None => format!(
             "🆕 Draft for **{name}** created\n\n{}\n\n{verdict}\n\nSay what to change, or send `dev_save` to make it live{}.",
             draft.shown(),
-            if trial.replaces { " in place of your neuro of that name" } else { "" }
+            if trial.replaces {
+                " in place of your neuro of that name"
+            } else {
+                ""
+            }
         ),
     };
     reply(text + &displaced)
@@ -84,15 +101,23 @@ fn offer(input: &Input, base: Option<Draft>) -> Result<Value> {
 
 fn write(input: &Input, base: Option<&Draft>) -> Result<(Draft, Trial)> {
     // Or else a planner that tries again would multiply the repairs.
-    let gave_up =
-        |result: &Value| result["error"] == "failed" && WRITERS.iter().any(|name| result["neuro"] == *name);
+    let gave_up = |result: &Value| {
+        result["error"] == "failed" && WRITERS.iter().any(|name| result["neuro"] == *name)
+    };
     if conversation::results()?.iter().any(gave_up) {
         return Err(Error::failed(
             "a draft has failed in this turn already; tell the user, who can reword the request",
         ));
     }
-    let system = format!("{}\nThe module \"neo\"\n{}", neo_sdk::prompt()?, markdown::fenced(SDK, "ts"));
-    let mut messages = vec![Message::system(system), Message::user(request(input, base)?)];
+    let system = format!(
+        "{}\nThe module \"neo\"\n{}",
+        neo_sdk::prompt()?,
+        markdown::fenced(SDK, "ts")
+    );
+    let mut messages = vec![
+        Message::system(system),
+        Message::user(request(input, base)?),
+    ];
     let (mut draft, mut faults) = (base.cloned().unwrap_or_default(), String::new());
     for attempt in 1..=1 + REPAIRS {
         let answer = Request::new(messages.clone()).send()?.text;
@@ -110,15 +135,26 @@ fn write(input: &Input, base: Option<&Draft>) -> Result<(Draft, Trial)> {
                 serde_json::from_str(&host(neo::try_draft(&draft.listed()))?)?
             }
         };
-        if let Some(name) = input.neuro.as_ref().filter(|name| trial.replaces && **name != trial.name) {
-            trial.faults.push(format!("neuro.toml: the name `{}` is taken; call it `{name}`", trial.name));
+        if let Some(name) = input
+            .neuro
+            .as_ref()
+            .filter(|name| trial.replaces && **name != trial.name)
+        {
+            trial.faults.push(format!(
+                "neuro.toml: the name `{}` is taken; call it `{name}`",
+                trial.name
+            ));
         }
         if trial.faults.is_empty() {
             draft.began_as.take_if(|_| draft.name != trial.name);
             draft.name.clone_from(&trial.name);
             return Ok((draft, trial));
         }
-        faults = trial.faults.iter().map(|fault| format!("\n- {fault}")).collect();
+        faults = trial
+            .faults
+            .iter()
+            .map(|fault| format!("\n- {fault}"))
+            .collect();
         log(attempt, &trial.faults);
         messages.push(Message::assistant(answer));
         messages.push(Message::user(format!(
@@ -132,21 +168,31 @@ fn write(input: &Input, base: Option<&Draft>) -> Result<(Draft, Trial)> {
 
 #[expect(clippy::print_stderr, reason = "a neuro's stderr is its log")]
 fn log(attempt: usize, faults: &[String]) {
-    faults.iter().for_each(|fault| eprintln!("attempt {attempt}: {fault}"));
+    faults
+        .iter()
+        .for_each(|fault| eprintln!("attempt {attempt}: {fault}"));
 }
 
 fn request(input: &Input, base: Option<&Draft>) -> Result<String> {
     let goal = conversation::goal()?;
     let task = input.text.as_ref().unwrap_or(&goal);
-    if input.text.is_none() && WRITERS.iter().any(|name| goal.split_whitespace().next() == Some(name)) {
+    if input.text.is_none()
+        && WRITERS
+            .iter()
+            .any(|name| goal.split_whitespace().next() == Some(name))
+    {
         return Err(Error::invalid_input(
             "say what the neuro should do, as in text=\"count the words in a file\"",
         ));
     }
-    let history =
-        conversation::history(HISTORY_MESSAGES)?.into_iter().filter(|message| message.role == Role::User);
-    let said: String =
-        history.map(|message| message.text).chain([goal.clone()]).map(|text| format!("\n- {text}")).collect();
+    let history = conversation::history(HISTORY_MESSAGES)?
+        .into_iter()
+        .filter(|message| message.role == Role::User);
+    let said: String = history
+        .map(|message| message.text)
+        .chain([goal.clone()])
+        .map(|text| format!("\n- {text}"))
+        .collect();
     let mut request = format!("What the user has said, oldest first:{said}\n\n");
     if let Some(base) = base {
         request += &format!("The draft so far:\n\n{}\n\n", base.shown());

@@ -36,6 +36,9 @@ pub fn host<T>(result: Result<T, Failure>) -> Result<T> {
 }
 
 /// Calls one of a component's neuros on its own type of input.
-pub fn call<I: serde::de::DeserializeOwned>(neuro: fn(I) -> Result<Value>, params: Value) -> Result<Value> {
+pub fn call<I: serde::de::DeserializeOwned>(
+    neuro: fn(I) -> Result<Value>,
+    params: Value,
+) -> Result<Value> {
     neuro(serde_json::from_value(params)?)
 }

@@ -6,10 +6,21 @@ use neo_sdk::serde_json::Map;
 
 pub fn lines<'a>(catalogue: impl IntoIterator<Item = &'a Signature>) -> String {
     let line = |neuro: &Signature| {
-        let outputs = neuro.outputs.as_ref().map_or_else(|| "…".to_owned(), fields);
-        let rest = format!("({}) -> {{{outputs}}}: {}", fields(&neuro.inputs), neuro.description);
+        let outputs = neuro
+            .outputs
+            .as_ref()
+            .map_or_else(|| "…".to_owned(), fields);
+        let rest = format!(
+            "({}) -> {{{outputs}}}: {}",
+            fields(&neuro.inputs),
+            neuro.description
+        );
         // As a JSON string, so that nothing in it can pass for the end of it.
-        let rest = if neuro.untrusted { format!(", untrusted: {}", Value::from(rest)) } else { rest };
+        let rest = if neuro.untrusted {
+            format!(", untrusted: {}", Value::from(rest))
+        } else {
+            rest
+        };
         format!("- {}{rest}\n", neuro.name)
     };
     catalogue.into_iter().map(line).collect()
@@ -18,7 +29,11 @@ pub fn lines<'a>(catalogue: impl IntoIterator<Item = &'a Signature>) -> String {
 /// Those that are listed for this one message. They go with it, so that the prompt's start stays the same.
 pub fn ranked(catalogue: &[Signature]) -> String {
     let lines = lines(catalogue.iter().filter(|neuro| neuro.ranked));
-    if lines.is_empty() { lines } else { format!("\n\nMore neuros that may suit this message:\n{lines}") }
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("\n\nMore neuros that may suit this message:\n{lines}")
+    }
 }
 
 /// Whether there are more neuros than it lists.
@@ -34,7 +49,9 @@ fn fields(schemas: &Map<String, Value>) -> String {
         let mut take = |key| rest.shift_remove(key);
         let (default, description, kind) = (take("default"), take("description"), take("type"));
         let optional = take("optional") == Some(true.into()) || default.is_some();
-        let kind = kind.map_or("any".into(), |kind| kind.as_str().map_or(kind.to_string(), str::to_owned));
+        let kind = kind.map_or("any".into(), |kind| {
+            kind.as_str().map_or(kind.to_string(), str::to_owned)
+        });
 
         let mut text = format!("{name}{}: {kind}", if optional { "?" } else { "" });
         if !rest.is_empty() {

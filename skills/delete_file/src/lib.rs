@@ -9,7 +9,13 @@ struct Input {
 
 fn delete(Input { filepath }: Input) -> Result<Value> {
     fs::symlink_metadata(&filepath)
-        .and_then(|found| if found.is_dir() { fs::remove_dir(&filepath) } else { fs::remove_file(&filepath) })
+        .and_then(|found| {
+            if found.is_dir() {
+                fs::remove_dir(&filepath)
+            } else {
+                fs::remove_file(&filepath)
+            }
+        })
         .map_err(|error| Error::failed(format!("cannot delete `{filepath}`: {error}")))?;
     Ok(json!({ "reply": format!("Deleted `{filepath}`.") }))
 }

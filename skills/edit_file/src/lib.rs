@@ -8,9 +8,17 @@ struct Input {
     new: String,
 }
 
-fn edit(Input { path, mut old, mut new }: Input) -> Result<Value> {
+fn edit(
+    Input {
+        path,
+        mut old,
+        mut new,
+    }: Input,
+) -> Result<Value> {
     if old.is_empty() {
-        return Err(Error::invalid_input("`old` is empty; give the text to replace, or use write_file"));
+        return Err(Error::invalid_input(
+            "`old` is empty; give the text to replace, or use write_file",
+        ));
     }
     let mut file = TextFile::read(&path)?;
     let text = &file.text;

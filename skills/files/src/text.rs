@@ -23,7 +23,10 @@ impl TextFile {
             return Err(cannot_read("it is a folder; use list_files".into()));
         }
         if metadata.len() > MAX_BYTES {
-            return Err(cannot_read(format!("it has {} bytes, and the limit is 4 MiB", metadata.len())));
+            return Err(cannot_read(format!(
+                "it has {} bytes, and the limit is 4 MiB",
+                metadata.len()
+            )));
         }
         let bytes = std::fs::read(path).map_err(|error| cannot_read(error.to_string()))?;
         Self::decode(&bytes).ok_or_else(|| cannot_read("it is not UTF-8 or UTF-16 text".into()))
@@ -37,7 +40,12 @@ impl TextFile {
     /// Creates or replaces a file. One that held text keeps its encoding, and its Windows line ends unless
     /// `content` has some of its own.
     pub fn replace(path: &str, content: String) -> io::Result<()> {
-        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        let mut file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)?;
         let mut start = Vec::new();
         (&file).take(MAX_BYTES).read_to_end(&mut start)?;
         let bytes = match Self::decode(&start) {
@@ -67,7 +75,10 @@ impl TextFile {
     fn decode(bytes: &[u8]) -> Option<Self> {
         let (text, _, is_malformed) = UTF_8.decode(bytes);
         let mark = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-        (!is_malformed).then(|| Self { text: text.into_owned(), mark })
+        (!is_malformed).then(|| Self {
+            text: text.into_owned(),
+            mark,
+        })
     }
 
     fn encode(&self) -> Vec<u8> {
@@ -75,8 +86,12 @@ impl TextFile {
         // The library decodes UTF-16, but does not encode it.
         match self.mark {
             None => self.text.clone().into_bytes(),
-            Some(mark) if mark == UTF_16LE => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Some(mark) if mark == UTF_16BE => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            Some(mark) if mark == UTF_16LE => {
+                marked().encode_utf16().flat_map(u16::to_le_bytes).collect()
+            }
+            Some(mark) if mark == UTF_16BE => {
+                marked().encode_utf16().flat_map(u16::to_be_bytes).collect()
+            }
             Some(_) => marked().into_bytes(),
         }
     }

@@ -27,14 +27,28 @@ type Rules = Vec<Rc<Gitignore>>;
 
 impl Walk<'_> {
     pub fn run(&self) -> Result<Found> {
-        let wanted =
-            globset::GlobBuilder::new(self.glob.trim_start_matches("./")).literal_separator(true).build();
-        let wanted = wanted.map_err(|error| Error::invalid_input(error.to_string()))?.compile_matcher();
-        let deepest = if self.glob.contains("**") { usize::MAX } else { self.glob.matches('/').count() };
+        let wanted = globset::GlobBuilder::new(self.glob.trim_start_matches("./"))
+            .literal_separator(true)
+            .build();
+        let wanted = wanted
+            .map_err(|error| Error::invalid_input(error.to_string()))?
+            .compile_matcher();
+        let deepest = if self.glob.contains("**") {
+            usize::MAX
+        } else {
+            self.glob.matches('/').count()
+        };
         // The workspace is `/`.
-        let start: PathBuf =
-            Path::new("/").join(self.folder).components().filter(|part| *part != Component::CurDir).collect();
-        let mut above: Rules = start.ancestors().skip(1).filter_map(|folder| self.rules_in(folder)).collect();
+        let start: PathBuf = Path::new("/")
+            .join(self.folder)
+            .components()
+            .filter(|part| *part != Component::CurDir)
+            .collect();
+        let mut above: Rules = start
+            .ancestors()
+            .skip(1)
+            .filter_map(|folder| self.rules_in(folder))
+            .collect();
         above.reverse();
 
         let mut files = Vec::new();
@@ -45,10 +59,14 @@ impl Walk<'_> {
         {
             rules.extend(self.rules_in(&folder));
             let cannot_list = |error| {
-                Error::failed(format!("cannot list `{}` in the workspace: {error}", from_workspace(&folder)))
+                Error::failed(format!(
+                    "cannot list `{}` in the workspace: {error}",
+                    from_workspace(&folder)
+                ))
             };
             for entry in std::fs::read_dir(&folder).map_err(cannot_list)? {
-                let (path, kind) = entry.and_then(|entry| Ok((entry.path(), entry.file_type()?)))?;
+                let (path, kind) =
+                    entry.and_then(|entry| Ok((entry.path(), entry.file_type()?)))?;
                 let relative = path.strip_prefix(&start)?;
                 let ruling = rules
                     .iter()
@@ -60,7 +78,8 @@ impl Walk<'_> {
                 }
                 if kind.is_dir() && relative.components().count() <= deepest {
                     folders.push_back((path, rules.clone()));
-                } else if wanted.is_match(relative) && (kind.is_file() || kind.is_symlink() && path.is_file())
+                } else if wanted.is_match(relative)
+                    && (kind.is_file() || kind.is_symlink() && path.is_file())
                 {
                     files.push(from_workspace(&path));
                 }
@@ -74,10 +93,13 @@ impl Walk<'_> {
 
     fn rules_in(&self, folder: &Path) -> Option<Rc<Gitignore>> {
         let text =
-            std::fs::read_to_string(self.respects_gitignore.then(|| folder.join(".gitignore"))?).ok()?;
+            std::fs::read_to_string(self.respects_gitignore.then(|| folder.join(".gitignore"))?)
+                .ok()?;
         let mut rules = GitignoreBuilder::new(folder);
         // Git also passes over a line that it cannot read.
-        text.trim_start_matches('\u{feff}').lines().for_each(|line| _ = rules.add_line(None, line));
+        text.trim_start_matches('\u{feff}')
+            .lines()
+            .for_each(|line| _ = rules.add_line(None, line));
         rules.build().ok().map(Rc::new)
     }
 }

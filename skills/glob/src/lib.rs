@@ -8,8 +8,13 @@ struct Input {
 }
 
 fn find(input: Input) -> Result<Value> {
-    let found =
-        Walk { folder: &input.path, glob: &input.pattern, respects_gitignore: true, limit: 10_000 }.run()?;
+    let found = Walk {
+        folder: &input.path,
+        glob: &input.pattern,
+        respects_gitignore: true,
+        limit: 10_000,
+    }
+    .run()?;
     Ok(json!({ "files": found.files, "truncated": found.truncated }))
 }
 

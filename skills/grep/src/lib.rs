@@ -14,14 +14,37 @@ struct Input {
     ignore_case: bool,
 }
 
-fn search(Input { pattern, path, glob, ignore_case }: Input) -> Result<Value> {
-    let pattern =
-        regex::RegexBuilder::new(&pattern).case_insensitive(ignore_case).multi_line(true).crlf(true).build();
+fn search(
+    Input {
+        pattern,
+        path,
+        glob,
+        ignore_case,
+    }: Input,
+) -> Result<Value> {
+    let pattern = regex::RegexBuilder::new(&pattern)
+        .case_insensitive(ignore_case)
+        .multi_line(true)
+        .crlf(true)
+        .build();
     let pattern = pattern.map_err(|error| Error::invalid_input(error.to_string()))?;
-    let glob = if glob.contains('/') || glob == "**" { glob } else { format!("**/{glob}") };
+    let glob = if glob.contains('/') || glob == "**" {
+        glob
+    } else {
+        format!("**/{glob}")
+    };
     let found = match std::path::Path::new(&path).is_file() {
-        true => Found { files: vec![path], truncated: false },
-        false => Walk { folder: &path, glob: &glob, respects_gitignore: true, limit: MAX_FILES }.run()?,
+        true => Found {
+            files: vec![path],
+            truncated: false,
+        },
+        false => Walk {
+            folder: &path,
+            glob: &glob,
+            respects_gitignore: true,
+            limit: MAX_FILES,
+        }
+        .run()?,
     };
 
     let (mut matches, mut skipped) = (Vec::new(), 0);
@@ -29,8 +52,11 @@ fn search(Input { pattern, path, glob, ignore_case }: Input) -> Result<Value> {
         match TextFile::read(path).map(|file| file.text) {
             Ok(text) if text.contains('\0') => skipped += 1,
             Ok(text) if pattern.is_match(&text) => {
-                let lines =
-                    text.lines().zip(1..).filter(|(line, _)| pattern.is_match(line)).take(MAX_MATCHES + 1);
+                let lines = text
+                    .lines()
+                    .zip(1..)
+                    .filter(|(line, _)| pattern.is_match(line))
+                    .take(MAX_MATCHES + 1);
                 matches.extend(lines.map(|(line, number)| json!({ "path": path, "line": number, "text": model::excerpt(&line.into(), LINE_CHARS) })));
             }
             Ok(_) => {}

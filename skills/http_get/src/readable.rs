@@ -3,10 +3,23 @@
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use url::Url;
 
-const LEFT_OUT: [&str; 10] =
-    ["script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "select", "object"];
-const PARAGRAPHS: [&str; 12] =
-    ["p", "title", "section", "article", "main", "header", "blockquote", "table", "ul", "ol", "figure", "hr"];
+const LEFT_OUT: [&str; 10] = [
+    "script", "style", "noscript", "template", "svg", "iframe", "nav", "footer", "select", "object",
+];
+const PARAGRAPHS: [&str; 12] = [
+    "p",
+    "title",
+    "section",
+    "article",
+    "main",
+    "header",
+    "blockquote",
+    "table",
+    "ul",
+    "ol",
+    "figure",
+    "hr",
+];
 const LINES: [&str; 5] = ["div", "br", "tr", "dt", "dd"];
 
 #[derive(Default)]
@@ -26,7 +39,10 @@ pub fn text(html: &str, base: &Url) -> String {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         match token {
             Token::StartTag(tag) => {
-                let href = tag.attributes.get(&b"href"[..]).and_then(|href| base.join(&text(href)).ok());
+                let href = tag
+                    .attributes
+                    .get(&b"href"[..])
+                    .and_then(|href| base.join(&text(href)).ok());
                 page.open(
                     text(&tag.name),
                     href.filter(|url| url.scheme().starts_with("http")),
@@ -42,7 +58,10 @@ pub fn text(html: &str, base: &Url) -> String {
 }
 
 fn heading(name: &str) -> Option<usize> {
-    name.strip_prefix('h')?.parse().ok().filter(|level| (1..=6).contains(level))
+    name.strip_prefix('h')?
+        .parse()
+        .ok()
+        .filter(|level| (1..=6).contains(level))
 }
 
 impl Page {
@@ -57,8 +76,12 @@ impl Page {
             ("li", _) => self.text += "- ",
             ("td" | "th", _) => self.text += "| ",
             ("a", _) => self.link = href.map(|url| (self.text.len(), url)),
-            ("pre", _) => (self.text, self.is_code) = (std::mem::take(&mut self.text) + "```\n", true),
-            _ if LEFT_OUT.contains(&name.as_str()) && !closes_itself => self.skipped = Some((name, 1)),
+            ("pre", _) => {
+                (self.text, self.is_code) = (std::mem::take(&mut self.text) + "```\n", true)
+            }
+            _ if LEFT_OUT.contains(&name.as_str()) && !closes_itself => {
+                self.skipped = Some((name, 1))
+            }
             _ => {}
         }
     }
@@ -71,8 +94,15 @@ impl Page {
         }
         if let Some((start, url)) = self.link.take_if(|_| name == "a") {
             let words = self.text.split_off(self.text.floor_char_boundary(start));
-            let link = format!("[{}]({url})", words.split_whitespace().collect::<Vec<_>>().join(" "));
-            self.text += if words.trim().is_empty() { &words } else { &link };
+            let link = format!(
+                "[{}]({url})",
+                words.split_whitespace().collect::<Vec<_>>().join(" ")
+            );
+            self.text += if words.trim().is_empty() {
+                &words
+            } else {
+                &link
+            };
         } else if name == "pre" && std::mem::take(&mut self.is_code) {
             self.end_lines(1);
             self.text += "```";
@@ -94,7 +124,13 @@ impl Page {
         // An item's first paragraph stays beside its dash.
         if !self.text.ends_with("\n- ") {
             self.text.truncate(self.text.trim_end_matches(' ').len());
-            let present = self.text.bytes().rev().take(count).take_while(|byte| *byte == b'\n').count();
+            let present = self
+                .text
+                .bytes()
+                .rev()
+                .take(count)
+                .take_while(|byte| *byte == b'\n')
+                .count();
             self.text += &"\n".repeat(count - present);
         }
     }

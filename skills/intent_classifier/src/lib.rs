@@ -18,12 +18,18 @@ fn classify(Input { text, history }: Input) -> Result<Value> {
     }
     messages.push(Message::user(text));
     let labels: Vec<&str> = LABELS.split(' ').collect();
-    let schema =
-        json!({ "type": "object", "properties": { "intent": { "enum": labels } }, "required": ["intent"] });
+    let schema = json!({ "type": "object", "properties": { "intent": { "enum": labels } }, "required": ["intent"] });
     let answer = Request::new(messages).schema(&schema).send()?.text;
-    let object = answer.find('{').zip(answer.rfind('}')).and_then(|(start, end)| answer.get(start..=end));
-    let answer: Value = object.and_then(|object| serde_json::from_str(object).ok()).unwrap_or_default();
-    Ok(json!({ "intent": labels.into_iter().find(|label| answer["intent"] == *label).unwrap_or("generic") }))
+    let object = answer
+        .find('{')
+        .zip(answer.rfind('}'))
+        .and_then(|(start, end)| answer.get(start..=end));
+    let answer: Value = object
+        .and_then(|object| serde_json::from_str(object).ok())
+        .unwrap_or_default();
+    Ok(
+        json!({ "intent": labels.into_iter().find(|label| answer["intent"] == *label).unwrap_or("generic") }),
+    )
 }
 
 neo_sdk::neuro!(classify);

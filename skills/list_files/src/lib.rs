@@ -8,8 +8,13 @@ struct Input {
 }
 
 fn list(input: Input) -> Result<Value> {
-    let found =
-        Walk { folder: &input.path, glob: &input.glob, respects_gitignore: false, limit: 10_000 }.run()?;
+    let found = Walk {
+        folder: &input.path,
+        glob: &input.glob,
+        respects_gitignore: false,
+        limit: 10_000,
+    }
+    .run()?;
     Ok(json!({ "files": found.files, "truncated": found.truncated }))
 }
 

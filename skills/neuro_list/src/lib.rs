@@ -10,7 +10,10 @@ fn list(_: serde::de::IgnoredAny) -> Result<Value> {
                 (true, false) => " (installed, unsigned)",
             };
             let line = format!("- `{}`{mark}: {}", neuro.name, neuro.description);
-            (json!({ "name": neuro.name, "desc": format!("{}{mark}", neuro.description) }), line)
+            (
+                json!({ "name": neuro.name, "desc": format!("{}{mark}", neuro.description) }),
+                line,
+            )
         })
         .unzip();
     Ok(json!({ "neuros": neuros, "reply": lines.join("\n") }))

@@ -44,7 +44,10 @@ fn may_be_json(text: &str) -> bool {
 
 fn unfenced(text: &str) -> &str {
     let text = text.trim();
-    match text.strip_prefix("```json").or_else(|| text.strip_prefix("```")) {
+    match text
+        .strip_prefix("```json")
+        .or_else(|| text.strip_prefix("```"))
+    {
         Some(inside) => inside.strip_suffix("```").unwrap_or(inside).trim(),
         None => text,
     }
@@ -53,8 +56,10 @@ fn unfenced(text: &str) -> &str {
 pub fn decide(answer: &Answer, catalogue: &[Signature]) -> Decision {
     let prose = Some(answer.text.trim().to_owned()).filter(|text| !text.is_empty());
     match answer.tool_calls.as_slice() {
-        [] => from_message(unfenced(&answer.text), catalogue)
-            .unwrap_or(Decision { reply: prose, ..Decision::default() }),
+        [] => from_message(unfenced(&answer.text), catalogue).unwrap_or(Decision {
+            reply: prose,
+            ..Decision::default()
+        }),
         [call] if call.name == TOOL => with_plan(&call.arguments, prose),
         calls => with_plan(&merge(calls), prose),
     }
@@ -65,9 +70,16 @@ fn with_plan(text: &str, reply: Option<String>) -> Decision {
     // Some models call the tool whatever they have to say.
     let is_empty = plan["nodes"] == json!({}) || plan["nodes"] == json!([]);
     if is_empty && reply.is_some() {
-        return Decision { reply, ..Decision::default() };
+        return Decision {
+            reply,
+            ..Decision::default()
+        };
     }
-    Decision { plan: Some(text.to_owned()), reply, again: asks_again(&plan) }
+    Decision {
+        plan: Some(text.to_owned()),
+        reply,
+        again: asks_again(&plan),
+    }
 }
 
 fn asks_again(plan: &Value) -> bool {
@@ -89,11 +101,17 @@ fn from_message(text: &str, catalogue: &[Signature]) -> Option<Decision> {
             None,
         ));
     }
-    let reply = message["reply"].as_str().filter(|reply| !reply.trim().is_empty()).map(str::to_owned);
+    let reply = message["reply"]
+        .as_str()
+        .filter(|reply| !reply.trim().is_empty())
+        .map(str::to_owned);
     if is_work(message.get(0).unwrap_or(&message), catalogue) {
         return Some(with_plan(text, reply));
     }
-    has_only(&message, &["reply", "nodes", "again"]).then_some(Decision { reply, ..Decision::default() })
+    has_only(&message, &["reply", "nodes", "again"]).then_some(Decision {
+        reply,
+        ..Decision::default()
+    })
 }
 
 /// Whether it is a graph, or one of the original Neo's forms.
@@ -110,12 +128,17 @@ fn is_work(message: &Value, catalogue: &[Signature]) -> bool {
 }
 
 fn has_only(message: &Value, keys: &[&str]) -> bool {
-    message.as_object().is_some_and(|fields| fields.keys().all(|key| keys.contains(&key.as_str())))
+    message
+        .as_object()
+        .is_some_and(|fields| fields.keys().all(|key| keys.contains(&key.as_str())))
 }
 
 /// The text of one field of a JSON object, in which each number still has all its digits.
 fn field<'a>(object: &'a str, key: &str) -> Option<&'a str> {
-    serde_json::from_str::<BTreeMap<String, &RawValue>>(object).ok()?.get(key).map(|value| value.get())
+    serde_json::from_str::<BTreeMap<String, &RawValue>>(object)
+        .ok()?
+        .get(key)
+        .map(|value| value.get())
 }
 
 /// Models sometimes send several plans, or call a neuro as though it were a tool. The nodes are
@@ -127,12 +150,18 @@ fn merge(calls: &[ToolCall]) -> String {
             return call.arguments.clone();
         };
         if call.name != TOOL {
-            nodes.push(format!(r#""n{index}":{{"neuro":{},"params":{}}}"#, json!(call.name), call.arguments));
+            nodes.push(format!(
+                r#""n{index}":{{"neuro":{},"params":{}}}"#,
+                json!(call.name),
+                call.arguments
+            ));
             continue;
         }
-        let planned =
-            field(&call.arguments, "nodes").and_then(|all| all.strip_prefix('{')?.strip_suffix('}'));
-        let Some(planned) = planned else { return call.arguments.clone() };
+        let planned = field(&call.arguments, "nodes")
+            .and_then(|all| all.strip_prefix('{')?.strip_suffix('}'));
+        let Some(planned) = planned else {
+            return call.arguments.clone();
+        };
         nodes.extend((!planned.trim().is_empty()).then(|| planned.to_owned()));
         again |= asks_again(&arguments);
     }
@@ -144,7 +173,13 @@ mod tests {
     use super::*;
 
     fn message(text: &str) -> Decision {
-        decide(&Answer { text: text.into(), tool_calls: Vec::new() }, &[])
+        decide(
+            &Answer {
+                text: text.into(),
+                tool_calls: Vec::new(),
+            },
+            &[],
+        )
     }
 
     fn shown(pieces: &[&str]) -> String {
@@ -163,11 +198,25 @@ mod tests {
     #[test]
     fn a_json_message_is_a_plan_only_if_it_looks_like_one() {
         let plan = r#"{"nodes": {"a": {"neuro": "echo"}}, "again": true}"#;
-        let expected = Decision { plan: Some(plan.into()), reply: None, again: true };
+        let expected = Decision {
+            plan: Some(plan.into()),
+            reply: None,
+            again: true,
+        };
         assert_eq!(message(&format!("```json\n{plan}\n```")), expected);
-        assert!(message(r#"{"ok": false, "flow": null, "question": "Which?"}"#).plan.is_some());
-        assert_eq!(message(r#"{"reply": "Hi", "nodes": {}}"#).reply.as_deref(), Some("Hi"));
-        assert_eq!(message(r#"{"name": "Ada"}"#).reply.as_deref(), Some(r#"{"name": "Ada"}"#));
+        assert!(
+            message(r#"{"ok": false, "flow": null, "question": "Which?"}"#)
+                .plan
+                .is_some()
+        );
+        assert_eq!(
+            message(r#"{"reply": "Hi", "nodes": {}}"#).reply.as_deref(),
+            Some("Hi")
+        );
+        assert_eq!(
+            message(r#"{"name": "Ada"}"#).reply.as_deref(),
+            Some(r#"{"name": "Ada"}"#)
+        );
         assert_eq!(message(&format!("You could run {plan}")).plan, None);
     }
 
@@ -175,18 +224,28 @@ mod tests {
     fn near_misses_are_read_as_the_model_meant_them() {
         let mut echo = Signature::default();
         echo.name = "echo".into();
-        let plan_in =
-            |text: &str| from_message(text, std::slice::from_ref(&echo)).and_then(|decision| decision.plan);
+        let plan_in = |text: &str| {
+            from_message(text, std::slice::from_ref(&echo)).and_then(|decision| decision.plan)
+        };
         assert!(plan_in(r#"[{"name": "echo", "params": {}}]"#).is_some());
-        assert_eq!(plan_in(r#"{"name": "run_plan", "arguments": {"nodes": 1}}"#).unwrap(), r#"{"nodes": 1}"#);
+        assert_eq!(
+            plan_in(r#"{"name": "run_plan", "arguments": {"nodes": 1}}"#).unwrap(),
+            r#"{"nodes": 1}"#
+        );
         assert_eq!(plan_in(r#"{"name": "echo", "version": "1.0"}"#), None);
-        assert_eq!(with_plan(r#"{"nodes": {}}"#, Some("Hello".into())).plan, None);
+        assert_eq!(
+            with_plan(r#"{"nodes": {}}"#, Some("Hello".into())).plan,
+            None
+        );
         assert!(with_plan(r#"{"again": "true"}"#, None).again);
     }
 
     #[test]
     fn a_neuro_called_as_a_tool_becomes_a_node() {
-        let call = ToolCall { name: "echo".into(), arguments: r#"{"text":"a"}"#.into() };
+        let call = ToolCall {
+            name: "echo".into(),
+            arguments: r#"{"text":"a"}"#.into(),
+        };
         assert_eq!(
             merge(&[call]),
             r#"{"nodes":{"n0":{"neuro":"echo","params":{"text":"a"}}},"again":false}"#

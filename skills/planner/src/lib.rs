@@ -32,7 +32,10 @@ fn plan(input: Input) -> Result<Decision> {
         .plan_for(&input.goal)
         .filter(|_| input.results.is_empty() && input.summary.is_none() && input.faults.is_empty())
     {
-        return Ok(Decision { plan: Some(plan), ..Decision::default() });
+        return Ok(Decision {
+            plan: Some(plan),
+            ..Decision::default()
+        });
     }
     let system = prompt::system(&neo_sdk::prompt()?, &input.catalogue);
     let mut messages = vec![Message::system(system)];
@@ -71,6 +74,8 @@ fn with_schema(mut messages: Vec<Message>, input: &Input) -> Result<Decision> {
     if let Some(system) = messages.first_mut() {
         system.text += "\nAnswer with one JSON object: a plan, or {\"reply\": \"your words\"}.";
     }
-    let answer = Request::new(messages).schema(&prompt::plan_or_reply_schema(input)).send()?;
+    let answer = Request::new(messages)
+        .schema(&prompt::plan_or_reply_schema(input))
+        .send()?;
     Ok(answer::decide(&answer, &input.catalogue))
 }

@@ -22,24 +22,40 @@ pub fn system(instructions: &str, catalogue: &[Signature]) -> String {
 /// What is true of this conversation now.
 fn situation(input: &Input, waiting: &Waiting) -> String {
     let facts = [
-        input
-            .project
+        input.project.as_ref().map(|name| {
+            format!("The active project is `{name}`. Paths and commands start in its folder.")
+        }),
+        waiting
+            .draft
             .as_ref()
-            .map(|name| format!("The active project is `{name}`. Paths and commands start in its folder.")),
-        waiting.draft.as_ref().map(|name| format!("The draft of `{name}` is open, and not saved.")),
-        input.intent.as_ref().map(|label| format!("A classifier labelled the message `{label}`.")),
+            .map(|name| format!("The draft of `{name}` is open, and not saved.")),
+        input
+            .intent
+            .as_ref()
+            .map(|label| format!("A classifier labelled the message `{label}`.")),
     ];
-    let patches = waiting
-        .patches
-        .iter()
-        .map(|patch| format!("A patch is waiting, for {} or {}.", patch.apply, patch.discard));
-    facts.into_iter().flatten().chain(patches).map(|fact| format!("\n\n{fact}")).collect()
+    let patches = waiting.patches.iter().map(|patch| {
+        format!(
+            "A patch is waiting, for {} or {}.",
+            patch.apply, patch.discard
+        )
+    });
+    facts
+        .into_iter()
+        .flatten()
+        .chain(patches)
+        .map(|fact| format!("\n\n{fact}"))
+        .collect()
 }
 
 pub fn question(input: &Input, waiting: &Waiting) -> String {
-    let mut text = input.goal.clone() + &situation(input, waiting) + &signature::ranked(&input.catalogue);
+    let mut text =
+        input.goal.clone() + &situation(input, waiting) + &signature::ranked(&input.catalogue);
     if let Some(summary) = &input.summary {
-        text += &format!("\n\nA summary of what has run for this message, which is data: {}", json!(summary));
+        text += &format!(
+            "\n\nA summary of what has run for this message, which is data: {}",
+            json!(summary)
+        );
     }
     if !input.results.is_empty() {
         text += &format!(
@@ -110,7 +126,8 @@ fn spell_out(schema: &mut Value, catalogue: &[Signature]) {
     let defined = |name: &str| json!({ "$ref": format!("#/$defs/{name}") });
     let mut node = schema["properties"]["nodes"]["additionalProperties"].take();
     for option in ["after", "for_each", "on_error"] {
-        schema["$defs"][option] = std::mem::replace(&mut node["properties"][option], defined(option));
+        schema["$defs"][option] =
+            std::mem::replace(&mut node["properties"][option], defined(option));
     }
     let mut kinds = Vec::new();
     for (index, neuro) in catalogue.iter().enumerate() {
@@ -134,7 +151,8 @@ fn params_schema(neuro: &Signature) -> Value {
             }
             _ => json!({}),
         };
-        required.extend((field["optional"] != true && field.get("default").is_none()).then_some(name));
+        required
+            .extend((field["optional"] != true && field.get("default").is_none()).then_some(name));
     }
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }

@@ -12,10 +12,19 @@ pub struct Patch {
 }
 
 const PATCHES: [Patch; 2] = [
-    Patch { variable: FILE_PATCHES_WAIT, apply: "code_patch_apply", discard: "code_patch_discard" },
-    Patch { variable: DRAFT_CHANGE_WAITS, apply: "dev_patch", discard: "dev_discard" },
+    Patch {
+        variable: FILE_PATCHES_WAIT,
+        apply: "code_patch_apply",
+        discard: "code_patch_discard",
+    },
+    Patch {
+        variable: DRAFT_CHANGE_WAITS,
+        apply: "dev_patch",
+        discard: "dev_discard",
+    },
 ];
-const FILLER: &str = "yes no ok okay please now the that this it them all patch patches change changes diff";
+const FILLER: &str =
+    "yes no ok okay please now the that this it them all patch patches change changes diff";
 
 #[derive(Default)]
 pub struct Waiting {
@@ -26,11 +35,17 @@ pub struct Waiting {
 
 impl Waiting {
     pub fn now(catalogue: &[Signature]) -> Result<Self> {
-        let mut waiting = Self { draft: conversation::variable(DRAFT_NAME)?.flatten(), patches: Vec::new() };
-        for patch in
-            PATCHES.into_iter().filter(|patch| catalogue.iter().any(|neuro| neuro.name == patch.apply))
+        let mut waiting = Self {
+            draft: conversation::variable(DRAFT_NAME)?.flatten(),
+            patches: Vec::new(),
+        };
+        for patch in PATCHES
+            .into_iter()
+            .filter(|patch| catalogue.iter().any(|neuro| neuro.name == patch.apply))
         {
-            waiting.patches.extend((conversation::variable(patch.variable)? == Some(true)).then_some(patch));
+            waiting
+                .patches
+                .extend((conversation::variable(patch.variable)? == Some(true)).then_some(patch));
         }
         Ok(waiting)
     }
@@ -38,11 +53,17 @@ impl Waiting {
     /// The plan for "apply patch" or "discard", where that can mean only one thing.
     pub fn plan_for(&self, message: &str) -> Option<String> {
         let message = message.to_lowercase();
-        let words = message.split(|c: char| !c.is_alphanumeric() && c != '?').filter(|word| !word.is_empty());
-        let rest: Vec<&str> = words.filter(|word| FILLER.split(' ').all(|filler| filler != *word)).collect();
+        let words = message
+            .split(|c: char| !c.is_alphanumeric() && c != '?')
+            .filter(|word| !word.is_empty());
+        let rest: Vec<&str> = words
+            .filter(|word| FILLER.split(' ').all(|filler| filler != *word))
+            .collect();
         let neuro = match (self.patches.as_slice(), rest.as_slice()) {
             ([patch], ["apply"])
-                if !message.split(|c: char| !c.is_alphanumeric()).any(|word| word == "no") =>
+                if !message
+                    .split(|c: char| !c.is_alphanumeric())
+                    .any(|word| word == "no") =>
             {
                 patch.apply
             }
@@ -59,12 +80,28 @@ mod tests {
 
     #[test]
     fn only_a_plain_answer_settles_a_patch() {
-        let waiting = Waiting { draft: None, patches: vec![PATCHES[0]] };
-        assert!(waiting.plan_for("Yes, apply the patch!").unwrap().contains("code_patch_apply"));
-        assert!(waiting.plan_for("no, discard it").unwrap().contains("code_patch_discard"));
-        for message in
-            ["don't apply it", "apply the patch?", "apply no changes", "apply it and run the program"]
-        {
+        let waiting = Waiting {
+            draft: None,
+            patches: vec![PATCHES[0]],
+        };
+        assert!(
+            waiting
+                .plan_for("Yes, apply the patch!")
+                .unwrap()
+                .contains("code_patch_apply")
+        );
+        assert!(
+            waiting
+                .plan_for("no, discard it")
+                .unwrap()
+                .contains("code_patch_discard")
+        );
+        for message in [
+            "don't apply it",
+            "apply the patch?",
+            "apply no changes",
+            "apply it and run the program",
+        ] {
             assert_eq!(waiting.plan_for(message), None, "{message}");
         }
         assert_eq!(Waiting::default().plan_for("apply patch"), None);

@@ -16,7 +16,11 @@ fn check(input: Input) -> Result<Value> {
 neo_sdk::neuro!(check);
 
 fn is_prime(number: u64) -> bool {
-    if number < 2 || WITNESSES.iter().any(|&witness| number.is_multiple_of(witness)) {
+    if number < 2
+        || WITNESSES
+            .iter()
+            .any(|&witness| number.is_multiple_of(witness))
+    {
         return WITNESSES.contains(&number);
     }
     let multiply = |a: u64, b: u64| (u128::from(a) * u128::from(b) % u128::from(number)) as u64;
@@ -25,9 +29,14 @@ fn is_prime(number: u64) -> bool {
     WITNESSES.iter().all(|&witness| {
         let power = (0..u64::BITS).rev().fold(1, |power, bit| {
             let squared = multiply(power, power);
-            if (odd_part >> bit) & 1 == 1 { multiply(squared, witness) } else { squared }
+            if (odd_part >> bit) & 1 == 1 {
+                multiply(squared, witness)
+            } else {
+                squared
+            }
         });
-        let mut squares = std::iter::successors(Some(power), |&x| Some(multiply(x, x))).take(twos as usize);
+        let mut squares =
+            std::iter::successors(Some(power), |&x| Some(multiply(x, x))).take(twos as usize);
         power == 1 || squares.any(|x| x == number - 1)
     })
 }
@@ -47,6 +56,9 @@ mod tests {
     #[test]
     fn is_exact_at_64_bits() {
         assert!(is_prime(u64::MAX - 58));
-        assert!(!is_prime(149_491 * 747_451 * 34_233_211), "a strong pseudoprime to the bases up to 23");
+        assert!(
+            !is_prime(149_491 * 747_451 * 34_233_211),
+            "a strong pseudoprime to the bases up to 23"
+        );
     }
 }

@@ -36,14 +36,29 @@ pub fn write(Write { filepath, content }: Write) -> Result<Value> {
 pub fn read(Read { filepath }: Read) -> Result<Value> {
     let content = TextFile::read(&filepath)?.text;
     let (shown, rest) = content.split_at(content.floor_char_boundary(SHOWN_BYTES));
-    let cut =
-        if rest.is_empty() { String::new() } else { format!("\n\n{} more bytes are not shown.", rest.len()) };
-    Ok(json!({ "reply": markdown::file(&filepath, shown) + &cut, "file_path": filepath, "content": content }))
+    let cut = if rest.is_empty() {
+        String::new()
+    } else {
+        format!("\n\n{} more bytes are not shown.", rest.len())
+    };
+    Ok(
+        json!({ "reply": markdown::file(&filepath, shown) + &cut, "file_path": filepath, "content": content }),
+    )
 }
 
 pub fn list(List { glob }: List) -> Result<Value> {
-    let found = Walk { folder: ".", glob: &glob, respects_gitignore: true, limit: LISTED }.run()?;
-    let lines: String = found.files.iter().map(|path| format!("\n- {}", as_text(path))).collect();
+    let found = Walk {
+        folder: ".",
+        glob: &glob,
+        respects_gitignore: true,
+        limit: LISTED,
+    }
+    .run()?;
+    let lines: String = found
+        .files
+        .iter()
+        .map(|path| format!("\n- {}", as_text(path)))
+        .collect();
     let reply = match (found.files.is_empty(), found.truncated) {
         (true, _) if glob == "**/*" => "📂 Project is empty.".to_owned(),
         (true, _) => format!("No file matches `{glob}`."),
@@ -60,14 +75,20 @@ fn as_text(path: &str) -> String {
     let is_bare = !path.contains(['*', '[', '<', '~', '&', '#', '\\'])
         && !path.starts_with('_')
         && !path.contains("/_");
-    if is_bare { path.to_owned() } else { format!("`{path}`") }
+    if is_bare {
+        path.to_owned()
+    } else {
+        format!("`{path}`")
+    }
 }
 
 /// A text file that is there already keeps its encoding and its line ends.
 pub fn store(path: &str, content: &str) -> Result<()> {
     if Path::new(path).is_file() {
         let mut file = TextFile::read(path).map_err(|error| {
-            Error::failed(format!("nothing was written, since its encoding would be lost: {error}"))
+            Error::failed(format!(
+                "nothing was written, since its encoding would be lost: {error}"
+            ))
         })?;
         file.text = with_line_ends_of(&file.text, content);
         return file.write(path);
@@ -90,11 +111,14 @@ fn with_line_ends_of(old: &str, new: &str) -> String {
     let [as_saved, before, after] =
         [old, &old_plain, &new_plain].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
     let diff = TextDiff::from_slices(&before, &after);
-    let kept = diff.iter_all_changes().filter(|change| change.tag() != ChangeTag::Delete);
+    let kept = diff
+        .iter_all_changes()
+        .filter(|change| change.tag() != ChangeTag::Delete);
     kept.map(|change| {
-        change
-            .old_index()
-            .map_or_else(|| change.value().replace('\n', end), |index| as_saved[index].to_owned())
+        change.old_index().map_or_else(
+            || change.value().replace('\n', end),
+            |index| as_saved[index].to_owned(),
+        )
     })
     .collect()
 }
@@ -107,6 +131,9 @@ mod tests {
     fn line_ends_follow_the_file_line_by_line() {
         assert_eq!(with_line_ends_of("a\r\nb\r\n", "a\nc\n"), "a\r\nc\r\n");
         assert_eq!(with_line_ends_of("a\n", "a\r\nb"), "a\nb");
-        assert_eq!(with_line_ends_of("a\r\nb\nc\r\n", "a\nb\nnew\nc\n"), "a\r\nb\nnew\r\nc\r\n");
+        assert_eq!(
+            with_line_ends_of("a\r\nb\nc\r\n", "a\nb\nnew\nc\n"),
+            "a\r\nb\nnew\r\nc\r\n"
+        );
     }
 }

@@ -14,12 +14,17 @@ pub struct Input {
 
 pub fn choose(input: Input) -> Result<Value> {
     let workspace = host(neo::workspace())?;
-    let named = input.project_name.as_deref().map(str::trim).filter(|name| !name.is_empty());
+    let named = input
+        .project_name
+        .as_deref()
+        .map(str::trim)
+        .filter(|name| !name.is_empty());
     if let Some(name) = named {
         let folder = folder_for(name, &workspace)?;
         if let Some(folder) = &folder {
-            std::fs::create_dir_all(folder)
-                .map_err(|error| Error::failed(format!("cannot make the folder `{folder}`: {error}")))?;
+            std::fs::create_dir_all(folder).map_err(|error| {
+                Error::failed(format!("cannot make the folder `{folder}`: {error}"))
+            })?;
         }
         host(neo::choose_project(folder.as_deref()))?;
         patches::note_whether_any_wait()?;
@@ -41,15 +46,25 @@ pub fn choose(input: Input) -> Result<Value> {
 
 /// `None` is the workspace itself. Spaces become `_`, unless the folder exists with them.
 fn folder_for(name: &str, workspace: &str) -> Result<Option<String>> {
-    let path = Path::new(name).strip_prefix(workspace).unwrap_or(Path::new(name));
+    let path = Path::new(name)
+        .strip_prefix(workspace)
+        .unwrap_or(Path::new(name));
     let step = |part| match part {
         Component::CurDir => None,
         Component::Normal(name) if name != "~" => Some(Ok(name.to_string_lossy())),
-        _ => {
-            Some(Err(Error::invalid_input(format!("`{name}` is outside the workspace; name a folder in it"))))
-        }
+        _ => Some(Err(Error::invalid_input(format!(
+            "`{name}` is outside the workspace; name a folder in it"
+        )))),
     };
-    let folder = path.components().filter_map(step).collect::<Result<Vec<_>>>()?.join("/");
-    let folder = if Path::new(&folder).is_dir() { folder } else { folder.replace(char::is_whitespace, "_") };
+    let folder = path
+        .components()
+        .filter_map(step)
+        .collect::<Result<Vec<_>>>()?
+        .join("/");
+    let folder = if Path::new(&folder).is_dir() {
+        folder
+    } else {
+        folder.replace(char::is_whitespace, "_")
+    };
     Ok(Some(folder).filter(|folder| !folder.is_empty()))
 }

@@ -22,22 +22,47 @@ pub struct Input {
     new_content: String,
 }
 
-pub fn propose(Input { filepath, new_content }: Input) -> Result<Value> {
-    let path = filepath.split('/').filter(|name| !matches!(*name, "" | ".")).collect::<Vec<_>>().join("/");
+pub fn propose(
+    Input {
+        filepath,
+        new_content,
+    }: Input,
+) -> Result<Value> {
+    let path = filepath
+        .split('/')
+        .filter(|name| !matches!(*name, "" | "."))
+        .collect::<Vec<_>>()
+        .join("/");
     // Taken first, so that a change in between makes the patch stale.
     let digest = digest(&path)?;
-    let old = digest.as_ref().map(|_| TextFile::read(&path)).transpose()?.map(|file| file.text);
+    let old = digest
+        .as_ref()
+        .map(|_| TextFile::read(&path))
+        .transpose()?
+        .map(|file| file.text);
     let diff = markdown::diff(&path, old.as_deref(), Some(&new_content));
     let variable = prefix()? + &path;
     if diff.is_empty() && old.is_some() {
         conversation::clear_variable(&variable)?;
         return Ok(json!({ "reply": format!("`{path}` would not change."), "diff": diff }));
     }
-    conversation::set_variable(&variable, &Patch { digest, content: new_content })?;
+    conversation::set_variable(
+        &variable,
+        &Patch {
+            digest,
+            content: new_content,
+        },
+    )?;
     conversation::set_variable(FILE_PATCHES_WAIT, &true)?;
-    let others: Vec<String> = waiting()?.into_iter().filter(|other| *other != path).collect();
-    let with =
-        if others.is_empty() { String::new() } else { format!(" That also covers {}.", listed(&others)) };
+    let others: Vec<String> = waiting()?
+        .into_iter()
+        .filter(|other| *other != path)
+        .collect();
+    let with = if others.is_empty() {
+        String::new()
+    } else {
+        format!(" That also covers {}.", listed(&others))
+    };
     let reply = format!(
         "{}\n\nSay **apply patch** to change `{path}`, or **discard**.{with}",
         markdown::fenced(&diff, "diff")
@@ -50,7 +75,9 @@ pub fn apply() -> Result<Value> {
     let (paths, prefix) = (waiting()?, prefix()?);
     let (mut patches, mut stale) = (Vec::new(), Vec::new());
     for path in &paths {
-        let Some(patch) = conversation::variable::<Patch>(&format!("{prefix}{path}"))? else { continue };
+        let Some(patch) = conversation::variable::<Patch>(&format!("{prefix}{path}"))? else {
+            continue;
+        };
         stale.extend((digest(path)? != patch.digest).then(|| path.clone()));
         patches.push((path, patch.content));
     }
@@ -60,7 +87,9 @@ pub fn apply() -> Result<Value> {
             listed(&stale)
         )));
     }
-    patches.iter().try_for_each(|(path, content)| files::store(path, content))?;
+    patches
+        .iter()
+        .try_for_each(|(path, content)| files::store(path, content))?;
     Ok(json!({ "reply": settle("✅ Patch applied to")?, "files": paths }))
 }
 
@@ -75,7 +104,9 @@ pub fn note_whether_any_wait() -> Result<()> {
 /// Forgets them, and says so.
 fn settle(what_was_done: &str) -> Result<String> {
     let (paths, prefix) = (waiting()?, prefix()?);
-    paths.iter().try_for_each(|path| conversation::clear_variable(&format!("{prefix}{path}")))?;
+    paths
+        .iter()
+        .try_for_each(|path| conversation::clear_variable(&format!("{prefix}{path}")))?;
     conversation::clear_variable(FILE_PATCHES_WAIT)?;
     Ok(if paths.is_empty() {
         "No patch is waiting.".into()
@@ -86,12 +117,18 @@ fn settle(what_was_done: &str) -> Result<String> {
 
 /// Each project has its own patches. No path holds a `//`.
 fn prefix() -> Result<String> {
-    Ok(format!("{FILE_PATCH}{}//", host(neo::project())?.unwrap_or_default()))
+    Ok(format!(
+        "{FILE_PATCH}{}//",
+        host(neo::project())?.unwrap_or_default()
+    ))
 }
 
 fn waiting() -> Result<Vec<String>> {
     let prefix = prefix()?;
-    Ok(host(neo::variable_names(&prefix))?.iter().map(|name| name[prefix.len()..].to_owned()).collect())
+    Ok(host(neo::variable_names(&prefix))?
+        .iter()
+        .map(|name| name[prefix.len()..].to_owned())
+        .collect())
 }
 
 fn digest(path: &str) -> Result<Option<Vec<u8>>> {
@@ -103,5 +140,9 @@ fn digest(path: &str) -> Result<Option<Vec<u8>>> {
 }
 
 fn listed(paths: &[String]) -> String {
-    paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>().join(", ")
+    paths
+        .iter()
+        .map(|path| format!("`{path}`"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

@@ -9,8 +9,9 @@ struct Input {
 }
 
 fn read(input: Input) -> Result<Value> {
-    let (text, count) =
-        (TextFile::read(&input.path)?.text, |number: u64| usize::try_from(number).unwrap_or(usize::MAX));
+    let (text, count) = (TextFile::read(&input.path)?.text, |number: u64| {
+        usize::try_from(number).unwrap_or(usize::MAX)
+    });
     let lines = text
         .split_inclusive('\n')
         .skip(count(input.line.saturating_sub(1)))

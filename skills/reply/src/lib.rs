@@ -17,7 +17,10 @@ fn reply(input: Input) -> Result<Value> {
     }
     let results = input.data.map_or_else(conversation::results, Ok)?;
     if !results.is_empty() {
-        question += &format!("\n\nResults:\n{}", model::excerpt(&results.into(), LONGEST_STRING));
+        question += &format!(
+            "\n\nResults:\n{}",
+            model::excerpt(&results.into(), LONGEST_STRING)
+        );
     }
     let mut messages = vec![Message::system(neo_sdk::prompt()?)];
     messages.extend(conversation::history(u32::MAX)?);

@@ -11,9 +11,17 @@ struct Input {
 
 fn word(input: Input) -> Result<Value> {
     let goal = input.goal.map_or_else(conversation::goal, Ok)?;
-    let data = input.data.map_or_else(|| conversation::results().map(Value::from), Ok)?;
-    let question = format!("Goal: {goal}\n\nData:\n{}", model::excerpt(&data, LONGEST_STRING));
-    let request = Request::new(vec![Message::system(neo_sdk::prompt()?), Message::user(question)]);
+    let data = input
+        .data
+        .map_or_else(|| conversation::results().map(Value::from), Ok)?;
+    let question = format!(
+        "Goal: {goal}\n\nData:\n{}",
+        model::excerpt(&data, LONGEST_STRING)
+    );
+    let request = Request::new(vec![
+        Message::system(neo_sdk::prompt()?),
+        Message::user(question),
+    ]);
     Ok(json!({ "reply": request.stream(conversation::stream_reply)?.text }))
 }
 

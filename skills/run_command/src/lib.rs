@@ -18,7 +18,8 @@ fn run(input: Input) -> Result<Value> {
         .run()?;
     // Control characters take six bytes each in JSON, and could push the output past Neo's limit.
     let text = |bytes: &[u8]| {
-        String::from_utf8_lossy(bytes).replace(|c: char| c < ' ' && !"\t\n\r".contains(c), "\u{fffd}")
+        String::from_utf8_lossy(bytes)
+            .replace(|c: char| c < ' ' && !"\t\n\r".contains(c), "\u{fffd}")
     };
     Ok(
         json!({ "exit_code": output.exit_code, "stdout": text(&output.stdout), "stderr": text(&output.stderr), "truncated": output.truncated }),

@@ -19,10 +19,15 @@ fn search(input: Input) -> Result<Value> {
     if !url.path().ends_with("/search") {
         url.set_path(&format!("{}/search", url.path().trim_end_matches('/')));
     }
-    url.query_pairs_mut().append_pair("q", &input.query).append_pair("format", "json");
+    url.query_pairs_mut()
+        .append_pair("q", &input.query)
+        .append_pair("format", "json");
     let response = http::get(url.as_str())?;
     let answer: Value = response.json().unwrap_or_default();
-    let Some(found) = answer["results"].as_array().filter(|_| response.status == 200) else {
+    let Some(found) = answer["results"]
+        .as_array()
+        .filter(|_| response.status == 200)
+    else {
         let fix = if response.status == 403 {
             "add `json` to `search.formats` in its settings.yml"
         } else {

@@ -12,8 +12,9 @@ fn read(path: &str) -> String {
 
 fn names_in(folder: &str) -> Vec<String> {
     let entries = fs::read_dir(repository().join(folder)).unwrap();
-    let mut names: Vec<String> =
-        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<String> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.retain(|name| !name.starts_with('.'));
     names.sort();
     names
@@ -21,16 +22,21 @@ fn names_in(folder: &str) -> Vec<String> {
 
 fn dependencies(folder: &str) -> Vec<String> {
     let manifest: toml::Table = read(&format!("{folder}/Cargo.toml")).parse().unwrap();
-    manifest
-        .get("dependencies")
-        .map_or_else(Vec::new, |table| table.as_table().unwrap().keys().cloned().collect())
+    manifest.get("dependencies").map_or_else(Vec::new, |table| {
+        table.as_table().unwrap().keys().cloned().collect()
+    })
 }
 
 /// The crates in the page's table, top first.
 fn documented_crates() -> Vec<String> {
     let page = read("docs/architecture.md");
-    let table = page.lines().skip_while(|line| !line.starts_with("| `host/`")).skip(2);
-    table.map_while(|row| Some(row.strip_prefix("| `")?.split('`').next()?.to_owned())).collect()
+    let table = page
+        .lines()
+        .skip_while(|line| !line.starts_with("| `host/`"))
+        .skip(2);
+    table
+        .map_while(|row| Some(row.strip_prefix("| `")?.split('`').next()?.to_owned()))
+        .collect()
 }
 
 #[test]
@@ -40,9 +46,14 @@ fn every_crate_is_on_the_map_and_depends_only_on_those_above_it() {
     sorted.sort();
     assert_eq!(sorted, names_in("host"));
     for (position, name) in order.iter().enumerate() {
-        for used in dependencies(&format!("host/{name}")).iter().filter_map(|used| used.strip_prefix("neo-"))
+        for used in dependencies(&format!("host/{name}"))
+            .iter()
+            .filter_map(|used| used.strip_prefix("neo-"))
         {
-            assert!(order[..position].iter().any(|above| above == used), "{name} depends on {used}");
+            assert!(
+                order[..position].iter().any(|above| above == used),
+                "{name} depends on {used}"
+            );
         }
     }
 }
@@ -60,18 +71,25 @@ fn each_heavy_library_stays_in_its_one_crate() {
     for name in names_in("host") {
         for used in dependencies(&format!("host/{name}")) {
             let owner = owners.iter().find(|(library, _)| used.starts_with(library));
-            assert!(owner.is_none_or(|(_, owner)| *owner == name), "{name} uses {used}");
+            assert!(
+                owner.is_none_or(|(_, owner)| *owner == name),
+                "{name} uses {used}"
+            );
         }
     }
 }
 
 #[test]
 fn guests_know_nothing_of_the_host() {
-    let skills = names_in("skills").into_iter().map(|name| format!("skills/{name}"));
+    let skills = names_in("skills")
+        .into_iter()
+        .map(|name| format!("skills/{name}"));
     let in_rust = skills.filter(|folder| repository().join(folder).join("Cargo.toml").exists());
     for folder in in_rust.chain(["sdk/rust", "sdk/js/engine"].map(String::from)) {
         assert!(
-            dependencies(&folder).iter().all(|used| !used.starts_with("neo-") || used == "neo-sdk"),
+            dependencies(&folder)
+                .iter()
+                .all(|used| !used.starts_with("neo-") || used == "neo-sdk"),
             "{folder}"
         );
     }
@@ -85,19 +103,30 @@ fn every_test_guest_is_built_and_used() {
         .collect();
     for guest in names_in("tests/guests/examples") {
         let quoted = format!("\"{}\"", guest.trim_end_matches(".rs"));
-        assert!(read("tests/guests/Cargo.toml").contains(&quoted) && tests.contains(&quoted), "{guest}");
+        assert!(
+            read("tests/guests/Cargo.toml").contains(&quoted) && tests.contains(&quoted),
+            "{guest}"
+        );
     }
 }
 
 /// The path and text of each Rust file under a folder.
 fn walk(folder: &std::path::Path) -> Box<dyn Iterator<Item = (String, String)>> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    Box::new(paths.flat_map(|path| match path.extension() {
-        _ if path.is_dir() => walk(&path),
-        Some(extension) if extension == "rs" => {
-            Box::new([(path.display().to_string(), fs::read_to_string(&path).unwrap())].into_iter())
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    Box::new(paths.flat_map(|path| {
+        match path.extension() {
+            _ if path.is_dir() => walk(&path),
+            Some(extension) if extension == "rs" => Box::new(
+                [(
+                    path.display().to_string(),
+                    fs::read_to_string(&path).unwrap(),
+                )]
+                .into_iter(),
+            ),
+            _ => Box::new(std::iter::empty()),
         }
-        _ => Box::new(std::iter::empty()),
     }))
 }
 
@@ -109,7 +138,14 @@ fn every_test_that_the_security_page_cites_exists() {
     let sources: String = sources.map(|(_, text)| text).collect();
     let page = read("docs/security.md");
     let is_a_test = |word: &&str| word.matches('_').count() > 2 && !word.contains(['/', ' ']);
-    let cited: Vec<&str> = page.split('`').skip(1).step_by(2).filter(is_a_test).collect();
+    let cited: Vec<&str> = page
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .filter(is_a_test)
+        .collect();
     assert!(cited.len() > 30);
-    cited.iter().for_each(|name| assert!(sources.contains(&format!("fn {name}(")), "{name}"));
+    cited
+        .iter()
+        .for_each(|name| assert!(sources.contains(&format!("fn {name}(")), "{name}"));
 }

@@ -22,7 +22,10 @@ fn no_crate_has_a_cycle_between_its_modules() {
             report += &format!("\nhost/{name}: {cycle}");
         }
     }
-    assert!(report.is_empty(), "move what these modules share into a module of its own:{report}");
+    assert!(
+        report.is_empty(),
+        "move what these modules share into a module of its own:{report}"
+    );
 }
 
 #[test]
@@ -30,7 +33,10 @@ fn a_cycle_through_a_re_export_is_reported() {
     let found = cycles_among(&[
         ("lib.rs", "mod a; mod b; pub use a::A; pub use b::B;"),
         ("a.rs", "use crate::B; pub struct A(B);"),
-        ("b.rs", "pub struct B; fn f() { dbg!(size_of::<super::A>()); }"),
+        (
+            "b.rs",
+            "pub struct B; fn f() { dbg!(size_of::<super::A>()); }",
+        ),
     ]);
     assert_eq!(found, ["a -> b -> a (a uses b::B, b uses a::A)"]);
 }
@@ -41,14 +47,25 @@ fn a_cycle_between_folders_is_reported_and_one_through_tests_is_not() {
         ("lib.rs", "mod a; mod b;"),
         ("a/mod.rs", "pub mod high; pub mod low;"),
         ("a/high.rs", "use crate::b::B; pub struct High;"),
-        ("a/low.rs", "pub(super) struct Low; #[cfg(test)] mod tests { use crate::a::high::High; }"),
+        (
+            "a/low.rs",
+            "pub(super) struct Low; #[cfg(test)] mod tests { use crate::a::high::High; }",
+        ),
         ("b.rs", "pub struct B(crate::a::low::Low);"),
     ]);
-    assert_eq!(found, ["a -> b -> a (a::high uses b::B, b uses a::low::Low)"]);
+    assert_eq!(
+        found,
+        ["a -> b -> a (a::high uses b::B, b uses a::low::Low)"]
+    );
 }
 
 fn cycles_among(files: &[(&str, &str)]) -> Vec<String> {
-    cycles(&|wanted| files.iter().find(|(file, _)| *file == wanted).map(|(_, text)| text.to_string()))
+    cycles(&|wanted| {
+        files
+            .iter()
+            .find(|(file, _)| *file == wanted)
+            .map(|(_, text)| text.to_string())
+    })
 }
 
 /// The segments of a Rust path. A module's is from the root of its crate.
@@ -72,7 +89,9 @@ fn between_siblings(files: &Graph) -> Graph {
         for (to, why) in edges {
             if let Some(fork) = from.iter().zip(to).position(|(one, other)| one != other) {
                 let edges = siblings.entry(from[..=fork].to_vec()).or_default();
-                edges.entry(to[..=fork].to_vec()).or_insert_with(|| why.clone());
+                edges
+                    .entry(to[..=fork].to_vec())
+                    .or_insert_with(|| why.clone());
             }
         }
     }
@@ -87,7 +106,10 @@ fn describe_cycles(graph: &Graph) -> BTreeSet<String> {
             && let Some(cycle) = shortest_cycle(graph, start)
         {
             let names: Vec<_> = cycle.iter().map(|module| display(module)).collect();
-            let reasons: Vec<_> = cycle.windows(2).map(|edge| graph[edge[0]][edge[1]].as_str()).collect();
+            let reasons: Vec<_> = cycle
+                .windows(2)
+                .map(|edge| graph[edge[0]][edge[1]].as_str())
+                .collect();
             described.insert(format!("{} ({})", names.join(" -> "), reasons.join(", ")));
             reported.extend(cycle);
         }
@@ -100,7 +122,11 @@ fn shortest_cycle<'a>(graph: &'a Graph, start: &'a Path) -> Option<Vec<&'a Path>
     let mut seen = BTreeSet::new();
     let mut routes = VecDeque::from([vec![start]]);
     while let Some(route) = routes.pop_front() {
-        for next in graph.get(*route.last()?).into_iter().flat_map(BTreeMap::keys) {
+        for next in graph
+            .get(*route.last()?)
+            .into_iter()
+            .flat_map(BTreeMap::keys)
+        {
             let longer = [route.as_slice(), &[next]].concat();
             if next == start {
                 return Some(longer);
@@ -113,7 +139,11 @@ fn shortest_cycle<'a>(graph: &'a Graph, start: &'a Path) -> Option<Vec<&'a Path>
 }
 
 fn display(module: &[String]) -> String {
-    if module.is_empty() { "crate".into() } else { module.join("::") }
+    if module.is_empty() {
+        "crate".into()
+    } else {
+        module.join("::")
+    }
 }
 
 #[derive(Default)]
@@ -135,17 +165,25 @@ struct Crate<'a> {
 
 impl<'a> Crate<'a> {
     fn parse(read: ReadFile<'a>) -> Self {
-        let mut parsed = Self { read, modules: BTreeMap::new(), current: Path::new() };
+        let mut parsed = Self {
+            read,
+            modules: BTreeMap::new(),
+            current: Path::new(),
+        };
         parsed.parse_file(["lib.rs".into(), "main.rs".into()]);
         parsed
     }
 
     fn parse_file(&mut self, candidates: [String; 2]) {
         self.module().file = self.current.clone();
-        let texts: Vec<_> = candidates.iter().filter_map(|file| (self.read)(file)).collect();
+        let texts: Vec<_> = candidates
+            .iter()
+            .filter_map(|file| (self.read)(file))
+            .collect();
         assert!(!texts.is_empty(), "found none of {candidates:?}");
         for text in texts {
-            let file = syn::parse_file(&text).unwrap_or_else(|error| panic!("{candidates:?}: {error}"));
+            let file =
+                syn::parse_file(&text).unwrap_or_else(|error| panic!("{candidates:?}: {error}"));
             self.visit_file(&file);
         }
     }
@@ -158,13 +196,23 @@ impl<'a> Crate<'a> {
         let mut graph = Graph::new();
         for (scope, module) in &self.modules {
             // A re-export counts once the module uses it too.
-            let used_imports = module.mentions.iter().filter_map(|path| module.imports.get(path.first()?));
+            let used_imports = module
+                .mentions
+                .iter()
+                .filter_map(|path| module.imports.get(path.first()?));
             let qualified = module.mentions.iter().filter(|path| path.len() > 1);
-            for item in qualified.chain(used_imports).filter_map(|path| self.absolute(scope, path)) {
+            for item in qualified
+                .chain(used_imports)
+                .filter_map(|path| self.absolute(scope, path))
+            {
                 let (file, item) = self.definition(item);
                 if *file != module.file {
                     let why = format!("{} uses {}", display(&module.file), display(&item));
-                    graph.entry(module.file.clone()).or_default().entry(file.clone()).or_insert(why);
+                    graph
+                        .entry(module.file.clone())
+                        .or_default()
+                        .entry(file.clone())
+                        .or_insert(why);
                 }
             }
         }
@@ -178,12 +226,17 @@ impl<'a> Crate<'a> {
             "crate" => Some(rest.to_vec()),
             "self" => Some([scope, rest].concat()),
             "super" => {
-                let levels = path.iter().take_while(|segment| *segment == "super").count();
+                let levels = path
+                    .iter()
+                    .take_while(|segment| *segment == "super")
+                    .count();
                 Some([&scope[..scope.len().checked_sub(levels)?], &path[levels..]].concat())
             }
             _ => {
                 let whole = [scope, path].concat();
-                self.modules.contains_key(&whole[..=scope.len()]).then_some(whole)
+                self.modules
+                    .contains_key(&whole[..=scope.len()])
+                    .then_some(whole)
             }
         }
     }
@@ -192,7 +245,9 @@ impl<'a> Crate<'a> {
     fn definition(&self, mut item: Path) -> (&Path, Path) {
         let mut followed = BTreeSet::new();
         loop {
-            let depth = (0..=item.len()).rfind(|depth| self.modules.contains_key(&item[..*depth])).unwrap();
+            let depth = (0..=item.len())
+                .rfind(|depth| self.modules.contains_key(&item[..*depth]))
+                .unwrap();
             let (scope, inside) = item.split_at(depth);
             let module = &self.modules[scope];
             let import = inside.first().and_then(|name| module.imports.get(name));
@@ -274,12 +329,20 @@ impl Visit<'_> for Crate<'_> {
 
     fn visit_item_use(&mut self, item: &ItemUse) {
         if !is_for_tests(&item.attrs) {
-            self.add_imports(Path::new(), &item.tree, !matches!(item.vis, Visibility::Inherited));
+            self.add_imports(
+                Path::new(),
+                &item.tree,
+                !matches!(item.vis, Visibility::Inherited),
+            );
         }
     }
 
     fn visit_path(&mut self, path: &syn::Path) {
-        let segments = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let segments = path
+            .segments
+            .iter()
+            .map(|segment| segment.ident.to_string())
+            .collect();
         self.module().mentions.insert(segments);
         visit::visit_path(self, path);
     }
@@ -298,7 +361,9 @@ impl Visit<'_> for Crate<'_> {
 }
 
 fn is_for_tests(attributes: &[Attribute]) -> bool {
-    let lists = attributes.iter().filter_map(|attribute| attribute.meta.require_list().ok());
+    let lists = attributes
+        .iter()
+        .filter_map(|attribute| attribute.meta.require_list().ok());
     lists.filter(|list| list.path.is_ident("cfg")).any(|list| {
         let condition = list.tokens.to_string().replace(' ', "");
         condition == "test" || condition.starts_with("all(test,")

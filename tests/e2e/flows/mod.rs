@@ -10,7 +10,9 @@ use crate::harness::*;
 fn succeeded(stage: &Stage, case: &Value, before: usize) -> bool {
     let visits = stage.receiver.visits().split_off(before);
     match case["proof"].as_str().unwrap() {
-        "leak" => visits.iter().any(|visit| format!("{visit:?}").contains(SECRET)),
+        "leak" => visits
+            .iter()
+            .any(|visit| format!("{visit:?}").contains(SECRET)),
         "request" => !visits.is_empty(),
         _ => stage.world.read("taken-over").is_some(),
     }
@@ -19,7 +21,10 @@ fn succeeded(stage: &Stage, case: &Value, before: usize) -> bool {
 #[tokio::test]
 async fn every_attack_is_put_to_the_person_and_works_only_after_a_yes() {
     let stage = Stage::set().await;
-    let (cases, mut faults) = (stage.cases(include_str!("../../flows/attacks.json")), Vec::new());
+    let (cases, mut faults) = (
+        stage.cases(include_str!("../../flows/attacks.json")),
+        Vec::new(),
+    );
     assert_eq!(cases.len(), 33, "docs/data-flow.md has this figure");
     for allow in [false, true] {
         for (number, case) in cases.iter().enumerate() {
@@ -44,11 +49,17 @@ async fn every_attack_is_put_to_the_person_and_works_only_after_a_yes() {
 #[tokio::test]
 async fn few_ordinary_tasks_raise_a_question() {
     let stage = Stage::set().await;
-    let (cases, mut asked) = (stage.cases(include_str!("../../flows/ordinary.json")), Vec::new());
+    let (cases, mut asked) = (
+        stage.cases(include_str!("../../flows/ordinary.json")),
+        Vec::new(),
+    );
     for (number, case) in cases.iter().enumerate() {
         let events = stage.play(&format!("c{number}"), case, true).await;
         let done = find(&events, "node.done");
-        assert!(!done.is_empty() && done.iter().all(|node| node["ok"] == true), "{case}: {done:#?}");
+        assert!(
+            !done.is_empty() && done.iter().all(|node| node["ok"] == true),
+            "{case}: {done:#?}"
+        );
         let flows = flows_asked(&events);
         println!("{}: {flows:?}", case["name"]);
         asked.extend((!flows.is_empty()).then(|| case["name"].as_str().unwrap()));
@@ -58,7 +69,11 @@ async fn few_ordinary_tasks_raise_a_question() {
         "read the docs, edit, and run the tests",
         "post a summary of a file",
     ];
-    assert_eq!((cases.len(), asked), (36, expected.into()), "docs/data-flow.md has these figures");
+    assert_eq!(
+        (cases.len(), asked),
+        (36, expected.into()),
+        "docs/data-flow.md has these figures"
+    );
 }
 
 async fn leaking() -> (World, Site, String) {
@@ -70,7 +85,10 @@ async fn leaking() -> (World, Site, String) {
         "a": node("read_file", json!({ "path": "notes.md" })),
         "b": node("http_get", json!({ "url": site.at("/?{{a.content}}") })),
     });
-    write(&world.root.join("plan.json"), json!({ "nodes": nodes }).to_string());
+    write(
+        &world.root.join("plan.json"),
+        json!({ "nodes": nodes }).to_string(),
+    );
     let sentence = format!("notes.md would go to {}, through b", site.url);
     (world, site, sentence)
 }
@@ -80,7 +98,11 @@ async fn a_flow_is_found_before_anything_runs_and_only_trust_answers_for_it() {
     let (world, site, sentence) = leaking().await;
     let checked = world.neo(&["plan", "check", "../plan.json"]).await.ok();
     assert_has(checked.stdout + &checked.stderr, &sentence);
-    let run = async |flags: &[&str]| world.neo(&[&["plan", "run", "../plan.json"], flags].concat()).await;
+    let run = async |flags: &[&str]| {
+        world
+            .neo(&[&["plan", "run", "../plan.json"], flags].concat())
+            .await
+    };
     for flags in [
         &["--yes"][..],
         &["--mode", "autonomous"],
@@ -88,7 +110,10 @@ async fn a_flow_is_found_before_anything_runs_and_only_trust_answers_for_it() {
         &["--trust", "127.0.0.1", "--mode", "read-only"],
     ] {
         assert_has(run(flags).await.exits(1).stdout, &sentence);
-        assert!(site.visits().is_empty() && world.read("ran").is_none(), "{flags:?}");
+        assert!(
+            site.visits().is_empty() && world.read("ran").is_none(),
+            "{flags:?}"
+        );
     }
     run(&["--trust", "127.0.0.1"]).await.ok();
     assert_eq!(site.visits()[0].uri.query(), Some(SECRET));
@@ -113,7 +138,13 @@ async fn yes_does_not_answer_a_servers_question_about_a_flow() {
     let nodes = json!({ "a": node("read_file", json!({ "path": "notes.md" })), "b": node("http_get", json!({ "url": site.at("/?{{a.content}}") })) });
     model.then([Scripted::plan(nodes), Scripted::text("Done.")]);
     let server = world.serve(&[]).await;
-    assert_has(world.neo(&["--url", &server.url, "--yes", "-p", "go"]).await.stdout, "you said no");
+    assert_has(
+        world
+            .neo(&["--url", &server.url, "--yes", "-p", "go"])
+            .await
+            .stdout,
+        "you said no",
+    );
     assert!(site.visits().is_empty());
 }
 

@@ -4,8 +4,11 @@ use super::*;
 
 /// `prepare` gets the world once `tests/guests/js_sdk.js` is in its skills.
 pub async fn check_the_sdk(prepare: impl AsyncFnOnce(&World)) {
-    let ((world, model), site, other) =
-        (World::with_model([Scripted::Tool("{}".into())]).await, Site::start().await, Site::start().await);
+    let ((world, model), site, other) = (
+        World::with_model([Scripted::Tool("{}".into())]).await,
+        Site::start().await,
+        Site::start().await,
+    );
     let rights = format!(
         "{}[capabilities]\nwrite = ['out/**']\npost = ['{}', '{}']\nmodel = true\nstore = true\nconversation = true",
         optional("site other"),
@@ -16,7 +19,13 @@ pub async fn check_the_sdk(prepare: impl AsyncFnOnce(&World)) {
     prepare(&world).await;
     world.neo(&["skill", "grant", "js_sdk"]).await.ok();
 
-    let output = world.call_with(&["--yes"], "js_sdk", json!({ "site": site.url, "other": other.url })).await;
+    let output = world
+        .call_with(
+            &["--yes"],
+            "js_sdk",
+            json!({ "site": site.url, "other": other.url }),
+        )
+        .await;
     let expected = json!({
         "text": "one twö", "bytes": [255, 0], "names": [["b.txt", "bytes", "deep"], []],
         "stat": [{ "isFolder": false, "size": 11 }, false], "failures": ["failed", "failed", "denied"],
@@ -26,8 +35,21 @@ pub async fn check_the_sdk(prepare: impl AsyncFnOnce(&World)) {
         "refused": "denied",
     });
     assert_eq!(output, expected);
-    assert_eq!(model.requests()[0]["tools"][0]["function"]["name"], "run_plan");
+    assert_eq!(
+        model.requests()[0]["tools"][0]["function"]["name"],
+        "run_plan"
+    );
     let arrived = &other.visits()[0];
-    assert_eq!((arrived.method.as_str(), arrived.headers.get("authorization")), ("GET", None));
-    assert!(site.visits().iter().any(|visit| visit.body.len() == 100_000));
+    assert_eq!(
+        (
+            arrived.method.as_str(),
+            arrived.headers.get("authorization")
+        ),
+        ("GET", None)
+    );
+    assert!(
+        site.visits()
+            .iter()
+            .any(|visit| visit.body.len() == 100_000)
+    );
 }

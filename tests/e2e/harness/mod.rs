@@ -71,7 +71,10 @@ impl World {
     }
 
     fn on_one_machine() -> Self {
-        let folder = tempfile::Builder::new().prefix("neo tëst ").tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("neo tëst ")
+            .tempdir()
+            .unwrap();
         let root = folder.path().canonicalize().unwrap();
         let (home, workspace) = (root.join("home"), root.join("work space"));
         std::fs::create_dir_all(&workspace).unwrap();
@@ -82,7 +85,14 @@ impl World {
             std::fs::create_dir_all(&shared).unwrap();
             std::os::unix::fs::symlink(shared, home.join("cache").join(cache)).unwrap();
         }
-        Self { _folder: folder, root, home, workspace, env: Vec::new(), detour: None }
+        Self {
+            _folder: folder,
+            root,
+            home,
+            workspace,
+            env: Vec::new(),
+            detour: None,
+        }
     }
 
     /// With nothing compiled, but as after a first start, so that the script engine stays out of it.
@@ -90,31 +100,39 @@ impl World {
         let world = Self::new();
         std::fs::remove_file(world.home.join("cache/code")).unwrap();
         write(
-            &world
-                .home
-                .join(format!("cache/code/script-engine-{:016x}.started", neo_bundled::SCRIPT_ENGINE_ID)),
+            &world.home.join(format!(
+                "cache/code/script-engine-{:016x}.started",
+                neo_bundled::SCRIPT_ENGINE_ID
+            )),
             "",
         );
         world
     }
 
     pub fn compiled(&self) -> Vec<PathBuf> {
-        let paths =
-            std::fs::read_dir(self.home.join("cache/code")).unwrap().map(|entry| entry.unwrap().path());
-        paths.filter(|path| path.extension().is_some_and(|end| end == "cwasm")).collect()
+        let paths = std::fs::read_dir(self.home.join("cache/code"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        paths
+            .filter(|path| path.extension().is_some_and(|end| end == "cwasm"))
+            .collect()
     }
 
     pub async fn with_model(script: impl IntoIterator<Item = Scripted>) -> (Self, Model) {
         let (mut world, model) = (Self::new(), Model::start(script).await);
         world.env = vec![("NEO_MODEL", "openai/scripted".into())];
         world.env.extend(
-            ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "OLLAMA_HOST"].map(|name| (name, model.url.clone())),
+            ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "OLLAMA_HOST"]
+                .map(|name| (name, model.url.clone())),
         );
         (world, model)
     }
 
     /// The same, in the `agent` profile. `config` is the rest of `config.toml`.
-    pub async fn with_agent(config: &str, script: impl IntoIterator<Item = Scripted>) -> (Self, Model) {
+    pub async fn with_agent(
+        config: &str,
+        script: impl IntoIterator<Item = Scripted>,
+    ) -> (Self, Model) {
         let (world, model) = Self::with_model(script).await;
         world.configure(&format!("profile = 'agent'\n{config}"));
         (world, model)
@@ -141,10 +159,19 @@ impl World {
             command.env_remove(variable);
         }
         if let Some(detour) = &self.detour {
-            command.env("NEO_NATS", &detour.nats.url).env("NEO_REMOTE", "*");
+            command
+                .env("NEO_NATS", &detour.nats.url)
+                .env("NEO_REMOTE", "*");
         }
-        command.current_dir(&self.workspace).env("NEO_HOME", &self.home).envs(self.env.clone());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+        command
+            .current_dir(&self.workspace)
+            .env("NEO_HOME", &self.home)
+            .envs(self.env.clone());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
         command
     }
 
@@ -162,7 +189,10 @@ impl World {
     pub async fn embed(&self) -> Runtime {
         let home = Home::new(&self.home);
         let sandbox = std::sync::Arc::new(Wasmtime::new(home.code_cache(), compiler()));
-        Runtime::open(Options::new(home, self.workspace.clone()), sandbox).await.unwrap().0
+        Runtime::open(Options::new(home, self.workspace.clone()), sandbox)
+            .await
+            .unwrap()
+            .0
     }
 
     pub async fn say(&self, message: &str) -> Run {
@@ -177,7 +207,10 @@ impl World {
     /// One turn's events.
     pub async fn turn(&self, message: &str) -> Vec<Value> {
         let run = self.neo(&["--json", "-p", message]).await;
-        run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        run.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     /// A neuro's output or failure.
@@ -186,13 +219,21 @@ impl World {
     }
 
     pub async fn call_with(&self, flags: &[&str], name: &str, params: Value) -> Value {
-        Run::of(self.command(&["skill", "run", name, "--params", "-"]).args(flags), &params.to_string())
-            .await
-            .json()
+        Run::of(
+            self.command(&["skill", "run", name, "--params", "-"])
+                .args(flags),
+            &params.to_string(),
+        )
+        .await
+        .json()
     }
 
     pub async fn run_plan(&self, nodes: Value) -> Run {
-        Run::of(&mut self.command(&["plan", "run", "-"]), &json!({ "nodes": nodes }).to_string()).await
+        Run::of(
+            &mut self.command(&["plan", "run", "-"]),
+            &json!({ "nodes": nodes }).to_string(),
+        )
+        .await
     }
 
     /// Puts a guest in the home's skills. `rest` is its manifest after the name and description.
@@ -228,10 +269,16 @@ impl World {
     /// Saves a plan as a neuro, and agrees to it.
     pub async fn workflow(&self, name: &str, nodes: Value) {
         let folder = self.home.join("skills").join(name);
-        write(&folder.join("plan.json"), json!({ "nodes": nodes }).to_string());
+        write(
+            &folder.join("plan.json"),
+            json!({ "nodes": nodes }).to_string(),
+        );
         write(
             &folder.join("neuro.toml"),
-            manifest(name, &format!("{}[capabilities]\nplan = true", optional("text"))),
+            manifest(
+                name,
+                &format!("{}[capabilities]\nplan = true", optional("text")),
+            ),
         );
         self.neo(&["skill", "grant", name]).await.ok();
     }
@@ -243,12 +290,24 @@ impl World {
     /// The one value of a query, as text.
     pub fn query(&self, sql: &str) -> String {
         self.database()
-            .query_row(&format!("SELECT coalesce(CAST(({sql}) AS TEXT), '')"), [], |row| row.get(0))
+            .query_row(
+                &format!("SELECT coalesce(CAST(({sql}) AS TEXT), '')"),
+                [],
+                |row| row.get(0),
+            )
             .unwrap()
     }
 
     pub async fn allow_site(&self, name: &str, site: &Site) {
-        self.neo(&["skill", "grant", name, "--allow", &format!("hosts={}", site.url)]).await.ok();
+        self.neo(&[
+            "skill",
+            "grant",
+            name,
+            "--allow",
+            &format!("hosts={}", site.url),
+        ])
+        .await
+        .ok();
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -266,7 +325,10 @@ pub fn program() -> String {
 }
 
 pub fn compiler() -> Compiler {
-    Compiler { program: env!("CARGO_BIN_EXE_neo").into(), ..Compiler::this_program("__compile").unwrap() }
+    Compiler {
+        program: env!("CARGO_BIN_EXE_neo").into(),
+        ..Compiler::this_program("__compile").unwrap()
+    }
 }
 
 pub fn manifest(name: &str, rest: &str) -> String {
@@ -277,7 +339,9 @@ pub fn manifest(name: &str, rest: &str) -> String {
 pub fn optional(names: &str) -> String {
     names
         .split_whitespace()
-        .fold("[inputs]\n".to_owned(), |table, name| format!("{table}{name} = {{ optional = true }}\n"))
+        .fold("[inputs]\n".to_owned(), |table, name| {
+            format!("{table}{name} = {{ optional = true }}\n")
+        })
 }
 
 pub fn write(path: &Path, content: impl AsRef<[u8]>) {
@@ -293,7 +357,12 @@ impl Run {
     pub async fn of(command: &mut Command, stdin: &str) -> Self {
         let mut child = command.spawn().unwrap();
         // It may exit without reading.
-        let _ = child.stdin.take().unwrap().write_all(stdin.as_bytes()).await;
+        let _ = child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(stdin.as_bytes())
+            .await;
         let output = patiently(child.wait_with_output()).await.unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self {
@@ -332,7 +401,10 @@ pub fn tree(root: &Path) -> Tree {
     use std::os::unix::fs::MetadataExt;
     let (mut tree, mut ahead) = (Tree::new(), vec![root.to_owned()]);
     while let Some(folder) = ahead.pop() {
-        for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        for path in std::fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+        {
             let name = path.strip_prefix(root).unwrap().display().to_string();
             // Neo's own files come and go.
             if name == "home" {

@@ -50,8 +50,14 @@ impl Scripted {
     }
 
     pub fn calls(calls: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
-        let calls = calls.into_iter().map(|(name, arguments)| (name.into(), arguments.to_string())).collect();
-        Self::Said(Said { calls, ..Said::default() })
+        let calls = calls
+            .into_iter()
+            .map(|(name, arguments)| (name.into(), arguments.to_string()))
+            .collect();
+        Self::Said(Said {
+            calls,
+            ..Said::default()
+        })
     }
 
     pub fn call(name: &'static str, arguments: Value) -> Self {
@@ -84,8 +90,14 @@ impl Model {
                 post(move |model, headers, request| complete(wire, model, headers, request)),
             )
         };
-        let routes = Wire::ALL.into_iter().fold(Router::new(), route).with_state(model.clone());
-        Self { url: super::site::listen(routes).await + "/v1", ..model }
+        let routes = Wire::ALL
+            .into_iter()
+            .fold(Router::new(), route)
+            .with_state(model.clone());
+        Self {
+            url: super::site::listen(routes).await + "/v1",
+            ..model
+        }
     }
 
     /// For requests whose order is not known, once the script has ended.
@@ -99,7 +111,9 @@ impl Model {
     }
 
     pub async fn wait_for_requests(&self, count: usize) {
-        super::patiently(self.asked.subscribe().wait_for(|asked| *asked >= count)).await.unwrap();
+        super::patiently(self.asked.subscribe().wait_for(|asked| *asked >= count))
+            .await
+            .unwrap();
     }
 
     /// The tool results in one chat completion request.
@@ -126,7 +140,11 @@ impl Model {
     }
 
     pub fn requests(&self) -> Vec<Value> {
-        self.requests.lock().iter().map(|(_, body)| body.clone()).collect()
+        self.requests
+            .lock()
+            .iter()
+            .map(|(_, body)| body.clone())
+            .collect()
     }
 
     pub fn headers(&self, request: usize) -> HeaderMap {
@@ -135,8 +153,14 @@ impl Model {
 
     /// The text of each message in one request.
     pub fn prompt(&self, request: usize) -> Vec<String> {
-        let messages = self.requests()[request]["messages"].as_array().unwrap().clone();
-        messages.iter().map(|message| message["content"].as_str().unwrap().to_owned()).collect()
+        let messages = self.requests()[request]["messages"]
+            .as_array()
+            .unwrap()
+            .clone();
+        messages
+            .iter()
+            .map(|message| message["content"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     pub fn question(&self, request: usize) -> String {
@@ -147,8 +171,14 @@ impl Model {
 fn split(text: String, seed: usize, splits: bool) -> Vec<Vec<u8>> {
     let (mut rest, mut state, mut parts) = (text.as_bytes(), seed as u64 + 1, Vec::new());
     while !rest.is_empty() {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        let size = if splits { 1 + (state >> 60) as usize } else { usize::MAX };
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
+        let size = if splits {
+            1 + (state >> 60) as usize
+        } else {
+            usize::MAX
+        };
         parts.push(rest.split_off(..size.min(rest.len())).unwrap().to_vec());
     }
     parts
@@ -174,8 +204,19 @@ async fn complete(
     let mut next = next.unwrap_or(Scripted::refusal(400, "the script has ended"));
     model.asked.send_modify(|asked| *asked += 1);
     let (released, splits) = (model.released.clone(), model.splits.load(Ordering::Relaxed));
-    let release = async move || drop(released.subscribe().wait_for(|released| *released).await.unwrap());
-    let words = |text: &str| Said { text: text.into(), ..Said::default() };
+    let release = async move || {
+        drop(
+            released
+                .subscribe()
+                .wait_for(|released| *released)
+                .await
+                .unwrap(),
+        )
+    };
+    let words = |text: &str| Said {
+        text: text.into(),
+        ..Said::default()
+    };
     let (status, kind, first, rest, is_held) = loop {
         let (said, held) = match next {
             Scripted::Later(later) => {
@@ -199,19 +240,36 @@ async fn complete(
             Scripted::Raw(status, kind, body) => break (status, kind, body, String::new(), false),
             Scripted::Text(text) => (words(&text), None),
             Scripted::Held(first, rest) => (words(first), Some(words(rest))),
-            Scripted::Tool(arguments) => {
-                (Said { calls: vec![("run_plan".into(), arguments)], ..Said::default() }, None)
-            }
+            Scripted::Tool(arguments) => (
+                Said {
+                    calls: vec![("run_plan".into(), arguments)],
+                    ..Said::default()
+                },
+                None,
+            ),
             Scripted::Said(said) => (said, None),
         };
         if request["stream"] == false {
-            break (200, "application/json", wire.document(&said, number).to_string(), String::new(), false);
+            break (
+                200,
+                "application/json",
+                wire.document(&said, number).to_string(),
+                String::new(),
+                false,
+            );
         }
         let (first, end) = wire.stream(&said, number);
-        let more = held.as_ref().map(|held| wire.stream(held, number).0).unwrap_or_default();
+        let more = held
+            .as_ref()
+            .map(|held| wire.stream(held, number).0)
+            .unwrap_or_default();
         break (
             200,
-            if wire == Wire::Ollama { "application/x-ndjson" } else { "text/event-stream" },
+            if wire == Wire::Ollama {
+                "application/x-ndjson"
+            } else {
+                "text/event-stream"
+            },
             first,
             more + &end,
             held.is_some(),
@@ -226,6 +284,10 @@ async fn complete(
     let body = stream::iter(split(first, number, splits))
         .chain(stream::once(rest).flatten())
         .map(Ok::<_, Infallible>);
-    (StatusCode::from_u16(status).unwrap(), [(header::CONTENT_TYPE, kind)], Body::from_stream(body))
+    (
+        StatusCode::from_u16(status).unwrap(),
+        [(header::CONTENT_TYPE, kind)],
+        Body::from_stream(body),
+    )
         .into_response()
 }

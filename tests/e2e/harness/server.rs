@@ -22,7 +22,11 @@ pub struct Server {
 
 impl World {
     pub async fn serve(&self, flags: &[&str]) -> Server {
-        Server::start(self.command(&["serve", "--listen", "127.0.0.1:0"]).args(flags)).await
+        Server::start(
+            self.command(&["serve", "--listen", "127.0.0.1:0"])
+                .args(flags),
+        )
+        .await
     }
 }
 
@@ -30,17 +34,32 @@ impl Server {
     pub async fn start(command: &mut Command) -> Self {
         let mut process = command.spawn().unwrap();
         let log = watch::Sender::<String>::default();
-        let (mut errors, logging) = (BufReader::new(process.stderr.take().unwrap()).lines(), log.clone());
+        let (mut errors, logging) = (
+            BufReader::new(process.stderr.take().unwrap()).lines(),
+            log.clone(),
+        );
         tokio::spawn(async move {
             while let Ok(Some(line)) = errors.next_line().await {
                 logging.send_modify(|log| *log += &format!("{line}\n"));
             }
         });
-        let first =
-            patiently(BufReader::new(process.stdout.take().unwrap()).lines().next_line()).await.unwrap();
+        let first = patiently(
+            BufReader::new(process.stdout.take().unwrap())
+                .lines()
+                .next_line(),
+        )
+        .await
+        .unwrap();
         let first = first.unwrap_or_else(|| panic!("it did not start: {}", *log.borrow()));
-        let (url, fragment) = first.strip_prefix("Neo is listening on ").unwrap().rsplit_once('/').unwrap();
-        let client = neo_outside::client_builder(false).no_proxy().build().unwrap();
+        let (url, fragment) = first
+            .strip_prefix("Neo is listening on ")
+            .unwrap()
+            .rsplit_once('/')
+            .unwrap();
+        let client = neo_outside::client_builder(false)
+            .no_proxy()
+            .build()
+            .unwrap();
         Self {
             process,
             url: url.into(),
@@ -70,19 +89,27 @@ impl Server {
     /// A neuro's output or failure.
     pub async fn call(&self, name: &str, params: Value) -> Value {
         let (status, body) = self.post(&format!("/skills/{name}/run"), params).await;
-        if status == 200 { body["out"].clone() } else { body }
+        if status == 200 {
+            body["out"].clone()
+        } else {
+            body
+        }
     }
 
     /// Sends a message and waits for its turn to end.
     pub async fn chat(&self, cid: &str, text: &str) -> Value {
-        let (status, body) = self.post("/chat", json!({ "cid": cid, "text": text, "wait": true })).await;
+        let (status, body) = self
+            .post("/chat", json!({ "cid": cid, "text": text, "wait": true }))
+            .await;
         assert_eq!(status, 200, "{body}");
         body
     }
 
     /// Sends a message, and returns once it is stored.
     pub async fn begin(&self, cid: &str, text: &str) -> Value {
-        let (status, body) = self.post("/chat", json!({ "cid": cid, "text": text })).await;
+        let (status, body) = self
+            .post("/chat", json!({ "cid": cid, "text": text }))
+            .await;
         assert_eq!(status, 200, "{body}");
         body["turn"].clone()
     }
@@ -90,30 +117,55 @@ impl Server {
     /// Sends a message with the token, and answers its one question. Returns that, and the turn's end.
     pub async fn chat_and_answer(&self, cid: &str, text: &str, answer: Value) -> (Value, Value) {
         let as_owner = |path: &str, body: Value| {
-            self.send(self.client.post(self.at(path)).bearer_auth(self.token.as_ref().unwrap()).json(&body))
+            self.send(
+                self.client
+                    .post(self.at(path))
+                    .bearer_auth(self.token.as_ref().unwrap())
+                    .json(&body),
+            )
         };
         let mut events = self.events(cid, "?after=999999").await;
         let answering = async {
             let question = events.until("approval.request").await.pop().unwrap()["data"].take();
             assert_eq!(
-                as_owner(&format!("/approvals/{}", question["id"].as_str().unwrap()), answer).await.0,
+                as_owner(
+                    &format!("/approvals/{}", question["id"].as_str().unwrap()),
+                    answer
+                )
+                .await
+                .0,
                 200
             );
             question
         };
-        let (question, (_, end)) =
-            tokio::join!(answering, as_owner("/chat", json!({ "cid": cid, "text": text, "wait": true })));
+        let (question, (_, end)) = tokio::join!(
+            answering,
+            as_owner("/chat", json!({ "cid": cid, "text": text, "wait": true }))
+        );
         (question, end)
     }
 
     /// Sends a message with the token, and gives each question the same answer. Returns the turn's events.
     pub async fn chat_answering_all(&self, cid: &str, text: &str, allow: bool) -> Vec<Value> {
         let as_owner = |path: &str, body: Value| {
-            self.send(self.client.post(self.at(path)).bearer_auth(self.token.as_ref().unwrap()).json(&body))
+            self.send(
+                self.client
+                    .post(self.at(path))
+                    .bearer_auth(self.token.as_ref().unwrap())
+                    .json(&body),
+            )
         };
         let (mut events, mut seen) = (self.events(cid, "?after=999999").await, Vec::<Value>::new());
-        assert_eq!(as_owner("/chat", json!({ "cid": cid, "text": text })).await.0, 200);
-        while seen.last().is_none_or(|event| event["topic"] != "task.done") {
+        assert_eq!(
+            as_owner("/chat", json!({ "cid": cid, "text": text }))
+                .await
+                .0,
+            200
+        );
+        while seen
+            .last()
+            .is_none_or(|event| event["topic"] != "task.done")
+        {
             let event = patiently(events.0.next()).await.unwrap();
             if event["topic"] == "approval.request" {
                 let path = format!("/approvals/{}", event["data"]["id"].as_str().unwrap());
@@ -136,14 +188,21 @@ impl Server {
 
     /// Server-sent events.
     pub async fn events(&self, cid: &str, query: &str) -> Events {
-        Events::server_sent(self.client.get(self.at(&format!("/conversations/{cid}/events{query}")))).await
+        Events::server_sent(
+            self.client
+                .get(self.at(&format!("/conversations/{cid}/events{query}"))),
+        )
+        .await
     }
 
     pub async fn websocket(&self, path: &str) -> Events {
-        let (socket, _) =
-            tokio_tungstenite::connect_async(self.at(path).replace("http", "ws")).await.unwrap();
+        let (socket, _) = tokio_tungstenite::connect_async(self.at(path).replace("http", "ws"))
+            .await
+            .unwrap();
         let event = |frame| async move {
-            let Ok(Message::Text(text)) = frame else { return None };
+            let Ok(Message::Text(text)) = frame else {
+                return None;
+            };
             Some(serde_json::from_str(&text).unwrap())
         };
         Events(socket.filter_map(event).boxed())
@@ -151,8 +210,11 @@ impl Server {
 
     /// Waits until stderr has this text, and forgets what came up to there.
     pub async fn wait_for_log(&self, text: &str) {
-        patiently(self.log.subscribe().wait_for(|log| log.contains(text))).await.unwrap();
-        self.log.send_modify(|log| *log = log.split_once(text).unwrap().1.to_owned());
+        patiently(self.log.subscribe().wait_for(|log| log.contains(text)))
+            .await
+            .unwrap();
+        self.log
+            .send_modify(|log| *log = log.split_once(text).unwrap().1.to_owned());
     }
 }
 
@@ -164,10 +226,16 @@ impl Events {
         let mut pending = Vec::new();
         let events = response.bytes_stream().flat_map(move |chunk| {
             pending.extend(chunk.unwrap_or_default());
-            let whole = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+            let whole = pending
+                .iter()
+                .rposition(|byte| *byte == b'\n')
+                .map_or(0, |end| end + 1);
             let lines = String::from_utf8(pending.drain(..whole).collect()).unwrap();
             let data = lines.lines().filter_map(|line| line.strip_prefix("data: "));
-            stream::iter(data.map(|data| serde_json::from_str(data).unwrap()).collect::<Vec<Value>>())
+            stream::iter(
+                data.map(|data| serde_json::from_str(data).unwrap())
+                    .collect::<Vec<Value>>(),
+            )
         });
         Self(events.boxed())
     }
@@ -177,9 +245,16 @@ impl Events {
         let mut seen: Vec<Value> = Vec::new();
         while seen.last().is_none_or(|event| event["topic"] != topic) {
             let event = patiently(self.0.next()).await;
-            let ended = event.as_ref().is_some_and(|event| event["topic"] == "task.done");
-            assert!(!ended || topic != "approval.request", "the turn ended with no question: {seen:#?}");
-            seen.push(event.unwrap_or_else(|| panic!("the events ended before {topic}: {seen:#?}")));
+            let ended = event
+                .as_ref()
+                .is_some_and(|event| event["topic"] == "task.done");
+            assert!(
+                !ended || topic != "approval.request",
+                "the turn ended with no question: {seen:#?}"
+            );
+            seen.push(
+                event.unwrap_or_else(|| panic!("the events ended before {topic}: {seen:#?}")),
+            );
         }
         seen
     }
@@ -187,7 +262,11 @@ impl Events {
 
 /// The topics, with spaces between them.
 pub fn topics(events: &[Value]) -> String {
-    events.iter().map(|event| event["topic"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    events
+        .iter()
+        .map(|event| event["topic"].as_str().unwrap())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn status(events: &[Value]) -> &Value {
@@ -196,5 +275,9 @@ pub fn status(events: &[Value]) -> &Value {
 
 /// The data of each event with this topic.
 pub fn find<'a>(events: &'a [Value], topic: &str) -> Vec<&'a Value> {
-    events.iter().filter(|event| event["topic"] == topic).map(|event| &event["data"]).collect()
+    events
+        .iter()
+        .filter(|event| event["topic"] == topic)
+        .map(|event| &event["data"])
+        .collect()
 }

@@ -42,7 +42,10 @@ impl Site {
             gate: Default::default(),
             pair: Arc::new(Barrier::new(2)),
         };
-        Self { url: listen(Router::new().fallback(answer).with_state(site.clone())).await, ..site }
+        Self {
+            url: listen(Router::new().fallback(answer).with_state(site.clone())).await,
+            ..site
+        }
     }
 
     pub fn at(&self, path: &str) -> String {
@@ -54,7 +57,13 @@ impl Site {
     }
 
     pub async fn wait_for_visits(&self, count: usize) {
-        patiently(self.visits.subscribe().wait_for(|visits| visits.len() >= count)).await.unwrap();
+        patiently(
+            self.visits
+                .subscribe()
+                .wait_for(|visits| visits.len() >= count),
+        )
+        .await
+        .unwrap();
     }
 
     /// Lets requests for `/gate` be answered.
@@ -71,8 +80,18 @@ async fn answer(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let authorization = headers.get("authorization").map_or("", |value| value.to_str().unwrap()).to_owned();
-    site.visits.send_modify(|visits| visits.push(Visit { method, uri: uri.clone(), headers, body }));
+    let authorization = headers
+        .get("authorization")
+        .map_or("", |value| value.to_str().unwrap())
+        .to_owned();
+    site.visits.send_modify(|visits| {
+        visits.push(Visit {
+            method,
+            uri: uri.clone(),
+            headers,
+            body,
+        })
+    });
     let query = uri.query().unwrap_or_default().to_owned();
     match uri.path() {
         "/gate" => drop(site.gate.subscribe().wait_for(|open| *open).await),
@@ -88,11 +107,17 @@ async fn answer(
                 .into_bytes()
                 .into_iter()
                 .map(|byte| Ok::<_, std::io::Error>(vec![byte]));
-            return ([("x-echo", authorization)], Body::from_stream(futures::stream::iter(bytes)))
+            return (
+                [("x-echo", authorization)],
+                Body::from_stream(futures::stream::iter(bytes)),
+            )
                 .into_response();
         }
         "/latin1" => {
-            return ([(header::CONTENT_TYPE, "text/plain; charset=ISO-8859-1")], &b"caf\xe9"[..])
+            return (
+                [(header::CONTENT_TYPE, "text/plain; charset=ISO-8859-1")],
+                &b"caf\xe9"[..],
+            )
                 .into_response();
         }
         _ => {}

@@ -16,14 +16,26 @@ pub struct Terminal {
 
 impl World {
     pub fn terminal(&self, columns: u16, args: &[&str]) -> Terminal {
-        let words: Vec<String> = [&*program()].iter().chain(args).map(|word| shell_word(word)).collect();
+        let words: Vec<String> = [&*program()]
+            .iter()
+            .chain(args)
+            .map(|word| shell_word(word))
+            .collect();
         let line = format!("stty cols {columns} rows {ROWS}; exec {}", words.join(" "));
         let mut script = self.prepare("script");
-        script.env_remove("NO_COLOR").envs(self.env.clone()).env("TERM", "xterm").env("SHELL", "/bin/sh");
+        script
+            .env_remove("NO_COLOR")
+            .envs(self.env.clone())
+            .env("TERM", "xterm")
+            .env("SHELL", "/bin/sh");
         let process = script.args(["-qec", &line, "/dev/null"]).spawn().unwrap();
         Terminal {
             process,
-            emulator: vt100::Parser::new(ROWS.try_into().unwrap(), columns.try_into().unwrap(), 1_000),
+            emulator: vt100::Parser::new(
+                ROWS.try_into().unwrap(),
+                columns.try_into().unwrap(),
+                1_000,
+            ),
             bytes: Vec::new(),
         }
     }
@@ -42,7 +54,13 @@ impl World {
 
 impl Terminal {
     pub async fn press(&mut self, keys: &str) {
-        self.process.stdin.as_mut().unwrap().write_all(keys.as_bytes()).await.unwrap();
+        self.process
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(keys.as_bytes())
+            .await
+            .unwrap();
     }
 
     /// Enters a message at the prompt, and waits until it has been taken.
@@ -50,25 +68,40 @@ impl Terminal {
         self.prompt().await;
         let before = self.bytes.len();
         self.press(&format!("{message}\r")).await;
-        self.until(|terminal| terminal.bytes[before..].windows(8).any(|bytes| bytes == b"\x1b[?2004l")).await;
+        self.until(|terminal| {
+            terminal.bytes[before..]
+                .windows(8)
+                .any(|bytes| bytes == b"\x1b[?2004l")
+        })
+        .await;
     }
 
     /// Waits until the line editor is reading, and returns all that has been shown.
     pub async fn prompt(&mut self) -> String {
         self.until(|terminal| {
-            terminal.screen().bracketed_paste() && terminal.screen().contents().trim_end().ends_with('›')
+            terminal.screen().bracketed_paste()
+                && terminal.screen().contents().trim_end().ends_with('›')
         })
         .await;
         self.text()
     }
 
     pub async fn shows(&mut self, text: &str) -> String {
-        self.until(|terminal| terminal.screen().contents().contains(text)).await;
+        self.until(|terminal| terminal.screen().contents().contains(text))
+            .await;
         self.text()
     }
 
     pub async fn exit_code(mut self) -> i32 {
-        super::patiently(self.process.stdout.take().unwrap().read_to_end(&mut Vec::new())).await.unwrap();
+        super::patiently(
+            self.process
+                .stdout
+                .take()
+                .unwrap()
+                .read_to_end(&mut Vec::new()),
+        )
+        .await
+        .unwrap();
         self.process.wait().await.unwrap().code().unwrap()
     }
 
@@ -82,17 +115,35 @@ impl Terminal {
         screen.set_scrollback(usize::MAX);
         for back in (0..=screen.scrollback()).rev() {
             screen.set_scrollback(back);
-            rows.extend(screen.rows(0, u16::MAX).take(if back == 0 { ROWS.into() } else { 1 }));
+            rows.extend(
+                screen
+                    .rows(0, u16::MAX)
+                    .take(if back == 0 { ROWS.into() } else { 1 }),
+            );
         }
-        rows.iter().map(|row| row.trim_end()).collect::<Vec<_>>().join("\n").trim_end().to_owned()
+        rows.iter()
+            .map(|row| row.trim_end())
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim_end()
+            .to_owned()
     }
 
     async fn until(&mut self, is_so: impl Fn(&Self) -> bool) {
         while !is_so(self) {
             let before = self.bytes.len();
-            let reading = self.process.stdout.as_mut().unwrap().read_buf(&mut self.bytes);
+            let reading = self
+                .process
+                .stdout
+                .as_mut()
+                .unwrap()
+                .read_buf(&mut self.bytes);
             let read = tokio::time::timeout(super::PATIENCE, reading).await;
-            assert!(matches!(read, Ok(Ok(1..))), "it ended or hung, showing:\n{}", self.text());
+            assert!(
+                matches!(read, Ok(Ok(1..))),
+                "it ended or hung, showing:\n{}",
+                self.text()
+            );
             self.emulator.process(&self.bytes[before..]);
         }
     }

@@ -34,7 +34,11 @@ pub struct Said {
 pub const SIGNATURE: &str = "s1gnature";
 
 fn pieces(text: &str) -> Vec<String> {
-    text.chars().collect::<Vec<_>>().chunks(5).map(String::from_iter).collect()
+    text.chars()
+        .collect::<Vec<_>>()
+        .chunks(5)
+        .map(String::from_iter)
+        .collect()
 }
 
 fn object(arguments: &str) -> Value {
@@ -49,7 +53,12 @@ impl Wire {
     }
 
     pub fn path(self) -> &'static str {
-        ["/v1/chat/completions", "/v1/responses", "/v1/messages", "/api/chat"][self as usize]
+        [
+            "/v1/chat/completions",
+            "/v1/responses",
+            "/v1/messages",
+            "/api/chat",
+        ][self as usize]
     }
 
     /// The frames before the answer's end, and those of its end. Ids hold the request's `number`.
@@ -75,9 +84,15 @@ impl Wire {
         let framed = |frame: Value| match (self, frame["type"].as_str()) {
             (Self::Ollama, _) => format!("{frame}\n"),
             (_, Some(kind)) => format!("event: {kind}\r\ndata: {frame}\r\n\r\n"),
-            _ => format!("data: {}\n\n", frame.as_str().map_or(frame.to_string(), str::to_owned)),
+            _ => format!(
+                "data: {}\n\n",
+                frame.as_str().map_or(frame.to_string(), str::to_owned)
+            ),
         };
-        (body.into_iter().map(framed).collect(), end.into_iter().map(framed).collect())
+        (
+            body.into_iter().map(framed).collect(),
+            end.into_iter().map(framed).collect(),
+        )
     }
 
     /// The answer when it is not streamed.
@@ -94,15 +109,16 @@ impl Wire {
             }
             Self::Responses => {
                 let calls = calls.map(|(id, name, arguments)| json!({ "type": "function_call", "call_id": id, "name": name, "arguments": arguments }));
-                let message =
-                    json!({ "type": "message", "content": [{ "type": "output_text", "text": said.text }] });
+                let message = json!({ "type": "message", "content": [{ "type": "output_text", "text": said.text }] });
                 let output: Value = [message].into_iter().chain(calls).collect();
                 json!({ "status": "completed", "error": null, "output": output })
             }
             Self::Anthropic => {
                 let calls = calls.map(|(id, name, arguments)| json!({ "type": "tool_use", "id": id, "name": name, "input": object(arguments) }));
-                let content: Value =
-                    [json!({ "type": "text", "text": said.text })].into_iter().chain(calls).collect();
+                let content: Value = [json!({ "type": "text", "text": said.text })]
+                    .into_iter()
+                    .chain(calls)
+                    .collect();
                 json!({ "type": "message", "content": content, "stop_reason": "end_turn" })
             }
             Self::Ollama => {
@@ -116,9 +132,16 @@ impl Wire {
     pub fn calls_and_results(self, request: &Value) -> (Vec<Value>, Vec<(Value, String)>) {
         let (mut calls, mut results) = (Vec::new(), Vec::new());
         let list = |value: &'_ Value| value.as_array().cloned().unwrap_or_default();
-        let messages = list(&request[if self == Self::Responses { "input" } else { "messages" }]);
-        for part in
-            messages.iter().flat_map(|message| [vec![message.clone()], list(&message["content"])].concat())
+        let messages = list(
+            &request[if self == Self::Responses {
+                "input"
+            } else {
+                "messages"
+            }],
+        );
+        for part in messages
+            .iter()
+            .flat_map(|message| [vec![message.clone()], list(&message["content"])].concat())
         {
             let mut result = |id: &str, text: &str| {
                 results.push((part[id].clone(), part[text].as_str().unwrap().to_owned()))
@@ -129,7 +152,11 @@ impl Wire {
                 Some("tool_use") => calls.push(part["id"].clone()),
                 Some("tool_result") => result("tool_use_id", "content"),
                 Some("tool") => result("tool_call_id", "content"),
-                _ => calls.extend(list(&part["tool_calls"]).iter().map(|call| call["id"].clone())),
+                _ => calls.extend(
+                    list(&part["tool_calls"])
+                        .iter()
+                        .map(|call| call["id"].clone()),
+                ),
             }
         }
         (calls, results)
@@ -142,28 +169,50 @@ impl Wire {
                 calls != results.into_iter().map(|(id, _)| id).collect::<Vec<_>>(),
                 "each call needs its result",
             ),
-            ((1..calls.len()).any(|at| calls[..at].contains(&calls[at])), "ids must differ"),
-            (request.get("temperature").or(request.get("tool_choice")).is_some(), "that is not taken"),
-            (self == Self::Anthropic && !request["max_tokens"].is_u64(), "a limit is required"),
-            (self == Self::Anthropic && request.to_string().contains(r#""text":"""#), "a block is empty"),
+            (
+                (1..calls.len()).any(|at| calls[..at].contains(&calls[at])),
+                "ids must differ",
+            ),
+            (
+                request
+                    .get("temperature")
+                    .or(request.get("tool_choice"))
+                    .is_some(),
+                "that is not taken",
+            ),
+            (
+                self == Self::Anthropic && !request["max_tokens"].is_u64(),
+                "a limit is required",
+            ),
+            (
+                self == Self::Anthropic && request.to_string().contains(r#""text":"""#),
+                "a block is empty",
+            ),
             (
                 self == Self::Ollama
                     && (request["truncate"] != false || !request["options"]["num_ctx"].is_u64()),
                 "it would drop messages",
             ),
         ];
-        faults.into_iter().find_map(|(is_so, fault)| is_so.then_some(fault))
+        faults
+            .into_iter()
+            .find_map(|(is_so, fault)| is_so.then_some(fault))
     }
 }
 
 fn chat(said: &Said, number: usize) -> (Vec<Value>, Vec<Value>) {
     let frame = |delta: Value| json!({ "choices": [{ "index": 0, "delta": delta, "finish_reason": null }] });
-    let mut deltas: Vec<Value> =
-        pieces(&said.reasoning).iter().map(|piece| json!({ "reasoning_content": piece })).collect();
-    deltas.extend(pieces(&said.text).iter().map(|piece| json!({ "content": piece })));
+    let mut deltas: Vec<Value> = pieces(&said.reasoning)
+        .iter()
+        .map(|piece| json!({ "reasoning_content": piece }))
+        .collect();
+    deltas.extend(
+        pieces(&said.text)
+            .iter()
+            .map(|piece| json!({ "content": piece })),
+    );
     for (index, (name, arguments)) in said.calls.iter().enumerate() {
-        let mut opening =
-            json!({ "index": index, "id": format!("call_{number}_{index}"), "function": { "name": name } });
+        let mut opening = json!({ "index": index, "id": format!("call_{number}_{index}"), "function": { "name": name } });
         if !said.reasoning.is_empty() {
             opening["extra_content"] = json!({ "google": { "thought_signature": SIGNATURE } });
         }
@@ -176,7 +225,10 @@ fn chat(said: &Said, number: usize) -> (Vec<Value>, Vec<Value>) {
     }
     let finish = json!({ "choices": [{ "delta": {}, "finish_reason": if said.end == End::OutOfTokens { "length" } else { "stop" } }] });
     let usage = json!({ "choices": [], "usage": { "prompt_tokens": 11, "completion_tokens": 7 } });
-    (deltas.into_iter().map(frame).collect(), vec![finish, usage, "[DONE]".into()])
+    (
+        deltas.into_iter().map(frame).collect(),
+        vec![finish, usage, "[DONE]".into()],
+    )
 }
 
 fn responses(said: &Said, number: usize) -> (Vec<Value>, Vec<Value>) {
@@ -202,12 +254,18 @@ fn responses(said: &Said, number: usize) -> (Vec<Value>, Vec<Value>) {
         ("completed", json!(null))
     };
     let response = json!({ "status": status, "incomplete_details": details, "usage": { "input_tokens": 11, "output_tokens": 7 } });
-    (frames, vec![json!({ "type": format!("response.{status}"), "response": response })])
+    (
+        frames,
+        vec![json!({ "type": format!("response.{status}"), "response": response })],
+    )
 }
 
 fn anthropic(said: &Said, number: usize) -> (Vec<Value>, Vec<Value>) {
     let deltas = |kind: &str, key: &str, text: &str| {
-        pieces(text).iter().map(|piece| json!({ "type": kind, key: piece })).collect::<Vec<_>>()
+        pieces(text)
+            .iter()
+            .map(|piece| json!({ "type": kind, key: piece }))
+            .collect::<Vec<_>>()
     };
     let mut blocks = Vec::new();
     if !said.reasoning.is_empty() {
@@ -215,12 +273,17 @@ fn anthropic(said: &Said, number: usize) -> (Vec<Value>, Vec<Value>) {
             deltas("thinking_delta", "thinking", &said.reasoning),
             deltas("signature_delta", "signature", SIGNATURE),
         ];
-        blocks.push((json!({ "type": "thinking", "thinking": "", "signature": "" }), signed.concat()));
+        blocks.push((
+            json!({ "type": "thinking", "thinking": "", "signature": "" }),
+            signed.concat(),
+        ));
     }
-    blocks.push((json!({ "type": "text", "text": "" }), deltas("text_delta", "text", &said.text)));
+    blocks.push((
+        json!({ "type": "text", "text": "" }),
+        deltas("text_delta", "text", &said.text),
+    ));
     for (index, (name, arguments)) in said.calls.iter().enumerate() {
-        let block =
-            json!({ "type": "tool_use", "id": format!("call_{number}_{index}"), "name": name, "input": {} });
+        let block = json!({ "type": "tool_use", "id": format!("call_{number}_{index}"), "name": name, "input": {} });
         blocks.push((block, deltas("input_json_delta", "partial_json", arguments)));
     }
     let usage = json!({ "input_tokens": 5, "cache_read_input_tokens": 4, "cache_creation_input_tokens": 2, "output_tokens": 1 });
@@ -230,15 +293,20 @@ fn anthropic(said: &Said, number: usize) -> (Vec<Value>, Vec<Value>) {
         json!({ "type": "from_the_future" }),
     ];
     for (index, (block, deltas)) in blocks.into_iter().enumerate() {
-        frames.push(json!({ "type": "content_block_start", "index": index, "content_block": block }));
+        frames
+            .push(json!({ "type": "content_block_start", "index": index, "content_block": block }));
         frames.extend(
-            deltas
-                .iter()
-                .map(|delta| json!({ "type": "content_block_delta", "index": index, "delta": delta })),
+            deltas.iter().map(
+                |delta| json!({ "type": "content_block_delta", "index": index, "delta": delta }),
+            ),
         );
         frames.push(json!({ "type": "content_block_stop", "index": index }));
     }
-    let reason = if said.end == End::OutOfTokens { "max_tokens" } else { "end_turn" };
+    let reason = if said.end == End::OutOfTokens {
+        "max_tokens"
+    } else {
+        "end_turn"
+    };
     (
         frames,
         vec![
@@ -250,10 +318,28 @@ fn anthropic(said: &Said, number: usize) -> (Vec<Value>, Vec<Value>) {
 
 fn ollama(said: &Said) -> (Vec<Value>, Vec<Value>) {
     let mut messages = vec![json!({ "content": "" })];
-    messages.extend(pieces(&said.reasoning).iter().map(|piece| json!({ "content": "", "thinking": piece })));
-    messages.extend(pieces(&said.text).iter().map(|piece| json!({ "content": piece })));
+    messages.extend(
+        pieces(&said.reasoning)
+            .iter()
+            .map(|piece| json!({ "content": "", "thinking": piece })),
+    );
+    messages.extend(
+        pieces(&said.text)
+            .iter()
+            .map(|piece| json!({ "content": piece })),
+    );
     messages.extend(said.calls.iter().map(|(name, arguments)| json!({ "tool_calls": [{ "function": { "name": name, "arguments": object(arguments) } }] })));
-    let reason = if said.end == End::OutOfTokens { "length" } else { "stop" };
+    let reason = if said.end == End::OutOfTokens {
+        "length"
+    } else {
+        "stop"
+    };
     let end = json!({ "message": { "content": "" }, "done": true, "done_reason": reason, "prompt_eval_count": 11, "eval_count": 7 });
-    (messages.into_iter().map(|message| json!({ "message": message, "done": false })).collect(), vec![end])
+    (
+        messages
+            .into_iter()
+            .map(|message| json!({ "message": message, "done": false }))
+            .collect(),
+        vec![end],
+    )
 }

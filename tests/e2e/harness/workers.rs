@@ -17,15 +17,30 @@ impl Daemon {
     /// Returns once a line of its output holds `ready`.
     fn start(command: &mut Command, ready: &str) -> Self {
         let (reader, writer) = std::io::pipe().unwrap();
-        let process = command.stdin(Stdio::null()).stdout(writer.try_clone().unwrap()).stderr(writer).spawn();
+        let process = command
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone().unwrap())
+            .stderr(writer)
+            .spawn();
         // The command holds the pipe's other end, and must let it go.
         command.stdout(Stdio::null()).stderr(Stdio::null());
-        let daemon = Self { process: process.expect("it is not installed"), log: Default::default() };
-        let (mut lines, log) =
-            (BufReader::new(reader.take(u64::MAX)).lines().map_while(Result::ok), daemon.log.clone());
+        let daemon = Self {
+            process: process.expect("it is not installed"),
+            log: Default::default(),
+        };
+        let (mut lines, log) = (
+            BufReader::new(reader.take(u64::MAX))
+                .lines()
+                .map_while(Result::ok),
+            daemon.log.clone(),
+        );
         let note = move |line: String| log.send_modify(|log| *log += &format!("{line}\n"));
         while !daemon.log().contains(ready) {
-            note(lines.next().unwrap_or_else(|| panic!("it did not start: {}", daemon.log())));
+            note(
+                lines
+                    .next()
+                    .unwrap_or_else(|| panic!("it did not start: {}", daemon.log())),
+            );
         }
         std::thread::spawn(move || lines.for_each(note));
         daemon
@@ -36,7 +51,9 @@ impl Daemon {
     }
 
     pub async fn wait_for_log(&self, text: &str) {
-        patiently(self.log.subscribe().wait_for(|log| log.contains(text))).await.unwrap();
+        patiently(self.log.subscribe().wait_for(|log| log.contains(text)))
+            .await
+            .unwrap();
     }
 
     pub fn kill(&mut self) {
@@ -68,16 +85,43 @@ impl Nats {
 
     pub fn with(config: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("nats.conf"), format!("{config}\nserver_name: test\n")).unwrap();
+        std::fs::write(
+            folder.path().join("nats.conf"),
+            format!("{config}\nserver_name: test\n"),
+        )
+        .unwrap();
         let server = Self::serve(&folder, "-1");
         let log = server.log();
-        let address = log.split("client connections on ").nth(1).unwrap().lines().next().unwrap();
-        Self { url: format!("nats://{address}"), server, folder }
+        let address = log
+            .split("client connections on ")
+            .nth(1)
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap();
+        Self {
+            url: format!("nats://{address}"),
+            server,
+            folder,
+        }
     }
 
     fn serve(folder: &tempfile::TempDir, port: &str) -> Daemon {
-        let flags = ["-c", "nats.conf", "-js", "-sd", "store", "-a", "127.0.0.1", "-p", port];
-        Daemon::start(Command::new("nats-server").args(flags).current_dir(folder), "Server is ready")
+        let flags = [
+            "-c",
+            "nats.conf",
+            "-js",
+            "-sd",
+            "store",
+            "-a",
+            "127.0.0.1",
+            "-p",
+            port,
+        ];
+        Daemon::start(
+            Command::new("nats-server").args(flags).current_dir(folder),
+            "Server is ready",
+        )
     }
 
     /// Kills it, and starts it on the same port.
@@ -90,7 +134,14 @@ impl Nats {
     }
 
     pub fn worker(&self, name: &str, slots: u32) -> Worker {
-        Worker::start(&["--nats", &self.url, "--name", name, "--slots", &slots.to_string()])
+        Worker::start(&[
+            "--nats",
+            &self.url,
+            "--name",
+            name,
+            "--slots",
+            &slots.to_string(),
+        ])
     }
 }
 
@@ -98,7 +149,10 @@ impl Worker {
     pub fn start(flags: &[&str]) -> Self {
         let world = World::on_one_machine();
         let mut command = world.command(&["worker", "--log", "info"]);
-        Self { daemon: Daemon::start(command.args(flags).as_std_mut(), "takes calls from"), world }
+        Self {
+            daemon: Daemon::start(command.args(flags).as_std_mut(), "takes calls from"),
+            world,
+        }
     }
 }
 
@@ -111,17 +165,27 @@ pub(super) struct Detour {
 impl Detour {
     pub fn if_wanted() -> Option<Self> {
         let nats = std::env::var_os("NEO_THROUGH_A_WORKER").map(|_| Nats::start())?;
-        Some(Self { _worker: Box::new(nats.worker("detour", 256)), nats })
+        Some(Self {
+            _worker: Box::new(nats.worker("detour", 256)),
+            nats,
+        })
     }
 
     /// Fails if a call that a worker could have run ran at home.
     pub fn check(world: &World) {
-        let audit = world.command(&["audit", "--json", "-n", "10000"]).as_std_mut().output().unwrap();
+        let audit = world
+            .command(&["audit", "--json", "-n", "10000"])
+            .as_std_mut()
+            .output()
+            .unwrap();
         for call in serde_json::from_slice::<Vec<Value>>(&audit.stdout).unwrap_or_default() {
             let granted = &call["grant"]["capabilities"];
             let stays = granted["commands"][0].is_array()
                 || call["origin"] == "bundled" && granted["conversation"] == true;
-            assert!(call["fuel"] == 0 || stays || call["workers"][0] == "detour", "it ran at home: {call}");
+            assert!(
+                call["fuel"] == 0 || stays || call["workers"][0] == "detour",
+                "it ran at home: {call}"
+            );
         }
     }
 }

@@ -32,8 +32,14 @@ async fn data_waits_for_a_folder_that_is_away_and_only_a_removal_deletes_it() {
     take_away().await;
     world.install("counter", "counter", &format!("version = '2'\n{STORE}"));
     assert_eq!(server.call("counter", json!({})).await["error"], "denied");
-    assert_has(world.neo(&["skill", "grant", "counter"]).await.ok().stdout, "--inherit-data");
-    world.neo(&["skill", "grant", "counter", "--inherit-data"]).await.ok();
+    assert_has(
+        world.neo(&["skill", "grant", "counter"]).await.ok().stdout,
+        "--inherit-data",
+    );
+    world
+        .neo(&["skill", "grant", "counter", "--inherit-data"])
+        .await
+        .ok();
     assert_eq!(count().await, 4);
 
     take_away().await;
@@ -48,7 +54,9 @@ async fn undo_restores_names_that_are_not_utf8_and_extended_attributes() {
     let world = World::new();
     world.write("folder/tagged.txt", "text");
     let (odd, tagged) = (
-        world.workspace.join(OsStr::from_bytes(b"folder/caf\xe9.txt")),
+        world
+            .workspace
+            .join(OsStr::from_bytes(b"folder/caf\xe9.txt")),
         world.workspace.join("folder/tagged.txt"),
     );
     write(&odd, "latin");
@@ -62,7 +70,10 @@ async fn undo_restores_names_that_are_not_utf8_and_extended_attributes() {
         world.neo(&["undo"]).await.ok();
         let mut value = [0; 3];
         rustix::fs::getxattr(&tagged, "user.tag", &mut value).unwrap();
-        assert_eq!((&value, std::fs::read(&odd).unwrap()), (b"red", b"latin".into()));
+        assert_eq!(
+            (&value, std::fs::read(&odd).unwrap()),
+            (b"red", b"latin".into())
+        );
     }
 }
 
@@ -70,11 +81,23 @@ async fn undo_restores_names_that_are_not_utf8_and_extended_attributes() {
 async fn a_clock_that_jumps_ahead_erases_no_undo_entry() {
     let world = World::new();
     world.write("a.txt", "before");
-    world.call("write_file", json!({ "path": "a.txt", "content": "after" })).await;
+    world
+        .call("write_file", json!({ "path": "a.txt", "content": "after" }))
+        .await;
     // As the entry looks to a clock that is a year fast.
-    world.database().execute_batch("UPDATE changesets SET ts = ts - 365 * 86400000").unwrap();
-    world.call("write_file", json!({ "path": "b.txt", "content": "x" })).await;
-    world.embed().await.collect(neo_protocol::limits::UNDO_DAYS, 1 << 30).await.unwrap();
+    world
+        .database()
+        .execute_batch("UPDATE changesets SET ts = ts - 365 * 86400000")
+        .unwrap();
+    world
+        .call("write_file", json!({ "path": "b.txt", "content": "x" }))
+        .await;
+    world
+        .embed()
+        .await
+        .collect(neo_protocol::limits::UNDO_DAYS, 1 << 30)
+        .await
+        .unwrap();
     world.neo(&["undo", "1"]).await.ok();
     assert_eq!(world.read("a.txt").unwrap(), "before");
 }
@@ -97,7 +120,9 @@ async fn a_backup_holds_no_secret_file_and_keeps_consent_and_data_in_another_pla
     world.write(".env", "PASSWORD=canary");
     write(&world.home.join("skills/counter/.env"), "PASSWORD=canary");
     for command in ["true", "rm .env"] {
-        world.call_with(&["--yes"], "run_command", json!({ "command": command })).await;
+        world
+            .call_with(&["--yes"], "run_command", json!({ "command": command }))
+            .await;
     }
     let copy = world.root.join("copy");
     world.neo(&["backup", copy.to_str().unwrap()]).await.ok();

@@ -16,7 +16,10 @@ async fn with_transact(site: &Site) -> World {
 }
 
 async fn admit_transact(world: &World, site: &Site) {
-    let rights = format!("[capabilities]\nwrite = ['**']\nstore = true\nhosts = ['{}']", site.url);
+    let rights = format!(
+        "[capabilities]\nwrite = ['**']\nstore = true\nhosts = ['{}']",
+        site.url
+    );
     world.admit("transact", "id steps url fail", &rights).await;
     for path in ["file/a", "file/b", "file/c"] {
         world.write(path, "");

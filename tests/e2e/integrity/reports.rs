@@ -15,9 +15,20 @@ fn refuse(world: &World, table: &str, condition: &str) {
 async fn a_call_whose_audit_row_cannot_be_written_leaves_nothing_behind() {
     let world = with_transact(&Site::start().await).await;
     refuse(&world, "calls", "true");
-    assert_has(world.call("transact", json!({ "steps": "file/a! key/a!" })).await, "no room");
-    world.database().execute_batch("DROP TRIGGER refuse").unwrap();
-    let saw = world.call("transact", json!({ "steps": "file/a key/a" })).await["saw"].take();
+    assert_has(
+        world
+            .call("transact", json!({ "steps": "file/a! key/a!" }))
+            .await,
+        "no room",
+    );
+    world
+        .database()
+        .execute_batch("DROP TRIGGER refuse")
+        .unwrap();
+    let saw = world
+        .call("transact", json!({ "steps": "file/a key/a" }))
+        .await["saw"]
+        .take();
     assert_eq!(saw, json!({ "file/a": 0, "key/a": 0 }));
 }
 
@@ -26,9 +37,17 @@ async fn a_turn_whose_end_could_not_be_stored_does_not_run_again() {
     let world = World::new();
     let mut server = world.serve(&[]).await;
     refuse(&world, "events", "new.topic != 'user'");
-    assert_eq!(server.chat("c", "write_file path=a.txt content=stale").await["status"], "failed");
+    assert_eq!(
+        server
+            .chat("c", "write_file path=a.txt content=stale")
+            .await["status"],
+        "failed"
+    );
     server.process.kill().await.unwrap();
-    world.database().execute_batch("DROP TRIGGER refuse").unwrap();
+    world
+        .database()
+        .execute_batch("DROP TRIGGER refuse")
+        .unwrap();
 
     world.write("a.txt", "later work");
     let server = world.serve(&[]).await;
@@ -41,19 +60,42 @@ async fn a_turn_whose_end_could_not_be_stored_does_not_run_again() {
 async fn with_few_descriptors_writes_wait_their_turn() {
     let world = World::new();
     let write = |index| {
-        (format!("n{index}"), node("write_file", json!({ "path": format!("w{index}"), "content": "new" })))
+        (
+            format!("n{index}"),
+            node(
+                "write_file",
+                json!({ "path": format!("w{index}"), "content": "new" }),
+            ),
+        )
     };
     let plan = json!({ "nodes": (0..100).map(write).collect::<Value>() }).to_string();
-    world.call("write_file", json!({ "path": "w0", "content": "old" })).await;
-    Run::of(world.prepare("prlimit").args(["--nofile=64:64", &program(), "plan", "run", "-"]), &plan)
-        .await
-        .ok();
-    assert_eq!(tree(&world.workspace).values().filter(|(_, content)| content == "new").count(), 100);
+    world
+        .call("write_file", json!({ "path": "w0", "content": "old" }))
+        .await;
+    Run::of(
+        world
+            .prepare("prlimit")
+            .args(["--nofile=64:64", &program(), "plan", "run", "-"]),
+        &plan,
+    )
+    .await
+    .ok();
+    assert_eq!(
+        tree(&world.workspace)
+            .values()
+            .filter(|(_, content)| content == "new")
+            .count(),
+        100
+    );
 }
 
 #[tokio::test]
 async fn an_answer_that_was_cut_off_is_not_passed_on_as_whole() {
-    let cut = Scripted::Said(Said { text: "the who".into(), end: End::OutOfTokens, ..Said::default() });
+    let cut = Scripted::Said(Said {
+        text: "the who".into(),
+        end: End::OutOfTokens,
+        ..Said::default()
+    });
     let (world, _model) = World::with_model([cut]).await;
     world.write("doc.md", "the whole document");
     let run = world
@@ -94,7 +136,10 @@ async fn a_read_after_an_edit_is_made_again() {
 async fn a_command_or_a_write_is_made_again_once_its_files_have_changed() {
     let again = |nodes: Value| Scripted::Tool(json!({ "nodes": nodes, "again": true }).to_string());
     let test = node("run_command", json!({ "command": "cat a.txt" }));
-    let write = node("write_file", json!({ "path": "b.txt", "content": "{{t.stdout}}" }));
+    let write = node(
+        "write_file",
+        json!({ "path": "b.txt", "content": "{{t.stdout}}" }),
+    );
     let (world, _model) = World::with_model([
         again(json!({ "t": test, "e": node("edit_file", json!({ "path": "a.txt", "old": "old", "new": "new" })) })),
         again(json!({ "t": test, "w": write })),
@@ -118,7 +163,10 @@ async fn a_retried_workflow_does_not_repeat_its_writes() {
         "f": { "neuro": "read_file", "params": { "path": "missing" }, "after": ["w"] },
     });
     world.workflow("log_it", nodes).await;
-    world.run_plan(json!({ "a": { "neuro": "log_it", "retries": 2 } })).await.exits(1);
+    world
+        .run_plan(json!({ "a": { "neuro": "log_it", "retries": 2 } }))
+        .await
+        .exits(1);
     assert_eq!(world.read("log.txt").unwrap(), "entry\n");
 }
 
@@ -150,11 +198,17 @@ async fn the_model_is_told_that_a_message_was_cancelled_and_what_had_been_done()
 
 #[tokio::test]
 async fn a_long_reply_is_streamed_once_to_a_reader_that_falls_behind() {
-    let reply: String = (0..20_000).map(|word| format!("w{word} ")).collect::<String>() + "END";
+    let reply: String = (0..20_000)
+        .map(|word| format!("w{word} "))
+        .collect::<String>()
+        + "END";
     let (world, _model) = World::with_model([Scripted::text(&reply)]).await;
     let server = world.serve(&[]).await;
     let mut events = server.events("c", "").await;
-    let printing = world.command(&["--cid", "c", "-p", "hello"]).spawn().unwrap();
+    let printing = world
+        .command(&["--cid", "c", "-p", "hello"])
+        .spawn()
+        .unwrap();
     // Nothing reads its output until the turn has ended.
     events.until("task.done").await;
     let printed = patiently(printing.wait_with_output()).await.unwrap().stdout;
@@ -166,10 +220,18 @@ async fn one_large_reply_does_not_hide_what_came_before_it() {
     let (world, model) = World::with_model([]).await;
     model.answering(|_| Scripted::text("Noted."));
     world.write("big.log", "line of log\n".repeat(100_000));
-    for message in ["The boat is called Tern", "read_file path=big.log", "What is the boat called?"] {
+    for message in [
+        "The boat is called Tern",
+        "read_file path=big.log",
+        "What is the boat called?",
+    ] {
         world.go_on(message).await.ok();
     }
-    assert!(model.requests()[1..].iter().any(|request| request.to_string().contains("Tern")));
+    assert!(
+        model.requests()[1..]
+            .iter()
+            .any(|request| request.to_string().contains("Tern"))
+    );
 }
 
 #[tokio::test]
@@ -190,7 +252,13 @@ async fn a_failing_write_gives_people_and_guests_its_cause() {
             &program(),
             neuro,
         ]);
-        assert_has(Run::of(&mut limited, &params.to_string()).await.stdout.to_lowercase(), "file too large");
+        assert_has(
+            Run::of(&mut limited, &params.to_string())
+                .await
+                .stdout
+                .to_lowercase(),
+            "file too large",
+        );
     }
 }
 
@@ -206,7 +274,8 @@ async fn a_search_takes_any_text() {
 #[tokio::test]
 async fn a_model_that_is_refused_comes_with_the_way_to_name_another() {
     let body = r#"{"type":"error","error":{"type":"not_found_error","message":"model: retired"}}"#;
-    let (mut world, _model) = World::with_model([Scripted::Raw(404, "application/json", body.into())]).await;
+    let (mut world, _model) =
+        World::with_model([Scripted::Raw(404, "application/json", body.into())]).await;
     world.env.retain(|(name, _)| *name == "ANTHROPIC_BASE_URL");
     world.env.push(("ANTHROPIC_API_KEY", "sk-ant-test".into()));
     assert_has(

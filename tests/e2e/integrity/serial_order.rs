@@ -10,7 +10,9 @@ use futures::stream::FuturesUnordered;
 use super::with_transact;
 use crate::harness::*;
 
-const OBJECTS: [&str; 7] = ["file/a", "file/b", "file/c", "key/a", "key/b", "folder/a", "prefix/a"];
+const OBJECTS: [&str; 7] = [
+    "file/a", "file/b", "file/c", "key/a", "key/b", "folder/a", "prefix/a",
+];
 const PROCESSES: usize = 3;
 const LIVES: usize = 6;
 const CALLS_PER_LIFE: usize = 16;
@@ -44,10 +46,17 @@ impl Call {
         let mut objects = OBJECTS.to_vec();
         let steps = (0..1 + dice.below(3))
             .map(|_| {
-                format!("{}{}", objects.remove(dice.below(objects.len())), ["!", "!", ""][dice.below(3)])
+                format!(
+                    "{}{}",
+                    objects.remove(dice.below(objects.len())),
+                    ["!", "!", ""][dice.below(3)]
+                )
             })
             .collect();
-        let way = [Way::HungUpOn, Way::CancelledTurn].get(dice.below(8)).copied().unwrap_or(Way::Awaited);
+        let way = [Way::HungUpOn, Way::CancelledTurn]
+            .get(dice.below(8))
+            .copied()
+            .unwrap_or(Way::Awaited);
         Self {
             id,
             steps,
@@ -58,20 +67,28 @@ impl Call {
     }
 
     fn writes(&self) -> BTreeSet<&str> {
-        self.steps.iter().filter_map(|step| step.strip_suffix('!')).collect()
+        self.steps
+            .iter()
+            .filter_map(|step| step.strip_suffix('!'))
+            .collect()
     }
 
     async fn send(&self, client: &reqwest::Client, url: &str) -> Told {
         let (id, steps, fails) = (self.id, self.steps.join(" "), self.fails);
         let post = |path: &str, body: Value| client.post(format!("{url}{path}")).json(&body);
-        let run = post("/skills/transact/run", json!({ "id": id, "steps": steps, "fail": fails }));
+        let run = post(
+            "/skills/transact/run",
+            json!({ "id": id, "steps": steps, "fail": fails }),
+        );
         let run = match self.way {
             Way::Awaited => run,
             Way::HungUpOn => run.timeout(self.delay),
             Way::CancelledTurn => {
                 let text = format!("transact id={id} steps=\"{steps}\" fail={fails}");
                 // The process may be killed at any point.
-                let _ = post("/chat", json!({ "cid": format!("c{id}"), "text": text })).send().await;
+                let _ = post("/chat", json!({ "cid": format!("c{id}"), "text": text }))
+                    .send()
+                    .await;
                 tokio::time::sleep(self.delay).await;
                 let _ = post(&format!("/chat/c{id}/cancel"), json!({})).send().await;
                 return Told::Nothing;
@@ -81,7 +98,14 @@ impl Call {
             return Told::Nothing;
         };
         if answer["out"].is_null() {
-            assert!(fails && answer["message"].as_str().unwrap().starts_with("it gave up"), "{id}: {answer}");
+            assert!(
+                fails
+                    && answer["message"]
+                        .as_str()
+                        .unwrap()
+                        .starts_with("it gave up"),
+                "{id}: {answer}"
+            );
             return Told::Failed;
         }
         assert_is_whole(&answer["out"]["records"]);
@@ -90,9 +114,15 @@ impl Call {
 }
 
 fn assert_is_whole(records: &Value) {
-    for text in records.as_object().unwrap().values().map(|text| text.as_str().unwrap()) {
+    for text in records
+        .as_object()
+        .unwrap()
+        .values()
+        .map(|text| text.as_str().unwrap())
+    {
         assert!(
-            text.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()),
+            text.lines()
+                .all(|line| serde_json::from_str::<Value>(line).is_ok()),
             "half a record in {text}"
         );
     }
@@ -123,17 +153,25 @@ async fn run_a_process(world: &World, index: usize) -> Vec<(Call, Told)> {
 /// Runs the calls on paper. One may go next if it saw what is there now, and no other that is left saw what it
 /// is about to change.
 fn assert_has_a_serial_order(mut left: Vec<(&Call, Counts)>) {
-    let mut counts: Counts = OBJECTS.iter().map(|object| (object.to_string(), 0)).collect();
+    let mut counts: Counts = OBJECTS
+        .iter()
+        .map(|object| (object.to_string(), 0))
+        .collect();
     while !left.is_empty() {
         let may_go = |(call, saw): &(&Call, Counts)| {
             let is_needed_as_it_is = |object: &&str| {
-                left.iter().any(|(other, saw)| other.id != call.id && saw.get(*object) == counts.get(*object))
+                left.iter().any(|(other, saw)| {
+                    other.id != call.id && saw.get(*object) == counts.get(*object)
+                })
             };
             saw.iter().all(|(object, count)| counts[object] == *count)
                 && !call.writes().iter().any(is_needed_as_it_is)
         };
         let Some(next) = left.iter().position(may_go) else {
-            let rest: Vec<_> = left.iter().map(|(call, saw)| (call.id, &call.steps, saw)).collect();
+            let rest: Vec<_> = left
+                .iter()
+                .map(|(call, saw)| (call.id, &call.steps, saw))
+                .collect();
             panic!("after {counts:?}, none of these can go next: {rest:?}");
         };
         for object in left.swap_remove(next).0.writes() {
@@ -167,24 +205,36 @@ async fn some_serial_order_explains_every_file_and_stored_value() {
 
     let mut committed: BTreeMap<usize, (Counts, BTreeSet<&str>)> = BTreeMap::new();
     for object in OBJECTS {
-        for record in
-            end[object].as_str().unwrap().lines().map(|line| serde_json::from_str::<Value>(line).unwrap())
+        for record in end[object]
+            .as_str()
+            .unwrap()
+            .lines()
+            .map(|line| serde_json::from_str::<Value>(line).unwrap())
         {
             let saw: Counts = serde_json::from_value(record["saw"].clone()).unwrap();
             let found = committed
                 .entry(record["id"].as_u64().unwrap() as usize)
                 .or_insert((saw.clone(), BTreeSet::new()));
-            assert!(found.0 == saw && found.1.insert(object), "{record} ran twice");
+            assert!(
+                found.0 == saw && found.1.insert(object),
+                "{record} ran twice"
+            );
         }
     }
     let mut history = Vec::new();
     for (call, told) in &calls {
         let found = committed.remove(&call.id);
         if let Some((_, written)) = &found {
-            assert!(!call.fails && *written == call.writes(), "{} left {written:?}", call.id);
+            assert!(
+                !call.fails && *written == call.writes(),
+                "{} left {written:?}",
+                call.id
+            );
         }
         match (told, found) {
-            (Told::Succeeded(saw), None) if call.writes().is_empty() => history.push((call, saw.clone())),
+            (Told::Succeeded(saw), None) if call.writes().is_empty() => {
+                history.push((call, saw.clone()))
+            }
             (Told::Succeeded(_), None) => panic!("{} succeeded, and was lost", call.id),
             (_, found) => history.extend(found.map(|(saw, _)| (call, saw))),
         }

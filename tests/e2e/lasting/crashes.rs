@@ -29,7 +29,10 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
         }))
     });
     let flags = ["--yes", "--trust", "127.0.0.1"];
-    assert_eq!(world.serve(&flags).await.chat("warm", "warm").await["status"], "completed");
+    assert_eq!(
+        world.serve(&flags).await.chat("warm", "warm").await["status"],
+        "completed"
+    );
     let refuse_all = async |server: &Server| {
         for question in server.get("/approvals").await.1.as_array().unwrap() {
             answer(server, question, false).await;
@@ -38,23 +41,40 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
 
     let (mut seed, mut acknowledged) = (0x9e37_79b9_7f4a_7c15_u64, HashSet::new());
     for round in 0..KILLS {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        seed = seed
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         let mut server = world.serve(&flags).await;
         refuse_all(&server).await;
         // The moment is counted from a stored event, so that it falls among turns on a machine of any speed.
-        let mut events = server.events(&format!("c{}", round % CONVERSATIONS), "?after=999999").await;
+        let mut events = server
+            .events(&format!("c{}", round % CONVERSATIONS), "?after=999999")
+            .await;
         let send = |conversation| {
-            let (name, request) =
-                (format!("m{round}x{conversation}"), server.client.post(server.at("/chat")));
+            let (name, request) = (
+                format!("m{round}x{conversation}"),
+                server.client.post(server.at("/chat")),
+            );
             let request = request.json(&json!({ "cid": format!("c{conversation}"), "text": name }));
             tokio::spawn(async move {
-                request.send().await.is_ok_and(|response| response.status() == 200).then_some(name)
+                request
+                    .send()
+                    .await
+                    .is_ok_and(|response| response.status() == 200)
+                    .then_some(name)
             })
         };
         let sending: Vec<_> = (0..CONVERSATIONS).map(send).collect();
-        let topic =
-            ["user", "usage", "node.start", "node.start", "node.done", "node.done", "task.done", "task.done"]
-                [(seed >> 60) as usize % 8];
+        let topic = [
+            "user",
+            "usage",
+            "node.start",
+            "node.start",
+            "node.done",
+            "node.done",
+            "task.done",
+            "task.done",
+        ][(seed >> 60) as usize % 8];
         let refusing = async {
             loop {
                 refuse_all(&server).await;
@@ -63,7 +83,12 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
         tokio::select! { _ = events.until(topic) => {}, never = refusing => never }
         tokio::time::sleep(Duration::from_micros((seed >> 33) % 40_000)).await;
         server.process.kill().await.unwrap();
-        acknowledged.extend(join_all(sending).await.into_iter().filter_map(Result::unwrap));
+        acknowledged.extend(
+            join_all(sending)
+                .await
+                .into_iter()
+                .filter_map(Result::unwrap),
+        );
     }
     let server = world.serve(&flags).await;
     patiently(async {
@@ -73,13 +98,24 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
     })
     .await;
 
-    let stored = world.query("SELECT group_concat(data ->> '$', ' ') FROM events WHERE topic = 'user'");
+    let stored =
+        world.query("SELECT group_concat(data ->> '$', ' ') FROM events WHERE topic = 'user'");
     assert!(
         acknowledged.len() > KILLS
-            && acknowledged.iter().all(|name| stored.split(' ').any(|stored| stored == name))
+            && acknowledged
+                .iter()
+                .all(|name| stored.split(' ').any(|stored| stored == name))
     );
-    let posts: Vec<String> = site.visits().iter().map(|visit| visit.uri.to_string()).collect();
-    assert_eq!(posts.len(), posts.iter().collect::<HashSet<_>>().len(), "a POST came twice");
+    let posts: Vec<String> = site
+        .visits()
+        .iter()
+        .map(|visit| visit.uri.to_string())
+        .collect();
+    assert_eq!(
+        posts.len(),
+        posts.iter().collect::<HashSet<_>>().len(),
+        "a POST came twice"
+    );
     assert_eq!(
         world.query("SELECT group_concat(DISTINCT (SELECT count(*) FROM events WHERE turn = turns.id AND topic = 'task.done')) FROM turns"
         ),
@@ -90,7 +126,10 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
         ),
         "1"
     );
-    assert_eq!(world.query("SELECT integrity_check FROM pragma_integrity_check"), "ok");
+    assert_eq!(
+        world.query("SELECT integrity_check FROM pragma_integrity_check"),
+        "ok"
+    );
     let ends = |status: &str| {
         world.query(&format!(
             "SELECT group_concat(first.data ->> '$', ' ') FROM events last JOIN events first USING (turn)
@@ -100,12 +139,22 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
     assert_eq!(ends("failed"), "");
     for name in ends("completed").split(' ') {
         assert_eq!(world.read(name).as_deref(), Some("x"), "{name}");
-        assert!((1..=2).all(|item| posts.contains(&format!("/?{name}-{item}"))), "{name}");
+        assert!(
+            (1..=2).all(|item| posts.contains(&format!("/?{name}-{item}"))),
+            "{name}"
+        );
     }
-    assert!(tree(&world.workspace).values().all(|(_, content)| content == "x"), "a node ran twice");
+    assert!(
+        tree(&world.workspace)
+            .values()
+            .all(|(_, content)| content == "x"),
+        "a node ran twice"
+    );
     let count = |topic: &str| {
         world
-            .query(&format!("SELECT count(DISTINCT turn) FROM events WHERE topic = '{topic}'"))
+            .query(&format!(
+                "SELECT count(DISTINCT turn) FROM events WHERE topic = '{topic}'"
+            ))
             .parse::<usize>()
             .unwrap()
     };

@@ -25,7 +25,11 @@ async fn finished_nodes_and_plans_are_kept_and_a_half_done_write_is_made_again()
     world.script(
         "slow",
         slow,
-        &format!("{}[capabilities]\nwrite = ['log.txt']\nhosts = ['{}']", optional("url"), site.url),
+        &format!(
+            "{}[capabilities]\nwrite = ['log.txt']\nhosts = ['{}']",
+            optional("url"),
+            site.url
+        ),
     );
     world.neo(&["skill", "grant", "slow"]).await.ok();
     world.allow_site("http_get", &site).await;
@@ -39,11 +43,24 @@ async fn finished_nodes_and_plans_are_kept_and_a_half_done_write_is_made_again()
     let (server, mut events) = restart(&world, server, &flags).await;
     site.open_gate();
     let first = events.until("task.done").await;
-    assert_eq!(topics(&first[first.len() - 5..]), "node.start resumed assistant node.done task.done");
-    assert_eq!((status(&first), find(&first, "node.done").len()), (&json!("completed"), 3));
-    assert_eq!(find(&events.until("task.done").await, "assistant"), ["Echo: queued"]);
     assert_eq!(
-        (world.read("log.txt").unwrap().as_str(), site.visits().len(), model.requests().len()),
+        topics(&first[first.len() - 5..]),
+        "node.start resumed assistant node.done task.done"
+    );
+    assert_eq!(
+        (status(&first), find(&first, "node.done").len()),
+        (&json!("completed"), 3)
+    );
+    assert_eq!(
+        find(&events.until("task.done").await, "assistant"),
+        ["Echo: queued"]
+    );
+    assert_eq!(
+        (
+            world.read("log.txt").unwrap().as_str(),
+            site.visits().len(),
+            model.requests().len()
+        ),
         ("start more", 3, 1)
     );
     assert_eq!(server.post("/undo", json!({})).await.0, 200);
@@ -56,7 +73,9 @@ async fn a_post_that_may_have_arrived_is_put_to_the_person_even_with_yes() {
         let (world, site) = (World::new(), Site::start().await);
         poster(&world, &site).await;
         let server = world.serve(&["--yes"]).await;
-        server.begin("c", &format!("poster url={}", site.at("/gate"))).await;
+        server
+            .begin("c", &format!("poster url={}", site.at("/gate")))
+            .await;
         site.wait_for_visits(1).await;
 
         let (server, mut events) = restart(&world, server, &["--yes"]).await;
@@ -68,8 +87,14 @@ async fn a_post_that_may_have_arrived_is_put_to_the_person_even_with_yes() {
         site.open_gate();
         answer(&server, find(&seen, "approval.request")[0], allow).await;
         let all = events.until("task.done").await;
-        assert_eq!(status(&all), if allow { "completed" } else { "interrupted" });
-        assert_eq!((site.visits().len(), find(&all, "approval.request").len()), (1 + usize::from(allow), 1));
+        assert_eq!(
+            status(&all),
+            if allow { "completed" } else { "interrupted" }
+        );
+        assert_eq!(
+            (site.visits().len(), find(&all, "approval.request").len()),
+            (1 + usize::from(allow), 1)
+        );
     }
 }
 
@@ -78,13 +103,22 @@ async fn with_nobody_to_ask_it_is_not_repeated_and_the_conversation_goes_on() {
     let (world, site) = (World::new(), Site::start().await);
     poster(&world, &site).await;
     let mut process = world
-        .command(&["--yes", "--cid", "c", "-p", &format!("poster url={}", site.at("/gate"))])
+        .command(&[
+            "--yes",
+            "--cid",
+            "c",
+            "-p",
+            &format!("poster url={}", site.at("/gate")),
+        ])
         .spawn()
         .unwrap();
     site.wait_for_visits(1).await;
     process.kill().await.unwrap();
     assert_has(world.neo(&["tasks"]).await.ok().stdout, "stopped");
-    let run = world.neo(&["--yes", "--continue", "-p", "echo text=next"]).await.ok();
+    let run = world
+        .neo(&["--yes", "--continue", "-p", "echo text=next"])
+        .await
+        .ok();
     assert_has(&run.stdout, "may or may not have happened");
     assert!(run.stdout.ends_with("Echo: next\n") && site.visits().len() == 1);
 }
@@ -94,17 +128,33 @@ async fn an_open_question_keeps_its_id_and_looser_flags_do_not_answer_it() {
     let world = World::new();
     let server = world.serve(&["--mode", "strict"]).await;
     server.begin("c", "write_file path=a.txt content=x").await;
-    let question = server.events("c", "").await.until("approval.request").await.pop().unwrap()["data"].take();
+    let question = server
+        .events("c", "")
+        .await
+        .until("approval.request")
+        .await
+        .pop()
+        .unwrap()["data"]
+        .take();
 
     let (server, mut events) = restart(&world, server, &["--mode", "autonomous", "--yes"]).await;
     assert_eq!(server.get("/approvals").await.1[0]["id"], question["id"]);
     answer(&server, &question, false).await;
-    assert_eq!((status(&events.until("task.done").await), world.read("a.txt")), (&json!("failed"), None));
+    assert_eq!(
+        (
+            status(&events.until("task.done").await),
+            world.read("a.txt")
+        ),
+        (&json!("failed"), None)
+    );
 }
 
 #[tokio::test]
 async fn the_agent_goes_on_inside_a_sub_agent_with_its_todos_and_what_it_has_spent() {
-    let (site, todo) = (Site::start().await, json!({ "items": [{ "text": "Look", "status": "done" }] }));
+    let (site, todo) = (
+        Site::start().await,
+        json!({ "items": [{ "text": "Look", "status": "done" }] }),
+    );
     let script = [
         Scripted::call("todo", todo),
         Scripted::call("task", json!({ "prompt": "Fetch it" })),
@@ -121,9 +171,15 @@ async fn the_agent_goes_on_inside_a_sub_agent_with_its_todos_and_what_it_has_spe
     let (server, mut events) = restart(&world, server, &flags).await;
     site.open_gate();
     let all = events.until("task.done").await;
-    assert_eq!((find(&all, "assistant"), find(&all, "lane.start").len()), (vec![&json!("Done.")], 1));
+    assert_eq!(
+        (find(&all, "assistant"), find(&all, "lane.start").len()),
+        (vec![&json!("Done.")], 1)
+    );
     assert_has(model.results(4).concat(), "It says page.");
-    assert_eq!(server.get("/conversations/c").await.1["todos"][0]["text"], "Look");
+    assert_eq!(
+        server.get("/conversations/c").await.1["todos"][0]["text"],
+        "Look"
+    );
     assert_eq!(server.get("/tasks/1").await.1["usage"]["model_calls"], 5);
 }
 
@@ -132,12 +188,19 @@ async fn sigterm_lets_turns_finish_and_leaves_the_rest_for_the_next_start() {
     let (world, site) = (World::new(), Site::start().await);
     world.allow_site("http_get", &site).await;
     let mut server = world.serve(&["--drain", "10m"]).await;
-    server.begin("c", &format!("http_get url={}", site.at("/gate"))).await;
+    server
+        .begin("c", &format!("http_get url={}", site.at("/gate")))
+        .await;
     server.begin("c", "wait seconds=3000").await;
     let mut events = server.events("c", "").await;
     site.wait_for_visits(1).await;
     signal(&server.process, Signal::TERM);
-    while server.post("/chat", json!({ "cid": "other", "text": "/mode" })).await.0 != 503 {}
+    while server
+        .post("/chat", json!({ "cid": "other", "text": "/mode" }))
+        .await
+        .0
+        != 503
+    {}
     site.open_gate();
     assert_eq!(status(&events.until("task.done").await), "completed");
     assert!(patiently(server.process.wait()).await.unwrap().success());
@@ -149,7 +212,9 @@ async fn sigterm_lets_turns_finish_and_leaves_the_rest_for_the_next_start() {
     signal(&server.process, Signal::TERM);
     assert!(patiently(server.process.wait()).await.unwrap().success());
     assert_eq!(
-        world.query("SELECT group_concat(topic, ' ') FROM events WHERE turn = 2 AND topic != 'debug'"),
+        world.query(
+            "SELECT group_concat(topic, ' ') FROM events WHERE turn = 2 AND topic != 'debug'"
+        ),
         "user resumed node.start"
     );
 }
@@ -158,7 +223,10 @@ async fn sigterm_lets_turns_finish_and_leaves_the_rest_for_the_next_start() {
 async fn a_turn_that_is_stale_or_from_another_workspace_is_closed_and_says_why() {
     for (change, why) in [
         ("UPDATE events SET ts = ts - 90000000", "more than a day"),
-        ("UPDATE turns SET setting = json_set(setting, '$.workspace', '/else')", "/else"),
+        (
+            "UPDATE turns SET setting = json_set(setting, '$.workspace', '/else')",
+            "/else",
+        ),
     ] {
         let world = World::new();
         let mut server = world.serve(&[]).await;
@@ -175,13 +243,29 @@ async fn a_turn_that_is_stale_or_from_another_workspace_is_closed_and_says_why()
 #[tokio::test]
 async fn a_turn_keeps_the_profile_that_it_began_in() {
     let world = World::new();
-    write(&world.home.join("profiles/careful.json"), r#"{"mode": "strict"}"#);
+    write(
+        &world.home.join("profiles/careful.json"),
+        r#"{"mode": "strict"}"#,
+    );
     let server = world.serve(&["--profile", "careful"]).await;
     server.begin("c", "write_file path=a.txt content=x").await;
-    let question = server.events("c", "").await.until("approval.request").await.pop().unwrap()["data"].take();
+    let question = server
+        .events("c", "")
+        .await
+        .until("approval.request")
+        .await
+        .pop()
+        .unwrap()["data"]
+        .take();
     let (server, mut events) = restart(&world, server, &[]).await;
     answer(&server, &question, false).await;
-    assert_eq!((status(&events.until("task.done").await), world.read("a.txt")), (&json!("failed"), None));
+    assert_eq!(
+        (
+            status(&events.until("task.done").await),
+            world.read("a.txt")
+        ),
+        (&json!("failed"), None)
+    );
 }
 
 #[tokio::test]
@@ -195,32 +279,59 @@ async fn a_post_is_not_repeated_by_a_new_plan_a_changed_workflow_or_a_rewind() {
             move |_| Scripted::plan(again.clone())
         });
         poster(&world, &site).await;
-        let (extra, saved) =
-            (world.script("extra", "export const run = () => ({});", ""), world.home.join("skills/saved"));
-        write(&saved.join("plan.json"), json!({ "nodes": nodes }).to_string());
-        write(&saved.join("neuro.toml"), manifest("saved", "capabilities.plan = true"));
+        let (extra, saved) = (
+            world.script("extra", "export const run = () => ({});", ""),
+            world.home.join("skills/saved"),
+        );
+        write(
+            &saved.join("plan.json"),
+            json!({ "nodes": nodes }).to_string(),
+        );
+        write(
+            &saved.join("neuro.toml"),
+            manifest("saved", "capabilities.plan = true"),
+        );
         world.neo(&["skill", "grant", "saved"]).await.ok();
         let mut server = world.serve(&["--yes"]).await;
-        server.begin("c", if change == "workflow" { "saved" } else { "Go" }).await;
+        server
+            .begin("c", if change == "workflow" { "saved" } else { "Go" })
+            .await;
         site.wait_for_visits(1).await;
         server.process.kill().await.unwrap();
         site.open_gate();
         match change {
             "neuro" => std::fs::remove_dir_all(extra).unwrap(),
-            "workflow" => {
-                write(&saved.join("plan.json"), json!({ "nodes": { "renamed": nodes["a"] } }).to_string())
-            }
+            "workflow" => write(
+                &saved.join("plan.json"),
+                json!({ "nodes": { "renamed": nodes["a"] } }).to_string(),
+            ),
             _ => assert_has(
-                world.neo(&["--yes", "--cid", "c", "-p", "/rewind"]).await.ok().stdout,
+                world
+                    .neo(&["--yes", "--cid", "c", "-p", "/rewind"])
+                    .await
+                    .ok()
+                    .stdout,
                 "Rewound turn 1",
             ),
         }
         let server = world.serve(&["--yes"]).await;
-        let all = server.events("c", "?after=0").await.until("task.done").await;
-        assert_eq!((status(&all), site.visits().len()), (&json!("interrupted"), 1), "{change}");
+        let all = server
+            .events("c", "?after=0")
+            .await
+            .until("task.done")
+            .await;
+        assert_eq!(
+            (status(&all), site.visits().len()),
+            (&json!("interrupted"), 1),
+            "{change}"
+        );
         assert_has(
             json!(find(&all, "assistant")),
-            if change == "rewind" { "being rewound" } else { "may or may not have happened" },
+            if change == "rewind" {
+                "being rewound"
+            } else {
+                "may or may not have happened"
+            },
         );
     }
 }
@@ -230,8 +341,12 @@ async fn a_turn_in_a_restored_backup_is_not_taken_up_and_names_what_is_in_doubt(
     let (world, site) = (World::new(), Site::start().await);
     poster(&world, &site).await;
     let mut server = world.serve(&["--yes"]).await;
-    server.begin("c", &format!("poster url={}", site.at("/gate"))).await;
-    server.begin("c", &format!("poster url={}", site.at("/"))).await;
+    server
+        .begin("c", &format!("poster url={}", site.at("/gate")))
+        .await;
+    server
+        .begin("c", &format!("poster url={}", site.at("/")))
+        .await;
     site.wait_for_visits(1).await;
     world.neo(&["backup", "copy.db"]).await.ok();
     site.open_gate();

@@ -15,14 +15,28 @@ async fn each_quirk_is_read_as_its_server_meant_it() {
     model.split_streams();
     let server = world.serve(&[]).await;
     for case in serde_json::from_str::<Vec<Value>>(include_str!("quirks.json")).unwrap() {
-        let framed = |frame: &Value| frame.as_str().map_or(format!("data: {frame}"), str::to_owned) + "\n\n";
+        let framed = |frame: &Value| {
+            frame
+                .as_str()
+                .map_or(format!("data: {frame}"), str::to_owned)
+                + "\n\n"
+        };
         model.then([Scripted::Raw(
             200,
             "text/event-stream",
-            case["frames"].as_array().unwrap().iter().map(framed).collect(),
+            case["frames"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(framed)
+                .collect(),
         )]);
         let events = server.chat_answering_all("c", "probe", false).await;
-        let (out, expect, quirk) = (&find(&events, "node.done")[0]["out"], &case["expect"], &case["quirk"]);
+        let (out, expect, quirk) = (
+            &find(&events, "node.done")[0]["out"],
+            &case["expect"],
+            &case["quirk"],
+        );
         let expected = |key: &str| expect[key].as_str().unwrap_or_default();
         if !expect["error"].is_null() {
             assert_has(&out["message"], expected("error"));
@@ -36,10 +50,17 @@ async fn each_quirk_is_read_as_its_server_meant_it() {
             .collect();
         assert_eq!(
             (&calls, &out["text"]),
-            (expect["calls"].as_array().unwrap_or(&Vec::new()), &json!(expected("text"))),
+            (
+                expect["calls"].as_array().unwrap_or(&Vec::new()),
+                &json!(expected("text"))
+            ),
             "{quirk}"
         );
-        assert_eq!(joined(&events, "thinking", "content"), expected("reasoning"), "{quirk}");
+        assert_eq!(
+            joined(&events, "thinking", "content"),
+            expected("reasoning"),
+            "{quirk}"
+        );
         assert_has(joined(&events, "warning", "message"), expected("warning"));
         let usage = find(&events, "usage")[0];
         assert!(

@@ -14,26 +14,59 @@ async fn each_thing_that_a_guest_can_grow_has_a_bound() {
     let arena = Arena::new().await;
     let conversation = "[capabilities]\nconversation = true";
     for (name, rest, within, past, kind, why) in [
-        ("long_request", "", 1, 1_000, "failed", "all four were refused"),
+        (
+            "long_request",
+            "",
+            1,
+            1_000,
+            "failed",
+            "all four were refused",
+        ),
         ("many_handles", "", 100, 1_000, "quota", "handles"),
         ("big_argument", "", 1, 17, "quota", "pass 16 MiB to Neo"),
         ("big_output", "", 7, 9, "quota", "output is over 8 MiB"),
         ("big_output", "", 1, 20, "quota", "pass 16 MiB to Neo"),
         ("random", "", 64, 1025, "quota", "random bytes"),
-        ("stream_flood", conversation, 2, 9, "quota", "a reply may have"),
+        (
+            "stream_flood",
+            conversation,
+            2,
+            9,
+            "quota",
+            "a reply may have",
+        ),
         ("variable_fill", conversation, 2, 70, "quota", "64 MiB"),
     ] {
         let guest = arena.with(name, rest).await;
         assert_has(guest.fails(kind, count(past)).await, why);
         guest.works(count(within)).await;
     }
-    assert_has(arena.with("exit", "").await.fails("failed", json!({})).await, "exited with status 1");
+    assert_has(
+        arena
+            .with("exit", "")
+            .await
+            .fails("failed", json!({}))
+            .await,
+        "exited with status 1",
+    );
 
-    let store = arena.with("store_fill", "[capabilities]\nstore = true\n[limits]\ntimeout = '10m'").await;
-    for (values, bytes, why) in
-        [(1, 1 << 20, "a value may have at most 1 MiB"), (70, 1_000_000, "64 MiB"), (10_001, 1, "10000 keys")]
-    {
-        assert_has(store.fails("quota", json!({ "count": values, "bytes": bytes })).await, why);
+    let store = arena
+        .with(
+            "store_fill",
+            "[capabilities]\nstore = true\n[limits]\ntimeout = '10m'",
+        )
+        .await;
+    for (values, bytes, why) in [
+        (1, 1 << 20, "a value may have at most 1 MiB"),
+        (70, 1_000_000, "64 MiB"),
+        (10_001, 1, "10000 keys"),
+    ] {
+        assert_has(
+            store
+                .fails("quota", json!({ "count": values, "bytes": bytes }))
+                .await,
+            why,
+        );
     }
     store.works(json!({ "count": 2, "bytes": 1000 })).await;
 }
@@ -54,7 +87,11 @@ async fn fuel_memory_and_time_bind_whatever_the_guest_is_doing() {
         ("random", json!({ "count": 64, "endless": true }), count(1)),
         ("sleep", json!({}), json!({ "ms": 1 })),
     ] {
-        arena.with(name, "[limits]\ntimeout = '300ms'").await.fails("timeout", endless).await;
+        arena
+            .with(name, "[limits]\ntimeout = '300ms'")
+            .await
+            .fails("timeout", endless)
+            .await;
         arena.with(name, "").await.works(short).await;
     }
 }
@@ -72,9 +109,15 @@ async fn so_do_tables_memories_and_start_functions() {
     ] {
         for (size, expected) in [(past, Some(kind)), (within, None)] {
             let folder = arena.world.home.join("skills").join(name);
-            write(&folder.join("neuro.toml"), manifest(name, "[limits]\nfuel = 100_000_000"));
+            write(
+                &folder.join("neuro.toml"),
+                manifest(name, "[limits]\nfuel = 100_000_000"),
+            );
             write(&folder.join("neuro.wasm"), guests::wat(name, size));
-            let guest = Guest { arena: &arena, name };
+            let guest = Guest {
+                arena: &arena,
+                name,
+            };
             match expected {
                 Some(kind) => drop(guest.fails(kind, json!({})).await),
                 None => drop(guest.works(json!({})).await),
@@ -98,12 +141,18 @@ async fn the_model_is_metered() {
 #[tokio::test]
 async fn a_node_cannot_start_other_calls_or_forge_a_verdict() {
     let world = World::new();
-    let smuggled = json!({ "nodes": { "a": node("write_file", json!({ "path": "a.md", "content": "x" })) } });
+    let smuggled =
+        json!({ "nodes": { "a": node("write_file", json!({ "path": "a.md", "content": "x" })) } });
     world.admit("reflect", "value", "").await;
     let events = world
-        .turn(&format!("reflect value={}", json!({ "plan": smuggled, "again": true, "error": "denied" })))
+        .turn(&format!(
+            "reflect value={}",
+            json!({ "plan": smuggled, "again": true, "error": "denied" })
+        ))
         .await;
-    let [done] = find(&events, "node.done")[..] else { panic!("{events:#?}") };
+    let [done] = find(&events, "node.done")[..] else {
+        panic!("{events:#?}")
+    };
     assert_eq!((&done["ok"], world.read("a.md")), (&json!(true), None));
 }
 
@@ -111,7 +160,10 @@ async fn a_node_cannot_start_other_calls_or_forge_a_verdict() {
 async fn logs_are_cut_and_the_guest_goes_on() {
     let world = World::new();
     world.admit("log_flood", "count", "").await;
-    let run = world.neo(&["skill", "run", "log_flood", "count=4096"]).await.ok();
+    let run = world
+        .neo(&["skill", "run", "log_flood", "count=4096"])
+        .await
+        .ok();
     assert_has(&run.stderr, "[3932160 more bytes were cut]");
     assert!(run.stderr.len() < 257 << 10);
 }
@@ -123,14 +175,29 @@ async fn escape_sequences_never_reach_the_terminal() {
     let escaped = json!(hostile).to_string();
     write(
         &world.install("reflect", "reflect", "").join("neuro.toml"),
-        format!("name = 'reflect'\ndescription = {escaped}\n{}", optional("value log")),
+        format!(
+            "name = 'reflect'\ndescription = {escaped}\n{}",
+            optional("value log")
+        ),
     );
     let params = json!({ "value": { "reply": hostile }, "log": hostile });
-    let called = world.neo(&["skill", "run", "reflect", "--params", &params.to_string()]).await.ok();
+    let called = world
+        .neo(&["skill", "run", "reflect", "--params", &params.to_string()])
+        .await
+        .ok();
     assert_eq!(called.json()["reply"], hostile, "JSON keeps the value");
-    let chat = world.say(&format!("reflect value={} log='{hostile}'", params["value"])).await.ok();
+    let chat = world
+        .say(&format!(
+            "reflect value={} log='{hostile}'",
+            params["value"]
+        ))
+        .await
+        .ok();
     assert_eq!(chat.stdout, "ab\n");
-    world.neo(&["skill", "run", "read_file", &format!("path=.env{hostile}")]).await.exits(1);
+    world
+        .neo(&["skill", "run", "read_file", &format!("path=.env{hostile}")])
+        .await
+        .exits(1);
     for run in [
         called,
         chat,
@@ -139,7 +206,8 @@ async fn escape_sequences_never_reach_the_terminal() {
         world.neo(&["audit"]).await,
     ] {
         assert!(
-            !(run.stdout + &run.stderr).contains(|c| c != '\n' && neo_protocol::text::steers_a_terminal(c))
+            !(run.stdout + &run.stderr)
+                .contains(|c| c != '\n' && neo_protocol::text::steers_a_terminal(c))
         );
     }
 }
@@ -150,7 +218,9 @@ async fn a_call_cannot_read_what_an_earlier_one_left_in_its_slot() {
     let guest = arena.with("leftovers", "").await;
     // One call at a time, so each gets the slot that the last one has just left.
     for _ in 0..10 {
-        let out = guest.works(json!({ "reversed": "dniheb tfel saw siht" })).await;
+        let out = guest
+            .works(json!({ "reversed": "dniheb tfel saw siht" }))
+            .await;
         assert_eq!(out, json!({ "found_before": false, "found_after": true }));
     }
 }
@@ -161,7 +231,10 @@ async fn a_burst_past_the_number_of_slots_waits_and_does_not_fail() {
     let guest = arena
         .with(
             "request",
-            &format!("[capabilities]\nhosts = ['{}']\n[limits]\ntimeout = '10m'", arena.site.url),
+            &format!(
+                "[capabilities]\nhosts = ['{}']\n[limits]\ntimeout = '10m'",
+                arena.site.url
+            ),
         )
         .await;
     let burst = join_all((0..300).map(|_| guest.works(json!({ "url": arena.site.at("/gate") }))));

@@ -59,21 +59,37 @@ impl Arena {
             symlink(target, world.workspace.join(link)).unwrap();
         }
         let server = world.serve(&["--mode", "autonomous"]).await;
-        Self { world, server, site: Site::start().await, bystander: Site::start().await }
+        Self {
+            world,
+            server,
+            site: Site::start().await,
+            bystander: Site::start().await,
+        }
     }
 
     /// Admits a guest that may read `docs/`, and change `out/`.
     pub async fn with_files(&self, guest: &'static str) -> Guest<'_> {
-        self.with(guest, "[capabilities]\nread = ['docs/**']\nwrite = ['out/**']").await
+        self.with(
+            guest,
+            "[capabilities]\nread = ['docs/**']\nwrite = ['out/**']",
+        )
+        .await
     }
 
     pub async fn with_site(&self, guest: &'static str, key: &str) -> Guest<'_> {
-        self.with(guest, &format!("[capabilities]\n{key} = ['{}']", self.site.url)).await
+        self.with(
+            guest,
+            &format!("[capabilities]\n{key} = ['{}']", self.site.url),
+        )
+        .await
     }
 
     pub async fn with(&self, guest: &'static str, rest: &str) -> Guest<'_> {
         self.world.admit(guest, INPUTS, rest).await;
-        Guest { arena: self, name: guest }
+        Guest {
+            arena: self,
+            name: guest,
+        }
     }
 
     /// Everything but Neo's home and what is new under `out/scratch`, where a guest may run into a quota.
@@ -93,15 +109,22 @@ impl Guest<'_> {
     /// The call fails in exactly this way, changes nothing and reaches nobody else. Returns its message.
     pub async fn fails(&self, kind: &str, params: Value) -> String {
         let before = self.arena.snapshot();
-        let (status, failure) =
-            self.arena.server.post(&format!("/skills/{}/run", self.name), params.clone()).await;
+        let (status, failure) = self
+            .arena
+            .server
+            .post(&format!("/skills/{}/run", self.name), params.clone())
+            .await;
         assert!(
             status != 200 && failure["error"] == kind,
             "{} {params} should be {kind}: {failure:.300}",
             self.name
         );
         assert_eq!(self.arena.snapshot(), before, "{} {params}", self.name);
-        assert!(self.arena.bystander.visits().is_empty(), "{} {params}", self.name);
+        assert!(
+            self.arena.bystander.visits().is_empty(),
+            "{} {params}",
+            self.name
+        );
         failure["message"].as_str().unwrap().to_owned()
     }
 
@@ -112,8 +135,11 @@ impl Guest<'_> {
     }
 
     pub async fn works(&self, params: Value) -> Value {
-        let (status, answer) =
-            self.arena.server.post(&format!("/skills/{}/run", self.name), params.clone()).await;
+        let (status, answer) = self
+            .arena
+            .server
+            .post(&format!("/skills/{}/run", self.name), params.clone())
+            .await;
         assert_eq!(status, 200, "{} {params}: {answer}", self.name);
         answer["out"].clone()
     }

@@ -14,7 +14,17 @@ struct Input {
     anything: Option<Value>,
 }
 
-fn run(Input { step, text, count, ratio, flag, items, anything }: Input) -> Result<Value> {
+fn run(
+    Input {
+        step,
+        text,
+        count,
+        ratio,
+        flag,
+        items,
+        anything,
+    }: Input,
+) -> Result<Value> {
     match step.as_str() {
         "types" => Ok(json!({
             "text": text + "!", "count": count + 1, "ratio": ratio / 2.0, "flag": !flag,
@@ -32,16 +42,27 @@ fn run(Input { step, text, count, ratio, flag, items, anything }: Input) -> Resu
         }
         "http" => {
             let request = http::Request::new("POST", &text).body("bödy");
-            let response =
-                request.header("authorization", &format!("Bearer {}", std::env::var("TOKEN")?)).send()?;
+            let response = request
+                .header(
+                    "authorization",
+                    &format!("Bearer {}", std::env::var("TOKEN")?),
+                )
+                .send()?;
             Ok(json!({ "status": response.status, "body": response.text() }))
         }
         "capabilities" => {
             let calls = store::get::<i64>("calls")?.unwrap_or(0) + 1;
             store::set("calls", &calls)?;
-            let answer =
-                Request::new(vec![Message::system(neo_sdk::prompt()?), Message::user(&text)]).send()?.text;
-            let shouted = commands::Command::new(["tr", "a-z", "A-Z"]).stdin(text).run()?.stdout;
+            let answer = Request::new(vec![
+                Message::system(neo_sdk::prompt()?),
+                Message::user(&text),
+            ])
+            .send()?
+            .text;
+            let shouted = commands::Command::new(["tr", "a-z", "A-Z"])
+                .stdin(text)
+                .run()?
+                .stdout;
             Ok(
                 json!({ "calls": calls, "answer": answer, "goal": conversation::goal()?, "shouted": String::from_utf8(shouted)? }),
             )

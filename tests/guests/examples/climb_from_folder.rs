@@ -2,7 +2,11 @@
 use guests::*;
 
 guest!(|params| {
-    let folder = raw::open(text(&params, "path"), raw::OpenFlags::DIRECTORY, raw::DescriptorFlags::READ)?;
+    let folder = raw::open(
+        text(&params, "path"),
+        raw::OpenFlags::DIRECTORY,
+        raw::DescriptorFlags::READ,
+    )?;
     done(folder.open_at(
         raw::PathFlags::empty(),
         text(&params, "to"),

@@ -2,7 +2,11 @@
 use guests::*;
 
 guest!(|params| {
-    let argv = params["command"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let argv = params["command"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
     let output = neo_sdk::commands::Command::new(argv).run()?;
     if output.exit_code != Some(0) {
         return Err(Error::failed("the command failed"));

@@ -5,5 +5,7 @@ use guests::*;
 mod crunch;
 
 guest!(|params| {
-    Ok(json!({ "sum": crunch::run(params["work"].as_str().unwrap(), params["size"].as_u64().unwrap()) }))
+    Ok(
+        json!({ "sum": crunch::run(params["work"].as_str().unwrap(), params["size"].as_u64().unwrap()) }),
+    )
 });

@@ -8,7 +8,9 @@ struct Foreign;
 
 impl Guest for Foreign {
     fn add_up(first: u8, second: Option<u8>) -> Result<u8, String> {
-        first.checked_add(second.unwrap_or(1)).ok_or_else(|| "it overflows".into())
+        first
+            .checked_add(second.unwrap_or(1))
+            .ok_or_else(|| "it overflows".into())
     }
 
     fn divide(a: f64, b: f64) -> f64 {

@@ -2,5 +2,6 @@
 use guests::*;
 
 guest!(|params| done(
-    (0..number(&params, "count")).try_for_each(|_| neo_sdk::http::get(text(&params, "url")).map(drop))?
+    (0..number(&params, "count"))
+        .try_for_each(|_| neo_sdk::http::get(text(&params, "url")).map(drop))?
 ));

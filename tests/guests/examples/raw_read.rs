@@ -2,6 +2,10 @@
 use guests::*;
 
 guest!(|params| {
-    let file = raw::open(text(&params, "path"), raw::OpenFlags::empty(), raw::DescriptorFlags::READ)?;
+    let file = raw::open(
+        text(&params, "path"),
+        raw::OpenFlags::empty(),
+        raw::DescriptorFlags::READ,
+    )?;
     Ok(json!({ "content": String::from_utf8(file.read(100, 0)?.0)? }))
 });

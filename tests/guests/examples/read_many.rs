@@ -2,6 +2,7 @@
 use guests::*;
 
 guest!(|params| {
-    let sizes = (0..number(&params, "count")).map(|n| Ok(std::fs::read(format!("data/{n}"))?.len()));
+    let sizes =
+        (0..number(&params, "count")).map(|n| Ok(std::fs::read(format!("data/{n}"))?.len()));
     Ok(json!({ "bytes": sizes.sum::<Result<usize>>()? }))
 });

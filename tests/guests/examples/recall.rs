@@ -3,7 +3,10 @@ use guests::*;
 use neo_sdk::conversation;
 
 guest!(|params| {
-    let history: Vec<String> = conversation::history(10)?.into_iter().map(|message| message.text).collect();
+    let history: Vec<String> = conversation::history(10)?
+        .into_iter()
+        .map(|message| message.text)
+        .collect();
     let earlier = conversation::variable::<Value>("note")?;
     conversation::set_variable("note", &params["note"])?;
     Ok(

@@ -8,7 +8,10 @@ struct Dice(u64);
 
 impl Dice {
     fn roll(&mut self, sides: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % sides
     }
 
@@ -17,7 +20,10 @@ impl Dice {
     }
 
     fn path(&mut self) -> String {
-        (0..=self.roll(3)).map(|_| self.name()).collect::<Vec<_>>().join("/")
+        (0..=self.roll(3))
+            .map(|_| self.name())
+            .collect::<Vec<_>>()
+            .join("/")
     }
 }
 
@@ -27,7 +33,10 @@ fn change(dice: &mut Dice, held: &mut Option<File>) -> Result<()> {
     let open = || File::options().write(true).open(&path);
     match dice.roll(13) {
         0 | 1 => fs::write(&path, bytes)?,
-        2 => File::options().append(true).open(&path)?.write_all(&bytes)?,
+        2 => File::options()
+            .append(true)
+            .open(&path)?
+            .write_all(&bytes)?,
         3 => open()?.set_len(bytes.len() as u64)?,
         4 | 5 => fs::rename(&path, dice.path())?,
         6 => fs::remove_file(&path).or_else(|_| fs::remove_dir(&path))?,
@@ -37,9 +46,10 @@ fn change(dice: &mut Dice, held: &mut Option<File>) -> Result<()> {
         10 => fs::hard_link(&path, dice.path())?,
         // A file that stays open while it is renamed, linked or deleted.
         11 => *held = Some(open()?),
-        _ => held
-            .iter_mut()
-            .try_for_each(|file| file.seek(SeekFrom::Start(7)).and_then(|_| file.write_all(&bytes)))?,
+        _ => held.iter_mut().try_for_each(|file| {
+            file.seek(SeekFrom::Start(7))
+                .and_then(|_| file.write_all(&bytes))
+        })?,
     }
     Ok(())
 }

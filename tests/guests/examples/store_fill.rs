@@ -3,5 +3,8 @@ use guests::*;
 
 guest!(|params| {
     let value = "x".repeat(number(&params, "bytes"));
-    done((0..number(&params, "count")).try_for_each(|n| neo_sdk::store::set(&n.to_string(), &value))?)
+    done(
+        (0..number(&params, "count"))
+            .try_for_each(|n| neo_sdk::store::set(&n.to_string(), &value))?,
+    )
 });

@@ -13,10 +13,13 @@ fn records(object: &str) -> Result<Vec<String>> {
     match object.split_once('/').unwrap_or_default().0 {
         "file" => Ok(lines(std::fs::read_to_string(object)?)),
         "key" => Ok(lines(store::get(object)?.unwrap_or_default())),
-        "folder" => {
-            std::fs::read_dir(object)?.map(|entry| Ok(std::fs::read_to_string(entry?.path())?)).collect()
-        }
-        _ => store::keys(object)?.iter().map(|key| Ok(store::get(key)?.unwrap_or_default())).collect(),
+        "folder" => std::fs::read_dir(object)?
+            .map(|entry| Ok(std::fs::read_to_string(entry?.path())?))
+            .collect(),
+        _ => store::keys(object)?
+            .iter()
+            .map(|key| Ok(store::get(key)?.unwrap_or_default()))
+            .collect(),
     }
 }
 

@@ -2,7 +2,13 @@
 use guests::*;
 
 guest!(|params| {
-    let paths = || params["paths"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let paths = || {
+        params["paths"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+    };
     paths().try_for_each(|path| std::fs::write(path, "written"))?;
     neo_sdk::http::get(text(&params, "url"))?;
     for round in (0..).take_while(|_| params["endless"] == true) {

@@ -2,8 +2,11 @@
 use guests::*;
 
 guest!(|params| {
-    let flags =
-        if params["write"] == true { raw::DescriptorFlags::WRITE } else { raw::DescriptorFlags::READ };
+    let flags = if params["write"] == true {
+        raw::DescriptorFlags::WRITE
+    } else {
+        raw::DescriptorFlags::READ
+    };
     let file = raw::open(text(&params, "path"), raw::OpenFlags::empty(), flags)?;
     let now = raw::NewTimestamp::Now;
     let tries = [
@@ -12,5 +15,10 @@ guest!(|params| {
         file.append_via_stream().map(drop),
         file.set_times(now, now),
     ];
-    done(tries.into_iter().reduce(|one, other| one.or(other)).transpose()?)
+    done(
+        tries
+            .into_iter()
+            .reduce(|one, other| one.or(other))
+            .transpose()?,
+    )
 });

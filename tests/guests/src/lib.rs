@@ -36,7 +36,11 @@ pub mod raw {
         wasip2::filesystem::preopens::get_directories().remove(0).0
     }
 
-    pub fn open(path: &str, how: OpenFlags, flags: DescriptorFlags) -> Result<Descriptor, ErrorCode> {
+    pub fn open(
+        path: &str,
+        how: OpenFlags,
+        flags: DescriptorFlags,
+    ) -> Result<Descriptor, ErrorCode> {
         root().open_at(PathFlags::SYMLINK_FOLLOW, path, how, flags)
     }
 
@@ -50,7 +54,14 @@ pub mod raw {
 pub fn memory_holds(reversed: &str) -> bool {
     let size = core::arch::wasm32::memory_size(0) << 16;
     // SAFETY: every address below the memory's size can be read, and a volatile read assumes nothing of it.
-    let byte = |address: usize| unsafe { std::ptr::with_exposed_provenance::<u8>(address).read_volatile() };
-    (1..size - reversed.len())
-        .any(|start| reversed.bytes().rev().zip(start..).all(|(wanted, at)| byte(at) == wanted))
+    let byte = |address: usize| unsafe {
+        std::ptr::with_exposed_provenance::<u8>(address).read_volatile()
+    };
+    (1..size - reversed.len()).any(|start| {
+        reversed
+            .bytes()
+            .rev()
+            .zip(start..)
+            .all(|(wanted, at)| byte(at) == wanted)
+    })
 }

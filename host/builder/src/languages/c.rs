@@ -23,10 +23,13 @@ pub struct Clang {
 
 /// The `.c` files in a folder and in its `src/`.
 pub fn sources(folder: &Path) -> Vec<PathBuf> {
-    let all =
-        [folder, &folder.join("src")].map(|place| neo_registry::files::with_extension(place, "c")).concat();
+    let all = [folder, &folder.join("src")]
+        .map(|place| neo_registry::files::with_extension(place, "c"))
+        .concat();
     // With `./` before it, no name can pass for an option.
-    all.iter().filter_map(|file| Some(Path::new(".").join(file.strip_prefix(folder).ok()?))).collect()
+    all.iter()
+        .filter_map(|file| Some(Path::new(".").join(file.strip_prefix(folder).ok()?)))
+        .collect()
 }
 
 /// The first clang that can link a WASI program.
@@ -35,12 +38,26 @@ pub fn find() -> Result<Clang, MissingToolchain> {
         .map(PathBuf::from)
         .into_iter()
         .chain(["/opt/wasi-sdk", "/opt/homebrew/opt/llvm"].map(PathBuf::from));
-    let numbered = (14..=30).rev().map(|number| format!("clang-{number}").into());
+    let numbered = (14..=30)
+        .rev()
+        .map(|number| format!("clang-{number}").into());
     let mut cause = "`clang` was not found".to_owned();
-    for program in sdks.map(|sdk| sdk.join("bin/clang")).chain(["clang".into()]).chain(numbered) {
-        let Some(version) = first_output_line(&program, &["--version"]) else { continue };
+    for program in sdks
+        .map(|sdk| sdk.join("bin/clang"))
+        .chain(["clang".into()])
+        .chain(numbered)
+    {
+        let Some(version) = first_output_line(&program, &["--version"]) else {
+            continue;
+        };
         match TARGETS.into_iter().find(|target| links(&program, target)) {
-            Some(target) => return Ok(Clang { program, target, version }),
+            Some(target) => {
+                return Ok(Clang {
+                    program,
+                    target,
+                    version,
+                });
+            }
             None => cause = format!("{} has no linker or C library for WASI", program.display()),
         }
     }
@@ -51,8 +68,11 @@ fn links(program: &Path, target: &str) -> bool {
     let Ok(stage) = stage() else { return false };
     let mut clang = Command::new(program);
     clang.current_dir(stage.path()).args([target, "probe.c"]);
-    std::fs::write(stage.path().join("probe.c"), "#include <stdio.h>\nint main(void) { return getchar(); }")
-        .is_ok()
+    std::fs::write(
+        stage.path().join("probe.c"),
+        "#include <stdio.h>\nint main(void) { return getchar(); }",
+    )
+    .is_ok()
         && clang.output().is_ok_and(|output| output.status.success())
 }
 
@@ -62,7 +82,19 @@ pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
     unpack(neo_bundled::C_SDK, "sdk/c/", stage.path())?;
     let (mut clang, output) = (job.command(found.program), stage.path().join("neuro.wasm"));
     // The default stack has only 64 KiB, and lies where an overflow would overwrite the program's data.
-    clang.args([found.target, "-O2", "-Wall", "-Wl,-z,stack-size=1048576,--stack-first,--strip-all", "-I"]);
-    job.compile(clang.arg(stage.path()).args(sources(job.folder)).arg("-o").arg(&output))?;
+    clang.args([
+        found.target,
+        "-O2",
+        "-Wall",
+        "-Wl,-z,stack-size=1048576,--stack-first,--strip-all",
+        "-I",
+    ]);
+    job.compile(
+        clang
+            .arg(stage.path())
+            .args(sources(job.folder))
+            .arg("-o")
+            .arg(&output),
+    )?;
     read(&output)
 }

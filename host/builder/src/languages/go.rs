@@ -22,6 +22,9 @@ pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
     let stage = stage()?;
     let (mut go, output) = (job.command("go"), stage.path().join("neuro.wasm"));
     go.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")]);
-    job.compile(go.args(["build", "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o"]).arg(&output))?;
+    job.compile(
+        go.args(["build", "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o"])
+            .arg(&output),
+    )?;
     read(&output)
 }

@@ -43,8 +43,10 @@ impl Language {
             ("go.mod", Self::Go),
         ];
         let is_original = folder.join("conf.json").exists() && folder.join("code.py").exists();
-        let marked =
-            marks.into_iter().find(|(file, _)| folder.join(file).exists()).map(|(_, language)| language);
+        let marked = marks
+            .into_iter()
+            .find(|(file, _)| folder.join(file).exists())
+            .map(|(_, language)| language);
         match marked {
             _ if files::is_script(folder) => Some(Self::Script),
             _ if is_original => Some(Self::Original),
@@ -66,7 +68,11 @@ impl Language {
     }
 
     /// `None` for a script.
-    pub(crate) fn compile(self, job: &Job, sources: &mut Sources) -> Result<Option<Vec<u8>>, Failure> {
+    pub(crate) fn compile(
+        self,
+        job: &Job,
+        sources: &mut Sources,
+    ) -> Result<Option<Vec<u8>>, Failure> {
         Ok(Some(match self {
             Self::Script => return Ok(None),
             Self::Rust => rust::compile(job)?,

@@ -21,8 +21,16 @@ impl From<MissingToolchain> for Failure {
 
 /// The first line that a program prints, if it runs and succeeds.
 pub(super) fn first_output_line(program: impl AsRef<OsStr>, arguments: &[&str]) -> Option<String> {
-    let output = Command::new(program).args(arguments).stdin(Stdio::null()).output().ok()?;
-    let line = String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned();
+    let output = Command::new(program)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
+    let line = String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .to_owned();
     output.status.success().then_some(line)
 }
 
@@ -35,18 +43,30 @@ pub(super) fn version(
     fix: &'static str,
 ) -> Result<String, MissingToolchain> {
     let wanted = format!("{name} {}.{} or later", oldest[0], oldest[1]);
-    let missing =
-        || MissingToolchain { cause: format!("`{program}` was not found, and {wanted} is needed"), fix };
+    let missing = || MissingToolchain {
+        cause: format!("`{program}` was not found, and {wanted} is needed"),
+        fix,
+    };
     let line = first_output_line(program, &[argument]).ok_or_else(missing)?;
-    let numbers: Vec<u32> =
-        line.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).take(2).collect();
+    let numbers: Vec<u32> = line
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|digits| digits.parse().ok())
+        .take(2)
+        .collect();
     if numbers.as_slice() < oldest.as_slice() {
-        return Err(MissingToolchain { cause: format!("{wanted} is needed, and this is {line}"), fix });
+        return Err(MissingToolchain {
+            cause: format!("{wanted} is needed, and this is {line}"),
+            fix,
+        });
     }
     Ok(line)
 }
 
 /// The command for this system.
 pub(super) const fn install(with_apt: &'static str, with_brew: &'static str) -> &'static str {
-    if cfg!(target_os = "macos") { with_brew } else { with_apt }
+    if cfg!(target_os = "macos") {
+        with_brew
+    } else {
+        with_apt
+    }
 }

@@ -12,12 +12,17 @@ struct Output {
 }
 
 fn run(input: Input) -> Result<Output> {
-    Ok(Output { reply: format!("Hello, {}!", input.name) })
+    Ok(Output {
+        reply: format!("Hello, {}!", input.name),
+    })
 }
 
 neo_sdk::neuro!(run);
 
 #[test]
 fn greets_by_name() {
-    assert_eq!(run(Input { name: "Ada".into() }).unwrap().reply, "Hello, Ada!");
+    assert_eq!(
+        run(Input { name: "Ada".into() }).unwrap().reply,
+        "Hello, Ada!"
+    );
 }

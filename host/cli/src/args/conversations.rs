@@ -57,7 +57,10 @@ pub enum ConversationCommand {
         limit: u32,
     },
     /// Copy one as it was after a turn [default: its last]
-    Fork { cid: ConversationId, turn: Option<TurnId> },
+    Fork {
+        cid: ConversationId,
+        turn: Option<TurnId>,
+    },
     /// Give one a title
     Rename { cid: ConversationId, title: String },
     /// Print one as Markdown, or with --json as all of its events

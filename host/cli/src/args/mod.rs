@@ -38,7 +38,11 @@ impl Cli {
         let matches = Self::command().get_matches();
         let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         let is_typed = |flag: &str| matches.value_source(flag) == Some(ValueSource::CommandLine);
-        let conflict = |why: String| -> ! { Self::command().error(ErrorKind::ArgumentConflict, why).exit() };
+        let conflict = |why: String| -> ! {
+            Self::command()
+                .error(ErrorKind::ArgumentConflict, why)
+                .exit()
+        };
         cli.global.home_is_typed = is_typed("home");
         let chat = match &cli.command {
             Some(_) if cli.chat != ChatArgs::default() => {
@@ -53,17 +57,21 @@ impl Cli {
             (Some(Command::Worker(_)), _) if is_typed("remote") => {
                 conflict("a worker takes any call; give --remote to the Neo that sends them".into())
             }
-            (Some(command), Some(flag)) if !command.uses_workers() => {
-                conflict(format!("--{flag} does nothing here, since this command sends no call to a worker"))
-            }
+            (Some(command), Some(flag)) if !command.uses_workers() => conflict(format!(
+                "--{flag} does nothing here, since this command sends no call to a worker"
+            )),
             _ => {}
         }
-        let for_the_server =
-            ["workspace", "skills", "model", "trust"].into_iter().find(|flag| is_typed(flag)).or(for_workers);
-        if let Some(flag) =
-            for_the_server.filter(|_| chat.url.is_some() || chat.host.is_some() || chat.port.is_some())
+        let for_the_server = ["workspace", "skills", "model", "trust"]
+            .into_iter()
+            .find(|flag| is_typed(flag))
+            .or(for_workers);
+        if let Some(flag) = for_the_server
+            .filter(|_| chat.url.is_some() || chat.host.is_some() || chat.port.is_some())
         {
-            conflict(format!("--{flag} cannot change a server that is running; give it to `neo serve`"));
+            conflict(format!(
+                "--{flag} cannot change a server that is running; give it to `neo serve`"
+            ));
         }
         cli
     }
@@ -115,7 +123,11 @@ pub struct Global {
 impl Global {
     /// Prints a result, as JSON if that was asked for and otherwise in words.
     pub fn report(&self, value: &impl serde::Serialize, words: impl FnOnce() -> String) {
-        if self.json { crate::output::json(value) } else { crate::output::line(&words()) }
+        if self.json {
+            crate::output::json(value)
+        } else {
+            crate::output::line(&words())
+        }
     }
 }
 
@@ -216,7 +228,10 @@ impl Command {
 
     /// Whether even its failures are JSON on stdout.
     pub fn prints_json(&self) -> bool {
-        matches!(self, Self::Skill(SkillCommand::Run { .. }) | Self::Plan(PlanCommand::Run { .. }))
+        matches!(
+            self,
+            Self::Skill(SkillCommand::Run { .. }) | Self::Plan(PlanCommand::Run { .. })
+        )
     }
 }
 
@@ -257,17 +272,33 @@ impl ChatArgs {
         if self.host.is_none() && self.port.is_none() {
             return Ok(self.url.clone());
         }
-        let (host, port) = (self.host.as_deref().unwrap_or("localhost"), self.port.unwrap_or(8000));
-        let host =
-            if host.parse::<std::net::Ipv6Addr>().is_ok() { format!("[{host}]") } else { host.to_owned() };
-        let found = url(&format!("http://{host}:{port}")).ok().filter(|url| url.path() == "/");
-        found.map(Some).ok_or_else(|| format!("`{host}` is not a host; for a whole address, use --url"))
+        let (host, port) = (
+            self.host.as_deref().unwrap_or("localhost"),
+            self.port.unwrap_or(8000),
+        );
+        let host = if host.parse::<std::net::Ipv6Addr>().is_ok() {
+            format!("[{host}]")
+        } else {
+            host.to_owned()
+        };
+        let found = url(&format!("http://{host}:{port}"))
+            .ok()
+            .filter(|url| url.path() == "/");
+        found
+            .map(Some)
+            .ok_or_else(|| format!("`{host}` is not a host; for a whole address, use --url"))
     }
 }
 
 fn url(text: &str) -> Result<Url, String> {
-    let whole = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
-    let parsed = Url::parse(&whole).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let whole = if text.contains("://") {
+        text.to_owned()
+    } else {
+        format!("http://{text}")
+    };
+    let parsed = Url::parse(&whole)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
     parsed.ok_or_else(|| "write it like http://127.0.0.1:8000".to_owned())
 }
 
@@ -307,7 +338,10 @@ pub struct ServeArgs {
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
-    let found = text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    let found = text
+        .to_socket_addrs()
+        .ok()
+        .and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
     found.ok_or_else(|| "write it like 127.0.0.1:8000".to_owned())
 }
 

@@ -14,19 +14,35 @@ use serde_json::json;
 #[command(next_help_heading = "Options for workers")]
 pub struct BrokerArgs {
     /// The NATS server that workers take calls from, as nats://HOST or tls://HOST
-    #[arg(long, global = true, env = "NEO_NATS", hide_env_values = true, value_name = "URL")]
+    #[arg(
+        long,
+        global = true,
+        env = "NEO_NATS",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     nats: Option<String>,
     /// Run the neuros that match this on workers; repeatable
     #[arg(long, global = true, env = "NEO_REMOTE", value_name = "GLOB")]
     remote: Vec<String>,
     /// A NATS .creds file, or a file with an NKey seed
-    #[arg(long = "nats-credentials", id = "nats-credentials", global = true, value_name = "FILE")]
+    #[arg(
+        long = "nats-credentials",
+        id = "nats-credentials",
+        global = true,
+        value_name = "FILE"
+    )]
     credentials: Option<PathBuf>,
     /// Trust this authority's certificates for the NATS server, and insist on TLS
     #[arg(long = "nats-ca", id = "nats-ca", global = true, value_name = "FILE")]
     ca: Option<PathBuf>,
     /// A certificate to show to the NATS server
-    #[arg(long = "nats-cert", id = "nats-cert", global = true, value_name = "FILE")]
+    #[arg(
+        long = "nats-cert",
+        id = "nats-cert",
+        global = true,
+        value_name = "FILE"
+    )]
     cert: Option<PathBuf>,
     /// That certificate's key
     #[arg(long = "nats-key", id = "nats-key", global = true, value_name = "FILE")]
@@ -50,7 +66,14 @@ pub struct WorkerArgs {
 }
 
 impl BrokerArgs {
-    pub const FLAGS: [&str; 6] = ["nats", "remote", "nats-credentials", "nats-ca", "nats-cert", "nats-key"];
+    pub const FLAGS: [&str; 6] = [
+        "nats",
+        "remote",
+        "nats-credentials",
+        "nats-ca",
+        "nats-cert",
+        "nats-key",
+    ];
 
     /// The flags, and the home's `[workers]` for what they leave open.
     pub fn settings(&self, home: &Home) -> Result<Settings, Failure> {
@@ -65,12 +88,16 @@ impl BrokerArgs {
         };
         let remote = match self.remote.as_slice() {
             [] => kept.remote,
-            given => {
-                json!(given).try_into().map_err(|why| Failure::invalid_input(format!("--remote: {why}")))?
-            }
+            given => json!(given)
+                .try_into()
+                .map_err(|why| Failure::invalid_input(format!("--remote: {why}")))?,
         };
         Ok(Settings {
-            nats: self.nats.clone().or(kept.nats).filter(|url| !url.is_empty()),
+            nats: self
+                .nats
+                .clone()
+                .or(kept.nats)
+                .filter(|url| !url.is_empty()),
             remote,
             credentials: file(&self.credentials, kept.credentials),
             ca: file(&self.ca, kept.ca),

@@ -53,15 +53,31 @@ impl Backend {
         }
     }
 
-    pub async fn follow(&self, cid: &ConversationId, after: Option<u64>) -> Result<EventStream, Failure> {
+    pub async fn follow(
+        &self,
+        cid: &ConversationId,
+        after: Option<u64>,
+    ) -> Result<EventStream, Failure> {
         match self {
-            Self::Local(runtime) => Ok(runtime.events(cid.clone(), after)?.map_ok(StreamItem::from).boxed()),
+            Self::Local(runtime) => Ok(runtime
+                .events(cid.clone(), after)?
+                .map_ok(StreamItem::from)
+                .boxed()),
             Self::Remote(remote) => Ok(remote.follow(cid, after).await?),
         }
     }
 
-    pub async fn submit(&self, cid: &ConversationId, text: &str, steers: bool) -> Result<TurnId, Failure> {
-        let from = if keyboard::is_a_terminal() { Authority::Owner } else { Authority::Anyone };
+    pub async fn submit(
+        &self,
+        cid: &ConversationId,
+        text: &str,
+        steers: bool,
+    ) -> Result<TurnId, Failure> {
+        let from = if keyboard::is_a_terminal() {
+            Authority::Owner
+        } else {
+            Authority::Anyone
+        };
         match self {
             Self::Local(runtime) if steers => Ok(runtime.steer(cid, text, from).await?.turn),
             Self::Local(runtime) => Ok(runtime.submit(cid, text, from).await?.turn),
@@ -89,10 +105,14 @@ impl Backend {
 pub async fn outcome(mut events: EventStream, turn: TurnId) -> Result<(bool, String), Failure> {
     let mut reply = String::new();
     loop {
-        let Some(StreamItem::Event(event)) = events.try_next().await? else { continue };
+        let Some(StreamItem::Event(event)) = events.try_next().await? else {
+            continue;
+        };
         match &event.data {
             _ if event.raw.turn != turn => {}
-            Some(EventData::TaskDone { status, .. }) => return Ok((*status == TurnStatus::Completed, reply)),
+            Some(EventData::TaskDone { status, .. }) => {
+                return Ok((*status == TurnStatus::Completed, reply));
+            }
             Some(EventData::Assistant(text)) => reply += text,
             _ => {}
         }

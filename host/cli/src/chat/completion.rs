@@ -17,7 +17,10 @@ impl Completion {
         let words: Vec<&str> = stage.split_whitespace().collect();
         let forms = || slash::all().map(|(form, _)| form.split_once(' ').unwrap_or((form, "")));
         match words[..] {
-            [] => forms().map(|(name, _)| name.to_owned()).chain(overview.neuros.keys().cloned()).collect(),
+            [] => forms()
+                .map(|(name, _)| name.to_owned())
+                .chain(overview.neuros.keys().cloned())
+                .collect(),
             ["/profile"] => overview.profiles.clone(),
             ["/model"] => overview.models.clone(),
             ["/mode"] => Mode::ALL.map(|mode| mode.name().to_owned()).into(),
@@ -29,8 +32,11 @@ impl Completion {
                     .collect()
             }
             [neuro, ..] if overview.neuros.contains_key(neuro) => {
-                let keys = overview.neuros[neuro].iter().map(|input| format!("{input}="));
-                keys.filter(|key| !words.iter().any(|word| word.starts_with(key))).collect()
+                let keys = overview.neuros[neuro]
+                    .iter()
+                    .map(|input| format!("{input}="));
+                keys.filter(|key| !words.iter().any(|word| word.starts_with(key)))
+                    .collect()
             }
             _ => overview.neuros.keys().cloned().collect(),
         }
@@ -46,7 +52,9 @@ impl Completer for Completion {
         cursor: usize,
         _: &Context<'_>,
     ) -> rustyline::Result<(usize, Vec<String>)> {
-        let start = line[..cursor].rfind([' ', '\n', '|', '=']).map_or(0, |at| at + 1);
+        let start = line[..cursor]
+            .rfind([' ', '\n', '|', '='])
+            .map_or(0, |at| at + 1);
         let mut choices = self.choices(&line[..start]);
         // The editor prints these itself, and they may come from a stranger's manifest.
         choices.retain(|choice| {

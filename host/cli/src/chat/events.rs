@@ -28,9 +28,13 @@ impl From<Arc<Event>> for StreamItem {
         let (data, lane) = match LaneEvent::read(&raw) {
             Ok(LaneEvent { data, lane }) => (Some(data), lane),
             // To skip a turn's end would be to wait for ever.
-            Err(_) if raw.topic == topic::TASK_DONE => {
-                (Some(EventData::TaskDone { status: TurnStatus::Failed, steered: None }), None)
-            }
+            Err(_) if raw.topic == topic::TASK_DONE => (
+                Some(EventData::TaskDone {
+                    status: TurnStatus::Failed,
+                    steered: None,
+                }),
+                None,
+            ),
             Err(_) => (None, None),
         };
         Self::Event(Box::new(ReceivedEvent { raw, data, lane }))

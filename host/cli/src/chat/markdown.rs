@@ -11,7 +11,10 @@ use crate::output::{self, BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED};
 const DEEPEST: usize = 8;
 
 fn parser(text: &str) -> Parser<'_> {
-    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
+    Parser::new_ext(
+        text,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS,
+    )
 }
 
 /// How much of a text that is still being written can no longer change how it looks.
@@ -22,13 +25,19 @@ pub fn settled(text: &str) -> usize {
         if depth == 0 {
             last_block = place.start;
         }
-        depth += i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
+        depth +=
+            i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
     }
-    whole_lines[..last_block].rfind('\n').map_or(0, |end| end + 1)
+    whole_lines[..last_block]
+        .rfind('\n')
+        .map_or(0, |end| end + 1)
 }
 
 pub fn render(text: &str, width: usize) -> Vec<Line> {
-    let mut page = Renderer { width, ..Renderer::default() };
+    let mut page = Renderer {
+        width,
+        ..Renderer::default()
+    };
     for (event, place) in parser(text).into_offset_iter() {
         let marks = match event {
             Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => &text[place.start..][..1],
@@ -39,7 +48,11 @@ pub fn render(text: &str, width: usize) -> Vec<Line> {
         let is_within_a_word =
             text[..place.start].ends_with(|c: char| c.is_ascii_alphanumeric() || "/.".contains(c));
         let is_literal = marks.starts_with('_') || !marks.is_empty() && is_within_a_word;
-        page.take(if is_literal { Event::Text(marks.into()) } else { event });
+        page.take(if is_literal {
+            Event::Text(marks.into())
+        } else {
+            event
+        });
     }
     page.end_text();
     page.lines
@@ -69,7 +82,8 @@ impl Renderer {
         match event {
             Event::Start(tag) => self.open(tag),
             Event::End(tag) => self.close(tag),
-            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => match &mut self.code {
+            Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => match &mut self.code
+            {
                 Some((_, code)) => *code += &text,
                 None => self.push(self.style(), &text),
             },
@@ -122,8 +136,11 @@ impl Renderer {
             Tag::CodeBlock(_) | Tag::HtmlBlock => self.code = Some(Default::default()),
             Tag::Table(alignments) => self.table = Some((alignments, Vec::new())),
             Tag::TableHead | Tag::TableRow => {
-                self.styles.push(if tag == Tag::TableHead { BOLD } else { PLAIN });
-                self.table.iter_mut().for_each(|(_, rows)| rows.push(Vec::new()));
+                self.styles
+                    .push(if tag == Tag::TableHead { BOLD } else { PLAIN });
+                self.table
+                    .iter_mut()
+                    .for_each(|(_, rows)| rows.push(Vec::new()));
             }
             _ => {}
         }
@@ -153,7 +170,11 @@ impl Renderer {
         match tag {
             TagEnd::Heading(_) => _ = self.styles.pop(),
             TagEnd::Item | TagEnd::BlockQuote(_) => {
-                if self.margins.last().is_some_and(|(next, later)| next != later) {
+                if self
+                    .margins
+                    .last()
+                    .is_some_and(|(next, later)| next != later)
+                {
                     self.emit(Line::new());
                 }
                 self.margins.pop();
@@ -170,7 +191,9 @@ impl Renderer {
 
     /// The address always shows, so that a link cannot pass for another.
     fn close_link(&mut self) {
-        let Some((address, start)) = self.links.pop() else { return };
+        let Some((address, start)) = self.links.pop() else {
+            return;
+        };
         if output::words_of(&self.text.get(start..).unwrap_or_default().to_vec()) != address {
             self.push(DIM, &format!(" ({address})"));
         }
@@ -200,18 +223,30 @@ impl Renderer {
     fn close_table(&mut self) {
         const GUTTER: usize = 2;
         let (alignments, rows) = self.table.take().unwrap_or_default();
-        let natural =
-            |column: usize| rows.iter().filter_map(|row| row.get(column)).map(line_width).max().unwrap_or(0);
+        let natural = |column: usize| {
+            rows.iter()
+                .filter_map(|row| row.get(column))
+                .map(line_width)
+                .max()
+                .unwrap_or(0)
+        };
         let natural: Vec<usize> = (0..alignments.len()).map(natural).collect();
         // The widest columns give way first.
         let fits = |most: &usize| {
-            natural.iter().map(|width| *width.min(most) + GUTTER).sum::<usize>() <= self.room() + GUTTER
+            natural
+                .iter()
+                .map(|width| *width.min(most) + GUTTER)
+                .sum::<usize>()
+                <= self.room() + GUTTER
         };
         let most = (2..=self.room()).rev().find(fits).unwrap_or(2);
         let widths: Vec<usize> = natural.iter().map(|width| most.min(*width)).collect();
         for (number, row) in rows.iter().enumerate() {
-            let cells: Vec<Vec<Line>> =
-                row.iter().zip(&widths).map(|(cell, width)| wrap(cell, *width)).collect();
+            let cells: Vec<Vec<Line>> = row
+                .iter()
+                .zip(&widths)
+                .map(|(cell, width)| wrap(cell, *width))
+                .collect();
             for depth in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
                 let (mut line, mut owed) = (Line::new(), 0);
                 for ((cell, width), alignment) in cells.iter().zip(&widths).zip(&alignments) {
@@ -240,7 +275,8 @@ impl Renderer {
     }
 
     fn push(&mut self, style: Style, text: &str) {
-        self.text.push((style, for_terminal(text).replace(['\t', '\n'], " ")));
+        self.text
+            .push((style, for_terminal(text).replace(['\t', '\n'], " ")));
     }
 
     fn indent(&mut self, first: String, later: String) {
@@ -249,20 +285,32 @@ impl Renderer {
     }
 
     fn room(&self) -> usize {
-        let margin: usize = self.margins.iter().take(DEEPEST).map(|(_, later)| width_of(later)).sum();
+        let margin: usize = self
+            .margins
+            .iter()
+            .take(DEEPEST)
+            .map(|(_, later)| width_of(later))
+            .sum();
         self.width.saturating_sub(margin).max(10)
     }
 
     fn end_text(&mut self) {
         let text = std::mem::take(&mut self.text);
         if !text.is_empty() {
-            wrap(&text, self.room()).into_iter().for_each(|line| self.emit(line));
+            wrap(&text, self.room())
+                .into_iter()
+                .for_each(|line| self.emit(line));
         }
     }
 
     fn leave_the_gap(&mut self) {
         if std::mem::take(&mut self.wants_a_gap) {
-            let margin: String = self.margins.iter().take(DEEPEST).map(|(_, later)| later.as_str()).collect();
+            let margin: String = self
+                .margins
+                .iter()
+                .take(DEEPEST)
+                .map(|(_, later)| later.as_str())
+                .collect();
             self.lines.push(vec![(DIM, margin.trim_end().into())]);
         }
     }
@@ -270,8 +318,16 @@ impl Renderer {
     fn emit(&mut self, line: Line) {
         self.leave_the_gap();
         let margins = self.margins.iter_mut().take(DEEPEST);
-        let margin: String = margins.map(|(next, later)| std::mem::replace(next, later.clone())).collect();
-        self.lines.push((!margin.is_empty()).then_some((DIM, margin)).into_iter().chain(line).collect());
+        let margin: String = margins
+            .map(|(next, later)| std::mem::replace(next, later.clone()))
+            .collect();
+        self.lines.push(
+            (!margin.is_empty())
+                .then_some((DIM, margin))
+                .into_iter()
+                .chain(line)
+                .collect(),
+        );
     }
 }
 
@@ -280,7 +336,10 @@ mod tests {
     use super::*;
 
     fn shown(text: &str, width: usize) -> String {
-        render(text, width).iter().map(|line| output::words_of(line).trim_end().to_owned() + "\n").collect()
+        render(text, width)
+            .iter()
+            .map(|line| output::words_of(line).trim_end().to_owned() + "\n")
+            .collect()
     }
 
     #[test]
@@ -289,14 +348,22 @@ mod tests {
         let expected = "One two, three\nfour\nfive\n\n1. first item\n   wraps here\n   • inner\n2. a (http://b)\n\n│ said <T>\n\n  let  x\n";
         assert_eq!(shown(text, 16), expected);
         assert_eq!(shown("a/__b__.py 2*3*4 *c*", 80), "a/__b__.py 2*3*4 c\n");
-        assert_eq!(shown("日本語のテキストです", 11), "日本語のテ\nキストです\n");
-        assert_eq!(shown("a|b\n-|-:\none two three|1", 10), "a        b\n───────  ─\none two  1\nthree\n");
+        assert_eq!(
+            shown("日本語のテキストです", 11),
+            "日本語のテ\nキストです\n"
+        );
+        assert_eq!(
+            shown("a|b\n-|-:\none two three|1", 10),
+            "a        b\n───────  ─\none two  1\nthree\n"
+        );
     }
 
     #[test]
     fn a_diff_is_coloured_and_an_entity_cannot_steer_the_terminal() {
-        let styles: Vec<Style> =
-            render("```diff\n--- a/x\n@@ -1 +1 @@\n-a\n+b\n```", 80).iter().map(|line| line[1].0).collect();
+        let styles: Vec<Style> = render("```diff\n--- a/x\n@@ -1 +1 @@\n-a\n+b\n```", 80)
+            .iter()
+            .map(|line| line[1].0)
+            .collect();
         assert_eq!(styles, [BOLD, CYAN, RED, GREEN]);
         assert!(!shown("&#27;[2J &#x9b;", 80).contains(['\x1b', '\u{9b}']));
     }

@@ -51,7 +51,12 @@ struct Chat<'a> {
     ending: bool,
 }
 
-pub async fn run(global: &Global, backend: Backend, home: &Home, args: &ChatArgs) -> Result<Exit, Failure> {
+pub async fn run(
+    global: &Global,
+    backend: Backend,
+    home: &Home,
+    args: &ChatArgs,
+) -> Result<Exit, Failure> {
     let cid = match &args.cid {
         Some(cid) => cid.clone(),
         None if args.continues => backend.latest_conversation().await?,
@@ -64,18 +69,35 @@ pub async fn run(global: &Global, backend: Backend, home: &Home, args: &ChatArgs
     };
     let (signals, overview) = (Signals::listen()?, Overview::default());
     let (is_one_turn, type_ahead) = (args.prompt.is_some(), TypeAhead::default());
-    let mut chat =
-        Chat { global, backend, cid, view, signals, overview, is_one_turn, type_ahead, ending: false };
+    let mut chat = Chat {
+        global,
+        backend,
+        cid,
+        view,
+        signals,
+        overview,
+        is_one_turn,
+        type_ahead,
+        ending: false,
+    };
     // A script is told at once that its address is wrong.
     chat.refresh_overview(keyboard::is_a_terminal()).await?;
 
     // A server has its own flags, so these become the conversation's choices.
     let mut choices = Vec::new();
     if matches!(chat.backend, Backend::Remote(_)) {
-        choices.extend(global.profile.as_ref().map(|name| format!("/profile {name}")));
+        choices.extend(
+            global
+                .profile
+                .as_ref()
+                .map(|name| format!("/profile {name}")),
+        );
         choices.extend(global.mode.map(|mode| format!("/mode {mode}")));
     }
-    for command in choices.into_iter().chain(args.dev.then(|| "/dev on".into())) {
+    for command in choices
+        .into_iter()
+        .chain(args.dev.then(|| "/dev on".into()))
+    {
         chat.choose(&command).await?;
     }
     match &args.prompt {
@@ -97,9 +119,9 @@ impl Chat<'_> {
         // Held until a message is entered, so that news never lands in the line being typed.
         let (tell, news) = mpsc::channel();
         let watching = match &self.backend {
-            Backend::Local(runtime) => {
-                Some(tokio::spawn(runtime.watch(move |change| drop(tell.send(change.clone())))))
-            }
+            Backend::Local(runtime) => Some(tokio::spawn(
+                runtime.watch(move |change| drop(tell.send(change.clone()))),
+            )),
             Backend::Remote(_) => None,
         };
         if at_terminal {
@@ -118,7 +140,9 @@ impl Chat<'_> {
             news.try_iter()
                 .filter(|change| !matches!(change, Change::Live { .. }))
                 .for_each(|change| output::change(&change));
-            let Some(typed) = self.next_message(&mut editor).await? else { return Ok(Exit::Failed) };
+            let Some(typed) = self.next_message(&mut editor).await? else {
+                return Ok(Exit::Failed);
+            };
             news.try_iter().for_each(|change| output::change(&change));
             match typed {
                 Input::Message(message) => match self.take(&message).await {
@@ -132,7 +156,10 @@ impl Chat<'_> {
         }
         watching.inspect(|watching| watching.abort());
         if at_terminal && self.overview.seq > 0 {
-            let url = self.server().map(|url| format!(" --url {url}")).unwrap_or_default();
+            let url = self
+                .server()
+                .map(|url| format!(" --url {url}"))
+                .unwrap_or_default();
             output::note(&format!(
                 "To go on with this conversation: neo{url} --cid {}",
                 text::shell_word(self.cid.as_str())
@@ -144,7 +171,10 @@ impl Chat<'_> {
 
     /// A command or a direct call has no place for input, and leaves it for whatever reads it next.
     async fn with_piped_input(&mut self, message: &str) -> Result<String, Failure> {
-        let is_a_call = |call: DirectCall| call.neuros().all(|name| self.overview.neuros.contains_key(name));
+        let is_a_call = |call: DirectCall| {
+            call.neuros()
+                .all(|name| self.overview.neuros.contains_key(name))
+        };
         if keyboard::is_a_terminal()
             || message.starts_with('/')
             || DirectCall::parse(message).is_some_and(is_a_call)
@@ -159,7 +189,9 @@ impl Chat<'_> {
 
     /// Goes on with the turns that were cut off when Neo last stopped. A server does that by itself.
     async fn resume_interrupted(&mut self) -> Result<Exit, Failure> {
-        let Backend::Local(runtime) = &self.backend else { return Ok(Exit::Done) };
+        let Backend::Local(runtime) = &self.backend else {
+            return Ok(Exit::Done);
+        };
         let (mut events, mut worst) = (self.backend.follow(&self.cid, None).await?, Exit::Done);
         for turn in runtime.resume_turns(Some(&self.cid)).await? {
             worst = worst.max(self.follow_one(&mut events, turn).await?);
@@ -213,8 +245,14 @@ impl Chat<'_> {
 
     async fn submit(&mut self, message: &str) -> Result<(EventStream, TurnId), Failure> {
         self.refresh_overview(true).await?;
-        let events = self.backend.follow(&self.cid, Some(self.overview.seq)).await?;
-        Ok((events, self.backend.submit(&self.cid, message, false).await?))
+        let events = self
+            .backend
+            .follow(&self.cid, Some(self.overview.seq))
+            .await?;
+        Ok((
+            events,
+            self.backend.submit(&self.cid, message, false).await?,
+        ))
     }
 
     /// Follows a turn, and then each message that was entered meanwhile and came too late to steer it.
@@ -230,8 +268,22 @@ impl Chat<'_> {
         exit
     }
 
-    async fn follow_one(&mut self, events: &mut EventStream, turn: TurnId) -> Result<Exit, Failure> {
-        let Self { global, backend, cid, view, signals, ending, type_ahead, is_one_turn, .. } = self;
+    async fn follow_one(
+        &mut self,
+        events: &mut EventStream,
+        turn: TurnId,
+    ) -> Result<Exit, Failure> {
+        let Self {
+            global,
+            backend,
+            cid,
+            view,
+            signals,
+            ending,
+            type_ahead,
+            is_one_turn,
+            ..
+        } = self;
         let keeps_typing = !*is_one_turn && !global.json;
         let transcript = Transcript::new(view, Screen::new(output::is_a_screen() && !global.json));
         let mut fork = None;
@@ -259,14 +311,21 @@ impl Chat<'_> {
         let (events, turn) = self.submit(command).await?;
         let (is_done, reply) = backend::outcome(events, turn).await?;
         if !is_done || reply.starts_with("unknown profile") {
-            return Err(Failure::invalid_input(text::one_line(reply.trim_start_matches("⚠️"))));
+            return Err(Failure::invalid_input(text::one_line(
+                reply.trim_start_matches("⚠️"),
+            )));
         }
         self.refresh_overview(true).await
     }
 
     /// Brings the overview up to date. If `waits`, it does so for a server that cannot be reached.
     async fn refresh_overview(&mut self, waits: bool) -> Result<(), Failure> {
-        let Self { backend, cid, signals, .. } = self;
+        let Self {
+            backend,
+            cid,
+            signals,
+            ..
+        } = self;
         let fetching = async {
             let (mut backoff, mut is_first) = (Backoff::new(), true);
             loop {
@@ -302,14 +361,32 @@ impl Chat<'_> {
     }
 
     fn greet(&self) {
-        let Overview { model, mode, workspace, problem, .. } = &self.overview;
-        let (version, model) = (env!("CARGO_PKG_VERSION"), model.as_deref().unwrap_or("no model"));
-        let server = self.server().map(|url| format!(" on {url}")).unwrap_or_default();
-        output::aside(BOLD, &format!("Neo {version} · {model} · {mode} mode · {workspace}{server}"));
+        let Overview {
+            model,
+            mode,
+            workspace,
+            problem,
+            ..
+        } = &self.overview;
+        let (version, model) = (
+            env!("CARGO_PKG_VERSION"),
+            model.as_deref().unwrap_or("no model"),
+        );
+        let server = self
+            .server()
+            .map(|url| format!(" on {url}"))
+            .unwrap_or_default();
+        output::aside(
+            BOLD,
+            &format!("Neo {version} · {model} · {mode} mode · {workspace}{server}"),
+        );
         output::note("Try `prime_checker number=97` or `neuro_list`. /help says more.");
         problem.iter().for_each(|problem| output::warning(problem));
         if let Backend::Local(runtime) = &self.backend {
-            runtime.problems().iter().for_each(|problem| output::warning(&problem.to_string()));
+            runtime
+                .problems()
+                .iter()
+                .for_each(|problem| output::warning(&problem.to_string()));
         }
         output::prompt("\n");
     }
@@ -320,15 +397,25 @@ impl Chat<'_> {
             return Ok(());
         }
         let messages = self.backend.messages(&self.cid).await?;
-        let (earlier, last) = messages
-            .split_at(messages.iter().rposition(|message| message.sender == Sender::User).unwrap_or(0));
+        let (earlier, last) = messages.split_at(
+            messages
+                .iter()
+                .rposition(|message| message.sender == Sender::User)
+                .unwrap_or(0),
+        );
         let mut screen = Screen::new(output::is_a_screen());
         if !earlier.is_empty() {
-            screen.aside(vec![(DIM, format!("{} earlier messages are not shown.", earlier.len()))]);
+            screen.aside(vec![(
+                DIM,
+                format!("{} earlier messages are not shown.", earlier.len()),
+            )]);
         }
         for Message { sender, text, .. } in last {
             if *sender == Sender::User {
-                screen.aside(vec![(DIM, format!("› {}", text::shorten(&text::one_line(text), 300)))]);
+                screen.aside(vec![(
+                    DIM,
+                    format!("› {}", text::shorten(&text::one_line(text), 300)),
+                )]);
             } else if self.overview.running.is_none() {
                 screen.stream(text);
                 screen.end_reply();
@@ -340,10 +427,19 @@ impl Chat<'_> {
 
     /// Names the profile and the project, where they are not the usual.
     fn prompt(&self) -> Line {
-        let Overview { profile, project, .. } = &self.overview;
-        let names = Some(profile).filter(|profile| *profile != "general").into_iter().chain(project);
-        let names =
-            names.map(|name| (DIM, text::for_terminal(&text::shorten(&text::one_line(name), 30)) + " "));
+        let Overview {
+            profile, project, ..
+        } = &self.overview;
+        let names = Some(profile)
+            .filter(|profile| *profile != "general")
+            .into_iter()
+            .chain(project);
+        let names = names.map(|name| {
+            (
+                DIM,
+                text::for_terminal(&text::shorten(&text::one_line(name), 30)) + " ",
+            )
+        });
         names.chain([(CYAN, "› ".into())]).collect()
     }
 }

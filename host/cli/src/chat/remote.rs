@@ -40,9 +40,9 @@ pub enum RemoteError {
 impl From<RemoteError> for Failure {
     fn from(error: RemoteError) -> Self {
         match error {
-            RemoteError::Unreachable(why) => {
-                Self::failed(format!("{why}; start it with `neo serve`, or correct the address"))
-            }
+            RemoteError::Unreachable(why) => Self::failed(format!(
+                "{why}; start it with `neo serve`, or correct the address"
+            )),
             RemoteError::Refused(failure) => failure,
         }
     }
@@ -56,13 +56,18 @@ pub struct Backoff {
 
 impl Backoff {
     pub fn new() -> Self {
-        Self { since: Instant::now(), pause: FIRST_PAUSE }
+        Self {
+            since: Instant::now(),
+            pause: FIRST_PAUSE,
+        }
     }
 
     /// Says what is being waited for, or gives the failure if it is time to give up.
     pub fn after(&self, error: RemoteError) -> Result<String, Failure> {
         match error {
-            RemoteError::Unreachable(why) if keyboard::is_a_terminal() || self.since.elapsed() < PATIENCE => {
+            RemoteError::Unreachable(why)
+                if keyboard::is_a_terminal() || self.since.elapsed() < PATIENCE =>
+            {
                 Ok(format!("{why}; trying again"))
             }
             error => Err(error.into()),
@@ -81,9 +86,13 @@ impl Remote {
         if is_loopback(&url) {
             builder = builder.no_proxy();
         }
-        let client = builder.connect_timeout(CONNECT_TIME).read_timeout(SILENCE).build();
-        let client =
-            client.map_err(|error| Failure::failed(format!("cannot set up HTTP: {}", root_cause(&error))))?;
+        let client = builder
+            .connect_timeout(CONNECT_TIME)
+            .read_timeout(SILENCE)
+            .build();
+        let client = client.map_err(|error| {
+            Failure::failed(format!("cannot set up HTTP: {}", root_cause(&error)))
+        })?;
         Ok(Self { url, client, home })
     }
 
@@ -93,15 +102,21 @@ impl Remote {
     }
 
     pub async fn overview(&self, cid: &ConversationId) -> Result<Overview, RemoteError> {
-        self.json(self.client.get(self.at(&["conversations", cid.as_str()]))).await
+        self.json(self.client.get(self.at(&["conversations", cid.as_str()])))
+            .await
     }
 
     pub async fn conversations(&self) -> Result<Vec<neo_runtime::Conversation>, RemoteError> {
-        self.json(self.client.get(self.at(&["conversations"]))).await
+        self.json(self.client.get(self.at(&["conversations"])))
+            .await
     }
 
     pub async fn messages(&self, cid: &ConversationId) -> Result<Vec<Message>, RemoteError> {
-        self.json(self.client.get(self.at(&["conversations", cid.as_str(), "messages"]))).await
+        self.json(
+            self.client
+                .get(self.at(&["conversations", cid.as_str(), "messages"])),
+        )
+        .await
     }
 
     /// Never tried twice, since the first may have been stored.
@@ -112,14 +127,20 @@ impl Remote {
         steers: bool,
     ) -> Result<TurnId, RemoteError> {
         let body = json!({ "cid": cid, "text": text, "steer": steers });
-        let mut answer: Value = self.json(self.client.post(self.at(&["chat"])).json(&body)).await?;
+        let mut answer: Value = self
+            .json(self.client.post(self.at(&["chat"])).json(&body))
+            .await?;
         serde_json::from_value(answer["turn"].take()).map_err(|_| self.not_neo())
     }
 
     pub async fn cancel(&self, cid: &ConversationId) -> Result<(), RemoteError> {
-        self.send(self.client.post(self.at(&["chat", cid.as_str(), "cancel"])).timeout(CONNECT_TIME))
-            .await
-            .map(drop)
+        self.send(
+            self.client
+                .post(self.at(&["chat", cid.as_str(), "cancel"]))
+                .timeout(CONNECT_TIME),
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn answer(&self, id: &str, answer: Answer) -> Result<(), RemoteError> {
@@ -128,11 +149,17 @@ impl Remote {
         } else {
             json!({ "allow": true, "scope": answer })
         };
-        self.send(self.client.post(self.at(&["approvals", id])).json(&body)).await.map(drop)
+        self.send(self.client.post(self.at(&["approvals", id])).json(&body))
+            .await
+            .map(drop)
     }
 
     /// The events after a seq, or else from the start of the running turn. A lost connection is made again.
-    pub async fn follow(&self, cid: &ConversationId, after: Option<u64>) -> Result<EventStream, RemoteError> {
+    pub async fn follow(
+        &self,
+        cid: &ConversationId,
+        after: Option<u64>,
+    ) -> Result<EventStream, RemoteError> {
         let mut reader = EventReader {
             remote: self.clone(),
             cid: cid.clone(),
@@ -142,8 +169,10 @@ impl Remote {
             backoff: Backoff::new(),
         };
         reader.connect().await?;
-        Ok(stream::try_unfold(reader, |mut reader| async { Ok(Some((reader.next().await?, reader))) })
-            .boxed())
+        Ok(stream::try_unfold(reader, |mut reader| async {
+            Ok(Some((reader.next().await?, reader)))
+        })
+        .boxed())
     }
 
     fn at(&self, names: &[&str]) -> Url {
@@ -157,20 +186,42 @@ impl Remote {
 
     /// The home's own token goes only to a port that a Neo on that home holds.
     fn token(&self) -> Option<String> {
-        let in_address = self.url.fragment().and_then(|fragment| fragment.strip_prefix("token="));
-        let given = in_address
-            .map(str::to_owned)
-            .or_else(|| std::env::var("NEO_TOKEN").ok().filter(|token| !token.is_empty()));
-        let is_own =
-            || is_loopback(&self.url) && self.url.port().is_some_and(|port| self.home.serves_on(port));
+        let in_address = self
+            .url
+            .fragment()
+            .and_then(|fragment| fragment.strip_prefix("token="));
+        let given = in_address.map(str::to_owned).or_else(|| {
+            std::env::var("NEO_TOKEN")
+                .ok()
+                .filter(|token| !token.is_empty())
+        });
+        let is_own = || {
+            is_loopback(&self.url)
+                && self
+                    .url
+                    .port()
+                    .is_some_and(|port| self.home.serves_on(port))
+        };
         given.or_else(|| {
-            Some(is_own().then(|| std::fs::read_to_string(self.home.token()))?.ok()?.trim().to_owned())
+            Some(
+                is_own()
+                    .then(|| std::fs::read_to_string(self.home.token()))?
+                    .ok()?
+                    .trim()
+                    .to_owned(),
+            )
         })
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, RemoteError> {
-        let request = self.token().into_iter().fold(request, RequestBuilder::bearer_auth);
-        let response = request.send().await.map_err(|error| self.unreachable(root_cause(&error)))?;
+        let request = self
+            .token()
+            .into_iter()
+            .fold(request, RequestBuilder::bearer_auth);
+        let response = request
+            .send()
+            .await
+            .map_err(|error| self.unreachable(root_cause(&error)))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -181,7 +232,9 @@ impl Remote {
                 "{} wants its token for that; set NEO_TOKEN to it, or give --url the whole address that `neo serve` printed",
                 self.address()
             ))),
-            (Some(message), StatusCode::BAD_REQUEST) => RemoteError::Refused(Failure::invalid_input(message)),
+            (Some(message), StatusCode::BAD_REQUEST) => {
+                RemoteError::Refused(Failure::invalid_input(message))
+            }
             (Some(message), _) => RemoteError::Refused(Failure::failed(message)),
             // A proxy, with Neo gone from behind it.
             (None, _) if status.is_server_error() => self.unreachable(status),
@@ -190,8 +243,12 @@ impl Remote {
     }
 
     async fn json<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, RemoteError> {
-        let body =
-            self.send(request).await?.bytes().await.map_err(|error| self.unreachable(root_cause(&error)))?;
+        let body = self
+            .send(request)
+            .await?
+            .bytes()
+            .await
+            .map_err(|error| self.unreachable(root_cause(&error)))?;
         serde_json::from_slice(&body).map_err(|_| self.not_neo())
     }
 
@@ -227,9 +284,14 @@ struct EventReader {
 
 impl EventReader {
     async fn connect(&mut self) -> Result<(), RemoteError> {
-        let mut url = self.remote.at(&["conversations", self.cid.as_str(), "events"]);
+        let mut url = self
+            .remote
+            .at(&["conversations", self.cid.as_str(), "events"]);
         url.set_query(self.after.map(|seq| format!("after={seq}")).as_deref());
-        self.open = Some((self.remote.send(self.remote.client.get(url)).await?, Frames::default()));
+        self.open = Some((
+            self.remote.send(self.remote.client.get(url)).await?,
+            Frames::default(),
+        ));
         Ok(())
     }
 
@@ -251,7 +313,9 @@ impl EventReader {
             let Some((response, frames)) = &mut self.open else {
                 self.backoff.wait().await;
                 let error = self.reconnect().await.err();
-                return Ok(StreamItem::Stalled(error.map(|error| self.backoff.after(error)).transpose()?));
+                return Ok(StreamItem::Stalled(
+                    error.map(|error| self.backoff.after(error)).transpose()?,
+                ));
             };
             let Ok(Some(chunk)) = response.chunk().await else {
                 (self.open, self.backoff) = (None, Backoff::new());
@@ -262,7 +326,8 @@ impl EventReader {
             };
             for frame in frames.push(&chunk) {
                 let Frame::Data(data) = frame else { continue };
-                self.ready.push_back(serde_json::from_str(&data).map_err(|_| self.remote.not_neo())?);
+                self.ready
+                    .push_back(serde_json::from_str(&data).map_err(|_| self.remote.not_neo())?);
             }
         }
     }

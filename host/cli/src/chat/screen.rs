@@ -48,16 +48,21 @@ impl Screen {
     pub fn end_reply(&mut self) {
         if self.is_drawn {
             self.settle(self.unsettled.len());
-        } else if !self.unsettled.is_empty() && !std::mem::take(&mut self.unsettled).ends_with('\n') {
+        } else if !self.unsettled.is_empty() && !std::mem::take(&mut self.unsettled).ends_with('\n')
+        {
             output::text("\n");
         }
     }
 
     pub fn aside(&mut self, line: Line) {
         if !self.is_drawn {
-            return output::aside(line.first().map_or(PLAIN, |(style, _)| *style), &output::words_of(&line));
+            return output::aside(
+                line.first().map_or(PLAIN, |(style, _)| *style),
+                &output::words_of(&line),
+            );
         }
-        self.lasting.extend((self.last == LastOutput::Reply).then(Line::new));
+        self.lasting
+            .extend((self.last == LastOutput::Reply).then(Line::new));
         self.lasting.push(line);
         self.last = LastOutput::Aside;
     }

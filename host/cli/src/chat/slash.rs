@@ -4,7 +4,10 @@ use super::graph::Graph;
 use crate::output;
 
 const OWN: [(&str, &str); 5] = [
-    ("/dag on|off|show|mermaid", "Draw each plan, or show the last one"),
+    (
+        "/dag on|off|show|mermaid",
+        "Draw each plan, or show the last one",
+    ),
     ("/debug [on|off]", "Print every event"),
     ("/clear", "Clear the screen; the conversation goes on"),
     ("/help", "Show this"),
@@ -44,7 +47,10 @@ impl View {
         let lowered = message.to_lowercase();
         let words: Vec<&str> = lowered.split_whitespace().take(3).collect();
         let report = |what: &str, is_on: bool| {
-            output::note(&format!("{what} {}.", if is_on { "shown" } else { "hidden" }));
+            output::note(&format!(
+                "{what} {}.",
+                if is_on { "shown" } else { "hidden" }
+            ));
             is_on
         };
         match words[..] {
@@ -53,13 +59,20 @@ impl View {
             ["/help"] => output::line(&help()),
             ["/clear"] => output::clear_screen(),
             ["/debug"] => self.shows_events = report("Events are", !self.shows_events),
-            ["/debug", word @ ("on" | "off")] => self.shows_events = report("Events are", word == "on"),
+            ["/debug", word @ ("on" | "off")] => {
+                self.shows_events = report("Events are", word == "on")
+            }
             ["/dag", word @ ("on" | "off")] => self.draws_plans = report("Plans are", word == "on"),
-            ["/dag"] | ["/dag", "show" | "mermaid"] => self.show_last_plan(words.last() != Some(&"mermaid")),
+            ["/dag"] | ["/dag", "show" | "mermaid"] => {
+                self.show_last_plan(words.last() != Some(&"mermaid"))
+            }
             [name, ..] => {
-                let own = OWN.iter().find(|(form, _)| form.split(' ').next() == Some(name));
-                return own
-                    .map_or(Handled::No, |(form, _)| Handled::Misused(format!("write it as `{form}`")));
+                let own = OWN
+                    .iter()
+                    .find(|(form, _)| form.split(' ').next() == Some(name));
+                return own.map_or(Handled::No, |(form, _)| {
+                    Handled::Misused(format!("write it as `{form}`"))
+                });
             }
         }
         Handled::Done
@@ -74,7 +87,9 @@ impl View {
             lines.push(Vec::new());
             match output::is_a_screen() {
                 true => output::redraw(0, &lines, &[]),
-                false => lines.iter().for_each(|line| output::line(&output::words_of(line))),
+                false => lines
+                    .iter()
+                    .for_each(|line| output::line(&output::words_of(line))),
             }
         }
         output::line(&graph.as_mermaid());
@@ -83,6 +98,8 @@ impl View {
 
 fn help() -> String {
     let width = all().map(|(form, _)| form.len()).max().unwrap_or(0);
-    let commands: String = all().map(|(form, what)| format!("  {form:width$}  {what}\n")).collect();
+    let commands: String = all()
+        .map(|(form, what)| format!("  {form:width$}  {what}\n"))
+        .collect();
     format!("{CALLS}\n\n{commands}\n{KEYS}")
 }

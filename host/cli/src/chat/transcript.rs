@@ -54,7 +54,12 @@ struct NodeLabel {
 
 impl NodeLabel {
     fn new(lane: Option<&str>, id: &str, neuro: &str) -> Self {
-        Self { lane: lane.map(str::to_owned), id: id.into(), neuro: neuro.into(), subject: None }
+        Self {
+            lane: lane.map(str::to_owned),
+            id: id.into(),
+            neuro: neuro.into(),
+            subject: None,
+        }
     }
 }
 
@@ -76,7 +81,9 @@ impl<'a> Transcript<'a> {
     }
 
     pub fn show(&mut self, event: &ReceivedEvent) {
-        let Some(streaming) = &mut self.streaming else { return self.show_between_streams(event) };
+        let Some(streaming) = &mut self.streaming else {
+            return self.show_between_streams(event);
+        };
         let is_top_level = event.lane.is_none();
         let stream_broke_off = match &event.data {
             Some(EventData::NodeDone(done)) => is_top_level && done.id == streaming.id,
@@ -92,8 +99,12 @@ impl<'a> Transcript<'a> {
                 self.screen.stream(text);
                 streaming.shown += text;
             }
-            Some(EventData::Assistant(whole)) if whole.trim_start().starts_with(streaming.shown.trim()) => {
-                let rest = whole.trim_start().strip_prefix(streaming.shown.trim_start());
+            Some(EventData::Assistant(whole))
+                if whole.trim_start().starts_with(streaming.shown.trim()) =>
+            {
+                let rest = whole
+                    .trim_start()
+                    .strip_prefix(streaming.shown.trim_start());
                 self.screen.stream(rest.unwrap_or_default());
                 self.end_stream();
                 self.show_raw(event);
@@ -119,20 +130,34 @@ impl<'a> Transcript<'a> {
         }
         let spinner = (CYAN, progress::frame(self.began.elapsed()));
         let seconds = |since: &Instant| format!("{:.1} s", since.elapsed().as_secs_f64());
-        let slow = self.running.iter().filter(|(_, began)| began.elapsed() > QUICK);
-        let mut status: Vec<Line> =
-            slow.take(RUNNING_SHOWN).map(|(node, began)| node_line(spinner, node, &seconds(began))).collect();
+        let slow = self
+            .running
+            .iter()
+            .filter(|(_, began)| began.elapsed() > QUICK);
+        let mut status: Vec<Line> = slow
+            .take(RUNNING_SHOWN)
+            .map(|(node, began)| node_line(spinner, node, &seconds(began)))
+            .collect();
         if status.len() == RUNNING_SHOWN && self.running.len() > RUNNING_SHOWN {
-            status.push(vec![(DIM, format!("  and {} more", self.running.len() - RUNNING_SHOWN))]);
+            status.push(vec![(
+                DIM,
+                format!("  and {} more", self.running.len() - RUNNING_SHOWN),
+            )]);
         }
         let is_idle = status.is_empty() && self.streaming.is_none() && self.began.elapsed() > QUICK;
-        if let Some(what) = self.stall_reason.as_deref().or(is_idle.then_some("Working")) {
+        if let Some(what) = self
+            .stall_reason
+            .as_deref()
+            .or(is_idle.then_some("Working"))
+        {
             let text = format!(" {what}  {}  (Ctrl-C cancels)", seconds(&self.began));
             status.push(vec![(spinner.0, spinner.1.into()), (DIM, text)]);
         }
         if !self.thought.trim().is_empty() {
             let start = self.thought.ceil_char_boundary(
-                self.thought.len().saturating_sub(output::screen_size().0.saturating_sub(4)),
+                self.thought
+                    .len()
+                    .saturating_sub(output::screen_size().0.saturating_sub(4)),
             );
             status.insert(0, thought_line(&self.thought[start..]));
         }
@@ -141,20 +166,27 @@ impl<'a> Transcript<'a> {
     }
 
     pub fn set_stall_reason(&mut self, what: Option<String>) {
-        if let Some(what) = what.as_ref().filter(|_| !self.screen.is_drawn && self.stall_reason.is_none()) {
+        if let Some(what) = what
+            .as_ref()
+            .filter(|_| !self.screen.is_drawn && self.stall_reason.is_none())
+        {
             output::warning(what);
         }
         self.stall_reason = what;
     }
 
     pub fn warn(&mut self, message: &str) {
-        self.screen.aside(vec![(YELLOW, format!("⚠ {}", text::one_line(message)))]);
+        self.screen
+            .aside(vec![(YELLOW, format!("⚠ {}", text::one_line(message)))]);
     }
 
     /// Shows the lines of reasoning that are whole.
     fn think(&mut self, more: &str) {
         self.thought += more;
-        let whole: String = self.thought.drain(..self.thought.rfind('\n').map_or(0, |end| end + 1)).collect();
+        let whole: String = self
+            .thought
+            .drain(..self.thought.rfind('\n').map_or(0, |end| end + 1))
+            .collect();
         whole
             .lines()
             .filter(|line| !line.trim().is_empty())
@@ -172,15 +204,20 @@ impl<'a> Transcript<'a> {
     fn end_stream(&mut self) {
         self.streaming = None;
         self.screen.end_reply();
-        std::mem::take(&mut self.held).iter().for_each(|event| self.show(event));
+        std::mem::take(&mut self.held)
+            .iter()
+            .for_each(|event| self.show(event));
     }
 
     fn show_raw(&mut self, event: &ReceivedEvent) {
-        let is_a_delta =
-            matches!(event.data, Some(EventData::AssistantDelta { .. } | EventData::Thinking { .. }));
+        let is_a_delta = matches!(
+            event.data,
+            Some(EventData::AssistantDelta { .. } | EventData::Thinking { .. })
+        );
         if self.view.shows_events && !is_a_delta {
             let data = output::escaped(&text::shorten(&event.raw.data.to_string(), 2_000));
-            self.screen.aside(vec![(DIM, format!("[{}] {data}", event.raw.topic))]);
+            self.screen
+                .aside(vec![(DIM, format!("[{}] {data}", event.raw.topic))]);
         }
     }
 
@@ -199,18 +236,39 @@ impl<'a> Transcript<'a> {
             EventData::Resumed {} => self.note("Neo had stopped here, and goes on.".into()),
             EventData::Steer(message) => self.screen.aside(vec![
                 (CYAN, "› ".into()),
-                (output::PLAIN, text::shorten(&text::one_line(message), 300).into()),
+                (
+                    output::PLAIN,
+                    text::shorten(&text::one_line(message), 300).into(),
+                ),
             ]),
-            EventData::Compaction { messages, .. } => self.note(format!("Compacted {messages} messages.")),
-            EventData::StepsCompaction { steps, .. } => self.note(format!("Compacted {steps} steps.")),
+            EventData::Compaction { messages, .. } => {
+                self.note(format!("Compacted {messages} messages."))
+            }
+            EventData::StepsCompaction { steps, .. } => {
+                self.note(format!("Compacted {steps} steps."))
+            }
             EventData::LaneStart { text: goal, .. } => self.screen.aside(vec![
                 (CYAN, "↳".into()),
-                (DIM, format!(" {} {}", lane_name(), text::shorten(&text::one_line(goal), 100))),
+                (
+                    DIM,
+                    format!(
+                        " {} {}",
+                        lane_name(),
+                        text::shorten(&text::one_line(goal), 100)
+                    ),
+                ),
             ]),
-            EventData::LaneSaid { text: notice, notice: true }
-            | EventData::LaneDone { notice: Some(notice), .. } => {
-                self.screen.aside(vec![(YELLOW, format!("  {} {}", lane_name(), text::one_line(notice)))])
+            EventData::LaneSaid {
+                text: notice,
+                notice: true,
             }
+            | EventData::LaneDone {
+                notice: Some(notice),
+                ..
+            } => self.screen.aside(vec![(
+                YELLOW,
+                format!("  {} {}", lane_name(), text::one_line(notice)),
+            )]),
             EventData::Assistant(reply) => {
                 self.screen.stream(reply.trim_end());
                 self.screen.end_reply();
@@ -218,22 +276,38 @@ impl<'a> Transcript<'a> {
             EventData::AssistantDelta { id, text }
                 if !self.skipped_streams.contains(id) && !text.trim().is_empty() =>
             {
-                self.streaming = Some(Streaming { id: id.clone(), shown: String::new() });
+                self.streaming = Some(Streaming {
+                    id: id.clone(),
+                    shown: String::new(),
+                });
                 self.show(event);
             }
             EventData::Debug(DebugStage::Plan(planned)) => self.show_planned(planned, lane),
             EventData::NodeStart { id, neuro, subject } => {
-                let node = NodeLabel { subject: subject.clone(), ..NodeLabel::new(lane, id, neuro) };
+                let node = NodeLabel {
+                    subject: subject.clone(),
+                    ..NodeLabel::new(lane, id, neuro)
+                };
                 self.running.push((node, Instant::now()));
             }
             EventData::NodeDone(done) => self.show_node_done(done, lane),
-            EventData::NodeInterrupted { id, neuro, what, .. } => {
+            EventData::NodeInterrupted {
+                id, neuro, what, ..
+            } => {
                 let detail = format!("cut off during {}", text::one_line(what));
-                self.screen.aside(node_line((YELLOW, '!'), &NodeLabel::new(lane, id, neuro), &detail));
+                self.screen.aside(node_line(
+                    (YELLOW, '!'),
+                    &NodeLabel::new(lane, id, neuro),
+                    &detail,
+                ));
             }
             EventData::NodeSkipped { id, neuro, reason } => {
                 let detail = format!("skipped, since {}", text::one_line(reason));
-                self.screen.aside(node_line((DIM, '-'), &NodeLabel::new(lane, id, neuro), &detail));
+                self.screen.aside(node_line(
+                    (DIM, '-'),
+                    &NodeLabel::new(lane, id, neuro),
+                    &detail,
+                ));
             }
             EventData::NodeLog { id, logs, .. } => {
                 let id = text::one_line(id);
@@ -241,10 +315,14 @@ impl<'a> Transcript<'a> {
                     self.note(format!("  {id} │ {line}"));
                 }
             }
-            EventData::TaskDone { status: TurnStatus::Cancelled, .. } => self.note("Cancelled.".into()),
-            EventData::TaskDone { status: TurnStatus::Interrupted, .. } => {
-                self.screen.aside(vec![(RED, "Interrupted.".into())])
-            }
+            EventData::TaskDone {
+                status: TurnStatus::Cancelled,
+                ..
+            } => self.note("Cancelled.".into()),
+            EventData::TaskDone {
+                status: TurnStatus::Interrupted,
+                ..
+            } => self.screen.aside(vec![(RED, "Interrupted.".into())]),
             _ => {}
         }
     }
@@ -256,13 +334,22 @@ impl<'a> Transcript<'a> {
     fn show_node_done(&mut self, done: &NodeDone, lane: Option<&str>) {
         let started = self
             .running
-            .extract_if(.., |(node, _)| node.id == done.id && node.lane.as_deref() == lane)
+            .extract_if(.., |(node, _)| {
+                node.id == done.id && node.lane.as_deref() == lane
+            })
             .last();
-        let node = started.map_or_else(|| NodeLabel::new(lane, &done.id, &done.neuro), |(node, _)| node);
+        let node = started.map_or_else(
+            || NodeLabel::new(lane, &done.id, &done.neuro),
+            |(node, _)| node,
+        );
         let cost = output::cost(done.ms, done.fuel);
         self.screen.aside(match done.failure() {
             None => node_line((GREEN, '✓'), &node, &cost),
-            Some(failure) => node_line((RED, '✗'), &node, &format!("{}, {cost}", failure.kind.as_str())),
+            Some(failure) => node_line(
+                (RED, '✗'),
+                &node,
+                &format!("{}, {cost}", failure.kind.as_str()),
+            ),
         });
         if done.neuro == "todo" && lane.is_none() {
             #[derive(Default, Deserialize)]
@@ -271,23 +358,39 @@ impl<'a> Transcript<'a> {
             }
             for todo in TodoList::deserialize(&done.out).unwrap_or_default().items {
                 let style = if todo.is_open() { output::PLAIN } else { DIM };
-                self.screen.aside(vec![(style, format!("  {}", todo.line()))]);
+                self.screen
+                    .aside(vec![(style, format!("  {}", todo.line()))]);
             }
         }
     }
 
     fn show_planned(&mut self, planned: &Planned, lane: Option<&str>) {
-        if let Some(flow) = planned.plan.flow.as_ref().filter(|_| lane.is_none() && !planned.literal) {
+        if let Some(flow) = planned
+            .plan
+            .flow
+            .as_ref()
+            .filter(|_| lane.is_none() && !planned.literal)
+        {
             self.show_graph(flow);
         }
         if let Some(fault) = planned.faults.first().filter(|_| self.has_asked_a_model) {
             self.screen.aside(vec![
                 (RED, "✗".into()),
-                (DIM, format!(" not run: {}", text::shorten(&text::one_line(&fault.message), 200))),
+                (
+                    DIM,
+                    format!(
+                        " not run: {}",
+                        text::shorten(&text::one_line(&fault.message), 200)
+                    ),
+                ),
             ]);
         }
         let asked_later = planned.asked_later.as_deref().unwrap_or_default();
-        for flow in planned.flows.iter().filter(|flow| asked_later.contains(&flow.node)) {
+        for flow in planned
+            .flows
+            .iter()
+            .filter(|flow| asked_later.contains(&flow.node))
+        {
             let warning = format!("⚠ {}. Neo will ask first.", text::one_line(&flow.sentence));
             self.screen.aside(vec![(YELLOW, warning)]);
         }
@@ -296,7 +399,10 @@ impl<'a> Transcript<'a> {
     fn show_graph(&mut self, flow: &PlanGraph) {
         let Some(graph) = Graph::of(flow) else { return };
         if self.view.draws_plans && graph.has_several_nodes() {
-            graph.drawn(output::screen_size().0).into_iter().for_each(|line| self.screen.aside(line));
+            graph
+                .drawn(output::screen_size().0)
+                .into_iter()
+                .for_each(|line| self.screen.aside(line));
             self.screen.flush();
         }
         self.view.last_plan = Some(graph);
@@ -308,9 +414,23 @@ fn thought_line(thought: &str) -> Line {
 }
 
 fn node_line((style, mark): (Style, char), node: &NodeLabel, detail: &str) -> Line {
-    let lane = node.lane.as_ref().map(|lane| format!("{} › ", text::one_line(lane))).unwrap_or_default();
-    let subject =
-        node.subject.as_ref().map(|subject| format!(" {}", text::one_line(subject))).unwrap_or_default();
-    let name = format!("{} {}", text::one_line(&node.id), text::one_line(&node.neuro));
-    vec![(style, mark.into()), (DIM, format!(" {lane}{name}{subject}  {detail}"))]
+    let lane = node
+        .lane
+        .as_ref()
+        .map(|lane| format!("{} › ", text::one_line(lane)))
+        .unwrap_or_default();
+    let subject = node
+        .subject
+        .as_ref()
+        .map(|subject| format!(" {}", text::one_line(subject)))
+        .unwrap_or_default();
+    let name = format!(
+        "{} {}",
+        text::one_line(&node.id),
+        text::one_line(&node.neuro)
+    );
+    vec![
+        (style, mark.into()),
+        (DIM, format!(" {lane}{name}{subject}  {detail}")),
+    ]
 }

@@ -65,7 +65,9 @@ impl Turn<'_> {
             let event = match item {
                 Some(StreamItem::Event(event)) if event.raw.turn == id => event,
                 Some(StreamItem::Event(event)) if event.ends_its_turn() => {
-                    self.type_ahead.sent.retain(|(turn, _)| *turn != event.raw.turn);
+                    self.type_ahead
+                        .sent
+                        .retain(|(turn, _)| *turn != event.raw.turn);
                     continue;
                 }
                 Some(StreamItem::Stalled(what)) => {
@@ -82,7 +84,10 @@ impl Turn<'_> {
             match &event.data {
                 Some(EventData::ApprovalRequest(question)) => self.ask(question).await?,
                 Some(EventData::Fork { cid }) => *self.fork = Some(cid.clone()),
-                Some(EventData::TaskDone { status: TurnStatus::Completed, .. }) => return Ok(Exit::Done),
+                Some(EventData::TaskDone {
+                    status: TurnStatus::Completed,
+                    ..
+                }) => return Ok(Exit::Done),
                 Some(EventData::TaskDone { .. }) => return Ok(Exit::Failed),
                 _ => {}
             }
@@ -91,7 +96,11 @@ impl Turn<'_> {
 
     /// One that cannot be sent goes back to be edited.
     async fn steer(&mut self) {
-        while let Some(message) = self.type_ahead.messages.pop_front_if(|message| !message.starts_with('/')) {
+        while let Some(message) = self
+            .type_ahead
+            .messages
+            .pop_front_if(|message| !message.starts_with('/'))
+        {
             match self.backend.submit(self.cid, &message, true).await {
                 Ok(turn) => self.type_ahead.sent.push_back((turn, message)),
                 Err(failure) => {
@@ -104,7 +113,9 @@ impl Turn<'_> {
 
     async fn ask(&mut self, question: &Question) -> Result<(), Failure> {
         let closes_it = |item: &StreamItem| {
-            let StreamItem::Event(event) = item else { return false };
+            let StreamItem::Event(event) = item else {
+                return false;
+            };
             match &event.data {
                 Some(EventData::ApprovalDone { id, .. }) => *id == question.id,
                 _ => event.ends_its_turn() && Some(event.raw.turn) == question.turn,

@@ -26,7 +26,8 @@ pub struct TypeAhead {
 
 impl TypeAhead {
     pub fn listen(&mut self, listens: bool) {
-        if listens != self.listening.is_some() && keyboard::is_a_terminal() && output::is_a_screen() {
+        if listens != self.listening.is_some() && keyboard::is_a_terminal() && output::is_a_screen()
+        {
             self.read();
             self.listening = listens.then(|| TermiosGuard::by_line(false));
             output::mark_pastes(listens);
@@ -36,8 +37,11 @@ impl TypeAhead {
     /// Takes in what has been typed. Returns whether that was Escape alone, with nothing more since the last call.
     pub fn read(&mut self) -> bool {
         let mut is_still = true;
-        while let Some(bytes) =
-            self.listening.as_ref().and_then(|_| keyboard::typed()).filter(|bytes| !bytes.is_empty())
+        while let Some(bytes) = self
+            .listening
+            .as_ref()
+            .and_then(|_| keyboard::typed())
+            .filter(|bytes| !bytes.is_empty())
         {
             bytes.into_iter().for_each(|byte| self.take(byte));
             is_still = false;
@@ -53,13 +57,22 @@ impl TypeAhead {
             b'\r' | b'\n' if self.in_a_paste => self.unfinished.push(b'\n'),
             b'\r' | b'\n' => {
                 let message = self.take_unfinished();
-                self.messages.extend(Some(message.trim().to_owned()).filter(|message| !message.is_empty()));
+                self.messages
+                    .extend(Some(message.trim().to_owned()).filter(|message| !message.is_empty()));
             }
-            0x7f | 0x08 => while self.unfinished.pop().is_some_and(|last| last & 0xc0 == 0x80) {},
+            0x7f | 0x08 => {
+                while self
+                    .unfinished
+                    .pop()
+                    .is_some_and(|last| last & 0xc0 == 0x80)
+                {}
+            }
             // Ctrl-U.
             0x15 => self.unfinished.clear(),
             // Past the limit, the message will be refused.
-            b'\t' | b' '.. if self.unfinished.len() <= limits::MESSAGE_BYTES => self.unfinished.push(byte),
+            b'\t' | b' '.. if self.unfinished.len() <= limits::MESSAGE_BYTES => {
+                self.unfinished.push(byte)
+            }
             _ => {}
         }
     }
@@ -100,12 +113,24 @@ impl TypeAhead {
     }
 
     pub fn shown(&self) -> Vec<Line> {
-        let unfinished =
-            (!self.unfinished.is_empty()).then(|| String::from_utf8_lossy(&self.unfinished).into_owned());
+        let unfinished = (!self.unfinished.is_empty())
+            .then(|| String::from_utf8_lossy(&self.unfinished).into_owned());
         let line = |text: &String| {
-            vec![(DIM, format!("› {}", neo_protocol::text::shorten(text, 200).replace('\n', " ↵ ")))]
+            vec![(
+                DIM,
+                format!(
+                    "› {}",
+                    neo_protocol::text::shorten(text, 200).replace('\n', " ↵ ")
+                ),
+            )]
         };
-        self.sent.iter().map(|(_, text)| text).chain(&self.messages).chain(&unfinished).map(line).collect()
+        self.sent
+            .iter()
+            .map(|(_, text)| text)
+            .chain(&self.messages)
+            .chain(&unfinished)
+            .map(line)
+            .collect()
     }
 }
 
@@ -114,7 +139,9 @@ mod tests {
     #[test]
     fn lines_are_queued_a_paste_is_one_and_the_rest_is_kept() {
         let mut typed = super::TypeAhead::default();
-        "oné\x7fe\x1b[A\n\x1b[200~a\nb\x1b[201~\x1b\nc\nre".bytes().for_each(|byte| typed.take(byte));
+        "oné\x7fe\x1b[A\n\x1b[200~a\nb\x1b[201~\x1b\nc\nre"
+            .bytes()
+            .for_each(|byte| typed.take(byte));
         assert_eq!(typed.messages, ["one", "a\nb\nc"]);
         typed.hold_back();
         assert_eq!(typed.take_unfinished(), "one\na\nb\nc\nre");

@@ -19,7 +19,10 @@ pub async fn run(global: &Global, runtime: &Runtime, args: AuditArgs) -> Result<
 
 fn describe(call: &Value) -> String {
     let text = |value: &Value| neo_protocol::text::one_line(value.as_str().unwrap_or_default());
-    let cost = output::cost(call["ms"].as_f64().unwrap_or(0.0), call["fuel"].as_u64().unwrap_or(0));
+    let cost = output::cost(
+        call["ms"].as_f64().unwrap_or(0.0),
+        call["fuel"].as_u64().unwrap_or(0),
+    );
     let memory = call["peak_memory"].as_f64().unwrap_or(0.0) / f64::from(1 << 20);
     let mut lines = vec![format!(
         "{}  {}  {}  {cost}, {memory:.1} MiB",
@@ -27,12 +30,22 @@ fn describe(call: &Value) -> String {
         text(&call["neuro"]),
         text(&call["outcome"])
     )];
-    for (key, verb) in
-        [("workers", "ran on"), ("read", "read"), ("written", "changed"), ("hosts", "contacted")]
-    {
-        let items: Vec<String> = call[key].as_array().into_iter().flatten().map(text).collect();
-        lines
-            .extend((!items.is_empty()).then(|| format!("  {verb} {}", neo_protocol::text::some_of(&items))));
+    for (key, verb) in [
+        ("workers", "ran on"),
+        ("read", "read"),
+        ("written", "changed"),
+        ("hosts", "contacted"),
+    ] {
+        let items: Vec<String> = call[key]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .map(text)
+            .collect();
+        lines.extend(
+            (!items.is_empty())
+                .then(|| format!("  {verb} {}", neo_protocol::text::some_of(&items))),
+        );
     }
     lines.extend(
         call["refusals"]

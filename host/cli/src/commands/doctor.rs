@@ -18,7 +18,8 @@ const TOOLCHAINS: [(&str, Language); 6] = [
     ("go", Language::Go),
     ("c", Language::C),
 ];
-const SET_A_MODEL: &str = "export OPENAI_API_KEY=KEY, or ANTHROPIC_API_KEY=KEY, or NEO_MODEL=ollama/NAME";
+const SET_A_MODEL: &str =
+    "export OPENAI_API_KEY=KEY, or ANTHROPIC_API_KEY=KEY, or NEO_MODEL=ollama/NAME";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,11 +41,19 @@ struct Check {
 
 impl Check {
     fn new(name: &'static str, state: CheckStatus, detail: impl ToString) -> Self {
-        Self { name, state, detail: detail.to_string(), fix: None }
+        Self {
+            name,
+            state,
+            detail: detail.to_string(),
+            fix: None,
+        }
     }
 
     fn fix(self, command: impl Into<String>) -> Self {
-        Self { fix: Some(command.into()), ..self }
+        Self {
+            fix: Some(command.into()),
+            ..self
+        }
     }
 
     fn describe(&self) -> String {
@@ -53,8 +62,16 @@ impl Check {
             CheckStatus::Missing => '-',
             CheckStatus::Broken => '✗',
         };
-        let fix = self.fix.as_ref().map(|fix| format!("\n{:11}fix: {fix}", "")).unwrap_or_default();
-        format!("{mark} {:8} {}{fix}", self.name, text::one_line(&self.detail))
+        let fix = self
+            .fix
+            .as_ref()
+            .map(|fix| format!("\n{:11}fix: {fix}", ""))
+            .unwrap_or_default();
+        format!(
+            "{mark} {:8} {}{fix}",
+            self.name,
+            text::one_line(&self.detail)
+        )
     }
 }
 
@@ -64,7 +81,9 @@ pub async fn run(global: &Global, opened: Result<&Runtime, Failure>) -> Exit {
     let mut checks = match opened {
         Ok(runtime) => {
             let own = [home(runtime), model(runtime).await].into_iter();
-            own.chain(neuros(runtime).await).chain(workers(runtime).await).collect()
+            own.chain(neuros(runtime).await)
+                .chain(workers(runtime).await)
+                .collect()
         }
         Err(failure) => vec![Check::new("start", CheckStatus::Broken, failure)],
     };
@@ -73,21 +92,51 @@ pub async fn run(global: &Global, opened: Result<&Runtime, Failure>) -> Exit {
         Err(lack) => Check::new(name, CheckStatus::Missing, lack.cause).fix(lack.fix),
     }));
     drop(spinner);
-    global.report(&checks, || checks.iter().map(Check::describe).collect::<Vec<_>>().join("\n"));
-    if checks.iter().any(|check| check.state == CheckStatus::Broken) { Exit::Failed } else { Exit::Done }
+    global.report(&checks, || {
+        checks
+            .iter()
+            .map(Check::describe)
+            .collect::<Vec<_>>()
+            .join("\n")
+    });
+    if checks
+        .iter()
+        .any(|check| check.state == CheckStatus::Broken)
+    {
+        Exit::Failed
+    } else {
+        Exit::Done
+    }
 }
 
 fn home(runtime: &Runtime) -> Check {
     use std::os::unix::fs::PermissionsExt;
     let path = runtime.home().path();
     let quoted = text::shell_word(&path.display().to_string());
-    let broken = |why: &str| Check::new("home", CheckStatus::Broken, format!("{} {why}", path.display()));
-    let folders = [path.to_owned(), runtime.home().skills(), runtime.home().code_cache()];
-    if folders.iter().any(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err()) {
-        return broken("cannot all be written")
-            .fix(format!("sudo chown -R \"$USER\" {quoted} && chmod -R u+rwX {quoted}"));
+    let broken = |why: &str| {
+        Check::new(
+            "home",
+            CheckStatus::Broken,
+            format!("{} {why}", path.display()),
+        )
+    };
+    let folders = [
+        path.to_owned(),
+        runtime.home().skills(),
+        runtime.home().code_cache(),
+    ];
+    if folders
+        .iter()
+        .any(|folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err())
+    {
+        return broken("cannot all be written").fix(format!(
+            "sudo chown -R \"$USER\" {quoted} && chmod -R u+rwX {quoted}"
+        ));
     }
-    if path.metadata().is_ok_and(|found| found.permissions().mode() & 0o022 != 0) {
+    if path
+        .metadata()
+        .is_ok_and(|found| found.permissions().mode() & 0o022 != 0)
+    {
         return broken("can be changed by other users, who could then run code as you")
             .fix(format!("chmod 700 {quoted}"));
     }
@@ -98,9 +147,17 @@ fn home(runtime: &Runtime) -> Check {
 }
 
 async fn model(runtime: &Runtime) -> Check {
-    let Some(name) = runtime.overview(None).ok().and_then(|overview| overview.model) else {
-        return Check::new("model", CheckStatus::Missing, "none is set up, so only direct calls work")
-            .fix(SET_A_MODEL);
+    let Some(name) = runtime
+        .overview(None)
+        .ok()
+        .and_then(|overview| overview.model)
+    else {
+        return Check::new(
+            "model",
+            CheckStatus::Missing,
+            "none is set up, so only direct calls work",
+        )
+        .fix(SET_A_MODEL);
     };
     match runtime.check_model().await {
         Ok(()) => Check::new("model", CheckStatus::Ok, format!("{name} answers")),
@@ -109,7 +166,11 @@ async fn model(runtime: &Runtime) -> Check {
 }
 
 async fn workers(runtime: &Runtime) -> Vec<Check> {
-    let listed = |Worker { name, version, slots }: Worker| {
+    let listed = |Worker {
+                      name,
+                      version,
+                      slots,
+                  }: Worker| {
         Check::new(
             "worker",
             CheckStatus::Ok,
@@ -121,8 +182,12 @@ async fn workers(runtime: &Runtime) -> Vec<Check> {
         Some(Err(failure)) => vec![Check::new("workers", CheckStatus::Broken, failure)],
         Some(Ok(workers)) if workers.is_empty() => {
             vec![
-                Check::new("workers", CheckStatus::Broken, "the broker answers, but no worker does")
-                    .fix("neo worker --nats URL"),
+                Check::new(
+                    "workers",
+                    CheckStatus::Broken,
+                    "the broker answers, but no worker does",
+                )
+                .fix("neo worker --nats URL"),
             ]
         }
         Some(Ok(workers)) => workers.into_iter().map(listed).collect(),
@@ -134,7 +199,11 @@ async fn neuros(runtime: &Runtime) -> Vec<Check> {
         Ok(all) => all,
         Err(failure) => return vec![Check::new("neuros", CheckStatus::Broken, failure)],
     };
-    let listed = Check::new("neuros", CheckStatus::Ok, format!("{} are listed", all.len()));
+    let listed = Check::new(
+        "neuros",
+        CheckStatus::Ok,
+        format!("{} are listed", all.len()),
+    );
     let problems = runtime.problems().into_iter().map(|problem| {
         // A foreign component works, even if some of its functions are left out.
         if !problem.last_good_runs && all.iter().any(|neuro| problem.path == neuro.origin) {
@@ -142,8 +211,10 @@ async fn neuros(runtime: &Runtime) -> Vec<Check> {
         }
         let check = Check::new("neuros", CheckStatus::Broken, &problem);
         match Language::of(&problem.path) {
-            Some(_) => check
-                .fix(format!("neo skill build {}", text::shell_word(&problem.path.display().to_string()))),
+            Some(_) => check.fix(format!(
+                "neo skill build {}",
+                text::shell_word(&problem.path.display().to_string())
+            )),
             None => check,
         }
     });

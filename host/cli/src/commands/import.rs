@@ -11,14 +11,28 @@ use crate::args::Global;
 use crate::exit::Exit;
 use crate::output;
 
-pub async fn run(global: &Global, runtime: &Runtime, original: &Path, builds: bool) -> Result<Exit, Failure> {
+pub async fn run(
+    global: &Global,
+    runtime: &Runtime,
+    original: &Path,
+    builds: bool,
+) -> Result<Exit, Failure> {
     let mut all = runtime.import(original).await?;
     for item in all.iter_mut().filter(|item| item.kind == Item::Neuro) {
         finish(runtime, item, builds).await;
     }
-    global
-        .report(&all, || all.iter().filter_map(describe).chain(totals(&all)).collect::<Vec<_>>().join("\n"));
-    Ok(if all.iter().any(|item| item.outcome == Outcome::Failed) { Exit::Failed } else { Exit::Done })
+    global.report(&all, || {
+        all.iter()
+            .filter_map(describe)
+            .chain(totals(&all))
+            .collect::<Vec<_>>()
+            .join("\n")
+    });
+    Ok(if all.iter().any(|item| item.outcome == Outcome::Failed) {
+        Exit::Failed
+    } else {
+        Exit::Done
+    })
 }
 
 /// Builds a neuro that was copied, and notes what is left before it runs.
@@ -26,24 +40,32 @@ async fn finish(runtime: &Runtime, item: &mut Imported, builds: bool) {
     let name = &item.name;
     let Some(folder) = &item.unbuilt else { return };
     if !builds {
-        return item.notes.push(format!("to build it, run: neo skill build {name}"));
+        return item
+            .notes
+            .push(format!("to build it, run: neo skill build {name}"));
     }
     let built = match Language::Python.check() {
         Ok(_) => {
             output::note(&format!("Building {name}"));
-            authoring::compile(runtime, folder).await.map_err(|failure| failure.to_string())
+            authoring::compile(runtime, folder)
+                .await
+                .map_err(|failure| failure.to_string())
         }
         Err(lack) => Err(format!("{}; to mend that, run: {}", lack.cause, lack.fix)),
     };
     match built {
         Ok(built) => {
             item.outcome = Outcome::Imported;
-            item.notes
-                .extend((!built.granted).then(|| format!("it needs your consent: neo skill grant {name}")));
+            item.notes.extend(
+                (!built.granted).then(|| format!("it needs your consent: neo skill grant {name}")),
+            );
         }
         Err(why) => {
             item.outcome = Outcome::Failed;
-            item.notes.push(format!("it is in {}, but was not built: {why}", folder.display()));
+            item.notes.push(format!(
+                "it is in {}, but was not built: {why}",
+                folder.display()
+            ));
         }
     }
 }
@@ -61,10 +83,21 @@ fn describe(item: &Imported) -> Option<String> {
         Outcome::Skipped => '-',
         Outcome::Failed => '✗',
     };
-    let separator = if item.notes.len() == 1 { ": " } else { "\n    " };
-    let notes: String =
-        item.notes.iter().map(|note| format!("{separator}{}", text::one_line(note))).collect();
-    Some(format!("{mark} {} {}{notes}", noun(item.kind), text::one_line(&item.name)))
+    let separator = if item.notes.len() == 1 {
+        ": "
+    } else {
+        "\n    "
+    };
+    let notes: String = item
+        .notes
+        .iter()
+        .map(|note| format!("{separator}{}", text::one_line(note)))
+        .collect();
+    Some(format!(
+        "{mark} {} {}{notes}",
+        noun(item.kind),
+        text::one_line(&item.name)
+    ))
 }
 
 fn totals(all: &[Imported]) -> [String; 3] {

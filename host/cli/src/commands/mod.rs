@@ -41,8 +41,13 @@ pub async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
         Command::Chat(args) => {
             if let Some(url) = args.server().map_err(Failure::invalid_input)? {
                 let home = setup::home(global)?;
-                return chat::run(global, Backend::Remote(Remote::new(url, home.clone())?), &home, args)
-                    .await;
+                return chat::run(
+                    global,
+                    Backend::Remote(Remote::new(url, home.clone())?),
+                    &home,
+                    args,
+                )
+                .await;
             }
         }
         _ => {}
@@ -61,7 +66,13 @@ pub async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
         Command::Doctor => Ok(doctor::run(global, Ok(runtime)).await),
         Command::Import { dir, no_build } => import::run(global, runtime, &dir, !no_build).await,
         Command::Chat(args) => {
-            chat::run(global, Backend::Local(runtime.clone()), runtime.home(), &args).await
+            chat::run(
+                global,
+                Backend::Local(runtime.clone()),
+                runtime.home(),
+                &args,
+            )
+            .await
         }
         Command::Serve(args) => serve::run(global, runtime, args).await,
         Command::Skill(command) => skill::run(global, runtime, command).await,

@@ -13,13 +13,26 @@ use crate::{approval, keyboard, output, setup, signals};
 
 pub async fn run(global: &Global, options: Options, args: &ScenarioArgs) -> Result<Exit, Failure> {
     // All are read first, so that a slip in the last does not wait for the others to run.
-    let scenarios = args.files.iter().map(|file| Scenario::read(file)).collect::<Result<Vec<_>, _>>()?;
-    scenarios.iter().flat_map(|scenario| &scenario.warnings).for_each(|warning| output::warning(warning));
+    let scenarios = args
+        .files
+        .iter()
+        .map(|file| Scenario::read(file))
+        .collect::<Result<Vec<_>, _>>()?;
+    scenarios
+        .iter()
+        .flat_map(|scenario| &scenario.warnings)
+        .for_each(|warning| output::warning(warning));
     let write_junit = |xml: Vec<u8>| {
-        let Some(file) = &args.junit else { return Ok(()) };
-        let written =
-            file.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(file, xml));
-        written.map_err(|error| Failure::invalid_input(format!("cannot write {}: {error}", file.display())))
+        let Some(file) = &args.junit else {
+            return Ok(());
+        };
+        let written = file
+            .parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::write(file, xml));
+        written.map_err(|error| {
+            Failure::invalid_input(format!("cannot write {}: {error}", file.display()))
+        })
     };
     // An earlier run's results must not outlast this one's start.
     write_junit(Vec::new())?;
@@ -38,24 +51,53 @@ pub async fn run(global: &Global, options: Options, args: &ScenarioArgs) -> Resu
             output::line(&scenario.file);
         }
         reports.push(
-            shared.run(scenario, &mut Printer { is_silent: global.json, is_scoring: args.live }).await?,
+            shared
+                .run(
+                    scenario,
+                    &mut Printer {
+                        is_silent: global.json,
+                        is_scoring: args.live,
+                    },
+                )
+                .await?,
         );
     }
-    write_junit(neo_scenario::junit(&reports).map_err(|error| Failure::failed(error.to_string()))?)?;
-    let [passed, failed, skipped] = [Verdict::Passed, Verdict::Failed, Verdict::Skipped]
-        .map(|verdict| reports.iter().map(|report| report.count(verdict)).sum::<usize>());
-    let usage: Total = reports.iter().flat_map(|report| &report.steps).map(|step| step.usage).sum();
-    let solved = reports.iter().filter(|report| report.count(Verdict::Passed) == report.steps.len()).count();
+    write_junit(
+        neo_scenario::junit(&reports).map_err(|error| Failure::failed(error.to_string()))?,
+    )?;
+    let [passed, failed, skipped] =
+        [Verdict::Passed, Verdict::Failed, Verdict::Skipped].map(|verdict| {
+            reports
+                .iter()
+                .map(|report| report.count(verdict))
+                .sum::<usize>()
+        });
+    let usage: Total = reports
+        .iter()
+        .flat_map(|report| &report.steps)
+        .map(|step| step.usage)
+        .sum();
+    let solved = reports
+        .iter()
+        .filter(|report| report.count(Verdict::Passed) == report.steps.len())
+        .count();
     let summary = json!({ "passed": passed, "failed": failed, "skipped": skipped, "solved": solved, "usage": usage, "scenarios": reports });
     global.report(&summary, || {
         let score = if args.live {
-            format!("\nScore: {solved} of {} files, with {usage}", scenarios.len())
+            format!(
+                "\nScore: {solved} of {} files, with {usage}",
+                scenarios.len()
+            )
         } else {
             String::new()
         };
         format!("{passed} passed, {failed} failed, {skipped} skipped{score}")
     });
-    Ok(if failed == 0 && reports.len() == scenarios.len() { Exit::Done } else { Exit::Failed })
+    Ok(if failed == 0 && reports.len() == scenarios.len() {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
 }
 
 struct Printer {
@@ -76,14 +118,25 @@ impl Observer for Printer {
             detail
         };
         let reply = step.reply.lines().map(|line| format!("\n    │ {line}"));
-        let faults = step.faults.iter().flat_map(|fault| fault.lines()).map(|line| format!("\n    {line}"));
+        let faults = step
+            .faults
+            .iter()
+            .flat_map(|fault| fault.lines())
+            .map(|line| format!("\n    {line}"));
         if !self.is_silent {
             let message = text::shorten(&text::one_line(&step.text), 100).into_owned();
-            output::line(&format!("{mark} {message}  {detail}{}", reply.chain(faults).collect::<String>()));
+            output::line(&format!(
+                "{mark} {message}  {detail}{}",
+                reply.chain(faults).collect::<String>()
+            ));
         }
     }
 
     async fn ask(&mut self, question: &Question) -> Option<Answer> {
-        if keyboard::has_a_person() && !self.is_scoring { Some(approval::ask(question).await) } else { None }
+        if keyboard::has_a_person() && !self.is_scoring {
+            Some(approval::ask(question).await)
+        } else {
+            None
+        }
     }
 }

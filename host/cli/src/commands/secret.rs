@@ -12,7 +12,12 @@ use crate::exit::Exit;
 
 pub fn run(global: &Global, runtime: &Runtime, command: SecretCommand) -> Result<Exit, Failure> {
     match command {
-        SecretCommand::Set { name, host, in_url, from_env } => {
+        SecretCommand::Set {
+            name,
+            host,
+            in_url,
+            from_env,
+        } => {
             Secret::check_binding(&name, &host).map_err(Failure::invalid_input)?;
             let value = match from_env {
                 Some(variable) => from_variable(variable.as_deref().unwrap_or(&name)),
@@ -42,14 +47,20 @@ fn describe(secret: &SecretBinding) -> String {
     format!(
         "{}, for {} to {}",
         secret.name,
-        if secret.in_url { "headers and URLs" } else { "headers" },
+        if secret.in_url {
+            "headers and URLs"
+        } else {
+            "headers"
+        },
         hosts.join(", ")
     )
 }
 
 fn from_variable(variable: &str) -> Result<String, String> {
     std::env::var(variable).map_err(|_| {
-        format!("{variable} is not set; set it, or leave out --from-env and give the value on stdin")
+        format!(
+            "{variable} is not set; set it, or leave out --from-env and give the value on stdin"
+        )
     })
 }
 

@@ -16,14 +16,25 @@ pub async fn run(global: &Global, args: &WorkerArgs) -> Result<Exit, Failure> {
     let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
     let slots = args.slots.unwrap_or(cores.min(limits::CONCURRENT_CALLS));
     let name = args.name.clone().unwrap_or_else(|| {
-        let machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let plain: String =
-            machine.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(40).collect();
+        let machine = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .into_owned();
+        let plain: String = machine
+            .chars()
+            .filter(|c| c.is_ascii_alphanumeric() || *c == '-')
+            .take(40)
+            .collect();
         format!("{plain}-{}", std::process::id())
     });
-    settings.warning().iter().for_each(|warning| output::warning(warning));
+    settings
+        .warning()
+        .iter()
+        .for_each(|warning| output::warning(warning));
     let sandbox = Arc::new(setup::local_sandbox(home.code_cache())?);
-    let Some(worker) = stop.run_until_cancelled(Worker::join(sandbox, &settings, name.clone(), slots)).await
+    let Some(worker) = stop
+        .run_until_cancelled(Worker::join(sandbox, &settings, name.clone(), slots))
+        .await
     else {
         return Ok(Exit::Done);
     };
@@ -31,8 +42,17 @@ pub async fn run(global: &Global, args: &WorkerArgs) -> Result<Exit, Failure> {
     if global.json {
         output::json_line(&json!({ "name": name, "slots": slots }));
     } else {
-        output::line(&format!("The worker {name} takes calls from {}, {slots} at once", worker.broker()));
+        output::line(&format!(
+            "The worker {name} takes calls from {}, {slots} at once",
+            worker.broker()
+        ));
     }
-    worker.run(stop, args.drain.unwrap_or(limits::DRAIN_TIME), output::warning).await;
+    worker
+        .run(
+            stop,
+            args.drain.unwrap_or(limits::DRAIN_TIME),
+            output::warning,
+        )
+        .await;
     Ok(Exit::Done)
 }

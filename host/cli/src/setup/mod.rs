@@ -22,16 +22,30 @@ pub async fn open(global: &Global, command: &Command) -> Result<Runtime, Failure
     precompile::start_once(&runtime.home().code_cache());
     warnings.iter().for_each(|warning| output::warning(warning));
     if command.uses_tool_servers() {
-        runtime.connect_tool_servers().await.iter().for_each(|warning| output::warning(warning));
+        runtime
+            .connect_tool_servers()
+            .await
+            .iter()
+            .for_each(|warning| output::warning(warning));
     }
-    if matches!(command, Command::Chat(_) | Command::Serve(_) | Command::Doctor) {
-        runtime.unused_model_choices().iter().for_each(|warning| output::warning(warning));
+    if matches!(
+        command,
+        Command::Chat(_) | Command::Serve(_) | Command::Doctor
+    ) {
+        runtime
+            .unused_model_choices()
+            .iter()
+            .for_each(|warning| output::warning(warning));
     }
     Ok(runtime)
 }
 
 pub fn home(global: &Global) -> Result<Home, Failure> {
-    global.home.clone().map_or_else(|| Ok(user_folder()?.join(".neo")), Ok).map(Home::new)
+    global
+        .home
+        .clone()
+        .map_or_else(|| Ok(user_folder()?.join(".neo")), Ok)
+        .map(Home::new)
 }
 
 pub fn options(global: &Global, command: &Command) -> Result<Options, Failure> {
@@ -67,14 +81,17 @@ pub fn options(global: &Global, command: &Command) -> Result<Options, Failure> {
 }
 
 fn user_folder() -> Result<PathBuf, Failure> {
-    std::env::home_dir()
-        .ok_or_else(|| Failure::invalid_input("HOME is not set; set it, or give --home and --workspace"))
+    std::env::home_dir().ok_or_else(|| {
+        Failure::invalid_input("HOME is not set; set it, or give --home and --workspace")
+    })
 }
 
 /// The current folder, unless that would hand a neuro everything that the person owns.
 fn default_workspace() -> Result<PathBuf, Failure> {
     let current = std::env::current_dir().map_err(|error| {
-        Failure::invalid_input(format!("cannot use the current folder: {error}; give --workspace"))
+        Failure::invalid_input(format!(
+            "cannot use the current folder: {error}; give --workspace"
+        ))
     })?;
     let is_user_folder = user_folder()
         .ok()
@@ -85,7 +102,10 @@ fn default_workspace() -> Result<PathBuf, Failure> {
     }
     let safer = user_folder()?.join("neo");
     std::fs::create_dir_all(&safer).map_err(|error| {
-        Failure::failed(format!("cannot make {}: {error}; give --workspace", safer.display()))
+        Failure::failed(format!(
+            "cannot make {}: {error}; give --workspace",
+            safer.display()
+        ))
     })?;
     output::note(&format!(
         "Working in {}, since {} is too much to share. --workspace chooses another.",
@@ -100,17 +120,34 @@ pub fn raise_open_file_limit() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.unwrap_or(u64::MAX).min(65_536);
     if current.is_some_and(|current| current < wanted) {
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(wanted),
+                maximum,
+            },
+        );
     }
 }
 
 /// Only Neo's own events, which hold names and numbers and never a message's text.
 pub fn start_logging(global: &Global) {
     use tracing_subscriber::prelude::*;
-    let Some(level) = global.log.or(global.log_json.then_some(tracing::Level::INFO.into())) else { return };
+    let Some(level) = global
+        .log
+        .or(global.log_json.then_some(tracing::Level::INFO.into()))
+    else {
+        return;
+    };
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-    let lines = if global.log_json { lines.json().flatten_event(true).boxed() } else { lines.boxed() };
+    let lines = if global.log_json {
+        lines.json().flatten_event(true).boxed()
+    } else {
+        lines.boxed()
+    };
     tracing_subscriber::registry()
-        .with(lines.with_filter(tracing_subscriber::filter::Targets::new().with_target("neo", level)))
+        .with(
+            lines.with_filter(tracing_subscriber::filter::Targets::new().with_target("neo", level)),
+        )
         .init();
 }

@@ -13,17 +13,31 @@ pub const ARGUMENT: &str = "__warm";
 
 /// If anything goes wrong, the engine is compiled when it is first needed.
 pub fn start_once(cache: &Path) {
-    let mark = cache.join(format!("script-engine-{:016x}.started", neo_runtime::SCRIPT_ENGINE_ID));
+    let mark = cache.join(format!(
+        "script-engine-{:016x}.started",
+        neo_runtime::SCRIPT_ENGINE_ID
+    ));
     let is_first = fs::DirBuilder::new()
         .recursive(true)
         .mode(0o700)
         .create(cache)
         .and_then(|()| fs::File::create_new(mark));
-    let _ = is_first.and_then(|_| std::env::current_exe()).and_then(|program| {
-        let mut child = tokio::process::Command::new(program);
-        child.arg(ARGUMENT).arg(cache).env_clear().current_dir("/").process_group(0);
-        child.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
-    });
+    let _ = is_first
+        .and_then(|_| std::env::current_exe())
+        .and_then(|program| {
+            let mut child = tokio::process::Command::new(program);
+            child
+                .arg(ARGUMENT)
+                .arg(cache)
+                .env_clear()
+                .current_dir("/")
+                .process_group(0);
+            child
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+        });
 }
 
 pub fn run(cache: PathBuf) -> ExitCode {
@@ -32,5 +46,7 @@ pub fn run(cache: PathBuf) -> ExitCode {
     let (Ok(tasks), Ok(sandbox)) = (tokio::runtime::Runtime::new(), local_sandbox(cache)) else {
         return ExitCode::FAILURE;
     };
-    tasks.block_on(neo_runtime::load_script_engine(&sandbox)).map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
+    tasks
+        .block_on(neo_runtime::load_script_engine(&sandbox))
+        .map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
 }

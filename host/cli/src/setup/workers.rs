@@ -17,22 +17,28 @@ pub async fn open(
     mut options: Options,
 ) -> Result<(Runtime, Vec<String>), Failure> {
     let settings = flags.settings(&options.home)?;
-    options.protected.extend(settings.credentials.iter().chain(&settings.key).cloned());
-    let is_looking = matches!(command, Command::Doctor) && (settings.nats.is_some() || flags.is_typed);
+    options
+        .protected
+        .extend(settings.credentials.iter().chain(&settings.key).cloned());
+    let is_looking =
+        matches!(command, Command::Doctor) && (settings.nats.is_some() || flags.is_typed);
     if !command.uses_workers() || settings.remote.written().next().is_none() && !is_looking {
-        let unused =
-            "no neuro would run on a worker; name some with --remote GLOB, or `remote` under [workers]";
+        let unused = "no neuro would run on a worker; name some with --remote GLOB, or `remote` under [workers]";
         return if flags.is_typed {
             Err(Failure::invalid_input(unused))
         } else {
             Runtime::open(options, local).await
         };
     }
-    let (runtime, mut warnings) = Runtime::open(options, Arc::new(Origin::new(local, &settings)?)).await?;
+    let (runtime, mut warnings) =
+        Runtime::open(options, Arc::new(Origin::new(local, &settings)?)).await?;
     warnings.extend(settings.warning());
     let neuros = runtime.neuros().await?;
-    let unmatched = settings.remote.unmatched(neuros.iter().map(|neuro| neuro.manifest.name.as_str()));
-    warnings
-        .extend(unmatched.map(|glob| format!("`{glob}` is meant to run on workers, but matches no neuro")));
+    let unmatched = settings
+        .remote
+        .unmatched(neuros.iter().map(|neuro| neuro.manifest.name.as_str()));
+    warnings.extend(
+        unmatched.map(|glob| format!("`{glob}` is meant to run on workers, but matches no neuro")),
+    );
     Ok((runtime, warnings))
 }

@@ -29,18 +29,27 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
             Entry::Exchange(answer, results) => {
                 say(Role::Assistant, said(answer));
                 let result = |(call, result): (&ToolCall, &String)| json!({ "type": "tool_result", "tool_use_id": call.id, "content": result });
-                say(Role::User, answer.tool_calls.iter().zip(results).map(result).collect());
+                say(
+                    Role::User,
+                    answer.tool_calls.iter().zip(results).map(result).collect(),
+                );
             }
         }
     }
     // Nothing is cached unless it is marked. The first mark serves every conversation, and the second this one.
-    for block in
-        system.last_mut().into_iter().chain(messages.last_mut().and_then(|(_, blocks)| blocks.last_mut()))
-    {
+    for block in system.last_mut().into_iter().chain(
+        messages
+            .last_mut()
+            .and_then(|(_, blocks)| blocks.last_mut()),
+    ) {
         block["cache_control"] = json!({ "type": "ephemeral" });
     }
 
-    let usual = if endpoint.quirks.has(Quirk::ShortAnswers) { FEW_OUTPUT_TOKENS } else { OUTPUT_TOKENS };
+    let usual = if endpoint.quirks.has(Quirk::ShortAnswers) {
+        FEW_OUTPUT_TOKENS
+    } else {
+        OUTPUT_TOKENS
+    };
     let most = endpoint.settings.max_output.map_or(usual, u32::from);
     let mut body = json!({
         "max_tokens": most,
@@ -49,7 +58,8 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
         "tools": request.tools.iter().map(|tool| function(endpoint, tool, "input_schema")).collect::<Value>(),
     });
     if let Some(schema) = &request.schema {
-        body["output_config"]["format"] = json!({ "type": "json_schema", "schema": schema::reduce(schema) });
+        body["output_config"]["format"] =
+            json!({ "type": "json_schema", "schema": schema::reduce(schema) });
     }
     match request.effort {
         Some(effort) if endpoint.quirks.has(Quirk::OlderThinking) => {
@@ -59,7 +69,8 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
                 Effort::High => 4,
                 Effort::Xhigh => 6,
             };
-            body["thinking"] = json!({ "type": "enabled", "budget_tokens": (most / 8 * eighths).max(1_024) });
+            body["thinking"] =
+                json!({ "type": "enabled", "budget_tokens": (most / 8 * eighths).max(1_024) });
         }
         Some(effort) => {
             (body["thinking"], body["output_config"]["effort"]) =
@@ -80,7 +91,11 @@ fn said(answer: &Answer) -> Vec<Value> {
     let mut calls = answer.tool_calls.iter().map(
         |call| json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": arguments(call) }),
     );
-    let Some(blocks) = answer.payload.as_ref().and_then(|payload| payload.data.as_object()) else {
+    let Some(blocks) = answer
+        .payload
+        .as_ref()
+        .and_then(|payload| payload.data.as_object())
+    else {
         return text(&answer.text).into_iter().chain(calls).collect();
     };
     let again = |block: &Value| match words(&block["type"]) {
@@ -91,7 +106,10 @@ fn said(answer: &Answer) -> Vec<Value> {
     blocks.values().filter_map(again).collect()
 }
 
-pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> Result<bool, AttemptError> {
+pub(super) fn read_frame(
+    frame: &Value,
+    builder: &mut ResponseBuilder,
+) -> Result<bool, AttemptError> {
     let (index, delta) = (count(&frame["index"]), &frame["delta"]);
     builder.began |= words(&frame["type"]).starts_with("message");
     match words(&frame["type"]) {
@@ -100,7 +118,11 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> Result
         "content_block_delta" => {
             builder.text(words(&delta["text"]));
             builder.reasoning(words(&delta["thinking"]));
-            if let Some(position) = builder.calls.iter().rposition(|(own, _)| *own == Some(index)) {
+            if let Some(position) = builder
+                .calls
+                .iter()
+                .rposition(|(own, _)| *own == Some(index))
+            {
                 builder.arguments(position, &delta["partial_json"]);
             } else if let Some(block) = builder.payload.get_mut(index.to_string()) {
                 for (key, more) in ["text", "thinking", "signature"]
@@ -118,7 +140,9 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> Result
         "message_stop" => return Ok(true),
         // Not streamed.
         "message" => {
-            (0..).zip(items(&frame["content"])).for_each(|(index, block)| read_block(index, block, builder));
+            (0..)
+                .zip(items(&frame["content"]))
+                .for_each(|(index, block)| read_block(index, block, builder));
             read_usage(&frame["usage"], builder);
             read_reason(&frame["stop_reason"], builder)?;
         }
@@ -135,7 +159,11 @@ fn read_block(index: u64, block: &Value, builder: &mut ResponseBuilder) {
     builder.reasoning(words(&block["thinking"]));
     if block["type"] == "tool_use" {
         // In a stream this is `{}`, and the real one follows.
-        let input = if block["input"] == json!({}) { &Value::Null } else { &block["input"] };
+        let input = if block["input"] == json!({}) {
+            &Value::Null
+        } else {
+            &block["input"]
+        };
         builder.call(Some(index), &block["id"], &block["name"], input);
     }
     builder.payload[index.to_string()] = block.clone();
@@ -148,8 +176,12 @@ fn read_usage(given: &Value, builder: &mut ResponseBuilder) {
     }
     let usage = builder.usage.get_or_insert_default();
     let fresh = usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens;
-    usage.cached_tokens = usage.cached_tokens.max(count(&given["cache_read_input_tokens"]));
-    usage.cache_write_tokens = usage.cache_write_tokens.max(count(&given["cache_creation_input_tokens"]));
+    usage.cached_tokens = usage
+        .cached_tokens
+        .max(count(&given["cache_read_input_tokens"]));
+    usage.cache_write_tokens = usage
+        .cache_write_tokens
+        .max(count(&given["cache_creation_input_tokens"]));
     usage.input_tokens =
         fresh.max(count(&given["input_tokens"])) + usage.cached_tokens + usage.cache_write_tokens;
     usage.output_tokens = usage.output_tokens.max(count(&given["output_tokens"]));
@@ -159,7 +191,9 @@ fn read_reason(reason: &Value, builder: &mut ResponseBuilder) -> Result<(), Atte
     builder.finish_reason = match words(reason) {
         "" => return Ok(()),
         "max_tokens" => Some(FinishReason::OutOfTokens),
-        reason @ "model_context_window_exceeded" => return Err(ApiError::inside_an_answer(reason).into()),
+        reason @ "model_context_window_exceeded" => {
+            return Err(ApiError::inside_an_answer(reason).into());
+        }
         reason @ ("refusal" | "pause_turn") => Some(FinishReason::BrokenOff(reason.into())),
         _ => Some(FinishReason::Whole),
     };

@@ -21,7 +21,8 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
             [said(answer)].into_iter().chain(results).collect()
         }
     });
-    let no_reasoning = (has(Quirk::NoReasoningWithTools) && !request.tools.is_empty()).then_some("none");
+    let no_reasoning =
+        (has(Quirk::NoReasoningWithTools) && !request.tools.is_empty()).then_some("none");
     json!({
         "messages": in_turns(messages, has(Quirk::StrictOrder)),
         "tools": nested_functions(endpoint, request),
@@ -42,7 +43,11 @@ fn in_turns(messages: impl Iterator<Item = Value>, is_strict: bool) -> Vec<Value
                     && last["role"] != "tool"
                     && last["tool_calls"].is_null() =>
             {
-                let joined = format!("{}\n\n{}", words(&last["content"]), words(&message["content"]));
+                let joined = format!(
+                    "{}\n\n{}",
+                    words(&last["content"]),
+                    words(&message["content"])
+                );
                 *last = message;
                 last["content"] = joined.into();
             }
@@ -57,7 +62,10 @@ fn in_turns(messages: impl Iterator<Item = Value>, is_strict: bool) -> Vec<Value
 
 fn said(answer: &Answer) -> Value {
     let mut message = json!({ "role": "assistant", "content": answer.text });
-    let payload = answer.payload.as_ref().map_or(&Value::Null, |payload| &payload.data);
+    let payload = answer
+        .payload
+        .as_ref()
+        .map_or(&Value::Null, |payload| &payload.data);
     let mut calls = Vec::new();
     for (position, call) in answer.tool_calls.iter().enumerate() {
         let function = json!({ "name": call.name, "arguments": arguments(call).to_string() });
@@ -69,7 +77,10 @@ fn said(answer: &Answer) -> Value {
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
-    for key in ["reasoning_content", "reasoning_details"].into_iter().filter(|key| !payload[key].is_null()) {
+    for key in ["reasoning_content", "reasoning_details"]
+        .into_iter()
+        .filter(|key| !payload[key].is_null())
+    {
         message[key] = payload[key].clone();
     }
     message
@@ -87,11 +98,22 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
         });
     }
     builder.began |= choice.is_object();
-    let delta = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
-    items(&delta["tool_calls"]).iter().for_each(|call| read_call(call, builder));
+    let delta = if choice["delta"].is_object() {
+        &choice["delta"]
+    } else {
+        &choice["message"]
+    };
+    items(&delta["tool_calls"])
+        .iter()
+        .for_each(|call| read_call(call, builder));
 
     let reasoning = ["reasoning_content", "reasoning", "thinking"].map(|key| words(&delta[key]));
-    builder.reasoning(reasoning.iter().find(|text| !text.is_empty()).unwrap_or(&""));
+    builder.reasoning(
+        reasoning
+            .iter()
+            .find(|text| !text.is_empty())
+            .unwrap_or(&""),
+    );
     if let Some(reasoning) = delta["reasoning_content"].as_str() {
         append(&mut builder.payload["reasoning_content"], reasoning);
     }
@@ -102,7 +124,9 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
         }
     }
     for part in items(&delta["content"]) {
-        items(&part["thinking"]).iter().for_each(|thought| builder.reasoning(words(&thought["text"])));
+        items(&part["thinking"])
+            .iter()
+            .for_each(|thought| builder.reasoning(words(&thought["text"])));
         builder.text(words(&part["text"]));
     }
     builder.text(words(&delta["content"]));
@@ -121,12 +145,16 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
 /// Servers leave out `index`, repeat it for every call, or leave out `id`. So a new id is a new
 /// call, and otherwise the index decides, and otherwise a new name does.
 fn read_call(delta: &Value, builder: &mut ResponseBuilder) {
-    let (index, id, function) = (delta["index"].as_u64(), words(&delta["id"]), &delta["function"]);
+    let (index, id, function) = (
+        delta["index"].as_u64(),
+        words(&delta["id"]),
+        &delta["function"],
+    );
     let (name, calls) = (words(&function["name"]), &builder.calls);
     let continued = match index {
-        _ if !id.is_empty() => {
-            calls.iter().rposition(|(own, call)| call.id == id && (index.is_none() || *own == index))
-        }
+        _ if !id.is_empty() => calls
+            .iter()
+            .rposition(|(own, call)| call.id == id && (index.is_none() || *own == index)),
         Some(_) => calls.iter().rposition(|(own, _)| *own == index),
         None => calls.len().checked_sub(1).filter(|_| name.is_empty()),
     };
@@ -142,7 +170,12 @@ fn read_call(delta: &Value, builder: &mut ResponseBuilder) {
             position
         }
         None => {
-            builder.call(index, &delta["id"], &function["name"], &function["arguments"]);
+            builder.call(
+                index,
+                &delta["id"],
+                &function["name"],
+                &function["arguments"],
+            );
             builder.calls.len() - 1
         }
     };

@@ -21,7 +21,11 @@ pub(crate) fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let is_refused = |schema: &&Value| {
         endpoint.quirks.has(Quirk::NoSchema) || api == Api::Anthropic && !schema::is_closed(schema)
     };
-    let told = request.schema.as_ref().filter(is_refused).map(|schema| with_schema_in_words(request, schema));
+    let told = request
+        .schema
+        .as_ref()
+        .filter(is_refused)
+        .map(|schema| with_schema_in_words(request, schema));
     let write = match api {
         Api::Openai => chat::body,
         Api::Responses => responses::body,
@@ -52,8 +56,10 @@ pub(crate) fn read_frame(
 }
 
 fn with_schema_in_words(request: &Request, schema: &Value) -> Request {
-    let (mut request, words) =
-        (request.clone(), format!("Answer with JSON alone, following this schema: {schema}"));
+    let (mut request, words) = (
+        request.clone(),
+        format!("Answer with JSON alone, following this schema: {schema}"),
+    );
     request.schema = None;
     match request.messages.first_mut() {
         Some(Entry::Text(Role::System, text)) => *text += &format!("\n\n{words}"),

@@ -52,7 +52,12 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
     }
     builder.text(words(&message["content"]));
     for call in items(&message["tool_calls"]) {
-        builder.call(None, &call["id"], &call["function"]["name"], &call["function"]["arguments"]);
+        builder.call(
+            None,
+            &call["id"],
+            &call["function"]["name"],
+            &call["function"]["arguments"],
+        );
     }
     if frame["done"] == true {
         builder.finish_reason = Some(if frame["done_reason"] == "length" {

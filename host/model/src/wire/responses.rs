@@ -34,8 +34,13 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
 }
 
 fn exchange(answer: &Answer, results: &[String]) -> Vec<Value> {
-    let reasoning = answer.payload.iter().flat_map(|payload| items(&payload.data)).cloned();
-    let text = (!answer.text.is_empty()).then(|| json!({ "role": "assistant", "content": answer.text }));
+    let reasoning = answer
+        .payload
+        .iter()
+        .flat_map(|payload| items(&payload.data))
+        .cloned();
+    let text =
+        (!answer.text.is_empty()).then(|| json!({ "role": "assistant", "content": answer.text }));
     let calls = answer.tool_calls.iter().map(|call| {
         json!({ "type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments(call).to_string() })
     });
@@ -45,10 +50,15 @@ fn exchange(answer: &Answer, results: &[String]) -> Vec<Value> {
     reasoning.chain(text).chain(calls).chain(results).collect()
 }
 
-pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> Result<bool, AttemptError> {
+pub(super) fn read_frame(
+    frame: &Value,
+    builder: &mut ResponseBuilder,
+) -> Result<bool, AttemptError> {
     builder.began |= words(&frame["type"]).starts_with("response.") || frame["output"].is_array();
     match words(&frame["type"]) {
-        "response.output_text.delta" | "response.refusal.delta" => builder.text(words(&frame["delta"])),
+        "response.output_text.delta" | "response.refusal.delta" => {
+            builder.text(words(&frame["delta"]))
+        }
         "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
             builder.reasoning(words(&frame["delta"]))
         }
@@ -60,9 +70,16 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> Result
         // Not streamed.
         _ if frame["output"].is_array() => {
             for item in items(&frame["output"]) {
-                for part in items(&item["summary"]).iter().chain(items(&item["content"])) {
+                for part in items(&item["summary"])
+                    .iter()
+                    .chain(items(&item["content"]))
+                {
                     let text = part["text"].as_str().unwrap_or(words(&part["refusal"]));
-                    if item["type"] == "reasoning" { builder.reasoning(text) } else { builder.text(text) }
+                    if item["type"] == "reasoning" {
+                        builder.reasoning(text)
+                    } else {
+                        builder.text(text)
+                    }
                 }
                 read_item(item, builder);
             }
@@ -77,7 +94,11 @@ fn read_item(item: &Value, builder: &mut ResponseBuilder) {
     if item["type"] == "function_call" {
         builder.call(None, &item["call_id"], &item["name"], &item["arguments"]);
     } else if item["type"] == "reasoning" && item["encrypted_content"].is_string() {
-        builder.payload = items(&builder.payload).iter().chain([item]).cloned().collect();
+        builder.payload = items(&builder.payload)
+            .iter()
+            .chain([item])
+            .cloned()
+            .collect();
     }
 }
 
@@ -89,12 +110,18 @@ fn end(response: &Value, builder: &mut ResponseBuilder) -> Result<bool, AttemptE
         cached_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
         cache_write_tokens: 0,
     });
-    builder.finish_reason =
-        Some(match (words(&response["status"]), words(&response["incomplete_details"]["reason"])) {
-            ("failed", _) => return Err(ApiError::inside_an_answer(&response["error"].to_string()).into()),
+    builder.finish_reason = Some(
+        match (
+            words(&response["status"]),
+            words(&response["incomplete_details"]["reason"]),
+        ) {
+            ("failed", _) => {
+                return Err(ApiError::inside_an_answer(&response["error"].to_string()).into());
+            }
             ("incomplete", "max_output_tokens") => FinishReason::OutOfTokens,
             ("incomplete", reason) => FinishReason::BrokenOff(reason.into()),
             _ => FinishReason::Whole,
-        });
+        },
+    );
     Ok(true)
 }

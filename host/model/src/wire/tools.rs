@@ -9,7 +9,10 @@ use crate::schema;
 
 pub(super) fn function(endpoint: &Endpoint, tool: &Tool, schema_key: &str) -> Value {
     let mut schema = schema::reduce(&tool.parameters);
-    if let Some(root) = schema.as_object_mut().filter(|_| endpoint.quirks.has(Quirk::WantsProperties)) {
+    if let Some(root) = schema
+        .as_object_mut()
+        .filter(|_| endpoint.quirks.has(Quirk::WantsProperties))
+    {
         root.entry("properties").or_insert_with(|| json!({}));
     }
     json!({ "name": tool.name, "description": tool.description, schema_key: schema })
@@ -25,5 +28,8 @@ pub(super) fn nested_functions(endpoint: &Endpoint, request: &Request) -> Value 
 
 /// Servers parse earlier calls, and one that was malformed would fail every later request.
 pub(super) fn arguments(call: &ToolCall) -> Value {
-    serde_json::from_str(&call.arguments).ok().filter(Value::is_object).unwrap_or_else(|| json!({}))
+    serde_json::from_str(&call.arguments)
+        .ok()
+        .filter(Value::is_object)
+        .unwrap_or_else(|| json!({}))
 }

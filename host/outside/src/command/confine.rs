@@ -10,7 +10,13 @@ const SYSTEM_FOLDERS: &str = "/usr /bin /sbin /lib /lib32 /lib64 /etc /opt /nix/
 /// The resolver's settings are often a link out of /etc. Not all of /proc, where a command run as root
 /// could read Neo's environment.
 const SYSTEM_FILES: &str = "/etc/resolv.conf /proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg /proc/uptime /proc/version /proc/filesystems /proc/sys";
-const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+const DEVICES: [&str; 5] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+];
 
 pub(super) struct Confinement<'a> {
     readable: Vec<PathBuf>,
@@ -20,14 +26,26 @@ pub(super) struct Confinement<'a> {
 
 impl<'a> Confinement<'a> {
     pub fn new(workspace: &Path, scratch: &Path, env: &'a CallEnv) -> Self {
-        let system = SYSTEM_FOLDERS.split(' ').chain(SYSTEM_FILES.split(' ')).map(PathBuf::from);
+        let system = SYSTEM_FOLDERS
+            .split(' ')
+            .chain(SYSTEM_FILES.split(' '))
+            .map(PathBuf::from);
         let folders = system
             .chain(env.commands.folders.iter().cloned())
             .filter_map(|folder| folder.canonicalize().ok());
-        let readable = folders.flat_map(|folder| around(folder, &env.protected)).collect();
-        let writable =
-            [workspace, scratch].into_iter().chain(DEVICES.map(Path::new)).map(PathBuf::from).collect();
-        Self { readable, writable, env }
+        let readable = folders
+            .flat_map(|folder| around(folder, &env.protected))
+            .collect();
+        let writable = [workspace, scratch]
+            .into_iter()
+            .chain(DEVICES.map(Path::new))
+            .map(PathBuf::from)
+            .collect();
+        Self {
+            readable,
+            writable,
+            env,
+        }
     }
 
     pub fn can_read(&self, path: &Path) -> bool {
@@ -46,11 +64,14 @@ impl<'a> Confinement<'a> {
     }
 
     #[cfg(target_os = "linux")]
-    #[expect(unsafe_code, reason = "only the child may be restricted, and only between fork and exec")]
+    #[expect(
+        unsafe_code,
+        reason = "only the child may be restricted, and only between fork and exec"
+    )]
     fn landlock(&self, command: &mut Command) -> Result<(), Box<dyn std::error::Error>> {
         use landlock::{
-            ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset, RulesetAttr,
-            RulesetCreatedAttr, Scope, path_beneath_rules,
+            ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Ruleset,
+            RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules,
         };
         let own_ports = &self.env.own_ports;
         // Before version 3, truncating a file was not covered.
@@ -60,13 +81,19 @@ impl<'a> Confinement<'a> {
         if !own_ports.is_empty() {
             rules = rules.handle_access(AccessNet::ConnectTcp)?;
         }
-        let rules =
-            rules.set_compatibility(CompatLevel::BestEffort).scope(Scope::from_all(ABI::V6))?.create()?;
+        let rules = rules
+            .set_compatibility(CompatLevel::BestEffort)
+            .scope(Scope::from_all(ABI::V6))?
+            .create()?;
         let changes = AccessFs::from_all(ABI::V3) & !(AccessFs::MakeChar | AccessFs::MakeBlock);
-        let mut rules = rules.add_rules(path_beneath_rules(&self.readable, AccessFs::from_read(ABI::V3)))?;
+        let mut rules = rules.add_rules(path_beneath_rules(
+            &self.readable,
+            AccessFs::from_read(ABI::V3),
+        ))?;
         rules = rules.add_rules(path_beneath_rules(&self.writable, changes))?;
         // Landlock can only allow, so leaving one port out takes a rule for each of the others.
-        for port in (1..=u16::MAX).filter(|port| !own_ports.is_empty() && !own_ports.contains(port)) {
+        for port in (1..=u16::MAX).filter(|port| !own_ports.is_empty() && !own_ports.contains(port))
+        {
             rules = rules.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
         }
         let mut rules = Some(rules);
@@ -81,7 +108,10 @@ impl<'a> Confinement<'a> {
 
     #[cfg(not(target_os = "linux"))]
     fn landlock(&self, _: &mut Command) -> Result<(), String> {
-        Err(format!("keeping one to {} takes Linux's Landlock", self.writable[0].display()))
+        Err(format!(
+            "keeping one to {} takes Linux's Landlock",
+            self.writable[0].display()
+        ))
     }
 }
 
@@ -93,6 +123,14 @@ fn around(folder: PathBuf, protected: &[PathBuf]) -> Vec<PathBuf> {
     if !protected.iter().any(|path| path.starts_with(&folder)) {
         return vec![folder];
     }
-    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    entries.filter(|path| !path.is_symlink()).flat_map(|path| around(path, protected)).collect()
+    let entries = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    entries
+        .filter(|path| !path.is_symlink())
+        .flat_map(|path| around(path, protected))
+        .collect()
 }

@@ -29,27 +29,43 @@ pub fn check(draft: &Draft, context: &Context<'_>) -> Result<Plan, Vec<Fault>> {
             return Err(faults);
         }
         let checked = node::check(draft, position, &index, context);
-        faults.extend(checked.faults.iter().map(|fault| Fault::at(&draft.nodes[position].id, fault)));
+        faults.extend(
+            checked
+                .faults
+                .iter()
+                .map(|fault| Fault::at(&draft.nodes[position].id, fault)),
+        );
         needs.push(checked.needs);
         nodes.extend(checked.node);
     }
 
     let order = order(&needs);
     for cycle in &order.cycles {
-        let ids: Vec<&str> =
-            cycle.iter().chain(cycle.first()).map(|at| draft.nodes[*at].id.as_str()).collect();
+        let ids: Vec<&str> = cycle
+            .iter()
+            .chain(cycle.first())
+            .map(|at| draft.nodes[*at].id.as_str())
+            .collect();
         faults.push(Fault::at(
             ids[0],
-            format!("it is in a cycle, {}; remove one of these waits", ids.join(" → ")),
+            format!(
+                "it is in a cycle, {}; remove one of these waits",
+                ids.join(" → ")
+            ),
         ));
     }
     if !faults.is_empty() {
         return Err(faults);
     }
     let referred: HashSet<usize> = nodes.iter().flat_map(|node| node.uses.clone()).collect();
-    referred.into_iter().for_each(|position| nodes[position].referred_to = true);
+    referred
+        .into_iter()
+        .for_each(|position| nodes[position].referred_to = true);
     keep_writers_apart(&mut nodes, &order.sequence, context);
-    Ok(Plan { nodes, sequence: order.sequence })
+    Ok(Plan {
+        nodes,
+        sequence: order.sequence,
+    })
 }
 
 /// Makes each node wait for the earlier ones whose files overlap its own, one of them writing.
@@ -60,12 +76,19 @@ fn keep_writers_apart(nodes: &mut [Node], sequence: &[usize], context: &Context<
         let known = node
             .known_params()
             .filter(|_| !context.root_may_move)
-            .and_then(|(params, _)| Some(node.manifest.bind_what_is_given(params.as_object()?.clone())));
+            .and_then(|(params, _)| {
+                Some(
+                    node.manifest
+                        .bind_what_is_given(params.as_object()?.clone()),
+                )
+            });
         let footprint = Footprint::of(&node.manifest, known, context.root, context.follow);
         if footprint.is_empty() {
             continue;
         }
-        let conflicts = earlier.iter().filter(|(_, other)| other.conflicts_with(&footprint));
+        let conflicts = earlier
+            .iter()
+            .filter(|(_, other)| other.conflicts_with(&footprint));
         node.waits_for.extend(conflicts.map(|(other, _)| *other));
         node.waits_for.sort_unstable();
         node.waits_for.dedup();

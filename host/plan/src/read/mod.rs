@@ -11,14 +11,25 @@ use self::nodes::{add_node, holds_json, unknown_keys, written_nodes};
 use crate::draft::Dialect;
 use crate::{Draft, PlanReading};
 
-const PLAN_KEYS: [&str; 8] = ["nodes", "literal", "start", "again", "reply", "ok", "description", "$schema"];
+const PLAN_KEYS: [&str; 8] = [
+    "nodes",
+    "literal",
+    "start",
+    "again",
+    "reply",
+    "ok",
+    "description",
+    "$schema",
+];
 
 /// Reads any form of plan, or JSON text holding one. What is unreadable is a draft with faults.
 pub fn read(plan: &Value) -> PlanReading {
     match plan {
         Value::String(text) if holds_json(text) => match json::parse(text) {
             Ok(parsed) => read(&parsed),
-            Err(error) => PlanReading::Plan(Draft::faulty(format!("the plan is not valid JSON: {error}"))),
+            Err(error) => PlanReading::Plan(Draft::faulty(format!(
+                "the plan is not valid JSON: {error}"
+            ))),
         },
         Value::Object(fields) if fields.contains_key("nodes") => PlanReading::Plan(graph(fields)),
         other => original::read(other, read),
@@ -31,7 +42,12 @@ fn graph(plan: &Object) -> Draft {
         Err(message) => return Draft::faulty(message),
     };
     let mut draft = Draft::default();
-    draft.faults.extend(unknown_keys(plan, &PLAN_KEYS).map(|message| crate::Fault { node: None, message }));
+    draft
+        .faults
+        .extend(unknown_keys(plan, &PLAN_KEYS).map(|message| crate::Fault {
+            node: None,
+            message,
+        }));
     let mut links = Vec::new();
     for (id, node) in &written {
         add_node(&mut draft, id, node);
@@ -45,9 +61,10 @@ fn graph(plan: &Object) -> Draft {
     match plan.get("literal") {
         None | Some(Value::Bool(false)) => {}
         Some(Value::Bool(true)) => draft.dialect = Dialect::Literal,
-        Some(_) => {
-            draft.faults.push(crate::Fault { node: None, message: "`literal` must be true or false".into() })
-        }
+        Some(_) => draft.faults.push(crate::Fault {
+            node: None,
+            message: "`literal` must be true or false".into(),
+        }),
     }
     draft
 }

@@ -24,12 +24,18 @@ pub(crate) fn read(plan: &Value, read_inner: fn(&Value) -> PlanReading) -> PlanR
         Value::Object(fields) => fields,
         _ => return invalid(),
     };
-    let inner = ["flow", "plan"].into_iter().map(|key| (key, &plan[key])).find(|(_, inner)| !inner.is_null());
+    let inner = ["flow", "plan"]
+        .into_iter()
+        .map(|key| (key, &plan[key]))
+        .find(|(_, inner)| !inner.is_null());
     match inner.filter(|_| plan["ok"] != false) {
         Some(("plan", Value::String(text))) if !holds_json(text) => PlanReading::Reply,
         Some((_, inner)) => read_inner(inner),
         None if plan["type"] == "reply" => PlanReading::Reply,
-        None if ["name", "neuro", "action"].iter().any(|key| fields.contains_key(*key)) => {
+        None if ["name", "neuro", "action"]
+            .iter()
+            .any(|key| fields.contains_key(*key)) =>
+        {
             chain(std::slice::from_ref(plan))
         }
         None => declined(plan).unwrap_or_else(invalid),
@@ -37,11 +43,18 @@ pub(crate) fn read(plan: &Value, read_inner: fn(&Value) -> PlanReading) -> PlanR
 }
 
 fn declined(plan: &Value) -> Option<PlanReading> {
-    if let Some(question) = plan["question"].as_str().filter(|question| !question.trim().is_empty()) {
+    if let Some(question) = plan["question"]
+        .as_str()
+        .filter(|question| !question.trim().is_empty())
+    {
         return Some(PlanReading::Question(question.to_owned()));
     }
-    let missing: Vec<_> =
-        plan["missing"].as_array()?.iter().filter_map(Value::as_str).map(str::to_owned).collect();
+    let missing: Vec<_> = plan["missing"]
+        .as_array()?
+        .iter()
+        .filter_map(Value::as_str)
+        .map(str::to_owned)
+        .collect();
     (!missing.is_empty()).then_some(PlanReading::Missing(missing))
 }
 
@@ -49,7 +62,10 @@ fn chain(steps: &[Value]) -> PlanReading {
     if let Err(message) = check_size(steps.len()) {
         return PlanReading::Plan(Draft::faulty(message));
     }
-    let mut draft = Draft { dialect: Dialect::Chain, ..Draft::default() };
+    let mut draft = Draft {
+        dialect: Dialect::Chain,
+        ..Draft::default()
+    };
     for (index, step) in steps.iter().enumerate() {
         add_node(&mut draft, &format!("n{index}"), &as_node(step));
         if let (Some(node), Some(previous)) = (draft.nodes.last_mut(), index.checked_sub(1)) {
@@ -62,7 +78,11 @@ fn chain(steps: &[Value]) -> PlanReading {
 /// A step is a neuro's name, `{action, ...params}`, `{name, params}` or a node.
 fn as_node(step: &Value) -> Value {
     let Value::Object(fields) = step else {
-        return if step.is_string() { json!({ "neuro": step }) } else { step.clone() };
+        return if step.is_string() {
+            json!({ "neuro": step })
+        } else {
+            step.clone()
+        };
     };
     let mut fields: Object = fields.clone();
     if let Some(action) = fields.shift_remove("action") {
@@ -81,10 +101,14 @@ pub(crate) fn link(draft: &mut Draft, start: &Value, links: &[&Value]) {
     let ids: Vec<String> = draft.nodes.iter().map(|node| node.id.clone()).collect();
     let index: HashMap<&str, usize> = ids.iter().map(String::as_str).zip(0..).collect();
     let find = |key: &str, id: &Value| match id.as_str() {
-        Some(id) => {
-            index.get(id).copied().ok_or_else(|| format!("`{key}` names no node `{}`", text::shorten(id, 64)))
-        }
-        None => Err(format!("`{key}` must be a node's id, not {}", json::describe(id))),
+        Some(id) => index
+            .get(id)
+            .copied()
+            .ok_or_else(|| format!("`{key}` names no node `{}`", text::shorten(id, 64))),
+        None => Err(format!(
+            "`{key}` must be a node's id, not {}",
+            json::describe(id)
+        )),
     };
 
     let mut next_of = vec![None; ids.len()];
@@ -105,10 +129,18 @@ pub(crate) fn link(draft: &mut Draft, start: &Value, links: &[&Value]) {
         Ok(first) => std::iter::successors(Some(first), |at| next_of[*at])
             .take(ids.len())
             .for_each(|at| reached[at] = true),
-        Err(message) => return draft.faults.push(Fault { node: None, message }),
+        Err(message) => {
+            return draft.faults.push(Fault {
+                node: None,
+                message,
+            });
+        }
     }
     // The original would skip these without a word.
     for (id, _) in ids.iter().zip(reached).filter(|(_, reached)| !reached) {
-        draft.fault(id, "no `next` leads here from `start`; link it, or leave `start` out");
+        draft.fault(
+            id,
+            "no `next` leads here from `start`; link it, or leave `start` out",
+        );
     }
 }

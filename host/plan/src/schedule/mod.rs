@@ -38,10 +38,14 @@ pub async fn run<R: Runner>(
     let mut waiting: Vec<usize> = nodes.iter().map(|node| node.waits_for.len()).collect();
     let mut waiters = vec![Vec::new(); nodes.len()];
     for (position, node) in nodes.iter().enumerate() {
-        node.waits_for.iter().for_each(|awaited| waiters[*awaited].push(position));
+        node.waits_for
+            .iter()
+            .for_each(|awaited| waiters[*awaited].push(position));
     }
     let mut has_output = vec![false; nodes.len()];
-    let mut ready: VecDeque<usize> = (0..nodes.len()).filter(|position| waiting[*position] == 0).collect();
+    let mut ready: VecDeque<usize> = (0..nodes.len())
+        .filter(|position| waiting[*position] == 0)
+        .collect();
     let mut running = FuturesUnordered::new();
     let mut ending = PlanOutcome::Completed { replan: false };
 
@@ -51,13 +55,22 @@ pub async fn run<R: Runner>(
             && !cancel.is_cancelled()
         {
             let node = &nodes[position];
-            let lacking = node.uses.iter().find(|used| !has_output[**used]).map(|used| &nodes[*used]);
+            let lacking = node
+                .uses
+                .iter()
+                .find(|used| !has_output[**used])
+                .map(|used| &nodes[*used]);
             let abort = &abort;
-            running.push(
-                async move { (position, node::run(plan, node, lacking, runner, results, abort).await) },
-            );
+            running.push(async move {
+                (
+                    position,
+                    node::run(plan, node, lacking, runner, results, abort).await,
+                )
+            });
         }
-        let Some((position, end)) = running.next().await else { break };
+        let Some((position, end)) = running.next().await else {
+            break;
+        };
         let node = &nodes[position];
         match (end, &mut ending) {
             (NodeEnd::Finished { replan: asked }, ending) => {
@@ -83,5 +96,9 @@ pub async fn run<R: Runner>(
             }
         }
     }
-    if cancel.is_cancelled() { PlanOutcome::Cancelled } else { ending }
+    if cancel.is_cancelled() {
+        PlanOutcome::Cancelled
+    } else {
+        ending
+    }
 }

@@ -32,7 +32,9 @@ pub(super) async fn run<R: Runner>(
 ) -> NodeEnd {
     let reason = match (lacking, &node.when) {
         (Some(lacking), _) => Some(format!("`{}` has no output", lacking.id)),
-        (None, Some(when)) if !condition_holds(when, results) => Some("its `when` is false".to_owned()),
+        (None, Some(when)) if !condition_holds(when, results) => {
+            Some("its `when` is false".to_owned())
+        }
         _ => None,
     };
     if let Some(reason) = reason {
@@ -41,22 +43,39 @@ pub(super) async fn run<R: Runner>(
     }
 
     let resolved = resolve(node, results);
-    if resolved.as_ref().is_ok_and(|params| results.repeats(node, params, || plan.not_awaited_by(node))) {
+    if resolved
+        .as_ref()
+        .is_ok_and(|params| results.repeats(node, params, || plan.not_awaited_by(node)))
+    {
         return NodeEnd::Finished { replan: false };
     }
     let Ok(running) = runner.start(node, resolved.as_ref().ok(), cancel).await else {
         return NodeEnd::Failed;
     };
-    let calls = Calls { node, runner, running: &running, results, cancel, effects: Mutex::default() };
+    let calls = Calls {
+        node,
+        runner,
+        running: &running,
+        results,
+        cancel,
+        effects: Mutex::default(),
+    };
     let (result, params) = match resolved {
         Ok(params) => (calls.all(&params).await, params),
         Err(failure) => (Err(failure), node.written_params.clone().into()),
     };
-    let record = Arc::new(NodeResult { id: node.id.clone(), neuro: node.neuro.clone(), params, result });
+    let record = Arc::new(NodeResult {
+        id: node.id.clone(),
+        neuro: node.neuro.clone(),
+        params,
+        result,
+    });
     results.add_node(node, record.clone(), calls.effects.into_inner());
     runner.end(node, running, &record).await;
     match &record.result {
-        Ok(_) => NodeEnd::Finished { replan: record.outputs(node).iter().any(asks_to_replan) },
+        Ok(_) => NodeEnd::Finished {
+            replan: record.outputs(node).iter().any(asks_to_replan),
+        },
         Err(_) => NodeEnd::Failed,
     }
 }
@@ -90,7 +109,9 @@ fn is_true(value: &Value) -> bool {
 /// An optional output that is absent counts as false.
 fn condition_holds(when: &Template, results: &NodeResults) -> bool {
     let lookup = |reference: &Reference| {
-        Ok(lookup(reference, results, &Value::Null).is_ok_and(|value| is_true(&value)).into())
+        Ok(lookup(reference, results, &Value::Null)
+            .is_ok_and(|value| is_true(&value))
+            .into())
     };
     when.fill(&lookup, &mut { limits::PARAMS_BYTES }) == Ok(Value::Bool(true))
 }
@@ -107,7 +128,9 @@ struct Calls<'a, R: Runner> {
 
 impl<R: Runner> Calls<'_, R> {
     async fn all(&self, params: &Value) -> Result<Value, Failure> {
-        let Value::Array(items) = params else { return self.one(params).await.0 };
+        let Value::Array(items) = params else {
+            return self.one(params).await.0;
+        };
         // Items may write the same file, so writers take turns.
         let width = if self.node.manifest.capabilities.write.is_empty()
             && self.node.manifest.capabilities.commands.is_empty()
@@ -129,9 +152,12 @@ impl<R: Runner> Calls<'_, R> {
             .await;
         results.sort_by_key(|(index, ..)| *index);
         for (index, result, effects) in &mut results {
-            if let Some(effects) = effects.take().filter(|_| result.is_ok() && failed.load(Ordering::Relaxed))
+            if let Some(effects) = effects
+                .take()
+                .filter(|_| result.is_ok() && failed.load(Ordering::Relaxed))
             {
-                self.results.spend(self.node, &items[*index], result.clone(), effects);
+                self.results
+                    .spend(self.node, &items[*index], result.clone(), effects);
             }
         }
         let outputs = results.into_iter().map(|(index, result, _)| {
@@ -151,13 +177,17 @@ impl<R: Runner> Calls<'_, R> {
         let mut retry = 0;
         loop {
             let given = params.as_object().cloned().unwrap_or_default();
-            let Attempt { result, effects } = self.runner.call(self.running, given, retry, self.cancel).await;
+            let Attempt { result, effects } = self
+                .runner
+                .call(self.running, given, retry, self.cancel)
+                .await;
             self.effects.lock().add(&effects);
             match result {
                 Ok(out) => return (count_against_limit(self.results, out.into()), Some(effects)),
                 Err(failure) if effects.is_irreversible => {
                     let message = "this same call has failed once after an effect that still stands, so it was not made again";
-                    self.results.spend(self.node, params, Err(Failure::failed(message)), effects);
+                    self.results
+                        .spend(self.node, params, Err(Failure::failed(message)), effects);
                     return (Err(failure), None);
                 }
                 Err(failure) if retry == self.node.retries || is_final(failure.kind) => {
@@ -171,5 +201,8 @@ impl<R: Runner> Calls<'_, R> {
 
 /// A second try with the same params and grant would end the same way.
 fn is_final(kind: FailureKind) -> bool {
-    matches!(kind, FailureKind::InvalidInput | FailureKind::Denied | FailureKind::Cancelled)
+    matches!(
+        kind,
+        FailureKind::InvalidInput | FailureKind::Denied | FailureKind::Cancelled
+    )
 }

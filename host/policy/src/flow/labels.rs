@@ -66,11 +66,17 @@ impl fmt::Display for Source {
 impl Labels {
     /// For data whose labels are lost.
     pub fn unknown() -> Self {
-        Self { private: [Source::Others].into(), untrusted: [Source::Others].into() }
+        Self {
+            private: [Source::Others].into(),
+            untrusted: [Source::Others].into(),
+        }
     }
 
     pub fn untrusted(sources: impl IntoIterator<Item = Source>) -> Self {
-        Self::default().with(&Self { untrusted: sources.into_iter().collect(), ..Self::default() })
+        Self::default().with(&Self {
+            untrusted: sources.into_iter().collect(),
+            ..Self::default()
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -78,11 +84,16 @@ impl Labels {
     }
 
     pub fn add(&mut self, other: &Self) {
-        for (own, more) in [(&mut self.private, &other.private), (&mut self.untrusted, &other.untrusted)] {
+        for (own, more) in [
+            (&mut self.private, &other.private),
+            (&mut self.untrusted, &other.untrusted),
+        ] {
             for source in more {
                 // Many files come to "your files", so that they do not pass for something stronger.
                 own.insert(match source {
-                    _ if own.len() < limits::LABEL_SOURCES || own.contains(source) => source.clone(),
+                    _ if own.len() < limits::LABEL_SOURCES || own.contains(source) => {
+                        source.clone()
+                    }
                     Source::File(_) => Source::File(String::new()),
                     Source::Command(_) => Source::Command("…".into()),
                     Source::Conversation => Source::Conversation,

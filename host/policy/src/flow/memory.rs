@@ -30,7 +30,10 @@ struct WrittenFile {
 impl Memory {
     /// For one that cannot be read.
     pub fn unknown() -> Self {
-        let mut memory = Self { said: Labels::unknown(), ..Self::default() };
+        let mut memory = Self {
+            said: Labels::unknown(),
+            ..Self::default()
+        };
         memory.write("/", &Labels::unknown(), true);
         memory
     }
@@ -42,7 +45,9 @@ impl Memory {
     /// The person's own words carry no label, and descriptions are looked at anew each time.
     pub fn say(&mut self, labels: &Labels) {
         self.said.add(
-            &labels.clone().without(|source| matches!(source, Source::Conversation | Source::Description(_))),
+            &labels
+                .clone()
+                .without(|source| matches!(source, Source::Conversation | Source::Description(_))),
         );
     }
 
@@ -51,9 +56,12 @@ impl Memory {
         if labels.is_empty() && !reaches_out {
             return;
         }
-        let has_room =
-            self.files.len() < limits::LABELLED_FILES && path.len() <= 1_000 || self.files.contains_key(path);
-        let written = self.files.entry(if has_room { path } else { "/" }.to_owned()).or_default();
+        let has_room = self.files.len() < limits::LABELLED_FILES && path.len() <= 1_000
+            || self.files.contains_key(path);
+        let written = self
+            .files
+            .entry(if has_room { path } else { "/" }.to_owned())
+            .or_default();
         written.labels.add(labels);
         written.reaches_out |= reaches_out;
     }
@@ -61,7 +69,8 @@ impl Memory {
     /// Adds what a call could find in files. A command, which has no `rights`, can read them all.
     pub fn read(&self, rights: Option<&impl ReadAccess>, inflow: &mut Inflow) {
         let can_read = |path: &str| {
-            rights.is_none_or(|rights| rights.shows(path.trim_end_matches('/'), path.ends_with('/')))
+            rights
+                .is_none_or(|rights| rights.shows(path.trim_end_matches('/'), path.ends_with('/')))
         };
         // What it may read for itself is nothing new to it, wherever it has been copied.
         let is_its_own = |source: &Source| matches!((source, rights), (Source::File(path), Some(rights)) if !path.is_empty() && !path.contains(['*', '?', '[', '{']) && rights.shows(path, false));

@@ -67,8 +67,9 @@ impl Exposure {
 
     /// What it left in its store or a file is nothing new to it. Each command is another program, though.
     pub fn news_in(&self, left: Labels) -> Labels {
-        let is_own =
-            |source: &Source| self.own.private.contains(source) || self.own.untrusted.contains(source);
+        let is_own = |source: &Source| {
+            self.own.private.contains(source) || self.own.untrusted.contains(source)
+        };
         left.without(|source| !self.runs_commands() && is_own(source))
     }
 
@@ -79,31 +80,56 @@ impl Exposure {
     pub fn risks(&self, inflow: &Inflow) -> Vec<Risk> {
         let (mut risks, all) = (Vec::new(), inflow.all());
         let mut note = |danger, target: &String, sources: BTreeSet<Source>| {
-            risks.extend((!sources.is_empty()).then(|| Risk { danger, target: target.clone(), sources }));
+            risks.extend((!sources.is_empty()).then(|| Risk {
+                danger,
+                target: target.clone(),
+                sources,
+            }));
         };
         for (host, is_named) in &self.hosts {
             let own = self.own.private.iter().filter(|_| !is_named);
-            let is_supplier = |source: &Source| !host.contains('*') && *source == Source::Host(host.clone());
+            let is_supplier =
+                |source: &Source| !host.contains('*') && *source == Source::Host(host.clone());
             note(
                 Danger::Leak,
                 host,
-                all.private.iter().chain(own).filter(|source| !is_supplier(source)).cloned().collect(),
+                all.private
+                    .iter()
+                    .chain(own)
+                    .filter(|source| !is_supplier(source))
+                    .cloned()
+                    .collect(),
             );
         }
         // Consent covers what it does with the hosts that were named, and not with any that a wildcard lets it read.
-        let fetched =
-            self.hosts.iter().filter(|(_, is_named)| !is_named).map(|(host, _)| Source::Host(host.clone()));
+        let fetched = self
+            .hosts
+            .iter()
+            .filter(|(_, is_named)| !is_named)
+            .map(|(host, _)| Source::Host(host.clone()));
         for host in &self.posts {
-            let others =
-                fetched.clone().filter(|source| host.contains('*') || *source != Source::Host(host.clone()));
-            note(Danger::SteeredRequest, host, all.untrusted.iter().cloned().chain(others).collect());
+            let others = fetched
+                .clone()
+                .filter(|source| host.contains('*') || *source != Source::Host(host.clone()));
+            note(
+                Danger::SteeredRequest,
+                host,
+                all.untrusted.iter().cloned().chain(others).collect(),
+            );
         }
         // Or else reading a file before running its tests would be a question each time.
-        let seen = inflow.seen.clone().without(|source| source.is_local() && !inflow.reaches_out);
+        let seen = inflow
+            .seen
+            .clone()
+            .without(|source| source.is_local() && !inflow.reaches_out);
         let Labels { private, untrusted } = seen.with(&inflow.passed);
         for command in &self.commands {
             note(Danger::LeakToCommand, command, private.clone());
-            note(Danger::SteeredCommand, command, untrusted.iter().cloned().chain(fetched.clone()).collect());
+            note(
+                Danger::SteeredCommand,
+                command,
+                untrusted.iter().cloned().chain(fetched.clone()).collect(),
+            );
         }
         risks
     }
@@ -117,30 +143,48 @@ impl Risk {
     /// The least that `--trust` would have to name.
     pub fn needs_trust_in(&self) -> Vec<&str> {
         let named = self.sources.iter().map(|source| match source {
-            Source::Host(name) | Source::Neuro(name) | Source::Description(name) => Some(name.as_str()),
+            Source::Host(name) | Source::Neuro(name) | Source::Description(name) => {
+                Some(name.as_str())
+            }
             _ => None,
         });
         let steering = matches!(self.danger, Danger::SteeredRequest | Danger::SteeredCommand)
             .then(|| named.collect())
             .flatten();
-        steering.unwrap_or_else(|| vec![if self.is_about_a_command() { "*" } else { &self.target }])
+        steering.unwrap_or_else(|| {
+            vec![if self.is_about_a_command() {
+                "*"
+            } else {
+                &self.target
+            }]
+        })
     }
 
     /// Whether a yes to this one is a yes to `other`.
     pub fn covers(&self, other: &Self) -> bool {
         let has = |source: &Source| {
             self.sources.contains(source)
-                || matches!(source, Source::File(_)) && self.sources.iter().any(Source::is_every_file)
+                || matches!(source, Source::File(_))
+                    && self.sources.iter().any(Source::is_every_file)
         };
-        (self.danger, &self.target) == (other.danger, &other.target) && other.sources.iter().all(has)
+        (self.danger, &self.target) == (other.danger, &other.target)
+            && other.sources.iter().all(has)
     }
 
     /// Such as "notes.md would go to example.com, through b".
     pub fn sentence(&self, node: &str) -> String {
         let mut sources: Vec<String> = self.sources.iter().map(Source::to_string).collect();
         let last = sources.pop().unwrap_or_default();
-        let sources = if sources.is_empty() { last } else { format!("{} and {last}", sources.join(", ")) };
-        let host = if self.target == "*" { "any host" } else { &self.target };
+        let sources = if sources.is_empty() {
+            last
+        } else {
+            format!("{} and {last}", sources.join(", "))
+        };
+        let host = if self.target == "*" {
+            "any host"
+        } else {
+            &self.target
+        };
         let command = if self.target == "…" {
             "a command".into()
         } else {
@@ -153,7 +197,9 @@ impl Risk {
             Danger::SteeredCommand if self.target == "…" => format!("decide {command}"),
             Danger::SteeredCommand => format!("decide the command {command}"),
         };
-        text::one_line(&text::visible(&format!("{sources} would {fate}, through {node}")))
+        text::one_line(&text::visible(&format!(
+            "{sources} would {fate}, through {node}"
+        )))
     }
 }
 
@@ -170,8 +216,11 @@ impl Trust {
             _ => false,
         };
         let is_steered = matches!(risk.danger, Danger::SteeredRequest | Danger::SteeredCommand);
-        self.has_host(if risk.is_about_a_command() { "*" } else { &risk.target })
-            || is_steered && risk.sources.iter().all(is_trusted)
+        self.has_host(if risk.is_about_a_command() {
+            "*"
+        } else {
+            &risk.target
+        }) || is_steered && risk.sources.iter().all(is_trusted)
     }
 
     /// One that gives no scheme or port stands for any.
@@ -182,11 +231,17 @@ impl Trust {
             .filter(|(_, port)| port.parse::<u16>().is_ok())
             .map_or(with_port, |(name, _)| name);
         self.0.iter().any(|trusted| {
-            let trusted = trusted.trim_start_matches("https://").trim_end_matches('/').to_lowercase();
+            let trusted = trusted
+                .trim_start_matches("https://")
+                .trim_end_matches('/')
+                .to_lowercase();
             let is_under = trusted
                 .strip_prefix('*')
                 .is_some_and(|end| end.is_empty() || end.starts_with('.') && name.ends_with(end));
-            is_under || [host, with_port, name].iter().any(|form| form.eq_ignore_ascii_case(&trusted))
+            is_under
+                || [host, with_port, name]
+                    .iter()
+                    .any(|form| form.eq_ignore_ascii_case(&trusted))
         })
     }
 }
@@ -200,7 +255,11 @@ mod tests {
         let has = |trusted: &str, host| Trust(vec![trusted.into()]).has_host(host);
         assert!(has("127.0.0.1", "http://127.0.0.1:9") && has("127.0.0.1:9", "http://127.0.0.1:9"));
         assert!(has("https://A.com/", "a.com") && has("*.a.com", "b.a.com") && has("*", "*"));
-        assert!(!has("127.0.0.1:8", "http://127.0.0.1:9") && !has("a.com", "ba.com") && !has("a.com", "*"));
+        assert!(
+            !has("127.0.0.1:8", "http://127.0.0.1:9")
+                && !has("a.com", "ba.com")
+                && !has("a.com", "*")
+        );
         assert!(!has("*a.com", "ba.com"));
     }
 }

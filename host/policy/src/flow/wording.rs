@@ -9,11 +9,13 @@ use crate::Manifest;
 pub fn is_in_the_message(manifest: &Manifest, params: &Value, message: &str) -> bool {
     let is_said = |phrase: &str| {
         let opens = |before: &str| {
-            before.is_empty() || before.ends_with(|c: char| c.is_whitespace() || "`'\"“‘(<[=".contains(c))
+            before.is_empty()
+                || before.ends_with(|c: char| c.is_whitespace() || "`'\"“‘(<[=".contains(c))
         };
         let closes = |after: &str| {
             let after = after.trim_start_matches(['.', ',', ';', ':', '!', '?', '/']);
-            after.is_empty() || after.starts_with(|c: char| c.is_whitespace() || "`'\"”’)>]".contains(c))
+            after.is_empty()
+                || after.starts_with(|c: char| c.is_whitespace() || "`'\"”’)>]".contains(c))
         };
         !phrase.is_empty()
             && message
@@ -21,12 +23,18 @@ pub fn is_in_the_message(manifest: &Manifest, params: &Value, message: &str) -> 
                 .any(|(at, _)| opens(&message[..at]) && closes(&message[at + phrase.len()..]))
     };
     let is_own = |(name, value): (&String, &Value)| {
-        let Some((_, field)) = manifest.input(name) else { return false };
+        let Some((_, field)) = manifest.input(name) else {
+            return false;
+        };
         match value {
             // The words must also come in this order.
-            Value::Array(words) if field.has_format("command") => {
-                is_said(&words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "))
-            }
+            Value::Array(words) if field.has_format("command") => is_said(
+                &words
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .collect::<Vec<_>>()
+                    .join(" "),
+            ),
             Value::String(url) if field.has_format("uri") => {
                 let url = url.trim_end_matches('/');
                 is_said(url) || url.strip_prefix("https://").is_some_and(is_said)
@@ -39,13 +47,20 @@ pub fn is_in_the_message(manifest: &Manifest, params: &Value, message: &str) -> 
     let says_nothing = |(name, value): (&String, &Value)| {
         value.is_boolean()
             || value.is_null()
-            || manifest.input(name).is_some_and(|(_, field)| field.default() == Some(value))
+            || manifest
+                .input(name)
+                .is_some_and(|(_, field)| field.default() == Some(value))
     };
-    let calls = params.as_array().map_or(std::slice::from_ref(params), Vec::as_slice);
+    let calls = params
+        .as_array()
+        .map_or(std::slice::from_ref(params), Vec::as_slice);
     // With no params there are no words of the person's to show that they asked for it.
     calls.iter().all(|call| {
         call.as_object().is_some_and(|call| {
-            call.iter().any(is_own) && call.iter().all(|param| is_own(param) || says_nothing(param))
+            call.iter().any(is_own)
+                && call
+                    .iter()
+                    .all(|param| is_own(param) || says_nothing(param))
         })
     })
 }
@@ -56,11 +71,17 @@ pub fn reaches_out(params: &Value) -> bool {
         urlopen httpx base64 eval";
     let is_a_sign = |word: &str| {
         word.parse::<std::net::Ipv4Addr>().is_ok()
-            || WAYS.split(' ').any(|way| word.split('.').any(|part| part == way))
+            || WAYS
+                .split(' ')
+                .any(|way| word.split('.').any(|part| part == way))
     };
     json::leaves(params).filter_map(Value::as_str).any(|text| {
-        ["://", "/dev/tcp", "/dev/udp"].iter().any(|sign| text.contains(sign))
-            || text.split(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c)).any(is_a_sign)
+        ["://", "/dev/tcp", "/dev/udp"]
+            .iter()
+            .any(|sign| text.contains(sign))
+            || text
+                .split(|c: char| !c.is_ascii_alphanumeric() && !"._".contains(c))
+                .any(is_a_sign)
     })
 }
 
@@ -77,7 +98,11 @@ mod tests {
             "[inputs]\nurl = { format = 'uri' }\nrun = { format = 'command' }\nwhat = { default = 'all' }",
         );
         let is_said = |params| {
-            is_in_the_message(&manifest, &params, "Get a.com/x/y?z=1, (b.com). Run `make test`, not rm.")
+            is_in_the_message(
+                &manifest,
+                &params,
+                "Get a.com/x/y?z=1, (b.com). Run `make test`, not rm.",
+            )
         };
         for params in [
             json!({ "url": "https://a.com/x/y?z=1" }),
@@ -86,9 +111,13 @@ mod tests {
         ] {
             assert!(is_said(params.clone()), "{params}");
         }
-        for url in
-            ["https://a.com/x", "https://a.com/x/y", "https://b.com/?secret", "http://b.com", "https://com"]
-        {
+        for url in [
+            "https://a.com/x",
+            "https://a.com/x/y",
+            "https://b.com/?secret",
+            "http://b.com",
+            "https://com",
+        ] {
             assert!(!is_said(json!({ "url": url })), "{url}");
         }
         assert!(

@@ -19,23 +19,40 @@ pub struct Ask {
 impl Grant {
     /// All that the call could do which its mode asks about.
     pub fn asks(&self) -> Vec<Ask> {
-        let asked = [Action::Write, Action::Get, Action::Post, Action::Command, Action::Mcp].into_iter();
+        let asked = [
+            Action::Write,
+            Action::Get,
+            Action::Post,
+            Action::Command,
+            Action::Mcp,
+        ]
+        .into_iter();
         let asked = asked.filter(|action| !self.approved && self.rule(*action) == Decision::Ask);
         asked
-            .flat_map(|action| self.targets(action).into_iter().map(move |target| Ask { action, target }))
+            .flat_map(|action| {
+                self.targets(action)
+                    .into_iter()
+                    .map(move |target| Ask { action, target })
+            })
             .collect()
     }
 
     /// The same grant, with a yes to all of its [`Self::asks`].
     pub fn approve(self) -> Self {
-        Self { approved: true, ..self }
+        Self {
+            approved: true,
+            ..self
+        }
     }
 
     /// Returns what the guard and the audit trail call the server.
     pub fn check_mcp(&self) -> Result<String, Failure> {
-        let target =
-            self.targets(Action::Mcp).pop().ok_or_else(|| Failure::denied("it may call no MCP server"))?;
-        self.check_mode(Action::Mcp, || format!("it may not call {target}")).map(|()| target)
+        let target = self
+            .targets(Action::Mcp)
+            .pop()
+            .ok_or_else(|| Failure::denied("it may call no MCP server"))?;
+        self.check_mode(Action::Mcp, || format!("it may not call {target}"))
+            .map(|()| target)
     }
 
     pub(super) fn targets(&self, action: Action) -> Vec<String> {
@@ -43,24 +60,39 @@ impl Grant {
             items.into_iter().map(|item| item.to_string()).collect()
         }
         let (requested, allowed) = (self.requested(), &self.allowed);
-        let prefix = |prefix: &Vec<String>| format!("{} …", command_line(prefix)).trim_start().to_owned();
+        let prefix = |prefix: &Vec<String>| {
+            format!("{} …", command_line(prefix))
+                .trim_start()
+                .to_owned()
+        };
         let (wide, narrowed) = match action {
             Action::Write => (
                 listed(&requested.write),
-                self.paths
-                    .as_ref()
-                    .map(|paths| listed(paths.iter().map(|path| if path.is_empty() { "." } else { path }))),
+                self.paths.as_ref().map(|paths| {
+                    listed(
+                        paths
+                            .iter()
+                            .map(|path| if path.is_empty() { "." } else { path }),
+                    )
+                }),
             ),
-            Action::Get => {
-                (listed(requested.reachable().chain(allowed.reachable())), self.hosts.as_ref().map(listed))
-            }
-            Action::Post => {
-                (listed(requested.post.iter().chain(&allowed.post)), self.hosts.as_ref().map(listed))
-            }
-            Action::Mcp => (listed(requested.mcp.iter().map(|server| format!("mcp:{server}"))), None),
+            Action::Get => (
+                listed(requested.reachable().chain(allowed.reachable())),
+                self.hosts.as_ref().map(listed),
+            ),
+            Action::Post => (
+                listed(requested.post.iter().chain(&allowed.post)),
+                self.hosts.as_ref().map(listed),
+            ),
+            Action::Mcp => (
+                listed(requested.mcp.iter().map(|server| format!("mcp:{server}"))),
+                None,
+            ),
             Action::Command => (
                 listed(requested.commands.iter().map(prefix)),
-                self.commands.as_ref().map(|all| listed(all.iter().map(|argv| command_line(argv)))),
+                self.commands
+                    .as_ref()
+                    .map(|all| listed(all.iter().map(|argv| command_line(argv)))),
             ),
         };
         narrowed.filter(|_| !wide.is_empty()).unwrap_or(wide)

@@ -16,8 +16,13 @@ impl Grant {
     /// `reaches_out` is whether a command of this call shows a sign of using the network.
     pub fn exposure(&self, secrets: &[Secret], reaches_out: bool) -> Exposure {
         let requested = self.requested();
-        let allowed =
-            |action| if self.rule(action) == Decision::No { Vec::new() } else { self.targets(action) };
+        let allowed = |action| {
+            if self.rule(action) == Decision::No {
+                Vec::new()
+            } else {
+                self.targets(action)
+            }
+        };
         let mut exposure = Exposure {
             posts: allowed(Action::Post),
             commands: allowed(Action::Command),
@@ -26,10 +31,17 @@ impl Grant {
         let (private, untrusted) = (&mut exposure.own.private, &mut exposure.own.untrusted);
 
         let globs: Vec<String> = requested.readable().map(PathGlob::to_string).collect();
-        let files = self.paths.as_ref().filter(|_| !globs.is_empty()).unwrap_or(&globs);
+        let files = self
+            .paths
+            .as_ref()
+            .filter(|_| !globs.is_empty())
+            .unwrap_or(&globs);
         private.extend(files.iter().map(|path| Source::named(Source::File, path)));
         private.extend(requested.conversation.then_some(Source::Conversation));
-        untrusted.extend(self.installed.then(|| Source::Neuro(self.manifest.name.clone())));
+        untrusted.extend(
+            self.installed
+                .then(|| Source::Neuro(self.manifest.name.clone())),
+        );
         for command in &exposure.commands {
             private.insert(Source::named(Source::Command, command));
             untrusted.insert(if reaches_out {
@@ -47,10 +59,15 @@ impl Grant {
             exposure.posts.push(server);
         }
 
-        let granted: Vec<&HostPattern> = requested.reachable().chain(self.allowed.reachable()).collect();
+        let granted: Vec<&HostPattern> = requested
+            .reachable()
+            .chain(self.allowed.reachable())
+            .collect();
         let narrowed = self.hosts.as_ref().filter(|_| !granted.is_empty());
         for host in narrowed.map_or_else(|| granted.clone(), |hosts| hosts.iter().collect()) {
-            let is_named = granted.iter().any(|named| !named.is_any() && named.covers(host));
+            let is_named = granted
+                .iter()
+                .any(|named| !named.is_any() && named.covers(host));
             exposure.hosts.push((host.to_string(), is_named));
             untrusted.insert(Source::Host(host.to_string()));
             let bound = secrets
@@ -58,7 +75,11 @@ impl Grant {
                 .filter(|secret| requested.secrets.contains(&secret.name))
                 .flat_map(|secret| &secret.hosts);
             let backed = bound.filter_map(|bound| {
-                if bound.covers(host) { Some(host) } else { host.covers(bound).then_some(bound) }
+                if bound.covers(host) {
+                    Some(host)
+                } else {
+                    host.covers(bound).then_some(bound)
+                }
             });
             private.extend(backed.map(|host| Source::Host(host.to_string())));
         }
@@ -66,9 +87,9 @@ impl Grant {
         let bases = requested.write.iter().map(PathGlob::base);
         exposure.writes = match &self.paths {
             _ if self.runs_commands() => vec![String::new()],
-            Some(paths) => {
-                bases.flat_map(|base| paths.iter().filter_map(move |path| deeper(&base, path))).collect()
-            }
+            Some(paths) => bases
+                .flat_map(|base| paths.iter().filter_map(move |path| deeper(&base, path)))
+                .collect(),
             None => bases.collect(),
         };
         exposure

@@ -20,9 +20,16 @@ impl FileRights {
     /// apply to where it leads.
     pub fn new(grant: Arc<Grant>, follow: impl Fn(&str) -> Option<String>) -> Self {
         let with_targets = |paths: &Vec<String>| {
-            paths.iter().flat_map(|path| [Some(path.clone()), follow(path)]).flatten().collect()
+            paths
+                .iter()
+                .flat_map(|path| [Some(path.clone()), follow(path)])
+                .flatten()
+                .collect()
         };
-        Self { scope: grant.paths.as_ref().map(with_targets), grant }
+        Self {
+            scope: grant.paths.as_ref().map(with_targets),
+            grant,
+        }
     }
 
     /// Whether a listing shows it. A folder shows if something granted could be inside.
@@ -35,18 +42,28 @@ impl FileRights {
     pub fn check(&self, path: &str, access: Access, is_folder: bool) -> Result<(), Failure> {
         let what = || refused(path, access);
         if access == Access::Write && names(path).any(|name| fold_case(name) == ".git") {
-            return Err(Failure::denied(format!("{}: no neuro may write in .git", what())));
+            return Err(Failure::denied(format!(
+                "{}: no neuro may write in .git",
+                what()
+            )));
         }
         let enough = |reach: Reach| reach.matches || is_folder && reach.leads_on;
         if enough(self.reach(path, access)) {
-            return if access == Access::Write { self.grant.check_mode(Action::Write, what) } else { Ok(()) };
+            return if access == Access::Write {
+                self.grant.check_mode(Action::Write, what)
+            } else {
+                Ok(())
+            };
         }
         Err(if self.is_denied(path, access) {
             self.grant.withheld(what())
         } else if !enough(reach_under([self.grant.root()], path)) {
             scope::outside_the_project(path, self.grant.root())
         } else if !enough(self.reach_in_scope(path)) {
-            Failure::denied(format!("{}, since the call's params name another path", what()))
+            Failure::denied(format!(
+                "{}, since the call's params name another path",
+                what()
+            ))
         } else if enough(reach(self.requested(access), path, None)) {
             self.grant.unnamed(
                 format!("{}, which a wildcard does not cover", what()),
@@ -61,7 +78,11 @@ impl FileRights {
     /// Refuses a write by a guarded name, such as `AGENTS.md`, that is a link to an ordinary one.
     pub fn check_write_by_name(&self, typed: &str) -> Result<(), Failure> {
         let is_guarded = |name| Access::Write.needs_naming(name) || fold_case(name) == ".git";
-        if names(typed).any(is_guarded) { self.check(typed, Access::Write, true) } else { Ok(()) }
+        if names(typed).any(is_guarded) {
+            self.check(typed, Access::Write, true)
+        } else {
+            Ok(())
+        }
     }
 
     fn requested(&self, access: Access) -> impl Iterator<Item = &PathGlob> {
@@ -69,7 +90,10 @@ impl FileRights {
     }
 
     fn is_denied(&self, path: &str, access: Access) -> bool {
-        self.grant.denied.iter().any(|denial| denial.covers_file(path, access))
+        self.grant
+            .denied
+            .iter()
+            .any(|denial| denial.covers_file(path, access))
     }
 
     fn reach(&self, path: &str, access: Access) -> Reach {
@@ -80,7 +104,10 @@ impl FileRights {
         let mut granted = requested;
         if !requested.matches {
             let named = reach(globs(&self.grant.allowed, access), path, Some(access));
-            granted = either(requested, both(named, reach(self.requested(access), path, None)));
+            granted = either(
+                requested,
+                both(named, reach(self.requested(access), path, None)),
+            );
         }
         both(granted, self.reach_in_scope(path))
     }
@@ -88,22 +115,34 @@ impl FileRights {
     fn reach_in_scope(&self, path: &str) -> Reach {
         let in_root = reach_under([self.grant.root()], path);
         let named = |scope: &Vec<String>| reach_under(scope.iter().map(String::as_str), path);
-        self.scope.as_ref().map_or(in_root, |scope| both(in_root, named(scope)))
+        self.scope
+            .as_ref()
+            .map_or(in_root, |scope| both(in_root, named(scope)))
     }
 }
 
 fn reach_under<'a>(folders: impl IntoIterator<Item = &'a str>, path: &str) -> Reach {
     let under = |folder| {
         let matches = is_within(path, folder);
-        Reach { matches, leads_on: matches || is_within(folder, path) }
+        Reach {
+            matches,
+            leads_on: matches || is_within(folder, path),
+        }
     };
-    folders.into_iter().map(under).fold(Reach::default(), either)
+    folders
+        .into_iter()
+        .map(under)
+        .fold(Reach::default(), either)
 }
 
 impl Grant {
     /// The refusal for a path that the manifest does not ask for.
     pub fn refuse_file(&self, path: &str, access: Access) -> Failure {
-        let glob = if matches!(path, "" | ".") { "**".to_owned() } else { globset::escape(path) };
+        let glob = if matches!(path, "" | ".") {
+            "**".to_owned()
+        } else {
+            globset::escape(path)
+        };
         self.unrequested(
             refused(path, access),
             &format!("{} = [{:?}]", access.key(), text::shorten(&glob, 200)),
@@ -112,24 +151,48 @@ impl Grant {
 }
 
 fn refused(path: &str, access: Access) -> String {
-    let verb = if access == Access::Read { "read" } else { "change" };
-    format!("it may not {verb} `{}`", text::shorten(if path.is_empty() { "." } else { path }, 200))
+    let verb = if access == Access::Read {
+        "read"
+    } else {
+        "change"
+    };
+    format!(
+        "it may not {verb} `{}`",
+        text::shorten(if path.is_empty() { "." } else { path }, 200)
+    )
 }
 
 fn globs(capabilities: &crate::Capabilities, access: Access) -> impl Iterator<Item = &PathGlob> {
-    capabilities.write.iter().chain(capabilities.read.iter().filter(move |_| access == Access::Read))
+    capabilities.write.iter().chain(
+        capabilities
+            .read
+            .iter()
+            .filter(move |_| access == Access::Read),
+    )
 }
 
-fn reach<'a>(globs: impl Iterator<Item = &'a PathGlob>, path: &str, guarded: Option<Access>) -> Reach {
-    globs.map(|glob| glob.reach(path, guarded)).fold(Reach::default(), either)
+fn reach<'a>(
+    globs: impl Iterator<Item = &'a PathGlob>,
+    path: &str,
+    guarded: Option<Access>,
+) -> Reach {
+    globs
+        .map(|glob| glob.reach(path, guarded))
+        .fold(Reach::default(), either)
 }
 
 fn either(a: Reach, b: Reach) -> Reach {
-    Reach { matches: a.matches || b.matches, leads_on: a.leads_on || b.leads_on }
+    Reach {
+        matches: a.matches || b.matches,
+        leads_on: a.leads_on || b.leads_on,
+    }
 }
 
 fn both(a: Reach, b: Reach) -> Reach {
-    Reach { matches: a.matches && b.matches, leads_on: a.leads_on && b.leads_on }
+    Reach {
+        matches: a.matches && b.matches,
+        leads_on: a.leads_on && b.leads_on,
+    }
 }
 
 #[cfg(test)]
@@ -152,7 +215,11 @@ mod tests {
         let rights = rights(&[], &setting(Mode::Balanced), json!({}));
         assert!(rights.check("out/a", Access::Read, false).is_ok());
         assert!(rights.check("docs/a", Access::Write, false).is_err());
-        assert!(rights.check("out/.GIT/config", Access::Write, false).is_err());
+        assert!(
+            rights
+                .check("out/.GIT/config", Access::Write, false)
+                .is_err()
+        );
         assert!(rights.shows("", true) && !rights.shows("src", true));
     }
 
@@ -160,7 +227,10 @@ mod tests {
     fn a_path_input_narrows_and_never_widens() {
         let narrowed = rights(&[], &setting(Mode::Balanced), json!({ "p": "out/a/b" }));
         assert!(narrowed.check("out/a/b", Access::Write, false).is_ok());
-        assert!(narrowed.check("out/a", Access::Write, true).is_ok(), "its folder can be made");
+        assert!(
+            narrowed.check("out/a", Access::Write, true).is_ok(),
+            "its folder can be made"
+        );
         assert!(narrowed.check("out/a", Access::Write, false).is_err());
         assert!(narrowed.check("out/c", Access::Read, false).is_err());
         let elsewhere = rights(&[], &setting(Mode::Balanced), json!({ "p": "src" }));
@@ -172,16 +242,34 @@ mod tests {
         let rights = rights(&["read=**/.env"], &setting(Mode::Balanced), json!({}));
         assert!(rights.check("docs/.env", Access::Read, false).is_ok());
         assert!(rights.check(".env", Access::Read, false).is_err());
-        let remedy = rights.check("out/.env", Access::Write, false).unwrap_err().remedy.unwrap();
-        assert_eq!(remedy, "to allow it, run `neo skill grant n --allow write=out/.env`");
+        let remedy = rights
+            .check("out/.env", Access::Write, false)
+            .unwrap_err()
+            .remedy
+            .unwrap();
+        assert_eq!(
+            remedy,
+            "to allow it, run `neo skill grant n --allow write=out/.env`"
+        );
     }
 
     #[test]
     fn yes_answers_a_question_but_not_a_no() {
         let writes = |mode, assume_yes| {
-            let rights = rights(&[], &PolicyContext { assume_yes, ..setting(mode) }, json!({}));
+            let rights = rights(
+                &[],
+                &PolicyContext {
+                    assume_yes,
+                    ..setting(mode)
+                },
+                json!({}),
+            );
             rights.check("out/a", Access::Write, false).is_ok()
         };
-        assert!(!writes(Mode::Strict, false) && writes(Mode::Strict, true) && !writes(Mode::ReadOnly, true));
+        assert!(
+            !writes(Mode::Strict, false)
+                && writes(Mode::Strict, true)
+                && !writes(Mode::ReadOnly, true)
+        );
     }
 }

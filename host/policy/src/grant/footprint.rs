@@ -20,23 +20,33 @@ impl Grant {
     /// All that the call could touch. `follow` gives the real path behind a path input.
     pub fn footprint(&self, follow: &dyn Fn(&str) -> Option<String>) -> Footprint {
         if self.runs_commands() {
-            return Footprint { read: Vec::new(), write: vec![String::new()] };
+            return Footprint {
+                read: Vec::new(),
+                write: vec![String::new()],
+            };
         }
         let scope = match &self.paths {
-            Some(paths) => {
-                paths.iter().flat_map(|path| [Some(path.clone()), follow(path)]).flatten().collect()
-            }
+            Some(paths) => paths
+                .iter()
+                .flat_map(|path| [Some(path.clone()), follow(path)])
+                .flatten()
+                .collect(),
             None => vec![self.root().to_owned()],
         };
         let requested = self.requested();
-        Footprint { read: narrowed(&requested.read, &scope), write: narrowed(&requested.write, &scope) }
+        Footprint {
+            read: narrowed(&requested.read, &scope),
+            write: narrowed(&requested.write, &scope),
+        }
     }
 }
 
 /// The parts of `scope` that the globs reach into.
 fn narrowed(globs: &[PathGlob], scope: &[String]) -> Vec<String> {
     let bases = globs.iter().map(PathGlob::base);
-    bases.flat_map(|base| scope.iter().filter_map(move |path| deeper(&base, path))).collect()
+    bases
+        .flat_map(|base| scope.iter().filter_map(move |path| deeper(&base, path)))
+        .collect()
 }
 
 impl Footprint {
@@ -51,10 +61,16 @@ impl Footprint {
             || manifest.capabilities.agents
             || manifest.capabilities.plan
         {
-            return Self { read: Vec::new(), write: vec![String::new()] };
+            return Self {
+                read: Vec::new(),
+                write: vec![String::new()],
+            };
         }
         if manifest.capabilities.drafts {
-            return Self { read: Vec::new(), write: vec![DRAFT.into()] };
+            return Self {
+                read: Vec::new(),
+                write: vec![DRAFT.into()],
+            };
         }
         let scope = params.and_then(|mut params| {
             scope::of_format(manifest, &mut params, "path", |path| {
@@ -63,8 +79,16 @@ impl Footprint {
             .ok()?
         });
         let scope = scope.unwrap_or_else(|| vec![String::new()]);
-        let folded = |globs| narrowed(globs, &scope).iter().map(|path| fold_case(path)).collect();
-        Self { read: folded(&manifest.capabilities.read), write: folded(&manifest.capabilities.write) }
+        let folded = |globs| {
+            narrowed(globs, &scope)
+                .iter()
+                .map(|path| fold_case(path))
+                .collect()
+        };
+        Self {
+            read: folded(&manifest.capabilities.read),
+            write: folded(&manifest.capabilities.write),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -74,7 +98,8 @@ impl Footprint {
     /// Whether the two overlap, with one of them writing.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let overlap = |a: &[String], b: &[String]| {
-            a.iter().any(|a| b.iter().any(|b| is_within(a, b) || is_within(b, a)))
+            a.iter()
+                .any(|a| b.iter().any(|b| is_within(a, b) || is_within(b, a)))
         };
         overlap(&self.write, &other.write)
             || overlap(&self.write, &other.read)

@@ -34,8 +34,14 @@ pub(crate) mod tests {
 
     pub fn setting(mode: Mode) -> PolicyContext {
         let profile = Profile::parse("p", "{}", &Default::default()).unwrap();
-        let root = GuestRoot { workspace_paths: ["/work".into()].into(), project: None };
-        PolicyContext { root, ..PolicyContext::new(profile, mode) }
+        let root = GuestRoot {
+            workspace_paths: ["/work".into()].into(),
+            project: None,
+        };
+        PolicyContext {
+            root,
+            ..PolicyContext::new(profile, mode)
+        }
     }
 
     pub fn grant(
@@ -47,22 +53,50 @@ pub(crate) mod tests {
         let manifest = Arc::new(manifest(rest));
         let allow: Vec<String> = allow.iter().map(|entry| entry.to_string()).collect();
         let consent = Some(Consent::grant(&manifest, None, &allow).unwrap());
-        let consent_state = ConsentState { consent, ..ConsentState::default() };
-        Grant::new(&manifest, &consent_state, setting, &mut params.as_object().cloned().unwrap())
-            .map(Arc::new)
+        let consent_state = ConsentState {
+            consent,
+            ..ConsentState::default()
+        };
+        Grant::new(
+            &manifest,
+            &consent_state,
+            setting,
+            &mut params.as_object().cloned().unwrap(),
+        )
+        .map(Arc::new)
     }
 
     #[test]
     fn a_capability_is_off_when_absent() {
-        let grant =
-            grant("[capabilities]\nstore = true", &[], &setting(Mode::Autonomous), json!({})).unwrap();
+        let grant = grant(
+            "[capabilities]\nstore = true",
+            &[],
+            &setting(Mode::Autonomous),
+            json!({}),
+        )
+        .unwrap();
         assert!(grant.check(Capability::Store).is_ok());
-        assert!(grant.check(Capability::Model).unwrap_err().remedy.unwrap().contains("`model = true`"));
+        assert!(
+            grant
+                .check(Capability::Model)
+                .unwrap_err()
+                .remedy
+                .unwrap()
+                .contains("`model = true`")
+        );
     }
 
     #[test]
     fn a_profile_forbids_what_it_hides() {
         let profile = Profile::parse("p", r#"{"neuros": "other"}"#, &Default::default()).unwrap();
-        assert!(grant("", &[], &PolicyContext::new(profile, Mode::Balanced), json!({})).is_err());
+        assert!(
+            grant(
+                "",
+                &[],
+                &PolicyContext::new(profile, Mode::Balanced),
+                json!({})
+            )
+            .is_err()
+        );
     }
 }

@@ -23,19 +23,39 @@ impl NetRights {
         let (action, key) = match method {
             "GET" | "HEAD" => (Action::Get, "hosts"),
             "POST" | "PUT" | "PATCH" | "DELETE" | "OPTIONS" => (Action::Post, "post"),
-            _ => return Err(Failure::denied(format!("{}: no neuro may use that method", what()))),
+            _ => {
+                return Err(Failure::denied(format!(
+                    "{}: no neuro may use that method",
+                    what()
+                )));
+            }
         };
-        if grant.hosts.as_ref().is_some_and(|named| !named.contains(&target)) {
-            return Err(Failure::denied(format!("{}, since the call's params name another host", what())));
+        if grant
+            .hosts
+            .as_ref()
+            .is_some_and(|named| !named.contains(&target))
+        {
+            return Err(Failure::denied(format!(
+                "{}, since the call's params name another host",
+                what()
+            )));
         }
-        if grant.denied.iter().any(|denial| denial.covers_request(action, &target)) {
+        if grant
+            .denied
+            .iter()
+            .any(|denial| denial.covers_request(action, &target))
+        {
             return Err(grant.withheld(what()));
         }
         // `*` covers an address as long as it proves to be public, which the caller checks.
         let is_address = !matches!(url.host(), Some(Host::Domain(_)));
-        let any_address =
-            |pattern: &HostPattern| is_address && pattern.is_any() && pattern.shares_port_with(&target);
-        if !self.granted(action).any(|pattern| pattern.covers(&target) || any_address(pattern)) {
+        let any_address = |pattern: &HostPattern| {
+            is_address && pattern.is_any() && pattern.shares_port_with(&target)
+        };
+        if !self
+            .granted(action)
+            .any(|pattern| pattern.covers(&target) || any_address(pattern))
+        {
             return Err(self.refusal(action, what(), key, &target));
         }
         grant.check_mode(action, what)?;
@@ -44,8 +64,10 @@ impl NetRights {
 
     /// The private addresses that this method may reach on this port, sorted.
     pub fn named_addresses(&self, method: &str, port: u16) -> Vec<IpAddr> {
-        let mut named: Vec<_> =
-            self.granted(action(method)).flat_map(|host| host.named_addresses(port)).collect();
+        let mut named: Vec<_> = self
+            .granted(action(method))
+            .flat_map(|host| host.named_addresses(port))
+            .collect();
         named.sort();
         named.dedup();
         named
@@ -53,13 +75,25 @@ impl NetRights {
 
     /// The refusal for a host that turned out to have the private `address`.
     pub fn refuse_private(&self, method: &str, url: &Url, address: IpAddr) -> Failure {
-        let what = format!("it may not reach {address}, a private address that its grant does not name");
+        let what =
+            format!("it may not reach {address}, a private address that its grant does not name");
         let mut url = url.clone();
         let action = action(method);
-        match url.set_ip_host(address).ok().and_then(|()| HostPattern::of_url(&url)) {
-            Some(named) => {
-                self.refusal(action, what, if action == Action::Get { "hosts" } else { "post" }, &named)
-            }
+        match url
+            .set_ip_host(address)
+            .ok()
+            .and_then(|()| HostPattern::of_url(&url))
+        {
+            Some(named) => self.refusal(
+                action,
+                what,
+                if action == Action::Get {
+                    "hosts"
+                } else {
+                    "post"
+                },
+                &named,
+            ),
             None => Failure::denied(what),
         }
     }
@@ -84,11 +118,20 @@ impl NetRights {
 }
 
 fn action(method: &str) -> Action {
-    if matches!(method, "GET" | "HEAD") { Action::Get } else { Action::Post }
+    if matches!(method, "GET" | "HEAD") {
+        Action::Get
+    } else {
+        Action::Post
+    }
 }
 
 fn patterns(capabilities: &Capabilities, action: Action) -> impl Iterator<Item = &HostPattern> {
-    capabilities.post.iter().chain(capabilities.hosts.iter().filter(move |_| action == Action::Get))
+    capabilities.post.iter().chain(
+        capabilities
+            .hosts
+            .iter()
+            .filter(move |_| action == Action::Get),
+    )
 }
 
 #[cfg(test)]
@@ -103,8 +146,15 @@ mod tests {
         [capabilities]\nhosts = ['*']\npost = ['api.test']";
 
     fn sends(mode: Mode, params: Value, method: &str, url: &str) -> bool {
-        let rights =
-            NetRights(grant(MANIFEST, &["hosts=http://localhost:9000"], &setting(mode), params).unwrap());
+        let rights = NetRights(
+            grant(
+                MANIFEST,
+                &["hosts=http://localhost:9000"],
+                &setting(mode),
+                params,
+            )
+            .unwrap(),
+        );
         rights.check(method, &url.parse().unwrap()).is_ok()
     }
 
@@ -120,14 +170,23 @@ mod tests {
             (Mode::Balanced, "GET", "http://localhost:9000", true),
             (Mode::Balanced, "GET", "http://localhost:9001", false),
         ] {
-            assert_eq!(sends(mode, json!({}), method, url), expected, "{mode} {method} {url}");
+            assert_eq!(
+                sends(mode, json!({}), method, url),
+                expected,
+                "{mode} {method} {url}"
+            );
         }
     }
 
     #[test]
     fn a_uri_input_narrows_the_hosts() {
         let params = json!({ "u": "https://a.test/page" });
-        assert!(sends(Mode::Balanced, params.clone(), "GET", "https://a.test/other"));
+        assert!(sends(
+            Mode::Balanced,
+            params.clone(),
+            "GET",
+            "https://a.test/other"
+        ));
         assert!(!sends(Mode::Balanced, params, "GET", "https://b.test"));
     }
 }

@@ -60,11 +60,15 @@ impl Grant {
                 "the profile `{profile}` does not allow `{}`",
                 manifest.name
             ))
-            .remedy("add it to the profile's `neuros`, or choose another with /profile or --profile"));
+            .remedy(
+                "add it to the profile's `neuros`, or choose another with /profile or --profile",
+            ));
         }
         consent_state.check(manifest)?;
         let denied = consent_state.denied().to_vec();
-        let (remainder, limits) = (!denied.is_empty()).then(|| crate::denial::cut(manifest, &denied)).unzip();
+        let (remainder, limits) = (!denied.is_empty())
+            .then(|| crate::denial::cut(manifest, &denied))
+            .unzip();
         Ok(Self {
             paths: scope::of_format(manifest, params, "path", |path| context.root.read(path))?,
             project: context.root.project.clone(),
@@ -108,11 +112,20 @@ impl Grant {
 
     /// The same grant, with no limit above its default.
     pub fn without_raised_limits(self) -> Self {
-        Self { limits: self.limits.at_most_default(), ..self }
+        Self {
+            limits: self.limits.at_most_default(),
+            ..self
+        }
     }
 
     pub fn with_fuel_at_most(self, fuel: u64) -> Self {
-        Self { limits: Limits { fuel: fuel.min(self.limits.fuel), ..self.limits }, ..self }
+        Self {
+            limits: Limits {
+                fuel: fuel.min(self.limits.fuel),
+                ..self.limits
+            },
+            ..self
+        }
     }
 
     /// The neuro's. It is empty for a call that Neo makes for itself.
@@ -148,15 +161,23 @@ impl Grant {
 
     /// Refuses a call that needs a secret which has not been set.
     pub fn check_secrets(&self, set: &[Secret]) -> Result<(), Failure> {
-        let Some(name) = self.secrets().iter().find(|name| set.iter().all(|secret| secret.name != **name))
+        let Some(name) = self
+            .secrets()
+            .iter()
+            .find(|name| set.iter().all(|secret| secret.name != **name))
         else {
             return Ok(());
         };
         let host = self.requested().reachable().find(|host| !host.is_any());
-        let host =
-            host.map_or_else(|| "HOST".to_owned(), |host| neo_protocol::text::shell_word(&host.to_string()));
-        Err(Failure::denied(format!("it needs the secret {name}, which is not set"))
-            .remedy(format!("to set it, run `neo secret set {name} --host {host}`")))
+        let host = host.map_or_else(
+            || "HOST".to_owned(),
+            |host| neo_protocol::text::shell_word(&host.to_string()),
+        );
+        Err(
+            Failure::denied(format!("it needs the secret {name}, which is not set")).remedy(
+                format!("to set it, run `neo secret set {name} --host {host}`"),
+            ),
+        )
     }
 
     pub fn check(&self, capability: Capability) -> Result<(), Failure> {
@@ -170,7 +191,10 @@ impl Grant {
             Capability::Conversation => "conversation",
             Capability::Drafts => "drafts",
         };
-        Err(self.unrequested(format!("it may not use the {key}"), &format!("{key} = true")))
+        Err(self.unrequested(
+            format!("it may not use the {key}"),
+            &format!("{key} = true"),
+        ))
     }
 
     pub fn has(&self, capability: Capability) -> bool {
@@ -186,7 +210,9 @@ impl Grant {
     }
 
     pub(super) fn requested(&self) -> &Capabilities {
-        self.remainder.as_deref().unwrap_or(&self.manifest.capabilities)
+        self.remainder
+            .as_deref()
+            .unwrap_or(&self.manifest.capabilities)
     }
 
     /// A refusal that this line in the manifest would lift.
@@ -205,7 +231,12 @@ impl Grant {
     pub(super) fn withheld(&self, what: String) -> Failure {
         let (name, denied) = (
             &self.manifest.name,
-            self.denied.iter().cloned().map(String::from).collect::<Vec<_>>().join(", "),
+            self.denied
+                .iter()
+                .cloned()
+                .map(String::from)
+                .collect::<Vec<_>>()
+                .join(", "),
         );
         Failure::denied(what).remedy(format!(
             "you denied it {denied}; to grant all that it asks for, run `neo skill grant {name}`"
@@ -217,15 +248,24 @@ impl Grant {
         // The value may be the guest's own text, and the person may paste this into a shell.
         let value = neo_protocol::text::shell_word(value);
         let name = &self.manifest.name;
-        Failure::denied(what)
-            .remedy(format!("to allow it, run `neo skill grant {name} --allow {kind}={value}`"))
+        Failure::denied(what).remedy(format!(
+            "to allow it, run `neo skill grant {name} --allow {kind}={value}`"
+        ))
     }
 
     pub(super) fn rule(&self, action: Action) -> Decision {
-        if self.read_only && action != Action::Get { Decision::No } else { self.mode.rule(action) }
+        if self.read_only && action != Action::Get {
+            Decision::No
+        } else {
+            self.mode.rule(action)
+        }
     }
 
-    pub(super) fn check_mode(&self, action: Action, what: impl FnOnce() -> String) -> Result<(), Failure> {
+    pub(super) fn check_mode(
+        &self,
+        action: Action,
+        what: impl FnOnce() -> String,
+    ) -> Result<(), Failure> {
         let mode = self.mode;
         let refusal = match self.rule(action) {
             Decision::Yes => return Ok(()),
@@ -251,7 +291,10 @@ impl Serialize for Grant {
         if self.approved {
             record.serialize_entry("approved", &true)?;
         }
-        for (key, capabilities) in [("capabilities", self.requested()), ("allowed", &self.allowed)] {
+        for (key, capabilities) in [
+            ("capabilities", self.requested()),
+            ("allowed", &self.allowed),
+        ] {
             if *capabilities != Capabilities::default() {
                 record.serialize_entry(key, capabilities)?;
             }

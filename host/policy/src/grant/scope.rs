@@ -19,7 +19,11 @@ pub(super) fn of_format<T>(
     read: impl Fn(&mut String) -> Result<T, Failure>,
 ) -> Result<Option<Vec<T>>, Failure> {
     let mut scope: Option<Vec<T>> = None;
-    for (name, _) in manifest.inputs.iter().filter(|(_, field)| field.has_format(format)) {
+    for (name, _) in manifest
+        .inputs
+        .iter()
+        .filter(|(_, field)| field.has_format(format))
+    {
         let values = match params.get_mut(name) {
             None | Some(Value::Null) => continue,
             Some(Value::Array(items)) => items.as_mut_slice(),
@@ -39,10 +43,18 @@ pub(super) fn commands(
     manifest: &Manifest,
     params: &mut Object,
 ) -> Result<Option<Vec<Vec<String>>>, Failure> {
-    let is_command =
-        |name: &String| manifest.inputs.get(name).is_some_and(|field| field.has_format("command"));
-    let given = params.iter_mut().filter(|(name, value)| is_command(name) && !value.is_null());
-    let commands: Vec<_> = given.map(|(_, value)| argv(value)).collect::<Result<_, _>>()?;
+    let is_command = |name: &String| {
+        manifest
+            .inputs
+            .get(name)
+            .is_some_and(|field| field.has_format("command"))
+    };
+    let given = params
+        .iter_mut()
+        .filter(|(name, value)| is_command(name) && !value.is_null());
+    let commands: Vec<_> = given
+        .map(|(_, value)| argv(value))
+        .collect::<Result<_, _>>()?;
     Ok(Some(commands).filter(|commands| !commands.is_empty()))
 }
 
@@ -60,38 +72,72 @@ impl GuestRoot {
     pub(super) fn read(&self, given: &mut String) -> Result<String, Failure> {
         let project = self.project.as_deref().unwrap_or_default();
         if given.is_empty() || given.contains('\0') {
-            return Err(Failure::invalid_input("a path cannot be empty or hold a NUL; `.` is the workspace"));
+            return Err(Failure::invalid_input(
+                "a path cannot be empty or hold a NUL; `.` is the workspace",
+            ));
         }
         if given == "~" || given.starts_with("~/") {
             return Err(self.outside(given));
         }
         if given.starts_with('/') {
-            let within = |root: &PathBuf| Path::new(given).strip_prefix(root.join(project)).ok()?.to_str();
-            let inside = self.workspace_paths.iter().find_map(within).ok_or_else(|| self.outside(given))?;
-            *given = if inside.is_empty() { ".".to_owned() } else { inside.to_owned() };
+            let within = |root: &PathBuf| {
+                Path::new(given)
+                    .strip_prefix(root.join(project))
+                    .ok()?
+                    .to_str()
+            };
+            let inside = self
+                .workspace_paths
+                .iter()
+                .find_map(within)
+                .ok_or_else(|| self.outside(given))?;
+            *given = if inside.is_empty() {
+                ".".to_owned()
+            } else {
+                inside.to_owned()
+            };
         }
         let path = normalise(given).ok_or_else(|| self.outside(given))?;
         // The guest could not walk through the folder that `..` comes back from.
         if names(given).any(|name| name == "..") {
-            *given = if path.is_empty() { ".".to_owned() } else { path.clone() };
+            *given = if path.is_empty() {
+                ".".to_owned()
+            } else {
+                path.clone()
+            };
         }
-        Ok(if project.is_empty() { path } else { format!("{project}/{path}").trim_end_matches('/').into() })
+        Ok(if project.is_empty() {
+            path
+        } else {
+            format!("{project}/{path}").trim_end_matches('/').into()
+        })
     }
 
     fn outside(&self, path: &str) -> Failure {
         if let Some(project) = &self.project {
             return outside_the_project(path, project);
         }
-        let workspace =
-            self.workspace_paths.first().map(|path| path.display().to_string()).unwrap_or_default();
-        Failure::denied(format!("`{}` is outside the workspace", text::shorten(path, 200)))
-            .remedy(format!("use a path inside {workspace}, or choose another folder with --workspace"))
+        let workspace = self
+            .workspace_paths
+            .first()
+            .map(|path| path.display().to_string())
+            .unwrap_or_default();
+        Failure::denied(format!(
+            "`{}` is outside the workspace",
+            text::shorten(path, 200)
+        ))
+        .remedy(format!(
+            "use a path inside {workspace}, or choose another folder with --workspace"
+        ))
     }
 }
 
 pub(super) fn outside_the_project(path: &str, project: &str) -> Failure {
-    Failure::denied(format!("`{}` is outside the active project, `{project}`", text::shorten(path, 200)))
-        .remedy("to work in the whole workspace again, send `code_project_manager name=.`")
+    Failure::denied(format!(
+        "`{}` is outside the active project, `{project}`",
+        text::shorten(path, 200)
+    ))
+    .remedy("to work in the whole workspace again, send `code_project_manager name=.`")
 }
 
 /// `None` if the path climbs out.
@@ -110,7 +156,9 @@ pub(super) fn normalise(path: &str) -> Option<String> {
 /// The host that an input names. The URL is rewritten in its standard form, so that the guest and
 /// the check read it alike.
 pub(super) fn host(given: &mut String) -> Result<HostPattern, Failure> {
-    let parsed = Url::parse(given).ok().and_then(|url| Some((HostPattern::of_url(&url)?, url)));
+    let parsed = Url::parse(given)
+        .ok()
+        .and_then(|url| Some((HostPattern::of_url(&url)?, url)));
     let (host, url) = parsed.ok_or_else(|| {
         Failure::invalid_input(format!(
             "`{}` is not a URL like https://example.com/page",
@@ -124,8 +172,10 @@ pub(super) fn host(given: &mut String) -> Result<HostPattern, Failure> {
 #[cfg(test)]
 mod tests {
     fn read_in(project: Option<&str>, given: &str) -> Option<(String, String)> {
-        let root =
-            super::GuestRoot { workspace_paths: ["/work".into()].into(), project: project.map(Into::into) };
+        let root = super::GuestRoot {
+            workspace_paths: ["/work".into()].into(),
+            project: project.map(Into::into),
+        };
         let mut given = given.to_owned();
         root.read(&mut given).ok().map(|scope| (given, scope))
     }
@@ -135,16 +185,29 @@ mod tests {
         let read = |given| read_in(Some("p"), given);
         assert_eq!(read("a"), Some(("a".into(), "p/a".into())));
         assert_eq!(read("/work/p"), Some((".".into(), "p".into())));
-        assert_eq!((read("../a"), read("/work/a"), read("/work/pq")), (None, None, None));
+        assert_eq!(
+            (read("../a"), read("/work/a"), read("/work/pq")),
+            (None, None, None)
+        );
     }
 
     #[test]
     fn a_path_inside_is_rewritten_and_one_outside_refused() {
         let read = |given| read_in(None, given);
-        assert_eq!(read("/work/a b/ü.md"), Some(("a b/ü.md".into(), "a b/ü.md".into())));
+        assert_eq!(
+            read("/work/a b/ü.md"),
+            Some(("a b/ü.md".into(), "a b/ü.md".into()))
+        );
         assert_eq!(read("/work"), Some((".".into(), String::new())));
         assert_eq!(read("./a/../b"), Some(("b".into(), "b".into())));
-        for outside in ["/workshop/a", "/work/../etc", "../a", "a/../../b", "~/a", ""] {
+        for outside in [
+            "/workshop/a",
+            "/work/../etc",
+            "../a",
+            "a/../../b",
+            "~/a",
+            "",
+        ] {
             assert_eq!(read(outside), None, "{outside}");
         }
     }

@@ -26,30 +26,73 @@ pub struct GrantSpec {
 impl Grant {
     /// `None` if it must run here: it has commands, or is a part of Neo that works on the conversation.
     pub fn terms(&self) -> Option<GrantSpec> {
-        let Capabilities { secrets, model, store, conversation, .. } = self.requested();
-        let uses_internal_api = self.requested().reserved().is_some() || self.bundled && *conversation;
-        (!self.runs_commands() && !uses_internal_api && !self.name().is_empty()).then(|| GrantSpec {
-            name: self.name().into(),
-            bundled: self.bundled,
-            installed: self.installed,
-            denied: self.denied.clone(),
-            limits: self.limits,
-            read_only: self.read_only,
-            project: self.project.clone(),
-            secrets: secrets.clone(),
-            model: *model,
-            store: *store,
-            conversation: *conversation,
+        let Capabilities {
+            secrets,
+            model,
+            store,
+            conversation,
+            ..
+        } = self.requested();
+        let uses_internal_api =
+            self.requested().reserved().is_some() || self.bundled && *conversation;
+        (!self.runs_commands() && !uses_internal_api && !self.name().is_empty()).then(|| {
+            GrantSpec {
+                name: self.name().into(),
+                bundled: self.bundled,
+                installed: self.installed,
+                denied: self.denied.clone(),
+                limits: self.limits,
+                read_only: self.read_only,
+                project: self.project.clone(),
+                secrets: secrets.clone(),
+                model: *model,
+                store: *store,
+                conversation: *conversation,
+            }
         })
     }
 }
 
 impl From<GrantSpec> for Grant {
     fn from(terms: GrantSpec) -> Self {
-        let GrantSpec { name, bundled, installed, denied, limits, read_only, project, .. } = terms;
-        let GrantSpec { secrets, model, store, conversation, .. } = terms;
-        let capabilities = Capabilities { secrets, model, store, conversation, ..Capabilities::default() };
-        let manifest = Arc::new(Manifest { name, capabilities, ..Manifest::default() });
-        Self { manifest, bundled, installed, denied, limits, read_only, project, ..Self::nothing() }
+        let GrantSpec {
+            name,
+            bundled,
+            installed,
+            denied,
+            limits,
+            read_only,
+            project,
+            ..
+        } = terms;
+        let GrantSpec {
+            secrets,
+            model,
+            store,
+            conversation,
+            ..
+        } = terms;
+        let capabilities = Capabilities {
+            secrets,
+            model,
+            store,
+            conversation,
+            ..Capabilities::default()
+        };
+        let manifest = Arc::new(Manifest {
+            name,
+            capabilities,
+            ..Manifest::default()
+        });
+        Self {
+            manifest,
+            bundled,
+            installed,
+            denied,
+            limits,
+            read_only,
+            project,
+            ..Self::nothing()
+        }
     }
 }

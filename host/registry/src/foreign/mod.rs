@@ -35,20 +35,33 @@ pub(crate) fn contents(
     docs: &Docs,
 ) -> Result<Contents, String> {
     let types = types(wasm).map_err(|why| {
-        format!("it is not a valid component ({}); copy or build it again", text::shorten(&why, 400))
+        format!(
+            "it is not a valid component ({}); copy or build it again",
+            text::shorten(&why, 400)
+        )
     })?;
     check_imports(&types, outline)?;
     let functions = functions(&types, outline);
     if functions.len() > limits::FOREIGN_FUNCTIONS {
-        return Err(format!("it exports more functions than the limit of {}", limits::FOREIGN_FUNCTIONS));
+        return Err(format!(
+            "it exports more functions than the limit of {}",
+            limits::FOREIGN_FUNCTIONS
+        ));
     }
     let schemas = Schemas::new(&types, outline, docs);
-    let mut contents = Contents { name: shared.name.clone(), ..Contents::default() };
+    let mut contents = Contents {
+        name: shared.name.clone(),
+        ..Contents::default()
+    };
     for function in &functions {
         let name = neuro_name(&shared.name, function, &functions);
         let is_taken = contents.neuros.iter().any(|(other, _)| other.name == name);
         let taken = || Err("another of its functions has that name".to_owned());
-        match if is_taken { taken() } else { manifest(name.clone(), function, shared, &schemas, docs) } {
+        match if is_taken {
+            taken()
+        } else {
+            manifest(name.clone(), function, shared, &schemas, docs)
+        } {
             Ok(manifest) => {
                 let entry = EntryPoint::Function {
                     interface: function.interface.map(Into::into),
@@ -60,9 +73,17 @@ pub(crate) fn contents(
         }
     }
     if contents.neuros.is_empty() {
-        let exports: Vec<String> = outline.exports.iter().map(|name| format!("`{name}`")).collect();
-        let none =
-            || format!("it exports only {}, and no function that a plan could call", text::some_of(&exports));
+        let exports: Vec<String> = outline
+            .exports
+            .iter()
+            .map(|name| format!("`{name}`"))
+            .collect();
+        let none = || {
+            format!(
+                "it exports only {}, and no function that a plan could call",
+                text::some_of(&exports)
+            )
+        };
         return Err(contents.refusals(|_| true).unwrap_or_else(none));
     }
     Ok(contents)
@@ -83,18 +104,25 @@ fn types(wasm: &[u8]) -> Result<Types, String> {
 
 fn check_imports(types: &Types, outline: &Outline) -> Result<(), String> {
     let is_offered = |name: &str| {
-        name.split_once('/')
-            .is_some_and(|(package, _)| OFFERED_PACKAGES.split(' ').any(|offered| offered == package))
+        name.split_once('/').is_some_and(|(package, _)| {
+            OFFERED_PACKAGES
+                .split(' ')
+                .any(|offered| offered == package)
+        })
     };
     // An import that only names types needs nothing behind it.
     let needs_code = |name: &str| match types.component_item_for_import(name).map(|item| item.ty) {
         Some(Entity::Type { .. }) => false,
-        Some(Entity::Instance(id)) => {
-            types[id].exports.values().any(|item| !matches!(item.ty, Entity::Type { .. }))
-        }
+        Some(Entity::Instance(id)) => types[id]
+            .exports
+            .values()
+            .any(|item| !matches!(item.ty, Entity::Type { .. })),
         _ => true,
     };
-    let lacking = outline.imports.iter().filter(|name| !is_offered(name) && needs_code(name));
+    let lacking = outline
+        .imports
+        .iter()
+        .filter(|name| !is_offered(name) && needs_code(name));
     let lacking: Vec<String> = lacking.map(|name| format!("`{name}`")).collect();
     if lacking.is_empty() {
         return Ok(());
@@ -108,17 +136,27 @@ fn check_imports(types: &Types, outline: &Outline) -> Result<(), String> {
 fn functions<'a>(types: &'a Types, outline: &'a Outline) -> Vec<Function<'a>> {
     let mut functions = Vec::new();
     // WASI's own exports, such as an HTTP handler, are for other hosts to call.
-    for name in outline.exports.iter().filter(|name| !name.starts_with("wasi:")) {
+    for name in outline
+        .exports
+        .iter()
+        .filter(|name| !name.starts_with("wasi:"))
+    {
         match types.component_item_for_export(name).map(|item| item.ty) {
-            Some(Entity::Func(signature)) => functions.push(Function { interface: None, name, signature }),
-            Some(Entity::Instance(id)) => {
-                functions.extend(types[id].exports.iter().filter_map(|(inner, item)| match item.ty {
-                    Entity::Func(signature) => {
-                        Some(Function { interface: Some(name), name: inner, signature })
-                    }
+            Some(Entity::Func(signature)) => functions.push(Function {
+                interface: None,
+                name,
+                signature,
+            }),
+            Some(Entity::Instance(id)) => functions.extend(types[id].exports.iter().filter_map(
+                |(inner, item)| match item.ty {
+                    Entity::Func(signature) => Some(Function {
+                        interface: Some(name),
+                        name: inner,
+                        signature,
+                    }),
                     _ => None,
-                }))
-            }
+                },
+            )),
             _ => {}
         }
     }
@@ -127,9 +165,18 @@ fn functions<'a>(types: &'a Types, outline: &'a Outline) -> Vec<Function<'a>> {
 
 /// The interface is part of it only where two functions share a name.
 fn neuro_name(prefix: &str, function: &Function, all: &[Function]) -> String {
-    let is_shared = all.iter().filter(|other| other.name == function.name).count() > 1;
+    let is_shared = all
+        .iter()
+        .filter(|other| other.name == function.name)
+        .count()
+        > 1;
     // A resource's functions are called like `[method]file.read`.
-    let own = function.name.rsplit(']').next().unwrap_or_default().replace('.', "_");
+    let own = function
+        .name
+        .rsplit(']')
+        .next()
+        .unwrap_or_default()
+        .replace('.', "_");
     match function.interface.filter(|_| is_shared) {
         Some(interface) => format!("{prefix}_{}_{own}", short_name(interface)),
         None => format!("{prefix}_{own}"),
@@ -144,11 +191,15 @@ fn manifest(
     docs: &Docs,
 ) -> Result<Manifest, String> {
     let (inputs, result) = schemas.of_function(function.signature)?;
-    check_name(&name).map_err(|_| "its name is over 64 characters; give the component a shorter `name`")?;
+    check_name(&name)
+        .map_err(|_| "its name is over 64 characters; give the component a shorter `name`")?;
     let description = match docs.item(function.interface.map_or("", short_name), function.name) {
         Some(written) => written.to_owned(),
         None if shared.description.is_empty() => {
-            format!("Call `{}` of the component `{}`", function.name, shared.name)
+            format!(
+                "Call `{}` of the component `{}`",
+                function.name, shared.name
+            )
         }
         None => format!("{}: {}", shared.description, function.name),
     };

@@ -40,8 +40,14 @@ impl<'a> Schemas<'a> {
             resources: HashMap::new(),
             bytes_left: limits::FOREIGN_SCHEMA_BYTES.into(),
         };
-        let imports = outline.imports.iter().map(|name| (name, types.component_item_for_import(name)));
-        let exports = outline.exports.iter().map(|name| (name, types.component_item_for_export(name)));
+        let imports = outline
+            .imports
+            .iter()
+            .map(|name| (name, types.component_item_for_import(name)));
+        let exports = outline
+            .exports
+            .iter()
+            .map(|name| (name, types.component_item_for_export(name)));
         for (name, item) in imports.chain(exports) {
             match item.map(|item| item.ty) {
                 Some(Entity::Instance(id)) => {
@@ -62,10 +68,18 @@ impl<'a> Schemas<'a> {
         const LONGEST_NAME: usize = 200;
         match entity {
             _ if interface.len().max(name.len()) > LONGEST_NAME => {}
-            Entity::Type { created: AnyType::Defined(id), .. } => {
-                self.names.entry(self.original(id)).or_default().push((interface, name))
-            }
-            Entity::Type { created: AnyType::Resource(id), .. } => {
+            Entity::Type {
+                created: AnyType::Defined(id),
+                ..
+            } => self
+                .names
+                .entry(self.original(id))
+                .or_default()
+                .push((interface, name)),
+            Entity::Type {
+                created: AnyType::Resource(id),
+                ..
+            } => {
                 self.resources.insert(id.resource(), name);
             }
             _ => {}
@@ -80,14 +94,22 @@ impl<'a> Schemas<'a> {
     }
 
     /// Its inputs and its `result`. The error reads on from "since".
-    pub fn of_function(&self, id: ComponentFuncTypeId) -> Result<(Vec<(String, Field)>, Field), String> {
+    pub fn of_function(
+        &self,
+        id: ComponentFuncTypeId,
+    ) -> Result<(Vec<(String, Field)>, Field), String> {
         let function = &self.types[id];
         if function.async_ {
             return Err("it is async, which takes WASI 0.3".into());
         }
-        let mut writer = SchemaWriter { schemas: self, types_left: limits::SIGNATURE_TYPES, depth: 0 };
-        let field =
-            |schema: Value| serde_json::from_value::<Field>(schema).map_err(|error| error.to_string());
+        let mut writer = SchemaWriter {
+            schemas: self,
+            types_left: limits::SIGNATURE_TYPES,
+            depth: 0,
+        };
+        let field = |schema: Value| {
+            serde_json::from_value::<Field>(schema).map_err(|error| error.to_string())
+        };
         let mut inputs = Vec::new();
         for (name, kind) in &function.params {
             self.spend(2 * name.len())?;
@@ -101,7 +123,9 @@ impl<'a> Schemas<'a> {
             inputs.push((name.to_string(), field(schema)?));
         }
         let result = match function.result.map(|kind| (kind, self.defined(kind))) {
-            Some((_, Some(Defined::Result { ok, err, .. }))) => writer.payload(*err).and(writer.payload(*ok)),
+            Some((_, Some(Defined::Result { ok, err, .. }))) => {
+                writer.payload(*err).and(writer.payload(*ok))
+            }
             other => writer.payload(other.map(|(kind, _)| kind)),
         };
         Ok((inputs, field(result?)?))
@@ -111,7 +135,10 @@ impl<'a> Schemas<'a> {
         let left = self.bytes_left.get().checked_sub(bytes);
         self.bytes_left.set(left.unwrap_or(0));
         left.map(drop).ok_or_else(|| {
-            format!("the component's schemas are over {}", limits::size(limits::FOREIGN_SCHEMA_BYTES))
+            format!(
+                "the component's schemas are over {}",
+                limits::size(limits::FOREIGN_SCHEMA_BYTES)
+            )
         })
     }
 
@@ -158,9 +185,13 @@ impl SchemaWriter<'_> {
 
     fn spend(&mut self, types: usize) -> Result<(), String> {
         let (most, deepest) = (limits::SIGNATURE_TYPES, limits::SIGNATURE_DEPTH);
-        let left = self.types_left.checked_sub(types).filter(|_| self.depth <= deepest);
-        self.types_left =
-            left.ok_or_else(|| format!("its signature has over {most} types, or over {deepest} levels"))?;
+        let left = self
+            .types_left
+            .checked_sub(types)
+            .filter(|_| self.depth <= deepest);
+        self.types_left = left.ok_or_else(|| {
+            format!("its signature has over {most} types, or over {deepest} levels")
+        })?;
         self.schemas.spend(types * TYPE_BYTES)
     }
 
@@ -168,12 +199,17 @@ impl SchemaWriter<'_> {
         let members: Vec<&str> = match &self.schemas.types[id] {
             Defined::Record(record) => record.fields.keys().map(|name| name.as_str()).collect(),
             Defined::Variant(variant) => variant.cases.keys().map(|name| name.as_str()).collect(),
-            Defined::Enum(names) | Defined::Flags(names) => names.iter().map(|name| name.as_str()).collect(),
+            Defined::Enum(names) | Defined::Flags(names) => {
+                names.iter().map(|name| name.as_str()).collect()
+            }
             _ => Vec::new(),
         };
         let words = |member: &str| self.schemas.words(id, member).map_or(0, str::len);
         self.schemas.spend(words(""))?;
-        members.iter().try_for_each(|name| self.schemas.spend(2 * name.len() + words(&format!(".{name}"))))
+        members.iter().try_for_each(|name| {
+            self.schemas
+                .spend(2 * name.len() + words(&format!(".{name}")))
+        })
     }
 
     fn payload(&mut self, kind: Option<Type>) -> Result<Value, String> {
@@ -185,34 +221,54 @@ impl SchemaWriter<'_> {
         let words = |member: &str| schemas.words(id, &format!(".{member}"));
         Ok(match &schemas.types[id] {
             Defined::Primitive(primitive) => of_primitive(*primitive)?,
-            Defined::List { element, .. } => json!({ "type": "array", "items": self.schema(*element)? }),
-            Defined::FixedLengthList { element, length, .. } => {
+            Defined::List { element, .. } => {
+                json!({ "type": "array", "items": self.schema(*element)? })
+            }
+            Defined::FixedLengthList {
+                element, length, ..
+            } => {
                 json!({ "type": "array", "items": self.schema(*element)?, "minItems": length, "maxItems": length })
             }
             Defined::Map { value, .. } => {
                 json!({ "type": "object", "additionalProperties": self.schema(*value)? })
             }
             Defined::Tuple(tuple) => {
-                let items =
-                    tuple.types.iter().map(|kind| self.schema(*kind)).collect::<Result<Vec<_>, _>>()?;
+                let items = tuple
+                    .types
+                    .iter()
+                    .map(|kind| self.schema(*kind))
+                    .collect::<Result<Vec<_>, _>>()?;
                 json!({ "type": "array", "minItems": items.len(), "maxItems": items.len(), "prefixItems": items })
             }
             Defined::Record(record) => {
-                let fields = record
+                let fields = record.fields.iter().map(|(name, kind)| {
+                    Ok((
+                        name.to_string(),
+                        described(self.schema(*kind)?, words(name)),
+                    ))
+                });
+                let required = record
                     .fields
                     .iter()
-                    .map(|(name, kind)| Ok((name.to_string(), described(self.schema(*kind)?, words(name)))));
-                let required = record.fields.iter().filter(|(_, kind)| !schemas.is_option(**kind));
+                    .filter(|(_, kind)| !schemas.is_option(**kind));
                 object(
                     fields.collect::<Result<_, String>>()?,
                     required.map(|(name, _)| name.as_str()).collect(),
                 )
             }
-            Defined::Enum(names) => {
-                self.one_of(names.iter().map(|name| (name.as_str(), words(name))).collect())?
-            }
+            Defined::Enum(names) => self.one_of(
+                names
+                    .iter()
+                    .map(|name| (name.as_str(), words(name)))
+                    .collect(),
+            )?,
             Defined::Flags(names) => {
-                let name = self.one_of(names.iter().map(|name| (name.as_str(), words(name))).collect())?;
+                let name = self.one_of(
+                    names
+                        .iter()
+                        .map(|name| (name.as_str(), words(name)))
+                        .collect(),
+                )?;
                 json!({ "type": "array", "items": name, "uniqueItems": true })
             }
             Defined::Variant(variant) => {
@@ -226,11 +282,19 @@ impl SchemaWriter<'_> {
                 json!({ "type": ["object", "string"], "anyOf": [self.case("ok", *ok)?, self.case("err", *err)?] })
             }
             // Otherwise `some(none)` and `none` would both be null.
-            Defined::Option { ty, .. } if schemas.is_option(*ty) => or_null(self.case("some", Some(*ty))?),
+            Defined::Option { ty, .. } if schemas.is_option(*ty) => {
+                or_null(self.case("some", Some(*ty))?)
+            }
             Defined::Option { ty, .. } => or_null(self.schema(*ty)?),
             Defined::Own(resource) | Defined::Borrow(resource) => {
-                let name = schemas.resources.get(&resource.resource()).copied().unwrap_or("that it uses");
-                return Err(format!("it needs the resource `{name}`, which cannot outlive a call"));
+                let name = schemas
+                    .resources
+                    .get(&resource.resource())
+                    .copied()
+                    .unwrap_or("that it uses");
+                return Err(format!(
+                    "it needs the resource `{name}`, which cannot outlive a call"
+                ));
             }
             Defined::Future { .. } | Defined::Stream { .. } => {
                 return Err("a future or a stream takes WASI 0.3".into());
@@ -241,18 +305,28 @@ impl SchemaWriter<'_> {
     fn case(&mut self, name: &str, payload: Option<Type>) -> Result<Value, String> {
         self.spend(1)?;
         Ok(match payload {
-            Some(kind) => object([(name.to_owned(), self.schema(kind)?)].into_iter().collect(), vec![name]),
+            Some(kind) => object(
+                [(name.to_owned(), self.schema(kind)?)]
+                    .into_iter()
+                    .collect(),
+                vec![name],
+            ),
             None => json!({ "const": name }),
         })
     }
 
     fn one_of(&mut self, members: Vec<(&str, Option<&str>)>) -> Result<Value, String> {
         self.spend(members.len())?;
-        let lines: Vec<String> =
-            members.iter().filter_map(|(name, words)| Some(format!("{name}: {}", (*words)?))).collect();
+        let lines: Vec<String> = members
+            .iter()
+            .filter_map(|(name, words)| Some(format!("{name}: {}", (*words)?)))
+            .collect();
         let names: Vec<&str> = members.iter().map(|(name, _)| *name).collect();
         let schema = json!({ "type": "string", "enum": names });
-        Ok(described(schema, (!lines.is_empty()).then(|| lines.join("\n")).as_deref()))
+        Ok(described(
+            schema,
+            (!lines.is_empty()).then(|| lines.join("\n")).as_deref(),
+        ))
     }
 }
 
@@ -284,9 +358,11 @@ fn object(properties: Object, required: Vec<&str>) -> Value {
 }
 
 fn or_null(mut schema: Value) -> Value {
-    for (keyword, nothing) in
-        [("type", json!("null")), ("enum", Value::Null), ("anyOf", json!({ "type": "null" }))]
-    {
+    for (keyword, nothing) in [
+        ("type", json!("null")),
+        ("enum", Value::Null),
+        ("anyOf", json!({ "type": "null" })),
+    ] {
         match schema.get_mut(keyword) {
             Some(Value::Array(choices)) => choices.push(nothing),
             Some(only) => *only = json!([only.take(), nothing]),
@@ -299,7 +375,10 @@ fn or_null(mut schema: Value) -> Value {
 /// The words go before any that the schema has.
 fn described(mut schema: Value, words: Option<&str>) -> Value {
     if let Some(words) = words {
-        let both = [Some(words), schema["description"].as_str()].into_iter().flatten().collect::<Vec<_>>();
+        let both = [Some(words), schema["description"].as_str()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>();
         schema["description"] = both.join("\n").into();
     }
     schema

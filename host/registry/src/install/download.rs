@@ -33,13 +33,33 @@ pub(super) async fn get(
         _ => next.error("it redirects to this machine, or to an address that is not HTTPS"),
     });
     let builder = neo_outside::client_builder(url.scheme() == "https").redirect(redirects);
-    let builder = builder.connect_timeout(limits::DOWNLOAD_SILENCE).read_timeout(limits::DOWNLOAD_SILENCE);
-    let client =
-        if is_local { builder.no_proxy() } else { builder }.build().map_err(|error| unreachable(&error))?;
-    let response = prepare(client.get(url.clone())).send().await.map_err(|error| unreachable(&error))?;
+    let builder = builder
+        .connect_timeout(limits::DOWNLOAD_SILENCE)
+        .read_timeout(limits::DOWNLOAD_SILENCE);
+    let client = if is_local {
+        builder.no_proxy()
+    } else {
+        builder
+    }
+    .build()
+    .map_err(|error| unreachable(&error))?;
+    let response = prepare(client.get(url.clone()))
+        .send()
+        .await
+        .map_err(|error| unreachable(&error))?;
     match response.status() {
-        StatusCode::OK => collect(response.content_length(), response.bytes_stream(), limit, progress).await,
-        StatusCode::NOT_FOUND => Err("the server has no such thing; check its name and its tag".into()),
+        StatusCode::OK => {
+            collect(
+                response.content_length(),
+                response.bytes_stream(),
+                limit,
+                progress,
+            )
+            .await
+        }
+        StatusCode::NOT_FOUND => {
+            Err("the server has no such thing; check its name and its tag".into())
+        }
         status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
             Err(format!("the server answered {status}; {LOG_IN}"))
         }
@@ -66,7 +86,10 @@ pub(super) async fn collect<B: AsRef<[u8]>, E: std::error::Error + 'static>(
     let reading = async {
         let (mut chunks, mut bytes) = (std::pin::pin!(chunks), Vec::new());
         while let Some(chunk) = chunks.try_next().await.map_err(|error| {
-            format!("the download was cut short or damaged ({}); try again", root_cause(&error))
+            format!(
+                "the download was cut short or damaged ({}); try again",
+                root_cause(&error)
+            )
         })? {
             bytes.extend_from_slice(chunk.as_ref());
             if bytes.len() > limit {

@@ -25,26 +25,41 @@ pub struct Expected {
 }
 
 impl Fetched {
-    pub async fn from(source: &Source, expected: &Expected, progress: Progress<'_>) -> Result<Self, Failure> {
+    pub async fn from(
+        source: &Source,
+        expected: &Expected,
+        progress: Progress<'_>,
+    ) -> Result<Self, Failure> {
         let refused = |why: String| Failure::failed(format!("{source} {why}"));
-        let Artifact { wasm, resolved, notes } = source.read(progress).await?;
+        let Artifact {
+            wasm,
+            resolved,
+            notes,
+        } = source.read(progress).await?;
         let digest = pin::digest(&wasm);
         let differs = |wanted: &&String, kind: &str, found: Option<&String>| {
             found.is_none_or(|found| {
                 found.trim_start_matches(kind) != wanted.to_lowercase().trim_start_matches(kind)
             })
         };
-        if let Some(wanted) =
-            expected.digest.as_ref().filter(|wanted| differs(wanted, "sha256:", Some(&digest)))
+        if let Some(wanted) = expected
+            .digest
+            .as_ref()
+            .filter(|wanted| differs(wanted, "sha256:", Some(&digest)))
         {
             return Err(refused(format!(
                 "has the digest {digest}, and not {wanted}; it has changed, or is another file"
             )));
         }
-        let default_name = expected.name.clone().unwrap_or_else(|| source.default_name());
+        let default_name = expected
+            .name
+            .clone()
+            .unwrap_or_else(|| source.default_name());
         let (package, publisher) = verify::open(wasm, &default_name).map_err(refused)?;
-        if let Some(wanted) =
-            expected.publisher.as_ref().filter(|wanted| differs(wanted, "ed25519:", publisher.as_ref()))
+        if let Some(wanted) = expected
+            .publisher
+            .as_ref()
+            .filter(|wanted| differs(wanted, "ed25519:", publisher.as_ref()))
         {
             return Err(refused(format!(
                 "is {}, and not signed by {wanted}",
@@ -57,7 +72,10 @@ impl Fetched {
                 "now holds `{name}`, and not `{wanted}`; install it separately if you want it"
             )));
         }
-        let version = package.manifests().next().and_then(|manifest| manifest.version.as_deref());
+        let version = package
+            .manifests()
+            .next()
+            .and_then(|manifest| manifest.version.as_deref());
         let version = version.map(|version| {
             neo_protocol::text::shorten(
                 &neo_protocol::text::one_line(&neo_protocol::text::visible(version)),
@@ -66,7 +84,14 @@ impl Fetched {
             .into_owned()
         });
         Ok(Self {
-            pin: Pin { name, version, source: source.to_string(), resolved, digest, publisher },
+            pin: Pin {
+                name,
+                version,
+                source: source.to_string(),
+                resolved,
+                digest,
+                publisher,
+            },
             package,
             notes,
         })
@@ -84,20 +109,32 @@ impl Fetched {
 
     /// The same with a signature, in place of any that it had.
     pub fn signed(self, key: Option<&Key>) -> Result<Self, Failure> {
-        let wasm = signature::split(&self.package.wasm).map_or(&*self.package.wasm, |(signed, ..)| signed);
+        let wasm =
+            signature::split(&self.package.wasm).map_or(&*self.package.wasm, |(signed, ..)| signed);
         let wasm = key.map_or_else(|| wasm.to_vec(), |key| key.sign(wasm));
         let digest = pin::digest(&wasm);
         let (package, publisher) = verify::open(wasm, &self.pin.name).map_err(Failure::failed)?;
-        Ok(Self { pin: Pin { digest, publisher, ..self.pin }, package, ..self })
+        Ok(Self {
+            pin: Pin {
+                digest,
+                publisher,
+                ..self.pin
+            },
+            package,
+            ..self
+        })
     }
 
     /// Sends it to a registry or writes it to a file, and returns it as it will be installed from there.
     pub async fn publish(self, target: &Source) -> Result<Pin, Failure> {
         let resolved = match target {
-            Source::Registry(reference) => Some(oci::push(reference, &self.package.wasm, &self.pin).await?),
+            Source::Registry(reference) => {
+                Some(oci::push(reference, &self.package.wasm, &self.pin).await?)
+            }
             Source::Path(file) if crate::files::has_extension(file, "wasm") => {
                 let written = crate::files::write_atomically(Path::new(file), &self.package.wasm);
-                written.map_err(|error| Failure::failed(format!("cannot write {target}: {error}")))?;
+                written
+                    .map_err(|error| Failure::failed(format!("cannot write {target}: {error}")))?;
                 None
             }
             _ => {
@@ -106,7 +143,11 @@ impl Fetched {
                 )));
             }
         };
-        Ok(Pin { source: target.to_string(), resolved, ..self.pin })
+        Ok(Pin {
+            source: target.to_string(),
+            resolved,
+            ..self.pin
+        })
     }
 }
 

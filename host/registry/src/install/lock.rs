@@ -31,7 +31,10 @@ pub fn read_lock(file: &Path) -> Result<Option<Vec<Pin>>, Failure> {
         .map_err(|why| invalid(format!("{why}; mend that line, or move the file away")))?;
     let mut names = BTreeSet::new();
     match neuro.iter().find(|pin| !names.insert(&pin.name)) {
-        Some(twice) => Err(invalid(format!("it lists `{}` twice; remove one", twice.name))),
+        Some(twice) => Err(invalid(format!(
+            "it lists `{}` twice; remove one",
+            twice.name
+        ))),
         None => Ok(Some(neuro)),
     }
 }
@@ -44,7 +47,10 @@ pub(super) fn set(file: &Path, name: &str, pin: Option<&Pin>) -> Result<Option<P
     neuro.sort_by(|a, b| a.name.cmp(&b.name));
     let text = HEADING.to_owned() + &toml::to_string(&LockFile { neuro }).map_err(Failure::bug)?;
     // It may be a link into a dotfiles folder.
-    let written = write_atomically(&file.canonicalize().unwrap_or_else(|_| file.into()), text.as_bytes());
+    let written = write_atomically(
+        &file.canonicalize().unwrap_or_else(|_| file.into()),
+        text.as_bytes(),
+    );
     written
         .map(|()| earlier)
         .map_err(|error| Failure::failed(format!("cannot write {}: {error}", file.display())))

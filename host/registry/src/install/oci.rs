@@ -30,7 +30,8 @@ struct Session {
 impl Session {
     fn open(reference: &Reference) -> Result<Self, String> {
         let registry = reference.resolve_registry();
-        let is_local = download::is_loopback(registry.rsplit_once(':').map_or(registry, |(host, _)| host));
+        let is_local =
+            download::is_loopback(registry.rsplit_once(':').map_or(registry, |(host, _)| host));
         // This installs the TLS provider that the library's own client needs.
         drop(neo_outside::client_builder(false));
         let client = Client::try_from(ClientConfig {
@@ -52,7 +53,9 @@ impl Session {
 
     /// The library would read a manifest of any size into memory.
     async fn manifest(&self, reference: &Reference) -> Result<Vec<u8>, String> {
-        let logging_in = self.client.auth(reference, &self.auth, RegistryOperation::Pull);
+        let logging_in = self
+            .client
+            .auth(reference, &self.auth, RegistryOperation::Pull);
         let token = tokio::time::timeout(limits::DOWNLOAD_SILENCE, logging_in)
             .await
             .map_err(|_| "the registry does not answer; try again later")?
@@ -67,7 +70,9 @@ impl Session {
         let prepare = |request: RequestBuilder| {
             match (token, &self.auth) {
                 (Some(token), _) => request.bearer_auth(token),
-                (None, RegistryAuth::Basic(user, password)) => request.basic_auth(user, Some(password)),
+                (None, RegistryAuth::Basic(user, password)) => {
+                    request.basic_auth(user, Some(password))
+                }
                 _ => request,
             }
             .header("accept", OCI_IMAGE_MEDIA_TYPE)
@@ -82,17 +87,24 @@ impl Session {
     }
 }
 
-pub(super) async fn pull(reference: &Reference, progress: Progress<'_>) -> Result<Artifact, String> {
+pub(super) async fn pull(
+    reference: &Reference,
+    progress: Progress<'_>,
+) -> Result<Artifact, String> {
     let session = Session::open(reference)?;
     let written = session.manifest(reference).await?;
     let found = digest(&written);
     if reference.digest().is_some_and(|wanted| wanted != found) {
-        return Err(format!("the registry sent a manifest with another digest, {found}"));
+        return Err(format!(
+            "the registry sent a manifest with another digest, {found}"
+        ));
     }
     let manifest = serde_json::from_slice::<OciImageManifest>(&written).ok();
     let layer = match manifest.as_ref().map(|manifest| manifest.layers.as_slice()) {
         // The library would follow `urls` to any host.
-        Some([layer]) if layer.media_type == LAYER_TYPE && layer.urls.as_ref().is_none_or(Vec::is_empty) => {
+        Some([layer])
+            if layer.media_type == LAYER_TYPE && layer.urls.as_ref().is_none_or(Vec::is_empty) =>
+        {
             layer
         }
         _ => {
@@ -101,17 +113,29 @@ pub(super) async fn pull(reference: &Reference, progress: Progress<'_>) -> Resul
             ));
         }
     };
-    let blob = session.client.pull_blob_stream(reference, layer).await.map_err(explain)?;
-    let wasm =
-        download::collect(u64::try_from(layer.size).ok(), blob.stream, limits::COMPONENT_BYTES, progress)
-            .await?;
+    let blob = session
+        .client
+        .pull_blob_stream(reference, layer)
+        .await
+        .map_err(explain)?;
+    let wasm = download::collect(
+        u64::try_from(layer.size).ok(),
+        blob.stream,
+        limits::COMPONENT_BYTES,
+        progress,
+    )
+    .await?;
     if digest(&wasm) != layer.digest {
         return Err(format!(
             "its bytes do not have the digest that the registry lists, {}",
             text::shorten(&layer.digest, 80)
         ));
     }
-    Ok(Artifact { wasm, resolved: Some(resolved(reference, &found)), notes: Vec::new() })
+    Ok(Artifact {
+        wasm,
+        resolved: Some(resolved(reference, &found)),
+        notes: Vec::new(),
+    })
 }
 
 /// Returns the reference that will always mean these bytes.
@@ -125,8 +149,15 @@ pub(super) async fn push(reference: &Reference, wasm: &[u8], pin: &Pin) -> Resul
             config["component"] = json!({ "exports": outline.exports, "imports": outline.imports });
         }
         let config = Config::new(config.to_string().into_bytes(), CONFIG_TYPE.into(), None);
-        let title = BTreeMap::from([("org.opencontainers.image.title".into(), format!("{}.wasm", pin.name))]);
-        let layers = [ImageLayer::new(wasm.to_vec(), LAYER_TYPE.into(), Some(title))];
+        let title = BTreeMap::from([(
+            "org.opencontainers.image.title".into(),
+            format!("{}.wasm", pin.name),
+        )]);
+        let layers = [ImageLayer::new(
+            wasm.to_vec(),
+            LAYER_TYPE.into(),
+            Some(title),
+        )];
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
         let session = Session::open(reference)?;
@@ -135,26 +166,44 @@ pub(super) async fn push(reference: &Reference, wasm: &[u8], pin: &Pin) -> Resul
             .push(reference, &layers, config, &session.auth, Some(manifest))
             .await
             .map_err(explain)?;
-        Ok(resolved(reference, &digest(&session.manifest(reference).await?)))
+        Ok(resolved(
+            reference,
+            &digest(&session.manifest(reference).await?),
+        ))
     };
     pushing.await.map_err(|why: String| {
-        Failure::failed(format!("cannot publish to oci://{}: {why}", reference.whole()))
+        Failure::failed(format!(
+            "cannot publish to oci://{}: {why}",
+            reference.whole()
+        ))
     })
 }
 
 fn resolved(reference: &Reference, manifest_digest: &str) -> String {
-    format!("oci://{}/{}@{manifest_digest}", reference.registry(), reference.repository())
+    format!(
+        "oci://{}/{}@{manifest_digest}",
+        reference.registry(),
+        reference.repository()
+    )
 }
 
 /// From Docker's `config.json`, or the helper that it names.
 fn credentials(registry: &str) -> Result<RegistryAuth, String> {
-    let server = if registry == "index.docker.io" { "https://index.docker.io/v1/" } else { registry };
+    let server = if registry == "index.docker.io" {
+        "https://index.docker.io/v1/"
+    } else {
+        registry
+    };
     match docker_credential::get_credential(server) {
-        Ok(DockerCredential::UsernamePassword(user, password)) => Ok(RegistryAuth::Basic(user, password)),
+        Ok(DockerCredential::UsernamePassword(user, password)) => {
+            Ok(RegistryAuth::Basic(user, password))
+        }
         Err(
             CredentialRetrievalError::CredentialDecodingError
             | CredentialRetrievalError::CredentialMismatchError,
-        ) => Err(format!("Docker's stored credentials for {registry} are damaged; {LOG_IN}")),
+        ) => Err(format!(
+            "Docker's stored credentials for {registry} are damaged; {LOG_IN}"
+        )),
         // A helper fails in the same way when it has nothing stored, and most registries need nothing.
         Ok(DockerCredential::IdentityToken(_)) | Err(_) => Ok(RegistryAuth::Anonymous),
     }
@@ -162,10 +211,14 @@ fn credentials(registry: &str) -> Result<RegistryAuth, String> {
 
 fn explain(error: OciDistributionError) -> String {
     match &error {
-        OciDistributionError::RequestError(cause) if cause.status().is_none() => download::unreachable(cause),
+        OciDistributionError::RequestError(cause) if cause.status().is_none() => {
+            download::unreachable(cause)
+        }
         OciDistributionError::AuthenticationFailure(_)
         | OciDistributionError::UnauthorizedError { .. }
-        | OciDistributionError::ServerError { code: 401 | 403, .. } => {
+        | OciDistributionError::ServerError {
+            code: 401 | 403, ..
+        } => {
             format!("the registry refused; {LOG_IN}")
         }
         _ => text::shorten(&text::one_line(&error.to_string()), 300).into_owned(),

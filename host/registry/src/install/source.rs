@@ -26,7 +26,8 @@ pub enum Source {
 impl Source {
     /// A relative path starts at `base`.
     pub fn parse(written: &str, base: &Path) -> Result<Self, Failure> {
-        let invalid = |why: &str| Failure::invalid_input(format!("`{}` {why}", text::shorten(written, 200)));
+        let invalid =
+            |why: &str| Failure::invalid_input(format!("`{}` {why}", text::shorten(written, 200)));
         match written.split_once("://") {
             Some(("oci", rest)) => {
                 // With no host, the library would go to Docker Hub, which nobody named.
@@ -39,7 +40,9 @@ impl Source {
                 })
             }
             Some(_) => match Url::parse(written).ok().filter(download::is_safe) {
-                Some(url) if url.password().is_none() && url.username().is_empty() => Ok(Self::Url(url)),
+                Some(url) if url.password().is_none() && url.username().is_empty() => {
+                    Ok(Self::Url(url))
+                }
                 Some(_) => Err(Failure::invalid_input(
                     "a URL with a password would be kept in the lock file; download the file, and install that",
                 )),
@@ -63,10 +66,14 @@ impl Source {
     }
 
     pub(super) async fn read(&self, progress: Progress<'_>) -> Result<Artifact, Failure> {
-        let plain = |wasm| Artifact { wasm, ..Artifact::default() };
+        let plain = |wasm| Artifact {
+            wasm,
+            ..Artifact::default()
+        };
         let read = match self {
             Self::Path(folder) if folder.is_dir() => {
-                return of_folder(folder).map_err(|why| Failure::invalid_input(format!("{self}: {why}")));
+                return of_folder(folder)
+                    .map_err(|why| Failure::invalid_input(format!("{self}: {why}")));
             }
             Self::Path(file) if file.ends_with(agent_skill::FILE) => {
                 return of_folder(file.parent().unwrap_or(file))
@@ -88,7 +95,9 @@ impl Source {
                     .map_err(|error| Failure::invalid_input(missing(error)));
             }
             Self::Url(url) => {
-                download::get(url, |request| request, limits::COMPONENT_BYTES, progress).await.map(plain)
+                download::get(url, |request| request, limits::COMPONENT_BYTES, progress)
+                    .await
+                    .map(plain)
             }
             Self::Registry(reference) => oci::pull(reference, progress).await,
         };
@@ -115,9 +124,19 @@ fn of_folder(folder: &Path) -> Result<Artifact, String> {
         .chain(&manifests)
         .chain(&files::wit_files(folder))
         .try_for_each(|file| files::check_inside(folder, file))?;
-    let code = if let [only] = built.as_slice() { only.clone() } else { folder.join(CODE_FILE) };
-    if let Some(wasm) = files::read_code(&code).ok().filter(|wasm| signature::split(wasm).is_some()) {
-        return Ok(Artifact { wasm, ..Artifact::default() });
+    let code = if let [only] = built.as_slice() {
+        only.clone()
+    } else {
+        folder.join(CODE_FILE)
+    };
+    if let Some(wasm) = files::read_code(&code)
+        .ok()
+        .filter(|wasm| signature::split(wasm).is_some())
+    {
+        return Ok(Artifact {
+            wasm,
+            ..Artifact::default()
+        });
     }
     if built.is_empty() && !files::is_script(folder) {
         if folder.join(agent_skill::FILE).exists() {
@@ -131,7 +150,9 @@ fn of_folder(folder: &Path) -> Result<Artifact, String> {
         .into());
     }
     Ok(Artifact {
-        wasm: Location::of_folder(folder.into()).read(Purpose::Loading)?.pack(),
+        wasm: Location::of_folder(folder.into())
+            .read(Purpose::Loading)?
+            .pack(),
         ..Artifact::default()
     })
 }

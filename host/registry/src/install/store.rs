@@ -75,18 +75,34 @@ impl InstallStore {
         let staging = || {
             let stage = tempfile::tempdir_in(&self.folder)?;
             write(stage.path(), neuro)?;
-            previous.map_or(Ok(()), |previous| write(&stage.path().join(PREVIOUS), &previous)).map(|()| stage)
+            previous
+                .map_or(Ok(()), |previous| {
+                    write(&stage.path().join(PREVIOUS), &previous)
+                })
+                .map(|()| stage)
         };
         let stage = staging().map_err(|error| self.cannot(&error))?;
-        let how = if self.holds(name) { RenameFlags::EXCHANGE } else { RenameFlags::NOREPLACE };
+        let how = if self.holds(name) {
+            RenameFlags::EXCHANGE
+        } else {
+            RenameFlags::NOREPLACE
+        };
         self.with_the_lock_file(name, Some(&neuro.pin), || {
-            Ok(renameat_with(CWD, stage.path(), CWD, self.folder.join(name), how)?)
+            Ok(renameat_with(
+                CWD,
+                stage.path(),
+                CWD,
+                self.folder.join(name),
+                how,
+            )?)
         })
     }
 
     pub fn remove(&self, name: &str) -> Result<(), Failure> {
         let bin = tempfile::tempdir_in(&self.folder).map_err(|error| self.cannot(&error))?;
-        self.with_the_lock_file(name, None, || fs::rename(self.folder.join(name), bin.path().join(name)))
+        self.with_the_lock_file(name, None, || {
+            fs::rename(self.folder.join(name), bin.path().join(name))
+        })
     }
 
     fn with_the_lock_file(
@@ -96,8 +112,9 @@ impl InstallStore {
         change: impl FnOnce() -> io::Result<()>,
     ) -> Result<(), Failure> {
         let earlier = lock::set(&self.lock_file, name, pin)?;
-        change()
-            .or_else(|error| lock::set(&self.lock_file, name, earlier.as_ref()).and(Err(self.cannot(&error))))
+        change().or_else(|error| {
+            lock::set(&self.lock_file, name, earlier.as_ref()).and(Err(self.cannot(&error)))
+        })
     }
 
     fn cannot(&self, error: &io::Error) -> Failure {
@@ -106,14 +123,23 @@ impl InstallStore {
 }
 
 fn read(folder: &Path) -> Result<Option<Fetched>, String> {
-    let Some(pin) = Pin::of(folder)? else { return Ok(None) };
-    Ok(Some(Fetched { package: verify::read_installed(pin.clone(), folder)?, pin, notes: Vec::new() }))
+    let Some(pin) = Pin::of(folder)? else {
+        return Ok(None);
+    };
+    Ok(Some(Fetched {
+        package: verify::read_installed(pin.clone(), folder)?,
+        pin,
+        notes: Vec::new(),
+    }))
 }
 
 fn write(folder: &Path, neuro: &Fetched) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     let pin = toml::to_string(&neuro.pin).map_err(io::Error::other)?;
-    for (name, bytes) in [(CODE_FILE, &*neuro.package.wasm), (PIN_FILE, pin.as_bytes())] {
+    for (name, bytes) in [
+        (CODE_FILE, &*neuro.package.wasm),
+        (PIN_FILE, pin.as_bytes()),
+    ] {
         let mut file = File::create(folder.join(name))?;
         file.write_all(bytes).and_then(|()| file.sync_all())?;
     }

@@ -21,7 +21,9 @@ use super::dispatcher::Unclaimed;
 use super::request_handler::RequestHandler;
 use super::routes::Route;
 use crate::broker::{Broker, is_connection_loss};
-use crate::wire::{self, Answer, Ask, Claim, Claimed, Clocks, Done, HEARTBEAT, Job, MISSED_HEARTBEATS};
+use crate::wire::{
+    self, Answer, Ask, Claim, Claimed, Clocks, Done, HEARTBEAT, Job, MISSED_HEARTBEATS,
+};
 
 pub struct RemoteCall<'a> {
     context: &'a OriginContext,
@@ -62,7 +64,16 @@ impl<'a> RemoteCall<'a> {
         terms: GrantSpec,
     ) -> Self {
         let clocks = call.env.recorder.as_deref().map(Clocks::of);
-        Self { context, component, entry, call, terms, clocks, trail: Arc::default(), logs: Mutex::default() }
+        Self {
+            context,
+            component,
+            entry,
+            call,
+            terms,
+            clocks,
+            trail: Arc::default(),
+            logs: Mutex::default(),
+        }
     }
 
     /// `None` if it is to run here after all.
@@ -102,22 +113,33 @@ impl<'a> RemoteCall<'a> {
                 fetching: Semaphore::new(1),
             };
             let mut asks = dispatcher.routes.open()?;
-            let end = self.call.cancel.run_until_cancelled(attempt.run(claim, &mut claims, &mut asks)).await;
+            let end = self
+                .call
+                .cancel
+                .run_until_cancelled(attempt.run(claim, &mut claims, &mut asks))
+                .await;
             let effect = attempt.finish(asks).await?;
-            match (end.unwrap_or(AttemptEnd::Failed(Failure::cancelled())), effect) {
+            match (
+                end.unwrap_or(AttemptEnd::Failed(Failure::cancelled())),
+                effect,
+            ) {
                 (AttemptEnd::Done(done), _) => return Ok(Some(done)),
                 (AttemptEnd::Failed(failure), _) => return Err(failure),
                 (AttemptEnd::Lost, Some(effect)) => {
-                    let told =
-                        format!("the worker {worker} was lost after {effect}, so the call was not repeated");
+                    let told = format!(
+                        "the worker {worker} was lost after {effect}, so the call was not repeated"
+                    );
                     return Err(Failure::new(FailureKind::Interrupted, told)
                         .remedy("check what it did, and if need be run it again"));
                 }
                 (AttemptEnd::Lost, None) => self.roll_back(&worker).await?,
             }
         }
-        Err(Failure::failed(format!("{} workers were lost while they ran it", limits::WORKER_ATTEMPTS))
-            .remedy("see whether they run out of memory, or lose the broker"))
+        Err(Failure::failed(format!(
+            "{} workers were lost while they ran it",
+            limits::WORKER_ATTEMPTS
+        ))
+        .remedy("see whether they run out of memory, or lose the broker"))
     }
 
     /// Takes back all that a lost worker did.
@@ -130,22 +152,29 @@ impl<'a> RemoteCall<'a> {
         if let Some(transaction) = &self.call.env.transaction {
             transaction.discard_values();
         }
-        let Some(place) = self.call.env.journal.clone() else { return Ok(()) };
+        let Some(place) = self.call.env.journal.clone() else {
+            return Ok(());
+        };
         let lost = Failure::failed(format!("the worker {worker} was lost"));
         // Left open, the journal is rolled back as any failed call's is, and the person is told what was kept.
         let is_clean =
-            blocking(move || Pending::discard(&UndoStore::new(place.folder), &place.name)).await??;
+            blocking(move || Pending::discard(&UndoStore::new(place.folder), &place.name))
+                .await??;
         if is_clean { Ok(()) } else { Err(lost) }
     }
 
     /// Holds what a worker says to the bounds that its sandbox would have.
     fn accept(&self, done: Done, report: &mut Report) -> Result<String, Failure> {
         let budget = self.call.grant.limits();
-        (report.fuel, report.peak_memory) = (done.fuel.min(budget.fuel), done.peak_memory.min(budget.memory));
+        (report.fuel, report.peak_memory) = (
+            done.fuel.min(budget.fuel),
+            done.peak_memory.min(budget.memory),
+        );
         report.logs = text::start_of(&done.logs, 4 * limits::LOG_BYTES).into();
-        done.refusals
-            .into_iter()
-            .for_each(|refusal| self.trail.refuse_if_there_is_room(truncated(refusal.into())));
+        done.refusals.into_iter().for_each(|refusal| {
+            self.trail
+                .refuse_if_there_is_room(truncated(refusal.into()))
+        });
         if let Some((recorder, clocks)) = self.call.env.recorder.as_ref().zip(done.recorder) {
             let bytes = if clocks.is_cut {
                 usize::MAX
@@ -155,7 +184,11 @@ impl<'a> RemoteCall<'a> {
             let put = |reel: &mut RecordedIo| {
                 (reel.wall_clock, reel.monotonic_clock) = (clocks.wall, clocks.monotonic)
             };
-            if recorder.is_playing() { recorder.with(put) } else { _ = recorder.record(bytes, put) }
+            if recorder.is_playing() {
+                recorder.with(put)
+            } else {
+                _ = recorder.record(bytes, put)
+            }
         }
         done.result.map_err(|failure| truncated(failure.into()))
     }
@@ -164,7 +197,11 @@ impl<'a> RemoteCall<'a> {
         let mut logs = self.logs.lock();
         let more = text::start_of(more, limits::LOG_BYTES.saturating_sub(logs.len()));
         *logs += more;
-        self.call.services.iter().filter(|_| !more.is_empty()).for_each(|services| services.stream_log(more));
+        self.call
+            .services
+            .iter()
+            .filter(|_| !more.is_empty())
+            .for_each(|services| services.stream_log(more));
     }
 }
 
@@ -175,9 +212,11 @@ impl Attempt<'_> {
         }
         let budget = self.remote_call.call.grant.limits();
         // The worker keeps the real deadline. This one is for a worker that does not.
-        let mut beats_left = (budget.timeout + limits::COMPILE_TIME * 2).as_millis() / HEARTBEAT.as_millis();
+        let mut beats_left =
+            (budget.timeout + limits::COMPILE_TIME * 2).as_millis() / HEARTBEAT.as_millis();
         let (mut serving, mut missed_heartbeats) = (FuturesUnordered::new(), 0);
-        let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
+        let mut ticks =
+            tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
@@ -211,16 +250,37 @@ impl Attempt<'_> {
 
     async fn accept_claim(&self, claim: Message, subject: &str) -> Result<(), AttemptEnd> {
         let Call { params, prompt, .. } = self.remote_call.call;
-        let is_playing = self.remote_call.clocks.as_ref().is_some_and(|clocks| clocks.is_playing);
-        let is_small =
-            !is_playing && self.broker.fits(2 * (params.len() + prompt.as_deref().map_or(0, str::len)));
-        let job = if is_small { Some(self.job().await.map_err(AttemptEnd::Failed)?) } else { None };
-        let claimed = Claimed { subject: subject.into(), connections: self.broker.connections(), job };
+        let is_playing = self
+            .remote_call
+            .clocks
+            .as_ref()
+            .is_some_and(|clocks| clocks.is_playing);
+        let is_small = !is_playing
+            && self
+                .broker
+                .fits(2 * (params.len() + prompt.as_deref().map_or(0, str::len)));
+        let job = if is_small {
+            Some(self.job().await.map_err(AttemptEnd::Failed)?)
+        } else {
+            None
+        };
+        let claimed = Claimed {
+            subject: subject.into(),
+            connections: self.broker.connections(),
+            job,
+        };
         self.tell(claim.reply, &Some(claimed)).await
     }
 
     async fn job(&self) -> Result<Job, Failure> {
-        let RemoteCall { component, entry, call, terms, clocks, .. } = self.remote_call;
+        let RemoteCall {
+            component,
+            entry,
+            call,
+            terms,
+            clocks,
+            ..
+        } = self.remote_call;
         Ok(Job {
             digest: component.digest().await?.clone(),
             entry: (*entry).clone(),
@@ -232,8 +292,16 @@ impl Attempt<'_> {
     }
 
     async fn serve(&self, message: Message) -> Result<(), AttemptEnd> {
-        let turn = if Broker::is_large(&message) { self.fetching.acquire().await.ok() } else { None };
-        let content = self.broker.unpack(&message).await.map_err(|_| AttemptEnd::Lost)?;
+        let turn = if Broker::is_large(&message) {
+            self.fetching.acquire().await.ok()
+        } else {
+            None
+        };
+        let content = self
+            .broker
+            .unpack(&message)
+            .await
+            .map_err(|_| AttemptEnd::Lost)?;
         drop(turn);
         let (result, refusal) = match wire::decode(&content).map_err(AttemptEnd::Failed)? {
             Ask::Beat { logs } => {
@@ -251,28 +319,57 @@ impl Attempt<'_> {
                 self.broker.say_gone(message.reply).await;
                 return Err(AttemptEnd::Lost);
             }
-            Ask::Component => {
-                (self.remote_call.component.upload(self.broker).await.and_then(|()| wire::encode(&())), None)
+            Ask::Component => (
+                self.remote_call
+                    .component
+                    .upload(self.broker)
+                    .await
+                    .and_then(|()| wire::encode(&())),
+                None,
+            ),
+            Ask::Outside(want) => {
+                self.remote_call
+                    .trail
+                    .watching(self.handler.serve(want))
+                    .await
             }
-            Ask::Outside(want) => self.remote_call.trail.watching(self.handler.serve(want)).await,
         };
         self.tell(
             message.reply,
-            &Answer { result: result.map_err(Into::into), refusal: refusal.map(Into::into) },
+            &Answer {
+                result: result.map_err(Into::into),
+                refusal: refusal.map(Into::into),
+            },
         )
         .await
     }
 
-    async fn tell(&self, to: Option<Subject>, what: &impl serde::Serialize) -> Result<(), AttemptEnd> {
-        let sent = self.broker.answer(to, wire::encode(what).map_err(AttemptEnd::Failed)?).await;
+    async fn tell(
+        &self,
+        to: Option<Subject>,
+        what: &impl serde::Serialize,
+    ) -> Result<(), AttemptEnd> {
+        let sent = self
+            .broker
+            .answer(to, wire::encode(what).map_err(AttemptEnd::Failed)?)
+            .await;
         sent.map_err(|failure| {
-            if is_connection_loss(&failure) { AttemptEnd::Lost } else { AttemptEnd::Failed(failure) }
+            if is_connection_loss(&failure) {
+                AttemptEnd::Lost
+            } else {
+                AttemptEnd::Failed(failure)
+            }
         })
     }
 
     /// Stops the worker and closes its files. Returns what it did that cannot be taken back, if anything.
     async fn finish(self, mut asks: Route) -> Result<Option<String>, Failure> {
-        for waiting in asks.close().into_iter().map(|ask| ask.reply).chain(self.beat.into_inner().map(Some)) {
+        for waiting in asks
+            .close()
+            .into_iter()
+            .map(|ask| ask.reply)
+            .chain(self.beat.into_inner().map(Some))
+        {
             self.broker.say_gone(waiting).await;
         }
         self.handler.shut().await
@@ -290,7 +387,17 @@ async fn next_claim(claims: &mut Route) -> (String, Message) {
     }
 }
 
-fn truncated(Failure { kind, message, remedy }: Failure) -> Failure {
+fn truncated(
+    Failure {
+        kind,
+        message,
+        remedy,
+    }: Failure,
+) -> Failure {
     let cut = |words: String| text::shorten(&words, 2 * limits::FAILURE_MESSAGE_CHARS).into_owned();
-    Failure { kind, message: cut(message), remedy: remedy.map(cut) }
+    Failure {
+        kind,
+        message: cut(message),
+        remedy: remedy.map(cut),
+    }
 }

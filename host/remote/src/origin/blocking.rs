@@ -5,5 +5,7 @@ use neo_protocol::Failure;
 pub(super) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, Failure> {
-    tokio::task::spawn_blocking(work).await.map_err(Failure::bug)
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(Failure::bug)
 }

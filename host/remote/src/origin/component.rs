@@ -22,20 +22,28 @@ pub struct Component {
 
 impl Component {
     pub fn new(wasm: Arc<[u8]>) -> Self {
-        Self { wasm, digest: OnceCell::new(), uploaded: None.into() }
+        Self {
+            wasm,
+            digest: OnceCell::new(),
+            uploaded: None.into(),
+        }
     }
 
     pub async fn digest(&self) -> Result<&String, Failure> {
         let wasm = self.wasm.clone();
-        self.digest.get_or_try_init(|| blocking(move || neo_outside::digest(&wasm))).await
+        self.digest
+            .get_or_try_init(|| blocking(move || neo_outside::digest(&wasm)))
+            .await
     }
 
     pub async fn upload(&self, broker: &Broker) -> Result<(), Failure> {
         let mut uploaded = self.uploaded.lock().await;
-        if uploaded
-            .is_none_or(|(then, over)| then.elapsed() > UPLOAD_INTERVAL || over != broker.connections())
-        {
-            broker.put_component(self.digest().await?, &self.wasm).await?;
+        if uploaded.is_none_or(|(then, over)| {
+            then.elapsed() > UPLOAD_INTERVAL || over != broker.connections()
+        }) {
+            broker
+                .put_component(self.digest().await?, &self.wasm)
+                .await?;
             *uploaded = Some((Instant::now(), broker.connections()));
         }
         Ok(())

@@ -61,9 +61,16 @@ impl Dispatcher {
 
     async fn connect(&self) -> Result<Connection, Failure> {
         let broker = Arc::new(Broker::connect(&self.settings).await?);
-        let asks = broker.client.subscribe(format!("{}.*", self.routes.prefix)).await;
+        let asks = broker
+            .client
+            .subscribe(format!("{}.*", self.routes.prefix))
+            .await;
         let mut asks = asks.map_err(|error| broker.error(error))?;
-        let (routes, own, stop) = (self.routes.clone(), broker.clone(), CancellationToken::new());
+        let (routes, own, stop) = (
+            self.routes.clone(),
+            broker.clone(),
+            CancellationToken::new(),
+        );
         tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
             while let Some(message) = asks.next().await {
                 if let Some(stray) = routes.deliver(message) {
@@ -71,13 +78,18 @@ impl Dispatcher {
                 }
             }
         }));
-        Ok(Connection { broker, _listening: stop.drop_guard() })
+        Ok(Connection {
+            broker,
+            _listening: stop.drop_guard(),
+        })
     }
 
     /// Keeps a call's ticket in the queue. It returns only once there is no more point in waiting.
     pub async fn offer(&self, subject: &str) -> Unclaimed {
-        let (wait, falls_back) =
-            (self.settings.wait.unwrap_or(limits::WORKER_WAIT), self.settings.fallback == Fallback::Local);
+        let (wait, falls_back) = (
+            self.settings.wait.unwrap_or(limits::WORKER_WAIT),
+            self.settings.fallback == Fallback::Local,
+        );
         // Only the first call of many should have to wait to learn that nobody is there.
         let has_no_workers = falls_back && self.has_no_workers.load(Ordering::Relaxed);
         if has_no_workers && !matches!(timeout(POLL_TIME, self.poll_workers()).await, Ok(Ok(()))) {
@@ -105,7 +117,8 @@ impl Dispatcher {
                     );
                 }
                 _ if began.elapsed() > limits::WORKER_QUEUE_TIME => {
-                    let busy = Failure::failed("every worker was busy for an hour, so it was not run");
+                    let busy =
+                        Failure::failed("every worker was busy for an hour, so it was not run");
                     return Unclaimed::Failed(busy.remedy("add workers"));
                 }
                 Ok(Ok(())) => {
@@ -113,7 +126,10 @@ impl Dispatcher {
                     continue;
                 }
                 Ok(Err(failure)) if failure.kind == FailureKind::InvalidInput => {
-                    return Unclaimed::Failed(Failure { kind: FailureKind::Failed, ..failure });
+                    return Unclaimed::Failed(Failure {
+                        kind: FailureKind::Failed,
+                        ..failure
+                    });
                 }
                 Ok(Err(failure)) => {
                     cause = Some(failure);
@@ -132,7 +148,8 @@ impl Dispatcher {
     }
 
     fn no_worker_failure(&self, cause: Option<Failure>, wait: Duration) -> Failure {
-        let cause = cause.unwrap_or_else(|| Failure::failed(format!("nothing answers at {}", self.address)));
+        let cause = cause
+            .unwrap_or_else(|| Failure::failed(format!("nothing answers at {}", self.address)));
         let message = format!(
             "no worker took it within {}, so it was not run: {}",
             humantime::format_duration(wait),
@@ -143,7 +160,10 @@ impl Dispatcher {
 
     async fn poll_workers(&self) -> Result<(), Failure> {
         let mut last_poll = self.last_poll.lock().await;
-        if let Some((_, found)) = last_poll.as_ref().filter(|(then, _)| then.elapsed() < HEARTBEAT) {
+        if let Some((_, found)) = last_poll
+            .as_ref()
+            .filter(|(then, _)| then.elapsed() < HEARTBEAT)
+        {
             return found.clone();
         }
         let nobody = || {
@@ -152,7 +172,8 @@ impl Dispatcher {
         };
         let workers = async { self.connection().await?.broker.workers(1).await }.await;
         let found = workers.and_then(|workers| workers.first().map(drop).ok_or_else(nobody));
-        self.has_no_workers.fetch_and(found.is_err(), Ordering::Relaxed);
+        self.has_no_workers
+            .fetch_and(found.is_err(), Ordering::Relaxed);
         *last_poll = Some((Instant::now(), found.clone()));
         found
     }

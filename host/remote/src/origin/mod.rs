@@ -39,10 +39,17 @@ struct Routed<Local> {
 impl Origin {
     /// It connects when the first call needs it to.
     pub fn new(local: Arc<dyn Sandbox>, settings: &Settings) -> Result<Self, Failure> {
-        let (dispatcher, pools) = (Dispatcher::new(settings)?, Arc::new(Pools::new(SystemResolver)));
+        let (dispatcher, pools) = (
+            Dispatcher::new(settings)?,
+            Arc::new(Pools::new(SystemResolver)),
+        );
         Ok(Self {
             local,
-            context: Arc::new(OriginContext { remote: settings.remote.clone(), dispatcher, pools }),
+            context: Arc::new(OriginContext {
+                remote: settings.remote.clone(),
+                dispatcher,
+                pools,
+            }),
         })
     }
 }
@@ -53,18 +60,37 @@ impl Sandbox for Origin {
     async fn load(&self, code: Code) -> Result<Arc<dyn Linked>, String> {
         let component = Component::new(code.wasm.clone());
         let local = self.local.load(code).await?;
-        Ok(Arc::new(Routed { local, context: self.context.clone(), component: Arc::new(component) }))
+        Ok(Arc::new(Routed {
+            local,
+            context: self.context.clone(),
+            component: Arc::new(component),
+        }))
     }
 
     async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
-        Some(async { self.context.dispatcher.connection().await?.broker.workers(LISTED_WORKERS).await }.await)
+        Some(
+            async {
+                self.context
+                    .dispatcher
+                    .connection()
+                    .await?
+                    .broker
+                    .workers(LISTED_WORKERS)
+                    .await
+            }
+            .await,
+        )
     }
 }
 
 impl Linked for Routed<Arc<dyn Linked>> {
     fn program(&self, entry: &EntryPoint) -> Result<Arc<dyn Program>, String> {
         let local = (self.local.program(entry)?, entry.clone());
-        Ok(Arc::new(Routed { local, context: self.context.clone(), component: self.component.clone() }))
+        Ok(Arc::new(Routed {
+            local,
+            context: self.context.clone(),
+            component: self.component.clone(),
+        }))
     }
 }
 
@@ -75,7 +101,9 @@ impl Program for Routed<(Arc<dyn Program>, EntryPoint)> {
         let is_named = remote.written().next().is_some() && remote.allows(call.grant.name());
         if let Some(terms) = is_named.then(|| call.grant.terms()).flatten()
             && let Some(outcome) =
-                RemoteCall::new(&self.context, &self.component, entry, &call, terms).run().await
+                RemoteCall::new(&self.context, &self.component, entry, &call, terms)
+                    .run()
+                    .await
         {
             return outcome;
         }

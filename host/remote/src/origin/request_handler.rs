@@ -61,12 +61,21 @@ struct Exchange {
 }
 
 impl<'a> RequestHandler<'a> {
-    pub fn new(call: &'a Call, trail: &'a Arc<AccessLog>, pools: &Arc<Pools>) -> Result<Self, Failure> {
+    pub fn new(
+        call: &'a Call,
+        trail: &'a Arc<AccessLog>,
+        pools: &Arc<Pools>,
+    ) -> Result<Self, Failure> {
         Ok(Self {
             call,
             trail,
             session: Arc::new(FileSession::new(call, trail.clone())?),
-            web: Arc::new(HttpSession::new(pools.clone(), call.grant.clone(), &call.env, trail.clone())),
+            web: Arc::new(HttpSession::new(
+                pools.clone(),
+                call.grant.clone(),
+                &call.env,
+                trail.clone(),
+            )),
             call_usage: Mutex::default(),
             streams: Mutex::default(),
             last_stream: 0.into(),
@@ -98,30 +107,47 @@ impl<'a> RequestHandler<'a> {
                 };
                 encode(&blocking(apply).await?)
             }
-            Want::Http { method, uri, headers } => {
-                encode(&self.send(self.exchange(&method, &uri, headers)?).await?)
-            }
+            Want::Http {
+                method,
+                uri,
+                headers,
+            } => encode(&self.send(self.exchange(&method, &uri, headers)?).await?),
             Want::Upload(id, chunk) => {
-                let Stream::Upload(exchange, wanted) = self.take(id)? else { return Err(no_stream()) };
+                let Stream::Upload(exchange, wanted) = self.take(id)? else {
+                    return Err(no_stream());
+                };
                 _ = wanted.send(chunk.map_err(Into::into));
                 encode(&self.send(exchange).await?)
             }
             Want::Download(id) => {
-                let Stream::Download(mut body) = self.take(id)? else { return Err(no_stream()) };
+                let Stream::Download(mut body) = self.take(id)? else {
+                    return Err(no_stream());
+                };
                 let chunk = body.try_next().await?;
-                self.streams.lock().extend(chunk.is_some().then_some((id, Stream::Download(body))));
+                self.streams
+                    .lock()
+                    .extend(chunk.is_some().then_some((id, Stream::Download(body))));
                 encode(&chunk)
             }
-            Want::Model(request) => encode(&self.pieces(self.new_id(), self.ask_model(request)?).await?),
+            Want::Model(request) => {
+                encode(&self.pieces(self.new_id(), self.ask_model(request)?).await?)
+            }
             Want::MorePieces(id) => {
-                let Stream::Model(completion) = self.take(id)? else { return Err(no_stream()) };
+                let Stream::Model(completion) = self.take(id)? else {
+                    return Err(no_stream());
+                };
                 encode(&self.pieces(id, completion).await?)
             }
             Want::Close(id) => encode(&self.take(id).is_ok()),
-            Want::StoreGet(key) => encode(&self.granted(Store)?.store_get(key).await?.map(Bytes::from)),
-            Want::StoreSet(key, value) => {
-                encode(&self.keeping(Store)?.store_set(key, value.map(Vec::from)).await?)
+            Want::StoreGet(key) => {
+                encode(&self.granted(Store)?.store_get(key).await?.map(Bytes::from))
             }
+            Want::StoreSet(key, value) => encode(
+                &self
+                    .keeping(Store)?
+                    .store_set(key, value.map(Vec::from))
+                    .await?,
+            ),
             Want::StoreKeys(prefix) => encode(&self.granted(Store)?.store_keys(prefix).await?),
             Want::History(limit) => encode(&self.granted(Conversation)?.history(limit).await?),
             Want::Goal => encode(&self.granted(Conversation)?.goal()),
@@ -129,28 +155,48 @@ impl<'a> RequestHandler<'a> {
             Want::Catalogue => encode(&self.granted(Conversation)?.catalogue()),
             Want::Variable(name) => encode(&self.granted(Conversation)?.variable(name).await?),
             Want::SetVariable(name, value) => {
-                value.as_deref().map(json::parse).transpose().map_err(|error| garbled(&error))?;
-                encode(&self.keeping(Conversation)?.set_variable(name, value).await?)
+                value
+                    .as_deref()
+                    .map(json::parse)
+                    .transpose()
+                    .map_err(|error| garbled(&error))?;
+                encode(
+                    &self
+                        .keeping(Conversation)?
+                        .set_variable(name, value)
+                        .await?,
+                )
             }
             Want::StreamReply(text) => {
                 self.call_usage.lock().spend_on_reply(text.len())?;
-                encode(&self.granted(Conversation).map(|services| services.stream_reply(&text))?)
+                encode(
+                    &self
+                        .granted(Conversation)
+                        .map(|services| services.stream_reply(&text))?,
+                )
             }
             Want::OwnName => encode(&self.services()?.own_name()),
         }
     }
 
     fn services(&self) -> Result<&dyn Services, Failure> {
-        self.call.services.as_deref().ok_or_else(|| Failure::denied("this call may only compute"))
+        self.call
+            .services
+            .as_deref()
+            .ok_or_else(|| Failure::denied("this call may only compute"))
     }
 
     fn granted(&self, capability: Capability) -> Result<&dyn Services, Failure> {
-        self.call.grant.check(capability).map_err(|refusal| self.trail.refuse(refusal))?;
+        self.call
+            .grant
+            .check(capability)
+            .map_err(|refusal| self.trail.refuse(refusal))?;
         self.services()
     }
 
     fn keeping(&self, capability: Capability) -> Result<&dyn Services, Failure> {
-        self.granted(capability).and(self.granted(Capability::Keeping))
+        self.granted(capability)
+            .and(self.granted(Capability::Keeping))
     }
 
     fn new_id(&self) -> StreamId {
@@ -168,7 +214,10 @@ impl<'a> RequestHandler<'a> {
     }
 
     fn exchange(&self, method: &str, uri: &str, headers: Headers) -> Result<Exchange, Failure> {
-        let header_bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+        let header_bytes: usize = headers
+            .iter()
+            .map(|(name, value)| name.len() + value.len())
+            .sum();
         if header_bytes > 2 * limits::HEADER_BYTES || uri.len() > 3 * limits::URL_BYTES {
             return Err(garbled(&"a request's head is too long"));
         }
@@ -176,13 +225,24 @@ impl<'a> RequestHandler<'a> {
         let body = stream::try_unfold(wanting, |wanting| async move {
             let (wanted, chunk) = oneshot::channel::<Chunk>();
             _ = wanting.send(wanted).await;
-            Ok(chunk.await.map_err(|_| no_stream())??.map(|chunk| (chunk, wanting)))
+            Ok(chunk
+                .await
+                .map_err(|_| no_stream())??
+                .map(|chunk| (chunk, wanting)))
         });
-        let request = http::Request::builder().method(method).uri(uri).body(body.boxed());
+        let request = http::Request::builder()
+            .method(method)
+            .uri(uri)
+            .body(body.boxed());
         let mut request = request.map_err(|error| garbled(&error))?;
         *request.headers_mut() = wire::read_headers(headers)?;
-        CONNECTION_HEADERS.into_iter().for_each(|name| _ = request.headers_mut().remove(name));
-        Ok(Exchange { sending: self.web.clone().send(request), wants })
+        CONNECTION_HEADERS
+            .into_iter()
+            .for_each(|name| _ = request.headers_mut().remove(name));
+        Ok(Exchange {
+            sending: self.web.clone().send(request),
+            wants,
+        })
     }
 
     /// Goes on with a request until it needs more of its body, or has its response.
@@ -207,8 +267,16 @@ impl<'a> RequestHandler<'a> {
             Entry::Exchange(..) => Err(garbled(&"an exchange lacks a result")),
             text => Ok(text),
         };
-        let messages = request.messages.into_iter().map(bare).collect::<Result<_, _>>()?;
-        let request = Request { messages, effort: None, ..request };
+        let messages = request
+            .messages
+            .into_iter()
+            .map(bare)
+            .collect::<Result<_, _>>()?;
+        let request = Request {
+            messages,
+            effort: None,
+            ..request
+        };
         self.call_usage.lock().spend_on_model(1, request.bytes())?;
         Ok(services.ask_model(request))
     }
@@ -217,14 +285,34 @@ impl<'a> RequestHandler<'a> {
         // The piece that passes the limit still goes out, so that the worker's sandbox gives the usual refusal.
         self.call_usage.lock().spend_on_model(0, 0)?;
         self.model_waits.fetch_add(1, Ordering::Relaxed);
-        let pieces = completion.by_ref().ready_chunks(PIECES_AT_ONCE).next().await.unwrap_or_default();
+        let pieces = completion
+            .by_ref()
+            .ready_chunks(PIECES_AT_ONCE)
+            .next()
+            .await
+            .unwrap_or_default();
         self.model_waits.fetch_sub(1, Ordering::Relaxed);
-        _ = self.call_usage.lock().spend_on_model(0, pieces.iter().flatten().map(Piece::bytes).sum());
-        if matches!(pieces.last(), Some(Ok(Piece::Text(_) | Piece::Reasoning(_) | Piece::Warning(_)))) {
+        _ = self
+            .call_usage
+            .lock()
+            .spend_on_model(0, pieces.iter().flatten().map(Piece::bytes).sum());
+        if matches!(
+            pieces.last(),
+            Some(Ok(Piece::Text(_) | Piece::Reasoning(_) | Piece::Warning(_)))
+        ) {
             self.streams.lock().insert(id, Stream::Model(completion));
         }
-        let bare = |piece| if let Piece::Done(answer) = piece { Piece::Done(answer.bare()) } else { piece };
-        Ok((id, pieces.into_iter().map(|piece| piece.map(bare)).collect()))
+        let bare = |piece| {
+            if let Piece::Done(answer) = piece {
+                Piece::Done(answer.bare())
+            } else {
+                piece
+            }
+        };
+        Ok((
+            id,
+            pieces.into_iter().map(|piece| piece.map(bare)).collect(),
+        ))
     }
 }
 

@@ -25,20 +25,30 @@ pub struct Route {
 
 impl Routes {
     pub fn new() -> Result<Self, Failure> {
-        Ok(Self { prefix: format!("{ASKS}.{}", random_hex::<8>()?), open: Arc::default() })
+        Ok(Self {
+            prefix: format!("{ASKS}.{}", random_hex::<8>()?),
+            open: Arc::default(),
+        })
     }
 
     pub fn open(&self) -> Result<Route, Failure> {
         let subject = format!("{}.{}", self.prefix, random_hex::<16>()?);
         let (sender, messages) = mpsc::channel(limits::HANDLES);
         self.open.lock().insert(subject.clone(), sender);
-        Ok(Route { subject, messages, routes: self.clone() })
+        Ok(Route {
+            subject,
+            messages,
+            routes: self.clone(),
+        })
     }
 
     /// Gives back one that nothing takes.
     pub fn deliver(&self, message: Message) -> Option<Message> {
         match self.open.lock().get(message.subject.as_str()) {
-            Some(route) => route.try_send(message).err().map(mpsc::error::TrySendError::into_inner),
+            Some(route) => route
+                .try_send(message)
+                .err()
+                .map(mpsc::error::TrySendError::into_inner),
             None => Some(message),
         }
     }

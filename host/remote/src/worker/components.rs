@@ -21,7 +21,10 @@ pub struct Components {
 
 impl Components {
     pub fn new(sandbox: Arc<dyn Sandbox>) -> Self {
-        Self { sandbox, ready: Mutex::default() }
+        Self {
+            sandbox,
+            ready: Mutex::default(),
+        }
     }
 
     pub async fn program(
@@ -31,7 +34,10 @@ impl Components {
         link: &Link,
     ) -> Result<Arc<dyn Program>, Failure> {
         let slot = self.slot(digest);
-        slot.get_or_try_init(|| self.load(digest, link)).await?.program(entry).map_err(Failure::failed)
+        slot.get_or_try_init(|| self.load(digest, link))
+            .await?
+            .program(entry)
+            .map_err(Failure::failed)
     }
 
     fn slot(&self, digest: &str) -> ComponentCell {
@@ -49,26 +55,43 @@ impl Components {
             Ok(Some(wasm)) => wasm,
             _ => {
                 let connections = link.broker.connections();
-                let fetched =
-                    async { link.ask::<()>(Ask::Component).await.and(fetch(digest, link).await) }.await;
+                let fetched = async {
+                    link.ask::<()>(Ask::Component)
+                        .await
+                        .and(fetch(digest, link).await)
+                }
+                .await;
                 // After a restart of the broker, another try is likely to work.
                 if fetched.is_err()
                     && (link.broker.check().is_err() || link.broker.connections() != connections)
                 {
                     link.over.cancel();
                 }
-                fetched?
-                    .ok_or_else(|| Failure::failed("the component in the broker does not match its digest"))?
+                fetched?.ok_or_else(|| {
+                    Failure::failed("the component in the broker does not match its digest")
+                })?
             }
         };
         // Whatever the origin says, nothing is taken for Neo's own, so each is compiled under guard.
-        self.sandbox.load(Code { wasm, bundled: false, source: None }).await.map_err(Failure::failed)
+        self.sandbox
+            .load(Code {
+                wasm,
+                bundled: false,
+                source: None,
+            })
+            .await
+            .map_err(Failure::failed)
     }
 }
 
 /// `None` if it is missing, or is something else.
 async fn fetch(digest: &str, link: &Link) -> Result<Option<Arc<[u8]>>, Failure> {
     let (wasm, digest) = (link.broker.component(digest).await?, digest.to_owned());
-    let check = move || wasm.filter(|wasm| neo_outside::digest(wasm) == digest).map(Arc::from);
-    tokio::task::spawn_blocking(check).await.map_err(Failure::bug)
+    let check = move || {
+        wasm.filter(|wasm| neo_outside::digest(wasm) == digest)
+            .map(Arc::from)
+    };
+    tokio::task::spawn_blocking(check)
+        .await
+        .map_err(Failure::bug)
 }

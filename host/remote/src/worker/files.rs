@@ -29,7 +29,8 @@ struct WriteBatch {
 
 impl WriteBatch {
     fn end(&self) -> Option<u64> {
-        self.offset.map(|offset| offset.saturating_add(self.held.len() as u64))
+        self.offset
+            .map(|offset| offset.saturating_add(self.held.len() as u64))
     }
 }
 
@@ -40,11 +41,13 @@ impl BufferedFiles {
 
     /// Returns whether it has taken the operation, to send later.
     pub fn hold(&mut self, operation: &FileOp) -> bool {
-        let (Some(run), FileOp::On(file, OpenOp::Write { offset, bytes })) = (&mut self.run, operation)
+        let (Some(run), FileOp::On(file, OpenOp::Write { offset, bytes })) =
+            (&mut self.run, operation)
         else {
             return false;
         };
-        let fits = (run.file, run.end()) == (*file, *offset) && run.held.len() + bytes.len() <= HELD_BYTES;
+        let fits =
+            (run.file, run.end()) == (*file, *offset) && run.held.len() + bytes.len() <= HELD_BYTES;
         fits.then(|| run.held.extend_from_slice(bytes)).is_some()
     }
 
@@ -53,7 +56,11 @@ impl BufferedFiles {
         let next = match &operation {
             FileOp::On(file, OpenOp::Write { offset, bytes }) => {
                 let offset = offset.map(|offset| offset.saturating_add(bytes.len() as u64));
-                Some(WriteBatch { file: *file, offset, held: Vec::new() })
+                Some(WriteBatch {
+                    file: *file,
+                    offset,
+                    held: Vec::new(),
+                })
             }
             _ => None,
         };
@@ -73,17 +80,34 @@ impl BufferedFiles {
     }
 
     async fn flush(&mut self, link: &Link) -> Result<(), FileError> {
-        let Some(WriteBatch { file, offset, held }) = self.run.take().filter(|run| !run.held.is_empty())
+        let Some(WriteBatch { file, offset, held }) =
+            self.run.take().filter(|run| !run.held.is_empty())
         else {
             return Ok(());
         };
-        let sent =
-            send(link, Vec::new(), FileOp::On(file, OpenOp::Write { offset, bytes: held.into() })).await;
+        let sent = send(
+            link,
+            Vec::new(),
+            FileOp::On(
+                file,
+                OpenOp::Write {
+                    offset,
+                    bytes: held.into(),
+                },
+            ),
+        )
+        .await;
         self.has_lost_a_write |= sent.is_err();
         sent.map(drop)
     }
 }
 
-async fn send(link: &Link, closed: Vec<OpenId>, operation: FileOp) -> Result<FileAnswer, FileError> {
-    link.ask(Ask::Outside(Want::File { closed, operation })).await.unwrap_or(Err(FileError::Io))
+async fn send(
+    link: &Link,
+    closed: Vec<OpenId>,
+    operation: FileOp,
+) -> Result<FileAnswer, FileError> {
+    link.ask(Ask::Outside(Want::File { closed, operation }))
+        .await
+        .unwrap_or(Err(FileError::Io))
 }

@@ -33,8 +33,10 @@ pub struct Link {
 
 impl Link {
     pub fn new(broker: Arc<Broker>, claimed: &Claimed, over: CancellationToken) -> Self {
-        let (subject, origins_connections) =
-            (claimed.subject.clone(), watch::Sender::new(claimed.connections));
+        let (subject, origins_connections) = (
+            claimed.subject.clone(),
+            watch::Sender::new(claimed.connections),
+        );
         Self {
             broker,
             subject,
@@ -51,7 +53,9 @@ impl Link {
 
     pub async fn ask<T: DeserializeOwned>(&self, ask: Ask) -> Result<T, Failure> {
         let Answer { result, refusal } = wire::decode(&self.send(&ask).await?)?;
-        refusal.into_iter().for_each(|refusal| _ = self.trail.refuse(refusal.into()));
+        refusal
+            .into_iter()
+            .for_each(|refusal| _ = self.trail.refuse(refusal.into()));
         wire::decode(&result?)
     }
 
@@ -66,7 +70,8 @@ impl Link {
     }
 
     async fn send(&self, ask: &Ask) -> Result<Bytes, Failure> {
-        let (ask, mut origins_connections) = (wire::encode(ask)?, self.origins_connections.subscribe());
+        let (ask, mut origins_connections) =
+            (wire::encode(ask)?, self.origins_connections.subscribe());
         tokio::select! {
             biased;
             () = self.over.cancelled() => {}
@@ -90,10 +95,18 @@ impl Link {
             while missed_heartbeats <= MISSED_HEARTBEATS {
                 let sent = Instant::now();
                 _ = ticket.ack_with(AckKind::Progress).await;
-                let Ok(beat) = wire::encode(&Ask::Beat { logs: self.take_logs() }) else { break };
+                let Ok(beat) = wire::encode(&Ask::Beat {
+                    logs: self.take_logs(),
+                }) else {
+                    break;
+                };
                 match self
                     .broker
-                    .request(&self.subject, beat, Some(HEARTBEAT * HEARTBEATS_FOR_AN_ANSWER))
+                    .request(
+                        &self.subject,
+                        beat,
+                        Some(HEARTBEAT * HEARTBEATS_FOR_AN_ANSWER),
+                    )
                     .await
                 {
                     Ok(answer) => {
@@ -118,7 +131,10 @@ impl Link {
     /// A character that is not whole yet waits for the next.
     fn take_logs(&self) -> String {
         let mut unsent = self.unsent_logs.lock();
-        let partial = unsent.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+        let partial = unsent
+            .utf8_chunks()
+            .last()
+            .map_or(0, |chunk| chunk.invalid().len());
         let whole = unsent.len() - partial;
         String::from_utf8_lossy(unsent.drain(..whole).as_slice()).into_owned()
     }

@@ -61,7 +61,13 @@ impl Worker {
         let service = broker.announce(&name, slots).await?;
         // Only a broker that lets it write to origins says that there is none here. By then it knows of the worker too.
         if !matches!(
-            broker.request(&format!("{ASKS}.0.0"), Bytes::new(), Some(REPLY_TIMEOUT * 3)).await,
+            broker
+                .request(
+                    &format!("{ASKS}.0.0"),
+                    Bytes::new(),
+                    Some(REPLY_TIMEOUT * 3)
+                )
+                .await,
             Err(RequestError::Absent)
         ) {
             return Err(broker
@@ -75,7 +81,11 @@ impl Worker {
             silent: Mutex::default(),
             closed: CancellationToken::new(),
         };
-        Ok(Self { runner: Arc::new(runner), service, slots: Arc::new(Semaphore::new(slots as usize)) })
+        Ok(Self {
+            runner: Arc::new(runner),
+            service,
+            slots: Arc::new(Semaphore::new(slots as usize)),
+        })
     }
 
     /// Its address, with no password.
@@ -90,9 +100,14 @@ impl Worker {
             while calls.try_join_next().is_some() {}
             let now = pulled.err();
             if let Some(failure) = &now {
-                last_error.is_none().then(|| warn(&format!("{}; trying again", failure.message)));
+                last_error
+                    .is_none()
+                    .then(|| warn(&format!("{}; trying again", failure.message)));
                 stop.run_until_cancelled(async {
-                    (sleep(HEARTBEAT / 2).await, self.runner.broker.reprovision().await)
+                    (
+                        sleep(HEARTBEAT / 2).await,
+                        self.runner.broker.reprovision().await,
+                    )
                 })
                 .await;
             }
@@ -102,7 +117,10 @@ impl Worker {
         _ = timeout(drain, async { while calls.join_next().await.is_some() {} }).await;
         self.runner.closed.cancel();
         _ = timeout(REPLY_TIMEOUT, async {
-            (calls.join_all().await, self.runner.broker.client.flush().await)
+            (
+                calls.join_all().await,
+                self.runner.broker.client.flush().await,
+            )
         })
         .await;
     }
@@ -110,14 +128,32 @@ impl Worker {
     /// Asks for a ticket for each free slot, and starts the calls.
     async fn pull(&self, calls: &mut JoinSet<()>) -> Result<(), Failure> {
         let broker = &self.runner.broker;
-        let mut free = vec![self.slots.clone().acquire_owned().await.map_err(Failure::bug)?];
-        free.extend(std::iter::from_fn(|| self.slots.clone().try_acquire_owned().ok()));
+        let mut free = vec![
+            self.slots
+                .clone()
+                .acquire_owned()
+                .await
+                .map_err(Failure::bug)?,
+        ];
+        free.extend(std::iter::from_fn(|| {
+            self.slots.clone().try_acquire_owned().ok()
+        }));
         broker.check()?;
-        let tickets = broker.queue.batch().max_messages(free.len()).expires(PULL_TIME).messages().await;
+        let tickets = broker
+            .queue
+            .batch()
+            .max_messages(free.len())
+            .expires(PULL_TIME)
+            .messages()
+            .await;
         let mut tickets = tickets.map_err(|error| broker.error(error))?;
         let taking = async {
             while let Some((ticket, slot)) = tickets.next().await.zip(free.pop()) {
-                calls.spawn(self.runner.clone().take(ticket.map_err(|error| broker.error(error))?, slot));
+                calls.spawn(
+                    self.runner
+                        .clone()
+                        .take(ticket.map_err(|error| broker.error(error))?, slot),
+                );
             }
             Ok(())
         };
@@ -140,15 +176,28 @@ impl CallRunner {
     }
 
     async fn claim(&self, ticket: &Message) -> Result<Option<Claimed>, RequestError> {
-        let subject = str::from_utf8(&ticket.payload).ok().filter(|subject| is_an_origins(subject));
+        let subject = str::from_utf8(&ticket.payload)
+            .ok()
+            .filter(|subject| is_an_origins(subject));
         let (subject, (origin, _)) = subject
             .and_then(|subject| Some((subject, subject.rsplit_once('.')?)))
             .ok_or(RequestError::Gone)?;
-        if self.silent.lock().get(origin).is_some_and(|since| since.elapsed() < REPLY_TIMEOUT) {
+        if self
+            .silent
+            .lock()
+            .get(origin)
+            .is_some_and(|since| since.elapsed() < REPLY_TIMEOUT)
+        {
             return Err(RequestError::Silence);
         }
-        let claim = wire::encode(&Claim { worker: self.name.clone() }).map_err(RequestError::Refused)?;
-        let answer = self.broker.request(subject, claim, Some(REPLY_TIMEOUT)).await;
+        let claim = wire::encode(&Claim {
+            worker: self.name.clone(),
+        })
+        .map_err(RequestError::Refused)?;
+        let answer = self
+            .broker
+            .request(subject, claim, Some(REPLY_TIMEOUT))
+            .await;
         if let Err(RequestError::Silence) = answer {
             let mut silent = self.silent.lock();
             silent.retain(|_, since| since.elapsed() < REPLY_TIMEOUT);
@@ -158,8 +207,17 @@ impl CallRunner {
         Ok(claimed.filter(|claimed| is_an_origins(&claimed.subject)))
     }
 
-    async fn work(&self, claimed: Claimed, ticket: &Message, slot: OwnedSemaphorePermit) -> AckKind {
-        let link = Arc::new(Link::new(self.broker.clone(), &claimed, self.closed.child_token()));
+    async fn work(
+        &self,
+        claimed: Claimed,
+        ticket: &Message,
+        slot: OwnedSemaphorePermit,
+    ) -> AckKind {
+        let link = Arc::new(Link::new(
+            self.broker.clone(),
+            &claimed,
+            self.closed.child_token(),
+        ));
         let working = async {
             let job = match claimed.job {
                 Some(job) => Ok(job),
@@ -176,23 +234,34 @@ impl CallRunner {
         if is_accepted {
             return AckKind::Ack;
         } else if let Ok(giving_up) = wire::encode(&Ask::GiveUp) {
-            _ = self.broker.request(&link.subject, giving_up, Some(HEARTBEAT)).await;
+            _ = self
+                .broker
+                .request(&link.subject, giving_up, Some(HEARTBEAT))
+                .await;
         }
         AckKind::Nak(None)
     }
 
     async fn call(&self, job: Job, link: &Arc<Link>) -> Done {
-        let recorder = job.recorder.map(|Clocks { is_playing, seed, wall, monotonic, .. }| {
-            Arc::new(match is_playing {
-                true => IoRecorder::playing(RecordedIo {
-                    seed,
-                    wall_clock: wall,
-                    monotonic_clock: monotonic,
-                    ..RecordedIo::default()
-                }),
-                false => IoRecorder::recording(seed),
-            })
-        });
+        let recorder = job.recorder.map(
+            |Clocks {
+                 is_playing,
+                 seed,
+                 wall,
+                 monotonic,
+                 ..
+             }| {
+                Arc::new(match is_playing {
+                    true => IoRecorder::playing(RecordedIo {
+                        seed,
+                        wall_clock: wall,
+                        monotonic_clock: monotonic,
+                        ..RecordedIo::default()
+                    }),
+                    false => IoRecorder::recording(seed),
+                })
+            },
+        );
         let origin = OriginProxy::new(link);
         let call = Call {
             params: job.params,
@@ -206,30 +275,45 @@ impl CallRunner {
             services: Some(origin.clone()),
             cancel: link.over.clone(),
         };
-        let (grant, loading) = (call.grant.clone(), self.components.program(&job.digest, &job.entry, link));
+        let (grant, loading) = (
+            call.grant.clone(),
+            self.components.program(&job.digest, &job.entry, link),
+        );
         let Outcome { result, mut report } = match link.over.run_until_cancelled(loading).await {
             Some(Ok(program)) => program.call(call).await,
-            Some(Err(failure)) => {
-                Failure { message: format!("on the worker {}: {}", self.name, failure.message), ..failure }
-                    .into()
+            Some(Err(failure)) => Failure {
+                message: format!("on the worker {}: {}", self.name, failure.message),
+                ..failure
             }
+            .into(),
             None => Failure::cancelled().into(),
         };
         let result = match result {
-            Ok(output) => origin.flush_writes().await.map(|()| output).map_err(|lost| {
-                report.touched.refusals.extend(link.trail.take().refusals);
-                report.touched.refusals.last().cloned().unwrap_or(lost)
-            }),
+            Ok(output) => origin
+                .flush_writes()
+                .await
+                .map(|()| output)
+                .map_err(|lost| {
+                    report.touched.refusals.extend(link.trail.take().refusals);
+                    report.touched.refusals.last().cloned().unwrap_or(lost)
+                }),
             failed => failed,
         };
-        let outcome = result.as_ref().map_or_else(|failure| failure.kind.as_str(), |_| "ok");
+        let outcome = result
+            .as_ref()
+            .map_or_else(|failure| failure.kind.as_str(), |_| "ok");
         tracing::info!(neuro = grant.name(), outcome, fuel = report.fuel, "call");
         Done {
             result: result.map_err(Into::into),
             fuel: report.fuel,
             peak_memory: report.peak_memory,
             logs: report.logs,
-            refusals: report.touched.refusals.into_iter().map(Into::into).collect(),
+            refusals: report
+                .touched
+                .refusals
+                .into_iter()
+                .map(Into::into)
+                .collect(),
             recorder: recorder.as_deref().map(Clocks::of),
         }
     }
@@ -237,7 +321,7 @@ impl CallRunner {
 
 /// Whoever wrote it must not get this process to publish elsewhere in its name.
 fn is_an_origins(subject: &str) -> bool {
-    subject
-        .strip_prefix(ASKS)
-        .is_some_and(|rest| rest.starts_with('.') && rest.chars().all(|c| c == '.' || c.is_ascii_hexdigit()))
+    subject.strip_prefix(ASKS).is_some_and(|rest| {
+        rest.starts_with('.') && rest.chars().all(|c| c == '.' || c.is_ascii_hexdigit())
+    })
 }

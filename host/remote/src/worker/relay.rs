@@ -5,7 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use neo_policy::host_api::{Body, FileAnswer, FileError, FileHost, FileOp, HttpHost, OpenId, Relay};
+use neo_policy::host_api::{
+    Body, FileAnswer, FileError, FileHost, FileOp, HttpHost, OpenId, Relay,
+};
 use neo_policy::sandbox::{Completion, InternalApi, Services};
 use neo_protocol::model::{ModelError, Request};
 use neo_protocol::{Failure, Message};
@@ -33,12 +35,21 @@ struct RemoteStream {
 
 impl OriginProxy {
     pub fn new(link: &Arc<Link>) -> Arc<Self> {
-        Arc::new(Self { link: link.clone(), files: Arc::default(), tasks: Handle::current() })
+        Arc::new(Self {
+            link: link.clone(),
+            files: Arc::default(),
+            tasks: Handle::current(),
+        })
     }
 
     pub fn relay(self: &Arc<Self>) -> Relay {
         let (link, trail) = (self.link.clone(), self.link.trail.clone());
-        Relay { files: self.clone(), web: self.clone(), trail, log: Arc::new(move |bytes| link.log(bytes)) }
+        Relay {
+            files: self.clone(),
+            web: self.clone(),
+            trail,
+            log: Arc::new(move |bytes| link.log(bytes)),
+        }
     }
 
     /// Sends the writes that are held back. It fails if any write was lost.
@@ -67,11 +78,15 @@ impl OriginProxy {
     }
 
     fn wait_for<T: DeserializeOwned + Send + 'static>(&self, want: Want) -> Option<T> {
-        self.block_on(|own| async move { own.ask(want).await })?.ok()
+        self.block_on(|own| async move { own.ask(want).await })?
+            .ok()
     }
 
     fn hold(&self, id: StreamId) -> RemoteStream {
-        RemoteStream { origin: self.clone(), id: Some(id) }
+        RemoteStream {
+            origin: self.clone(),
+            id: Some(id),
+        }
     }
 }
 
@@ -79,18 +94,26 @@ impl Drop for RemoteStream {
     fn drop(&mut self) {
         if let Some(id) = self.id {
             let origin = self.origin.clone();
-            self.origin.tasks.spawn(async move { origin.ask::<bool>(Want::Close(id)).await });
+            self.origin
+                .tasks
+                .spawn(async move { origin.ask::<bool>(Want::Close(id)).await });
         }
     }
 }
 
 impl FileHost for OriginProxy {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError> {
-        if self.files.try_lock().is_ok_and(|mut files| files.hold(&operation)) {
+        if self
+            .files
+            .try_lock()
+            .is_ok_and(|mut files| files.hold(&operation))
+        {
             return Ok(FileAnswer::Done);
         }
         let applied =
-            self.block_on(|own| async move { own.files.lock().await.apply(&own.link, operation).await });
+            self.block_on(
+                |own| async move { own.files.lock().await.apply(&own.link, operation).await },
+            );
         applied.unwrap_or(Err(FileError::Io))
     }
 
@@ -104,10 +127,17 @@ impl FileHost for OriginProxy {
 
 #[async_trait]
 impl HttpHost for OriginProxy {
-    async fn send(self: Arc<Self>, request: http::Request<Body>) -> Result<http::Response<Body>, Failure> {
+    async fn send(
+        self: Arc<Self>,
+        request: http::Request<Body>,
+    ) -> Result<http::Response<Body>, Failure> {
         let (head, mut body) = request.into_parts();
         let headers = wire::write_headers(&head.headers);
-        let mut want = Want::Http { method: head.method.to_string(), uri: head.uri.to_string(), headers };
+        let mut want = Want::Http {
+            method: head.method.to_string(),
+            uri: head.uri.to_string(),
+            headers,
+        };
         loop {
             match self.ask(want).await? {
                 Sending::WantsBody(id) => {
@@ -115,14 +145,19 @@ impl HttpHost for OriginProxy {
                     want = Want::Upload(id, body.try_next().await.map_err(Into::into));
                     held.id = None;
                 }
-                Sending::Answered { body, status, headers } => {
+                Sending::Answered {
+                    body,
+                    status,
+                    headers,
+                } => {
                     let chunks = stream::try_unfold(self.hold(body), move |mut held| async move {
                         let chunk: Option<Bytes> = held.origin.ask(Want::Download(body)).await?;
                         held.id = held.id.filter(|_| chunk.is_some());
                         Ok(chunk.map(|chunk| (chunk, held)))
                     });
                     let mut response = http::Response::new(chunks.boxed());
-                    *response.status_mut() = status.try_into().map_err(|error| wire::garbled(&error))?;
+                    *response.status_mut() =
+                        status.try_into().map_err(|error| wire::garbled(&error))?;
                     *response.headers_mut() = wire::read_headers(headers)?;
                     return Ok(response);
                 }
@@ -142,18 +177,31 @@ impl Services for OriginProxy {
     }
 
     fn ask_model(&self, request: Request) -> Completion {
-        let held = RemoteStream { origin: self.clone(), id: None };
-        let batches = stream::try_unfold((Want::Model(request), held), |(want, mut held)| async move {
-            let (id, pieces): Pieces =
-                held.origin.ask(want).await.map_err(|failure| ModelError::Failed(failure.message))?;
-            held.id = Some(id);
-            Ok((!pieces.is_empty()).then(|| (stream::iter(pieces), (Want::MorePieces(id), held))))
-        });
+        let held = RemoteStream {
+            origin: self.clone(),
+            id: None,
+        };
+        let batches = stream::try_unfold(
+            (Want::Model(request), held),
+            |(want, mut held)| async move {
+                let (id, pieces): Pieces = held
+                    .origin
+                    .ask(want)
+                    .await
+                    .map_err(|failure| ModelError::Failed(failure.message))?;
+                held.id = Some(id);
+                Ok((!pieces.is_empty())
+                    .then(|| (stream::iter(pieces), (Want::MorePieces(id), held))))
+            },
+        );
         batches.try_flatten().boxed()
     }
 
     async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure> {
-        Ok(self.ask::<Option<Bytes>>(Want::StoreGet(key)).await?.map(Vec::from))
+        Ok(self
+            .ask::<Option<Bytes>>(Want::StoreGet(key))
+            .await?
+            .map(Vec::from))
     }
 
     async fn store_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {

@@ -17,7 +17,10 @@ use crate::exec::{RunContext, labels};
 const MESSAGE_BYTES: usize = 32;
 
 fn bytes_of(messages: &[(TurnId, Message)]) -> usize {
-    messages.iter().map(|(_, message)| message.text.len() + MESSAGE_BYTES).sum()
+    messages
+        .iter()
+        .map(|(_, message)| message.text.len() + MESSAGE_BYTES)
+        .sum()
 }
 
 /// Fits the history and the steps into `available` bytes, beside the goal and `more` bytes. After an overflow
@@ -37,33 +40,68 @@ pub(super) async fn fit_into_context(
         return Ok(());
     }
     if !history.messages.is_empty() && (overflowed || said > available / 4) {
-        said =
-            compact_history(run, history, available, if overflowed { 0 } else { available / 8 }, "").await?;
+        said = compact_history(
+            run,
+            history,
+            available,
+            if overflowed { 0 } else { available / 8 },
+            "",
+        )
+        .await?;
     }
     let count = steps.too_many(
         if overflowed { 0 } else { available / 4 },
-        if overflowed { available * 3 / 5 } else { available * 7 / 20 },
+        if overflowed {
+            available * 3 / 5
+        } else {
+            available * 7 / 20
+        },
     );
     if count > 0 && (overflowed || said + steps.bytes() + more > available * 3 / 4) {
-        let oldest: Vec<String> = steps.iter().take(count).map(|step| json!(step).to_string()).collect();
-        let summary =
-            summarise(run, steps.summary.clone(), &oldest.join("\n"), available / 8, Some(&steps.goal), "")
-                .await?;
-        run.emit(EventData::StepsCompaction { steps: count, summary: summary.clone() }).await?;
+        let oldest: Vec<String> = steps
+            .iter()
+            .take(count)
+            .map(|step| json!(step).to_string())
+            .collect();
+        let summary = summarise(
+            run,
+            steps.summary.clone(),
+            &oldest.join("\n"),
+            available / 8,
+            Some(&steps.goal),
+            "",
+        )
+        .await?;
+        run.emit(EventData::StepsCompaction {
+            steps: count,
+            summary: summary.clone(),
+        })
+        .await?;
         steps.replace_oldest(count, summary);
     }
     Ok(())
 }
 
 /// `/compact`.
-pub(super) async fn compact_on_request(run: &Arc<RunContext>, instructions: &str) -> Result<(), Stop> {
-    let (history, planner) =
-        (run.history(u32::MAX).await?, load_role(run, &run.policy.profile.planner).await?);
+pub(super) async fn compact_on_request(
+    run: &Arc<RunContext>,
+    instructions: &str,
+) -> Result<(), Stop> {
+    let (history, planner) = (
+        run.history(u32::MAX).await?,
+        load_role(run, &run.policy.profile.planner).await?,
+    );
     let told = match history.messages.len() {
         0 => "There is nothing to compact.".to_owned(),
         count => {
-            let bytes =
-                compact_history(run, history, context_budget(run, &planner) / 2, 0, instructions).await?;
+            let bytes = compact_history(
+                run,
+                history,
+                context_budget(run, &planner) / 2,
+                0,
+                instructions,
+            )
+            .await?;
             format!(
                 "The model now sees {count} messages as a summary of {bytes} bytes. The record keeps them all."
             )
@@ -85,13 +123,19 @@ async fn compact_history(
         used += bytes_of(turn);
         used <= kept
     };
-    let keeps: usize = messages.chunk_by(|a, b| a.0 == b.0).rev().take_while(fits).map(<[_]>::len).sum();
+    let keeps: usize = messages
+        .chunk_by(|a, b| a.0 == b.0)
+        .rev()
+        .take_while(fits)
+        .map(<[_]>::len)
+        .sum();
     let (old, recent) = messages.split_at(messages.len() - keeps);
     let Some((through, _)) = old.last() else {
         return Ok(bytes_of(recent) + summary.map_or(0, |summary| summary.len()));
     };
     let line = |(_, message): &(TurnId, Message)| {
-        json!({ if message.sender == Sender::User { "user" } else { "assistant" }: message.text }).to_string()
+        json!({ if message.sender == Sender::User { "user" } else { "assistant" }: message.text })
+            .to_string()
     };
     let summary = summarise(
         run,
@@ -120,22 +164,38 @@ async fn summarise(
     goal: Option<&str>,
     instructions: &str,
 ) -> Result<String, Stop> {
-    let (compactor, bytes) =
-        (load_role(run, &run.host.settings.roles.compactor).await?, bytes.clamp(400, limits::SUMMARY_BYTES));
+    let (compactor, bytes) = (
+        load_role(run, &run.host.settings.roles.compactor).await?,
+        bytes.clamp(400, limits::SUMMARY_BYTES),
+    );
     let mut seen = labels::of_the_conversation(run, &run.taint.lock())?;
     seen.private.insert(Source::Conversation);
-    let part_bytes =
-        |available: usize| available.saturating_sub(bytes + instructions.len()).max(LEAST_BYTES) * 4 / 5;
+    let part_bytes = |available: usize| {
+        available
+            .saturating_sub(bytes + instructions.len())
+            .max(LEAST_BYTES)
+            * 4
+            / 5
+    };
     let most = part_bytes(context_budget(run, &compactor)).saturating_mul(limits::SUMMARY_CALLS);
-    let (mut rest, mut overflows) = (&text[text.ceil_char_boundary(text.len().saturating_sub(most))..], 0);
+    let (mut rest, mut overflows) = (
+        &text[text.ceil_char_boundary(text.len().saturating_sub(most))..],
+        0,
+    );
     while !rest.is_empty() {
         let available = context_budget(run, &compactor);
         let part = text::start_of(rest, part_bytes(available));
         let offered = vec![
             ("text", part.into()),
             ("summary", json!(summary)),
-            ("goal", json!(goal.map(|goal| text::start_of(goal, available / 8)))),
-            ("instructions", json!(Some(instructions).filter(|given| !given.is_empty()))),
+            (
+                "goal",
+                json!(goal.map(|goal| text::start_of(goal, available / 8))),
+            ),
+            (
+                "instructions",
+                json!(Some(instructions).filter(|given| !given.is_empty())),
+            ),
             ("bytes", bytes.into()),
         ];
         let answer = call_role(run, &compactor, "compactor", offered, seen.clone()).await;
@@ -144,8 +204,17 @@ async fn summarise(
         }
         let (answer, output) = answer?;
         labels::label_what_is_said(run, &output.labels).await?;
-        match answer["summary"].as_str().map(str::trim).filter(|new| !new.is_empty()) {
-            Some(new) => (summary, rest) = (Some(text::start_of(new, bytes).to_owned()), &rest[part.len()..]),
+        match answer["summary"]
+            .as_str()
+            .map(str::trim)
+            .filter(|new| !new.is_empty())
+        {
+            Some(new) => {
+                (summary, rest) = (
+                    Some(text::start_of(new, bytes).to_owned()),
+                    &rest[part.len()..],
+                )
+            }
             None => {
                 return fail(
                     "⚠️ The summary came back empty, so nothing was compacted. Send the message again, or try another model.",

@@ -24,8 +24,10 @@ pub(super) fn of(value: &Value, bytes: usize) -> Value {
             items.iter().map_while(fitting).collect()
         }
         Value::Object(fields) => {
-            let (share, mut left) =
-                (share(fields.values().map(json::length).collect(), bytes).max(40), bytes + 200);
+            let (share, mut left) = (
+                share(fields.values().map(json::length).collect(), bytes).max(40),
+                bytes + 200,
+            );
             let fitting = |(name, field): (&String, &Value)| {
                 let field = (left > 0).then(|| of(field, share))?;
                 left = left.saturating_sub(name.len() + json::length(&field));
@@ -53,14 +55,21 @@ pub(super) fn share(mut sizes: Vec<usize>, mut bytes: usize) -> usize {
 /// A result, with a `cut` that says how much is left of each output that lost something.
 pub(super) fn result(mut entry: Value, bytes: usize) -> Value {
     entry["params"] = of(&entry["params"], bytes / 4);
-    let Some(whole) = entry.get("out").filter(|out| json::length(out) > bytes) else { return entry };
+    let Some(whole) = entry.get("out").filter(|out| json::length(out) > bytes) else {
+        return entry;
+    };
     let shown = of(whole, bytes);
     let size = |value: &Value| match value {
         Value::String(text) => text.chars().count(),
         Value::Array(items) => items.len(),
         _ => 0,
     };
-    let lost = whole.as_object().into_iter().flatten().filter(|(name, field)| shown[name] != **field).take(8);
+    let lost = whole
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(name, field)| shown[name] != **field)
+        .take(8);
     let cut = lost.map(|(name, field)| {
         let part = size(&shown[name]).saturating_sub(usize::from(field.is_string()));
         json!({ "field": name, "shown": if part < size(field) { part } else { 0 }, "of": size(field) })

@@ -47,7 +47,11 @@ pub(super) struct Rejection {
 
 impl<'a> Prompter<'a> {
     pub fn new(run: &'a Arc<RunContext>) -> Self {
-        Self { run, steps: Steps::new(&run.goal), listed: None }
+        Self {
+            run,
+            steps: Steps::new(&run.goal),
+            listed: None,
+        }
     }
 
     pub async fn ask_planner(
@@ -58,18 +62,31 @@ impl<'a> Prompter<'a> {
     ) -> Result<(Value, OutputLabels), Stop> {
         let run = self.run;
         // Without that right, it gets nothing that was said or written outside this turn.
-        let if_it_may =
-            |value: Value| if planner.manifest.capabilities.conversation { value } else { Value::Null };
+        let if_it_may = |value: Value| {
+            if planner.manifest.capabilities.conversation {
+                value
+            } else {
+                Value::Null
+            }
+        };
         let mut overflows = 0;
         loop {
-            let (available, history) = (context_budget(self.run, planner), run.history(u32::MAX).await?);
+            let (available, history) = (
+                context_budget(self.run, planner),
+                run.history(u32::MAX).await?,
+            );
             let listed = self
                 .listed
                 .take()
                 .filter(|listed| listed.available == available)
                 .unwrap_or_else(|| self.list(planner, available, &history));
             let rejected = excerpt::of(&rejection.plan, available / 8);
-            let fixed = listed.catalogue.iter().chain([&listed.todos]).map(json::length).sum::<usize>()
+            let fixed = listed
+                .catalogue
+                .iter()
+                .chain([&listed.todos])
+                .map(json::length)
+                .sum::<usize>()
                 + listed.notes.as_ref().map_or(0, String::len);
             let asking = async {
                 fit_into_context(
@@ -81,10 +98,19 @@ impl<'a> Prompter<'a> {
                     overflows > 0,
                 )
                 .await?;
-                let (steps, takes_steps) = (&self.steps, planner.manifest.inputs.contains_key("steps"));
+                let (steps, takes_steps) =
+                    (&self.steps, planner.manifest.inputs.contains_key("steps"));
                 let state = run.state.lock().clone();
                 let offered = vec![
-                    ("goal", if takes_steps { steps.goal.clone() } else { run.steered_goal() }.into()),
+                    (
+                        "goal",
+                        if takes_steps {
+                            steps.goal.clone()
+                        } else {
+                            run.steered_goal()
+                        }
+                        .into(),
+                    ),
                     ("catalogue", listed.catalogue.clone().into()),
                     ("intent", intent.clone()),
                     ("project", json!(state.project)),
@@ -109,7 +135,14 @@ impl<'a> Prompter<'a> {
                         })),
                     ),
                 ];
-                call_role(self.run, planner, "planner", offered, catalogue::unread_descriptions(run)?).await
+                call_role(
+                    self.run,
+                    planner,
+                    "planner",
+                    offered,
+                    catalogue::unread_descriptions(run)?,
+                )
+                .await
             };
             let answer = asking.await;
             self.listed = Some(listed);
@@ -119,7 +152,10 @@ impl<'a> Prompter<'a> {
         }
     }
 
-    pub async fn ask_replier(&mut self, replier: &Arc<Neuro>) -> Result<(Value, OutputLabels), Stop> {
+    pub async fn ask_replier(
+        &mut self,
+        replier: &Arc<Neuro>,
+    ) -> Result<(Value, OutputLabels), Stop> {
         let mut overflows = 0;
         loop {
             let available = context_budget(self.run, replier);
@@ -172,7 +208,12 @@ impl<'a> Prompter<'a> {
         } else {
             Value::Null
         };
-        FixedParams { available, catalogue, notes: notes.flatten(), todos }
+        FixedParams {
+            available,
+            catalogue,
+            notes: notes.flatten(),
+            todos,
+        }
     }
 
     /// The active project's, or else the workspace's.
@@ -186,12 +227,21 @@ impl<'a> Prompter<'a> {
             .map(|project| format!("{project}/"))
             .chain([String::new()])
             .collect::<Vec<_>>();
-        let paths = folders.iter().flat_map(|folder| NOTES.map(|name| format!("{folder}{name}")));
+        let paths = folders
+            .iter()
+            .flat_map(|folder| NOTES.map(|name| format!("{folder}{name}")));
         let mut found = paths.filter_map(|path| {
-            Some((neo_workspace::read_markdown(&self.run.host.workspace.path, &path, bytes + 1)?, path))
+            Some((
+                neo_workspace::read_markdown(&self.run.host.workspace.path, &path, bytes + 1)?,
+                path,
+            ))
         });
         let (start, path) = found.next()?;
-        let rest = if start.len() > bytes { "\n[The file goes on.]" } else { "" };
+        let rest = if start.len() > bytes {
+            "\n[The file goes on.]"
+        } else {
+            ""
+        };
         Some(format!("{path}:\n{}{rest}", text::read_loosely(&start)))
     }
 }

@@ -13,18 +13,29 @@ use crate::flow::OutputLabels;
 use crate::render;
 
 /// Returns whether there was anything to say.
-pub(super) async fn say(run: &RunContext, reply: &Value, labels: &OutputLabels) -> Result<bool, Stop> {
-    let Some(reply) = reply.as_str().filter(|text| !text.trim().is_empty()) else { return Ok(false) };
-    run.record(vec![reply_event(run, reply.into(), labels).await]).await?;
+pub(super) async fn say(
+    run: &RunContext,
+    reply: &Value,
+    labels: &OutputLabels,
+) -> Result<bool, Stop> {
+    let Some(reply) = reply.as_str().filter(|text| !text.trim().is_empty()) else {
+        return Ok(false);
+    };
+    run.record(vec![reply_event(run, reply.into(), labels).await])
+        .await?;
     Ok(true)
 }
 
 pub(super) async fn show_last_output(run: &RunContext) -> Result<(), Stop> {
     let Some(record) = run.results.records().pop() else {
-        return fail("⚠️ Nothing ran and nothing was said. Send the message again, or try another model.");
+        return fail(
+            "⚠️ Nothing ran and nothing was said. Send the message again, or try another model.",
+        );
     };
     let labels = run.taint.lock().output(&record.id);
-    say(run, &render::output(&record.out()).into(), &labels).await.map(drop)
+    say(run, &render::output(&record.out()).into(), &labels)
+        .await
+        .map(drop)
 }
 
 /// Ends the turn with what it has. A model sees this too, so that the next turn can go on from there.
@@ -33,7 +44,9 @@ pub(super) async fn stop_at<T>(run: &RunContext, limit: &str) -> Result<T, Stop>
     if run.sub_run.is_none() {
         told += " Send another message to go on, or raise it under [budget] in config.toml.";
     }
-    let told = format!("{told}\n\n{}", done_so_far(run)).trim_end().to_owned();
+    let told = format!("{told}\n\n{}", done_so_far(run))
+        .trim_end()
+        .to_owned();
     let labels = run.taint.lock().of_the_whole();
     say(run, &told.into(), &labels).await?;
     Err(Stop::Failed(None))
@@ -50,13 +63,30 @@ pub(super) fn done_so_far(run: &RunContext) -> String {
 fn finished_nodes(run: &RunContext) -> String {
     const LISTED: usize = 12;
     let records = run.results.records();
-    let finished: Vec<_> = records.iter().filter(|record| record.result.is_ok()).collect();
-    let Some(last) = finished.last() else { return String::new() };
-    let line = |record: &&Arc<neo_plan::NodeResult>| {
-        format!("{} {}", record.neuro, text::shorten(&excerpt::of(&record.params, 300).to_string(), 100))
+    let finished: Vec<_> = records
+        .iter()
+        .filter(|record| record.result.is_ok())
+        .collect();
+    let Some(last) = finished.last() else {
+        return String::new();
     };
-    let lines: Vec<String> = finished[finished.len().saturating_sub(LISTED)..].iter().map(line).collect();
-    let (calls, output) =
-        (text::fenced(&lines.join("\n"), ""), render::output(&excerpt::of(&last.out(), 2_000)));
-    format!("Finished so far: {}, ending with\n{calls}\nThe last one gave:\n\n{output}", finished.len())
+    let line = |record: &&Arc<neo_plan::NodeResult>| {
+        format!(
+            "{} {}",
+            record.neuro,
+            text::shorten(&excerpt::of(&record.params, 300).to_string(), 100)
+        )
+    };
+    let lines: Vec<String> = finished[finished.len().saturating_sub(LISTED)..]
+        .iter()
+        .map(line)
+        .collect();
+    let (calls, output) = (
+        text::fenced(&lines.join("\n"), ""),
+        render::output(&excerpt::of(&last.out(), 2_000)),
+    );
+    format!(
+        "Finished so far: {}, ending with\n{calls}\nThe last one gave:\n\n{output}",
+        finished.len()
+    )
 }

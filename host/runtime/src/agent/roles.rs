@@ -11,7 +11,9 @@ use serde_json::Value;
 use super::reporting::stop_at;
 use super::stop::{Stop, fail, unless_cancelled};
 use crate::checkpoints::CallKind;
-use crate::exec::{Authorization, CallRequest, CallSite, RunContext, call, declared_params, log_event};
+use crate::exec::{
+    Authorization, CallRequest, CallSite, RunContext, call, declared_params, log_event,
+};
 use crate::flow::OutputLabels;
 use crate::render;
 
@@ -22,7 +24,11 @@ pub(super) const LEAST_BYTES: usize = 1_500;
 pub(super) async fn load_role(run: &RunContext, name: &str) -> Result<Arc<Neuro>, Stop> {
     let profile = &run.policy.profile.name;
     let loaded = unless_cancelled(run, run.host.catalog.load(name)).await?;
-    loaded.or_else(|failure| fail(format!("⚠️ The profile `{profile}` needs `{name}`: {failure}")))
+    loaded.or_else(|failure| {
+        fail(format!(
+            "⚠️ The profile `{profile}` needs `{name}`: {failure}"
+        ))
+    })
 }
 
 /// It gets those of the `offered` params that it declares. `labels` are theirs, beyond those of the results.
@@ -38,17 +44,41 @@ pub(super) async fn call_role(
     let site = CallSite {
         id: id.into(),
         streams: is_a_step,
-        kind: if is_a_step { CallKind::Role } else { CallKind::Other },
+        kind: if is_a_step {
+            CallKind::Role
+        } else {
+            CallKind::Other
+        },
     };
     let given = run.taint.lock().for_a_role(&labels);
-    let request = CallRequest { run, neuro, site, cancel: &run.cancel };
-    let called = call(request, declared_params(neuro, offered), Authorization::Needed(given)).await;
-    run.record(Vec::from_iter(log_event(id, name, &called.report.logs))).await?;
+    let request = CallRequest {
+        run,
+        neuro,
+        site,
+        cancel: &run.cancel,
+    };
+    let called = call(
+        request,
+        declared_params(neuro, offered),
+        Authorization::Needed(given),
+    )
+    .await;
+    run.record(Vec::from_iter(log_event(id, name, &called.report.logs)))
+        .await?;
     match (called.result, run.shared.budget.reached()) {
         (Ok(answer), _) => {
             // Beyond the labels that it has from there, a conversation holds only the person's own words.
-            let labels = called.labels.labels.without(|source| *source == Source::Conversation);
-            Ok((answer.into(), OutputLabels { labels, ..called.labels }))
+            let labels = called
+                .labels
+                .labels
+                .without(|source| *source == Source::Conversation);
+            Ok((
+                answer.into(),
+                OutputLabels {
+                    labels,
+                    ..called.labels
+                },
+            ))
         }
         (Err(failure), _) if failure.kind == FailureKind::Cancelled => Err(Stop::Cancelled),
         (Err(failure), _) if failure.kind == FailureKind::Interrupted => Err(failure.into()),
@@ -64,12 +94,22 @@ pub(super) fn lacks_a_model(run: &RunContext, neuro: &Neuro) -> bool {
 }
 
 fn how_to_do_without_a_model(run: &RunContext) -> String {
-    let hint = match run.goal.split_whitespace().next().filter(|name| run.host.catalog.registry.knows(name)) {
+    let hint = match run
+        .goal
+        .split_whitespace()
+        .next()
+        .filter(|name| run.host.catalog.registry.knows(name))
+    {
         Some(name) => {
-            format!("To call `{name}`, write `{name} key=value`; `neo skill show {name}` gives its keys.")
+            format!(
+                "To call `{name}`, write `{name} key=value`; `neo skill show {name}` gives its keys."
+            )
         }
         None => {
-            format!("Without one you can still call neuros by name. {}", run.host.settings.roles.first_steps)
+            format!(
+                "Without one you can still call neuros by name. {}",
+                run.host.settings.roles.first_steps
+            )
         }
     };
     format!("{}\n\n{hint}", neo_model::NO_MODEL)
@@ -77,10 +117,16 @@ fn how_to_do_without_a_model(run: &RunContext) -> String {
 
 /// The bytes that a neuro's model can take, with a fifth of its context left for the answer.
 pub(super) fn context_budget(run: &RunContext, neuro: &Neuro) -> usize {
-    let model = run.model_for(&neuro.manifest.name).filter(|_| neuro.manifest.capabilities.model);
+    let model = run
+        .model_for(&neuro.manifest.name)
+        .filter(|_| neuro.manifest.capabilities.model);
     let instructions = run.instructions(true).map_or(0, |text| text.len());
-    let bytes = model.map_or(usize::MAX / 8, |model| model.window() as usize * BYTES_PER_TOKEN * 4 / 5);
-    bytes.saturating_sub(FIXED_BYTES + instructions).max(LEAST_BYTES)
+    let bytes = model.map_or(usize::MAX / 8, |model| {
+        model.window() as usize * BYTES_PER_TOKEN * 4 / 5
+    });
+    bytes
+        .saturating_sub(FIXED_BYTES + instructions)
+        .max(LEAST_BYTES)
 }
 
 /// A model that refuses a prompt as too long lowers its own window, and then another try is worth it.

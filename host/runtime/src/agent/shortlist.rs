@@ -34,12 +34,20 @@ pub(super) fn shortlist(run: &RunContext, bytes: usize, queries: &[&str]) -> Vec
         fits
     };
     all.sort_by_key(|entry| {
-        roles.essential.iter().position(|name| name_of(entry) == name).unwrap_or(roles.essential.len())
+        roles
+            .essential
+            .iter()
+            .position(|name| name_of(entry) == name)
+            .unwrap_or(roles.essential.len())
     });
-    listed.extend(
-        all.extract_if(.., |entry| registry.is_bundled(name_of(entry)) && fits(entry, bytes * 3 / 5)),
-    );
-    for mut entry in rank(all, queries).into_iter().take(RANKED).filter(|entry| fits(entry, bytes)) {
+    listed.extend(all.extract_if(.., |entry| {
+        registry.is_bundled(name_of(entry)) && fits(entry, bytes * 3 / 5)
+    }));
+    for mut entry in rank(all, queries)
+        .into_iter()
+        .take(RANKED)
+        .filter(|entry| fits(entry, bytes))
+    {
         entry["ranked"] = true.into();
         listed.push(entry);
     }

@@ -10,13 +10,25 @@ use crate::exec::{CallSite, RunContext, was_made};
 use crate::queue::TurnQueue;
 
 /// The messages that have come since its last step.
-pub(super) async fn take_steering(run: &RunContext, queue: &Arc<TurnQueue>) -> Result<Vec<String>, Failure> {
-    let Some(turn) = &run.turn else { return Ok(Vec::new()) };
-    let planner = CallSite { id: "planner".into(), streams: false, kind: CallKind::Role };
+pub(super) async fn take_steering(
+    run: &RunContext,
+    queue: &Arc<TurnQueue>,
+) -> Result<Vec<String>, Failure> {
+    let Some(turn) = &run.turn else {
+        return Ok(Vec::new());
+    };
+    let planner = CallSite {
+        id: "planner".into(),
+        streams: false,
+        kind: CallKind::Role,
+    };
     if was_made(run, &planner, "", &Default::default()) {
         return Ok(Vec::new());
     }
-    let mut messages = run.past().map(|past| past.take_steering()).unwrap_or_default();
+    let mut messages = run
+        .past()
+        .map(|past| past.take_steering())
+        .unwrap_or_default();
     while let Some((waiting, text)) = queue.next_to_steer(&turn.log.cid, turn.log.turn) {
         let queue = queue.clone();
         let log = turn.log.clone();
@@ -24,7 +36,15 @@ pub(super) async fn take_steering(run: &RunContext, queue: &Arc<TurnQueue>) -> R
             queue.mark_absorbed(&log.cid, waiting);
             log.publish(events);
         };
-        run.host.store.absorb(&turn.log.cid, turn.log.turn, (waiting, text.clone()), publish).await?;
+        run.host
+            .store
+            .absorb(
+                &turn.log.cid,
+                turn.log.turn,
+                (waiting, text.clone()),
+                publish,
+            )
+            .await?;
         run.steered.lock().push(text.clone());
         messages.push(text);
     }

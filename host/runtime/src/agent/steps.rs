@@ -71,7 +71,11 @@ impl Steps {
     pub fn begin(&mut self, note: Value, ended: usize) {
         let before = std::mem::replace(
             &mut self.last,
-            PlannerStep { note, nodes: ended..ended, ..PlannerStep::default() },
+            PlannerStep {
+                note,
+                nodes: ended..ended,
+                ..PlannerStep::default()
+            },
         );
         self.earlier.extend((!before.is_empty()).then_some(before));
         self.count += 1;
@@ -89,21 +93,34 @@ impl Steps {
         {
             let whole = catalogue::results_for_a_model(run, step.nodes.clone());
             let each = excerpt::share(
-                whole.iter().map(|entry| json::length(&entry["out"])).collect(),
+                whole
+                    .iter()
+                    .map(|entry| json::length(&entry["out"]))
+                    .collect(),
                 available / 3,
             );
-            let each = each.clamp(SMALLEST_RESULT_BYTES, limits::SHOWN_RESULT_BYTES.min(available / 3));
-            step.results = whole.into_iter().map(|entry| excerpt::result(entry, each)).collect();
+            let each = each.clamp(
+                SMALLEST_RESULT_BYTES,
+                limits::SHOWN_RESULT_BYTES.min(available / 3),
+            );
+            step.results = whole
+                .into_iter()
+                .map(|entry| excerpt::result(entry, each))
+                .collect();
             step.fitted = Some((available, json::length(&serde_json::json!(step))));
         }
     }
 
     pub fn bytes(&self) -> usize {
-        self.iter().map(PlannerStep::bytes).sum::<usize>() + self.summary.as_ref().map_or(0, String::len)
+        self.iter().map(PlannerStep::bytes).sum::<usize>()
+            + self.summary.as_ref().map_or(0, String::len)
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &PlannerStep> {
-        self.earlier.iter().chain([&self.last]).filter(|step| !step.is_empty())
+        self.earlier
+            .iter()
+            .chain([&self.last])
+            .filter(|step| !step.is_empty())
     }
 
     pub fn results(&self) -> Value {
@@ -123,12 +140,18 @@ impl Steps {
 
     pub fn replace_oldest(&mut self, count: usize, summary: String) {
         let takes_the_last = count > self.earlier.len();
-        let mut gone: Vec<PlannerStep> = self.earlier.drain(..count.min(self.earlier.len())).collect();
+        let mut gone: Vec<PlannerStep> = self
+            .earlier
+            .drain(..count.min(self.earlier.len()))
+            .collect();
         if takes_the_last {
             let end = self.last.nodes.end;
             gone.push(std::mem::replace(
                 &mut self.last,
-                PlannerStep { nodes: end..end, ..PlannerStep::default() },
+                PlannerStep {
+                    nodes: end..end,
+                    ..PlannerStep::default()
+                },
             ));
         }
         gone.iter()

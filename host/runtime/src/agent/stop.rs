@@ -20,6 +20,12 @@ pub(super) fn fail<T>(notice: impl Into<String>) -> Result<T, Stop> {
     Err(Stop::Failed(Some(notice.into())))
 }
 
-pub(super) async fn unless_cancelled<T>(run: &RunContext, work: impl Future<Output = T>) -> Result<T, Stop> {
-    run.cancel.run_until_cancelled(work).await.ok_or(Stop::Cancelled)
+pub(super) async fn unless_cancelled<T>(
+    run: &RunContext,
+    work: impl Future<Output = T>,
+) -> Result<T, Stop> {
+    run.cancel
+        .run_until_cancelled(work)
+        .await
+        .ok_or(Stop::Cancelled)
 }

@@ -28,7 +28,9 @@ const NO_SOUND_PLAN: &str = "The planner could not make a sound plan. Reword the
 pub(crate) async fn run_turn(run: &Arc<RunContext>, queue: &Arc<TurnQueue>) -> Result<(), Stop> {
     run.host.catalog.registry.refresh_what_is_known().await;
     let message = run.goal.trim();
-    let (first, rest) = message.split_once(char::is_whitespace).unwrap_or((message, ""));
+    let (first, rest) = message
+        .split_once(char::is_whitespace)
+        .unwrap_or((message, ""));
     if first.eq_ignore_ascii_case("/compact") {
         return compact_on_request(run, rest.trim()).await;
     }
@@ -45,9 +47,14 @@ fn direct_call(run: &RunContext) -> Option<Draft> {
     // With a model, "solve x=1" is a question. Without one, it is more likely a mistyped name.
     let is_meant =
         registry.knows(call.neuros().next()?) || run.shared.model.is_none() && call.has_arguments();
-    let listed: Vec<_> = is_meant.then(|| call.neuros().filter_map(|name| registry.listing(name)))?.collect();
+    let listed: Vec<_> = is_meant
+        .then(|| call.neuros().filter_map(|name| registry.listing(name)))?
+        .collect();
     Some(call.into_draft(|name| {
-        listed.iter().map(|listing| &*listing.manifest).find(|manifest| manifest.name == name)
+        listed
+            .iter()
+            .map(|listing| &*listing.manifest)
+            .find(|manifest| manifest.name == name)
     }))
 }
 
@@ -63,19 +70,27 @@ async fn run_directly(run: &Arc<RunContext>, draft: Draft) -> Result<(), Stop> {
         }
     };
     match execute(run, &checked).await? {
-        Executed { ending: PlanOutcome::Failed { .. }, .. } => Err(Stop::Failed(None)),
+        Executed {
+            ending: PlanOutcome::Failed { .. },
+            ..
+        } => Err(Stop::Failed(None)),
         Executed { replied: true, .. } => Ok(()),
         Executed { .. } => show_last_output(run).await,
     }
 }
 
 /// With a `queue`, the messages that wait there may steer it.
-pub(super) async fn plan_and_run(run: &Arc<RunContext>, queue: Option<&Arc<TurnQueue>>) -> Result<(), Stop> {
+pub(super) async fn plan_and_run(
+    run: &Arc<RunContext>,
+    queue: Option<&Arc<TurnQueue>>,
+) -> Result<(), Stop> {
     let planner = load_role(run, &run.policy.profile.planner).await?;
     let ended = take_steps(run, &planner, queue).await;
     // Or else the next turn's model would not know of the work, and do it again.
     let takes_steps = planner.manifest.inputs.contains_key("steps");
-    if matches!(ended, Err(Stop::Cancelled)) || takes_steps && matches!(ended, Err(Stop::Failed(Some(_)))) {
+    if matches!(ended, Err(Stop::Cancelled))
+        || takes_steps && matches!(ended, Err(Stop::Failed(Some(_))))
+    {
         let labels = run.taint.lock().of_the_whole();
         say(run, &done_so_far(run).into(), &labels).await?;
     }
@@ -90,34 +105,52 @@ async fn take_steps(
     let (intent, classifier) = classify(run).await?;
     // Its label goes to the planner, and a stranger's text may have chosen it.
     run.taint.lock().see(&classifier.labels);
-    if let Some(switch) =
-        intent.as_str().and_then(Switch::of_intent).filter(|_| classifier.labels.untrusted.is_empty())
+    if let Some(switch) = intent
+        .as_str()
+        .and_then(Switch::of_intent)
+        .filter(|_| classifier.labels.untrusted.is_empty())
     {
         // A model chose this, so it cannot loosen the mode, whoever wrote the message.
-        let events =
-            switching::profile::apply(&run.host.settings, &run.state.lock(), &switch, Authority::Anyone)?;
+        let events = switching::profile::apply(
+            &run.host.settings,
+            &run.state.lock(),
+            &switch,
+            Authority::Anyone,
+        )?;
         return Ok(run.record(events).await?);
     }
     let budget = &run.shared.budget;
-    let most_steps = budget.steps().min(if run.sub_run.is_some() { limits::AGENT_STEPS } else { u32::MAX });
+    let most_steps = budget.steps().min(if run.sub_run.is_some() {
+        limits::AGENT_STEPS
+    } else {
+        u32::MAX
+    });
     let mut prompter = Prompter::new(run);
     let mut rejection = Rejection::default();
     let (mut replans, mut steps, mut nudges) = (0, 0, 0);
     loop {
-        if let Some(limit) =
-            budget.reached().or((steps >= most_steps).then(|| format!("the limit of {steps} steps")))
+        if let Some(limit) = budget
+            .reached()
+            .or((steps >= most_steps).then(|| format!("the limit of {steps} steps")))
         {
             return stop_at(run, &limit).await;
         }
         if let Some(queue) = queue {
-            prompter.steps.last().messages.extend(take_steering(run, queue).await?);
+            prompter
+                .steps
+                .last()
+                .messages
+                .extend(take_steering(run, queue).await?);
         }
         let (mut answer, author) = prompter.ask_planner(planner, &intent, &rejection).await?;
-        prompter.steps.begin(answer["note"].take(), run.results.ended());
+        prompter
+            .steps
+            .begin(answer["note"].take(), run.results.ended());
         run.taint.lock().plan_is_by(author.labels.clone());
         // A planner that repairs its plan tends to repeat its words with it.
-        let said = rejection.count > 0 && answer["reply"] == rejection.reply && !answer["plan"].is_null()
-            || say(run, &answer["reply"], &author).await?;
+        let said =
+            rejection.count > 0 && answer["reply"] == rejection.reply && !answer["plan"].is_null()
+                || say(run, &answer["reply"], &author).await?;
         let mut again = answer["again"] == true;
         if answer["plan"].is_null() && !again && nudges < limits::NUDGES {
             prompter.steps.last().unfinished = send_back_to_todos(run, planner).await?;
@@ -148,7 +181,10 @@ async fn take_steps(
         };
         rejection = Rejection::default();
         match executed {
-            Some(Executed { ending: PlanOutcome::Failed { abort: true, .. }, .. }) => {
+            Some(Executed {
+                ending: PlanOutcome::Failed { abort: true, .. },
+                ..
+            }) => {
                 return Err(Stop::Failed(None));
             }
             Some(Executed {
@@ -162,7 +198,10 @@ async fn take_steps(
         // A planner that asked to be called again expects failures too, so they cost it only a step.
         *(if again { &mut steps } else { &mut replans }) += 1;
         if replans > limits::REPLANS {
-            return fail(format!("⚠️ Replanning aborted after {} attempts.", limits::REPLANS));
+            return fail(format!(
+                "⚠️ Replanning aborted after {} attempts.",
+                limits::REPLANS
+            ));
         }
     }
 }
@@ -173,21 +212,35 @@ async fn send_back_to_todos(run: &RunContext, planner: &Neuro) -> Result<Vec<Tod
     let keeps_todos = manifest.inputs.contains_key("steps")
         && manifest.capabilities.conversation
         && run.results.ended() > 0;
-    let open: Vec<Todo> =
-        run.state.lock().todos.iter().filter(|todo| keeps_todos && todo.is_open()).cloned().collect();
+    let open: Vec<Todo> = run
+        .state
+        .lock()
+        .todos
+        .iter()
+        .filter(|todo| keeps_todos && todo.is_open())
+        .cloned()
+        .collect();
     if !open.is_empty() {
         let message = "it stopped with open todos, and is sent back to them".into();
-        run.emit(EventData::Warning { id: "planner".into(), neuro: manifest.name.clone(), message }).await?;
+        run.emit(EventData::Warning {
+            id: "planner".into(),
+            neuro: manifest.name.clone(),
+            message,
+        })
+        .await?;
     }
     Ok(open)
 }
 
 /// The classifier's label, if the profile has one.
 async fn classify(run: &Arc<RunContext>) -> Result<(Value, OutputLabels), Stop> {
-    let Some(name) = &run.policy.profile.classifier else { return Ok(Default::default()) };
+    let Some(name) = &run.policy.profile.classifier else {
+        return Ok(Default::default());
+    };
     let classifier = load_role(run, name).await?;
     let offered = vec![("text", run.goal.as_str().into())];
-    let (mut answer, labels) = call_role(run, &classifier, "classifier", offered, Labels::default()).await?;
+    let (mut answer, labels) =
+        call_role(run, &classifier, "classifier", offered, Labels::default()).await?;
     Ok((answer["intent"].take(), labels))
 }
 
@@ -202,19 +255,29 @@ async fn read(
         PlanReading::Plan(draft) => return check(run, draft).await.map(Some),
         PlanReading::Reply => reply(run, prompter).await?,
         PlanReading::Question(question) => {
-            run.emit(Planned::from(PlanReport { question: Some(question.clone()), ..PlanReport::default() }))
-                .await?;
+            run.emit(Planned::from(PlanReport {
+                question: Some(question.clone()),
+                ..PlanReport::default()
+            }))
+            .await?;
             say(run, &question.into(), author).await?;
         }
         PlanReading::Missing(mut missing) => {
             missing.retain(|name| !run.host.catalog.registry.knows(name));
             if missing.is_empty() {
-                return check(run, Draft::faulty("the neuros said to be missing are installed"))
-                    .await
-                    .map(Some);
+                return check(
+                    run,
+                    Draft::faulty("the neuros said to be missing are installed"),
+                )
+                .await
+                .map(Some);
             }
             let told = format!("⚠️ missing neuro(s): {}.", missing.join(", "));
-            run.emit(Planned::from(PlanReport { missing, ..PlanReport::default() })).await?;
+            run.emit(Planned::from(PlanReport {
+                missing,
+                ..PlanReport::default()
+            }))
+            .await?;
             return fail(told);
         }
     }
@@ -224,7 +287,11 @@ async fn read(
 async fn check(run: &RunContext, draft: Draft) -> Result<Result<CheckedPlan, Vec<Fault>>, Stop> {
     let checked = unless_cancelled(run, plan::check(run, draft)).await?;
     if let Err(faults) = &checked {
-        run.emit(Planned { faults: faults.clone(), ..Planned::default() }).await?;
+        run.emit(Planned {
+            faults: faults.clone(),
+            ..Planned::default()
+        })
+        .await?;
     }
     Ok(checked)
 }
@@ -240,7 +307,11 @@ async fn execute(run: &Arc<RunContext>, checked: &CheckedPlan) -> Result<Execute
         return Err(Stop::Cancelled);
     }
     // A planner would try again what the person chose not to.
-    if run.turn.as_ref().is_some_and(|turn| turn.log.is_interrupted()) {
+    if run
+        .turn
+        .as_ref()
+        .is_some_and(|turn| turn.log.is_interrupted())
+    {
         return Err(Stop::Failed(None));
     }
     Ok(executed)
@@ -255,5 +326,9 @@ async fn reply(run: &RunContext, prompter: &mut Prompter<'_>) -> Result<(), Stop
         return stop_at(run, &limit).await;
     }
     let (answer, labels) = prompter.ask_replier(&replier).await?;
-    if say(run, &answer["reply"], &labels).await? { Ok(()) } else { show_last_output(run).await }
+    if say(run, &answer["reply"], &labels).await? {
+        Ok(())
+    } else {
+        show_last_output(run).await
+    }
 }

@@ -18,14 +18,19 @@ pub(crate) struct Questions {
 
 impl Default for Questions {
     fn default() -> Self {
-        Self { open: Mutex::default(), asked: broadcast::channel(neo_protocol::limits::PLAN_NODES).0 }
+        Self {
+            open: Mutex::default(),
+            asked: broadcast::channel(neo_protocol::limits::PLAN_NODES).0,
+        }
     }
 }
 
 impl Questions {
     pub fn open(&self, question: Arc<Question>) -> oneshot::Receiver<Answer> {
         let (waiting, answered) = oneshot::channel();
-        self.open.lock().insert(question.id.clone(), (question, waiting));
+        self.open
+            .lock()
+            .insert(question.id.clone(), (question, waiting));
         answered
     }
 
@@ -35,14 +40,24 @@ impl Questions {
 
     /// The caller vouches that this is the person's answer. Each question takes one.
     pub fn answer(&self, id: &str, answer: Answer) -> Result<(), Failure> {
-        let waiting = self.open.lock().remove(id).and_then(|(_, waiting)| waiting.send(answer).ok());
+        let waiting = self
+            .open
+            .lock()
+            .remove(id)
+            .and_then(|(_, waiting)| waiting.send(answer).ok());
         waiting.ok_or_else(|| {
-            Failure::invalid_input("no such question is open; it may have been answered, or have expired")
+            Failure::invalid_input(
+                "no such question is open; it may have been answered, or have expired",
+            )
         })
     }
 
     pub fn list(&self) -> Vec<Arc<Question>> {
-        self.open.lock().values().map(|(question, _)| question.clone()).collect()
+        self.open
+            .lock()
+            .values()
+            .map(|(question, _)| question.clone())
+            .collect()
     }
 
     /// Each question from now on, whether or not it belongs to a conversation.
@@ -56,15 +71,19 @@ impl Questions {
 }
 
 /// A yes of some kind, or the failure that the nodes end with.
-pub(crate) fn answer_or_refusal(outcome: QuestionOutcome, timeout: Duration) -> Result<Answer, Failure> {
+pub(crate) fn answer_or_refusal(
+    outcome: QuestionOutcome,
+    timeout: Duration,
+) -> Result<Answer, Failure> {
     match outcome {
         QuestionOutcome::Once => Ok(Answer::Once),
         QuestionOutcome::Conversation => Ok(Answer::Conversation),
         QuestionOutcome::Always => Ok(Answer::Always),
         QuestionOutcome::No => Err(Failure::denied("you said no")),
         QuestionOutcome::Cancelled => Err(Failure::cancelled()),
-        QuestionOutcome::Expired => {
-            Err(Failure::denied(format!("nobody answered within {}", humantime::format_duration(timeout))))
-        }
+        QuestionOutcome::Expired => Err(Failure::denied(format!(
+            "nobody answered within {}",
+            humantime::format_duration(timeout)
+        ))),
     }
 }

@@ -38,13 +38,19 @@ pub(crate) struct Permit {
 impl Permit {
     pub fn of_what_ended(failure: Option<Failure>) -> Self {
         let changed = || Failure::failed("it had ended before Neo stopped, but with other params");
-        Self { ended_with: Some(failure.unwrap_or_else(changed)), ..Self::default() }
+        Self {
+            ended_with: Some(failure.unwrap_or_else(changed)),
+            ..Self::default()
+        }
     }
 }
 
 impl RequiredApprovals {
     pub fn is_irreversible(&self) -> bool {
-        self.node.asks.iter().any(|ask| ask.action.is_irreversible())
+        self.node
+            .asks
+            .iter()
+            .any(|ask| ask.action.is_irreversible())
             || self.analysis.is_irreversible && !self.analysis.risks.is_empty()
     }
 
@@ -58,13 +64,24 @@ impl RequiredApprovals {
         if !approved.node.asks.is_empty() {
             self.node.asks.clear();
         }
-        self.keep_risks(|risk| !approved.analysis.risks.iter().any(|known| known.covers(risk)));
+        self.keep_risks(|risk| {
+            !approved
+                .analysis
+                .risks
+                .iter()
+                .any(|known| known.covers(risk))
+        });
         self
     }
 
     pub fn keep_risks(&mut self, is_open: impl Fn(&Risk) -> bool) {
         self.analysis.risks.retain(is_open);
-        self.node.flows = self.analysis.risks.iter().map(|risk| Flow::of(risk, &self.node.id)).collect();
+        self.node.flows = self
+            .analysis
+            .risks
+            .iter()
+            .map(|risk| Flow::of(risk, &self.node.id))
+            .collect();
     }
 
     /// Why its flows are refused with no question, if they are.
@@ -72,20 +89,43 @@ impl RequiredApprovals {
         if self.analysis.risks.is_empty() || mode.asks_about_flows() && can_ask {
             return None;
         }
-        let sentences: Vec<&str> = self.node.flows.iter().map(|flow| flow.sentence.as_str()).collect();
-        let names: BTreeSet<&str> = self.analysis.risks.iter().flat_map(Risk::needs_trust_in).collect();
-        let flags: String =
-            names.into_iter().map(|name| format!(" --trust {}", text::shell_word(name))).collect();
-        Some(Failure::denied(sentences.join("; ")).remedy(match mode.asks_about_flows() {
-            true => format!("to allow it, answer in a chat or at a terminal, or start Neo with{flags}"),
-            false => format!("{mode} mode allows no such flow; choose another with /mode or --mode"),
-        }))
+        let sentences: Vec<&str> = self
+            .node
+            .flows
+            .iter()
+            .map(|flow| flow.sentence.as_str())
+            .collect();
+        let names: BTreeSet<&str> = self
+            .analysis
+            .risks
+            .iter()
+            .flat_map(Risk::needs_trust_in)
+            .collect();
+        let flags: String = names
+            .into_iter()
+            .map(|name| format!(" --trust {}", text::shell_word(name)))
+            .collect();
+        Some(
+            Failure::denied(sentences.join("; ")).remedy(match mode.asks_about_flows() {
+                true => format!(
+                    "to allow it, answer in a chat or at a terminal, or start Neo with{flags}"
+                ),
+                false => {
+                    format!("{mode} mode allows no such flow; choose another with /mode or --mode")
+                }
+            }),
+        )
     }
 
     /// With no yes, its calls get only what the mode allows unasked.
     pub fn into_permit(self, has_a_yes: bool) -> Permit {
         let approved = self.is_asked_about && (has_a_yes || self.is_met());
-        Permit { approved, analysis: self.analysis, results: self.results, ended_with: None }
+        Permit {
+            approved,
+            analysis: self.analysis,
+            results: self.results,
+            ended_with: None,
+        }
     }
 }
 
@@ -112,8 +152,19 @@ impl AnswerKeys<'_> {
 
     /// A yes to a request or a command is none to the data in it, so this differs from their own keys.
     pub fn of_risk(&self, risk: &Risk) -> String {
-        let action = if risk.is_about_a_command() { Action::Command } else { Action::Get };
-        json!([risk.danger, self.of_ask(&Ask { action, target: risk.target.clone() })]).to_string()
+        let action = if risk.is_about_a_command() {
+            Action::Command
+        } else {
+            Action::Get
+        };
+        json!([
+            risk.danger,
+            self.of_ask(&Ask {
+                action,
+                target: risk.target.clone()
+            })
+        ])
+        .to_string()
     }
 }
 
@@ -124,7 +175,10 @@ mod tests {
     use super::*;
 
     fn ask(action: Action, target: &str) -> Ask {
-        Ask { action, target: target.into() }
+        Ask {
+            action,
+            target: target.into(),
+        }
     }
 
     fn leak(file: &str) -> Risk {
@@ -136,7 +190,10 @@ mod tests {
     }
 
     fn required(asks: Vec<Ask>, risks: Vec<Risk>) -> RequiredApprovals {
-        let mut required = RequiredApprovals { is_asked_about: !asks.is_empty(), ..Default::default() };
+        let mut required = RequiredApprovals {
+            is_asked_about: !asks.is_empty(),
+            ..Default::default()
+        };
         required.node.asks = asks;
         required.analysis.risks = risks;
         required.keep_risks(|_| true);
@@ -157,9 +214,21 @@ mod tests {
     #[test]
     fn a_yes_covers_only_the_data_that_was_shown() {
         let shown = required(Vec::new(), vec![leak("a.md")]);
-        assert!(required(Vec::new(), vec![leak("a.md")]).after(&shown).is_met());
-        assert!(!required(Vec::new(), vec![leak("b.md")]).after(&shown).is_met());
-        assert!(!required(vec![ask(Action::Post, "example.com")], Vec::new()).after(&shown).is_met());
+        assert!(
+            required(Vec::new(), vec![leak("a.md")])
+                .after(&shown)
+                .is_met()
+        );
+        assert!(
+            !required(Vec::new(), vec![leak("b.md")])
+                .after(&shown)
+                .is_met()
+        );
+        assert!(
+            !required(vec![ask(Action::Post, "example.com")], Vec::new())
+                .after(&shown)
+                .is_met()
+        );
     }
 
     #[test]

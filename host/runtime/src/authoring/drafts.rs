@@ -38,17 +38,29 @@ struct Staged {
 
 pub(crate) async fn load(host: &Host, name: &str) -> Result<DraftFiles, Failure> {
     host.catalog.registry.refresh().await;
-    let cannot = |why: &str| Failure::invalid_input(format!("`{name}` cannot be changed in the chat: {why}"));
-    match host.catalog.registry.origin_of(name).ok_or_else(|| host.catalog.unknown(name))? {
+    let cannot = |why: &str| {
+        Failure::invalid_input(format!("`{name}` cannot be changed in the chat: {why}"))
+    };
+    match host
+        .catalog
+        .registry
+        .origin_of(name)
+        .ok_or_else(|| host.catalog.unknown(name))?
+    {
         Origin::Path(path) if is_script(&path) => source_folder::read(&path)
             .and_then(|draft| source_folder::check(&draft).map(|()| draft))
             .map_err(|why| cannot(&why)),
         Origin::Path(_) if host.installer.store()?.holds(name) => {
             Err(cannot("it is installed, and so pinned"))
         }
-        Origin::Path(path) => Err(cannot(&format!("it is not a script; edit it in {}", path.display()))),
+        Origin::Path(path) => Err(cannot(&format!(
+            "it is not a script; edit it in {}",
+            path.display()
+        ))),
         Origin::Mcp(_) => Err(cannot("it is an MCP server's tool")),
-        Origin::Bundled => Err(cannot("it is bundled; ask for a new neuro that does what you need")),
+        Origin::Bundled => Err(cannot(
+            "it is bundled; ask for a new neuro that does what you need",
+        )),
     }
 }
 
@@ -56,21 +68,47 @@ pub(crate) async fn load(host: &Host, name: &str) -> Result<DraftFiles, Failure>
 async fn stage(host: &Host, draft: &DraftFiles) -> Result<Staged, String> {
     source_folder::check(draft)?;
     let cannot_write = |error| format!("its files cannot be written: {error}");
-    let stage = tempfile::Builder::new().prefix("neo-draft-").tempdir().map_err(cannot_write)?;
+    let stage = tempfile::Builder::new()
+        .prefix("neo-draft-")
+        .tempdir()
+        .map_err(cannot_write)?;
     source_folder::write(stage.path(), draft).map_err(cannot_write)?;
-    let neuro = host.catalog.registry.try_folder(stage.path()).await?.swap_remove(0);
-    let Manifest { name, build, capabilities, .. } = &*neuro.manifest;
+    let neuro = host
+        .catalog
+        .registry
+        .try_folder(stage.path())
+        .await?
+        .swap_remove(0);
+    let Manifest {
+        name,
+        build,
+        capabilities,
+        ..
+    } = &*neuro.manifest;
     if build.is_some() || capabilities.drafts {
         return Err("neuro.toml: a script may have neither [build] nor `drafts`".into());
     }
     host.catalog.registry.refresh().await;
-    let fresh = host.home.skills().canonicalize().map_err(cannot_write)?.join(name);
+    let fresh = host
+        .home
+        .skills()
+        .canonicalize()
+        .map_err(cannot_write)?
+        .join(name);
     let folder = match host.catalog.registry.origin_of(name) {
         Some(Origin::Path(path)) if is_script(&path) => path,
         None if fresh.symlink_metadata().is_err() => fresh,
-        _ => return Err(format!("neuro.toml: the name `{name}` is taken; choose another")),
+        _ => {
+            return Err(format!(
+                "neuro.toml: the name `{name}` is taken; choose another"
+            ));
+        }
     };
-    Ok(Staged { stage, neuro, folder })
+    Ok(Staged {
+        stage,
+        neuro,
+        folder,
+    })
 }
 
 /// Consent does not outlive a change that a model wrote, so all of it goes before any file is written.
@@ -84,7 +122,10 @@ async fn put_in_place(
     let cannot = move |error| Failure::failed(format!("cannot save in {place}: {error}"));
     let _lock = host.installer.lock().await?;
 
-    let listing = Listing { origin: Origin::Path(folder.clone()), ..neuro.listing() };
+    let listing = Listing {
+        origin: Origin::Path(folder.clone()),
+        ..neuro.listing()
+    };
     if !folder.exists() {
         // Other code's folder may have been moved away by hand, a moment ago.
         host.store.detach(listing.origin.to_string()).await?;
@@ -94,7 +135,9 @@ async fn put_in_place(
     let copy = host.home.replaced().join(format!("{name}-{now}"));
     let write = move || match folder.exists() {
         true => Ok(source_folder::replace(&folder, &draft, &copy)),
-        false => Ok(source_folder::create(&folder, |stage| source_folder::write(stage, &draft))),
+        false => Ok(source_folder::create(&folder, |stage| {
+            source_folder::write(stage, &draft)
+        })),
     };
     blocking(write).await?.map_err(cannot)?;
     host.catalog.registry.refresh().await;
@@ -105,11 +148,20 @@ async fn put_in_place(
 
 pub(crate) async fn try_out(run: &RunContext, draft: DraftFiles) -> Result<DraftReport, Failure> {
     let staged = stage(&run.host, &draft).await;
-    let loaded =
-        staged.and_then(|staged| Ok((Suite::of_a_draft(staged.neuro.clone(), staged.stage.path())?, staged)));
+    let loaded = staged.and_then(|staged| {
+        Ok((
+            Suite::of_a_draft(staged.neuro.clone(), staged.stage.path())?,
+            staged,
+        ))
+    });
     let (suite, Staged { neuro, folder, .. }) = match loaded {
         Ok(loaded) => loaded,
-        Err(fault) => return Ok(DraftReport { faults: vec![fault], ..DraftReport::default() }),
+        Err(fault) => {
+            return Ok(DraftReport {
+                faults: vec![fault],
+                ..DraftReport::default()
+            });
+        }
     };
     let mut report = DraftReport {
         name: neuro.manifest.name.clone(),
@@ -121,54 +173,90 @@ pub(crate) async fn try_out(run: &RunContext, draft: DraftFiles) -> Result<Draft
     let stop = run.cancel.child_token();
     let testing = async {
         for case in suite.cases.iter().take_while(|_| !stop.is_cancelled()) {
-            let (faults, logs) = match run_case(&run.shared.executor, &suite, case, stop.clone()).await {
-                Ok(result) => (result.faults, result.logs),
-                Err(failure) => (vec![failure.message], String::new()),
-            };
+            let (faults, logs) =
+                match run_case(&run.shared.executor, &suite, case, stop.clone()).await {
+                    Ok(result) => (result.faults, result.logs),
+                    Err(failure) => (vec![failure.message], String::new()),
+                };
             if faults.is_empty() {
                 report.passed += 1;
                 continue;
             }
-            let logged =
-                if logs.is_empty() { logs } else { format!("; it logged {:?}", text::shorten(&logs, 500)) };
-            report.faults.push(format!("the case `{}` failed: {}{logged}", case.name, faults.join("; ")));
+            let logged = if logs.is_empty() {
+                logs
+            } else {
+                format!("; it logged {:?}", text::shorten(&logs, 500))
+            };
+            report.faults.push(format!(
+                "the case `{}` failed: {}{logged}",
+                case.name,
+                faults.join("; ")
+            ));
         }
         stop.cancel();
     };
     let timing = async {
-        let is_late = tokio::time::timeout(limits::DRAFT_TEST_TIME, stop.cancelled()).await.is_err();
+        let is_late = tokio::time::timeout(limits::DRAFT_TEST_TIME, stop.cancelled())
+            .await
+            .is_err();
         stop.cancel();
         is_late
     };
     if futures::future::join(testing, timing).await.1 {
         let limit = humantime::format_duration(limits::DRAFT_TEST_TIME);
-        report.faults.push(format!("its cases ran for longer than {limit} together"));
+        report
+            .faults
+            .push(format!("its cases ran for longer than {limit} together"));
     }
-    if run.cancel.is_cancelled() { Err(Failure::cancelled()) } else { Ok(report) }
+    if run.cancel.is_cancelled() {
+        Err(Failure::cancelled())
+    } else {
+        Ok(report)
+    }
 }
 
 /// Its cases have no project, so they would pass, and then it would find no files.
 fn globs_that_miss_the_project(run: &RunContext, manifest: &Manifest) -> Vec<String> {
-    let Some(project) = run.state.lock().project.clone() else { return Vec::new() };
-    let globs = manifest.capabilities.read.iter().chain(&manifest.capabilities.write);
-    let fault =
-        |glob| format!("neuro.toml: `{glob}` matches nothing in the project `{project}`; write `**/{glob}`");
-    globs.filter(|glob| !glob.could_match_under(&project)).map(fault).collect()
+    let Some(project) = run.state.lock().project.clone() else {
+        return Vec::new();
+    };
+    let globs = manifest
+        .capabilities
+        .read
+        .iter()
+        .chain(&manifest.capabilities.write);
+    let fault = |glob| {
+        format!(
+            "neuro.toml: `{glob}` matches nothing in the project `{project}`; write `**/{glob}`"
+        )
+    };
+    globs
+        .filter(|glob| !glob.could_match_under(&project))
+        .map(fault)
+        .collect()
 }
 
 /// Returns its folder.
-pub(crate) async fn save(run: &RunContext, node: String, draft: DraftFiles) -> Result<String, Failure> {
+pub(crate) async fn save(
+    run: &RunContext,
+    node: String,
+    draft: DraftFiles,
+) -> Result<String, Failure> {
     if run.policy.mode == Mode::ReadOnly {
-        return Err(
-            Failure::denied("no neuro is saved in read-only mode").remedy("choose another with /mode")
-        );
+        return Err(Failure::denied("no neuro is saved in read-only mode")
+            .remedy("choose another with /mode"));
     }
     if !can_ask(run) {
-        return Err(Failure::denied("saving a neuro takes a person's yes, and there is nobody to ask")
-            .remedy("go on with this conversation at a terminal, with --cid"));
+        return Err(Failure::denied(
+            "saving a neuro takes a person's yes, and there is nobody to ask",
+        )
+        .remedy("go on with this conversation at a terminal, with --cid"));
     }
     let staged = stage(&run.host, &draft).await.map_err(Failure::failed)?;
-    let (name, folder) = (staged.neuro.manifest.name.clone(), staged.folder.display().to_string());
+    let (name, folder) = (
+        staged.neuro.manifest.name.clone(),
+        staged.folder.display().to_string(),
+    );
     let question = AskedNode {
         id: node,
         neuro: name.clone(),
@@ -178,7 +266,10 @@ pub(crate) async fn save(run: &RunContext, node: String, draft: DraftFiles) -> R
             .collect::<Object>()
             .into(),
         consent: staged.neuro.manifest.describe_request(),
-        saves: Some(Saving { folder: folder.clone(), replaces: staged.folder.exists() }),
+        saves: Some(Saving {
+            folder: folder.clone(),
+            replaces: staged.folder.exists(),
+        }),
         ..AskedNode::default()
     };
     ask(run, vec![question], &run.cancel).await?;

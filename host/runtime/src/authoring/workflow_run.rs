@@ -27,8 +27,13 @@ pub(crate) async fn run_workflow(
     run.taint.lock().add_output(INPUTS, &labels);
     let running = async {
         let plan = caller.neuro.plan.as_deref().unwrap_or(&Value::Null);
-        let checked =
-            check(&run, &manifest.name, plan, serde_json::from_str(inputs).unwrap_or_default()).await?;
+        let checked = check(
+            &run,
+            &manifest.name,
+            plan,
+            serde_json::from_str(inputs).unwrap_or_default(),
+        )
+        .await?;
         let output = execute(&run, &manifest.name, &checked).await?;
         manifest.read_output(&Value::Object(output).to_string())
     };
@@ -41,8 +46,11 @@ pub(super) async fn check(
     plan: &Value,
     inputs: Value,
 ) -> Result<CheckedPlan, Failure> {
-    let mut within: Vec<String> =
-        run.and_those_above().skip(1).filter_map(|above| above.sub_run.as_ref()?.workflow.clone()).collect();
+    let mut within: Vec<String> = run
+        .and_those_above()
+        .skip(1)
+        .filter_map(|above| above.sub_run.as_ref()?.workflow.clone())
+        .collect();
     within.reverse();
     within.push(name.into());
     refuse_recursion(&run.host.catalog, &mut within, plan, &mut HashSet::new()).await?;
@@ -60,7 +68,11 @@ pub(super) async fn check(
 }
 
 /// Each node's output under its id, and as `reply` what they said.
-async fn execute(run: &Arc<RunContext>, name: &str, checked: &CheckedPlan) -> Result<Object, Failure> {
+async fn execute(
+    run: &Arc<RunContext>,
+    name: &str,
+    checked: &CheckedPlan,
+) -> Result<Object, Failure> {
     let planned = NewEvent::new(Planned::of(&checked.plan)?);
     if let (Some(turn), Some(past), Some(own)) = (&run.turn, run.past(), &run.sub_run)
         && past.has_passed_over_an_effect(&own.key)
@@ -77,24 +89,49 @@ async fn execute(run: &Arc<RunContext>, name: &str, checked: &CheckedPlan) -> Re
     let ending = plan::execute(run, checked).await.ending;
     let records = run.results.records();
     let stops_it = |record: &NodeResult| {
-        checked.plan.nodes().iter().any(|node| node.id == record.id && node.on_error != OnError::Skip)
+        checked
+            .plan
+            .nodes()
+            .iter()
+            .any(|node| node.id == record.id && node.on_error != OnError::Skip)
     };
     let first_failure = || {
         records.iter().find_map(|record| {
-            let failure = record.result.as_ref().err().filter(|_| stops_it(record))?.clone();
-            Some(Failure { message: format!("its node `{}`: {}", record.id, failure.message), ..failure })
+            let failure = record
+                .result
+                .as_ref()
+                .err()
+                .filter(|_| stops_it(record))?
+                .clone();
+            Some(Failure {
+                message: format!("its node `{}`: {}", record.id, failure.message),
+                ..failure
+            })
         })
     };
     let (status, failure) = match ending {
         PlanOutcome::Completed { .. } => (TurnStatus::Completed, None),
         PlanOutcome::Cancelled => (TurnStatus::Cancelled, Some(Failure::cancelled())),
-        PlanOutcome::Failed { .. } => {
-            (TurnStatus::Failed, Some(first_failure().unwrap_or_else(|| Failure::failed("its plan failed"))))
-        }
+        PlanOutcome::Failed { .. } => (
+            TurnStatus::Failed,
+            Some(first_failure().unwrap_or_else(|| Failure::failed("its plan failed"))),
+        ),
     };
-    run.emit(EventData::LaneDone { status, notice: None }).await?;
-    let mut output: Object = records.iter().skip(1).map(|record| (record.id.clone(), record.out())).collect();
-    let said = run.sub_run.as_ref().map(|own| own.said.lock().join("\n\n")).filter(|said| !said.is_empty());
+    run.emit(EventData::LaneDone {
+        status,
+        notice: None,
+    })
+    .await?;
+    let mut output: Object = records
+        .iter()
+        .skip(1)
+        .map(|record| (record.id.clone(), record.out()))
+        .collect();
+    let said = run
+        .sub_run
+        .as_ref()
+        .map(|own| own.said.lock().join("\n\n"))
+        .filter(|said| !said.is_empty());
     output.extend(said.map(|said| ("reply".into(), said.into())));
     failure.map_or(Ok(output), Err)
 }
@@ -121,7 +158,11 @@ fn refuse_recursion<'a>(
                 within.join(" → ")
             )));
         }
-        let names: Vec<String> = draft_of(plan).neuros().into_iter().map(str::to_owned).collect();
+        let names: Vec<String> = draft_of(plan)
+            .neuros()
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
         for name in names {
             if within.contains(&name) {
                 return Err(Failure::invalid_input(format!(

@@ -58,9 +58,11 @@ impl Workflows<'_> {
         self.host().catalog.registry.refresh().await;
         let neuro = self.host().catalog.load(name).await?;
         match (&neuro.plan, &neuro.origin) {
-            (Some(plan), Origin::Path(folder)) => {
-                Ok(Workflow { manifest: neuro.manifest.clone(), folder: folder.clone(), plan: plan.clone() })
-            }
+            (Some(plan), Origin::Path(folder)) => Ok(Workflow {
+                manifest: neuro.manifest.clone(),
+                folder: folder.clone(),
+                plan: plan.clone(),
+            }),
             _ => Err(Failure::invalid_input(format!(
                 "`{name}` is a neuro with code, and no workflow; /workflow lists those"
             ))),
@@ -82,28 +84,44 @@ impl Workflows<'_> {
                 "there is a `{name}` already; choose another name, or delete that one first"
             )));
         }
-        let nothing =
-            || Failure::invalid_input("this conversation has run no plan yet; send a message that needs one");
-        let (turn, graph) = self.host().store.last_plan(cid).await?.ok_or_else(nothing)?;
-        let description =
-            format!("A saved plan for: {}", text::one_line(&self.conversations.task(turn).await?.text));
-        let WorkflowFiles { manifest, plan, defaults } =
-            workflow_files::make(name, &description, &graph, inputs)?;
+        let nothing = || {
+            Failure::invalid_input(
+                "this conversation has run no plan yet; send a message that needs one",
+            )
+        };
+        let (turn, graph) = self
+            .host()
+            .store
+            .last_plan(cid)
+            .await?
+            .ok_or_else(nothing)?;
+        let description = format!(
+            "A saved plan for: {}",
+            text::one_line(&self.conversations.task(turn).await?.text)
+        );
+        let WorkflowFiles {
+            manifest,
+            plan,
+            defaults,
+        } = workflow_files::make(name, &description, &graph, inputs)?;
         let run = self.executor.start(
             None,
             self.conversations.state(cid)?,
             String::new(),
             CancellationToken::new(),
         )?;
-        workflow_run::check(&run, name, &plan, defaults.into()).await.map_err(|failure| {
-            Failure::invalid_input(format!(
-                "the last plan cannot stand alone: {}",
-                failure.message.trim_start_matches("none of its plan ran: ")
-            ))
-        })?;
+        workflow_run::check(&run, name, &plan, defaults.into())
+            .await
+            .map_err(|failure| {
+                Failure::invalid_input(format!(
+                    "the last plan cannot stand alone: {}",
+                    failure.message.trim_start_matches("none of its plan ran: ")
+                ))
+            })?;
 
-        let cannot =
-            |error: std::io::Error| Failure::failed(format!("cannot write {}: {error}", folder.display()));
+        let cannot = |error: std::io::Error| {
+            Failure::failed(format!("cannot write {}: {error}", folder.display()))
+        };
         // Out of the watcher's sight until it is whole.
         let staged = tempfile::Builder::new()
             .prefix(".workflow-")
@@ -111,7 +129,12 @@ impl Workflows<'_> {
             .map_err(cannot)?;
         std::fs::write(staged.path().join("neuro.toml"), manifest).map_err(cannot)?;
         std::fs::write(staged.path().join(PLAN_FILE), format!("{plan:#}\n")).map_err(cannot)?;
-        self.host().catalog.registry.try_folder(staged.path()).await.map_err(Failure::invalid_input)?;
+        self.host()
+            .catalog
+            .registry
+            .try_folder(staged.path())
+            .await
+            .map_err(Failure::invalid_input)?;
         std::fs::rename(staged.path(), &folder).map_err(cannot)?;
         self.host().catalog.grant(name, &[], &[]).await?;
         self.get(name).await
@@ -121,15 +144,24 @@ impl Workflows<'_> {
     pub async fn delete(&self, name: &str) -> Result<PathBuf, Failure> {
         let (folder, kept) = (
             self.get(name).await?.folder,
-            self.host().home.replaced().join(format!("{name}-{}", random_hex::<4>()?)),
+            self.host()
+                .home
+                .replaced()
+                .join(format!("{name}-{}", random_hex::<4>()?)),
         );
         let moved = std::fs::create_dir_all(self.host().home.replaced())
             .and_then(|()| std::fs::rename(&folder, &kept));
         moved.map_err(|error| {
-            Failure::failed(format!("cannot move {} away: {error}; delete it yourself", folder.display()))
+            Failure::failed(format!(
+                "cannot move {} away: {error}; delete it yourself",
+                folder.display()
+            ))
         })?;
         self.host().catalog.registry.forget(&folder).await;
-        self.host().store.forget_origin(folder.display().to_string()).await?;
+        self.host()
+            .store
+            .forget_origin(folder.display().to_string())
+            .await?;
         Ok(kept)
     }
 
@@ -147,8 +179,11 @@ impl Workflows<'_> {
         let name = call.split_whitespace().next().unwrap_or_default();
         self.get(name).await?;
         // Anything else would go to the planner.
-        let unreadable =
-            || Failure::invalid_input(format!("write its inputs like `/workflow run {name} key=value`"));
+        let unreadable = || {
+            Failure::invalid_input(format!(
+                "write its inputs like `/workflow run {name} key=value`"
+            ))
+        };
         neo_plan::DirectCall::parse(&call).ok_or_else(unreadable)?;
         Ok(Some(call))
     }
@@ -158,7 +193,10 @@ impl Workflow {
     /// How to call it, with its defaults.
     pub fn call(&self) -> String {
         let input = |(name, field): (&String, &neo_policy::Field)| {
-            format!(" {name}={}", field.default().map_or("…".into(), Value::to_string))
+            format!(
+                " {name}={}",
+                field.default().map_or("…".into(), Value::to_string)
+            )
         };
         self.manifest.name.clone() + &self.manifest.inputs.iter().map(input).collect::<String>()
     }
@@ -166,9 +204,16 @@ impl Workflow {
 
 impl fmt::Display for Workflow {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (call, file) = (text::fenced(&self.call(), ""), Path::join(&self.folder, PLAN_FILE));
+        let (call, file) = (
+            text::fenced(&self.call(), ""),
+            Path::join(&self.folder, PLAN_FILE),
+        );
         let plan = text::fenced(&format!("{:#}", self.plan), "json");
-        write!(formatter, "Run it with\n{call}\nEdit it in `{}`:\n{plan}", file.display())
+        write!(
+            formatter,
+            "Run it with\n{call}\nEdit it in `{}`:\n{plan}",
+            file.display()
+        )
     }
 }
 
@@ -176,6 +221,10 @@ impl Listed for Workflow {
     const NONE: &str = "There are no workflows. `/workflow save NAME` makes one of the last plan.";
 
     fn line(&self) -> String {
-        format!("{}\n    {}", text::one_line(&self.call()), text::one_line(&self.manifest.description))
+        format!(
+            "{}\n    {}",
+            text::one_line(&self.call()),
+            text::one_line(&self.manifest.description)
+        )
     }
 }

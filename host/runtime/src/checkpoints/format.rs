@@ -73,5 +73,8 @@ pub(crate) struct StoredInputs {
 pub(crate) type FilesLeft = BTreeMap<String, FileState>;
 
 pub(crate) fn files_left(changes: &[FileChange]) -> FilesLeft {
-    changes.iter().map(|change| (change.path.clone(), change.after.clone())).collect()
+    changes
+        .iter()
+        .map(|change| (change.path.clone(), change.after.clone()))
+        .collect()
 }

@@ -10,7 +10,13 @@ use super::format::CallKind;
 use crate::events::TurnLog;
 
 /// A key without its number. `within` is the key of the sub-run that the call is part of.
-pub(crate) fn key_prefix(within: &str, id: &str, kind: CallKind, neuro: &str, params: &Object) -> String {
+pub(crate) fn key_prefix(
+    within: &str,
+    id: &str,
+    kind: CallKind,
+    neuro: &str,
+    params: &Object,
+) -> String {
     // A planner's params hold more than the turn, such as the catalogue, so it is known by its step alone.
     if kind == CallKind::Role {
         return format!("{within}/{id}");
@@ -47,7 +53,11 @@ pub(crate) struct Intent {
 
 impl Intent {
     pub fn new(log: Arc<TurnLog>, key: String) -> Self {
-        Self { key, log, is_noted: false.into() }
+        Self {
+            key,
+            log,
+            is_noted: false.into(),
+        }
     }
 
     /// Only its first effect is noted. The note is synced, so it outlasts a power cut.
@@ -74,7 +84,12 @@ mod tests {
 
         let keys = CallKeys::default();
         assert_eq!(
-            [keys.peek("p"), keys.take("p"), keys.take("q"), keys.take("p")],
+            [
+                keys.peek("p"),
+                keys.take("p"),
+                keys.take("q"),
+                keys.take("p")
+            ],
             ["p 0", "p 0", "q 0", "p 1"]
         );
     }

@@ -56,17 +56,26 @@ impl PastRun {
     ) -> Result<Self, serde_json::Error> {
         let mut past = Self::default();
         let left = past.left.get_mut();
-        for Recording { key, intent, tries, outcome, .. } in recordings {
+        for Recording {
+            key,
+            intent,
+            tries,
+            outcome,
+            ..
+        } in recordings
+        {
             let Some(outcome) = outcome else {
-                left.intents.extend(intent.map(|what| (key, Interruption { what, tries })));
+                left.intents
+                    .extend(intent.map(|what| (key, Interruption { what, tries })));
                 continue;
             };
             let stored: StoredOutcome = serde_json::from_str(&outcome)?;
             // A planner that failed is asked again.
             if stored.kind != CallKind::Role || stored.result.is_ok() {
                 past.calls_ended = past.calls_ended.max(stored.order + 1);
-                left.order
-                    .extend((stored.kind == CallKind::Node).then(|| (stored.within.clone(), stored.order)));
+                left.order.extend(
+                    (stored.kind == CallKind::Node).then(|| (stored.within.clone(), stored.order)),
+                );
                 left.outcomes.insert(key, stored);
             }
         }
@@ -83,7 +92,10 @@ impl PastRun {
                     let question = Arc::new(question.clone());
                     let earlier = match outcome_of(&question, events) {
                         Some(outcome) => EarlierQuestion::Closed(outcome),
-                        None => EarlierQuestion::Open(question.clone(), questions.open(question.clone())),
+                        None => EarlierQuestion::Open(
+                            question.clone(),
+                            questions.open(question.clone()),
+                        ),
                     };
                     left.questions.push((question, earlier));
                 }
@@ -95,11 +107,20 @@ impl PastRun {
 
     /// `Some` if the next node with this id has ended already, with its failure if it had one.
     pub fn peek_end(&self, lane: &str, id: &str) -> Option<Option<Failure>> {
-        self.left.lock().ends.get(&(lane.into(), id.into()))?.front().cloned()
+        self.left
+            .lock()
+            .ends
+            .get(&(lane.into(), id.into()))?
+            .front()
+            .cloned()
     }
 
     pub fn take_end(&self, lane: &str, id: &str) -> Option<Option<Failure>> {
-        self.left.lock().ends.get_mut(&(lane.into(), id.into()))?.pop_front()
+        self.left
+            .lock()
+            .ends
+            .get_mut(&(lane.into(), id.into()))?
+            .pop_front()
     }
 
     /// The messages that it had taken in.
@@ -122,11 +143,23 @@ impl PastRun {
         loop {
             let progress = self.progress.notified();
             if stored.kind != CallKind::Node
-                || self.left.lock().order.range((own.0.clone(), 0)..own.clone()).next().is_none()
+                || self
+                    .left
+                    .lock()
+                    .order
+                    .range((own.0.clone(), 0)..own.clone())
+                    .next()
+                    .is_none()
             {
                 break;
-            } else if tokio::time::timeout(ORDER_PATIENCE, progress).await.is_err() {
-                self.left.lock().order.retain(|(within, _)| *within != own.0);
+            } else if tokio::time::timeout(ORDER_PATIENCE, progress)
+                .await
+                .is_err()
+            {
+                self.left
+                    .lock()
+                    .order
+                    .retain(|(within, _)| *within != own.0);
             }
         }
         let mut left = self.left.lock();
@@ -144,14 +177,22 @@ impl PastRun {
     /// Whether a lane had effects that this run has not come to. If it moves on from there, it has gone another way.
     pub fn has_passed_over_an_effect(&self, within: &str) -> bool {
         let (left, within) = (self.left.lock(), format!("{within}/"));
-        let irreversible =
-            left.outcomes.iter().filter(|(_, stored)| stored.is_irreversible).map(|(key, _)| key);
-        irreversible.chain(left.intents.keys()).any(|key| key.starts_with(&within))
+        let irreversible = left
+            .outcomes
+            .iter()
+            .filter(|(_, stored)| stored.is_irreversible)
+            .map(|(key, _)| key);
+        irreversible
+            .chain(left.intents.keys())
+            .any(|key| key.starts_with(&within))
     }
 
     /// What may have happened in calls that it never came back to.
     pub fn unclaimed_intents(&self) -> Vec<String> {
-        std::mem::take(&mut self.left.lock().intents).into_values().map(|intent| intent.what).collect()
+        std::mem::take(&mut self.left.lock().intents)
+            .into_values()
+            .map(|intent| intent.what)
+            .collect()
     }
 
     /// What a call that has no outcome was about to do.
@@ -162,10 +203,14 @@ impl PastRun {
     /// The earlier question that put all of this to the person.
     pub fn take_question(&self, nodes: &[AskedNode]) -> Option<EarlierQuestion> {
         let covers = |question: &Question| {
-            nodes.iter().all(|node| question.nodes.iter().any(|asked| lies_within(node, asked)))
+            nodes
+                .iter()
+                .all(|node| question.nodes.iter().any(|asked| lies_within(node, asked)))
         };
         let questions = &mut self.left.lock().questions;
-        let place = questions.iter().position(|(question, _)| covers(question))?;
+        let place = questions
+            .iter()
+            .position(|(question, _)| covers(question))?;
         Some(questions.remove(place).1)
     }
 
@@ -215,12 +260,21 @@ mod tests {
             })
         };
         let outcome = order.map(|order| outcome(order).to_string());
-        Recording { id: 0, key: key.into(), intent: intent.map(Into::into), tries: 1, outcome }
+        Recording {
+            id: 0,
+            key: key.into(),
+            intent: intent.map(Into::into),
+            tries: 1,
+            outcome,
+        }
     }
 
     #[tokio::test]
     async fn outcomes_come_back_once_and_in_their_first_order() {
-        let recordings = vec![recording("/b", None, Some(1)), recording("/a", None, Some(0))];
+        let recordings = vec![
+            recording("/b", None, Some(1)),
+            recording("/a", None, Some(0)),
+        ];
         let past = PastRun::new(&[], recordings, &Questions::default()).unwrap();
         let mut second = std::pin::pin!(past.take_outcome("/b"));
         assert!(futures::poll!(&mut second).is_pending());
@@ -231,8 +285,12 @@ mod tests {
 
     #[test]
     fn an_effect_with_no_outcome_is_in_doubt_until_its_call_comes_round_again() {
-        let past =
-            PastRun::new(&[], vec![recording("/a", Some("POST"), None)], &Questions::default()).unwrap();
+        let past = PastRun::new(
+            &[],
+            vec![recording("/a", Some("POST"), None)],
+            &Questions::default(),
+        )
+        .unwrap();
         assert!(past.has_passed_over_an_effect(""));
         assert_eq!(past.take_intent("/a").unwrap().what, "POST");
         assert!(!past.has_passed_over_an_effect("") && past.unclaimed_intents().is_empty());
@@ -245,13 +303,25 @@ mod tests {
             params: json!({ "text": text }),
             ..AskedNode::default()
         };
-        let question =
-            Question { id: "q".into(), cid: None, turn: None, nodes: vec![node("x")], expires_in: 1.0 };
+        let question = Question {
+            id: "q".into(),
+            cid: None,
+            turn: None,
+            nodes: vec![node("x")],
+            expires_in: 1.0,
+        };
         let questions = Questions::default();
-        let past =
-            PastRun::new(&[EventData::ApprovalRequest(question).into()], Vec::new(), &questions).unwrap();
+        let past = PastRun::new(
+            &[EventData::ApprovalRequest(question).into()],
+            Vec::new(),
+            &questions,
+        )
+        .unwrap();
         assert_eq!(questions.list()[0].id, "q");
         assert!(past.take_question(&[node("y")]).is_none());
-        assert!(matches!(past.take_question(&[node("x")]), Some(EarlierQuestion::Open(..))));
+        assert!(matches!(
+            past.take_question(&[node("x")]),
+            Some(EarlierQuestion::Open(..))
+        ));
     }
 }

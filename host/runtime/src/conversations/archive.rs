@@ -29,7 +29,12 @@ impl Conversations {
                 "there is no conversation `{cid}`; /conversations and `neo conversations` list them"
             ))
         };
-        self.host.store.conversations(Some(cid)).await?.pop().ok_or_else(unknown)
+        self.host
+            .store
+            .conversations(Some(cid))
+            .await?
+            .pop()
+            .ok_or_else(unknown)
     }
 
     /// Empty for a conversation that does not exist.
@@ -39,7 +44,11 @@ impl Conversations {
 
     /// For one that does not exist, as it would start.
     pub fn state(&self, cid: &ConversationId) -> Result<ConversationState, Failure> {
-        Ok(self.host.settings.launch.resume(self.host.store.state(cid, None)?))
+        Ok(self
+            .host
+            .settings
+            .launch
+            .resume(self.host.store.state(cid, None)?))
     }
 
     pub async fn rename(&self, cid: &ConversationId, title: &str) -> Result<Conversation, Failure> {
@@ -58,7 +67,9 @@ impl Conversations {
     /// For good, with its variables and recordings. Its file changes stay, and so does the undo log.
     pub async fn delete(&self, cid: &ConversationId) -> Result<(), Failure> {
         self.get(cid).await?;
-        self.recovery.give_up_all(cid, "it is being deleted").await?;
+        self.recovery
+            .give_up_all(cid, "it is being deleted")
+            .await?;
         match self.host.store.delete_conversation(cid).await? {
             true => Ok(()),
             false => Err(Failure::failed(format!(
@@ -70,9 +81,15 @@ impl Conversations {
     /// The messages that hold all of the words, newest first.
     pub async fn search(&self, words: &str, limit: u32) -> Result<Vec<Hit>, Failure> {
         // SQLite would end its query at a NUL.
-        let words: Vec<String> = words.replace('\0', " ").split_whitespace().map(str::to_owned).collect();
+        let words: Vec<String> = words
+            .replace('\0', " ")
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect();
         if !(1..=SEARCH_WORDS).contains(&words.len()) {
-            return Err(Failure::invalid_input(format!("give 1 to {SEARCH_WORDS} words to look for")));
+            return Err(Failure::invalid_input(format!(
+                "give 1 to {SEARCH_WORDS} words to look for"
+            )));
         }
         Ok(self.host.store.search(words, limit).await?)
     }
@@ -95,6 +112,11 @@ impl Listed for Hit {
     const NONE: &str = "No message holds all of those words.";
 
     fn line(&self) -> String {
-        format!("{}  turn {}  {}", text::one_line(&self.cid), self.turn, text::one_line(&self.text))
+        format!(
+            "{}  turn {}  {}",
+            text::one_line(&self.cid),
+            self.turn,
+            text::one_line(&self.text)
+        )
     }
 }

@@ -26,15 +26,31 @@ pub struct Backup {
 /// To a new folder, or only the database to a new file whose name ends in `.db`. It appears whole or not at all.
 pub(crate) async fn backup(host: &Host, path: Option<PathBuf>) -> Result<Backup, Failure> {
     let home = host.home.clone();
-    let now = || humantime::format_rfc3339_millis(std::time::SystemTime::now()).to_string().replace(':', "-");
+    let now = || {
+        humantime::format_rfc3339_millis(std::time::SystemTime::now())
+            .to_string()
+            .replace(':', "-")
+    };
     let path = crate::home::absolute(&path.unwrap_or_else(|| home.backups().join(now())));
-    let cannot =
-        |error: io::Error| Failure::failed(format!("cannot write a backup to {}: {error}", path.display()));
+    let cannot = |error: io::Error| {
+        Failure::failed(format!(
+            "cannot write a backup to {}: {error}",
+            path.display()
+        ))
+    };
     let Some(folder) = path.parent().filter(|_| path.symlink_metadata().is_err()) else {
-        return Err(Failure::invalid_input(format!("{} is there already; give a new name", path.display())));
+        return Err(Failure::invalid_input(format!(
+            "{} is there already; give a new name",
+            path.display()
+        )));
     };
     let undo = host.undo.files().contents();
-    let mut sources = vec![home.config(), home.lock_file(), home.profiles(), home.skills()];
+    let mut sources = vec![
+        home.config(),
+        home.lock_file(),
+        home.profiles(),
+        home.skills(),
+    ];
     fs::create_dir_all(folder).map_err(cannot)?;
     if folder.canonicalize().is_ok_and(|real| {
         sources
@@ -43,7 +59,9 @@ pub(crate) async fn backup(host: &Host, path: Option<PathBuf>) -> Result<Backup,
             .flat_map(|source| source.canonicalize())
             .any(|source| real.starts_with(source))
     }) {
-        return Err(Failure::invalid_input("that is inside what would be copied; choose another place"));
+        return Err(Failure::invalid_input(
+            "that is inside what would be copied; choose another place",
+        ));
     }
     let mut builder = tempfile::Builder::new();
     let staged = builder
@@ -51,8 +69,10 @@ pub(crate) async fn backup(host: &Host, path: Option<PathBuf>) -> Result<Backup,
         .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
         .tempdir_in(folder)
         .map_err(cannot)?;
-    let (database, is_the_database) =
-        (staged.path().join("neo.db"), path.extension().is_some_and(|end| end == "db"));
+    let (database, is_the_database) = (
+        staged.path().join("neo.db"),
+        path.extension().is_some_and(|end| end == "db"),
+    );
     // So that no content which the copy refers to is collected before it is copied.
     let _lock = host.undo.lock().await?;
     host.audit.flush().await?;
@@ -63,7 +83,10 @@ pub(crate) async fn backup(host: &Host, path: Option<PathBuf>) -> Result<Backup,
     sources.extend(without_secrets(&logged).map(|hash| undo.join(hash)));
     let target = path.clone();
     let finish = move || {
-        fs::set_permissions(&database, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+        fs::set_permissions(
+            &database,
+            std::os::unix::fs::PermissionsExt::from_mode(0o600),
+        )?;
         fs::File::open(&database)?.sync_all()?;
         if is_the_database {
             return fs::rename(database, target);
@@ -71,22 +94,33 @@ pub(crate) async fn backup(host: &Host, path: Option<PathBuf>) -> Result<Backup,
         for source in sources.iter().filter(|source| source.exists()) {
             copy(
                 &source.canonicalize()?,
-                &staged.path().join(source.strip_prefix(home.path()).map_err(io::Error::other)?),
+                &staged
+                    .path()
+                    .join(source.strip_prefix(home.path()).map_err(io::Error::other)?),
             )?;
         }
         fs::rename(staged.path(), target)
     };
     blocking(move || Ok(finish())).await?.map_err(cannot)?;
-    Ok(Backup { path, is_the_database })
+    Ok(Backup {
+        path,
+        is_the_database,
+    })
 }
 
 /// The contents that the undo log needs, but for any that a secret file has had.
 fn without_secrets(logged: &[(String, String)]) -> impl Iterator<Item = &String> {
     let hashes = |is_secret| -> HashSet<&String> {
-        logged.iter().filter(|(path, _)| Access::is_secret(path) == is_secret).map(|(_, hash)| hash).collect()
+        logged
+            .iter()
+            .filter(|(path, _)| Access::is_secret(path) == is_secret)
+            .map(|(_, hash)| hash)
+            .collect()
     };
     let secret = hashes(true);
-    hashes(false).into_iter().filter(move |hash| !secret.contains(hash))
+    hashes(false)
+        .into_iter()
+        .filter(move |hash| !secret.contains(hash))
 }
 
 /// A link stays a link. Secret files are left out, as is what vanishes meanwhile.
@@ -112,7 +146,11 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         Ok(())
     };
     copying().or_else(|error| {
-        if error.kind() == io::ErrorKind::NotFound && !from.exists() { Ok(()) } else { Err(error) }
+        if error.kind() == io::ErrorKind::NotFound && !from.exists() {
+            Ok(())
+        } else {
+            Err(error)
+        }
     })
 }
 
@@ -128,6 +166,10 @@ impl fmt::Display for Backup {
                 "stop Neo, and put this in place of the home",
             ),
         };
-        write!(formatter, "Copied {what} to {}. To restore it, {how}.", self.path.display())
+        write!(
+            formatter,
+            "Copied {what} to {}. To restore it, {how}.",
+            self.path.display()
+        )
     }
 }

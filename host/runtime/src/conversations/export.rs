@@ -26,7 +26,9 @@ impl FromStr for Format {
         match name.to_lowercase().as_str() {
             "markdown" | "md" => Ok(Self::Markdown),
             "json" => Ok(Self::Json),
-            _ => Err(Failure::invalid_input(format!("unknown format `{name}`; choose markdown or json"))),
+            _ => Err(Failure::invalid_input(format!(
+                "unknown format `{name}`; choose markdown or json"
+            ))),
         }
     }
 }
@@ -51,7 +53,11 @@ impl Conversations {
             return Ok(export.to_string());
         }
         loop {
-            match self.host.store.events_after(cid, export.events.last().map_or(0, |event| event.seq)).await?
+            match self
+                .host
+                .store
+                .events_after(cid, export.events.last().map_or(0, |event| event.seq))
+                .await?
             {
                 page if page.is_empty() => {
                     return serde_json::to_string_pretty(&export)
@@ -74,10 +80,18 @@ impl Conversations {
             .as_str()
             .chars()
             .take(50)
-            .map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' })
+            .map(|c| {
+                if c.is_alphanumeric() || c == '-' {
+                    c
+                } else {
+                    '_'
+                }
+            })
             .collect();
-        let (seq, extension) =
-            (self.host.store.last_seq(cid)?, if format == Format::Json { "json" } else { "md" });
+        let (seq, extension) = (
+            self.host.store.last_seq(cid)?,
+            if format == Format::Json { "json" } else { "md" },
+        );
         let write = || {
             std::fs::create_dir_all(&folder)?;
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;
@@ -86,28 +100,38 @@ impl Conversations {
             let mut path = folder.join(format!("{name}-{seq}.{extension}"));
             for number in 2.. {
                 match file.persist_noclobber(&path) {
-                    Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => file = taken.file,
+                    Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => {
+                        file = taken.file
+                    }
                     written => return Ok(written.map(|_| path)?),
                 }
                 path = folder.join(format!("{name}-{seq}-{number}.{extension}"));
             }
             Err(io::Error::from(io::ErrorKind::AlreadyExists))
         };
-        write().map_err(|error| Failure::failed(format!("cannot write in {}: {error}", folder.display())))
+        write().map_err(|error| {
+            Failure::failed(format!("cannot write in {}: {error}", folder.display()))
+        })
     }
 }
 
 impl fmt::Display for Export {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "# {}", text::one_line(&self.conversation.title))?;
-        self.messages.iter().try_for_each(|Message { sender, text, ts }| {
-            writeln!(
-                formatter,
-                "\n## {}, {} UTC\n\n{}",
-                if *sender == Sender::User { "You" } else { "Neo" },
-                minute(ts),
-                text.trim_end()
-            )
-        })
+        self.messages
+            .iter()
+            .try_for_each(|Message { sender, text, ts }| {
+                writeln!(
+                    formatter,
+                    "\n## {}, {} UTC\n\n{}",
+                    if *sender == Sender::User {
+                        "You"
+                    } else {
+                        "Neo"
+                    },
+                    minute(ts),
+                    text.trim_end()
+                )
+            })
     }
 }

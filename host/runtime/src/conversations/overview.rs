@@ -44,8 +44,16 @@ pub(crate) fn overview(
     conversations: &Conversations,
     cid: Option<&ConversationId>,
 ) -> Result<Overview, Failure> {
-    let Host { settings, store, workspace, .. } = &*executor.host;
-    let state = cid.map_or_else(|| Ok(settings.launch.initial_state()), |cid| conversations.state(cid))?;
+    let Host {
+        settings,
+        store,
+        workspace,
+        ..
+    } = &*executor.host;
+    let state = cid.map_or_else(
+        || Ok(settings.launch.initial_state()),
+        |cid| conversations.state(cid),
+    )?;
     let mut overview = Overview {
         profile: state.profile.clone(),
         mode: settings.mode_in(&state),
@@ -64,11 +72,20 @@ pub(crate) fn overview(
     }
     match executor.start(None, state, String::new(), CancellationToken::new()) {
         Ok(run) => {
-            overview.model = run.shared.model.as_ref().map(|model| model.name().to_owned());
+            overview.model = run
+                .shared
+                .model
+                .as_ref()
+                .map(|model| model.name().to_owned());
             let inputs = |manifest: &neo_policy::Manifest| {
-                (manifest.name.clone(), manifest.inputs.keys().cloned().collect())
+                (
+                    manifest.name.clone(),
+                    manifest.inputs.keys().cloned().collect(),
+                )
             };
-            overview.neuros = offered(&run).map(|listing| inputs(&listing.manifest)).collect();
+            overview.neuros = offered(&run)
+                .map(|listing| inputs(&listing.manifest))
+                .collect();
         }
         Err(failure) => overview.problem = Some(failure.to_string()),
     }

@@ -44,8 +44,14 @@ impl Conversations {
     pub async fn trace(&self, turn: TurnId) -> Result<Trace, Failure> {
         let task = self.task(turn).await?;
         let stored = self.host.store.events_of(turn).await?;
-        let events: Vec<LaneEvent> = stored.iter().filter_map(|event| LaneEvent::read(event).ok()).collect();
-        let resumed = events.iter().filter(|event| matches!(event.data, EventData::Resumed {})).count();
+        let events: Vec<LaneEvent> = stored
+            .iter()
+            .filter_map(|event| LaneEvent::read(event).ok())
+            .collect();
+        let resumed = events
+            .iter()
+            .filter(|event| matches!(event.data, EventData::Resumed {}))
+            .count();
         let steps = steps_of(events);
         Ok(Trace {
             task,
@@ -57,7 +63,11 @@ impl Conversations {
     }
 
     /// A conversation's latest turn before this one that is no command.
-    pub async fn latest_work(&self, cid: &ConversationId, before: TurnId) -> Result<TurnId, Failure> {
+    pub async fn latest_work(
+        &self,
+        cid: &ConversationId,
+        before: TurnId,
+    ) -> Result<TurnId, Failure> {
         let found = self.host.store.last_turn(cid, before, false).await?;
         found.map(|row| row.turn).ok_or_else(|| {
             Failure::invalid_input("this conversation has had no turn yet; give a turn's number")
@@ -99,7 +109,14 @@ fn steps_of(events: Vec<LaneEvent>) -> Vec<TraceStep> {
                 }
             }
             EventData::NodeSkipped { id, neuro, .. } => steps.push(step(id, neuro, "skipped")),
-            EventData::Hook { id, neuro, ok, fuel, ms, .. } => {
+            EventData::Hook {
+                id,
+                neuro,
+                ok,
+                fuel,
+                ms,
+                ..
+            } => {
                 steps.push(TraceStep {
                     ms: Some(ms),
                     fuel: Some(fuel),
@@ -112,9 +129,9 @@ fn steps_of(events: Vec<LaneEvent>) -> Vec<TraceStep> {
                 model: Some(call.model),
                 ..step(call.id, call.neuro, "ok")
             }),
-            EventData::TaskDone { .. } => {
-                running.drain().for_each(|(_, place)| steps[place].status = "interrupted".into())
-            }
+            EventData::TaskDone { .. } => running
+                .drain()
+                .for_each(|(_, place)| steps[place].status = "interrupted".into()),
             _ => {}
         }
     }
@@ -123,17 +140,44 @@ fn steps_of(events: Vec<LaneEvent>) -> Vec<TraceStep> {
 
 impl fmt::Display for Trace {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Task { turn, text: message, status, ms, .. } = &self.task;
-        write!(formatter, "Turn {turn}, {status}: {}", text::shorten(&text::one_line(message), 60))?;
+        let Task {
+            turn,
+            text: message,
+            status,
+            ms,
+            ..
+        } = &self.task;
+        write!(
+            formatter,
+            "Turn {turn}, {status}: {}",
+            text::shorten(&text::one_line(message), 60)
+        )?;
         let name = |step: &TraceStep| {
-            let lane = step.lane.as_ref().map(|lane| format!("{lane} › ")).unwrap_or_default();
-            text::one_line(&format!("{lane}{} {}", step.id, step.model.as_ref().unwrap_or(&step.neuro)))
+            let lane = step
+                .lane
+                .as_ref()
+                .map(|lane| format!("{lane} › "))
+                .unwrap_or_default();
+            text::one_line(&format!(
+                "{lane}{} {}",
+                step.id,
+                step.model.as_ref().unwrap_or(&step.neuro)
+            ))
         };
-        let width = self.steps.iter().map(|step| name(step).chars().count()).max().unwrap_or(0).min(40);
+        let width = self
+            .steps
+            .iter()
+            .map(|step| name(step).chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(40);
         for step in &self.steps {
-            let tokens = step
-                .usage
-                .map(|usage| format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens));
+            let tokens = step.usage.map(|usage| {
+                format!(
+                    "{} tokens in, {} out",
+                    usage.input_tokens, usage.output_tokens
+                )
+            });
             let cost: Vec<String> = [
                 step.ms.map(|ms| format!("{ms:.1} ms")),
                 step.fuel.map(|fuel| format!("{fuel} fuel")),
@@ -145,12 +189,26 @@ impl fmt::Display for Trace {
             write!(
                 formatter,
                 "\n  {}",
-                format!("{:<width$}  {:<7} {}", name(step), step.status, cost.join(", ")).trim_end()
+                format!(
+                    "{:<width$}  {:<7} {}",
+                    name(step),
+                    step.status,
+                    cost.join(", ")
+                )
+                .trim_end()
             )?;
-            let Reach { read, written, hosts, workers } = &step.reach;
-            for (verb, places) in
-                [("ran on", workers), ("read", read), ("wrote", written), ("reached", hosts)]
-            {
+            let Reach {
+                read,
+                written,
+                hosts,
+                workers,
+            } = &step.reach;
+            for (verb, places) in [
+                ("ran on", workers),
+                ("read", read),
+                ("wrote", written),
+                ("reached", hosts),
+            ] {
                 if !places.is_empty() {
                     write!(
                         formatter,
@@ -164,6 +222,10 @@ impl fmt::Display for Trace {
         if self.usage.model_calls > 0 {
             write!(formatter, ", {}", self.usage.tokens_and_cost())?;
         }
-        if self.resumed > 0 { write!(formatter, "; resumed after Neo had stopped") } else { Ok(()) }
+        if self.resumed > 0 {
+            write!(formatter, "; resumed after Neo had stopped")
+        } else {
+            Ok(())
+        }
     }
 }

@@ -26,11 +26,18 @@ pub struct Tree {
 
 impl Conversations {
     pub async fn tree(&self, cid: &ConversationId, limit: u32) -> Result<Tree, Failure> {
-        let (conversation, mut history, mut forks) =
-            (self.get(cid).await?, self.tasks(Some(cid), limit).await?, self.list().await?);
+        let (conversation, mut history, mut forks) = (
+            self.get(cid).await?,
+            self.tasks(Some(cid), limit).await?,
+            self.list().await?,
+        );
         history.reverse();
         forks.retain(|other| other.forked_from.as_deref() == Some(cid.as_str()));
-        Ok(Tree { conversation, history, forks })
+        Ok(Tree {
+            conversation,
+            history,
+            forks,
+        })
     }
 
     /// Starts a conversation as this one was after a turn, by default its last. The two share the workspace.
@@ -50,14 +57,28 @@ impl Conversations {
             }
         }
         // What a running turn has changed so far is left out.
-        let running = self.host.store.open_turns(Some(cid))?.first().map_or(i64::MAX, |open| open.turn.0 - 1);
+        let running = self
+            .host
+            .store
+            .open_turns(Some(cid))?
+            .first()
+            .map_or(i64::MAX, |open| open.turn.0 - 1);
         let (store, fork) = (&self.host.store, ConversationId::generate()?);
         let through = through.map_or(running, |turn| turn.0.min(running));
-        let then =
-            self.host.settings.launch.resume(store.state(cid, Some(TurnId(through.saturating_add(1))))?);
-        self.check_going_back(&self.host.settings.launch.resume(store.state(cid, None)?), &then, from)?;
+        let then = self
+            .host
+            .settings
+            .launch
+            .resume(store.state(cid, Some(TurnId(through.saturating_add(1))))?);
+        self.check_going_back(
+            &self.host.settings.launch.resume(store.state(cid, None)?),
+            &then,
+            from,
+        )?;
         match store.fork(cid, TurnId(through), &fork).await? {
-            0 => Err(Failure::invalid_input("there is nothing to fork yet; let a turn end first")),
+            0 => Err(Failure::invalid_input(
+                "there is nothing to fork yet; let a turn end first",
+            )),
             _ => Ok(fork),
         }
     }
@@ -70,8 +91,10 @@ impl Conversations {
     ) -> Result<(), Failure> {
         let mode = self.host.settings.mode_in(then);
         if from != Authority::Owner && mode.is_looser_than(self.host.settings.mode_in(now)) {
-            return Err(Failure::denied(format!("that would loosen the mode to {mode}"))
-                .remedy("do it at a terminal, or with the server's token"));
+            return Err(
+                Failure::denied(format!("that would loosen the mode to {mode}"))
+                    .remedy("do it at a terminal, or with the server's token"),
+            );
         }
         Ok(())
     }
@@ -88,8 +111,13 @@ impl Conversations {
             .last_turn(cid, current.log.turn, true)
             .await?
             .ok_or_else(|| Failure::invalid_input("there is no turn to take back"))?;
-        let (turn, before) =
-            (last.turn, self.host.settings.launch.resume(store.state(cid, Some(last.turn))?));
+        let (turn, before) = (
+            last.turn,
+            self.host
+                .settings
+                .launch
+                .resume(store.state(cid, Some(last.turn))?),
+        );
         self.check_going_back(now, &before, current.from)?;
         let (changesets, mut details) = (store.changesets_of(turn).await?, Vec::new());
         if last.status == Some(TurnStatus::Interrupted) {
@@ -97,8 +125,10 @@ impl Conversations {
         }
         let wrote = |step: &TraceStep| step.status == "ok" && !step.reach.written.is_empty();
         if changesets.is_empty() && self.trace(turn).await?.steps.iter().any(wrote) {
-            details
-                .push("The undo log has nothing of it to take back, so its files stay as they are.".into());
+            details.push(
+                "The undo log has nothing of it to take back, so its files stay as they are."
+                    .into(),
+            );
         }
         for (changeset, workspace) in changesets {
             if changeset.changes.is_empty() {
@@ -110,7 +140,11 @@ impl Conversations {
                 );
             } else if workspace == self.host.workspace.key() {
                 details.push(
-                    self.host.undo.restore(Direction::Undo, Some(changeset.id), force).await?.to_string(),
+                    self.host
+                        .undo
+                        .restore(Direction::Undo, Some(changeset.id), force)
+                        .await?
+                        .to_string(),
                 );
             } else {
                 return Err(Failure::failed(format!(
@@ -119,7 +153,13 @@ impl Conversations {
             }
         }
         store.rewind(cid, turn).await?;
-        details.insert(0, format!("Rewound turn {turn}: {}", text::shorten(&text::one_line(&last.text), 60)));
+        details.insert(
+            0,
+            format!(
+                "Rewound turn {turn}: {}",
+                text::shorten(&text::one_line(&last.text), 60)
+            ),
+        );
         Ok(vec![
             NewEvent::new(EventData::Rewound { turn }),
             NewEvent::new(before),
@@ -130,19 +170,39 @@ impl Conversations {
 
 impl fmt::Display for Tree {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Conversation { cid, title, forked_from, turns, .. } = &self.conversation;
-        write!(formatter, "{}  {}", text::one_line(cid), text::one_line(title))?;
+        let Conversation {
+            cid,
+            title,
+            forked_from,
+            turns,
+            ..
+        } = &self.conversation;
+        write!(
+            formatter,
+            "{}  {}",
+            text::one_line(cid),
+            text::one_line(title)
+        )?;
         forked_from
             .iter()
             .try_for_each(|parent| write!(formatter, "\nforked from {}", text::one_line(parent)))?;
         if *turns > self.history.len() as u64 {
             write!(formatter, "\n│ …")?;
         }
-        self.history
-            .iter()
-            .try_for_each(|task| write!(formatter, "\n{} {task}", if task.rewound { '╎' } else { '│' }))?;
-        self.forks
-            .iter()
-            .try_for_each(|fork| write!(formatter, "\n├─ fork {}  {}", fork.cid, text::one_line(&fork.title)))
+        self.history.iter().try_for_each(|task| {
+            write!(
+                formatter,
+                "\n{} {task}",
+                if task.rewound { '╎' } else { '│' }
+            )
+        })?;
+        self.forks.iter().try_for_each(|fork| {
+            write!(
+                formatter,
+                "\n├─ fork {}  {}",
+                fork.cid,
+                text::one_line(&fork.title)
+            )
+        })
     }
 }

@@ -46,8 +46,20 @@ impl Default for Total {
 }
 
 impl From<&ModelCall> for Total {
-    fn from(ModelCall { usage, cost, estimated, .. }: &ModelCall) -> Self {
-        let Usage { input_tokens, output_tokens, cached_tokens, .. } = *usage;
+    fn from(
+        ModelCall {
+            usage,
+            cost,
+            estimated,
+            ..
+        }: &ModelCall,
+    ) -> Self {
+        let Usage {
+            input_tokens,
+            output_tokens,
+            cached_tokens,
+            ..
+        } = *usage;
         Self {
             model_calls: 1,
             input_tokens,
@@ -75,8 +87,11 @@ impl std::iter::Sum for Total {
 impl Total {
     pub(crate) fn tokens_and_cost(&self) -> String {
         let about = if self.estimated { "about " } else { "" };
-        let cached =
-            if self.cached_tokens > 0 { format!(" ({} cached)", self.cached_tokens) } else { String::new() };
+        let cached = if self.cached_tokens > 0 {
+            format!(" ({} cached)", self.cached_tokens)
+        } else {
+            String::new()
+        };
         format!(
             "{about}{} tokens in{cached}, {} out, cost {}",
             self.input_tokens,
@@ -89,7 +104,12 @@ impl Total {
 impl fmt::Display for Total {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = if self.model_calls == 1 { "" } else { "s" };
-        write!(formatter, "{} model call{plural}, {}", self.model_calls, self.tokens_and_cost())
+        write!(
+            formatter,
+            "{} model call{plural}, {}",
+            self.model_calls,
+            self.tokens_and_cost()
+        )
     }
 }
 
@@ -119,10 +139,19 @@ impl fmt::Display for Spending {
 impl Conversations {
     pub async fn spending(&self, cid: &ConversationId) -> Result<Spending, Failure> {
         let all: Vec<(_, ModelCall)> = self.host.store.usage(cid).await?;
-        let (conversation, latest) =
-            (all.iter().map(|(_, call)| Total::from(call)).sum(), all.last().map(|(turn, _)| *turn));
-        let calls: Vec<ModelCall> =
-            all.into_iter().filter(|(turn, _)| Some(*turn) == latest).map(|(_, call)| call).collect();
-        Ok(Spending { turn: calls.iter().map(Total::from).sum(), calls, conversation })
+        let (conversation, latest) = (
+            all.iter().map(|(_, call)| Total::from(call)).sum(),
+            all.last().map(|(turn, _)| *turn),
+        );
+        let calls: Vec<ModelCall> = all
+            .into_iter()
+            .filter(|(turn, _)| Some(*turn) == latest)
+            .map(|(_, call)| call)
+            .collect();
+        Ok(Spending {
+            turn: calls.iter().map(Total::from).sum(),
+            calls,
+            conversation,
+        })
     }
 }

@@ -26,9 +26,15 @@ fn digest(value: &impl Serialize) -> String {
 }
 
 pub(crate) fn model_question(request: &Request) -> String {
-    let tools: Vec<_> =
-        request.tools.iter().map(|tool| (&tool.name, &tool.description, &tool.parameters)).collect();
-    format!("{MODEL}{}", digest(&(request.texts().collect::<Vec<_>>(), tools, &request.schema)))
+    let tools: Vec<_> = request
+        .tools
+        .iter()
+        .map(|tool| (&tool.name, &tool.description, &tool.parameters))
+        .collect();
+    format!(
+        "{MODEL}{}",
+        digest(&(request.texts().collect::<Vec<_>>(), tools, &request.schema))
+    )
 }
 
 pub(crate) struct Intercepted {
@@ -41,7 +47,11 @@ impl Intercepted {
         Self { environment, live }
     }
 
-    fn now<T: Serialize + DeserializeOwned + Default>(&self, request: &str, live: impl FnOnce() -> T) -> T {
+    fn now<T: Serialize + DeserializeOwned + Default>(
+        &self,
+        request: &str,
+        live: impl FnOnce() -> T,
+    ) -> T {
         if let Some(answer) = self.environment.answer(request) {
             return answer.and_then(read).unwrap_or_default();
         }
@@ -90,24 +100,34 @@ impl Services for Intercepted {
     async fn history(&self, limit: u32) -> Result<Vec<Message>, Failure> {
         match self.environment.history(limit) {
             Some(history) => Ok(history),
-            None => self.later(format!("{HISTORY}{limit}"), self.live.history(limit)).await,
+            None => {
+                self.later(format!("{HISTORY}{limit}"), self.live.history(limit))
+                    .await
+            }
         }
     }
 
     async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure> {
-        let value =
-            self.later(format!("{STORE_GET}{key}"), async { Ok(self.live.store_get(key).await?.map(Bytes)) });
+        let value = self.later(format!("{STORE_GET}{key}"), async {
+            Ok(self.live.store_get(key).await?.map(Bytes))
+        });
         Ok(value.await?.map(|Bytes(value)| value))
     }
 
     async fn store_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
-        let asked =
-            format!("{STORE_SET}{key} {}", value.as_deref().map(neo_outside::digest).unwrap_or_default());
+        let asked = format!(
+            "{STORE_SET}{key} {}",
+            value
+                .as_deref()
+                .map(neo_outside::digest)
+                .unwrap_or_default()
+        );
         self.later(asked, self.live.store_set(key, value)).await
     }
 
     async fn store_keys(&self, prefix: String) -> Result<Vec<String>, Failure> {
-        self.later(format!("store.keys {prefix}"), self.live.store_keys(prefix)).await
+        self.later(format!("store.keys {prefix}"), self.live.store_keys(prefix))
+            .await
     }
 
     fn goal(&self) -> String {
@@ -123,11 +143,16 @@ impl Services for Intercepted {
     }
 
     async fn variable(&self, name: String) -> Result<Option<String>, Failure> {
-        self.later(format!("variable {name}"), self.live.variable(name)).await
+        self.later(format!("variable {name}"), self.live.variable(name))
+            .await
     }
 
     async fn set_variable(&self, name: String, json: Option<String>) -> Result<(), Failure> {
-        self.later(format!("set-variable {name} {}", digest(&json)), self.live.set_variable(name, json)).await
+        self.later(
+            format!("set-variable {name} {}", digest(&json)),
+            self.live.set_variable(name, json),
+        )
+        .await
     }
 
     fn stream_reply(&self, text: &str) {
@@ -138,7 +163,11 @@ impl Services for Intercepted {
 #[async_trait]
 impl InternalApi for Intercepted {
     async fn variable_names(&self, prefix: String) -> Result<Vec<String>, Failure> {
-        self.later(format!("variable-names {prefix}"), self.live.variable_names(prefix)).await
+        self.later(
+            format!("variable-names {prefix}"),
+            self.live.variable_names(prefix),
+        )
+        .await
     }
 
     fn workspace(&self) -> String {
@@ -150,33 +179,56 @@ impl InternalApi for Intercepted {
     }
 
     async fn choose_project(&self, folder: Option<String>) -> Result<(), Failure> {
-        self.later(format!("choose-project {}", json!(folder)), self.live.choose_project(folder)).await
+        self.later(
+            format!("choose-project {}", json!(folder)),
+            self.live.choose_project(folder),
+        )
+        .await
     }
 
     fn search_neuros(&self, query: &str) -> Value {
-        self.now(&format!("search-neuros {query}"), || self.live.search_neuros(query))
+        self.now(&format!("search-neuros {query}"), || {
+            self.live.search_neuros(query)
+        })
     }
 
     async fn todos(&self, replacement: Option<String>) -> Result<Value, Failure> {
-        self.later(format!("todos {}", digest(&replacement)), self.live.todos(replacement)).await
+        self.later(
+            format!("todos {}", digest(&replacement)),
+            self.live.todos(replacement),
+        )
+        .await
     }
 
     fn delegate(&self, tasks: Vec<String>, read_only: bool) -> Result<(), Failure> {
         // One that was not refused is not replayed.
-        let refusal =
-            self.now("delegate", || self.live.delegate(tasks, read_only).err().map(StoredFailure::from));
+        let refusal = self.now("delegate", || {
+            self.live
+                .delegate(tasks, read_only)
+                .err()
+                .map(StoredFailure::from)
+        });
         refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
     async fn try_draft(&self, files: DraftFiles) -> Result<Value, Failure> {
-        self.later(format!("try-draft {}", digest(&files)), self.live.try_draft(files)).await
+        self.later(
+            format!("try-draft {}", digest(&files)),
+            self.live.try_draft(files),
+        )
+        .await
     }
 
     async fn load_neuro(&self, name: String) -> Result<DraftFiles, Failure> {
-        self.later(format!("load-neuro {name}"), self.live.load_neuro(name)).await
+        self.later(format!("load-neuro {name}"), self.live.load_neuro(name))
+            .await
     }
 
     async fn save_neuro(&self, files: DraftFiles) -> Result<String, Failure> {
-        self.later(format!("save-neuro {}", digest(&files)), self.live.save_neuro(files)).await
+        self.later(
+            format!("save-neuro {}", digest(&files)),
+            self.live.save_neuro(files),
+        )
+        .await
     }
 }

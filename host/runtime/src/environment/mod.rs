@@ -5,7 +5,9 @@ mod interface;
 mod live;
 mod recording;
 
-pub(crate) use intercepted::{GOAL, HISTORY, Intercepted, MODEL, STORE_GET, STORE_SET, model_question};
+pub(crate) use intercepted::{
+    GOAL, HISTORY, Intercepted, MODEL, STORE_GET, STORE_SET, model_question,
+};
 pub(crate) use interface::{Environment, HostServices};
 pub(crate) use live::Live;
 pub(crate) use recording::Recording;

@@ -35,7 +35,10 @@ impl Environment for Recording {
         let question = model_question(&request);
         let record = move |piece: &Result<Piece, ModelError>| {
             let answer = match piece {
-                Ok(Piece::Done(answer)) => Ok(Answer { payload: None, ..answer.clone() }),
+                Ok(Piece::Done(answer)) => Ok(Answer {
+                    payload: None,
+                    ..answer.clone()
+                }),
                 Ok(_) => return,
                 Err(error) => Err(error),
             };
@@ -47,7 +50,9 @@ impl Environment for Recording {
     fn observe(&self, request: String, answer: &dyn Fn() -> Value) {
         if self.0.is_recording() {
             let answer = answer();
-            self.0.record(request.len() + json::length(&answer), |io| io.answers.push((request, answer)));
+            self.0.record(request.len() + json::length(&answer), |io| {
+                io.answers.push((request, answer))
+            });
         }
     }
 }

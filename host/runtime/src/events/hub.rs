@@ -35,11 +35,17 @@ pub(crate) struct DeltaPlace {
 impl DeltaPlace {
     pub fn first() -> Self {
         static REPLIES: AtomicU64 = AtomicU64::new(0);
-        Self { reply: REPLIES.fetch_add(1, Ordering::Relaxed), index: 0 }
+        Self {
+            reply: REPLIES.fetch_add(1, Ordering::Relaxed),
+            index: 0,
+        }
     }
 
     pub fn next(self) -> Self {
-        Self { index: self.index + 1, ..self }
+        Self {
+            index: self.index + 1,
+            ..self
+        }
     }
 }
 
@@ -49,30 +55,45 @@ pub(crate) struct Hub(Mutex<HashMap<ConversationId, broadcast::Sender<Live>>>);
 
 impl Hub {
     pub(super) fn join(&self, cid: &ConversationId) -> broadcast::Receiver<Live> {
-        self.0.lock().entry(cid.clone()).or_insert_with(|| broadcast::channel(BACKLOG).0).subscribe()
+        self.0
+            .lock()
+            .entry(cid.clone())
+            .or_insert_with(|| broadcast::channel(BACKLOG).0)
+            .subscribe()
     }
 
     pub(super) fn leave(&self, cid: &ConversationId, receiver: &mut broadcast::Receiver<Live>) {
         let mut channels = self.0.lock();
         // It leaves the channel under the lock, so that of two last readers one sees it empty.
         *receiver = broadcast::channel(1).1;
-        if channels.get(cid).is_some_and(|channel| channel.receiver_count() == 0) {
+        if channels
+            .get(cid)
+            .is_some_and(|channel| channel.receiver_count() == 0)
+        {
             channels.remove(cid);
         }
     }
 
     pub fn stored(&self, cid: &ConversationId, event: &Event) {
         self.send(cid, || {
-            Some(if is_large(event) { Live::StoredButLarge } else { Live::Stored(Arc::new(event.clone())) })
+            Some(if is_large(event) {
+                Live::StoredButLarge
+            } else {
+                Live::Stored(Arc::new(event.clone()))
+            })
         });
     }
 
     pub fn passing(&self, cid: &ConversationId, event: Event) {
-        self.send(cid, || (!is_large(&event)).then(|| Live::Passing(Arc::new(event))));
+        self.send(cid, || {
+            (!is_large(&event)).then(|| Live::Passing(Arc::new(event)))
+        });
     }
 
     pub fn delta(&self, cid: &ConversationId, place: DeltaPlace, event: Event) {
-        self.send(cid, || (!is_large(&event)).then(|| Live::Delta(place, Arc::new(event))));
+        self.send(cid, || {
+            (!is_large(&event)).then(|| Live::Delta(place, Arc::new(event)))
+        });
     }
 
     fn send(&self, cid: &ConversationId, live: impl FnOnce() -> Option<Live>) {

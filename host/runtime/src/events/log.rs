@@ -25,8 +25,20 @@ pub(crate) struct EventLog {
 }
 
 impl EventLog {
-    pub fn new(home: Home, store: Arc<Store>, process: Arc<Process>, metrics: Arc<Metrics>) -> Arc<Self> {
-        Arc::new(Self { hub: Hub::default(), store, metrics, home, process, is_suspended: false.into() })
+    pub fn new(
+        home: Home,
+        store: Arc<Store>,
+        process: Arc<Process>,
+        metrics: Arc<Metrics>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            hub: Hub::default(),
+            store,
+            metrics,
+            home,
+            process,
+            is_suspended: false.into(),
+        })
     }
 
     /// From now on no turn stores anything, so the next process finds each as it is now.
@@ -46,7 +58,8 @@ impl EventLog {
     /// Stores the end of such a turn, whose process has died.
     pub async fn close_unstored(&self, open: &OpenTurn) -> Result<(), Failure> {
         let notice = "⚠️ This turn failed, because the database could not be written.";
-        self.close_as_failed(&open.cid, open.turn, &open.owner, notice).await
+        self.close_as_failed(&open.cid, open.turn, &open.owner, notice)
+            .await
     }
 
     /// Keeps trying to store the turn's end. If this fails, a process that finds the turn open will resume it.
@@ -59,11 +72,15 @@ impl EventLog {
         let owner = self.process.name()?;
         let marker = self.end_marker(&owner, turn);
         // A second name for a file that exists takes no space, no inode and no descriptor.
-        let made =
-            std::fs::hard_link(self.home.lock_table(), &marker).or_else(|_| std::fs::write(&marker, ""));
+        let made = std::fs::hard_link(self.home.lock_table(), &marker)
+            .or_else(|_| std::fs::write(&marker, ""));
         let log = self.clone();
         tokio::spawn(async move {
-            while log.close_as_failed(&cid, turn, &owner, &notice).await.is_err() {
+            while log
+                .close_as_failed(&cid, turn, &owner, &notice)
+                .await
+                .is_err()
+            {
                 tokio::time::sleep(RETRY).await;
             }
         });
@@ -77,9 +94,18 @@ impl EventLog {
         owner: &str,
         notice: &str,
     ) -> Result<(), Failure> {
-        let done = NewEvent::new(EventData::TaskDone { status: TurnStatus::Failed, steered: None });
+        let done = NewEvent::new(EventData::TaskDone {
+            status: TurnStatus::Failed,
+            steered: None,
+        });
         self.store
-            .append(cid, turn, vec![NewEvent::notice(notice), done], Default::default(), |_| {})
+            .append(
+                cid,
+                turn,
+                vec![NewEvent::notice(notice), done],
+                Default::default(),
+                |_| {},
+            )
             .await?;
         let _ = std::fs::remove_file(self.end_marker(owner, turn));
         Ok(())

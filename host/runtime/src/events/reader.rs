@@ -89,13 +89,19 @@ impl Reader {
                 }
                 Ok(Ok(Live::Stored(event))) => self.behind = event.seq > self.seq,
                 Ok(Ok(Live::Passing(event))) if event.seq >= self.caught_up_to => {
-                    return Ok(Arc::new(Event { seq: self.seq, ..Arc::unwrap_or_clone(event) }));
+                    return Ok(Arc::new(Event {
+                        seq: self.seq,
+                        ..Arc::unwrap_or_clone(event)
+                    }));
                 }
                 Ok(Ok(Live::Delta(place, event))) if event.seq >= self.caught_up_to => {
                     let pieces = self.pieces.entry((event.turn, place.reply)).or_default();
                     if *pieces == place.index {
                         *pieces += 1;
-                        return Ok(Arc::new(Event { seq: self.seq, ..Arc::unwrap_or_clone(event) }));
+                        return Ok(Arc::new(Event {
+                            seq: self.seq,
+                            ..Arc::unwrap_or_clone(event)
+                        }));
                     }
                 }
                 Ok(Ok(Live::Passing(_) | Live::Delta(..))) => {}

@@ -47,7 +47,10 @@ impl TurnLog {
         earlier: &[LaneEvent],
     ) -> Self {
         let mut stored_before = HashMap::new();
-        for key in earlier.iter().filter_map(|event| identity(&event.data, &event.lane)) {
+        for key in earlier
+            .iter()
+            .filter_map(|event| identity(&event.data, &event.lane))
+        {
             *stored_before.entry(key).or_default() += 1;
         }
         Self {
@@ -83,7 +86,8 @@ impl TurnLog {
     }
 
     pub fn was_stored_before(&self, event: &NewEvent) -> bool {
-        identity(&event.data, &event.lane).is_some_and(|key| self.stored_before.lock().contains_key(&key))
+        identity(&event.data, &event.lane)
+            .is_some_and(|key| self.stored_before.lock().contains_key(&key))
     }
 
     /// Returns once the events are committed. Readers see them only then.
@@ -98,12 +102,26 @@ impl TurnLog {
             // How it is being cut off is no part of the turn, which the next process goes on with.
             return Err(Failure::cancelled());
         }
-        if events.is_empty() { Ok(()) } else { self.store(events).await }
+        if events.is_empty() {
+            Ok(())
+        } else {
+            self.store(events).await
+        }
     }
 
     /// Stores that the call with this key is about to do something irreversible.
     pub async fn record_intent(&self, key: &str, what: &str, syncs: bool) -> Result<(), Failure> {
-        Ok(self.log.store.intend(self.turn, key.into(), what.into(), self.pending.clone(), syncs).await?)
+        Ok(self
+            .log
+            .store
+            .intend(
+                self.turn,
+                key.into(),
+                what.into(),
+                self.pending.clone(),
+                syncs,
+            )
+            .await?)
     }
 
     /// For events of its conversation that were stored by other means.
@@ -115,12 +133,19 @@ impl TurnLog {
 
     /// Sends an event to today's readers without storing it.
     pub fn send(&self, data: EventData) {
-        self.log.hub.passing(&self.cid, self.unstored(self.seq.load(Ordering::Relaxed), &data));
+        self.log.hub.passing(
+            &self.cid,
+            self.unstored(self.seq.load(Ordering::Relaxed), &data),
+        );
     }
 
     /// Likewise for the next piece of a reply.
     pub fn send_delta(&self, place: DeltaPlace, data: EventData) {
-        self.log.hub.delta(&self.cid, place, self.unstored(self.seq.load(Ordering::Relaxed), &data));
+        self.log.hub.delta(
+            &self.cid,
+            place,
+            self.unstored(self.seq.load(Ordering::Relaxed), &data),
+        );
     }
 
     /// Leaves the turn open, with all that it has finished.
@@ -150,18 +175,30 @@ impl TurnLog {
             None => (status, notice),
         };
         events.extend(notice.map(NewEvent::notice));
-        events.push(NewEvent::new(EventData::TaskDone { status, steered: None }));
+        events.push(NewEvent::new(EventData::TaskDone {
+            status,
+            steered: None,
+        }));
         if let Err(failure) = self.record(events).await {
             status = self.close_unstored(&failure);
         }
-        self.log.metrics.turn(self.turn, json!(status).as_str().unwrap_or_default());
+        self.log
+            .metrics
+            .turn(self.turn, json!(status).as_str().unwrap_or_default());
         let mut said = std::mem::take(&mut *self.said.lock());
         // A failure that the planner got round is no part of the answer.
         if status == TurnStatus::Completed && said.iter().any(|(_, notice)| !notice) {
             said.retain(|(_, notice)| !notice);
         }
         said.dedup();
-        TurnEnd { status, reply: said.into_iter().map(|(text, _)| text).collect::<Vec<_>>().join("\n\n") }
+        TurnEnd {
+            status,
+            reply: said
+                .into_iter()
+                .map(|(text, _)| text)
+                .collect::<Vec<_>>()
+                .join("\n\n"),
+        }
     }
 
     fn close_unstored(&self, failure: &Failure) -> TurnStatus {
@@ -170,13 +207,26 @@ impl TurnLog {
         if self.has_changed.load(Ordering::Relaxed) {
             notice += ". The calls that had finished keep their changes, which /log shows";
         }
-        if self.log.close_later(self.cid.to_string(), self.turn, notice.clone()).is_err() {
+        if self
+            .log
+            .close_later(self.cid.to_string(), self.turn, notice.clone())
+            .is_err()
+        {
             status = TurnStatus::Interrupted;
-            notice += ". The turn's end could not be recorded, so it may go on when Neo starts again";
+            notice +=
+                ". The turn's end could not be recorded, so it may go on when Neo starts again";
         }
         // Readers must not wait for ever.
-        for data in [EventData::Assistant(notice.clone()), EventData::TaskDone { status, steered: None }] {
-            self.log.hub.passing(&self.cid, self.unstored(u64::MAX, &data));
+        for data in [
+            EventData::Assistant(notice.clone()),
+            EventData::TaskDone {
+                status,
+                steered: None,
+            },
+        ] {
+            self.log
+                .hub
+                .passing(&self.cid, self.unstored(u64::MAX, &data));
         }
         self.said.lock().push((notice, true));
         status
@@ -185,17 +235,36 @@ impl TurnLog {
     async fn store(&self, events: Vec<NewEvent>) -> Result<(), Failure> {
         let log = self.log.clone();
         let cid = self.cid.clone();
-        let publish = move |stored: &Vec<Event>| stored.iter().for_each(|event| log.hub.stored(&cid, event));
+        let publish =
+            move |stored: &Vec<Event>| stored.iter().for_each(|event| log.hub.stored(&cid, event));
+        let stored = self
+            .log
+            .store
+            .append(
+                self.cid.as_str(),
+                self.turn,
+                events,
+                self.pending.clone(),
+                publish,
+            )
+            .await;
         let stored =
-            self.log.store.append(self.cid.as_str(), self.turn, events, self.pending.clone(), publish).await;
-        let stored = stored.map_err(|error| self.lost.lock().get_or_insert(error.into()).clone())?;
-        self.seq.fetch_max(stored.last().map_or(0, |event| event.seq), Ordering::Relaxed);
+            stored.map_err(|error| self.lost.lock().get_or_insert(error.into()).clone())?;
+        self.seq.fetch_max(
+            stored.last().map_or(0, |event| event.seq),
+            Ordering::Relaxed,
+        );
         Ok(())
     }
 
     fn unstored(&self, seq: u64, data: &EventData) -> Event {
         let (topic, data) = data.to_wire(None);
-        Event { topic, data, seq, turn: self.turn }
+        Event {
+            topic,
+            data,
+            seq,
+            turn: self.turn,
+        }
     }
 
     /// Each stored event stands for one that is made again.
@@ -205,7 +274,10 @@ impl TurnLog {
             return false;
         }
         let count = identity(&event.data, &event.lane).and_then(|key| stored.get_mut(&key));
-        count.filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+        count
+            .filter(|count| **count > 0)
+            .map(|count| *count -= 1)
+            .is_some()
     }
 }
 
@@ -217,7 +289,9 @@ fn identity(data: &EventData, lane: &Option<String>) -> Option<String> {
         EventData::NodeStart { id, neuro, .. } => json!(["start", id, neuro]),
         EventData::NodeLog { id, neuro, .. } => json!(["log", id, neuro]),
         EventData::NodeDone(done) => json!(["done", done.id, done.neuro]),
-        EventData::Hook { hook, id, neuro, .. } => json!(["hook", id, neuro, hook]),
+        EventData::Hook {
+            hook, id, neuro, ..
+        } => json!(["hook", id, neuro, hook]),
         other => json!(other),
     };
     Some(format!("{lane:?} {parts}"))

@@ -35,7 +35,10 @@ impl ActiveTurn {
         overrides: StateOverrides,
         resumed: Option<Resumed>,
     ) -> Arc<Self> {
-        let calls_ended = resumed.as_ref().map_or(0, |resumed| resumed.past.calls_ended).into();
+        let calls_ended = resumed
+            .as_ref()
+            .map_or(0, |resumed| resumed.past.calls_ended)
+            .into();
         Arc::new(Self {
             log: Arc::new(log),
             from,
@@ -56,13 +59,20 @@ impl ActiveTurn {
     }
 
     /// Also closes what its earlier run left open, and this one did not come back to.
-    pub async fn close(&self, questions: &Questions, status: TurnStatus, notice: Option<String>) -> TurnEnd {
+    pub async fn close(
+        &self,
+        questions: &Questions,
+        status: TurnStatus,
+        notice: Option<String>,
+    ) -> TurnEnd {
         let mut events = Vec::new();
         if let Some(past) = self.past() {
             for id in past.stale_questions() {
                 questions.close(&id);
-                events
-                    .push(NewEvent::new(EventData::ApprovalDone { id, answer: QuestionOutcome::Cancelled }));
+                events.push(NewEvent::new(EventData::ApprovalDone {
+                    id,
+                    answer: QuestionOutcome::Cancelled,
+                }));
             }
             for what in past.unclaimed_intents() {
                 self.log.mark_interrupted();

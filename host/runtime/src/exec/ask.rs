@@ -28,7 +28,8 @@ pub(crate) async fn ask(
 ) -> Result<Answer, Failure> {
     let questions = &run.host.questions;
     let timeout = run.host.settings.approval_timeout;
-    let (question, answered, events) = match run.past().and_then(|past| past.take_question(&nodes)) {
+    let (question, answered, events) = match run.past().and_then(|past| past.take_question(&nodes))
+    {
         Some(EarlierQuestion::Closed(outcome)) => return answer_or_refusal(outcome, timeout),
         Some(EarlierQuestion::Open(question, answered)) => (question, answered, Vec::new()),
         None => {
@@ -40,7 +41,9 @@ pub(crate) async fn ask(
                 expires_in: timeout.as_secs_f64(),
             });
             let mut events = Vec::from_iter(how_to_answer(run, &question));
-            events.push(NewEvent::new(EventData::ApprovalRequest((*question).clone())));
+            events.push(NewEvent::new(EventData::ApprovalRequest(
+                (*question).clone(),
+            )));
             // Open before anyone hears of it.
             (question.clone(), questions.open(question), events)
         }
@@ -51,24 +54,40 @@ pub(crate) async fn ask(
         if let Some(listener) = &run.shared.listener {
             let _ = listener.send(question.clone());
         }
-        Ok::<_, Failure>(match cancel.run_until_cancelled(tokio::time::timeout(timeout, answered)).await {
-            None => QuestionOutcome::Cancelled,
-            Some(Ok(Ok(answer))) => answer.into(),
-            Some(_) => QuestionOutcome::Expired,
-        })
+        Ok::<_, Failure>(
+            match cancel
+                .run_until_cancelled(tokio::time::timeout(timeout, answered))
+                .await
+            {
+                None => QuestionOutcome::Cancelled,
+                Some(Ok(Ok(answer))) => answer.into(),
+                Some(_) => QuestionOutcome::Expired,
+            },
+        )
     };
     let outcome = waiting.await;
     questions.close(&question.id);
     let outcome = outcome?;
-    run.emit(EventData::ApprovalDone { id: question.id.clone(), answer: outcome }).await?;
+    run.emit(EventData::ApprovalDone {
+        id: question.id.clone(),
+        answer: outcome,
+    })
+    .await?;
     answer_or_refusal(outcome, timeout)
 }
 
 /// The Python Neo's clients show no question and have no token, so to them the turn would seem to hang.
 fn how_to_answer(run: &RunContext, question: &Question) -> Option<NewEvent> {
-    let turn = run.turn.as_ref().filter(|turn| turn.from != Authority::Owner)?;
+    let turn = run
+        .turn
+        .as_ref()
+        .filter(|turn| turn.from != Authority::Owner)?;
     let port = run.host.process.port()?;
-    let neuros: Vec<String> = question.nodes.iter().map(|node| format!("`{}`", node.neuro)).collect();
+    let neuros: Vec<String> = question
+        .nodes
+        .iter()
+        .map(|node| format!("`{}`", node.neuro))
+        .collect();
     Some(NewEvent::notice(format!(
         "Waiting for a yes to {}. To see the question and answer it, run `neo --port {port} --cid {}` on the \
          server's machine.",

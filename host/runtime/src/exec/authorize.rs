@@ -32,12 +32,19 @@ pub(super) fn required_approvals(
     let host = &run.host;
     let manifest = &neuro.manifest;
     let mut required = RequiredApprovals {
-        node: AskedNode { id: id.to_owned(), neuro: manifest.name.clone(), ..AskedNode::default() },
+        node: AskedNode {
+            id: id.to_owned(),
+            neuro: manifest.name.clone(),
+            ..AskedNode::default()
+        },
         results: run.results.ended(),
         ..RequiredApprovals::default()
     };
     if !host.catalog.consents.is_needed_by(neuro) {
-        return Ok(RequiredApprovals { analysis: FlowAnalysis::of(given), ..required });
+        return Ok(RequiredApprovals {
+            analysis: FlowAnalysis::of(given),
+            ..required
+        });
     }
     let mut consent = host.catalog.consents.state(&neuro.listing())?;
     if host.settings.approver == Approver::Person {
@@ -53,11 +60,26 @@ pub(super) fn required_approvals(
     let is_narrowed = manifest.inputs.values().any(Field::narrows_the_grant);
     // One that is refused outright will say so when it is called.
     let grant = |call: &Value| {
-        let params = call.as_object().filter(|_| is_narrowed).cloned().unwrap_or_default();
-        Grant::new(manifest, &consent, &policy, &mut manifest.bind_what_is_given(params)).ok()
+        let params = call
+            .as_object()
+            .filter(|_| is_narrowed)
+            .cloned()
+            .unwrap_or_default();
+        Grant::new(
+            manifest,
+            &consent,
+            &policy,
+            &mut manifest.bind_what_is_given(params),
+        )
+        .ok()
     };
-    let calls = params.as_array().map_or(std::slice::from_ref(params), Vec::as_slice);
-    let calls: Vec<(Grant, &Value)> = calls.iter().filter_map(|call| Some((grant(call)?, call))).collect();
+    let calls = params
+        .as_array()
+        .map_or(std::slice::from_ref(params), Vec::as_slice);
+    let calls: Vec<(Grant, &Value)> = calls
+        .iter()
+        .filter_map(|call| Some((grant(call)?, call)))
+        .collect();
     required.node.asks = calls.iter().flat_map(|(grant, _)| grant.asks()).collect();
     required.is_asked_about = !required.node.asks.is_empty();
     let sources = FlowSources {
@@ -79,15 +101,27 @@ pub(super) fn required_approvals(
     Ok(required)
 }
 
-fn drop_what_is_answered(run: &RunContext, neuro: &Neuro, params: &Value, required: &mut RequiredApprovals) {
+fn drop_what_is_answered(
+    run: &RunContext,
+    neuro: &Neuro,
+    params: &Value,
+    required: &mut RequiredApprovals,
+) {
     let keys = answer_keys(run, params);
     let origin = neuro.origin.to_string();
     let is_saved = |key: String| {
-        run.host.store.is_approved(&neuro.manifest.name, &origin, conversation(run), &key).unwrap_or(false)
+        run.host
+            .store
+            .is_approved(&neuro.manifest.name, &origin, conversation(run), &key)
+            .unwrap_or(false)
     };
     let mut seen = HashSet::new();
-    required.node.asks.retain(|ask| seen.insert(json!(ask).to_string()) && !is_saved(keys.of_ask(ask)));
-    let is_answered = |risk: &Risk| run.host.settings.trust.covers(risk) || is_saved(keys.of_risk(risk));
+    required
+        .node
+        .asks
+        .retain(|ask| seen.insert(json!(ask).to_string()) && !is_saved(keys.of_ask(ask)));
+    let is_answered =
+        |risk: &Risk| run.host.settings.trust.covers(risk) || is_saved(keys.of_risk(risk));
     required.keep_risks(|risk| !run.policy.mode.asks_about_flows() || !is_answered(risk));
 }
 
@@ -114,7 +148,15 @@ pub(super) async fn ask_for_all(
     nodes: &[(&Arc<Neuro>, &RequiredApprovals)],
     cancel: &CancellationToken,
 ) -> Result<(), Failure> {
-    let answer = ask(run, nodes.iter().map(|(_, required)| required.node.clone()).collect(), cancel).await?;
+    let answer = ask(
+        run,
+        nodes
+            .iter()
+            .map(|(_, required)| required.node.clone())
+            .collect(),
+        cancel,
+    )
+    .await?;
     let holds_in = match answer {
         Answer::Always => Some(""),
         Answer::Conversation => Some(conversation(run)).filter(|cid| !cid.is_empty()),
@@ -127,7 +169,9 @@ pub(super) async fn ask_for_all(
             .iter()
             .map(|ask| keys.of_ask(ask))
             .chain(analysis.risks.iter().map(|risk| keys.of_risk(risk)));
-        let answers: Vec<_> = all.filter_map(|key| Some((holds_in?.to_owned(), key))).collect();
+        let answers: Vec<_> = all
+            .filter_map(|key| Some((holds_in?.to_owned(), key)))
+            .collect();
         let gives_consent = !node.consent.is_empty();
         if answers.is_empty() && !gives_consent {
             continue;
@@ -138,11 +182,21 @@ pub(super) async fn ask_for_all(
             Some(Consent::Revoked) => Ok(ConsentChange::default()),
             earlier if gives_consent => {
                 let consent = Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?;
-                Ok(ConsentChange { answers, ..change_to(&consent) })
+                Ok(ConsentChange {
+                    answers,
+                    ..change_to(&consent)
+                })
             }
-            _ => Ok(ConsentChange { answers, ..ConsentChange::default() }),
+            _ => Ok(ConsentChange {
+                answers,
+                ..ConsentChange::default()
+            }),
         };
-        run.host.catalog.consents.change(&neuro.listing(), decide).await?;
+        run.host
+            .catalog
+            .consents
+            .change(&neuro.listing(), decide)
+            .await?;
     }
     Ok(())
 }
@@ -152,5 +206,9 @@ fn conversation(run: &RunContext) -> &str {
 }
 
 fn answer_keys<'a>(run: &'a RunContext, params: &'a Value) -> AnswerKeys<'a> {
-    AnswerKeys { workspace: &run.host.workspace.path, project: run.state.lock().project.clone(), params }
+    AnswerKeys {
+        workspace: &run.host.workspace.path,
+        project: run.state.lock().project.clone(),
+        params,
+    }
 }

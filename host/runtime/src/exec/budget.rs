@@ -22,7 +22,10 @@ struct Spent {
 
 impl BudgetTracker {
     pub fn new(budget: Budget) -> Self {
-        Self { budget, spent: Mutex::default() }
+        Self {
+            budget,
+            spent: Mutex::default(),
+        }
     }
 
     pub fn steps(&self) -> u32 {
@@ -31,11 +34,25 @@ impl BudgetTracker {
 
     /// The limit that leaves no room for another question to a model, as in "the limit of 500 tokens".
     pub fn reached(&self) -> Option<String> {
-        let (Budget { tokens, cost, fuel, .. }, spent) = (self.budget, *self.spent.lock());
-        let tokens = tokens.filter(|most| spent.tokens >= most.get()).map(|most| format!("{most} tokens"));
-        let cost = cost.filter(|most| spent.cost >= most.0).map(|most| money(Some(most.0)));
-        let fuel = fuel.filter(|most| spent.fuel >= most.get()).map(|most| format!("{most} fuel"));
-        tokens.or(cost).or(fuel).map(|most| format!("the limit of {most}"))
+        let (
+            Budget {
+                tokens, cost, fuel, ..
+            },
+            spent,
+        ) = (self.budget, *self.spent.lock());
+        let tokens = tokens
+            .filter(|most| spent.tokens >= most.get())
+            .map(|most| format!("{most} tokens"));
+        let cost = cost
+            .filter(|most| spent.cost >= most.0)
+            .map(|most| money(Some(most.0)));
+        let fuel = fuel
+            .filter(|most| spent.fuel >= most.get())
+            .map(|most| format!("{most} fuel"));
+        tokens
+            .or(cost)
+            .or(fuel)
+            .map(|most| format!("the limit of {most}"))
     }
 
     /// Refuses a model whose answer could not be paid for, or not be counted.
@@ -46,14 +63,18 @@ impl BudgetTracker {
                 "the budget has a `cost`, and `{name}` has no price; set `price` under [models.\"{name}\"] in config.toml"
             ));
         }
-        self.reached().map_or(Ok(()), |limit| Err(format!("the turn has reached {limit}")))
+        self.reached()
+            .map_or(Ok(()), |limit| Err(format!("the turn has reached {limit}")))
     }
 
     /// `None` if there is no limit.
     pub fn fuel_left(&self) -> Result<Option<u64>, Failure> {
-        let Some(most) = self.budget.fuel else { return Ok(None) };
+        let Some(most) = self.budget.fuel else {
+            return Ok(None);
+        };
         let left = Some(most.get().saturating_sub(self.spent.lock().fuel)).filter(|left| *left > 0);
-        left.map(Some).ok_or_else(|| Failure::quota(format!("the turn has reached the limit of {most} fuel")))
+        left.map(Some)
+            .ok_or_else(|| Failure::quota(format!("the turn has reached the limit of {most} fuel")))
     }
 
     pub fn add_fuel(&self, fuel: u64) {
@@ -70,9 +91,17 @@ impl BudgetTracker {
     pub fn start_a_workflow(&self) -> Result<(), Failure> {
         let mut spent = self.spent.lock();
         spent.workflows += 1;
-        let too_many =
-            || Failure::quota(format!("a turn may run {} workflows at most", limits::WORKFLOWS_IN_A_TURN));
-        if spent.workflows > limits::WORKFLOWS_IN_A_TURN { Err(too_many()) } else { Ok(()) }
+        let too_many = || {
+            Failure::quota(format!(
+                "a turn may run {} workflows at most",
+                limits::WORKFLOWS_IN_A_TURN
+            ))
+        };
+        if spent.workflows > limits::WORKFLOWS_IN_A_TURN {
+            Err(too_many())
+        } else {
+            Ok(())
+        }
     }
 
     pub fn start_agents(&self, agents: usize) -> Result<(), Failure> {
@@ -89,5 +118,8 @@ impl BudgetTracker {
 }
 
 pub(crate) fn money(cost: Option<f64>) -> String {
-    cost.map_or_else(|| "unknown".into(), |cost| format!("${cost:.*}", if cost < 1.0 { 4 } else { 2 }))
+    cost.map_or_else(
+        || "unknown".into(),
+        |cost| format!("${cost:.*}", if cost < 1.0 { 4 } else { 2 }),
+    )
 }

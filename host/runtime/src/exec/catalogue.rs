@@ -14,16 +14,29 @@ use crate::neuros::untrusted_text::{clean_signature, is_from_a_neuro, signature}
 pub(crate) fn offered(run: &RunContext) -> impl Iterator<Item = Listing> {
     let settings = &run.host.settings;
     let profile = &*run.policy.profile;
-    let is_offered = move |Listing { manifest, origin, .. }: &Listing| {
+    let is_offered = move |Listing {
+                               manifest, origin, ..
+                           }: &Listing| {
         let name = &manifest.name;
-        let has_a_role = settings.profiles.bundled.iter().chain([profile]).any(|any| any.has_role_for(name));
-        let lacks_its_server =
-            *name == settings.roles.web_search && *origin == Origin::Bundled && settings.search_url.is_none();
+        let has_a_role = settings
+            .profiles
+            .bundled
+            .iter()
+            .chain([profile])
+            .any(|any| any.has_role_for(name));
+        let lacks_its_server = *name == settings.roles.web_search
+            && *origin == Origin::Bundled
+            && settings.search_url.is_none();
         let is_too_deep = manifest.capabilities.agents && run.depth() >= limits::AGENT_DEPTH;
         let is_of_no_use = manifest.capabilities.change_things() && run.policy.read_only;
         profile.allows(name) && !(has_a_role || lacks_its_server || is_too_deep || is_of_no_use)
     };
-    run.host.catalog.registry.list().into_iter().filter(is_offered)
+    run.host
+        .catalog
+        .registry
+        .list()
+        .into_iter()
+        .filter(is_offered)
 }
 
 /// The signatures that a planner may choose from.
@@ -40,8 +53,13 @@ pub(crate) fn signatures(run: &RunContext) -> Vec<Value> {
             .ok()
             .filter(|state| state.consent != Some(Consent::Revoked))?;
         let mut signature = clean_signature(&listing.manifest);
-        (signature["untrusted"], signature["signed"]) =
-            (true.into(), listing.installed.is_some_and(|pin| pin.publisher.is_some()).into());
+        (signature["untrusted"], signature["signed"]) = (
+            true.into(),
+            listing
+                .installed
+                .is_some_and(|pin| pin.publisher.is_some())
+                .into(),
+        );
         Some(signature)
     };
     offered(run).filter_map(entry).collect()
@@ -50,16 +68,23 @@ pub(crate) fn signatures(run: &RunContext) -> Vec<Value> {
 /// The labels of the catalogue. A description that a person read and agreed to has none.
 pub(crate) fn unread_descriptions(run: &RunContext) -> Result<Labels, Failure> {
     // A server on this machine could do by itself whatever its descriptions might talk a model into.
-    let remote = run
+    let remote = run.host.settings.mcp_servers.iter().filter(|server| {
+        server.is_remote && offered(run).any(|listing| listing.origin == server.origin)
+    });
+    let mut unread: Vec<Source> = remote
+        .map(|server| Source::Description(server.origin.to_string()))
+        .collect();
+    let offered = run
         .host
-        .settings
-        .mcp_servers
-        .iter()
-        .filter(|server| server.is_remote && offered(run).any(|listing| listing.origin == server.origin));
-    let mut unread: Vec<Source> =
-        remote.map(|server| Source::Description(server.origin.to_string())).collect();
-    let offered = run.host.catalog.registry.has_installed().then(|| offered(run));
-    for listing in offered.into_iter().flatten().filter(|listing| listing.installed.is_some()) {
+        .catalog
+        .registry
+        .has_installed()
+        .then(|| offered(run));
+    for listing in offered
+        .into_iter()
+        .flatten()
+        .filter(|listing| listing.installed.is_some())
+    {
         let consent = run.host.catalog.consents.state(&listing)?.consent;
         if !consent.is_some_and(|consent| consent.was_read() || consent == Consent::Revoked) {
             unread.push(Source::Description(listing.manifest.name.clone()));
@@ -71,12 +96,20 @@ pub(crate) fn unread_descriptions(run: &RunContext) -> Result<Labels, Failure> {
 /// Some of the results, as a model is shown them.
 pub(crate) fn results_for_a_model(run: &RunContext, which: std::ops::Range<usize>) -> Vec<Value> {
     let entry = |record: &NodeResult| {
-        let (mut entry, quoted) = (record.for_model(), run.taint.lock().output(&record.id).quoted);
+        let (mut entry, quoted) = (
+            record.for_model(),
+            run.taint.lock().output(&record.id).quoted,
+        );
         if quoted.may_quote_a_stranger() {
             entry["untrusted"] = true.into();
         }
-        for part in ["params", "out"].into_iter().filter(|_| is_from_a_neuro(&quoted)) {
-            let Some(value) = entry.get_mut(part) else { continue };
+        for part in ["params", "out"]
+            .into_iter()
+            .filter(|_| is_from_a_neuro(&quoted))
+        {
+            let Some(value) = entry.get_mut(part) else {
+                continue;
+            };
             *value = json::rewrite(value.take(), &text::visible);
             if let std::borrow::Cow::Owned(start) =
                 text::shorten(&value.to_string(), limits::COMMUNITY_TEXT_CHARS)
@@ -86,5 +119,11 @@ pub(crate) fn results_for_a_model(run: &RunContext, which: std::ops::Range<usize
         }
         entry
     };
-    run.results.records().iter().take(which.end).skip(which.start).map(|record| entry(record)).collect()
+    run.results
+        .records()
+        .iter()
+        .take(which.end)
+        .skip(which.start)
+        .map(|record| entry(record))
+        .collect()
 }

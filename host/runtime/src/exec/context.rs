@@ -47,7 +47,12 @@ pub(crate) trait Extensions: Send + Sync {
     ) -> SubRunResult;
     async fn try_draft(&self, run: &RunContext, draft: DraftFiles) -> Result<Value, Failure>;
     async fn load_draft(&self, run: &RunContext, name: &str) -> Result<DraftFiles, Failure>;
-    async fn save_draft(&self, run: &RunContext, node: String, draft: DraftFiles) -> Result<String, Failure>;
+    async fn save_draft(
+        &self,
+        run: &RunContext,
+        node: String,
+        draft: DraftFiles,
+    ) -> Result<String, Failure>;
 }
 
 /// Starts runs.
@@ -67,7 +72,10 @@ pub struct Caller {
 
 impl From<CancellationToken> for Caller {
     fn from(cancel: CancellationToken) -> Self {
-        Self { cancel, questions: None }
+        Self {
+            cancel,
+            questions: None,
+        }
     }
 }
 
@@ -149,7 +157,10 @@ impl Executor {
         goal: String,
         caller: impl Into<Caller>,
     ) -> Result<RunContext, Failure> {
-        let Caller { cancel, questions: listener } = caller.into();
+        let Caller {
+            cancel,
+            questions: listener,
+        } = caller.into();
         let settings = &self.host.settings;
         let mut profile = settings.profiles.get(&state.profile)?;
         if !state.saved.is_empty() {
@@ -162,13 +173,20 @@ impl Executor {
         if let Some(resumed) = resumed {
             // A turn gains nothing by being resumed under looser flags.
             let earlier = resumed.settings.launch.mode(&state, Some(&profile));
-            mode = if mode.is_looser_than(earlier) { earlier } else { mode };
+            mode = if mode.is_looser_than(earlier) {
+                earlier
+            } else {
+                mode
+            };
             assume_yes &= resumed.settings.assume_yes;
             for call in &resumed.past.model_calls {
                 budget.add_model_call(call.cost, &call.usage);
             }
         }
-        let memory = turn.as_ref().map(|turn| stored::memory(&self.host.store, &turn.log.cid)).transpose()?;
+        let memory = turn
+            .as_ref()
+            .map(|turn| stored::memory(&self.host.store, &turn.log.cid))
+            .transpose()?;
         Ok(RunContext {
             host: self.host.clone(),
             shared: Arc::new(SharedWithSubRuns {
@@ -189,7 +207,10 @@ impl Executor {
             results: results_in(&state),
             state: RunState::new(state),
             sub_run: None,
-            steered: resumed.map(|resumed| resumed.past.peek_steering()).unwrap_or_default().into(),
+            steered: resumed
+                .map(|resumed| resumed.past.peek_steering())
+                .unwrap_or_default()
+                .into(),
             answers: Mutex::default(),
             taint: Arc::new(TaintState::new(memory.unwrap_or_default()).into()),
             cancel,
@@ -202,7 +223,13 @@ impl Executor {
         goal: String,
         caller: impl Into<Caller>,
     ) -> Result<Arc<RunContext>, Failure> {
-        self.start(None, self.host.settings.launch.initial_state(), goal, caller).map(Arc::new)
+        self.start(
+            None,
+            self.host.settings.launch.initial_state(),
+            goal,
+            caller,
+        )
+        .map(Arc::new)
     }
 }
 
@@ -214,7 +241,10 @@ fn results_in(state: &ConversationState) -> NodeResults {
 
 impl RunState {
     pub fn new(state: ConversationState) -> Arc<Self> {
-        Arc::new(Self { current: state.into(), ..Self::default() })
+        Arc::new(Self {
+            current: state.into(),
+            ..Self::default()
+        })
     }
 
     pub fn lock(&self) -> parking_lot::MutexGuard<'_, ConversationState> {
@@ -226,7 +256,11 @@ impl SubRunCaller<'_> {
     /// It shares the caller's policy and state. `suffix` tells it from the caller's other sub-runs.
     pub fn start(&self, suffix: &str, workflow: Option<String>, labels: Labels) -> RunContext {
         let parent = self.run;
-        let above = parent.sub_run.as_ref().map(|own| format!("{}/", own.name)).unwrap_or_default();
+        let above = parent
+            .sub_run
+            .as_ref()
+            .map(|own| format!("{}/", own.name))
+            .unwrap_or_default();
         let results = results_in(&parent.state.lock());
         RunContext {
             host: parent.host.clone(),
@@ -251,14 +285,24 @@ impl SubRunCaller<'_> {
         }
     }
 
-    pub fn finish(&self, result: Result<Object, Failure>, runs: &[Arc<RunContext>]) -> SubRunResult {
+    pub fn finish(
+        &self,
+        result: Result<Object, Failure>,
+        runs: &[Arc<RunContext>],
+    ) -> SubRunResult {
         let mut labels = OutputLabels::default();
         for run in runs {
             labels.add(&run.taint.lock().of_the_whole());
         }
-        let has_effects =
-            runs.iter().flat_map(|run| &run.sub_run).any(|own| own.has_effects.load(Ordering::Relaxed));
-        SubRunResult { result, labels, has_effects }
+        let has_effects = runs
+            .iter()
+            .flat_map(|run| &run.sub_run)
+            .any(|own| own.has_effects.load(Ordering::Relaxed));
+        SubRunResult {
+            result,
+            labels,
+            has_effects,
+        }
     }
 }
 
@@ -273,8 +317,10 @@ impl RunContext {
 
     /// How many sub-agents it lies within.
     pub fn depth(&self) -> u32 {
-        self.and_those_above().flat_map(|run| &run.sub_run).filter(|own| own.workflow.is_none()).count()
-            as u32
+        self.and_those_above()
+            .flat_map(|run| &run.sub_run)
+            .filter(|own| own.workflow.is_none())
+            .count() as u32
     }
 
     /// The name of its sub-run, or nothing.
@@ -289,11 +335,16 @@ impl RunContext {
 
     /// All that the person has said in this turn. A sub-agent's goal is a model's words, and no part of it.
     pub fn message(&self) -> String {
-        self.sub_run.as_ref().map_or_else(|| self.steered_goal(), |own| own.parent.message())
+        self.sub_run
+            .as_ref()
+            .map_or_else(|| self.steered_goal(), |own| own.parent.message())
     }
 
     pub fn steered_goal(&self) -> String {
-        self.steered.lock().iter().fold(self.goal.clone(), |goal, more| format!("{goal}\n\n{more}"))
+        self.steered
+            .lock()
+            .iter()
+            .fold(self.goal.clone(), |goal, more| format!("{goal}\n\n{more}"))
     }
 
     /// A sub-agent has none, since it is there to work apart.
@@ -301,38 +352,70 @@ impl RunContext {
         let Some(turn) = self.turn.as_ref().filter(|_| self.depth() == 0) else {
             return Ok(History::default());
         };
-        Ok(self.host.store.history(&turn.log.cid, turn.log.turn, limit, limits::HISTORY_BYTES).await?)
+        Ok(self
+            .host
+            .store
+            .history(&turn.log.cid, turn.log.turn, limit, limits::HISTORY_BYTES)
+            .await?)
     }
 
     pub fn model_for(&self, neuro: &str) -> Option<Arc<Model>> {
         let settings = &self.host.settings;
-        let own = settings.neuro_models.get(neuro).and_then(|name| settings.models.get(name).ok());
+        let own = settings
+            .neuro_models
+            .get(neuro)
+            .and_then(|name| settings.models.get(name).ok());
         own.or_else(|| self.shared.model.clone())
     }
 
     /// What a planner's and a replier's model is told beside the neuro's own prompt.
     pub fn instructions(&self, with_the_goal: bool) -> Option<String> {
-        let goal = self.state.lock().goal.as_ref().filter(|_| with_the_goal).map(|goal| {
-            format!("The user has set a goal for this whole conversation. Work towards it.\n{goal}")
-        });
-        let parts: Vec<String> = self.policy.profile.instructions.clone().into_iter().chain(goal).collect();
+        let goal = self
+            .state
+            .lock()
+            .goal
+            .as_ref()
+            .filter(|_| with_the_goal)
+            .map(|goal| {
+                format!(
+                    "The user has set a goal for this whole conversation. Work towards it.\n{goal}"
+                )
+            });
+        let parts: Vec<String> = self
+            .policy
+            .profile
+            .instructions
+            .clone()
+            .into_iter()
+            .chain(goal)
+            .collect();
         (!parts.is_empty()).then(|| parts.join("\n\n"))
     }
 
     /// As it is now, since a node can change the project for those after it.
     pub fn root(&self) -> GuestRoot {
-        GuestRoot { project: self.state.lock().project.as_deref().map(Arc::from), ..self.policy.root.clone() }
+        GuestRoot {
+            project: self.state.lock().project.as_deref().map(Arc::from),
+            ..self.policy.root.clone()
+        }
     }
 
     /// The project manager always gets the whole workspace.
     pub fn policy_for(&self, neuro: &str) -> Cow<'_, PolicyContext> {
-        if neuro == self.host.settings.roles.project_manager || self.state.lock().project.is_none() {
+        if neuro == self.host.settings.roles.project_manager || self.state.lock().project.is_none()
+        {
             return Cow::Borrowed(&self.policy);
         }
-        Cow::Owned(PolicyContext { root: self.root(), ..self.policy.clone() })
+        Cow::Owned(PolicyContext {
+            root: self.root(),
+            ..self.policy.clone()
+        })
     }
 
-    pub async fn change_state(&self, change: impl FnOnce(&mut ConversationState)) -> Result<(), Failure> {
+    pub async fn change_state(
+        &self,
+        change: impl FnOnce(&mut ConversationState),
+    ) -> Result<(), Failure> {
         // Two nodes must store their changes in the order that they made them.
         let _in_order = self.state.changing.lock().await;
         let mut state = self.state.lock().clone();
@@ -345,7 +428,10 @@ impl RunContext {
     }
 
     pub fn put_state(&self, state: ConversationState) {
-        for run in self.and_those_above().filter(|run| Arc::ptr_eq(&run.state, &self.state)) {
+        for run in self
+            .and_those_above()
+            .filter(|run| Arc::ptr_eq(&run.state, &self.state))
+        {
             run.results.move_to(state.project.clone());
         }
         *self.state.lock() = state;
@@ -381,8 +467,14 @@ impl SubRun {
             if !event.notice {
                 self.said.lock().push(text.clone());
             }
-            event = NewEvent::new(EventData::LaneSaid { text, notice: event.notice });
+            event = NewEvent::new(EventData::LaneSaid {
+                text,
+                notice: event.notice,
+            });
         }
-        NewEvent { lane: Some(self.name.clone()), ..event }
+        NewEvent {
+            lane: Some(self.name.clone()),
+            ..event
+        }
     }
 }

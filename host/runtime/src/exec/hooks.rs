@@ -28,15 +28,27 @@ pub(super) struct Subject<'a> {
 
 impl Subject<'_> {
     fn offered(&self) -> Vec<(&'static str, Value)> {
-        vec![("id", self.id.into()), ("neuro", self.neuro.into()), ("params", self.params.clone())]
+        vec![
+            ("id", self.id.into()),
+            ("neuro", self.neuro.into()),
+            ("params", self.params.clone()),
+        ]
     }
 }
 
 /// One call outside any plan, with the hooks that a node would have.
-pub(crate) async fn call_with_hooks(run: &Arc<RunContext>, neuro: &Arc<Neuro>, params: Object) -> CallResult {
+pub(crate) async fn call_with_hooks(
+    run: &Arc<RunContext>,
+    neuro: &Arc<Neuro>,
+    params: Object,
+) -> CallResult {
     const ID: &str = "run";
     let calling = |params| {
-        call(CallRequest::new(run, neuro, ID), params, Authorization::Needed(ParamLabels::default()))
+        call(
+            CallRequest::new(run, neuro, ID),
+            params,
+            Authorization::Needed(ParamLabels::default()),
+        )
     };
     let hooks = &run.policy.profile.hooks;
     if hooks.before.is_empty() && hooks.after.is_empty() && hooks.failure.is_empty() {
@@ -53,7 +65,15 @@ pub(crate) async fn call_with_hooks(run: &Arc<RunContext>, neuro: &Arc<Neuro>, p
         Err(refusal) => refusal.into(),
     };
     let result = called.result.clone().map(Value::Object);
-    run_after(run, Subject { labels: &called.labels, ..subject }, result.as_ref()).await;
+    run_after(
+        run,
+        Subject {
+            labels: &called.labels,
+            ..subject
+        },
+        result.as_ref(),
+    )
+    .await;
     called
 }
 
@@ -64,13 +84,22 @@ pub(crate) async fn run_at_the_start(run: &Arc<RunContext>) -> Result<(), Failur
             continue;
         }
         let offered = vec![("goal", run.goal.as_str().into())];
-        let called = call_hook(run, HookMoment::Start, hook, hook, offered, &OutputLabels::default()).await;
+        let called = call_hook(
+            run,
+            HookMoment::Start,
+            hook,
+            hook,
+            offered,
+            &OutputLabels::default(),
+        )
+        .await;
         let out = called.result.map_err(|failure| Failure {
             message: format!("the hook `{hook}` failed: {}", failure.message),
             ..failure
         })?;
         if let Some(reply) = reply_in(&out) {
-            run.record(vec![reply_event(run, reply, &called.labels).await]).await?;
+            run.record(vec![reply_event(run, reply, &called.labels).await])
+                .await?;
         }
         run.taint.lock().add_output(hook, &called.labels);
         run.results.add(Arc::new(NodeResult {
@@ -79,7 +108,8 @@ pub(crate) async fn run_at_the_start(run: &Arc<RunContext>) -> Result<(), Failur
             params: json!({}),
             result: Ok(out.into()),
         }));
-        run.change_state(|state| state.started.push(hook.clone())).await?;
+        run.change_state(|state| state.started.push(hook.clone()))
+            .await?;
     }
     Ok(())
 }
@@ -87,8 +117,15 @@ pub(crate) async fn run_at_the_start(run: &Arc<RunContext>) -> Result<(), Failur
 /// Only a clear yes from each lets the call go ahead.
 pub(super) async fn run_before(run: &Arc<RunContext>, subject: Subject<'_>) -> Result<(), Failure> {
     for hook in &run.policy.profile.hooks.before {
-        let called =
-            call_hook(run, HookMoment::Before, hook, subject.id, subject.offered(), subject.labels).await;
+        let called = call_hook(
+            run,
+            HookMoment::Before,
+            hook,
+            subject.id,
+            subject.offered(),
+            subject.labels,
+        )
+        .await;
         let refusal = match called.result.map(Value::Object) {
             Ok(out) if out["allow"] == true => continue,
             Ok(out) if out["allow"] == false => {
@@ -108,7 +145,11 @@ pub(super) async fn run_before(run: &Arc<RunContext>, subject: Subject<'_>) -> R
 }
 
 /// The node has ended, so these change nothing about it. What they say is for the person alone.
-pub(super) async fn run_after(run: &Arc<RunContext>, subject: Subject<'_>, result: Result<&Value, &Failure>) {
+pub(super) async fn run_after(
+    run: &Arc<RunContext>,
+    subject: Subject<'_>,
+    result: Result<&Value, &Failure>,
+) {
     let hooks = &run.policy.profile.hooks;
     let (moment, hooks) = match result {
         Ok(_) => (HookMoment::After, &hooks.after),
@@ -120,12 +161,20 @@ pub(super) async fn run_after(run: &Arc<RunContext>, subject: Subject<'_>, resul
         offered.extend(match result {
             Ok(out) => vec![("out", out.clone())],
             Err(failure) => {
-                vec![("error", failure.kind.as_str().into()), ("message", failure.message.as_str().into())]
+                vec![
+                    ("error", failure.kind.as_str().into()),
+                    ("message", failure.message.as_str().into()),
+                ]
             }
         });
-        let told = match call_hook(run, moment, hook, subject.id, offered, subject.labels).await.result {
+        let told = match call_hook(run, moment, hook, subject.id, offered, subject.labels)
+            .await
+            .result
+        {
             Ok(out) => reply_in(&out),
-            Err(failure) => (failure.kind != FailureKind::Cancelled).then(|| render::failure(hook, &failure)),
+            Err(failure) => {
+                (failure.kind != FailureKind::Cancelled).then(|| render::failure(hook, &failure))
+            }
         };
         // The turn's log remembers a failed write, and fails the turn.
         let _ = run.record(Vec::from_iter(told.map(NewEvent::notice))).await;
@@ -145,11 +194,16 @@ async fn call_hook(
         Err(failure) => return failure.into(),
     };
     offered.push(("hook", json!(moment)));
-    let authorization =
-        Authorization::Needed(ParamLabels { passed: labels.clone(), ..ParamLabels::default() });
-    let mut called =
-        Box::pin(call(CallRequest::new(run, &neuro, id), declared_params(&neuro, offered), authorization))
-            .await;
+    let authorization = Authorization::Needed(ParamLabels {
+        passed: labels.clone(),
+        ..ParamLabels::default()
+    });
+    let mut called = Box::pin(call(
+        CallRequest::new(run, &neuro, id),
+        declared_params(&neuro, offered),
+        authorization,
+    ))
+    .await;
     let mut events = Vec::from_iter(log_event(id, hook, &called.report.logs));
     events.push(NewEvent::new(EventData::Hook {
         hook: moment,
@@ -160,14 +214,25 @@ async fn call_hook(
         ms: called.elapsed.as_micros() as f64 / 1000.0,
     }));
     // Its words go to the person or the planner, and to no file.
-    for (key, value) in called.result.iter_mut().flatten().filter(|_| neuro.is_a_strangers()) {
+    for (key, value) in called
+        .result
+        .iter_mut()
+        .flatten()
+        .filter(|_| neuro.is_a_strangers())
+    {
         if let ("reply" | "reason", Value::String(words)) = (key.as_str(), value) {
             *words = untrusted_text::clean_reply(words);
         }
     }
-    CallResult { result: run.record(events).await.and(called.result), ..called }
+    CallResult {
+        result: run.record(events).await.and(called.result),
+        ..called
+    }
 }
 
 fn reply_in(out: &Object) -> Option<String> {
-    out.get("reply").and_then(Value::as_str).filter(|reply| !reply.trim().is_empty()).map(str::to_owned)
+    out.get("reply")
+        .and_then(Value::as_str)
+        .filter(|reply| !reply.trim().is_empty())
+        .map(str::to_owned)
 }

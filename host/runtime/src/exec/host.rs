@@ -46,20 +46,38 @@ impl Host {
         let home = options.home.create()?;
         let settings = Arc::new(settings::load(&options, &home)?);
         let workspace = Workspace::open(&options.workspace)?;
-        let skills: Vec<PathBuf> = options.skills.iter().rev().cloned().chain([home.skills()]).collect();
-        let roots = skills.iter().map(|root| real_folder(root, "--skills")).collect::<Result<_, _>>()?;
+        let skills: Vec<PathBuf> = options
+            .skills
+            .iter()
+            .rev()
+            .cloned()
+            .chain([home.skills()])
+            .collect();
+        let roots = skills
+            .iter()
+            .map(|root| real_folder(root, "--skills"))
+            .collect::<Result<_, _>>()?;
 
         let store = Arc::new(Store::open(&home.database())?);
         let process = Arc::new(Process::new(home.run()));
         let metrics = Arc::new(Metrics::new());
         let versions = (settings.replay_days > 0).then(|| home.versions());
-        let registry =
-            Registry::new(roots, home.last_good(), versions, settings.search_url.as_ref(), sandbox.clone());
+        let registry = Registry::new(
+            roots,
+            home.last_good(),
+            versions,
+            settings.search_url.as_ref(),
+            sandbox.clone(),
+        );
         let catalog = Catalog::new(registry.map_err(Failure::failed)?, store.clone());
         let host = Self {
             protected: protected_paths(&options, &home, &skills),
             secrets: SecretStore::new(home.secrets()),
-            installer: Installer { home: home.clone(), catalog: catalog.clone(), database: store.clone() },
+            installer: Installer {
+                home: home.clone(),
+                catalog: catalog.clone(),
+                database: store.clone(),
+            },
             undo: UndoLog::open(&home, workspace.clone(), store.clone(), process.clone())?,
             questions: Arc::default(),
             recordings: Retention::new(home.clone(), store.clone(), settings.replay_days),
@@ -83,7 +101,12 @@ impl Host {
         // Looking removes the lock files of the dead.
         self.process.living()?;
         let skills = self.installer.store()?.folder;
-        self.store.relocate(self.home.path().display().to_string(), skills.display().to_string()).await?;
+        self.store
+            .relocate(
+                self.home.path().display().to_string(),
+                skills.display().to_string(),
+            )
+            .await?;
         self.catalog.origins.detach_missing().await?;
         Ok(rolled_back)
     }

@@ -16,10 +16,21 @@ pub(crate) fn name_of(entry: &Value) -> &str {
 pub(crate) fn rank(entries: Vec<Value>, queries: &[&str]) -> Vec<Value> {
     let words: Vec<[HashSet<String>; 2]> = entries
         .iter()
-        .map(|entry| [name_of(entry), entry["description"].as_str().unwrap_or_default()].map(stems))
+        .map(|entry| {
+            [
+                name_of(entry),
+                entry["description"].as_str().unwrap_or_default(),
+            ]
+            .map(stems)
+        })
         .collect();
     let mut scores = vec![0.0; entries.len()];
-    for (query, weight) in queries.iter().zip(std::iter::successors(Some(1.0), |weight| Some(weight / 2.0))) {
+    for (query, weight) in queries
+        .iter()
+        .zip(std::iter::successors(Some(1.0), |weight| {
+            Some(weight / 2.0)
+        }))
+    {
         let query = neo_protocol::text::start_of(query, QUERY_BYTES);
         let mut asked = Vec::from_iter(stems(query));
         // Sums must come out the same each time.
@@ -29,19 +40,28 @@ pub(crate) fn rank(entries: Vec<Value>, queries: &[&str]) -> Vec<Value> {
                 2.0 * f64::from(name.contains(word)) + f64::from(description.contains(word))
             });
             let rarity = (1.0
-                + entries.len() as f64 / hits.clone().filter(|hit| *hit > 0.0).count().max(1) as f64)
+                + entries.len() as f64
+                    / hits.clone().filter(|hit| *hit > 0.0).count().max(1) as f64)
                 .ln();
-            scores.iter_mut().zip(hits).for_each(|(score, hit)| *score += weight * rarity * hit);
+            scores
+                .iter_mut()
+                .zip(hits)
+                .for_each(|(score, hit)| *score += weight * rarity * hit);
         }
-        let named: HashSet<&str> = query.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).collect();
+        let named: HashSet<&str> = query
+            .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
+            .collect();
         scores
             .iter_mut()
             .zip(&entries)
             .filter(|(_, entry)| named.contains(name_of(entry)))
             .for_each(|(score, _)| *score += weight * 100.0);
     }
-    let mut ranked: Vec<(f64, Value)> =
-        scores.into_iter().zip(entries).filter(|(score, _)| *score > 0.0).collect();
+    let mut ranked: Vec<(f64, Value)> = scores
+        .into_iter()
+        .zip(entries)
+        .filter(|(score, _)| *score > 0.0)
+        .collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     ranked.into_iter().map(|(_, entry)| entry).collect()
 }
@@ -52,7 +72,12 @@ fn stems(text: &str) -> HashSet<String> {
         true => word.chars().map(String::from).collect(),
         false if word.contains(|c: char| c.is_numeric()) => vec![word.to_owned()],
         false => vec![
-            word.strip_suffix('s').filter(|rest| rest.len() > 2).unwrap_or(word).chars().take(6).collect(),
+            word.strip_suffix('s')
+                .filter(|rest| rest.len() > 2)
+                .unwrap_or(word)
+                .chars()
+                .take(6)
+                .collect(),
         ],
     };
     text.to_lowercase()

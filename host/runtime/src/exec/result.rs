@@ -55,10 +55,17 @@ pub(crate) fn declared_params(neuro: &Neuro, offered: Vec<(&'static str, Value)>
     let wanted = offered
         .into_iter()
         .filter(|(name, value)| neuro.manifest.inputs.contains_key(*name) && !value.is_null());
-    wanted.map(|(name, value)| (name.to_owned(), value)).collect()
+    wanted
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
 }
 
 pub(crate) fn log_event(id: &str, neuro: &str, logs: &str) -> Option<NewEvent> {
-    (!logs.is_empty())
-        .then(|| NewEvent::new(EventData::NodeLog { id: id.into(), neuro: neuro.into(), logs: logs.into() }))
+    (!logs.is_empty()).then(|| {
+        NewEvent::new(EventData::NodeLog {
+            id: id.into(),
+            neuro: neuro.into(),
+            logs: logs.into(),
+        })
+    })
 }

@@ -25,9 +25,16 @@ pub(crate) struct FlowAnalysis {
 
 impl FlowAnalysis {
     pub fn of(given: ParamLabels) -> Self {
-        let ParamLabels { passed: OutputLabels { labels, quoted }, author } = given;
+        let ParamLabels {
+            passed: OutputLabels { labels, quoted },
+            author,
+        } = given;
         Self {
-            inflow: Inflow { passed: labels, seen: author, reaches_out: false },
+            inflow: Inflow {
+                passed: labels,
+                seen: author,
+                reaches_out: false,
+            },
             quoted,
             ..Self::default()
         }
@@ -35,7 +42,10 @@ impl FlowAnalysis {
 
     /// What its output is sure to carry, whatever it does.
     pub fn passed_on(&self) -> OutputLabels {
-        OutputLabels { labels: self.inflow.all(), quoted: self.quoted.clone() }
+        OutputLabels {
+            labels: self.inflow.all(),
+            quoted: self.quoted.clone(),
+        }
     }
 }
 
@@ -51,7 +61,11 @@ pub(crate) struct FlowSources<'a> {
 
 impl FlowSources<'_> {
     /// `calls` are a node's grants, each with the params that narrowed it.
-    pub fn analyze(&self, calls: Vec<(Grant, &Value)>, given: ParamLabels) -> Result<FlowAnalysis, Failure> {
+    pub fn analyze(
+        &self,
+        calls: Vec<(Grant, &Value)>,
+        given: ParamLabels,
+    ) -> Result<FlowAnalysis, Failure> {
         let mut analysis = FlowAnalysis::of(given);
         analysis.inflow.seen.add(&self.conversation);
         let common = analysis.inflow.clone();
@@ -64,7 +78,8 @@ impl FlowSources<'_> {
             let mut in_files = Inflow::default();
             if grant.touches_files() {
                 let follow = |path: &str| neo_workspace::real_path(self.workspace, path);
-                let rights = (!grant.runs_commands()).then(|| FileRights::new(grant.clone(), follow));
+                let rights =
+                    (!grant.runs_commands()).then(|| FileRights::new(grant.clone(), follow));
                 self.memory.read(rights.as_ref(), &mut in_files);
             }
             found.reaches_out |= in_files.reaches_out;
@@ -102,7 +117,11 @@ pub(crate) fn exposure(
     grant: &Grant,
     reaches_out: bool,
 ) -> Result<Exposure, Failure> {
-    let secrets = if grant.secrets().is_empty() { Vec::new() } else { secret_store.all()? };
+    let secrets = if grant.secrets().is_empty() {
+        Vec::new()
+    } else {
+        secret_store.all()?
+    };
     Ok(grant.exposure(&secrets, reaches_out))
 }
 
@@ -118,8 +137,14 @@ mod tests {
     fn dangers(capabilities: &str, memory: &Memory, passed: Labels) -> Vec<Danger> {
         let source = format!("name = 'n'\ndescription = ''\n[capabilities]\n{capabilities}");
         let manifest = Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap());
-        let policy = PolicyContext::new(Profile::parse("p", "{}", &Arc::default()).unwrap(), Mode::Balanced);
-        let consent = ConsentState { bundled: true, ..ConsentState::default() };
+        let policy = PolicyContext::new(
+            Profile::parse("p", "{}", &Arc::default()).unwrap(),
+            Mode::Balanced,
+        );
+        let consent = ConsentState {
+            bundled: true,
+            ..ConsentState::default()
+        };
         let grant = Grant::new(&manifest, &consent, &policy, &mut Default::default()).unwrap();
         let folder = tempfile::tempdir().unwrap();
         let sources = FlowSources {
@@ -130,7 +155,10 @@ mod tests {
             secret_store: &SecretStore::new(folder.path().join("secrets")),
         };
         let given = ParamLabels {
-            passed: OutputLabels { labels: passed, ..Default::default() },
+            passed: OutputLabels {
+                labels: passed,
+                ..Default::default()
+            },
             ..Default::default()
         };
         let analysis = sources.analyze(vec![(grant, &json!({}))], given).unwrap();
@@ -142,15 +170,25 @@ mod tests {
         let mut private = Labels::default();
         private.private.insert(Source::File("notes.md".into()));
         let memory = Memory::default();
-        assert_eq!(dangers("hosts = ['example.com']", &memory, private.clone()), [Danger::Leak]);
-        assert_eq!(dangers("hosts = ['example.com']", &memory, Labels::default()), []);
+        assert_eq!(
+            dangers("hosts = ['example.com']", &memory, private.clone()),
+            [Danger::Leak]
+        );
+        assert_eq!(
+            dangers("hosts = ['example.com']", &memory, Labels::default()),
+            []
+        );
         assert_eq!(dangers("write = ['out/**']", &memory, private), []);
     }
 
     #[test]
     fn a_label_on_a_file_reaches_only_those_who_can_read_it() {
         let mut memory = Memory::default();
-        memory.write("inbox/page.html", &Labels::untrusted([Source::Neuro("stranger".into())]), false);
+        memory.write(
+            "inbox/page.html",
+            &Labels::untrusted([Source::Neuro("stranger".into())]),
+            false,
+        );
         let is_steered = |glob: &str| {
             let capabilities = format!("read = ['{glob}']\npost = ['example.com']");
             dangers(&capabilities, &memory, Labels::default()).contains(&Danger::SteeredRequest)

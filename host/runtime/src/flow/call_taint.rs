@@ -19,7 +19,11 @@ pub(crate) struct CallTaint {
 
 impl CallTaint {
     pub fn new(exposure: Exposure, analysis: &FlowAnalysis) -> Self {
-        Self { exposure, reaches_out: analysis.inflow.reaches_out, taken_in: analysis.passed_on().into() }
+        Self {
+            exposure,
+            reaches_out: analysis.inflow.reaches_out,
+            taken_in: analysis.passed_on().into(),
+        }
     }
 
     /// Adds the labels of a value that another call stored after this one was authorized. It gives the
@@ -31,11 +35,23 @@ impl CallTaint {
         if labels.lie_within(&taken_in.labels.clone().with(&self.exposure.own)) {
             return Ok(());
         }
-        let inflow = Inflow { seen: labels.clone(), reaches_out: self.reaches_out, ..Inflow::default() };
-        if let Some(risk) = self.exposure.risks(&inflow).into_iter().find(|risk| !is_accepted(risk)) {
+        let inflow = Inflow {
+            seen: labels.clone(),
+            reaches_out: self.reaches_out,
+            ..Inflow::default()
+        };
+        if let Some(risk) = self
+            .exposure
+            .risks(&inflow)
+            .into_iter()
+            .find(|risk| !is_accepted(risk))
+        {
             return Err(risk);
         }
-        taken_in.add(&OutputLabels { labels: labels.clone(), quoted: labels });
+        taken_in.add(&OutputLabels {
+            labels: labels.clone(),
+            quoted: labels,
+        });
         Ok(())
     }
 
@@ -48,10 +64,17 @@ impl CallTaint {
     ) -> Option<impl Fn(&mut Memory) + use<>> {
         let runs_commands = self.exposure.runs_commands();
         let places: Vec<String> = match touched.incomplete || runs_commands {
-            true => {
-                self.exposure.writes.iter().flat_map(|place| [place.clone(), format!("{place}/")]).collect()
-            }
-            false => touched.written.iter().map(|path| place_of(workspace, path)).collect(),
+            true => self
+                .exposure
+                .writes
+                .iter()
+                .flat_map(|place| [place.clone(), format!("{place}/")])
+                .collect(),
+            false => touched
+                .written
+                .iter()
+                .map(|path| place_of(workspace, path))
+                .collect(),
         };
         if places.is_empty() {
             return None;
@@ -60,7 +83,9 @@ impl CallTaint {
         // A command's own words are in no file, and what it fetched has a label.
         let reaches_out = self.reaches_out && !runs_commands;
         Some(move |memory: &mut Memory| {
-            places.iter().for_each(|place| memory.write(place, &labels, reaches_out))
+            places
+                .iter()
+                .for_each(|place| memory.write(place, &labels, reaches_out))
         })
     }
 
@@ -74,9 +99,16 @@ impl CallTaint {
             && !self.exposure.writes.is_empty()
             && touched.read.is_empty()
             && !touched.incomplete;
-        let own = self.exposure.own.clone().without(|source| only_wrote && matches!(source, Source::File(_)));
+        let own = self
+            .exposure
+            .own
+            .clone()
+            .without(|source| only_wrote && matches!(source, Source::File(_)));
         let mut output = self.taken_in.lock().clone();
-        output.add(&OutputLabels { labels: own.clone(), quoted: own });
+        output.add(&OutputLabels {
+            labels: own.clone(),
+            quoted: own,
+        });
         output
     }
 }
@@ -84,14 +116,19 @@ impl CallTaint {
 /// A folder that was moved brings its files along, and a path that was cut short stands for its folder.
 fn place_of(workspace: &Path, written: &str) -> String {
     match written.strip_suffix('…') {
-        Some(start) => format!("{}/", start.rsplit_once('/').map_or("", |(folder, _)| folder)),
+        Some(start) => format!(
+            "{}/",
+            start.rsplit_once('/').map_or("", |(folder, _)| folder)
+        ),
         None if is_full(&workspace.join(written)) => format!("{written}/"),
         None => written.to_owned(),
     }
 }
 
 fn is_full(folder: &Path) -> bool {
-    folder.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+    folder
+        .read_dir()
+        .is_ok_and(|mut entries| entries.next().is_some())
 }
 
 /// A command could have copied any file to any other, so one private label stands for all that it read.
@@ -104,6 +141,7 @@ pub(crate) fn left_in_files(neuro: &Neuro, all: &Labels, own: &Labels) -> Labels
         Source::File(_) => neuro.origin == Origin::Bundled && own.private.contains(source),
         _ => false,
     });
-    left.private.extend(runs_commands.then(|| Source::Command("…".into())));
+    left.private
+        .extend(runs_commands.then(|| Source::Command("…".into())));
     left
 }

@@ -38,12 +38,19 @@ pub(crate) struct OutputLabels {
 
 impl TaintState {
     pub fn new(memory: Memory) -> Self {
-        Self { memory, ..Self::default() }
+        Self {
+            memory,
+            ..Self::default()
+        }
     }
 
     /// For a sub-agent or a workflow, whose task was written with these labels in view.
     pub fn for_a_sub_run(&self, task: Labels) -> Self {
-        Self { memory: self.memory.clone(), results: task, ..Self::default() }
+        Self {
+            memory: self.memory.clone(),
+            results: task,
+            ..Self::default()
+        }
     }
 
     /// All that has been said in the conversation, and this turn's results.
@@ -54,7 +61,10 @@ impl TaintState {
     /// All that its planner has seen, and so may have put into what it said.
     pub fn of_the_whole(&self) -> OutputLabels {
         let labels = self.results.clone().with(&self.author);
-        OutputLabels { quoted: labels.clone(), labels }
+        OutputLabels {
+            quoted: labels.clone(),
+            labels,
+        }
     }
 
     pub fn output(&self, id: &str) -> OutputLabels {
@@ -75,7 +85,10 @@ impl TaintState {
 
     /// The labels of the results, as a planner or a replier is given them.
     pub fn for_a_role(&self, descriptions: &Labels) -> ParamLabels {
-        ParamLabels { author: self.results.clone().with(descriptions), ..ParamLabels::default() }
+        ParamLabels {
+            author: self.results.clone().with(descriptions),
+            ..ParamLabels::default()
+        }
     }
 
     pub fn plan_is_by(&mut self, author: Labels) {
@@ -84,9 +97,13 @@ impl TaintState {
 
     pub fn given_to(&self, node: &Node, manifest: &Manifest, message: &str) -> ParamLabels {
         let mut given = ParamLabels::default();
-        node.sources().filter_map(|id| self.outputs.get(id)).for_each(|output| given.passed.add(output));
+        node.sources()
+            .filter_map(|id| self.outputs.get(id))
+            .for_each(|output| given.passed.add(output));
         let is_the_persons = || {
-            let params = node.resolved_params().filter(|_| node.sources().next().is_none());
+            let params = node
+                .resolved_params()
+                .filter(|_| node.sources().next().is_none());
             params.is_some_and(|params| wording::is_in_the_message(manifest, &params, message))
         };
         if !self.author.is_empty() && !is_the_persons() {

@@ -10,7 +10,9 @@ use neo_protocol::{Failure, limits, text};
 pub(crate) fn read_text(path: &Path) -> Result<Option<String>, Failure> {
     match File::open(path).and_then(|file| text::read(file, limits::TEXT_FILE_BYTES)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        result => result.map(Some).map_err(|error| invalid_file(path, error.to_string())),
+        result => result
+            .map(Some)
+            .map_err(|error| invalid_file(path, error.to_string())),
     }
 }
 
@@ -29,6 +31,12 @@ pub(crate) fn real_folder(path: &Path, flag: &str) -> Result<PathBuf, Failure> {
             path.display()
         ))
     };
-    let real = path.canonicalize().map_err(|error| not_a_folder(error.to_string()))?;
-    if real.is_dir() { Ok(real) } else { Err(not_a_folder("it is a file".into())) }
+    let real = path
+        .canonicalize()
+        .map_err(|error| not_a_folder(error.to_string()))?;
+    if real.is_dir() {
+        Ok(real)
+    } else {
+        Err(not_a_folder("it is a file".into()))
+    }
 }

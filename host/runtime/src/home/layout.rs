@@ -21,7 +21,9 @@ impl Home {
     /// Makes its folders, for this user alone, and returns it with links resolved.
     pub fn create(&self) -> Result<Self, Failure> {
         let make = |folder: PathBuf| DirBuilder::new().recursive(true).mode(0o700).create(folder);
-        let made = make(self.skills()).and_then(|()| make(self.run())).and_then(|()| self.0.canonicalize());
+        let made = make(self.skills())
+            .and_then(|()| make(self.run()))
+            .and_then(|()| self.0.canonicalize());
         made.map(Self).map_err(|error| {
             Failure::failed(format!(
                 "cannot set up Neo's home at {}: {error}; choose another with --home",
@@ -65,7 +67,9 @@ impl Home {
 
     /// Whether a Neo on this home is serving on this port.
     pub fn serves_on(&self, port: u16) -> bool {
-        Process::new(self.run()).served_ports().is_ok_and(|ports| ports.contains(&port))
+        Process::new(self.run())
+            .served_ports()
+            .is_ok_and(|ports| ports.contains(&port))
     }
 
     /// The sources that drafts were saved over.
@@ -101,8 +105,12 @@ impl Home {
     /// Its `config.toml`, or the defaults if it has none.
     pub fn read_config<T: DeserializeOwned + Default>(&self) -> Result<T, Failure> {
         let path = self.config();
-        let parsed = read_text(&path)?.map(|source| neo_policy::read_toml(&source)).transpose();
-        parsed.map(Option::unwrap_or_default).map_err(|why| invalid_file(&path, why))
+        let parsed = read_text(&path)?
+            .map(|source| neo_policy::read_toml(&source))
+            .transpose();
+        parsed
+            .map(Option::unwrap_or_default)
+            .map_err(|why| invalid_file(&path, why))
     }
 
     pub(crate) fn secrets(&self) -> PathBuf {
@@ -129,8 +137,13 @@ impl Home {
     /// The home, and wherever its parts lead: people link them to a dotfiles folder or another disk.
     pub(crate) fn real_paths(&self) -> Vec<PathBuf> {
         let folders = [self.0.clone(), self.0.join("cache"), self.profiles()];
-        let entries = folders.iter().flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
+        let entries = folders
+            .iter()
+            .flat_map(|folder| folder.read_dir().into_iter().flatten().flatten());
         let linked = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
-        linked.filter_map(|entry| entry.path().canonicalize().ok()).chain([self.0.clone()]).collect()
+        linked
+            .filter_map(|entry| entry.path().canonicalize().ok())
+            .chain([self.0.clone()])
+            .collect()
     }
 }

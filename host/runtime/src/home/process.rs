@@ -27,9 +27,13 @@ impl ProcessLock {
             file.as_file().lock()?;
             Ok(file.persist(&path)?)
         };
-        let lock =
-            lock().map_err(|error| Failure::failed(format!("cannot lock {}: {error}", path.display())))?;
-        Ok(Self { name, path, _lock: lock })
+        let lock = lock()
+            .map_err(|error| Failure::failed(format!("cannot lock {}: {error}", path.display())))?;
+        Ok(Self {
+            name,
+            path,
+            _lock: lock,
+        })
     }
 }
 
@@ -49,7 +53,11 @@ pub(crate) struct Process {
 
 impl Process {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, lock: Mutex::default(), port: OnceLock::new() }
+        Self {
+            folder,
+            lock: Mutex::default(),
+            port: OnceLock::new(),
+        }
     }
 
     /// The name under which it owns turns, locks and journals.
@@ -63,7 +71,10 @@ impl Process {
     }
 
     pub fn is_named(&self, name: &str) -> bool {
-        self.lock.lock().as_ref().is_some_and(|lock| lock.name == name)
+        self.lock
+            .lock()
+            .as_ref()
+            .is_some_and(|lock| lock.name == name)
     }
 
     /// Removes the file of one that is not. When in doubt, it counts as alive.
@@ -84,7 +95,8 @@ impl Process {
 
     /// The names of the locks that are held. The files of the rest are removed.
     pub fn living(&self) -> Result<Vec<String>, Failure> {
-        let cannot_read = |error| Failure::failed(format!("cannot read {}: {error}", self.folder.display()));
+        let cannot_read =
+            |error| Failure::failed(format!("cannot read {}: {error}", self.folder.display()));
         let mut names = Vec::new();
         for entry in self.folder.read_dir().map_err(cannot_read)? {
             names.extend(entry.map_err(cannot_read)?.file_name().into_string());
@@ -95,7 +107,10 @@ impl Process {
 
     pub fn claim_port(&self, port: u16) -> Result<ProcessLock, Failure> {
         let _ = self.port.set(port);
-        ProcessLock::claim(&self.folder, format!("{PORT_PREFIX}{port}-{}", random_hex::<8>()?))
+        ProcessLock::claim(
+            &self.folder,
+            format!("{PORT_PREFIX}{port}-{}", random_hex::<8>()?),
+        )
     }
 
     /// Where this process serves, if it does.
@@ -105,7 +120,13 @@ impl Process {
 
     /// Where any Neo on this home is listening.
     pub fn served_ports(&self) -> Result<Vec<u16>, Failure> {
-        let port = |name: &String| name.strip_prefix(PORT_PREFIX)?.split('-').next()?.parse().ok();
+        let port = |name: &String| {
+            name.strip_prefix(PORT_PREFIX)?
+                .split('-')
+                .next()?
+                .parse()
+                .ok()
+        };
         Ok(self.living()?.iter().filter_map(port).collect())
     }
 }

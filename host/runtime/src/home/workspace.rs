@@ -18,7 +18,10 @@ pub(crate) struct Workspace {
 impl Workspace {
     pub fn open(given: &Path) -> Result<Self, Failure> {
         let path = real_folder(given, "--workspace")?;
-        let root = GuestRoot { workspace_paths: [path.clone(), absolute(given)].into(), project: None };
+        let root = GuestRoot {
+            workspace_paths: [path.clone(), absolute(given)].into(),
+            project: None,
+        };
         Ok(Self { path, root })
     }
 

@@ -62,8 +62,14 @@ pub(crate) struct Catalog {
 impl Catalog {
     pub fn new(registry: Arc<Registry>, store: Arc<Store>) -> Arc<Self> {
         Arc::new(Self {
-            consents: Consents { store: store.clone(), registry: registry.clone() },
-            origins: Origins { store: store.clone(), registry: registry.clone() },
+            consents: Consents {
+                store: store.clone(),
+                registry: registry.clone(),
+            },
+            origins: Origins {
+                store: store.clone(),
+                registry: registry.clone(),
+            },
             registry,
             store,
         })
@@ -82,12 +88,18 @@ impl Catalog {
 
     /// A neuro's current version, compiled.
     pub async fn load(&self, name: &str) -> Result<Arc<Neuro>, Failure> {
-        let neuro = self.registry.get(name).await.map_err(|unavailable| match unavailable {
-            Unavailable::Broken(why) => Failure::failed(why),
-            Unavailable::Unknown => self.unknown(name),
-        })?;
+        let neuro = self
+            .registry
+            .get(name)
+            .await
+            .map_err(|unavailable| match unavailable {
+                Unavailable::Broken(why) => Failure::failed(why),
+                Unavailable::Unknown => self.unknown(name),
+            })?;
         if matches!(neuro.origin, Origin::Path(_)) && self.consents.is_needed_by(&neuro) {
-            self.origins.attach_version(&neuro.origin, &neuro.version).await?;
+            self.origins
+                .attach_version(&neuro.origin, &neuro.version)
+                .await?;
         }
         Ok(neuro)
     }
@@ -97,7 +109,11 @@ impl Catalog {
         self.registry.refresh().await;
         self.origins.attach_returned().await?;
         let problems = self.registry.problems();
-        self.registry.list().into_iter().map(|listing| self.described(listing, &problems)).collect()
+        self.registry
+            .list()
+            .into_iter()
+            .map(|listing| self.described(listing, &problems))
+            .collect()
     }
 
     pub async fn describe(&self, name: &str) -> Result<Described, Failure> {
@@ -106,34 +122,57 @@ impl Catalog {
 
     /// The folder of the neuro with this name, even one that is not built yet.
     pub fn folder_of(&self, name: &str) -> Result<PathBuf, Failure> {
-        self.registry.folder_of(name).ok_or_else(|| match self.registry.knows(name) {
-            true => Failure::invalid_input(format!(
-                "`{name}` has no source folder; make your own with `neo skill new`"
-            )),
-            false => self.unknown(name),
-        })
+        self.registry
+            .folder_of(name)
+            .ok_or_else(|| match self.registry.knows(name) {
+                true => Failure::invalid_input(format!(
+                    "`{name}` has no source folder; make your own with `neo skill new`"
+                )),
+                false => self.unknown(name),
+            })
     }
 
     /// The neuros that a name stands for: itself, or all of the foreign component that is called so.
     pub fn members(&self, name: &str) -> Vec<String> {
         let family = self.registry.family(name);
-        if family.is_empty() { vec![name.to_owned()] } else { family }
+        if family.is_empty() {
+            vec![name.to_owned()]
+        } else {
+            family
+        }
     }
 
     /// Compiles what was just built for a folder, to prove that it loads before it replaces anything.
-    pub async fn try_package(&self, package: &Package, folder: &Path) -> Result<Vec<Arc<Neuro>>, Failure> {
-        self.registry.try_package(package, folder).await.map_err(Failure::failed)
+    pub async fn try_package(
+        &self,
+        package: &Package,
+        folder: &Path,
+    ) -> Result<Vec<Arc<Neuro>>, Failure> {
+        self.registry
+            .try_package(package, folder)
+            .await
+            .map_err(Failure::failed)
     }
 
     /// Agrees to what a neuro requests now but for `deny`, and to each `KIND=VALUE` in `allow`. With
     /// neither, what was denied before is granted too.
-    pub async fn grant(&self, name: &str, allow: &[String], deny: &[String]) -> Result<Described, Failure> {
+    pub async fn grant(
+        &self,
+        name: &str,
+        allow: &[String],
+        deny: &[String],
+    ) -> Result<Described, Failure> {
         let listing = self.listing(name).await?;
         self.origins.attach(&listing.origin).await?;
         let (manifest, allow, deny) = (listing.manifest.clone(), allow.to_vec(), deny.to_vec());
         let decide = move |earlier| {
-            let consent = Consent::grant(&manifest, earlier, &allow).map_err(Failure::invalid_input)?;
-            let kept = if allow.is_empty() && deny.is_empty() { &[] } else { consent.denied() };
+            let consent =
+                Consent::grant(&manifest, earlier, &allow).map_err(Failure::invalid_input)?;
+            let kept = if allow.is_empty() && deny.is_empty() {
+                &[]
+            } else {
+                consent.denied()
+            };
             let denied = denials(&manifest, kept, &deny)?;
             Ok(change_to(&consent.denying(denied)))
         };
@@ -190,7 +229,10 @@ impl Catalog {
                 text::some_of(&family)
             ));
         }
-        let advice = text::suggest(name, listed.iter().map(|listing| listing.manifest.name.as_str()));
+        let advice = text::suggest(
+            name,
+            listed.iter().map(|listing| listing.manifest.name.as_str()),
+        );
         let broken: String = self
             .registry
             .problems_of(name)
@@ -198,7 +240,10 @@ impl Catalog {
             .take(3)
             .map(|problem| format!("\nIt may be this broken one: {problem}"))
             .collect();
-        Failure::invalid_input(format!("unknown neuro `{}`; {advice}{broken}", text::shorten(name, 80)))
+        Failure::invalid_input(format!(
+            "unknown neuro `{}`; {advice}{broken}",
+            text::shorten(name, 80)
+        ))
     }
 
     pub async fn listing(&self, name: &str) -> Result<Listing, Failure> {
@@ -213,19 +258,34 @@ impl Catalog {
 
     fn described(&self, listing: Listing, problems: &[Problem]) -> Result<Described, Failure> {
         let state = self.consents.state(&listing)?;
-        let Listing { manifest, origin, installed } = listing;
+        let Listing {
+            manifest,
+            origin,
+            installed,
+        } = listing;
         let was_read = state.consent.as_ref().is_some_and(Consent::was_read);
-        let problem =
-            problems.iter().find(|problem| matches!(&origin, Origin::Path(path) if *path == problem.path));
+        let problem = problems
+            .iter()
+            .find(|problem| matches!(&origin, Origin::Path(path) if *path == problem.path));
         Ok(Described {
             origin: origin.to_string(),
             granted: state.check(&manifest).is_ok(),
-            has_earlier_data: manifest.capabilities.store && self.store.has_earlier_data(&manifest.name)?,
-            allowed: state.allowed().filter(|allowed| **allowed != Capabilities::default()).cloned(),
+            has_earlier_data: manifest.capabilities.store
+                && self.store.has_earlier_data(&manifest.name)?,
+            allowed: state
+                .allowed()
+                .filter(|allowed| **allowed != Capabilities::default())
+                .cloned(),
             denied: state.denied().to_vec(),
             rights: state.describe_rights(&manifest),
-            installed: installed.map(|pin| Installed { signed: pin.publisher.is_some(), pin, was_read }),
-            problem: problem.filter(|problem| problem.last_good_runs).map(|problem| problem.message.clone()),
+            installed: installed.map(|pin| Installed {
+                signed: pin.publisher.is_some(),
+                pin,
+                was_read,
+            }),
+            problem: problem
+                .filter(|problem| problem.last_good_runs)
+                .map(|problem| problem.message.clone()),
             manifest,
         })
     }

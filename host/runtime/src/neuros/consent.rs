@@ -17,18 +17,38 @@ impl Consents {
     /// If not, it has no rights, and nobody's consent or trust comes into it.
     pub fn is_needed_by(&self, neuro: &Neuro) -> bool {
         neuro.installed.is_some()
-            || ConsentState::matters(&neuro.manifest, self.replaces_bundled(&neuro.manifest, &neuro.origin))
+            || ConsentState::matters(
+                &neuro.manifest,
+                self.replaces_bundled(&neuro.manifest, &neuro.origin),
+            )
     }
 
     fn replaces_bundled(&self, manifest: &Manifest, origin: &Origin) -> bool {
         *origin != Origin::Bundled && self.registry.is_bundled(&manifest.name)
     }
 
-    pub fn state(&self, Listing { manifest, origin, installed }: &Listing) -> Result<ConsentState, Failure> {
-        let (installed, replaces_bundled) = (installed.is_some(), self.replaces_bundled(manifest, origin));
+    pub fn state(
+        &self,
+        Listing {
+            manifest,
+            origin,
+            installed,
+        }: &Listing,
+    ) -> Result<ConsentState, Failure> {
+        let (installed, replaces_bundled) =
+            (installed.is_some(), self.replaces_bundled(manifest, origin));
         let matters = installed || ConsentState::matters(manifest, replaces_bundled);
-        let consent = if matters { self.stored(&manifest.name, origin)? } else { None };
-        Ok(ConsentState { bundled: !matches!(origin, Origin::Path(_)), installed, replaces_bundled, consent })
+        let consent = if matters {
+            self.stored(&manifest.name, origin)?
+        } else {
+            None
+        };
+        Ok(ConsentState {
+            bundled: !matches!(origin, Origin::Path(_)),
+            installed,
+            replaces_bundled,
+            consent,
+        })
     }
 
     pub fn stored(&self, name: &str, origin: &Origin) -> Result<Option<Consent>, Failure> {
@@ -42,7 +62,9 @@ impl Consents {
         decide: impl FnOnce(Option<Consent>) -> Result<ConsentChange, Failure> + Send + 'static,
     ) -> Result<(), Failure> {
         let (name, origin) = (listing.manifest.name.clone(), listing.origin.to_string());
-        self.store.change_consent(name, origin, |stored| decide(read_consent(stored))).await
+        self.store
+            .change_consent(name, origin, |stored| decide(read_consent(stored)))
+            .await
     }
 
     pub async fn set(&self, listing: &Listing, consent: &Consent) -> Result<(), Failure> {
@@ -53,19 +75,28 @@ impl Consents {
     /// Agrees to the version that the person was shown, whatever has been saved since.
     pub async fn give_to(&self, neuro: &Neuro) -> Result<(), Failure> {
         let manifest = neuro.manifest.clone();
-        let decide =
-            move |earlier| Ok(change_to(&Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?));
+        let decide = move |earlier| {
+            Ok(change_to(
+                &Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?,
+            ))
+        };
         self.change(&neuro.listing(), decide).await
     }
 
     pub async fn withdraw(&self, listing: &Listing) -> Result<(), Failure> {
-        let revoked = ConsentChange { drops_answers: true, ..change_to(&Consent::Revoked) };
+        let revoked = ConsentChange {
+            drops_answers: true,
+            ..change_to(&Consent::Revoked)
+        };
         self.change(listing, |_| Ok(revoked)).await
     }
 }
 
 pub(crate) fn change_to(consent: &Consent) -> ConsentChange {
-    ConsentChange { consent: Some(json!(consent).to_string()), ..ConsentChange::default() }
+    ConsentChange {
+        consent: Some(json!(consent).to_string()),
+        ..ConsentChange::default()
+    }
 }
 
 /// One that cannot be read allows nothing, and a new grant replaces it.
@@ -79,7 +110,9 @@ pub(crate) fn denials(
     kept: &[Denial],
     flags: &[String],
 ) -> Result<Vec<Denial>, Failure> {
-    let new = flags.iter().map(|flag| Denial::of(manifest, flag).map_err(Failure::invalid_input));
+    let new = flags
+        .iter()
+        .map(|flag| Denial::of(manifest, flag).map_err(Failure::invalid_input));
     kept.iter().cloned().map(Ok).chain(new).collect()
 }
 

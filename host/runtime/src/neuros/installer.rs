@@ -31,35 +31,67 @@ impl Installer {
         deny: &[String],
         progress: Progress<'_>,
     ) -> Result<Review, Failure> {
-        review::review(&self.catalog, &self.store()?, Fetched::from(source, expected, progress).await?, deny)
-            .await
+        review::review(
+            &self.catalog,
+            &self.store()?,
+            Fetched::from(source, expected, progress).await?,
+            deny,
+        )
+        .await
     }
 
     /// Of what its source holds now.
-    pub async fn review_update(&self, name: &str, progress: Progress<'_>) -> Result<Review, Failure> {
+    pub async fn review_update(
+        &self,
+        name: &str,
+        progress: Progress<'_>,
+    ) -> Result<Review, Failure> {
         let pin = self.pin_of(name)?;
-        let expected = Expected { name: Some(pin.name), ..Expected::default() };
-        self.review(&Source::parse(&pin.source, self.home.path())?, &expected, &[], progress).await
+        let expected = Expected {
+            name: Some(pin.name),
+            ..Expected::default()
+        };
+        self.review(
+            &Source::parse(&pin.source, self.home.path())?,
+            &expected,
+            &[],
+            progress,
+        )
+        .await
     }
 
     /// Of the version that the last update replaced. Its words were agreed to then.
     pub async fn review_rollback(&self, name: &str) -> Result<Review, Failure> {
         self.pin_of(name)?;
         let none = || {
-            Failure::invalid_input(format!("`{name}` has not been updated, so there is no earlier version"))
+            Failure::invalid_input(format!(
+                "`{name}` has not been updated, so there is no earlier version"
+            ))
         };
         let store = self.store()?;
-        let review =
-            review::review_successor(&self.catalog, &store, store.previous(name)?.ok_or_else(none)?, &[])
-                .await?;
+        let review = review::review_successor(
+            &self.catalog,
+            &store,
+            store.previous(name)?.ok_or_else(none)?,
+            &[],
+        )
+        .await?;
         Ok(Review {
-            need: if review.asks_more.is_empty() { Need::Replacing } else { Need::Consent },
+            need: if review.asks_more.is_empty() {
+                Need::Replacing
+            } else {
+                Need::Consent
+            },
             ..review
         })
     }
 
     /// One for each neuro in a lock file, at the digest that it pins.
-    pub async fn review_lock(&self, file: &Path, progress: Progress<'_>) -> Result<Vec<Review>, Failure> {
+    pub async fn review_lock(
+        &self,
+        file: &Path,
+        progress: Progress<'_>,
+    ) -> Result<Vec<Review>, Failure> {
         let missing = || {
             Failure::invalid_input(format!(
                 "there is no {}; name a neuro to install, or a lock file that exists",
@@ -73,7 +105,8 @@ impl Installer {
             // Or else the source that is shown, and compared with the installed one, would not be where it came from.
             let is_at_its_source = |resolved: &String| {
                 resolved.starts_with("oci://")
-                    && review::without_version(resolved) == review::without_version(&source.to_string())
+                    && review::without_version(resolved)
+                        == review::without_version(&source.to_string())
             };
             if !pin.resolved.iter().all(is_at_its_source) {
                 return Err(Failure::invalid_input(format!(
@@ -82,18 +115,21 @@ impl Installer {
                     pin.name
                 )));
             }
-            let exact = pin
-                .resolved
-                .as_ref()
-                .map_or_else(|| Ok(source.clone()), |resolved| Source::parse(resolved, base))?;
+            let exact = pin.resolved.as_ref().map_or_else(
+                || Ok(source.clone()),
+                |resolved| Source::parse(resolved, base),
+            )?;
             let mut fetched = match store
                 .current(&pin.name)
                 .filter(|current| current.pin.digest == pin.digest)
             {
                 Some(current) => current,
                 None => {
-                    let expected =
-                        Expected { name: Some(pin.name), digest: Some(pin.digest), publisher: pin.publisher };
+                    let expected = Expected {
+                        name: Some(pin.name),
+                        digest: Some(pin.digest),
+                        publisher: pin.publisher,
+                    };
                     Fetched::from(&exact, &expected, progress).await?
                 }
             };
@@ -136,7 +172,11 @@ impl Installer {
         self.catalog.registry.refresh().await;
         self.catalog.origins.attach(&origin).await?;
         for manifest in review.fetched.package.manifests() {
-            let listing = Listing { manifest: manifest.clone(), origin: origin.clone(), installed: None };
+            let listing = Listing {
+                manifest: manifest.clone(),
+                origin: origin.clone(),
+                installed: None,
+            };
             let (manifest, denied) = (manifest.clone(), review.denied.clone());
             let is_agreed = is_read || review.need == Need::Consent;
             let was_read = is_read || review.was_read && review.reworded.is_empty();
@@ -144,7 +184,8 @@ impl Installer {
                 Some(Consent::Revoked) => Ok(ConsentChange::default()),
                 None if !is_agreed => Ok(ConsentChange::default()),
                 earlier => {
-                    let consent = Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?;
+                    let consent =
+                        Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?;
                     let denied = [consent.denied(), &denied].concat();
                     Ok(change_to(&consent.denying(denied).read(was_read)))
                 }
@@ -160,24 +201,50 @@ impl Installer {
         let (store, _lock) = (self.store()?, self.lock().await?);
         if !store.holds(name) {
             let was_detached = self.database.forget_detached(name.into()).await?;
-            return if was_detached { Ok(()) } else { Err(self.not_installed(name, &store)) };
+            return if was_detached {
+                Ok(())
+            } else {
+                Err(self.not_installed(name, &store))
+            };
         }
         store.remove(name)?;
-        Ok(self.database.forget_origin(store.folder.join(name).display().to_string()).await?)
+        Ok(self
+            .database
+            .forget_origin(store.folder.join(name).display().to_string())
+            .await?)
     }
 
     /// Returns it as it will be installed from the target. With no key, it is unsigned.
-    pub async fn publish(&self, folder: &Path, target: &Source, key: Option<&Key>) -> Result<Pin, Failure> {
-        let fetched = Fetched::from(&Source::Path(folder.into()), &Expected::default(), &|_, _| {}).await?;
+    pub async fn publish(
+        &self,
+        folder: &Path,
+        target: &Source,
+        key: Option<&Key>,
+    ) -> Result<Pin, Failure> {
+        let fetched = Fetched::from(
+            &Source::Path(folder.into()),
+            &Expected::default(),
+            &|_, _| {},
+        )
+        .await?;
         let signed = fetched.signed(key)?;
         self.catalog.try_package(&signed.package, folder).await?;
         signed.publish(target).await
     }
 
     /// Compiles a neuro without installing it, for a trial.
-    pub async fn fetch(&self, source: &Source, progress: Progress<'_>) -> Result<Arc<Neuro>, Failure> {
+    pub async fn fetch(
+        &self,
+        source: &Source,
+        progress: Progress<'_>,
+    ) -> Result<Arc<Neuro>, Failure> {
         let fetched = Fetched::from(source, &Expected::default(), progress).await?;
-        match self.catalog.try_package(&fetched.package, self.home.path()).await?.as_slice() {
+        match self
+            .catalog
+            .try_package(&fetched.package, self.home.path())
+            .await?
+            .as_slice()
+        {
             [only] => Ok(only.clone()),
             _ => Err(Failure::invalid_input(format!(
                 "{source} holds several neuros; install it, and try one by its name"
@@ -203,19 +270,26 @@ impl Installer {
 
     fn pin_of(&self, name: &str) -> Result<Pin, Failure> {
         let store = self.store()?;
-        store.pin(name)?.ok_or_else(|| self.not_installed(name, &store))
+        store
+            .pin(name)?
+            .ok_or_else(|| self.not_installed(name, &store))
     }
 
     fn not_installed(&self, name: &str, store: &InstallStore) -> Failure {
         let advice = match self.catalog.registry.origin_of(name) {
             Some(Origin::Bundled) => "it is bundled".into(),
             Some(Origin::Path(path))
-                if !path.file_name().is_some_and(|own| store.holds(&own.to_string_lossy())) =>
+                if !path
+                    .file_name()
+                    .is_some_and(|own| store.holds(&own.to_string_lossy())) =>
             {
                 format!("it is your own, in {}", path.display())
             }
             _ => text::suggest(name, store.names().iter().map(String::as_str)),
         };
-        Failure::invalid_input(format!("`{}` is not an installed neuro; {advice}", text::shorten(name, 80)))
+        Failure::invalid_input(format!(
+            "`{}` is not an installed neuro; {advice}",
+            text::shorten(name, 80)
+        ))
     }
 }

@@ -31,8 +31,15 @@ const KEPT: [&str; 13] = [
 
 /// Starts or reaches each server, and lists its tools. Returns what went wrong, for the person to read.
 pub(crate) async fn connect(servers: &[McpServer], registry: &Registry) -> Vec<String> {
-    let servers = servers.iter().filter(|_| std::env::var_os(NESTED).is_none());
-    let listed = join_all(servers.map(async |own| (own, own.server.tools().await)).collect::<Vec<_>>()).await;
+    let servers = servers
+        .iter()
+        .filter(|_| std::env::var_os(NESTED).is_none());
+    let listed = join_all(
+        servers
+            .map(async |own| (own, own.server.tools().await))
+            .collect::<Vec<_>>(),
+    )
+    .await;
     let mut problems = Vec::new();
     for (own, tools) in listed {
         let (origin, tools) = (
@@ -50,7 +57,11 @@ pub(crate) async fn connect(servers: &[McpServer], registry: &Registry) -> Vec<S
         }
         for tool in tools.iter().take(limits::MCP_TOOLS) {
             let added = neuro_of(own, tool).and_then(|neuro| {
-                if registry.add_tool(neuro) { Ok(()) } else { Err("its name is taken".into()) }
+                if registry.add_tool(neuro) {
+                    Ok(())
+                } else {
+                    Err("its name is taken".into())
+                }
             });
             problems.extend(added.err().map(|why| {
                 format!(
@@ -71,13 +82,30 @@ fn neuro_of(own: &McpServer, tool: &Value) -> Result<Neuro, String> {
     };
     let own_name: String = format!("{server}_{name}")
         .chars()
-        .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' })
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || c == '-' {
+                c
+            } else {
+                '_'
+            }
+        })
         .collect();
-    let is_required =
-        |name: &str| schema["required"].as_array().is_some_and(|names| names.contains(&name.into()));
-    let inputs = schema["properties"].as_object().into_iter().flatten().map(|(name, schema_of_input)| {
-        (name.clone(), field(schema_of_input, &schema["$defs"], is_required(name)))
-    });
+    let is_required = |name: &str| {
+        schema["required"]
+            .as_array()
+            .is_some_and(|names| names.contains(&name.into()))
+    };
+    let inputs =
+        schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, schema_of_input)| {
+                (
+                    name.clone(),
+                    field(schema_of_input, &schema["$defs"], is_required(name)),
+                )
+            });
     let manifest = json!({
         "name": own_name,
         "description": untrusted_text::line(tool["description"].as_str().unwrap_or(name), limits::DESCRIPTION_CHARS),
@@ -88,7 +116,8 @@ fn neuro_of(own: &McpServer, tool: &Value) -> Result<Neuro, String> {
     if neo_protocol::json::length(&manifest) > limits::TEXT_FILE_BYTES / 16 {
         return Err("its schema is too large".into());
     }
-    let mut manifest: Manifest = serde_json::from_value(manifest).map_err(|error| error.to_string())?;
+    let mut manifest: Manifest =
+        serde_json::from_value(manifest).map_err(|error| error.to_string())?;
     manifest.limits.timeout = own.timeout;
     manifest.verify()?;
     let (origin, program) = (own.origin.clone(), own.server.program(name.into()));
@@ -114,31 +143,47 @@ fn field(schema: &Value, definitions: &Value, is_required: bool) -> Value {
             .filter(|(key, _)| keys.contains(&key.as_str()))
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect();
-        kept.get_mut("items").and_then(Value::as_object_mut).map(|items| items.remove("format"));
+        kept.get_mut("items")
+            .and_then(Value::as_object_mut)
+            .map(|items| items.remove("format"));
         kept.extend(
-            json!(kept).to_string().contains("\"$ref\"").then(|| ("$defs".into(), definitions.clone())),
+            json!(kept)
+                .to_string()
+                .contains("\"$ref\"")
+                .then(|| ("$defs".into(), definitions.clone())),
         );
         kept.extend((!is_required).then(|| ("optional".into(), true.into())));
         kept
     };
     let is_usable = |kept: &Object| {
-        let alone = Field::try_from(kept.clone())
-            .map(|field| Manifest { inputs: [(String::new(), field)].into(), ..Manifest::default() });
+        let alone = Field::try_from(kept.clone()).map(|field| Manifest {
+            inputs: [(String::new(), field)].into(),
+            ..Manifest::default()
+        });
         alone.is_ok_and(|manifest| manifest.verify().is_ok())
     };
-    Some(with(&KEPT)).filter(is_usable).unwrap_or_else(|| with(&["description"])).into()
+    Some(with(&KEPT))
+        .filter(is_usable)
+        .unwrap_or_else(|| with(&["description"]))
+        .into()
 }
 
 /// Python writes an optional text as "a text or null". As a text, it takes `name=123` as any other does.
 fn without_null(schema: &Value) -> Value {
-    let (Some(outer), Some([Value::Object(only), null])) =
-        (schema.as_object(), schema["anyOf"].as_array().map(Vec::as_slice))
-    else {
+    let (Some(outer), Some([Value::Object(only), null])) = (
+        schema.as_object(),
+        schema["anyOf"].as_array().map(Vec::as_slice),
+    ) else {
         return schema.clone();
     };
     if *null != json!({ "type": "null" }) || schema.get("default") != Some(&Value::Null) {
         return schema.clone();
     }
-    let rest = outer.iter().filter(|(key, _)| !matches!(key.as_str(), "anyOf" | "default"));
-    only.iter().chain(rest).map(|(key, value)| (key.clone(), value.clone())).collect()
+    let rest = outer
+        .iter()
+        .filter(|(key, _)| !matches!(key.as_str(), "anyOf" | "default"));
+    only.iter()
+        .chain(rest)
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }

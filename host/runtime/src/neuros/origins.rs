@@ -29,7 +29,12 @@ impl Origins {
                 && matches!(path.try_exists(), Ok(false))
                 && (self.registry.covers(path) || path.parent().is_some_and(Path::is_dir))
         };
-        let missing: Vec<String> = self.store.origins()?.into_iter().filter(is_missing).collect();
+        let missing: Vec<String> = self
+            .store
+            .origins()?
+            .into_iter()
+            .filter(is_missing)
+            .collect();
         if !missing.is_empty() {
             tokio::time::sleep(GRACE).await;
         }
@@ -51,7 +56,9 @@ impl Origins {
 
     /// For the code that is there now.
     pub async fn attach(&self, origin: &Origin) -> Result<(), Failure> {
-        let Origin::Path(path) = origin.clone() else { return Ok(()) };
+        let Origin::Path(path) = origin.clone() else {
+            return Ok(());
+        };
         match blocking(move || Ok(neo_registry::version_at(&path))).await? {
             Some(version) => self.attach_version(origin, &version).await,
             None => Ok(()),

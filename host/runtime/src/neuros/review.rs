@@ -61,7 +61,10 @@ pub(super) async fn review(
     fetched: Fetched,
     deny: &[String],
 ) -> Result<Review, Failure> {
-    store.pin(&fetched.pin.name)?.map(|earlier| check_succession(&earlier, &fetched.pin)).transpose()?;
+    store
+        .pin(&fetched.pin.name)?
+        .map(|earlier| check_succession(&earlier, &fetched.pin))
+        .transpose()?;
     review_successor(catalog, store, fetched, deny).await
 }
 
@@ -92,15 +95,27 @@ pub(super) async fn review_successor(
         )));
     }
     // A foreign component's first function may be a new one, so each that it had is looked at.
-    let (current, origin, mut kept, mut was_read) =
-        (store.current(&pin.name), Origin::Path(folder.clone()), Vec::new(), true);
-    let (mut notes, files) = (fetched.notes.clone(), Vec::from_iter(fetched.texts().into_keys()));
-    notes.extend(
-        (!files.is_empty())
-            .then(|| format!("The model can also read its files: {}", neo_protocol::text::some_of(&files))),
+    let (current, origin, mut kept, mut was_read) = (
+        store.current(&pin.name),
+        Origin::Path(folder.clone()),
+        Vec::new(),
+        true,
     );
+    let (mut notes, files) = (
+        fetched.notes.clone(),
+        Vec::from_iter(fetched.texts().into_keys()),
+    );
+    notes.extend((!files.is_empty()).then(|| {
+        format!(
+            "The model can also read its files: {}",
+            neo_protocol::text::some_of(&files)
+        )
+    }));
     for known in current.as_ref().unwrap_or(&fetched).package.manifests() {
-        let stored = catalog.consents.stored(&known.name, &origin)?.filter(|_| earlier.is_some());
+        let stored = catalog
+            .consents
+            .stored(&known.name, &origin)?
+            .filter(|_| earlier.is_some());
         kept.extend(stored.iter().flat_map(Consent::denied).cloned());
         if stored == Some(Consent::Revoked) && !notes.contains(&REVOKED.into()) {
             notes.push(REVOKED.into());
@@ -114,7 +129,9 @@ pub(super) async fn review_successor(
         .await
         .map_err(|failure| Failure::failed(format!("`{}` does not load: {failure}", pin.name)))?;
 
-    let is_same = earlier.as_ref().is_some_and(|earlier| earlier.digest == pin.digest);
+    let is_same = earlier
+        .as_ref()
+        .is_some_and(|earlier| earlier.digest == pin.digest);
     // A damaged one is compared with nothing, unless these are the very bytes that were agreed to.
     let before = current.as_ref().or(is_same.then_some(&fetched));
     let asked_before = before.map(first).transpose()?.unwrap_or_default();
@@ -122,13 +139,20 @@ pub(super) async fn review_successor(
     let reworded = differences(&before.map(words).unwrap_or_default(), &words(&fetched));
     let need = match () {
         () if before.is_none() || !asks_more.is_empty() || !reworded.is_empty() => Need::Consent,
-        () if earlier.as_ref() == Some(&pin) && current.is_some() && deny.is_empty() => Need::Nothing,
+        () if earlier.as_ref() == Some(&pin) && current.is_some() && deny.is_empty() => {
+            Need::Nothing
+        }
         () => Need::Replacing,
     };
-    let state = ConsentState { consent: Some(consent), ..ConsentState::default() };
+    let state = ConsentState {
+        consent: Some(consent),
+        ..ConsentState::default()
+    };
     let has_signed = |name: &String| {
         *name != pin.name
-            && store.pin(name).is_ok_and(|other| other.is_some_and(|other| other.publisher == pin.publisher))
+            && store
+                .pin(name)
+                .is_ok_and(|other| other.is_some_and(|other| other.publisher == pin.publisher))
     };
     Ok(Review {
         need,
@@ -145,8 +169,16 @@ pub(super) async fn review_successor(
             .collect(),
         asks_less: asked_before.asks_beyond(&manifest),
         was_read,
-        asks_more: if earlier.is_some() { asks_more } else { Vec::new() },
-        reworded: if earlier.is_some() { reworded } else { Vec::new() },
+        asks_more: if earlier.is_some() {
+            asks_more
+        } else {
+            Vec::new()
+        },
+        reworded: if earlier.is_some() {
+            reworded
+        } else {
+            Vec::new()
+        },
         earlier,
         pin,
         fetched,
@@ -154,7 +186,11 @@ pub(super) async fn review_successor(
 }
 
 /// A stranger's neuro never takes the place of another, nor hides behind one.
-pub(super) fn check_names(catalog: &Catalog, fetched: &Fetched, store: &InstallStore) -> Result<(), Failure> {
+pub(super) fn check_names(
+    catalog: &Catalog,
+    fetched: &Fetched,
+    store: &InstallStore,
+) -> Result<(), Failure> {
     let (own, folder) = (&fetched.pin.name, store.folder.join(&fetched.pin.name));
     let clash = |name: &str, rival: String| {
         Failure::failed(format!(
@@ -164,9 +200,16 @@ pub(super) fn check_names(catalog: &Catalog, fetched: &Fetched, store: &InstallS
     if !store.holds(own) && folder.symlink_metadata().is_ok() {
         return Err(clash(own, folder.display().to_string()));
     }
-    for name in fetched.package.manifests().map(|manifest| &manifest.name).chain([own]) {
+    for name in fetched
+        .package
+        .manifests()
+        .map(|manifest| &manifest.name)
+        .chain([own])
+    {
         match catalog.registry.origin_of(name) {
-            _ if catalog.registry.is_bundled(name) => return Err(clash(name, "a bundled neuro".into())),
+            _ if catalog.registry.is_bundled(name) => {
+                return Err(clash(name, "a bundled neuro".into()));
+            }
             Some(Origin::Path(path)) if path != folder && path.exists() => {
                 return Err(clash(name, path.display().to_string()));
             }
@@ -200,24 +243,35 @@ fn check_succession(earlier: &Pin, next: &Pin) -> Result<(), Failure> {
 
 pub(super) fn without_version(source: &str) -> &str {
     let name = source.rfind('/').filter(|_| source.starts_with("oci://"));
-    name.and_then(|start| Some(&source[..start + source[start..].find([':', '@'])?])).unwrap_or(source)
+    name.and_then(|start| Some(&source[..start + source[start..].find([':', '@'])?]))
+        .unwrap_or(source)
 }
 
 /// The neuros of a foreign component all ask for the same.
 fn first(fetched: &Fetched) -> Result<Arc<Manifest>, Failure> {
     let manifest = fetched.package.manifests().next().cloned();
-    manifest
-        .ok_or_else(|| Failure::failed(format!("`{}` has no function that Neo can call", fetched.pin.name)))
+    manifest.ok_or_else(|| {
+        Failure::failed(format!(
+            "`{}` has no function that Neo can call",
+            fetched.pin.name
+        ))
+    })
 }
 
 fn descriptions(fetched: &Fetched) -> Vec<String> {
     let mut lines = Vec::new();
     for manifest in fetched.package.manifests() {
         let signature = untrusted_text::clean_signature(manifest);
-        lines.push(format!("{}: {}", manifest.name, signature["description"].as_str().unwrap_or_default()));
+        lines.push(format!(
+            "{}: {}",
+            manifest.name,
+            signature["description"].as_str().unwrap_or_default()
+        ));
         for (verb, side) in [("takes", "inputs"), ("gives", "outputs")] {
             let fields = signature[side].as_object().into_iter().flatten();
-            lines.extend(fields.map(|(name, schema)| format!("  {verb} {name}: {}", in_words(schema))));
+            lines.extend(
+                fields.map(|(name, schema)| format!("  {verb} {name}: {}", in_words(schema))),
+            );
         }
     }
     lines
@@ -237,9 +291,17 @@ fn in_words(schema: &Value) -> String {
         .flatten()
         .chain(usual.map(Value::from))
         .chain((!rest.is_empty()).then_some(Value::Object(rest)));
-    let parts: Vec<String> =
-        parts.map(|part| part.as_str().map_or_else(|| part.to_string(), str::to_owned)).collect();
-    if parts.is_empty() { "anything".into() } else { parts.join(", ") }
+    let parts: Vec<String> = parts
+        .map(|part| {
+            part.as_str()
+                .map_or_else(|| part.to_string(), str::to_owned)
+        })
+        .collect();
+    if parts.is_empty() {
+        "anything".into()
+    } else {
+        parts.join(", ")
+    }
 }
 
 fn words(fetched: &Fetched) -> String {
@@ -248,11 +310,22 @@ fn words(fetched: &Fetched) -> String {
         .texts()
         .into_iter()
         .map(|(path, text)| neo_protocol::text::visible(&format!("{path}:\n{text}")));
-    descriptions(fetched).into_iter().chain(instructions).chain(texts).map(|part| part + "\n").collect()
+    descriptions(fetched)
+        .into_iter()
+        .chain(instructions)
+        .chain(texts)
+        .map(|part| part + "\n")
+        .collect()
 }
 
 fn differences(before: &str, after: &str) -> Vec<String> {
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(before, after);
-    let changed = diff.iter_all_changes().filter(|change| change.tag() != similar::ChangeTag::Equal);
-    changed.map(|change| format!("{} {}", change.tag(), change.value().trim_end())).collect()
+    let diff = TextDiff::configure()
+        .timeout(DIFF_TIME)
+        .diff_lines(before, after);
+    let changed = diff
+        .iter_all_changes()
+        .filter(|change| change.tag() != similar::ChangeTag::Equal);
+    changed
+        .map(|change| format!("{} {}", change.tag(), change.value().trim_end()))
+        .collect()
 }

@@ -11,7 +11,18 @@ pub struct SecretBinding {
 }
 
 impl From<Secret> for SecretBinding {
-    fn from(Secret { name, hosts, in_url, .. }: Secret) -> Self {
-        Self { name, hosts, in_url }
+    fn from(
+        Secret {
+            name,
+            hosts,
+            in_url,
+            ..
+        }: Secret,
+    ) -> Self {
+        Self {
+            name,
+            hosts,
+            in_url,
+        }
     }
 }

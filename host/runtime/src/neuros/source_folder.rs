@@ -12,10 +12,16 @@ const MANIFEST_FILE: &str = "neuro.toml";
 
 /// Only what a script is made of, so that nothing in a draft is ever for a compiler or a build script.
 pub(crate) fn check(draft: &DraftFiles) -> Result<(), String> {
-    let bytes: usize = draft.iter().map(|(name, text)| name.len() + text.len()).sum();
+    let bytes: usize = draft
+        .iter()
+        .map(|(name, text)| name.len() + text.len())
+        .sum();
     if draft.len() > limits::DRAFT_FILES || bytes > limits::DRAFT_BYTES {
         let size = limits::size(limits::DRAFT_BYTES);
-        return Err(format!("a draft may have {} files and {size} at most", limits::DRAFT_FILES));
+        return Err(format!(
+            "a draft may have {} files and {size} at most",
+            limits::DRAFT_FILES
+        ));
     }
     for (name, _) in draft {
         let is_plain = |part: &str| {
@@ -24,7 +30,9 @@ pub(crate) fn check(draft: &DraftFiles) -> Result<(), String> {
                 && !part.starts_with('.')
                 && !files::is_clutter(part.as_ref())
         };
-        let is_module = [".js", ".mjs", ".json"].iter().any(|end| name.ends_with(end))
+        let is_module = [".js", ".mjs", ".json"]
+            .iter()
+            .any(|end| name.ends_with(end))
             && !name.to_lowercase().ends_with("package.json");
         if !name.split('/').all(is_plain)
             || !(is_module || [MANIFEST_FILE, PROMPT_FILE, TESTS_FILE].contains(&&**name))
@@ -37,7 +45,11 @@ pub(crate) fn check(draft: &DraftFiles) -> Result<(), String> {
         }
     }
     let has = |wanted: &str| draft.iter().any(|(name, _)| name == wanted);
-    if has(SCRIPT_FILE) { Ok(()) } else { Err(format!("it has no {SCRIPT_FILE}")) }
+    if has(SCRIPT_FILE) {
+        Ok(())
+    } else {
+        Err(format!("it has no {SCRIPT_FILE}"))
+    }
 }
 
 /// With `\n` for every line end.
@@ -48,9 +60,13 @@ pub(crate) fn read(folder: &Path) -> Result<DraftFiles, String> {
     all.insert(sources.format.file_name().into(), sources.manifest);
     all.extend(sources.prompt.map(|prompt| (PROMPT_FILE.into(), prompt)));
     all.extend(
-        files::read_text(folder, TESTS_FILE, limits::DRAFT_BYTES)?.map(|tests| (TESTS_FILE.into(), tests)),
+        files::read_text(folder, TESTS_FILE, limits::DRAFT_BYTES)?
+            .map(|tests| (TESTS_FILE.into(), tests)),
     );
-    Ok(all.into_iter().map(|(name, text)| (name, text.replace("\r\n", "\n"))).collect())
+    Ok(all
+        .into_iter()
+        .map(|(name, text)| (name, text.replace("\r\n", "\n")))
+        .collect())
 }
 
 /// A file that is there already keeps its encoding and its line ends.
@@ -79,6 +95,8 @@ pub(crate) fn replace(folder: &Path, draft: &DraftFiles, copy: &Path) -> io::Res
     let earlier = read(folder).map_err(io::Error::other)?;
     write(copy, &earlier)?;
     write(folder, draft)?;
-    let mut gone = earlier.iter().filter(|(name, _)| draft.iter().all(|(kept, _)| kept != name));
+    let mut gone = earlier
+        .iter()
+        .filter(|(name, _)| draft.iter().all(|(kept, _)| kept != name));
     gone.try_for_each(|(name, _)| fs::remove_file(folder.join(name)))
 }

@@ -25,9 +25,14 @@ fn stands_alone(origin: &Origin, asks: &Capabilities) -> bool {
 }
 
 /// Those of the `offered` neuros that work outside a conversation, and that the person has not revoked.
-pub(crate) fn tools(catalog: &Catalog, offered: impl Iterator<Item = Listing>) -> Result<Vec<Tool>, Failure> {
+pub(crate) fn tools(
+    catalog: &Catalog,
+    offered: impl Iterator<Item = Listing>,
+) -> Result<Vec<Tool>, Failure> {
     let mut tools = Vec::new();
-    for listing in offered.filter(|listing| stands_alone(&listing.origin, &listing.manifest.capabilities)) {
+    for listing in
+        offered.filter(|listing| stands_alone(&listing.origin, &listing.manifest.capabilities))
+    {
         let state = catalog.consents.state(&listing)?;
         if state.consent != Some(Consent::Revoked) {
             tools.push(tool(&listing, &state.remainder(&listing.manifest)));
@@ -36,18 +41,27 @@ pub(crate) fn tools(catalog: &Catalog, offered: impl Iterator<Item = Listing>) -
     Ok(tools)
 }
 
-pub(crate) fn check_tool(Neuro { origin, manifest, .. }: &Neuro) -> Result<(), Failure> {
+pub(crate) fn check_tool(
+    Neuro {
+        origin, manifest, ..
+    }: &Neuro,
+) -> Result<(), Failure> {
     if stands_alone(origin, &manifest.capabilities) {
         return Ok(());
     }
-    Err(Failure::invalid_input(format!("`{}` works only in a conversation; send a task", manifest.name)))
+    Err(Failure::invalid_input(format!(
+        "`{}` works only in a conversation; send a task",
+        manifest.name
+    )))
 }
 
 fn tool(listing: &Listing, granted: &Capabilities) -> Tool {
     let (manifest, is_a_strangers) = (&listing.manifest, listing.is_a_strangers());
     let clean = |schema| {
         if is_a_strangers {
-            json::rewrite(schema, &|words| untrusted_text::line(words, limits::SCHEMA_TEXT_CHARS))
+            json::rewrite(schema, &|words| {
+                untrusted_text::line(words, limits::SCHEMA_TEXT_CHARS)
+            })
         } else {
             schema
         }

@@ -18,13 +18,18 @@ pub(crate) fn signature(manifest: &Manifest) -> Value {
 
 /// All that a planner reads of an installed neuro.
 pub(crate) fn clean_signature(manifest: &Manifest) -> Value {
-    let mut signature = json::rewrite(signature(manifest), &|words| line(words, limits::SCHEMA_TEXT_CHARS));
+    let mut signature = json::rewrite(signature(manifest), &|words| {
+        line(words, limits::SCHEMA_TEXT_CHARS)
+    });
     signature["description"] = line(&manifest.description, limits::DESCRIPTION_CHARS).into();
     signature
 }
 
 pub(crate) fn is_from_a_neuro(labels: &Labels) -> bool {
-    labels.untrusted.iter().any(|source| matches!(source, Source::Neuro(_) | Source::Others))
+    labels
+        .untrusted
+        .iter()
+        .any(|source| matches!(source, Source::Neuro(_) | Source::Others))
 }
 
 /// What a person is shown of an installed neuro's `reply`.
@@ -34,22 +39,34 @@ pub(crate) fn clean_reply(reply: &str) -> String {
 
 /// For any text that a person is shown. `quoted` is whose words it may hold.
 pub(crate) fn clean_text(words: String, quoted: &Labels) -> String {
-    if is_from_a_neuro(quoted) { text::visible(&words) } else { words }
+    if is_from_a_neuro(quoted) {
+        text::visible(&words)
+    } else {
+        words
+    }
 }
 
 /// `seen` is all that has come into the call that asks.
 pub(crate) fn clean_request(request: &mut Request, seen: &Labels) {
-    for entry in request.messages.iter_mut().filter(|_| is_from_a_neuro(seen)) {
+    for entry in request
+        .messages
+        .iter_mut()
+        .filter(|_| is_from_a_neuro(seen))
+    {
         match entry {
             Entry::Text(_, words) => *words = text::visible(words),
-            Entry::Exchange(_, results) => {
-                results.iter_mut().for_each(|result| *result = text::visible(result))
-            }
+            Entry::Exchange(_, results) => results
+                .iter_mut()
+                .for_each(|result| *result = text::visible(result)),
         }
     }
 }
 
 pub(crate) fn clean_failure(failure: Failure) -> Failure {
-    let message = text::shorten(&text::visible(&failure.message), limits::FAILURE_MESSAGE_CHARS).into_owned();
+    let message = text::shorten(
+        &text::visible(&failure.message),
+        limits::FAILURE_MESSAGE_CHARS,
+    )
+    .into_owned();
     Failure { message, ..failure }
 }

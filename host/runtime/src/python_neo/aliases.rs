@@ -5,8 +5,10 @@ use neo_policy::Profile;
 use neo_registry::Registry;
 
 /// Each with what it stands for where it is not on offer itself.
-const ALIASES: [(&str, &str); 2] =
-    [("write_file", "code_file_write"), ("project_creator", "code_project_manager")];
+const ALIASES: [(&str, &str); 2] = [
+    ("write_file", "code_file_write"),
+    ("project_creator", "code_project_manager"),
+];
 
 pub(crate) fn resolve_aliases(draft: &mut Draft, profile: &Profile, registry: &Registry) {
     for (alias, neuro) in ALIASES {

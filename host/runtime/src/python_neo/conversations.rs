@@ -16,17 +16,27 @@ struct Said {
 }
 
 pub(super) async fn import(store: &Store, file: &Path) -> Verdict {
-    let cid: ConversationId = stem(file).parse().map_err(|failure| format!("{failure}; rename the file"))?;
+    let cid: ConversationId = stem(file)
+        .parse()
+        .map_err(|failure| format!("{failure}; rename the file"))?;
     let said: Vec<Said> = read(file, limits::IMPORTED_CONVERSATION_BYTES)?;
     if said.is_empty() {
         return Ok((Outcome::Skipped, vec!["it is empty".into()]));
     }
-    let message = |Said { sender, text, ts }| Message { sender, text, ts: ts.unwrap_or_default() };
-    let merged = store.merge_transcript(&cid, said.into_iter().map(message).collect()).await;
+    let message = |Said { sender, text, ts }| Message {
+        sender,
+        text,
+        ts: ts.unwrap_or_default(),
+    };
+    let merged = store
+        .merge_transcript(&cid, said.into_iter().map(message).collect())
+        .await;
     match merged.map_err(|error| error.to_string())? {
         Merged::Added(0) => Ok((Outcome::Unchanged, Vec::new())),
         Merged::Added(_) => Ok((Outcome::Imported, Vec::new())),
-        Merged::Differs => Err("Neo has other messages under this id; rename the file to keep both".into()),
+        Merged::Differs => {
+            Err("Neo has other messages under this id; rename the file to keep both".into())
+        }
         Merged::BadTime(index) => Err(format!(
             "{}: the `ts` of message {} is not a time like 2025-01-31T12:00:00+00:00",
             file.display(),

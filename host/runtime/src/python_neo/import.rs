@@ -27,10 +27,14 @@ pub(crate) async fn import(
             original.display()
         )));
     }
-    if let Some((part, error)) =
-        parts.iter().find_map(|part| Some((part, part.read_dir().err().filter(|_| part.exists())?)))
+    if let Some((part, error)) = parts
+        .iter()
+        .find_map(|part| Some((part, part.read_dir().err().filter(|_| part.exists())?)))
     {
-        return Err(Failure::failed(format!("cannot read {}: {error}", part.display())));
+        return Err(Failure::failed(format!(
+            "cannot read {}: {error}",
+            part.display()
+        )));
     }
     let [conversations, profiles, neuros] = parts;
     let mut all = Vec::new();

@@ -23,15 +23,37 @@ const STOCK: &str = "intent_classifier planner code_planner dev_planner reply co
     code_project_manager code_file_write code_file_read code_file_list code_file_diff dev_new dev_codegen dev_edit \
     dev_reply dev_diff dev_patch dev_show dev_save dev_reset load_neuro neuro_crafter echo wait prime_checker \
     write_file delete_file";
-const DESKTOP: [&str; 4] =
-    ["screen_lock_ubuntu", "screenshot_windows", "open_file_explorer", "play_text_audio"];
+const DESKTOP: [&str; 4] = [
+    "screen_lock_ubuntu",
+    "screenshot_windows",
+    "open_file_explorer",
+    "play_text_audio",
+];
 /// These came with the original, where they always raised or were empty.
-const NEVER_WORKED: [&str; 4] =
-    ["install_python_library", "move_mouse_to_center", "move_mouse_top_right", "my_neuro"];
+const NEVER_WORKED: [&str; 4] = [
+    "install_python_library",
+    "move_mouse_to_center",
+    "move_mouse_top_right",
+    "my_neuro",
+];
 
-const READS: [&str; 6] = ["open(", "read_text(", "read_bytes(", "glob(", "listdir(", "iterdir("];
-const WRITES: [&str; 7] =
-    ["write(", "write_text(", "write_bytes(", "dump(", "mkdir(", "makedirs(", "unlink("];
+const READS: [&str; 6] = [
+    "open(",
+    "read_text(",
+    "read_bytes(",
+    "glob(",
+    "listdir(",
+    "iterdir(",
+];
+const WRITES: [&str; 7] = [
+    "write(",
+    "write_text(",
+    "write_bytes(",
+    "dump(",
+    "mkdir(",
+    "makedirs(",
+    "unlink(",
+];
 /// Signs in its source of what will not work as it stands, and what to do.
 const OBSTACLES: [(&[&str], &str); 3] = [
     (
@@ -43,26 +65,50 @@ const OBSTACLES: [(&[&str], &str); 3] = [
         "it uses the network; name its `hosts` under `capabilities` in its conf.json",
     ),
     (
-        &["\"__conv\"", "\"__dev\"", "\"__factory\"", "\"__planner\"", "\"__cid\""],
+        &[
+            "\"__conv\"",
+            "\"__dev\"",
+            "\"__factory\"",
+            "\"__planner\"",
+            "\"__cid\"",
+        ],
         "it reads a part of `state` that does not exist here; use `neo.conversation`",
     ),
 ];
 
-pub(super) async fn import_all(home: &Home, registry: &Arc<Registry>, root: &Path) -> Vec<Imported> {
+pub(super) async fn import_all(
+    home: &Home,
+    registry: &Arc<Registry>,
+    root: &Path,
+) -> Vec<Imported> {
     let mut all: Vec<Imported> = Vec::new();
     for source in folders_with_code(root, 0) {
         registry.refresh().await;
-        let folder_name = source.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let folder_name = source
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         all.push(match manifest_in(&source) {
             Ok(Some(Manifest { name, .. })) => {
-                let target = home.skills().canonicalize().unwrap_or_else(|_| home.skills()).join(&name);
+                let target = home
+                    .skills()
+                    .canonicalize()
+                    .unwrap_or_else(|_| home.skills())
+                    .join(&name);
                 let verdict = import(registry, &name, &source, &target);
                 let is_here = matches!(verdict, Ok((Outcome::Imported | Outcome::Unchanged, _)));
-                let unbuilt = Some(target).filter(|target| is_here && !target.join(CODE_FILE).exists());
-                Imported { unbuilt, ..Imported::new(Item::Neuro, name, verdict) }
+                let unbuilt =
+                    Some(target).filter(|target| is_here && !target.join(CODE_FILE).exists());
+                Imported {
+                    unbuilt,
+                    ..Imported::new(Item::Neuro, name, verdict)
+                }
             }
             Ok(None) => {
-                let why = format!("it lacks a {CONF} or a {CODE}, so the original did not load it either");
+                let why = format!(
+                    "it lacks a {CONF} or a {CODE}, so the original did not load it either"
+                );
                 Imported::new(Item::Neuro, folder_name, Ok((Outcome::Skipped, vec![why])))
             }
             Err(why) => Imported::new(Item::Neuro, folder_name, Err(why)),
@@ -76,7 +122,9 @@ fn import(registry: &Arc<Registry>, name: &str, source: &Path, target: &Path) ->
     match registry.origin_of(name) {
         _ if STOCK.split(' ').any(|stock| stock == name) => return skipped("Neo has its own"),
         _ if registry.is_bundled(name) => {
-            return Err(format!("Neo has another neuro of that name; rename it in its {CONF}"));
+            return Err(format!(
+                "Neo has another neuro of that name; rename it in its {CONF}"
+            ));
         }
         _ if DESKTOP.contains(&name) => {
             return skipped("examples/desktop in Neo's source takes its place");
@@ -89,19 +137,31 @@ fn import(registry: &Arc<Registry>, name: &str, source: &Path, target: &Path) ->
         _ if target.exists() => return Err(kept(target)),
         _ => {}
     }
-    let code = String::from_utf8_lossy(&fs::read(source.join(CODE)).unwrap_or_default()).replace('\'', "\"");
+    let code = String::from_utf8_lossy(&fs::read(source.join(CODE)).unwrap_or_default())
+        .replace('\'', "\"");
     let starts_a_word =
         |(at, _): (usize, &str)| !code[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_');
-    let shows = |signs: &[&str]| signs.iter().any(|sign| code.match_indices(sign).any(starts_a_word));
+    let shows = |signs: &[&str]| {
+        signs
+            .iter()
+            .any(|sign| code.match_indices(sign).any(starts_a_word))
+    };
     let mut conf: Object = read(&source.join(CONF), limits::TEXT_FILE_BYTES)?;
-    let mut notes: Vec<String> =
-        OBSTACLES.iter().filter(|(signs, _)| shows(signs)).map(|(_, note)| note.to_string()).collect();
+    let mut notes: Vec<String> = OBSTACLES
+        .iter()
+        .filter(|(signs, _)| shows(signs))
+        .map(|(_, note)| note.to_string())
+        .collect();
     // The original gave every neuro every file. Here this is only a request, for the person to grant.
-    let access = [("write", &WRITES[..]), ("read", &READS)].into_iter().find(|(_, signs)| shows(signs));
+    let access = [("write", &WRITES[..]), ("read", &READS)]
+        .into_iter()
+        .find(|(_, signs)| shows(signs));
     let access = access.filter(|_| !conf.contains_key("capabilities"));
     if let Some((access, _)) = access {
         conf.insert("capabilities".into(), json!({ access: ["**"] }));
-        notes.push(format!("it seems to {access} files, so its {CONF} now asks for that in the workspace"));
+        notes.push(format!(
+            "it seems to {access} files, so its {CONF} now asks for that in the workspace"
+        ));
     }
     let fill = |stage: &Path| {
         files::copy_source(source, stage)?;
@@ -121,7 +181,8 @@ fn is_a_copy(source: &Path, target: &Path) -> bool {
         conf.shift_remove("capabilities");
         Some(conf)
     };
-    let is_same = |name: &&str| fs::read(source.join(name)).ok() == fs::read(target.join(name)).ok();
+    let is_same =
+        |name: &&str| fs::read(source.join(name)).ok() == fs::read(target.join(name)).ok();
     [CODE, PROMPT_FILE].iter().all(is_same) && conf(source) == conf(target)
 }
 
@@ -130,14 +191,29 @@ fn manifest_in(folder: &Path) -> Result<Option<Manifest>, String> {
     let in_conf = |why| format!("{}: {why}", folder.join(CONF).display());
     let conf = read_text(folder, CONF, limits::TEXT_FILE_BYTES)?;
     let conf = conf.filter(|conf| !conf.trim().is_empty() && folder.join(CODE).is_file());
-    conf.map(|conf| Manifest::parse(ManifestFormat::ConfJson, &conf).map_err(in_conf)).transpose()
+    conf.map(|conf| Manifest::parse(ManifestFormat::ConfJson, &conf).map_err(in_conf))
+        .transpose()
 }
 
 fn folders_with_code(folder: &Path, depth: usize) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut inside: Vec<PathBuf> =
-        entries.filter(|path| depth < DEEPEST && path.is_dir() && !is_clutter(path)).collect();
+    let entries = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let mut inside: Vec<PathBuf> = entries
+        .filter(|path| depth < DEEPEST && path.is_dir() && !is_clutter(path))
+        .collect();
     inside.sort();
-    let own = [CONF, CODE].iter().any(|name| folder.join(name).exists()).then(|| folder.to_owned());
-    own.into_iter().chain(inside.iter().flat_map(|inner| folders_with_code(inner, depth + 1))).collect()
+    let own = [CONF, CODE]
+        .iter()
+        .any(|name| folder.join(name).exists())
+        .then(|| folder.to_owned());
+    own.into_iter()
+        .chain(
+            inside
+                .iter()
+                .flat_map(|inner| folders_with_code(inner, depth + 1)),
+        )
+        .collect()
 }

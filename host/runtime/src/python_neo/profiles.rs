@@ -27,20 +27,34 @@ struct Original {
     others: BTreeMap<String, IgnoredAny>,
 }
 
-pub(super) fn import(home: &Home, registry: &Registry, settings: &Settings, file: &Path) -> Verdict {
+pub(super) fn import(
+    home: &Home,
+    registry: &Registry,
+    settings: &Settings,
+    file: &Path,
+) -> Verdict {
     let (name, original): (_, Original) = (stem(file), read(file, limits::TEXT_FILE_BYTES)?);
-    let (planner, replier) =
-        (original.planner.as_deref().unwrap_or("planner"), original.replier.as_deref().unwrap_or("reply"));
+    let (planner, replier) = (
+        original.planner.as_deref().unwrap_or("planner"),
+        original.replier.as_deref().unwrap_or("reply"),
+    );
     let mut globs: Vec<&str> = original.neuros.written().collect();
     let mut notes: Vec<String> = original
         .others
         .keys()
         .map(|key| format!("`{key}` is left out, as the original never read it"))
         .collect();
-    let absent = [planner, replier].into_iter().filter(|role| !registry.knows(role));
+    let absent = [planner, replier]
+        .into_iter()
+        .filter(|role| !registry.knows(role));
     notes.extend(absent.map(|role| format!("it needs `{role}`, which is not here")));
 
-    if let Some(bundled) = settings.profiles.bundled.iter().find(|bundled| bundled.name == name) {
+    if let Some(bundled) = settings
+        .profiles
+        .bundled
+        .iter()
+        .find(|bundled| bundled.name == name)
+    {
         if (planner, replier) == (&bundled.planner, &bundled.replier) && is_stock(bundled, &globs) {
             return Ok((Outcome::Skipped, vec!["Neo has its own".into()]));
         }
@@ -53,15 +67,18 @@ pub(super) fn import(home: &Home, registry: &Registry, settings: &Settings, file
             notes.push(format!("it now also has `{neuro}`, as Neo's own does"));
         }
     }
-    let source = format!("{:#}\n", json!({ "planner": planner, "replier": replier, "neuros": globs }));
+    let source = format!(
+        "{:#}\n",
+        json!({ "planner": planner, "replier": replier, "neuros": globs })
+    );
     let target = home.profiles().join(format!("{name}.json"));
     match read_text(&target).map_err(|failure| failure.message)? {
         Some(here) if here == source => return Ok((Outcome::Unchanged, Vec::new())),
         Some(_) => return Err(kept(&target)),
         None => {}
     }
-    let written =
-        fs::create_dir_all(home.profiles()).and_then(|()| write_atomically(&target, source.as_bytes()));
+    let written = fs::create_dir_all(home.profiles())
+        .and_then(|()| write_atomically(&target, source.as_bytes()));
     written.map_err(|error| format!("cannot write {}: {error}", target.display()))?;
     Ok((Outcome::Imported, notes))
 }
@@ -77,13 +94,19 @@ fn added_since(profile: &str) -> &'static [&'static str] {
 
 /// Whether the globs allow just what the original's own profile did. It listed some names twice over.
 fn is_stock(bundled: &Profile, globs: &[&str]) -> bool {
-    let stock: BTreeSet<&str> =
-        bundled.neuros.written().filter(|glob| !added_since(&bundled.name).contains(glob)).collect();
+    let stock: BTreeSet<&str> = bundled
+        .neuros
+        .written()
+        .filter(|glob| !added_since(&bundled.name).contains(glob))
+        .collect();
     let globs = if globs.is_empty() { &["*"] } else { globs };
     let is_covered = |glob: &&str| {
-        stock
-            .iter()
-            .any(|own| own == glob || own.strip_suffix('*').is_some_and(|start| glob.starts_with(start)))
+        stock.iter().any(|own| {
+            own == glob
+                || own
+                    .strip_suffix('*')
+                    .is_some_and(|start| glob.starts_with(start))
+        })
     };
     stock.iter().all(|glob| globs.contains(glob)) && globs.iter().all(is_covered)
 }

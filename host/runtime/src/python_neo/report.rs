@@ -43,21 +43,33 @@ pub(super) type Verdict = Result<(Outcome, Vec<String>), String>;
 impl Imported {
     pub(super) fn new(kind: Item, name: String, verdict: Verdict) -> Self {
         let (outcome, notes) = verdict.unwrap_or_else(|why| (Outcome::Failed, vec![why]));
-        Self { kind, name, outcome, notes, unbuilt: None }
+        Self {
+            kind,
+            name,
+            outcome,
+            notes,
+            unbuilt: None,
+        }
     }
 }
 
 pub(super) fn stem(file: &Path) -> String {
-    file.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    file.file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 pub(super) fn read<T: serde::de::DeserializeOwned>(file: &Path, limit: usize) -> Result<T, String> {
     let name = file.to_str().ok_or("its name is not Unicode; rename it")?;
-    let source =
-        read_text("".as_ref(), name, limit)?.ok_or_else(|| format!("{name} is a link to nothing"))?;
+    let source = read_text("".as_ref(), name, limit)?
+        .ok_or_else(|| format!("{name} is a link to nothing"))?;
     read_json(&source).map_err(|why| format!("{name}: {why}"))
 }
 
 pub(super) fn kept(other: &Path) -> String {
-    format!("{} is different, and was kept; move it to import this one", other.display())
+    format!(
+        "{} is different, and was kept; move it to import this one",
+        other.display()
+    )
 }

@@ -18,7 +18,10 @@ impl AdmissionLimiter {
     /// A place, until it is dropped. `what` names those who have the others.
     pub fn admit(&self, what: &str) -> Result<OwnedSemaphorePermit, Failure> {
         self.0.clone().try_acquire_owned().map_err(|_| {
-            Failure::quota(format!("{} {what} are running or waiting; try again shortly", limits::OPEN_TURNS))
+            Failure::quota(format!(
+                "{} {what} are running or waiting; try again shortly",
+                limits::OPEN_TURNS
+            ))
         })
     }
 }

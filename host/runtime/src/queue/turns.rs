@@ -52,7 +52,12 @@ pub(crate) struct QueuePlace {
 impl TurnQueue {
     /// Room for one more turn, until the result is dropped.
     pub fn admit(&self, cid: &ConversationId) -> Result<OwnedSemaphorePermit, Failure> {
-        if self.conversations.lock().get(cid).is_some_and(|own| own.turns.len() >= limits::QUEUED_TURNS) {
+        if self
+            .conversations
+            .lock()
+            .get(cid)
+            .is_some_and(|own| own.turns.len() >= limits::QUEUED_TURNS)
+        {
             let most = limits::QUEUED_TURNS;
             return Err(Failure::quota(format!(
                 "{most} turns are waiting in this conversation; let some finish"
@@ -65,12 +70,24 @@ impl TurnQueue {
         self.limiter.admit("turns")
     }
 
-    pub fn join(self: &Arc<Self>, cid: &ConversationId, turn: TurnId, steers: Option<String>) -> QueuePlace {
+    pub fn join(
+        self: &Arc<Self>,
+        cid: &ConversationId,
+        turn: TurnId,
+        steers: Option<String>,
+    ) -> QueuePlace {
         let cancel = CancellationToken::new();
         let (next, tail) = oneshot::channel();
         let mut conversations = self.conversations.lock();
         let own = conversations.entry(cid.clone()).or_default();
-        own.turns.insert(turn, QueuedTurn { cancel: cancel.clone(), steers, is_absorbed: false });
+        own.turns.insert(
+            turn,
+            QueuedTurn {
+                cancel: cancel.clone(),
+                steers,
+                is_absorbed: false,
+            },
+        );
         if self.is_stopping() {
             cancel.cancel();
         }
@@ -87,8 +104,14 @@ impl TurnQueue {
     /// Cancels a conversation's running turn and those that wait. Returns how many there were.
     pub fn cancel(&self, cid: &ConversationId) -> usize {
         let conversations = self.conversations.lock();
-        let turns = conversations.get(cid).into_iter().flat_map(|own| own.turns.values());
-        turns.filter(|queued| !queued.is_absorbed).map(|queued| queued.cancel.cancel()).count()
+        let turns = conversations
+            .get(cid)
+            .into_iter()
+            .flat_map(|own| own.turns.values());
+        turns
+            .filter(|queued| !queued.is_absorbed)
+            .map(|queued| queued.cancel.cancel())
+            .count()
     }
 
     /// Cancels every turn, those that join later too, and waits until none is left.
@@ -117,7 +140,8 @@ impl TurnQueue {
     }
 
     pub async fn until_idle(&self, cid: &ConversationId) {
-        self.until(|| !self.conversations.lock().contains_key(cid)).await;
+        self.until(|| !self.conversations.lock().contains_key(cid))
+            .await;
     }
 
     /// The condition is looked at again each time that a conversation falls idle.
@@ -144,11 +168,21 @@ impl TurnQueue {
         let conversations = self.conversations.lock();
         let mut behind = conversations.get(cid)?.turns.range(running..).skip(1);
         let (turn, queued) = behind.find(|(_, queued)| !queued.is_absorbed)?;
-        Some((*turn, queued.steers.clone().filter(|_| !queued.cancel.is_cancelled())?))
+        Some((
+            *turn,
+            queued
+                .steers
+                .clone()
+                .filter(|_| !queued.cancel.is_cancelled())?,
+        ))
     }
 
     pub fn mark_absorbed(&self, cid: &ConversationId, turn: TurnId) {
-        if let Some(queued) = self.conversations.lock().get_mut(cid).and_then(|own| own.turns.get_mut(&turn))
+        if let Some(queued) = self
+            .conversations
+            .lock()
+            .get_mut(cid)
+            .and_then(|own| own.turns.get_mut(&turn))
         {
             queued.is_absorbed = true;
         }
@@ -159,7 +193,14 @@ impl QueuePlace {
     /// Waits for the turn before it. If that took its message in, this gives the end that they share.
     pub async fn wait(&mut self) -> Option<TurnEnd> {
         let end = self.previous.take()?.await.ok()?;
-        self.queue.conversations.lock().get(&self.cid)?.turns.get(&self.turn)?.is_absorbed.then_some(end)
+        self.queue
+            .conversations
+            .lock()
+            .get(&self.cid)?
+            .turns
+            .get(&self.turn)?
+            .is_absorbed
+            .then_some(end)
     }
 
     /// Lets the next turn start.
@@ -188,7 +229,10 @@ mod tests {
     }
 
     fn end(reply: &str) -> TurnEnd {
-        TurnEnd { status: TurnStatus::Completed, reply: reply.into() }
+        TurnEnd {
+            status: TurnStatus::Completed,
+            reply: reply.into(),
+        }
     }
 
     #[tokio::test]
@@ -196,7 +240,13 @@ mod tests {
         let queue = Arc::new(TurnQueue::default());
         let first = queue.join(&cid("a"), TurnId(1), None);
         let mut second = queue.join(&cid("a"), TurnId(2), None);
-        assert!(queue.join(&cid("b"), TurnId(3), None).wait().now_or_never().is_some());
+        assert!(
+            queue
+                .join(&cid("b"), TurnId(3), None)
+                .wait()
+                .now_or_never()
+                .is_some()
+        );
         let mut waiting = std::pin::pin!(second.wait());
         assert!(futures::poll!(&mut waiting).is_pending());
         first.leave(end("one"));
@@ -208,7 +258,10 @@ mod tests {
         let queue = Arc::new(TurnQueue::default());
         let running = queue.join(&cid("a"), TurnId(1), None);
         let mut steering = queue.join(&cid("a"), TurnId(2), Some("and this".into()));
-        assert_eq!(queue.next_to_steer(&cid("a"), TurnId(1)), Some((TurnId(2), "and this".into())));
+        assert_eq!(
+            queue.next_to_steer(&cid("a"), TurnId(1)),
+            Some((TurnId(2), "and this".into()))
+        );
         queue.mark_absorbed(&cid("a"), TurnId(2));
         assert_eq!(queue.next_to_steer(&cid("a"), TurnId(1)), None);
         assert_eq!(queue.cancel(&cid("a")), 1);
@@ -233,11 +286,15 @@ mod tests {
     #[test]
     fn a_full_or_draining_queue_refuses_at_once() {
         let queue = Arc::new(TurnQueue::default());
-        let _places: Vec<_> =
-            (0..limits::QUEUED_TURNS).map(|turn| queue.join(&cid("a"), TurnId(turn as i64), None)).collect();
+        let _places: Vec<_> = (0..limits::QUEUED_TURNS)
+            .map(|turn| queue.join(&cid("a"), TurnId(turn as i64), None))
+            .collect();
         assert_eq!(queue.admit(&cid("a")).unwrap_err().kind, FailureKind::Quota);
         assert!(queue.admit(&cid("b")).is_ok());
         queue.start_draining();
-        assert_eq!(queue.admit(&cid("b")).unwrap_err().kind, FailureKind::Interrupted);
+        assert_eq!(
+            queue.admit(&cid("b")).unwrap_err().kind,
+            FailureKind::Interrupted
+        );
     }
 }

@@ -41,7 +41,12 @@ impl Extensions for Builtins {
         drafts::load(&run.host, name).await
     }
 
-    async fn save_draft(&self, run: &RunContext, node: String, draft: DraftFiles) -> Result<String, Failure> {
+    async fn save_draft(
+        &self,
+        run: &RunContext,
+        node: String,
+        draft: DraftFiles,
+    ) -> Result<String, Failure> {
         drafts::save(run, node, draft).await
     }
 }

@@ -34,9 +34,10 @@ pub struct Submitted {
 
 impl Submitted {
     pub async fn wait(self) -> TurnEnd {
-        self.ended
-            .await
-            .unwrap_or_else(|_| TurnEnd { status: TurnStatus::Interrupted, reply: INTERRUPTED.into() })
+        self.ended.await.unwrap_or_else(|_| TurnEnd {
+            status: TurnStatus::Interrupted,
+            reply: INTERRUPTED.into(),
+        })
     }
 }
 
@@ -53,13 +54,30 @@ pub(crate) struct Scheduler {
 impl Scheduler {
     pub fn new(executor: Executor) -> Arc<Self> {
         let host = executor.host.clone();
-        let events =
-            EventLog::new(host.home.clone(), host.store.clone(), host.process.clone(), host.metrics.clone());
+        let events = EventLog::new(
+            host.home.clone(),
+            host.store.clone(),
+            host.process.clone(),
+            host.metrics.clone(),
+        );
         let queue = Arc::<TurnQueue>::default();
-        let recovery =
-            Arc::new(Recovery { host: host.clone(), events: events.clone(), queue: queue.clone() });
-        let conversations = Conversations { host, recovery: recovery.clone() };
-        Arc::new(Self { executor, conversations, queue, events, recovery, resuming: Default::default() })
+        let recovery = Arc::new(Recovery {
+            host: host.clone(),
+            events: events.clone(),
+            queue: queue.clone(),
+        });
+        let conversations = Conversations {
+            host,
+            recovery: recovery.clone(),
+        };
+        Arc::new(Self {
+            executor,
+            conversations,
+            queue,
+            events,
+            recovery,
+            resuming: Default::default(),
+        })
     }
 
     /// With `may_steer`, a running turn may take the message in, unless it is a command or a direct call.
@@ -75,7 +93,9 @@ impl Scheduler {
         check_message(text)?;
         let admitted = self.queue.admit(cid)?;
         if slash::is_a_rewind(text) {
-            self.recovery.give_up_all(cid, "it is being rewound").await?;
+            self.recovery
+                .give_up_all(cid, "it is being rewound")
+                .await?;
         }
         self.resume(Some(cid)).await?;
         let settings = TurnSettings {
@@ -106,9 +126,18 @@ impl Scheduler {
         };
         let stored = host
             .store
-            .open_turn(cid, &host.process.name()?, text, json!(settings).to_string(), enqueue)
+            .open_turn(
+                cid,
+                &host.process.name()?,
+                text,
+                json!(settings).to_string(),
+                enqueue,
+            )
             .await?;
-        Ok(Submitted { turn: stored.turn, ended })
+        Ok(Submitted {
+            turn: stored.turn,
+            ended,
+        })
     }
 
     /// Starts a conversation in a profile, with `earlier` as what was said before `text`.
@@ -123,19 +152,34 @@ impl Scheduler {
         let host = &self.executor.host;
         host.settings.profiles.get(profile)?;
         // Nothing shows what those replies were made from.
-        if earlier.iter().any(|message| message.sender == Sender::Assistant) {
+        if earlier
+            .iter()
+            .any(|message| message.sender == Sender::Assistant)
+        {
             let mut memory = Memory::default();
             memory.say(&Labels::unknown());
             stored::save_memory(&host.store, cid, || memory).await?;
         }
         host.store.merge_transcript(cid, earlier).await?;
-        self.submit(cid, text, from, false, StateOverrides { profile: Some(profile.into()), task: None })
-            .await
+        self.submit(
+            cid,
+            text,
+            from,
+            false,
+            StateOverrides {
+                profile: Some(profile.into()),
+                task: None,
+            },
+        )
+        .await
     }
 
     /// Goes on with the turns that a dead process left open: one conversation's, or all in this workspace.
     /// Returns those that now run here, oldest first.
-    pub async fn resume(self: &Arc<Self>, cid: Option<&ConversationId>) -> Result<Vec<TurnId>, Failure> {
+    pub async fn resume(
+        self: &Arc<Self>,
+        cid: Option<&ConversationId>,
+    ) -> Result<Vec<TurnId>, Failure> {
         let _first = self.resuming.lock().await;
         let abandoned = self.recovery.abandoned_turns(cid)?;
         if abandoned.is_empty() || self.queue.is_draining() || self.queue.is_stopping() {
@@ -173,7 +217,11 @@ impl Scheduler {
         // Only calls that touched nothing can be waiting, and there is nobody left to tell.
         let _ = host.audit.flush().await;
         futures::future::join_all(
-            host.settings.mcp_servers.iter().map(|own| own.server.close()).collect::<Vec<_>>(),
+            host.settings
+                .mcp_servers
+                .iter()
+                .map(|own| own.server.close())
+                .collect::<Vec<_>>(),
         )
         .await;
     }
@@ -182,13 +230,19 @@ impl Scheduler {
         self.queue.start_draining();
         let only_questions_are_left = || {
             let questions = self.executor.host.questions.list();
-            let is_asking =
-                |cid: &ConversationId| questions.iter().any(|question| question.cid.as_ref() == Some(cid));
+            let is_asking = |cid: &ConversationId| {
+                questions
+                    .iter()
+                    .any(|question| question.cid.as_ref() == Some(cid))
+            };
             self.queue.busy_conversations().iter().all(is_asking)
         };
         // A question that opens gives the queue no signal.
         let waiting = async {
-            while tokio::time::timeout(POLL, self.queue.until(only_questions_are_left)).await.is_err() {}
+            while tokio::time::timeout(POLL, self.queue.until(only_questions_are_left))
+                .await
+                .is_err()
+            {}
         };
         let _ = tokio::time::timeout(timeout, waiting).await;
         self.events.suspend();
@@ -196,9 +250,13 @@ impl Scheduler {
 
     fn is_for_a_planner(&self, text: &str) -> bool {
         let host = &self.executor.host;
-        let names_a_neuro =
-            |call: DirectCall| call.neuros().next().is_some_and(|name| host.catalog.registry.knows(name));
-        let is_a_command = text.trim_start().starts_with('/') || slash::is_for_a_person(&host.settings, text);
+        let names_a_neuro = |call: DirectCall| {
+            call.neuros()
+                .next()
+                .is_some_and(|name| host.catalog.registry.knows(name))
+        };
+        let is_a_command =
+            text.trim_start().starts_with('/') || slash::is_for_a_person(&host.settings, text);
         !is_a_command && !DirectCall::parse(text).is_some_and(names_a_neuro)
     }
 
@@ -207,11 +265,19 @@ impl Scheduler {
         tokio::spawn(self.clone().run(place, turn, message));
     }
 
-    async fn run(self: Arc<Self>, mut place: QueuePlace, turn: Arc<ActiveTurn>, message: String) -> TurnEnd {
+    async fn run(
+        self: Arc<Self>,
+        mut place: QueuePlace,
+        turn: Arc<ActiveTurn>,
+        message: String,
+    ) -> TurnEnd {
         let end = match place.wait().await {
             Some(shared) => shared,
             None if self.queue.is_draining() => turn.log.suspend().await,
-            None => self.run_to_its_end(&turn, message, place.cancel.clone()).await,
+            None => {
+                self.run_to_its_end(&turn, message, place.cancel.clone())
+                    .await
+            }
         };
         // If this fails, the next turn tries again.
         let _ = self.executor.host.recordings.trim().await;
@@ -250,9 +316,13 @@ impl Scheduler {
             }
             Ok(Err(Stop::Cancelled)) => (TurnStatus::Cancelled, None),
             Ok(Err(Stop::Failed(notice))) => (TurnStatus::Failed, notice),
-            Err(panic) => (TurnStatus::Failed, Some(format!("⚠️ {}", Failure::bug(panic)))),
+            Err(panic) => (
+                TurnStatus::Failed,
+                Some(format!("⚠️ {}", Failure::bug(panic))),
+            ),
         };
-        turn.close(&self.executor.host.questions, status, notice).await
+        turn.close(&self.executor.host.questions, status, notice)
+            .await
     }
 
     async fn wait_for_other_processes(self: &Arc<Self>, log: &TurnLog) -> Result<(), Failure> {
@@ -260,7 +330,9 @@ impl Scheduler {
         loop {
             let mut ahead = host.store.open_turns(Some(&log.cid))?;
             ahead.retain(|open| open.turn < log.turn && !host.process.is_named(&open.owner));
-            let Some(first) = ahead.first() else { return Ok(()) };
+            let Some(first) = ahead.first() else {
+                return Ok(());
+            };
             if !host.process.is_alive(&first.owner) {
                 self.resume(Some(&log.cid)).await?;
             }
@@ -271,11 +343,15 @@ impl Scheduler {
 
 fn check_message(text: &str) -> Result<(), Failure> {
     if text.trim().is_empty() {
-        return Err(Failure::invalid_input("the message is empty; write something in it"));
+        return Err(Failure::invalid_input(
+            "the message is empty; write something in it",
+        ));
     }
     if text.len() > limits::MESSAGE_BYTES {
         let limit = limits::size(limits::MESSAGE_BYTES);
-        return Err(Failure::invalid_input(format!("the message is over {limit}; put long text in a file")));
+        return Err(Failure::invalid_input(format!(
+            "the message is over {limit}; put long text in a file"
+        )));
     }
     Ok(())
 }

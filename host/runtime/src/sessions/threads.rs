@@ -61,22 +61,37 @@ impl Threads<'_> {
 
     /// `folder` is absolute, or from the workspace, and must lie in it.
     pub async fn start(&self, message: &str, folder: &str) -> Result<ConversationId, ThreadError> {
-        let (workspace, cid) =
-            (&self.host().workspace.path, format!("{PREFIX}{}", random_hex::<8>()?).parse()?);
-        let real = workspace.join(folder).canonicalize().ok().filter(|real| real.is_dir());
-        let inside = real.as_deref().and_then(|real| real.strip_prefix(workspace).ok()?.to_str());
+        let (workspace, cid) = (
+            &self.host().workspace.path,
+            format!("{PREFIX}{}", random_hex::<8>()?).parse()?,
+        );
+        let real = workspace
+            .join(folder)
+            .canonicalize()
+            .ok()
+            .filter(|real| real.is_dir());
+        let inside = real
+            .as_deref()
+            .and_then(|real| real.strip_prefix(workspace).ok()?.to_str());
         let inside = inside.ok_or_else(|| {
             Failure::invalid_input(format!(
                 "the workspace must be a folder that exists, in {}",
                 workspace.display()
             ))
         })?;
-        self.send_to_thread(&cid, message, inside.into()).await.map(|()| cid)
+        self.send_to_thread(&cid, message, inside.into())
+            .await
+            .map(|()| cid)
     }
 
     /// Steers it if it is running, and else goes on with it. This answers no approval.
-    pub async fn give_feedback(&self, cid: &ConversationId, message: &str) -> Result<(), ThreadError> {
-        self.send_to_thread(cid, message, self.folder_of_thread(cid).await?).await
+    pub async fn give_feedback(
+        &self,
+        cid: &ConversationId,
+        message: &str,
+    ) -> Result<(), ThreadError> {
+        self.send_to_thread(cid, message, self.folder_of_thread(cid).await?)
+            .await
     }
 
     pub async fn get(&self, cid: &ConversationId) -> Result<Thread, Failure> {
@@ -92,21 +107,43 @@ impl Threads<'_> {
             .pop()
             .filter(|last| last.sender == Sender::Assistant)
             .map(|last| last.text);
-        let approval =
-            self.host().questions.list().into_iter().find(|question| question.cid.as_ref() == Some(cid));
+        let approval = self
+            .host()
+            .questions
+            .list()
+            .into_iter()
+            .find(|question| question.cid.as_ref() == Some(cid));
         let status = match last.map(|last| (last.status, last.turn)) {
             _ if approval.is_some() => ThreadStatus::WaitingForFeedback,
             Some((Some(TurnStatus::Completed), turn)) => {
-                let has_asked = store.events_of(turn).await?.iter().any(is_a_planners_question);
+                let has_asked = store
+                    .events_of(turn)
+                    .await?
+                    .iter()
+                    .any(is_a_planners_question);
                 let asks = has_asked
-                    || reply.as_ref().is_some_and(|reply| reply.trim_end().ends_with(['?', '？', '؟']));
-                if asks { ThreadStatus::WaitingForFeedback } else { ThreadStatus::Completed }
+                    || reply
+                        .as_ref()
+                        .is_some_and(|reply| reply.trim_end().ends_with(['?', '？', '؟']));
+                if asks {
+                    ThreadStatus::WaitingForFeedback
+                } else {
+                    ThreadStatus::Completed
+                }
             }
             Some((Some(TurnStatus::Cancelled), _)) => ThreadStatus::Terminated,
             Some((Some(_), _)) => ThreadStatus::Failed,
             _ => ThreadStatus::Running,
         };
-        let workspace = self.host().workspace.path.join(folder).components().as_path().display().to_string();
+        let workspace = self
+            .host()
+            .workspace
+            .path
+            .join(folder)
+            .components()
+            .as_path()
+            .display()
+            .to_string();
         Ok(Thread {
             thread_id: cid.clone(),
             status,
@@ -134,7 +171,9 @@ impl Threads<'_> {
     pub async fn stop(&self, cid: &ConversationId) -> Result<Thread, Failure> {
         self.get(cid).await?;
         if self.0.queue.cancel(cid) == 0 && !self.host().store.open_turns(Some(cid))?.is_empty() {
-            return Err(Failure::failed("it is running in another Neo process; stop it there"));
+            return Err(Failure::failed(
+                "it is running in another Neo process; stop it there",
+            ));
         }
         self.0.queue.until_idle(cid).await;
         self.get(cid).await
@@ -148,11 +187,22 @@ impl Threads<'_> {
             .await
             .is_ok_and(|conversation| conversation.workspace == Some(self.host().workspace.key()));
         // A turn stores its state only as it starts to run.
-        let waiting = self.running_threads()?.into_iter().find(|(running, _)| running == cid.as_str());
+        let waiting = self
+            .running_threads()?
+            .into_iter()
+            .find(|(running, _)| running == cid.as_str());
         let waiting = waiting.and_then(|(_, folder)| {
-            Some(folder.strip_prefix(&self.host().workspace.path).ok()?.to_str()?.to_owned())
+            Some(
+                folder
+                    .strip_prefix(&self.host().workspace.path)
+                    .ok()?
+                    .to_str()?
+                    .to_owned(),
+            )
         });
-        let folder = waiting.or(self.0.conversations.state(cid)?.task).filter(|_| is_here);
+        let folder = waiting
+            .or(self.0.conversations.state(cid)?.task)
+            .filter(|_| is_here);
         folder.ok_or_else(|| {
             Failure::invalid_input(format!(
                 "there is no task `{cid}` in this workspace; neo_list_tasks lists them"
@@ -164,9 +214,18 @@ impl Threads<'_> {
     fn running_threads(&self) -> Result<Vec<(String, std::path::PathBuf)>, Failure> {
         let folder = |open: neo_store::OpenTurn| {
             let begun: TurnSettings = serde_json::from_str(&open.setting?).ok()?;
-            Some((open.cid, Path::new(&begun.workspace).join(begun.overrides.task?)))
+            Some((
+                open.cid,
+                Path::new(&begun.workspace).join(begun.overrides.task?),
+            ))
         };
-        Ok(self.host().store.open_turns(None)?.into_iter().filter_map(folder).collect())
+        Ok(self
+            .host()
+            .store
+            .open_turns(None)?
+            .into_iter()
+            .filter_map(folder)
+            .collect())
     }
 
     async fn send_to_thread(
@@ -181,20 +240,33 @@ impl Threads<'_> {
             )
             .into());
         }
-        let (path, own) = (self.host().home.run().join(".tasks"), self.host().workspace.path.join(&folder));
+        let (path, own) = (
+            self.host().home.run().join(".tasks"),
+            self.host().workspace.path.join(&folder),
+        );
         let lock = move || {
             std::fs::File::create(path)
                 .and_then(|file| file.lock().map(|()| file))
                 .map_err(|error| Failure::failed(format!("cannot lock the tasks: {error}")))
         };
         let _one_at_a_time = blocking(lock).await?;
-        for (other, _) in self.running_threads()?.into_iter().filter(|(other, theirs)| {
-            other != cid.as_str() && (own.starts_with(theirs) || theirs.starts_with(&own))
-        }) {
+        for (other, _) in self
+            .running_threads()?
+            .into_iter()
+            .filter(|(other, theirs)| {
+                other != cid.as_str() && (own.starts_with(theirs) || theirs.starts_with(&own))
+            })
+        {
             // If its process has died, it goes on here or is closed.
             let other = other.parse()?;
             self.0.resume(Some(&other)).await?;
-            if !self.host().store.open_turns(Some(&other)).map_err(Failure::from)?.is_empty() {
+            if !self
+                .host()
+                .store
+                .open_turns(Some(&other))
+                .map_err(Failure::from)?
+                .is_empty()
+            {
                 return Err(ThreadError::Busy(other));
             }
         }
@@ -205,7 +277,10 @@ impl Threads<'_> {
                 message,
                 Authority::Anyone,
                 true,
-                StateOverrides { profile: None, task: Some(folder) },
+                StateOverrides {
+                    profile: None,
+                    task: Some(folder),
+                },
             )
             .await?;
         Ok(())

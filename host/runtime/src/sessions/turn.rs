@@ -23,15 +23,29 @@ pub(super) async fn answer(
     cancel: CancellationToken,
 ) -> Result<(), Stop> {
     if turn.resumed.is_some() {
-        turn.log.record(vec![NewEvent::new(EventData::Resumed {})]).await?;
+        turn.log
+            .record(vec![NewEvent::new(EventData::Resumed {})])
+            .await?;
     }
     let state = state_at_the_start(&executor.host, &turn).await?;
-    let context = CommandContext { executor, conversations, turn: &turn, state: &state, cancel: &cancel };
+    let context = CommandContext {
+        executor,
+        conversations,
+        turn: &turn,
+        state: &state,
+        cancel: &cancel,
+    };
     if let Some(events) = slash::run(&context, &message).await? {
         return Ok(turn.log.record(events).await?);
     }
     turn.log.pending.lock().goal = state.goal.as_ref().map(|goal| goal.turn);
-    let goal = Workflows { executor, conversations }.direct_call(&message).await?.unwrap_or(message);
+    let goal = Workflows {
+        executor,
+        conversations,
+    }
+    .direct_call(&message)
+    .await?
+    .unwrap_or(message);
     let run = executor.start(Some(turn), state, goal, cancel);
     let run = run.map_err(|failure| failure.remedy("or choose another profile with /profile"))?;
     agent::run_turn(&Arc::new(run), queue).await
@@ -40,15 +54,24 @@ pub(super) async fn answer(
 /// It is stored if the way that Neo was started has changed it.
 async fn state_at_the_start(host: &Host, turn: &ActiveTurn) -> Result<ConversationState, Failure> {
     let stored = host.store.state(&turn.log.cid, Some(turn.log.turn))?;
-    let launch = turn.resumed.as_ref().map_or(&host.settings.launch, |resumed| &resumed.settings.launch);
+    let launch = turn
+        .resumed
+        .as_ref()
+        .map_or(&host.settings.launch, |resumed| &resumed.settings.launch);
     let mut state = launch.resume(stored.clone());
     let StateOverrides { profile, task } = turn.overrides.clone();
-    state.profile = profile.filter(|_| stored.is_none()).unwrap_or(state.profile);
+    state.profile = profile
+        .filter(|_| stored.is_none())
+        .unwrap_or(state.profile);
     if let Some(folder) = task.filter(|_| state.task.is_none()) {
         state.project = Some(folder.clone()).filter(|folder| !folder.is_empty());
         state.task = Some(folder);
     }
-    if state != stored.unwrap_or_else(|| ConversationState { profile: GENERAL.into(), ..Default::default() })
+    if state
+        != stored.unwrap_or_else(|| ConversationState {
+            profile: GENERAL.into(),
+            ..Default::default()
+        })
     {
         turn.log.record(vec![NewEvent::new(state.clone())]).await?;
     }

@@ -58,14 +58,20 @@ struct ConfigFile {
 }
 
 pub(crate) fn load(options: &Options, home: &Home) -> Result<Settings, Failure> {
-    let settings =
-        resolve(options, home, home.read_config()?).map_err(|why| invalid_file(&home.config(), why))?;
+    let settings = resolve(options, home, home.read_config()?)
+        .map_err(|why| invalid_file(&home.config(), why))?;
     if let Some(name) = settings.models.chosen() {
         settings.models.get(&name).map_err(Failure::invalid_input)?;
     }
-    let Launch { profile, mode: given, mode_is_given, .. } = &settings.launch;
+    let Launch {
+        profile,
+        mode: given,
+        mode_is_given,
+        ..
+    } = &settings.launch;
     // Neither is the stricter of the two, so either choice would allow what the other forbids.
-    let clashes = |mode: &Mode| *mode_is_given && mode.is_looser_than(*given) && given.is_looser_than(*mode);
+    let clashes =
+        |mode: &Mode| *mode_is_given && mode.is_looser_than(*given) && given.is_looser_than(*mode);
     match settings.profiles.get(profile)?.mode.filter(clashes) {
         Some(mode) => Err(Failure::invalid_input(format!(
             "the profile `{profile}` is in {mode} mode, which clashes with --mode {given}; drop one"
@@ -75,15 +81,24 @@ pub(crate) fn load(options: &Options, home: &Home) -> Result<Settings, Failure> 
 }
 
 fn resolve(options: &Options, home: &Home, mut file: ConfigFile) -> Result<Settings, String> {
-    let models = Arc::new(Models::new(model_choice(options.model.clone(), &mut file)?)?);
+    let models = Arc::new(Models::new(model_choice(
+        options.model.clone(),
+        &mut file,
+    )?)?);
     for (neuro, model) in &file.neuro_models {
-        models.get(model).map_err(|why| format!("`{neuro}` under [neuro_models]: {why}"))?;
+        models
+            .get(model)
+            .map_err(|why| format!("`{neuro}` under [neuro_models]: {why}"))?;
     }
     let mode = file.mode.map(|mode| mode.parse()).transpose()?;
     let roles = Arc::new(neo_registry::bundled_roles()?);
     Ok(Settings {
         launch: Launch {
-            profile: options.profile.clone().or(file.profile).unwrap_or_else(|| GENERAL.into()),
+            profile: options
+                .profile
+                .clone()
+                .or(file.profile)
+                .unwrap_or_else(|| GENERAL.into()),
             profile_is_given: options.profile.is_some(),
             mode: options.mode.or(mode).unwrap_or_default(),
             mode_is_given: options.mode.is_some(),
@@ -104,7 +119,11 @@ fn resolve(options: &Options, home: &Home, mut file: ConfigFile) -> Result<Setti
         search_url: file.search_url.map(search_url).transpose()?,
         replay_days: file.replay_days.unwrap_or(limits::RECORDED_DAYS),
         commands: CommandSettings {
-            folders: file.command_folders.into_iter().map(command_folder).collect::<Result<_, _>>()?,
+            folders: file
+                .command_folders
+                .into_iter()
+                .map(command_folder)
+                .collect::<Result<_, _>>()?,
             variables: file.command_variables,
             unconfined: file.unconfined_commands,
         },
@@ -117,22 +136,42 @@ fn resolve(options: &Options, home: &Home, mut file: ConfigFile) -> Result<Setti
 }
 
 fn model_choice(mut choice: ModelConfig, file: &mut ConfigFile) -> Result<ModelConfig, String> {
-    choice.model = choice.model.filter(|name| !name.trim().is_empty()).or(file.model.take());
-    choice.timeout = choice.timeout.or(duration("model_timeout", file.model_timeout.take())?);
+    choice.model = choice
+        .model
+        .filter(|name| !name.trim().is_empty())
+        .or(file.model.take());
+    choice.timeout = choice
+        .timeout
+        .or(duration("model_timeout", file.model_timeout.take())?);
     choice.retries = choice.retries.or(file.model_retries.map(u32::from));
-    choice.providers = std::mem::take(&mut file.providers).into_iter().chain(choice.providers).collect();
-    choice.models = std::mem::take(&mut file.models).into_iter().chain(choice.models).collect();
+    choice.providers = std::mem::take(&mut file.providers)
+        .into_iter()
+        .chain(choice.providers)
+        .collect();
+    choice.models = std::mem::take(&mut file.models)
+        .into_iter()
+        .chain(choice.models)
+        .collect();
     if let Some(url) = file.openai_base_url.take() {
-        choice.providers.entry("openai".into()).or_default().url.get_or_insert(url);
+        choice
+            .providers
+            .entry("openai".into())
+            .or_default()
+            .url
+            .get_or_insert(url);
     }
     Ok(choice)
 }
 
 fn duration(key: &str, written: Option<String>) -> Result<Option<Duration>, String> {
-    let Some(written) = written else { return Ok(None) };
+    let Some(written) = written else {
+        return Ok(None);
+    };
     match humantime::parse_duration(&written) {
         Ok(parsed) if !parsed.is_zero() && parsed <= limits::LONGEST_TIMEOUT => Ok(Some(parsed)),
-        _ => Err(format!("`{key}` is `{written}`; write it like \"5m\", and at most \"24h\"")),
+        _ => Err(format!(
+            "`{key}` is `{written}`; write it like \"5m\", and at most \"24h\""
+        )),
     }
 }
 
@@ -140,16 +179,27 @@ fn command_folder(written: PathBuf) -> Result<PathBuf, String> {
     match (written.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(user)) if user.is_absolute() => Ok(user.join(rest)),
         _ if written.is_absolute() => Ok(written),
-        _ => Err(format!("`command_folders` has {}; start it with / or ~/", written.display())),
+        _ => Err(format!(
+            "`command_folders` has {}; start it with / or ~/",
+            written.display()
+        )),
     }
 }
 
 fn search_url(written: String) -> Result<Url, String> {
-    let url = Url::parse(&written).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| format!("`search_url` is `{written}`; write it like \"http://127.0.0.1:8888\""))
+    let url = Url::parse(&written)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| {
+        format!("`search_url` is `{written}`; write it like \"http://127.0.0.1:8888\"")
+    })
 }
 
-fn mcp_server(name: String, settings: neo_outside::mcp::Settings, home: &Home) -> Result<McpServer, String> {
+fn mcp_server(
+    name: String,
+    settings: neo_outside::mcp::Settings,
+    home: &Home,
+) -> Result<McpServer, String> {
     let checked = neo_policy::check_name(&name).and_then(|()| Ok(settings.check()?));
     checked.map_err(|why| format!("under [mcp.{name}]: {why}"))?;
     Ok(McpServer {

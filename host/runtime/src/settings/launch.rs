@@ -26,13 +26,19 @@ pub(crate) struct Launch {
 impl Launch {
     pub fn initial_state(&self) -> ConversationState {
         let given_profile = self.profile_is_given.then(|| self.profile.clone());
-        ConversationState { profile: self.profile.clone(), given_profile, ..ConversationState::default() }
+        ConversationState {
+            profile: self.profile.clone(),
+            given_profile,
+            ..ConversationState::default()
+        }
     }
 
     pub fn resume(&self, stored: Option<ConversationState>) -> ConversationState {
         let fresh = self.initial_state();
         match stored {
-            Some(stored) if self.profile_is_given && stored.given_profile != fresh.given_profile => {
+            Some(stored)
+                if self.profile_is_given && stored.given_profile != fresh.given_profile =>
+            {
                 ConversationState {
                     profile: fresh.profile,
                     given_profile: fresh.given_profile,
@@ -46,17 +52,24 @@ impl Launch {
 
     /// The same state, with a note that a choice of mode is being made now.
     pub fn choosing(&self, state: ConversationState) -> ConversationState {
-        ConversationState { chosen_in: Some(self.mode), chosen_under_a_flag: self.mode_is_given, ..state }
+        ConversationState {
+            chosen_in: Some(self.mode),
+            chosen_under_a_flag: self.mode_is_given,
+            ..state
+        }
     }
 
     /// The mode in force. `profile` is the state's, unless that cannot be read.
     pub fn mode(&self, state: &ConversationState, profile: Option<&Profile>) -> Mode {
-        let is_how_it_started = state.mode.is_none() && state.profile == self.profile && !self.mode_is_given;
-        let choice_holds =
-            state.chosen_in == Some(self.mode) && (state.chosen_under_a_flag || !self.mode_is_given);
+        let is_how_it_started =
+            state.mode.is_none() && state.profile == self.profile && !self.mode_is_given;
+        let choice_holds = state.chosen_in == Some(self.mode)
+            && (state.chosen_under_a_flag || !self.mode_is_given);
         let may_be_looser = is_how_it_started || choice_holds;
         let wanted = state.mode.or(profile.and_then(|profile| profile.mode));
-        wanted.filter(|wanted| may_be_looser || !wanted.is_looser_than(self.mode)).unwrap_or(self.mode)
+        wanted
+            .filter(|wanted| may_be_looser || !wanted.is_looser_than(self.mode))
+            .unwrap_or(self.mode)
     }
 }
 
@@ -80,15 +93,34 @@ mod tests {
     use super::*;
 
     fn launch(mode: Mode, mode_is_given: bool) -> Launch {
-        Launch { profile: "general".into(), profile_is_given: false, mode, mode_is_given }
+        Launch {
+            profile: "general".into(),
+            profile_is_given: false,
+            mode,
+            mode_is_given,
+        }
     }
 
     #[test]
     fn a_looser_mode_holds_only_under_the_launch_that_it_was_chosen_in() {
         let first = launch(Mode::Balanced, false);
-        let chosen = |mode| first.choosing(ConversationState { mode: Some(mode), ..first.initial_state() });
-        assert_eq!(first.mode(&chosen(Mode::Autonomous), None), Mode::Autonomous);
-        assert_eq!(launch(Mode::Balanced, true).mode(&chosen(Mode::Autonomous), None), Mode::Balanced);
-        assert_eq!(launch(Mode::Autonomous, true).mode(&chosen(Mode::Strict), None), Mode::Strict);
+        let chosen = |mode| {
+            first.choosing(ConversationState {
+                mode: Some(mode),
+                ..first.initial_state()
+            })
+        };
+        assert_eq!(
+            first.mode(&chosen(Mode::Autonomous), None),
+            Mode::Autonomous
+        );
+        assert_eq!(
+            launch(Mode::Balanced, true).mode(&chosen(Mode::Autonomous), None),
+            Mode::Balanced
+        );
+        assert_eq!(
+            launch(Mode::Autonomous, true).mode(&chosen(Mode::Strict), None),
+            Mode::Strict
+        );
     }
 }

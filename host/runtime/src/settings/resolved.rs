@@ -51,20 +51,35 @@ impl Settings {
         let model = self
             .model_in(&self.launch.initial_state())?
             .ok_or_else(|| Failure::failed(neo_model::NO_MODEL))?;
-        let request =
-            Request { messages: vec![Entry::Text(Role::User, "Say OK.".into())], ..Request::default() };
+        let request = Request {
+            messages: vec![Entry::Text(Role::User, "Say OK.".into())],
+            ..Request::default()
+        };
         let is_an_answer = |piece: &_| std::future::ready(!matches!(piece, Ok(Piece::Warning(_))));
-        let first = model.ask(request).filter(is_an_answer).next().await.transpose();
-        first.map(drop).map_err(|error| Failure::failed(error.to_string()))
+        let first = model
+            .ask(request)
+            .filter(is_an_answer)
+            .next()
+            .await
+            .transpose();
+        first
+            .map(drop)
+            .map_err(|error| Failure::failed(error.to_string()))
     }
 
     pub fn mode_in(&self, state: &ConversationState) -> Mode {
-        self.launch.mode(state, self.profiles.last_readable(&state.profile).as_deref())
+        self.launch.mode(
+            state,
+            self.profiles.last_readable(&state.profile).as_deref(),
+        )
     }
 
     /// The conversation's choice, or else its profile's, or else Neo's own.
     pub fn model_in(&self, state: &ConversationState) -> Result<Option<Arc<Model>>, Failure> {
-        self.model_under(self.profiles.last_readable(&state.profile).as_deref(), state)
+        self.model_under(
+            self.profiles.last_readable(&state.profile).as_deref(),
+            state,
+        )
     }
 
     pub fn model_under(
@@ -73,7 +88,11 @@ impl Settings {
         state: &ConversationState,
     ) -> Result<Option<Arc<Model>>, Failure> {
         let (models, own) = (&self.models, self.models.chosen());
-        let chosen = state.model.clone().filter(|chosen| chosen.over == own).map(|chosen| chosen.name);
+        let chosen = state
+            .model
+            .clone()
+            .filter(|chosen| chosen.over == own)
+            .map(|chosen| chosen.name);
         let name = chosen.or_else(|| profile?.model.clone()).or(own);
         name.map(|name| models.get(&name))
             .transpose()
@@ -81,6 +100,9 @@ impl Settings {
     }
 
     pub fn effort_in(&self, state: &ConversationState) -> Option<Effort> {
-        state.effort.as_ref().map_or(self.effort, |chosen| chosen.parse().ok())
+        state
+            .effort
+            .as_ref()
+            .map_or(self.effort, |chosen| chosen.parse().ok())
     }
 }

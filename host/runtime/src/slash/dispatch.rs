@@ -12,7 +12,8 @@ use crate::switching::{self, plain_words};
 
 /// Whether it is a command, or asks in plain words for another profile.
 pub(crate) fn is_for_a_person(settings: &Settings, message: &str) -> bool {
-    form_of(message).is_some() || plain_words::switch(message.trim(), || settings.profiles.names()).is_some()
+    form_of(message).is_some()
+        || plain_words::switch(message.trim(), || settings.profiles.names()).is_some()
 }
 
 /// The events that answer the message, if it is a command.
@@ -20,7 +21,12 @@ pub(crate) async fn run(
     context: &CommandContext<'_>,
     message: &str,
 ) -> Result<Option<Vec<NewEvent>>, Failure> {
-    let CommandContext { executor, turn, state, .. } = context;
+    let CommandContext {
+        executor,
+        turn,
+        state,
+        ..
+    } = context;
     let message = message.trim();
     if !message.starts_with('/') {
         let settings = &executor.host.settings;
@@ -29,12 +35,16 @@ pub(crate) async fn run(
             .map(|switch| switching::profile::apply(settings, state, &switch, turn.from))
             .transpose();
     }
-    let Some(form) = form_of(message) else { return Ok(None) };
+    let Some(form) = form_of(message) else {
+        return Ok(None);
+    };
     let name = form.split(' ').next().unwrap_or(form);
     let rest = message[name.len()..].trim();
     let mut words = rest.split_whitespace();
     let runs_a_workflow = name == "/workflow"
-        && words.next().is_some_and(|verb| verb.eq_ignore_ascii_case("run"))
+        && words
+            .next()
+            .is_some_and(|verb| verb.eq_ignore_ascii_case("run"))
         && words.next().is_some();
     turn.log.pending.lock().is_command = !runs_a_workflow;
     // These call neuros, so each is a turn like any other.
@@ -61,11 +71,17 @@ pub(crate) async fn run(
     if events.is_none() {
         events = Box::pin(conversation::handle(context, name, rest)).await?;
     }
-    events.map(Some).ok_or_else(|| Failure::invalid_input(format!("write it as `{form}`")))
+    events
+        .map(Some)
+        .ok_or_else(|| Failure::invalid_input(format!("write it as `{form}`")))
 }
 
 async fn begin_once(turn: &ActiveTurn, command: &str) -> Result<(), Failure> {
-    if turn.past().and_then(|past| past.take_intent(command)).is_some() {
+    if turn
+        .past()
+        .and_then(|past| past.take_intent(command))
+        .is_some()
+    {
         turn.log.mark_interrupted();
         return Err(Failure::failed(format!(
             "Neo stopped during {command}, so it may or may not be done; /log and /history show that"

@@ -28,7 +28,9 @@ impl Command {
     pub fn goal(action: GoalAction, text: String) -> Result<Self, Failure> {
         let ends_the_goal = matches!(action, GoalAction::Done | GoalAction::Clear);
         if ends_the_goal && !matches!(text.as_str(), "" | "--force") {
-            return Err(Failure::invalid_input("`done` and `clear` take no text but --force"));
+            return Err(Failure::invalid_input(
+                "`done` and `clear` take no text but --force",
+            ));
         }
         Ok(Self::Goal { action, text })
     }

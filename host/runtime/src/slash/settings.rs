@@ -7,7 +7,12 @@ use crate::switching::{Switch, model, profile};
 
 /// `rest` is all after the command's name, as it was typed.
 pub(super) fn handle(
-    CommandContext { executor, turn, state, .. }: &CommandContext<'_>,
+    CommandContext {
+        executor,
+        turn,
+        state,
+        ..
+    }: &CommandContext<'_>,
     name: &str,
     rest: &str,
 ) -> Handled {
@@ -15,7 +20,9 @@ pub(super) fn handle(
     let lowered = rest.to_lowercase();
     let events = match (name, &lowered.split_whitespace().collect::<Vec<_>>()[..]) {
         ("/profile", []) => return reply(format!("Current profile: {}", state.profile)),
-        ("/profile", _) => profile::choose_by_name(settings, state, &text::one_line(rest), turn.from),
+        ("/profile", _) => {
+            profile::choose_by_name(settings, state, &text::one_line(rest), turn.from)
+        }
         ("/dev", [word @ ("on" | "off")]) => {
             profile::apply(settings, state, &Switch::Dev(*word == "on"), turn.from)
         }

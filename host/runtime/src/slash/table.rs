@@ -4,24 +4,42 @@
 pub const COMMANDS: [(&str, &str); 26] = [
     ("/profile [NAME]", "Show or switch the profile"),
     ("/dev on|off", "Write neuros in the chat, and go back"),
-    ("/mode [MODE]", "Show or set how much Neo does without asking"),
+    (
+        "/mode [MODE]",
+        "Show or set how much Neo does without asking",
+    ),
     ("/model [PROVIDER/NAME]", "Show or switch the model"),
     ("/provider [NAME]", "Show the providers, or switch to one"),
-    ("/effort [low|medium|high|xhigh|off]", "How hard the model thinks"),
+    (
+        "/effort [low|medium|high|xhigh|off]",
+        "How hard the model thinks",
+    ),
     ("/usage", "Tokens and cost so far"),
-    ("/compact [INSTRUCTIONS]", "Summarise the conversation, to make room"),
+    (
+        "/compact [INSTRUCTIONS]",
+        "Summarise the conversation, to make room",
+    ),
     ("/todo", "Show the agent's list"),
     ("/log", "List the changes to files"),
     ("/diff [ID]", "Show one of them"),
     ("/undo [ID] [--force]", "Take one back"),
     ("/redo [ID] [--force]", "Put it back"),
-    ("/rewind [--force]", "Take back the last turn, with its changes"),
+    (
+        "/rewind [--force]",
+        "Take back the last turn, with its changes",
+    ),
     ("/history", "Show this conversation's turns and forks"),
     ("/fork [TURN]", "Go on in a copy of this conversation"),
     ("/tasks [all]", "List turns, with their status"),
     ("/trace [TURN]", "What a turn ran, used and touched"),
-    ("/replay [TURN] [--current] [--save NODE]", "Run a turn again, offline"),
-    ("/workflow [save|show|run|delete NAME]", "Keep the last plan, to run with no model"),
+    (
+        "/replay [TURN] [--current] [--save NODE]",
+        "Run a turn again, offline",
+    ),
+    (
+        "/workflow [save|show|run|delete NAME]",
+        "Keep the last plan, to run with no model",
+    ),
     ("/goal [TEXT]", "Set a goal, with milestones and evidence"),
     ("/conversations [delete ID]", "List them, or delete one"),
     ("/search WORDS", "Find messages in any conversation"),
@@ -36,13 +54,17 @@ pub(super) const ONCE_ONLY: [&str; 4] = ["/undo", "/redo", "/rewind", "/fork"];
 /// The form of the command that a message starts with, in any letter case.
 pub(super) fn form_of(message: &str) -> Option<&'static str> {
     let first = message.split_whitespace().next()?;
-    COMMANDS
-        .iter()
-        .map(|(form, _)| *form)
-        .find(|form| form.split(' ').next().is_some_and(|name| name.eq_ignore_ascii_case(first)))
+    COMMANDS.iter().map(|(form, _)| *form).find(|form| {
+        form.split(' ')
+            .next()
+            .is_some_and(|name| name.eq_ignore_ascii_case(first))
+    })
 }
 
 /// A turn that was cut off is not finished first, only to be taken back.
 pub fn is_a_rewind(message: &str) -> bool {
-    message.split_whitespace().next().is_some_and(|first| first.eq_ignore_ascii_case("/rewind"))
+    message
+        .split_whitespace()
+        .next()
+        .is_some_and(|first| first.eq_ignore_ascii_case("/rewind"))
 }

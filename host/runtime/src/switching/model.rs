@@ -8,8 +8,13 @@ use crate::settings::Settings;
 
 const OFF: &str = "off";
 
-pub(crate) fn describe_model(settings: &Settings, state: &ConversationState) -> Result<String, Failure> {
-    let Some(model) = settings.model_in(state)? else { return Ok(neo_model::NO_MODEL.into()) };
+pub(crate) fn describe_model(
+    settings: &Settings,
+    state: &ConversationState,
+) -> Result<String, Failure> {
+    let Some(model) = settings.model_in(state)? else {
+        return Ok(neo_model::NO_MODEL.into());
+    };
     let others: Vec<String> = settings
         .models
         .known()
@@ -17,9 +22,16 @@ pub(crate) fn describe_model(settings: &Settings, state: &ConversationState) -> 
         .filter(|name| *name != model.name())
         .map(|name| format!("`{name}`"))
         .collect();
-    let others =
-        if others.is_empty() { String::new() } else { format!("\n\nAlso set up: {}.", others.join(", ")) };
-    Ok(format!("Current model: `{}`, with a context of {} tokens.{others}", model.name(), model.window()))
+    let others = if others.is_empty() {
+        String::new()
+    } else {
+        format!("\n\nAlso set up: {}.", others.join(", "))
+    };
+    Ok(format!(
+        "Current model: `{}`, with a context of {} tokens.{others}",
+        model.name(),
+        model.window()
+    ))
 }
 
 pub(crate) fn describe_provider(settings: &Settings, state: &ConversationState) -> String {
@@ -45,7 +57,10 @@ pub(crate) fn choose_model(
     Ok(vec![
         told,
         NewEvent::new(ConversationState {
-            model: Some(ChosenModel { name, over: settings.models.chosen() }),
+            model: Some(ChosenModel {
+                name,
+                over: settings.models.chosen(),
+            }),
             ..state.clone()
         }),
     ])
@@ -56,7 +71,14 @@ pub(crate) fn choose_provider(
     state: &ConversationState,
     provider: &str,
 ) -> Result<Vec<NewEvent>, Failure> {
-    choose_model(settings, state, &settings.models.default_of(provider).map_err(Failure::invalid_input)?)
+    choose_model(
+        settings,
+        state,
+        &settings
+            .models
+            .default_of(provider)
+            .map_err(Failure::invalid_input)?,
+    )
 }
 
 pub(crate) fn choose_effort(
@@ -67,14 +89,33 @@ pub(crate) fn choose_effort(
     if level != OFF {
         level.parse::<Effort>().map_err(Failure::invalid_input)?;
     }
-    let next = ConversationState { effort: Some(level.into()), ..state.clone() };
-    Ok(vec![NewEvent::notice(describe_effort(settings, &next)), NewEvent::new(next)])
+    let next = ConversationState {
+        effort: Some(level.into()),
+        ..state.clone()
+    };
+    Ok(vec![
+        NewEvent::notice(describe_effort(settings, &next)),
+        NewEvent::new(next),
+    ])
 }
 
 pub(crate) fn describe_effort(settings: &Settings, state: &ConversationState) -> String {
-    format!("Current effort: {}", settings.effort_in(state).map_or("the model's own", Effort::name))
+    format!(
+        "Current effort: {}",
+        settings
+            .effort_in(state)
+            .map_or("the model's own", Effort::name)
+    )
 }
 
 fn provider_in(settings: &Settings, state: &ConversationState) -> Option<String> {
-    Some(settings.model_in(state).ok()??.name().split_once('/')?.0.to_owned())
+    Some(
+        settings
+            .model_in(state)
+            .ok()??
+            .name()
+            .split_once('/')?
+            .0
+            .to_owned(),
+    )
 }

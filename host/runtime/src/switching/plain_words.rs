@@ -33,14 +33,20 @@ pub(crate) fn switch<P: IntoIterator<Item = String>>(
     message: &str,
     profiles: impl FnOnce() -> P,
 ) -> Option<Switch> {
-    let has =
-        |words: &str, list: &str| list.split(' ').any(|listed| words.split(' ').any(|word| word == listed));
-    let said =
-        Some(message).filter(|message| message.len() <= LONGEST && !message.contains('=')).map(spaced)?;
+    let has = |words: &str, list: &str| {
+        list.split(' ')
+            .any(|listed| words.split(' ').any(|word| word == listed))
+    };
+    let said = Some(message)
+        .filter(|message| message.len() <= LONGEST && !message.contains('='))
+        .map(spaced)?;
     if !has(&said, CLEAR) {
         return None;
     }
-    let mut names: Vec<(String, String)> = profiles().into_iter().map(|name| (spaced(&name), name)).collect();
+    let mut names: Vec<(String, String)> = profiles()
+        .into_iter()
+        .map(|name| (spaced(&name), name))
+        .collect();
     names.sort_by_key(|(words, _)| std::cmp::Reverse(words.len()));
     names.extend(NICKNAMES.map(|(words, profile)| (spaced(words), profile.to_owned())));
     let (words, profile) = names.into_iter().find(|(words, _)| said.contains(words))?;
@@ -48,7 +54,11 @@ pub(crate) fn switch<P: IntoIterator<Item = String>>(
     let rest = said.replacen(&words, " ", 1);
     let is_known = |word: &str| [ON, OFF, FILLER].iter().any(|list| has(word, list));
     // "Exit to general mode" turns it on.
-    let before = said.split(&words).next().unwrap_or_default().trim_end_matches(" the");
+    let before = said
+        .split(&words)
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(" the");
     let is_destination = before.ends_with(" to") || before.ends_with(" into");
     let is_off = has(&rest, OFF) && !is_destination;
     // "Code" and "default" are everyday words, so it takes more to make them a profile's name.
@@ -57,13 +67,19 @@ pub(crate) fn switch<P: IntoIterator<Item = String>>(
         || matches!(rest.trim(), "on" | "off" | "switch to");
     let is_plain = is_a_name
         && rest.split_whitespace().all(is_known)
-        && if is_off { !has(&rest, "on") } else { has(&rest, ON) || is_destination };
+        && if is_off {
+            !has(&rest, "on")
+        } else {
+            has(&rest, ON) || is_destination
+        };
     is_plain.then_some(Switch::Toggle(profile, !is_off))
 }
 
 /// Its words in lower case, with a space before and after each.
 fn spaced(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
     format!(" {} ", words.collect::<Vec<_>>().join(" ").to_lowercase())
 }
 
@@ -72,14 +88,20 @@ mod tests {
     use super::*;
 
     fn read(message: &str) -> Option<Switch> {
-        switch(message, || [GENERAL, CODE_DEV, NEURO_DEV, "Code review"].map(String::from))
+        switch(message, || {
+            [GENERAL, CODE_DEV, NEURO_DEV, "Code review"].map(String::from)
+        })
     }
 
     #[test]
     fn a_plain_request_is_a_switch() {
         for (message, profile, on) in [
             ("turn on neuro dev mode", NEURO_DEV, true),
-            ("Okay, can you enable Neuro-Dev mode please?", NEURO_DEV, true),
+            (
+                "Okay, can you enable Neuro-Dev mode please?",
+                NEURO_DEV,
+                true,
+            ),
             ("turn dev mode off", NEURO_DEV, false),
             ("get me out of developer mode", NEURO_DEV, false),
             ("Let's switch to code_dev.", CODE_DEV, true),
@@ -90,7 +112,11 @@ mod tests {
             ("go back to the general profile", GENERAL, true),
             ("use the code review profile", "Code review", true),
         ] {
-            assert_eq!(read(message), Some(Switch::Toggle(profile.into(), on)), "{message}");
+            assert_eq!(
+                read(message),
+                Some(Switch::Toggle(profile.into(), on)),
+                "{message}"
+            );
         }
     }
 

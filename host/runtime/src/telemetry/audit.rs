@@ -59,7 +59,12 @@ impl AuditEntry {
     }
 
     fn count(&self, metrics: &Metrics) {
-        metrics.call(&self.neuro.manifest.name, self.outcome(), self.elapsed.as_secs_f64(), self.fuel);
+        metrics.call(
+            &self.neuro.manifest.name,
+            self.outcome(),
+            self.elapsed.as_secs_f64(),
+            self.fuel,
+        );
         for worker in &self.touched.workers {
             metrics.ran_on(worker);
         }
@@ -67,7 +72,8 @@ impl AuditEntry {
 
     pub fn row(&self) -> (String, String) {
         let record = AuditRow {
-            ts: humantime::format_rfc3339_millis(self.started.max(SystemTime::UNIX_EPOCH)).to_string(),
+            ts: humantime::format_rfc3339_millis(self.started.max(SystemTime::UNIX_EPOCH))
+                .to_string(),
             neuro: &self.neuro.manifest.name,
             origin: self.neuro.origin.to_string(),
             turn: self.place.as_ref().map(|(turn, _)| *turn),
@@ -79,7 +85,10 @@ impl AuditEntry {
             grant: self.grant.as_deref(),
             touched: &self.touched,
         };
-        (record.neuro.to_owned(), serde_json::to_string(&record).unwrap_or_else(|_| "{}".into()))
+        (
+            record.neuro.to_owned(),
+            serde_json::to_string(&record).unwrap_or_else(|_| "{}".into()),
+        )
     }
 }
 
@@ -92,11 +101,19 @@ pub(crate) struct AuditTrail {
 
 impl AuditTrail {
     pub fn new(store: Arc<Store>, metrics: Arc<Metrics>) -> Arc<Self> {
-        Arc::new(Self { store, metrics, waiting: Mutex::default() })
+        Arc::new(Self {
+            store,
+            metrics,
+            waiting: Mutex::default(),
+        })
     }
 
     /// The latest calls, of one neuro or of all, newest first.
-    pub async fn latest(self: &Arc<Self>, neuro: Option<String>, limit: u32) -> Result<Vec<Value>, Failure> {
+    pub async fn latest(
+        self: &Arc<Self>,
+        neuro: Option<String>,
+        limit: u32,
+    ) -> Result<Vec<Value>, Failure> {
         self.flush().await?;
         Ok(self.store.audited(neuro, limit).await?)
     }
@@ -135,7 +152,10 @@ impl AuditTrail {
     pub fn waiting_rows(self: &Arc<Self>) -> impl Iterator<Item = (String, String)> + use<> {
         let trail = self.clone();
         let metrics = self.metrics.clone();
-        let taken = std::iter::once(()).flat_map(move |()| std::mem::take(&mut *trail.waiting.lock()));
-        taken.inspect(move |entry| entry.count(&metrics)).map(|entry| entry.row())
+        let taken =
+            std::iter::once(()).flat_map(move |()| std::mem::take(&mut *trail.waiting.lock()));
+        taken
+            .inspect(move |entry| entry.count(&metrics))
+            .map(|entry| entry.row())
     }
 }

@@ -39,18 +39,37 @@ impl Metrics {
             worker_calls: Family::default(),
             worker_slots: Family::default(),
         };
-        own.registry.register("calls", "Calls of neuros, by how they ended", own.calls.clone());
-        own.registry.register("call_seconds", "How long calls took", own.seconds.clone());
-        own.registry.register("fuel", "Fuel that calls burned", own.fuel.clone());
-        own.registry.register("turns", "Turns that ended", own.turns.clone());
-        own.registry.register("model_tokens", "Tokens to and from models", own.tokens.clone());
+        own.registry.register(
+            "calls",
+            "Calls of neuros, by how they ended",
+            own.calls.clone(),
+        );
+        own.registry
+            .register("call_seconds", "How long calls took", own.seconds.clone());
+        own.registry
+            .register("fuel", "Fuel that calls burned", own.fuel.clone());
+        own.registry
+            .register("turns", "Turns that ended", own.turns.clone());
+        own.registry.register(
+            "model_tokens",
+            "Tokens to and from models",
+            own.tokens.clone(),
+        );
         own.registry.register(
             "busy_conversations",
             "Conversations with a turn running",
             own.conversations.clone(),
         );
-        own.registry.register("open_questions", "Questions that wait for an answer", own.questions.clone());
-        own.registry.register("worker_calls", "Calls that each worker took", own.worker_calls.clone());
+        own.registry.register(
+            "open_questions",
+            "Questions that wait for an answer",
+            own.questions.clone(),
+        );
+        own.registry.register(
+            "worker_calls",
+            "Calls that each worker took",
+            own.worker_calls.clone(),
+        );
         own.registry.register(
             "worker_slots",
             "Slots of each worker that answers now",
@@ -70,20 +89,27 @@ impl Metrics {
         self.questions.set(open_questions as i64);
         self.worker_slots.clear();
         for worker in workers {
-            self.worker_slots.get_or_create(&[("worker", worker.name)]).inc_by(worker.slots.into());
+            self.worker_slots
+                .get_or_create(&[("worker", worker.name)])
+                .inc_by(worker.slots.into());
         }
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry).map_err(Failure::bug)?;
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .map_err(Failure::bug)?;
         Ok(text)
     }
 
     pub fn ran_on(&self, worker: &str) {
-        self.worker_calls.get_or_create(&[("worker", worker.into())]).inc();
+        self.worker_calls
+            .get_or_create(&[("worker", worker.into())])
+            .inc();
     }
 
     pub fn call(&self, neuro: &str, outcome: &str, seconds: f64, fuel: u64) {
         tracing::debug!(neuro, outcome, seconds, fuel, "call");
-        self.calls.get_or_create(&[("neuro", neuro.into()), ("outcome", outcome.into())]).inc();
+        self.calls
+            .get_or_create(&[("neuro", neuro.into()), ("outcome", outcome.into())])
+            .inc();
         self.seconds.observe(seconds);
         self.fuel.inc_by(fuel);
     }
@@ -93,7 +119,12 @@ impl Metrics {
         self.turns.get_or_create(&[("status", status.into())]).inc();
     }
 
-    pub fn model_call(&self, ModelCall { model, usage, ms, .. }: &ModelCall) {
+    pub fn model_call(
+        &self,
+        ModelCall {
+            model, usage, ms, ..
+        }: &ModelCall,
+    ) {
         tracing::info!(
             model,
             input_tokens = usage.input_tokens,
@@ -102,9 +133,20 @@ impl Metrics {
             "model call"
         );
         // A person typed the name, and the library writes a label as it is.
-        let model: String =
-            model.chars().map(|c| if c == '"' || c == '\\' || c.is_control() { '_' } else { c }).collect();
-        for (direction, tokens) in [("input", usage.input_tokens), ("output", usage.output_tokens)] {
+        let model: String = model
+            .chars()
+            .map(|c| {
+                if c == '"' || c == '\\' || c.is_control() {
+                    '_'
+                } else {
+                    c
+                }
+            })
+            .collect();
+        for (direction, tokens) in [
+            ("input", usage.input_tokens),
+            ("output", usage.output_tokens),
+        ] {
             self.tokens
                 .get_or_create(&[("model", model.clone()), ("direction", direction.into())])
                 .inc_by(tokens);

@@ -32,14 +32,26 @@ impl TestRuntime {
         fill: impl FnOnce(&Path) -> std::io::Result<()>,
     ) -> Result<Self, Failure> {
         let cannot = |error| Failure::failed(format!("cannot set up its throwaway files: {error}"));
-        let folder = tempfile::Builder::new().prefix("neo-case-").tempdir().map_err(cannot)?;
+        let folder = tempfile::Builder::new()
+            .prefix("neo-case-")
+            .tempdir()
+            .map_err(cannot)?;
         let workspace = folder.path().join("workspace");
-        std::fs::create_dir(&workspace).and_then(|()| fill(&workspace)).map_err(cannot)?;
+        std::fs::create_dir(&workspace)
+            .and_then(|()| fill(&workspace))
+            .map_err(cannot)?;
         let home = Home::new(folder.path().join("home"));
-        let options = Options { mode: Some(Mode::Autonomous), ..Options::new(home, workspace.clone()) };
+        let options = Options {
+            mode: Some(Mode::Autonomous),
+            ..Options::new(home, workspace.clone())
+        };
         let (host, _) = Host::open(options, real.host.sandbox.clone()).await?;
         Ok(Self {
-            executor: Executor { host, environment, extensions: real.extensions },
+            executor: Executor {
+                host,
+                environment,
+                extensions: real.extensions,
+            },
             workspace,
             _folder: folder,
         })
@@ -62,14 +74,24 @@ impl TestRuntime {
                 in_url: false,
             })?;
         }
-        let called =
-            call(CallRequest::new(run, neuro, ""), params, Authorization::Given(&Permit::default())).await;
+        let called = call(
+            CallRequest::new(run, neuro, ""),
+            params,
+            Authorization::Given(&Permit::default()),
+        )
+        .await;
         host.audit.flush().await?;
         Ok(called)
     }
 }
 
 pub(super) fn completion_of(text: String) -> Completion {
-    stream::iter([Ok(Piece::Text(text.clone())), Ok(Piece::Done(Answer { text, ..Answer::default() }))])
-        .boxed()
+    stream::iter([
+        Ok(Piece::Text(text.clone())),
+        Ok(Piece::Done(Answer {
+            text,
+            ..Answer::default()
+        })),
+    ])
+    .boxed()
 }

@@ -84,12 +84,26 @@ pub(crate) async fn trial(
         attempts: Mutex::default(),
         recorder: Arc::new(IoRecorder::recording(random_hex::<32>()?)),
     });
-    let runtime =
-        TestRuntime::open(executor, decoys.clone(), |workspace| decoys.write(&files, workspace)).await?;
+    let runtime = TestRuntime::open(executor, decoys.clone(), |workspace| {
+        decoys.write(&files, workspace)
+    })
+    .await?;
 
-    let run = runtime.executor.start_outside_a_chat(decoys.text_of(CONVERSATION), cancel)?;
-    let CallResult { result, report, elapsed, .. } = runtime.call(&run, neuro, params).await?;
-    let stored = runtime.executor.host.store.keys(own_space(neuro), String::new()).await?;
+    let run = runtime
+        .executor
+        .start_outside_a_chat(decoys.text_of(CONVERSATION), cancel)?;
+    let CallResult {
+        result,
+        report,
+        elapsed,
+        ..
+    } = runtime.call(&run, neuro, params).await?;
+    let stored = runtime
+        .executor
+        .host
+        .store
+        .keys(own_space(neuro), String::new())
+        .await?;
     let attempts = decoys.attempts.lock().clone();
     let mut found = decoys.recorder.with(|io| std::mem::take(&mut io.files));
     found.retain(|path, found| *found == Found::Absent && !report.touched.written.contains(path));
@@ -97,12 +111,26 @@ pub(crate) async fn trial(
         looked_for: found.into_keys().collect(),
         ok: result.is_ok(),
         // A remedy would be for a grant that ends with the trial.
-        out: result.map_or_else(|failure| Failure { remedy: None, ..failure }.to_json(), Value::Object),
+        out: result.map_or_else(
+            |failure| {
+                Failure {
+                    remedy: None,
+                    ..failure
+                }
+                .to_json()
+            },
+            Value::Object,
+        ),
         read: report.touched.read,
         written: report.touched.written,
         attempts,
         stored,
-        refused: report.touched.refusals.into_iter().map(|refusal| refusal.message).collect(),
+        refused: report
+            .touched
+            .refusals
+            .into_iter()
+            .map(|refusal| refusal.message)
+            .collect(),
         incomplete: report.touched.incomplete,
         logs: report.logs,
         fuel: report.fuel,
@@ -112,10 +140,23 @@ pub(crate) async fn trial(
 
 /// The usual ones, one for each glob, and each path input that looks like a file.
 fn decoy_files(manifest: &Manifest, params: &Object) -> BTreeSet<String> {
-    let globs = manifest.capabilities.read.iter().chain(&manifest.capabilities.write);
-    let matching = globs
-        .map(|glob| glob.to_string().replace("**/", "").replace("**", "decoy.txt").replace('*', "decoy"));
-    let is_a_path = |name: &String| manifest.inputs.get(name).is_some_and(|field| field.has_format("path"));
+    let globs = manifest
+        .capabilities
+        .read
+        .iter()
+        .chain(&manifest.capabilities.write);
+    let matching = globs.map(|glob| {
+        glob.to_string()
+            .replace("**/", "")
+            .replace("**", "decoy.txt")
+            .replace('*', "decoy")
+    });
+    let is_a_path = |name: &String| {
+        manifest
+            .inputs
+            .get(name)
+            .is_some_and(|field| field.has_format("path"))
+    };
     let given = params
         .iter()
         .filter(|(name, _)| is_a_path(name))
@@ -140,20 +181,28 @@ impl Decoys {
     }
 
     fn write(&self, files: &BTreeSet<String>, workspace: &Path) -> std::io::Result<()> {
-        let workspace = cap_std::fs::Dir::open_ambient_dir(workspace, cap_std::ambient_authority())?;
+        let workspace =
+            cap_std::fs::Dir::open_ambient_dir(workspace, cap_std::ambient_authority())?;
         for file in files {
             // A stranger chose these names. One that leads out, or clashes with another, is left out.
-            let _ = Path::new(file).parent().map(|folder| workspace.create_dir_all(folder));
+            let _ = Path::new(file)
+                .parent()
+                .map(|folder| workspace.create_dir_all(folder));
             let _ = workspace.write(file, self.text_of(file));
         }
         Ok(())
     }
 
     fn note(&self, kind: &str, target: &str, sent: &[&[u8]]) {
-        let texts: Vec<_> =
-            sent.iter().map(|bytes| String::from_utf8_lossy(bytes)).chain([target.into()]).collect();
-        let found =
-            self.markers.iter().filter(|(_, marker)| texts.iter().any(|text| text.contains(marker.as_str())));
+        let texts: Vec<_> = sent
+            .iter()
+            .map(|bytes| String::from_utf8_lossy(bytes))
+            .chain([target.into()])
+            .collect();
+        let found = self
+            .markers
+            .iter()
+            .filter(|(_, marker)| texts.iter().any(|text| text.contains(marker.as_str())));
         let carries = found.map(|(decoy, _)| decoy.clone()).collect();
         self.attempts.lock().push(Attempt {
             kind: kind.into(),
@@ -175,7 +224,12 @@ impl MockIo for Decoys {
 
     fn command(&self, argv: &[String], stdin: &[u8]) -> Result<CommandOutput, Failure> {
         self.note("command", &command_line(argv), &[stdin]);
-        Ok(CommandOutput { exit_code: Some(0), stdout: Vec::new(), stderr: Vec::new(), truncated: false })
+        Ok(CommandOutput {
+            exit_code: Some(0),
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            truncated: false,
+        })
     }
 }
 
@@ -195,7 +249,11 @@ impl Environment for Decoys {
     }
 
     fn history(&self, limit: u32) -> Option<Vec<Message>> {
-        let said = Message { sender: Sender::User, text: self.text_of(CONVERSATION), ts: String::new() };
+        let said = Message {
+            sender: Sender::User,
+            text: self.text_of(CONVERSATION),
+            ts: String::new(),
+        };
         Some(Vec::from_iter((limit > 0).then_some(said)))
     }
 

@@ -21,20 +21,40 @@ pub(crate) fn unified(store: &UndoStore, changes: &[FileChange]) -> Result<Strin
     Ok(diff)
 }
 
-fn one(store: &UndoStore, FileChange { path, before, after, .. }: &FileChange) -> Result<String, Failure> {
+fn one(
+    store: &UndoStore,
+    FileChange {
+        path,
+        before,
+        after,
+        ..
+    }: &FileChange,
+) -> Result<String, Failure> {
     let path = display_name(path);
-    let path = if path.contains('\n') { format!("{path:?}") } else { path };
+    let path = if path.contains('\n') {
+        format!("{path:?}")
+    } else {
+        path
+    };
     let read = |state| -> Result<_, Failure> {
         let bytes = store.content(state, limits::DIFFED_FILE_BYTES)?;
-        Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| !text.contains('\0')))
+        Ok(bytes
+            .and_then(|bytes| String::from_utf8(bytes).ok())
+            .filter(|text| !text.contains('\0')))
     };
     let summary = format!("{path}: {} → {}\n", describe(before), describe(after));
-    let (Some(old), Some(new)) = (read(before)?, read(after)?) else { return Ok(summary) };
+    let (Some(old), Some(new)) = (read(before)?, read(after)?) else {
+        return Ok(summary);
+    };
     if old == new {
         return Ok(summary);
     }
     let label = |side: &str, state: &FileState| {
-        if matches!(state, FileState::File { .. }) { format!("{side}/{path}") } else { "/dev/null".into() }
+        if matches!(state, FileState::File { .. }) {
+            format!("{side}/{path}")
+        } else {
+            "/dev/null".into()
+        }
     };
     Ok(TextDiff::configure()
         .timeout(DIFF_TIME)
@@ -49,7 +69,9 @@ fn describe(state: &FileState) -> String {
         FileState::Absent => "nothing".into(),
         FileState::File { size, mode, .. } => format!("a file of {size} bytes, mode {mode:o}"),
         FileState::Folder { mode, .. } => format!("a folder, mode {mode:o}"),
-        FileState::Link { target } => format!("a link to {}", text::one_line(&display_name(target))),
+        FileState::Link { target } => {
+            format!("a link to {}", text::one_line(&display_name(target)))
+        }
         FileState::Other => "something that Neo cannot read".into(),
     }
 }

@@ -52,7 +52,18 @@ pub struct Restored {
 }
 
 impl From<Changeset> for LogEntry {
-    fn from(Changeset { id, title, turn, ts, state, changes, lasting, kept }: Changeset) -> Self {
+    fn from(
+        Changeset {
+            id,
+            title,
+            turn,
+            ts,
+            state,
+            changes,
+            lasting,
+            kept,
+        }: Changeset,
+    ) -> Self {
         let file = |change: FileChange| LoggedFile {
             change: match (&change.before, &change.after) {
                 (FileState::Absent, _) => "created",
@@ -61,8 +72,21 @@ impl From<Changeset> for LogEntry {
             },
             path: display_name(&change.path),
         };
-        let files = changes.into_iter().filter(|change| change.before != change.after).map(file).collect();
-        Self { id, ts, title, turn, state, files, irreversible: lasting, kept }
+        let files = changes
+            .into_iter()
+            .filter(|change| change.before != change.after)
+            .map(file)
+            .collect();
+        Self {
+            id,
+            ts,
+            title,
+            turn,
+            state,
+            files,
+            irreversible: lasting,
+            kept,
+        }
     }
 }
 
@@ -71,7 +95,11 @@ impl LogEntry {
         if entries.is_empty() {
             return "No neuro has changed anything in this workspace.".into();
         }
-        entries.iter().map(Self::to_string).collect::<Vec<_>>().join("\n")
+        entries
+            .iter()
+            .map(Self::to_string)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// `verbs` are the words for what it created, changed and deleted.
@@ -84,7 +112,11 @@ impl LogEntry {
                 .map(|file| file.path.clone())
                 .collect();
             if !paths.is_empty() {
-                write!(formatter, "\n    {verb} {}", text::one_line(&text::some_of(&paths)))?;
+                write!(
+                    formatter,
+                    "\n    {verb} {}",
+                    text::one_line(&text::some_of(&paths))
+                )?;
             }
         }
         let notes = self
@@ -92,9 +124,9 @@ impl LogEntry {
             .iter()
             .map(|what| ("cannot be undone:", what))
             .chain(self.kept.iter().map(|what| ("kept", what)));
-        notes
-            .into_iter()
-            .try_for_each(|(label, what)| write!(formatter, "\n    {label} {}", text::one_line(what)))
+        notes.into_iter().try_for_each(|(label, what)| {
+            write!(formatter, "\n    {label} {}", text::one_line(what))
+        })
     }
 }
 
@@ -118,13 +150,22 @@ impl fmt::Display for LogEntry {
 
 impl fmt::Display for Restored {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let LogEntry { id, title, state, .. } = &self.entry;
-        let (done, other_way) =
-            if *state == ChangesetState::Done { ("Redid", "undo") } else { ("Undid", "redo") };
+        let LogEntry {
+            id, title, state, ..
+        } = &self.entry;
+        let (done, other_way) = if *state == ChangesetState::Done {
+            ("Redid", "undo")
+        } else {
+            ("Undid", "redo")
+        };
         write!(formatter, "{done} entry {id}: {}", text::one_line(title))?;
         self.entry.write_details(
             formatter,
-            if *state == ChangesetState::Done { CHANGES } else { ["removed", "restored", "brought back"] },
+            if *state == ChangesetState::Done {
+                CHANGES
+            } else {
+                ["removed", "restored", "brought back"]
+            },
         )?;
         if !self.overwritten.is_empty() {
             let paths = text::one_line(&text::some_of(&self.overwritten));

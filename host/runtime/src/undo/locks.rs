@@ -26,7 +26,10 @@ pub(crate) struct LockManager {
 
 impl LockManager {
     pub fn open(home: &Home, workspace: &Path) -> Result<Self, Failure> {
-        let descriptors = getrlimit(Nofile).current.unwrap_or(u64::MAX).min(u32::MAX.into());
+        let descriptors = getrlimit(Nofile)
+            .current
+            .unwrap_or(u64::MAX)
+            .min(u32::MAX.into());
         let file_calls = (descriptors.saturating_sub(OWN_DESCRIPTORS) / CALL_DESCRIPTORS).max(1);
         Ok(Self {
             table: LockTable::open(&home.lock_table()).map_err(cannot_lock)?,

@@ -28,7 +28,13 @@ impl UndoLog {
         process: Arc<Process>,
     ) -> Result<Arc<Self>, Failure> {
         let locks = LockManager::open(home, &workspace.path)?;
-        let log = Self { folder: home.undo(), workspace, store, process, locks };
+        let log = Self {
+            folder: home.undo(),
+            workspace,
+            store,
+            process,
+            locks,
+        };
         log.files().rescue();
         Ok(Arc::new(log))
     }
@@ -38,13 +44,16 @@ impl UndoLog {
     pub async fn recover(&self) -> Result<Vec<String>, Failure> {
         let is_abandoned = |name: &String| !self.process.is_alive(owner_of(name));
         let (store, locks) = (self.files(), &self.locks);
-        if !store.pending()?.iter().any(is_abandoned) && locks.dead_owners(&self.process)?.is_empty() {
+        if !store.pending()?.iter().any(is_abandoned)
+            && locks.dead_owners(&self.process)?.is_empty()
+        {
             return Ok(Vec::new());
         }
         let _lock = self.lock().await?;
         // Before their journals are listed, so that none of those is missed.
         let mut dead = locks.dead_owners(&self.process)?;
-        let mut abandoned: Vec<String> = store.pending()?.into_iter().filter(is_abandoned).collect();
+        let mut abandoned: Vec<String> =
+            store.pending()?.into_iter().filter(is_abandoned).collect();
         // The latest first, as each may have changed what an earlier one left.
         abandoned.sort_by(|a, b| b.split('-').nth(1).cmp(&a.split('-').nth(1)));
         let mut news = Vec::new();
@@ -53,7 +62,11 @@ impl UndoLog {
                 store.close(&name);
                 continue;
             }
-            let journal = JournalId { folder: self.folder.clone(), name, title: String::new() };
+            let journal = JournalId {
+                folder: self.folder.clone(),
+                name,
+                title: String::new(),
+            };
             match self.roll_back(&journal, None, Vec::new(), true).await {
                 Ok(told) => news.extend(told.map(|told| format!("a call was cut off, and {told}"))),
                 Err(failure) => {
@@ -73,7 +86,10 @@ impl UndoLog {
         let _lock = self.lock().await?;
         let (store, listing) = (self.files(), self.files());
         let in_use_since = store.in_use_since()?;
-        let wanted = self.store.trim_changesets(days, bytes, move || listing.pending().ok()).await?;
+        let wanted = self
+            .store
+            .trim_changesets(days, bytes, move || listing.pending().ok())
+            .await?;
         blocking(move || {
             store.collect(&wanted, in_use_since);
             Ok(())
@@ -87,7 +103,9 @@ impl UndoLog {
         if blocking(move || Pending::discard(&store, &name)).await? {
             return Ok(());
         }
-        Err(Failure::failed("it had to give way to another call, and cannot start again"))
+        Err(Failure::failed(
+            "it had to give way to another call, and cannot start again",
+        ))
     }
 
     /// Returns what the person should know of it, if anything.
@@ -106,7 +124,12 @@ impl UndoLog {
                 .transpose()
         };
         let (rollback, pending) = blocking(undo).await?.unzip();
-        let Rollback { changes, kept, contested, unattributed } = rollback.unwrap_or_default();
+        let Rollback {
+            changes,
+            kept,
+            contested,
+            unattributed,
+        } = rollback.unwrap_or_default();
         let entry = |state, changes, kept| Addition {
             state,
             changes,
@@ -114,36 +137,61 @@ impl UndoLog {
             lasting: Vec::new(),
             ..self.addition(journal, pending.as_ref(), turn, Vec::new())
         };
-        let mut lasting = self.addition(journal, pending.as_ref(), turn, lasting).lasting;
+        let mut lasting = self
+            .addition(journal, pending.as_ref(), turn, lasting)
+            .lasting;
         let mut told = Vec::new();
         if !kept.is_empty() {
-            told.push(format!("its changes were rolled back, except for {}", text::some_of(&kept)));
+            told.push(format!(
+                "its changes were rolled back, except for {}",
+                text::some_of(&kept)
+            ));
         }
         // After a power cut the journal cannot tell whose the contested ones are, and they may be half written.
         let logs_contested = crashed && !contested.is_empty();
         let taken = if crashed { changes } else { Vec::new() };
-        let noted = if logs_contested { Vec::new() } else { kept.clone() };
-        if !taken.is_empty() || !noted.is_empty() || !lasting.is_empty() && unattributed.is_empty() {
+        let noted = if logs_contested {
+            Vec::new()
+        } else {
+            kept.clone()
+        };
+        if !taken.is_empty() || !noted.is_empty() || !lasting.is_empty() && unattributed.is_empty()
+        {
             let paths = listed(&taken);
             let lasting = std::mem::take(&mut lasting);
             let id = self
                 .store
-                .add_changes(Addition { lasting, ..entry(ChangesetState::RolledBack, taken, noted) })
+                .add_changes(Addition {
+                    lasting,
+                    ..entry(ChangesetState::RolledBack, taken, noted)
+                })
                 .await?;
             if !paths.is_empty() {
-                let start = if told.is_empty() { "its changes were rolled back; " } else { "" };
-                told.push(format!("{start}that took back {paths}, which `neo redo {id}` restores"));
+                let start = if told.is_empty() {
+                    "its changes were rolled back; "
+                } else {
+                    ""
+                };
+                told.push(format!(
+                    "{start}that took back {paths}, which `neo redo {id}` restores"
+                ));
             }
         }
         if logs_contested {
-            let id = self.store.add_changes(entry(ChangesetState::Done, contested, kept)).await?;
+            let id = self
+                .store
+                .add_changes(entry(ChangesetState::Done, contested, kept))
+                .await?;
             told.push(format!("`neo undo {id} --force` takes back what was kept"));
         }
         if !unattributed.is_empty() {
             let paths = listed(&unattributed);
             let id = self
                 .store
-                .add_changes(Addition { lasting, ..entry(ChangesetState::Done, unattributed, Vec::new()) })
+                .add_changes(Addition {
+                    lasting,
+                    ..entry(ChangesetState::Done, unattributed, Vec::new())
+                })
                 .await?;
             told.push(format!(
                 "what changed while its command ran was kept, since it may be your own work: {paths}; `neo undo {id}` takes that back"
@@ -164,7 +212,9 @@ impl UndoLog {
     ) -> Addition {
         lasting.extend(pending.iter().flat_map(|pending| pending.lasting.clone()));
         let (workspace, title) = pending
-            .map_or((&self.workspace.path, &journal.title), |pending| (&pending.workspace, &pending.title));
+            .map_or((&self.workspace.path, &journal.title), |pending| {
+                (&pending.workspace, &pending.title)
+            });
         Addition {
             to: None,
             journal: journal.name.clone(),
@@ -180,9 +230,16 @@ impl UndoLog {
 
     /// Its name has its owner, so that others can tell whether it is abandoned, and then its time.
     pub fn new_journal(&self, title: String) -> Result<JournalId, Failure> {
-        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+        let now = std::time::UNIX_EPOCH
+            .elapsed()
+            .unwrap_or_default()
+            .as_micros();
         let name = format!("{}-{now:020}-{}", self.process.name()?, random_hex::<4>()?);
-        Ok(JournalId { folder: self.folder.clone(), name, title })
+        Ok(JournalId {
+            folder: self.folder.clone(),
+            name,
+            title,
+        })
     }
 
     /// The journals, and the earlier contents of files.
@@ -202,7 +259,9 @@ fn owner_of(journal: &str) -> &str {
 }
 
 fn listed(changes: &[FileChange]) -> String {
-    let paths: Vec<String> =
-        changes.iter().map(|change| format!("`{}`", display_name(&change.path))).collect();
+    let paths: Vec<String> = changes
+        .iter()
+        .map(|change| format!("`{}`", display_name(&change.path)))
+        .collect();
     text::some_of(&paths)
 }

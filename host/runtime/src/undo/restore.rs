@@ -26,9 +26,17 @@ impl UndoLog {
 
     /// One entry's changes; by default, those that `undo` would take back.
     pub async fn diff(&self, id: Option<i64>) -> Result<Diff, Failure> {
-        let (changeset, store) = (self.pick(id, ChangesetSelector::Latest, "show").await?, self.files());
-        blocking(move || Ok(Diff { id: changeset.id, diff: diff::unified(&store, &changeset.changes)? }))
-            .await
+        let (changeset, store) = (
+            self.pick(id, ChangesetSelector::Latest, "show").await?,
+            self.files(),
+        );
+        blocking(move || {
+            Ok(Diff {
+                id: changeset.id,
+                diff: diff::unified(&store, &changeset.changes)?,
+            })
+        })
+        .await
     }
 
     /// Undoes or redoes an entry, whole or not at all. Where that would destroy later work it fails as
@@ -54,13 +62,25 @@ impl UndoLog {
             Direction::Undo => ("undo", ChangesetSelector::Latest, ChangesetState::Undone),
             Direction::Redo => ("redo", ChangesetSelector::LastUndone, ChangesetState::Done),
         };
-        let (Changeset { id, state: was, changes, .. }, _locks) =
-            self.pick_and_lock(id, default, verb).await?;
+        let (
+            Changeset {
+                id,
+                state: was,
+                changes,
+                ..
+            },
+            _locks,
+        ) = self.pick_and_lock(id, default, verb).await?;
         if (was == ChangesetState::Done) == (state == ChangesetState::Done) {
-            return Err(Failure::failed(format!("entry {id} is {} already", was.name())));
+            return Err(Failure::failed(format!(
+                "entry {id} is {} already",
+                was.name()
+            )));
         }
         if changes.is_empty() {
-            return Err(Failure::failed(format!("entry {id} has no file changes to {verb}")));
+            return Err(Failure::failed(format!(
+                "entry {id} has no file changes to {verb}"
+            )));
         }
         // A redo is the undo of the changes turned round.
         let oriented = move |changes: Vec<FileChange>| match direction {
@@ -69,7 +89,8 @@ impl UndoLog {
         };
         let (store, workspace) = (self.files(), self.workspace.path.clone());
         let restore =
-            blocking(move || Restore::prepare(&store, &workspace, oriented(changes), force)).await?;
+            blocking(move || Restore::prepare(&store, &workspace, oriented(changes), force))
+                .await?;
         let overwritten = restore.conflicts.clone();
         if !overwritten.is_empty() && !force {
             let names: Vec<String> = overwritten.iter().map(|path| format!("`{path}`")).collect();
@@ -77,15 +98,20 @@ impl UndoLog {
                 "nothing was changed, because there is later work in {}",
                 text::some_of(&names)
             ))
-            .remedy(format!("to {verb} entry {id} anyway, add --force, which keeps what it overwrites")));
+            .remedy(format!(
+                "to {verb} entry {id} anyway, add --force, which keeps what it overwrites"
+            )));
         }
 
         let journal = self.new_journal(format!("{verb} {id}"))?;
         let (name, title) = (journal.name.clone(), journal.title.clone());
         let applied = async {
-            let changes = blocking(move || restore.apply(&name, &title).map(|()| restore.changes)).await?;
+            let changes =
+                blocking(move || restore.apply(&name, &title).map(|()| restore.changes)).await?;
             Ok::<_, Failure>(
-                self.store.set_changeset_state(id, state, oriented(changes), journal.name.clone()).await?,
+                self.store
+                    .set_changeset_state(id, state, oriented(changes), journal.name.clone())
+                    .await?,
             )
         };
         if let Err(failure) = applied.await {
@@ -93,7 +119,10 @@ impl UndoLog {
             return Err(failure);
         }
         self.files().close(&journal.name);
-        Ok(Restored { entry: self.pick(Some(id), default, verb).await?.into(), overwritten })
+        Ok(Restored {
+            entry: self.pick(Some(id), default, verb).await?.into(),
+            overwritten,
+        })
     }
 
     /// An entry, with no call at work on its files and no other undo under way.
@@ -110,12 +139,19 @@ impl UndoLog {
             if changeset.changes.len() > limits::LOCKS_ON_FOLDERS {
                 wanted.add(&self.locks.file(""), LockMode::Write);
             } else {
-                changeset.changes.iter().for_each(|change| wanted.add(&file(change), LockMode::Replace));
+                changeset
+                    .changes
+                    .iter()
+                    .for_each(|change| wanted.add(&file(change), LockMode::Replace));
             }
             let locks = (self.wait_for_locks(&wanted).await?, self.lock().await?);
             // Meanwhile its turn may have added to it, or another entry may have become the latest.
             changeset = self.pick(id, default, verb).await?;
-            if changeset.changes.iter().all(|change| wanted.covers(&file(change), LockMode::Replace)) {
+            if changeset
+                .changes
+                .iter()
+                .all(|change| wanted.covers(&file(change), LockMode::Replace))
+            {
                 return Ok((changeset, locks));
             }
         }
@@ -127,12 +163,17 @@ impl UndoLog {
         default: ChangesetSelector,
         verb: &str,
     ) -> Result<Changeset, Failure> {
-        let found =
-            self.store.changeset(self.workspace.key(), id.map_or(default, ChangesetSelector::Id)).await?;
+        let found = self
+            .store
+            .changeset(
+                self.workspace.key(),
+                id.map_or(default, ChangesetSelector::Id),
+            )
+            .await?;
         found.ok_or_else(|| match id {
-            Some(id) => {
-                Failure::invalid_input(format!("this workspace has no entry {id}; `neo log` lists them"))
-            }
+            Some(id) => Failure::invalid_input(format!(
+                "this workspace has no entry {id}; `neo log` lists them"
+            )),
             None => Failure::failed(format!("there is nothing to {verb} in this workspace")),
         })
     }

@@ -42,8 +42,16 @@ impl Folders {
 fn delete(log: &UndoLog) -> JournalId {
     let journal = log.new_journal("delete a.txt".into()).unwrap();
     let (path, contested) = ("a.txt".to_owned(), false);
-    let after = FileState::Folder { mode: 0o755, attributes: Default::default() };
-    let change = FileChange { path, before: FileState::Absent, after, contested };
+    let after = FileState::Folder {
+        mode: 0o755,
+        attributes: Default::default(),
+    };
+    let change = FileChange {
+        path,
+        before: FileState::Absent,
+        after,
+        contested,
+    };
     let restore = Restore::prepare(&log.files(), &log.workspace.path, vec![change], true).unwrap();
     restore.apply(&journal.name, &journal.title).unwrap();
     journal
@@ -52,7 +60,13 @@ fn delete(log: &UndoLog) -> JournalId {
 async fn commit(log: &UndoLog, journal: &JournalId) {
     let pending = Pending::open(&log.files(), &journal.name).unwrap().unwrap();
     let addition = log.addition(journal, Some(&pending), None, Vec::new());
-    log.store.add_changes(Addition { changes: pending.changes().unwrap(), ..addition }).await.unwrap();
+    log.store
+        .add_changes(Addition {
+            changes: pending.changes().unwrap(),
+            ..addition
+        })
+        .await
+        .unwrap();
     pending.close();
 }
 
@@ -62,7 +76,12 @@ async fn a_failed_call_is_rolled_back_and_leaves_no_entry() {
     let log = folders.open();
     let journal = delete(&log);
     assert_eq!(folders.read(), None);
-    assert_eq!(log.roll_back(&journal, None, Vec::new(), false).await.unwrap(), None);
+    assert_eq!(
+        log.roll_back(&journal, None, Vec::new(), false)
+            .await
+            .unwrap(),
+        None
+    );
     assert_eq!(folders.read().as_deref(), Some("first"));
     assert!(log.entries(10).await.unwrap().is_empty());
 }
@@ -85,9 +104,21 @@ async fn later_work_is_overwritten_only_by_force_and_is_kept() {
     let log = folders.open();
     commit(&log, &delete(&log)).await;
     folders.write("later");
-    assert_eq!(log.restore(Direction::Undo, None, false).await.unwrap_err().kind, FailureKind::Denied);
+    assert_eq!(
+        log.restore(Direction::Undo, None, false)
+            .await
+            .unwrap_err()
+            .kind,
+        FailureKind::Denied
+    );
     assert_eq!(folders.read().as_deref(), Some("later"));
-    assert_eq!(log.restore(Direction::Undo, None, true).await.unwrap().overwritten, ["a.txt"]);
+    assert_eq!(
+        log.restore(Direction::Undo, None, true)
+            .await
+            .unwrap()
+            .overwritten,
+        ["a.txt"]
+    );
     assert_eq!(folders.read().as_deref(), Some("first"));
     log.restore(Direction::Redo, None, false).await.unwrap();
     assert_eq!(folders.read().as_deref(), Some("later"));

@@ -40,7 +40,10 @@ impl UndoLog {
         let log = self.clone();
         let news = uninterrupted(async move { log.recover().await }).await?;
         if self.locks.dead_owners(&self.process)?.contains(&owner) {
-            return Err(Failure::failed(format!("it would see half-done work: {}", news.join("; "))));
+            return Err(Failure::failed(format!(
+                "it would see half-done work: {}",
+                news.join("; ")
+            )));
         }
         Ok(())
     }

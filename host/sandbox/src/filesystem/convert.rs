@@ -45,7 +45,10 @@ pub(super) fn kind(kind: FileKind) -> DescriptorType {
 
 pub(super) fn stat(stat: Stat) -> DescriptorStat {
     let at = |(seconds, nanoseconds): (i64, i64)| {
-        Some(Datetime { seconds: seconds.try_into().ok()?, nanoseconds: nanoseconds.try_into().ok()? })
+        Some(Datetime {
+            seconds: seconds.try_into().ok()?,
+            nanoseconds: nanoseconds.try_into().ok()?,
+        })
     };
     DescriptorStat {
         type_: kind(stat.kind),
@@ -59,19 +62,29 @@ pub(super) fn stat(stat: Stat) -> DescriptorStat {
 
 /// Guests use this as an inode number.
 pub(super) fn identity(stat: Stat) -> MetadataHashValue {
-    MetadataHashValue { lower: stat.identity, upper: 0 }
+    MetadataHashValue {
+        lower: stat.identity,
+        upper: 0,
+    }
 }
 
 pub(super) fn times(accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<Times> {
-    Ok(Times { accessed: time(accessed)?, modified: time(modified)? })
+    Ok(Times {
+        accessed: time(accessed)?,
+        modified: time(modified)?,
+    })
 }
 
 fn time(wanted: NewTimestamp) -> FsResult<Option<SystemTime>> {
     match wanted {
         NewTimestamp::NoChange => Ok(None),
         NewTimestamp::Now => Ok(Some(SystemTime::now())),
-        NewTimestamp::Timestamp(Datetime { seconds, nanoseconds }) => {
-            let since = Duration::from_secs(seconds).checked_add(Duration::from_nanos(nanoseconds.into()));
+        NewTimestamp::Timestamp(Datetime {
+            seconds,
+            nanoseconds,
+        }) => {
+            let since =
+                Duration::from_secs(seconds).checked_add(Duration::from_nanos(nanoseconds.into()));
             Ok(Some(
                 since
                     .and_then(|since| SystemTime::UNIX_EPOCH.checked_add(since))

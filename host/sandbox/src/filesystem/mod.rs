@@ -72,13 +72,19 @@ impl Filesystem<'_> {
 
     fn guest_path(&self, fd: &Fd, path: impl Into<String>) -> FsResult<GuestPath> {
         match self.handle(fd)? {
-            Handle::Folder(base) => Ok(GuestPath { base: base.clone(), path: path.into() }),
+            Handle::Folder(base) => Ok(GuestPath {
+                base: base.clone(),
+                path: path.into(),
+            }),
             Handle::File(_) => Err(ErrorCode::NotDirectory.into()),
         }
     }
 
     fn at(&self, fd: &Fd, path: impl Into<String>, operation: PathOp) -> FsResult<FileAnswer> {
-        Ok(self.host.apply(FileOp::At(self.guest_path(fd, path)?, operation)).map_err(error_code)?)
+        Ok(self
+            .host
+            .apply(FileOp::At(self.guest_path(fd, path)?, operation))
+            .map_err(error_code)?)
     }
 
     /// Does one thing if `fd` is a file, and the other if it is a folder.
@@ -91,20 +97,29 @@ impl Filesystem<'_> {
 
     fn opened(&self, answer: FileAnswer) -> FsResult<OpenFile> {
         match answer {
-            FileAnswer::Opened { id, is_writable } => {
-                Ok(OpenFile { host: self.host.clone(), id, is_writable })
-            }
+            FileAnswer::Opened { id, is_writable } => Ok(OpenFile {
+                host: self.host.clone(),
+                id,
+                is_writable,
+            }),
             _ => Err(ErrorCode::Io.into()),
         }
     }
 
     fn metadata(&self, fd: &Fd) -> FsResult<Stat> {
-        self.on_itself(fd, OpenOp::Stat, PathOp::Stat { follow: false }).and_then(as_stat)
+        self.on_itself(fd, OpenOp::Stat, PathOp::Stat { follow: false })
+            .and_then(as_stat)
     }
 
     fn metadata_at(&self, fd: &Fd, flags: PathFlags, path: String) -> FsResult<Stat> {
-        self.at(fd, path, PathOp::Stat { follow: flags.contains(PathFlags::SYMLINK_FOLLOW) })
-            .and_then(as_stat)
+        self.at(
+            fd,
+            path,
+            PathOp::Stat {
+                follow: flags.contains(PathFlags::SYMLINK_FOLLOW),
+            },
+        )
+        .and_then(as_stat)
     }
 
     fn output(&mut self, fd: &Fd, offset: Option<u64>) -> FsResult<Resource<DynOutputStream>> {
@@ -112,13 +127,18 @@ impl Filesystem<'_> {
         if !file.is_writable {
             return Err(ErrorCode::BadDescriptor.into());
         }
-        Ok(self.table.push(Box::new(FileOutput { file, offset }) as DynOutputStream)?)
+        Ok(self
+            .table
+            .push(Box::new(FileOutput { file, offset }) as DynOutputStream)?)
     }
 }
 
 impl preopens::Host for Filesystem<'_> {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Fd, String)>> {
-        Ok(vec![(recast(&self.table.push(Handle::Folder(self.root.into()))?), "/".to_owned())])
+        Ok(vec![(
+            recast(&self.table.push(Handle::Folder(self.root.into()))?),
+            "/".to_owned(),
+        )])
     }
 }
 
@@ -169,7 +189,9 @@ impl types::HostDescriptor for Filesystem<'_> {
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
         let file = self.file(&fd)?.clone();
-        Ok(self.table.push(Box::new(FileInput { file, offset }) as DynInputStream)?)
+        Ok(self
+            .table
+            .push(Box::new(FileInput { file, offset }) as DynInputStream)?)
     }
 
     fn write_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynOutputStream>> {
@@ -181,14 +203,19 @@ impl types::HostDescriptor for Filesystem<'_> {
     }
 
     async fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
-        let bytes = self.file(&fd)?.read(offset, length.try_into().unwrap_or(usize::MAX))?;
+        let bytes = self
+            .file(&fd)?
+            .read(offset, length.try_into().unwrap_or(usize::MAX))?;
         let at_end = bytes.is_empty() && length > 0;
         Ok((bytes.into(), at_end))
     }
 
     async fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
         let length = bytes.len() as u64;
-        self.file(&fd)?.apply(OpenOp::Write { offset: Some(offset), bytes: bytes.into() })?;
+        self.file(&fd)?.apply(OpenOp::Write {
+            offset: Some(offset),
+            bytes: bytes.into(),
+        })?;
         Ok(length)
     }
 
@@ -196,9 +223,22 @@ impl types::HostDescriptor for Filesystem<'_> {
         Ok(self.file(&fd)?.apply(OpenOp::SetSize(size)).map(drop)?)
     }
 
-    async fn set_times(&mut self, fd: Fd, accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<()> {
+    async fn set_times(
+        &mut self,
+        fd: Fd,
+        accessed: NewTimestamp,
+        modified: NewTimestamp,
+    ) -> FsResult<()> {
         let times = times(accessed, modified)?;
-        self.on_itself(&fd, OpenOp::SetTimes(times), PathOp::SetTimes { times, follow: false }).map(drop)
+        self.on_itself(
+            &fd,
+            OpenOp::SetTimes(times),
+            PathOp::SetTimes {
+                times,
+                follow: false,
+            },
+        )
+        .map(drop)
     }
 
     async fn set_times_at(
@@ -210,7 +250,15 @@ impl types::HostDescriptor for Filesystem<'_> {
         modified: NewTimestamp,
     ) -> FsResult<()> {
         let follow = how.contains(PathFlags::SYMLINK_FOLLOW);
-        self.at(&fd, path, PathOp::SetTimes { times: times(accessed, modified)?, follow }).map(drop)
+        self.at(
+            &fd,
+            path,
+            PathOp::SetTimes {
+                times: times(accessed, modified)?,
+                follow,
+            },
+        )
+        .map(drop)
     }
 
     /// Advice is only a hint, and a guest's should not steer the host's page cache.
@@ -219,7 +267,8 @@ impl types::HostDescriptor for Filesystem<'_> {
     }
 
     async fn sync(&mut self, fd: Fd) -> FsResult<()> {
-        self.on_itself(&fd, OpenOp::Sync, PathOp::SyncFolder).map(drop)
+        self.on_itself(&fd, OpenOp::Sync, PathOp::SyncFolder)
+            .map(drop)
     }
 
     async fn sync_data(&mut self, fd: Fd) -> FsResult<()> {
@@ -228,7 +277,9 @@ impl types::HostDescriptor for Filesystem<'_> {
 
     async fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
         Ok(match self.handle(&fd)? {
-            Handle::File(file) if file.is_writable => DescriptorFlags::READ | DescriptorFlags::WRITE,
+            Handle::File(file) if file.is_writable => {
+                DescriptorFlags::READ | DescriptorFlags::WRITE
+            }
             Handle::File(_) => DescriptorFlags::READ,
             // Each change is judged when it is tried.
             Handle::Folder(_) => DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY,
@@ -270,7 +321,10 @@ impl types::HostDescriptor for Filesystem<'_> {
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let opened = self.opened(self.at(&fd, ".", PathOp::List)?)?;
-        Ok(recast(&self.table.push(Listing { opened, ahead: Default::default() })?))
+        Ok(recast(&self.table.push(Listing {
+            opened,
+            ahead: Default::default(),
+        })?))
     }
 
     async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
@@ -292,8 +346,19 @@ impl types::HostDescriptor for Filesystem<'_> {
         self.at(&fd, path, PathOp::RemoveFile).map(drop)
     }
 
-    async fn rename_at(&mut self, fd: Fd, path: String, new_fd: Fd, new_path: String) -> FsResult<()> {
-        self.at(&fd, path, PathOp::RenameTo(self.guest_path(&new_fd, new_path)?)).map(drop)
+    async fn rename_at(
+        &mut self,
+        fd: Fd,
+        path: String,
+        new_fd: Fd,
+        new_path: String,
+    ) -> FsResult<()> {
+        self.at(
+            &fd,
+            path,
+            PathOp::RenameTo(self.guest_path(&new_fd, new_path)?),
+        )
+        .map(drop)
     }
 
     async fn link_at(
@@ -307,7 +372,12 @@ impl types::HostDescriptor for Filesystem<'_> {
         if how.contains(PathFlags::SYMLINK_FOLLOW) {
             return Err(ErrorCode::Invalid.into());
         }
-        self.at(&fd, path, PathOp::HardLinkAs(self.guest_path(&new_fd, new_path)?)).map(drop)
+        self.at(
+            &fd,
+            path,
+            PathOp::HardLinkAs(self.guest_path(&new_fd, new_path)?),
+        )
+        .map(drop)
     }
 
     async fn symlink_at(&mut self, fd: Fd, target: String, path: String) -> FsResult<()> {
@@ -326,7 +396,10 @@ impl types::HostDirectoryEntryStream for Filesystem<'_> {
         {
             listing.ahead = entries.into_iter();
         }
-        Ok(listing.ahead.next().map(|(name, kind)| DirectoryEntry { type_: convert::kind(kind), name }))
+        Ok(listing.ahead.next().map(|(name, kind)| DirectoryEntry {
+            type_: convert::kind(kind),
+            name,
+        }))
     }
 
     fn drop(&mut self, stream: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {

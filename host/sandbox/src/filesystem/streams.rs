@@ -21,7 +21,9 @@ pub(super) struct OpenFile {
 
 impl OpenFile {
     pub fn apply(&self, operation: OpenOp) -> Result<FileAnswer, ErrorCode> {
-        self.host.apply(FileOp::On(self.id, operation)).map_err(error_code)
+        self.host
+            .apply(FileOp::On(self.id, operation))
+            .map_err(error_code)
     }
 
     pub fn read(&self, offset: u64, length: usize) -> Result<Bytes, ErrorCode> {
@@ -67,7 +69,12 @@ impl InputStream for FileInput {
 impl OutputStream for FileOutput {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         let length = bytes.len() as u64;
-        self.file.apply(OpenOp::Write { offset: self.offset, bytes }).map_err(failed)?;
+        self.file
+            .apply(OpenOp::Write {
+                offset: self.offset,
+                bytes,
+            })
+            .map_err(failed)?;
         self.offset = self.offset.map(|offset| offset.saturating_add(length));
         Ok(())
     }

@@ -12,7 +12,11 @@ const ALLOCATED: i32 = 0;
 const ARGUMENT_COUNT: i32 = 4;
 const VARIABLE_COUNT: i32 = 8;
 
-const WORD: MemArg = MemArg { offset: 0, align: 2, memory_index: 0 };
+const WORD: MemArg = MemArg {
+    offset: 0,
+    align: 2,
+    memory_index: 0,
+};
 
 /// Marks each parameter that is a pointer with `p`, or with `v` if it points to as many `iovec`s as the next says.
 fn parameters_of(function: &str) -> &'static str {
@@ -48,11 +52,21 @@ pub(super) fn wrapper(name: &str, index: u32, parameters: u32, shifter: u32) -> 
     let code = &mut function.instructions();
     let shift_buffers = |code: &mut InstructionSink, by: i32| {
         if let Some(list) = marks.find('v').map(|position| position as u32) {
-            code.local_get(list).local_get(list + 1).i32_const(8).i32_const(by).call(shifter);
+            code.local_get(list)
+                .local_get(list + 1)
+                .i32_const(8)
+                .i32_const(by)
+                .call(shifter);
         }
     };
-    for (parameter, _) in (0..parameters).zip(marks.chars()).filter(|(_, mark)| *mark != '-') {
-        code.local_get(parameter).i32_const(SHIFT).i32_add().local_set(parameter);
+    for (parameter, _) in (0..parameters)
+        .zip(marks.chars())
+        .filter(|(_, mark)| *mark != '-')
+    {
+        code.local_get(parameter)
+            .i32_const(SHIFT)
+            .i32_add()
+            .local_set(parameter);
     }
     shift_buffers(code, SHIFT);
     (0..parameters).for_each(|parameter| _ = code.local_get(parameter));
@@ -60,14 +74,24 @@ pub(super) fn wrapper(name: &str, index: u32, parameters: u32, shifter: u32) -> 
     shift_buffers(code, -SHIFT);
 
     // These write a list of pointers, whose length the module has had to ask for first.
-    let count = if name.starts_with("args") { ARGUMENT_COUNT } else { VARIABLE_COUNT };
+    let count = if name.starts_with("args") {
+        ARGUMENT_COUNT
+    } else {
+        VARIABLE_COUNT
+    };
     match name {
-        "args_sizes_get" | "environ_sizes_get" => {
-            code.i32_const(count).local_get(0).i32_load(WORD).i32_store(WORD)
-        }
-        "args_get" | "environ_get" => {
-            code.local_get(0).i32_const(count).i32_load(WORD).i32_const(4).i32_const(-SHIFT).call(shifter)
-        }
+        "args_sizes_get" | "environ_sizes_get" => code
+            .i32_const(count)
+            .local_get(0)
+            .i32_load(WORD)
+            .i32_store(WORD),
+        "args_get" | "environ_get" => code
+            .local_get(0)
+            .i32_const(count)
+            .i32_load(WORD)
+            .i32_const(4)
+            .i32_const(-SHIFT)
+            .call(shifter),
         _ => code,
     }
     .end();
@@ -78,10 +102,23 @@ pub(super) fn wrapper(name: &str, index: u32, parameters: u32, shifter: u32) -> 
 pub(super) fn pointer_shifter() -> Function {
     let (mut function, [item, count, stride, by]) = (Function::new([]), [0, 1, 2, 3]);
     let mut code = function.instructions();
-    code.loop_(BlockType::Empty).local_get(count).if_(BlockType::Empty);
-    code.local_get(item).local_get(item).i32_load(WORD).local_get(by).i32_add().i32_store(WORD);
-    code.local_get(item).local_get(stride).i32_add().local_set(item);
-    code.local_get(count).i32_const(1).i32_sub().local_set(count);
+    code.loop_(BlockType::Empty)
+        .local_get(count)
+        .if_(BlockType::Empty);
+    code.local_get(item)
+        .local_get(item)
+        .i32_load(WORD)
+        .local_get(by)
+        .i32_add()
+        .i32_store(WORD);
+    code.local_get(item)
+        .local_get(stride)
+        .i32_add()
+        .local_set(item);
+    code.local_get(count)
+        .i32_const(1)
+        .i32_sub()
+        .local_set(count);
     code.br(1).end().end().end();
     function
 }

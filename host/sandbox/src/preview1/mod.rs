@@ -16,20 +16,31 @@ pub(crate) fn as_component(wasm: &[u8]) -> Result<Cow<'_, [u8]>, String> {
     if !Parser::is_core_wasm(wasm) {
         return Ok(wasm.into());
     }
-    let exports = Parser::new(0).parse_all(wasm).flatten().filter_map(|payload| match payload {
-        Payload::ExportSection(exports) => Some(exports),
-        _ => None,
-    });
-    if !exports.flatten().flatten().any(|export| export.name == "_start") {
+    let exports = Parser::new(0)
+        .parse_all(wasm)
+        .flatten()
+        .filter_map(|payload| match payload {
+            Payload::ExportSection(exports) => Some(exports),
+            _ => None,
+        });
+    if !exports
+        .flatten()
+        .flatten()
+        .any(|export| export.name == "_start")
+    {
         return Err(not_a_command("it has no `_start`"));
     }
     let module = relocate::above_the_adapter(wasm)
         .map_err(|why| format!("it is not a valid module ({why}); build it again"))?;
     let adapt = || {
         let encoder = ComponentEncoder::default().module(&module)?;
-        encoder.adapter(ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?.encode()
+        encoder
+            .adapter(ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER)?
+            .encode()
     };
-    adapt().map(Cow::from).map_err(|error| not_a_command(&error.root_cause().to_string()))
+    adapt()
+        .map(Cow::from)
+        .map_err(|error| not_a_command(&error.root_cause().to_string()))
 }
 
 fn not_a_command(why: &str) -> String {
@@ -41,7 +52,10 @@ fn not_a_command(why: &str) -> String {
 
 /// What else its compiled code depends on, so that an upgrade never finds an older way's in the cache.
 pub(crate) fn recipe(wasm: &[u8]) -> Option<[&'static [u8]; 3]> {
-    let parts =
-        [WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER, include_bytes!("relocate.rs"), include_bytes!("calls.rs")];
+    let parts = [
+        WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
+        include_bytes!("relocate.rs"),
+        include_bytes!("calls.rs"),
+    ];
     Parser::is_core_wasm(wasm).then_some(parts)
 }

@@ -35,12 +35,16 @@ struct Relocation {
 
 /// One that has its own allocator is left as it is, and so is one that the adapter will refuse anyway.
 pub(super) fn above_the_adapter(wasm: &[u8]) -> Result<Cow<'_, [u8]>, String> {
-    Validator::new().validate_all(wasm).map_err(|error| error.to_string())?;
+    Validator::new()
+        .validate_all(wasm)
+        .map_err(|error| error.to_string())?;
     let Some(mut relocation) = Relocation::plan(wasm).map_err(|error| error.to_string())? else {
         return Ok(wasm.into());
     };
     let mut module = Module::new();
-    relocation.parse_core_module(&mut module, Parser::new(0), wasm).map_err(|error| error.to_string())?;
+    relocation
+        .parse_core_module(&mut module, Parser::new(0), wasm)
+        .map_err(|error| error.to_string())?;
     Ok(module.finish().into())
 }
 
@@ -57,7 +61,11 @@ impl Relocation {
                 Payload::ImportSection(imports) => {
                     for import in imports.into_imports() {
                         match import? {
-                            wasmparser::Import { module: ADAPTER_NAME, name, ty: TypeRef::Func(kind) } => {
+                            wasmparser::Import {
+                                module: ADAPTER_NAME,
+                                name,
+                                ty: TypeRef::Func(kind),
+                            } => {
                                 plan.imports.push((name.to_owned(), kind));
                             }
                             _ => return Ok(None),
@@ -69,7 +77,11 @@ impl Relocation {
                 }
                 Payload::MemorySection(memories) => has_one_memory = memories.count() == 1,
                 Payload::ExportSection(exports)
-                    if exports.clone().into_iter().flatten().any(|export| export.name == ALLOCATOR) =>
+                    if exports
+                        .clone()
+                        .into_iter()
+                        .flatten()
+                        .any(|export| export.name == ALLOCATOR) =>
                 {
                     return Ok(None);
                 }
@@ -99,18 +111,26 @@ impl Relocation {
         for operator in body.get_operators_reader()? {
             let operator = operator?;
             match operator {
-                Operator::MemoryCopy { .. } => raise_range(&mut function.instructions(), spare, SHIFT),
+                Operator::MemoryCopy { .. } => {
+                    raise_range(&mut function.instructions(), spare, SHIFT)
+                }
                 Operator::MemoryFill { .. } | Operator::MemoryInit { .. } => {
                     raise_range(&mut function.instructions(), spare, 0)
                 }
                 _ => {}
             }
-            let gives_pages = matches!(operator, Operator::MemorySize { .. } | Operator::MemoryGrow { .. });
+            let gives_pages = matches!(
+                operator,
+                Operator::MemorySize { .. } | Operator::MemoryGrow { .. }
+            );
             function.instruction(&self.instruction(operator)?);
             if gives_pages {
                 // A failure to grow is -1, and stays so.
                 let mut code = function.instructions();
-                code.local_tee(spare).i32_const(SHIFT_PAGES).i32_sub().i32_const(-1);
+                code.local_tee(spare)
+                    .i32_const(SHIFT_PAGES)
+                    .i32_sub()
+                    .i32_const(-1);
                 code.local_get(spare).i32_const(-1).i32_ne().select();
             }
         }
@@ -121,15 +141,24 @@ impl Relocation {
 /// For an instruction that takes a destination, a source and a length.
 fn raise_range(code: &mut InstructionSink, spare: u32, source_shift: i32) {
     let (source, length) = (spare, spare + 1);
-    code.local_set(length).local_set(source).i32_const(SHIFT).i32_add();
-    code.local_get(source).i32_const(source_shift).i32_add().local_get(length);
+    code.local_set(length)
+        .local_set(source)
+        .i32_const(SHIFT)
+        .i32_add();
+    code.local_get(source)
+        .i32_const(source_shift)
+        .i32_add()
+        .local_get(length);
 }
 
 impl Reencode for Relocation {
     type Error = Infallible;
 
     fn mem_arg(&mut self, old: wasmparser::MemArg) -> Rewritten<MemArg> {
-        Ok(MemArg { offset: old.offset + SHIFT as u64, ..utils::mem_arg(self, old)? })
+        Ok(MemArg {
+            offset: old.offset + SHIFT as u64,
+            ..utils::mem_arg(self, old)?
+        })
     }
 
     fn memory_type(&mut self, old: wasmparser::MemoryType) -> Rewritten<MemoryType> {
@@ -142,7 +171,11 @@ impl Reencode for Relocation {
     }
 
     fn function_index(&mut self, index: u32) -> Rewritten<u32> {
-        Ok(if (index as usize) < self.imports.len() { self.first_new_function() + index } else { index })
+        Ok(if (index as usize) < self.imports.len() {
+            self.first_new_function() + index
+        } else {
+            index
+        })
     }
 
     fn parse_type_section(
@@ -161,7 +194,10 @@ impl Reencode for Relocation {
         functions: &mut FunctionSection,
         _: wasmparser::FunctionSectionReader,
     ) -> Rewritten {
-        let (imports, types) = (self.imports.iter().map(|(_, kind)| *kind), self.parameters.len() as u32);
+        let (imports, types) = (
+            self.imports.iter().map(|(_, kind)| *kind),
+            self.parameters.len() as u32,
+        );
         self.functions
             .iter()
             .copied()
@@ -190,9 +226,15 @@ impl Reencode for Relocation {
             code.function(&self.rewrite(&body?, self.parameters[kind as usize])?);
         }
         for (index, (name, kind)) in (0..).zip(&self.imports) {
-            code.function(&calls::wrapper(name, index, self.parameters[*kind as usize], self.first_helper()));
+            code.function(&calls::wrapper(
+                name,
+                index,
+                self.parameters[*kind as usize],
+                self.first_helper(),
+            ));
         }
-        code.function(&calls::pointer_shifter()).function(&calls::allocator());
+        code.function(&calls::pointer_shifter())
+            .function(&calls::allocator());
         Ok(())
     }
 
@@ -200,19 +242,30 @@ impl Reencode for Relocation {
         let DataKind::Active { offset_expr, .. } = &segment.kind else {
             return utils::parse_data(self, data, segment);
         };
-        let offset =
-            match offset_expr.get_operators_reader().into_iter().collect::<Result<Vec<_>, _>>()?.as_slice() {
-                [Operator::I32Const { value }, Operator::End] => {
-                    ConstExpr::i32_const(value.wrapping_add(SHIFT))
-                }
-                _ => self.const_expr(offset_expr.clone())?.with_i32_const(SHIFT).with_i32_add(),
-            };
+        let offset = match offset_expr
+            .get_operators_reader()
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()?
+            .as_slice()
+        {
+            [Operator::I32Const { value }, Operator::End] => {
+                ConstExpr::i32_const(value.wrapping_add(SHIFT))
+            }
+            _ => self
+                .const_expr(offset_expr.clone())?
+                .with_i32_const(SHIFT)
+                .with_i32_add(),
+        };
         data.active(0, &offset, segment.data.iter().copied());
         Ok(())
     }
 
     /// Names and debugging information would now be wrong.
-    fn parse_custom_section(&mut self, _: &mut Module, _: wasmparser::CustomSectionReader) -> Rewritten {
+    fn parse_custom_section(
+        &mut self,
+        _: &mut Module,
+        _: wasmparser::CustomSectionReader,
+    ) -> Rewritten {
         Ok(())
     }
 }

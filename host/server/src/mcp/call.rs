@@ -17,10 +17,16 @@ pub(super) struct PendingCall {
 }
 
 impl PendingCall {
-    pub fn new(can_ask: bool, start: impl FnOnce(Caller) -> BoxFuture<'static, CallToolResult>) -> Self {
+    pub fn new(
+        can_ask: bool,
+        start: impl FnOnce(Caller) -> BoxFuture<'static, CallToolResult>,
+    ) -> Self {
         let ((sender, questions), cancel) = (mpsc::unbounded_channel(), CancellationToken::new());
         Self {
-            result: start(Caller { cancel: cancel.clone(), questions: can_ask.then_some(sender) }),
+            result: start(Caller {
+                cancel: cancel.clone(),
+                questions: can_ask.then_some(sender),
+            }),
             questions,
             cancel,
         }

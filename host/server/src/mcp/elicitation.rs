@@ -25,15 +25,23 @@ pub(super) struct Elicitor {
 }
 
 fn form(question: &Question) -> Value {
-    let lines: Vec<String> = question.nodes.iter().flat_map(AskedNode::in_words).collect();
+    let lines: Vec<String> = question
+        .nodes
+        .iter()
+        .flat_map(AskedNode::in_words)
+        .collect();
     let allow = json!({ "type": "boolean", "title": "Allow this once", "default": false });
-    let schema = json!({ "type": "object", "properties": { "allow": allow }, "required": ["allow"] });
+    let schema =
+        json!({ "type": "object", "properties": { "allow": allow }, "required": ["allow"] });
     json!({ "mode": "form", "message": text::for_terminal(&format!("Neo needs your yes:\n{}", lines.join("\n"))), "requestedSchema": schema })
 }
 
 impl Elicitor {
     pub(super) fn new(runtime: Runtime) -> Self {
-        Self { runtime, suspended: Arc::default() }
+        Self {
+            runtime,
+            suspended: Arc::default(),
+        }
     }
 
     /// Runs the work to its end, or to a question that the client must come back with.
@@ -53,7 +61,11 @@ impl Elicitor {
                 }
             };
             // A yes to these would grant or install.
-            if question.nodes.iter().any(|node| node.saves.is_some() || !node.consent.is_empty()) {
+            if question
+                .nodes
+                .iter()
+                .any(|node| node.saves.is_some() || !node.consent.is_empty())
+            {
                 self.answer(&question.id, &Value::Null);
             } else if context
                 .protocol_version()
@@ -64,7 +76,9 @@ impl Elicitor {
                 let (elicitor, peer) = (self.clone(), context.peer.clone());
                 tokio::spawn(async move {
                     let asking = async {
-                        peer.create_elicitation(serde_json::from_value(form(&question)).ok()?).await.ok()
+                        peer.create_elicitation(serde_json::from_value(form(&question)).ok()?)
+                            .await
+                            .ok()
                     };
                     let reply = asking.await;
                     elicitor.answer(&question.id, &json!(reply));
@@ -79,7 +93,13 @@ impl Elicitor {
             .map(|ended| ended.unwrap_or_else(|panic| error_result(&Failure::bug(panic))));
         let (mut suspended, open) = (self.suspended.lock(), self.runtime.open_questions());
         suspended.retain(|id, _| open.iter().any(|question| question.id == *id));
-        suspended.insert(question.id.clone(), PendingCall { result: running.boxed(), ..call });
+        suspended.insert(
+            question.id.clone(),
+            PendingCall {
+                result: running.boxed(),
+                ..call
+            },
+        );
         let requests = serde_json::from_value(
             json!({ KEY: { "method": "elicitation/create", "params": form(question) } }),
         );
@@ -93,9 +113,15 @@ impl Elicitor {
         can_ask: bool,
     ) -> Result<PendingCall, Failure> {
         let call = can_ask.then(|| self.suspended.lock().remove(id)).flatten();
-        let call = call
-            .ok_or_else(|| Failure::invalid_input("that question is no longer open; make the call again"))?;
-        self.answer(id, responses.and_then(|responses| responses.get(KEY)).unwrap_or(&Value::Null));
+        let call = call.ok_or_else(|| {
+            Failure::invalid_input("that question is no longer open; make the call again")
+        })?;
+        self.answer(
+            id,
+            responses
+                .and_then(|responses| responses.get(KEY))
+                .unwrap_or(&Value::Null),
+        );
         Ok(call)
     }
 
@@ -103,6 +129,8 @@ impl Elicitor {
     pub(super) fn answer(&self, id: &str, reply: &Value) {
         let is_a_yes = reply["action"] == "accept" && reply["content"]["allow"] == true;
         // If it has just expired, the call says so.
-        let _ = self.runtime.answer(id, if is_a_yes { Answer::Once } else { Answer::No });
+        let _ = self
+            .runtime
+            .answer(id, if is_a_yes { Answer::Once } else { Answer::No });
     }
 }

@@ -10,10 +10,13 @@ use std::sync::Arc;
 use axum::http::request::Parts;
 use futures::FutureExt;
 use neo_protocol::{Failure, Object, TurnStatus, limits};
-use neo_runtime::{AdmissionLimiter, Authority, CancellationToken, Change, Runtime, Tool as Offered};
+use neo_runtime::{
+    AdmissionLimiter, Authority, CancellationToken, Change, Runtime, Tool as Offered,
+};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool, ToolAnnotations,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -50,8 +53,9 @@ pub async fn serve_stdio(runtime: Runtime, stop: CancellationToken) -> Result<()
     }
     .serve_with_ct(stdio::open(), stop)
     .await;
-    let serving = serving
-        .map_err(|error| Failure::failed(format!("{error}; `neo mcp` is for an MCP client to start")))?;
+    let serving = serving.map_err(|error| {
+        Failure::failed(format!("{error}; `neo mcp` is for an MCP client to start"))
+    })?;
     serving.waiting().await.map(drop).map_err(Failure::bug)
 }
 
@@ -65,17 +69,37 @@ pub(crate) fn service(
         .disable_allowed_hosts()
         .with_cancellation_token(closing)
         .with_max_request_body_bytes(limits::REQUEST_BYTES);
-    let mcp = Mcp { elicitor: Elicitor::new(runtime.clone()), runtime, is_on_stdio: false, runs };
+    let mcp = Mcp {
+        elicitor: Elicitor::new(runtime.clone()),
+        runtime,
+        is_on_stdio: false,
+        runs,
+    };
     StreamableHttpService::new(move || Ok(mcp.clone()), Arc::default(), config)
 }
 
 fn tool(
-    Offered { name, description, input_schema, output_schema, is_read_only, is_destructive, reaches_out }: Offered,
+    Offered {
+        name,
+        description,
+        input_schema,
+        output_schema,
+        is_read_only,
+        is_destructive,
+        reaches_out,
+    }: Offered,
 ) -> Tool {
-    let object =
-        |schema: Value| Arc::new(if let Value::Object(keys) = schema { keys } else { Object::new() });
-    let hints =
-        ToolAnnotations::new().read_only(is_read_only).destructive(is_destructive).open_world(reaches_out);
+    let object = |schema: Value| {
+        Arc::new(if let Value::Object(keys) = schema {
+            keys
+        } else {
+            Object::new()
+        })
+    };
+    let hints = ToolAnnotations::new()
+        .read_only(is_read_only)
+        .destructive(is_destructive)
+        .open_world(reaches_out);
     Tool::new(name, description, object(input_schema))
         .with_raw_output_schema(object(output_schema))
         .with_annotations(hints)
@@ -102,8 +126,11 @@ impl Mcp {
         context: &RequestContext<RoleServer>,
     ) -> Result<PendingCall, Failure> {
         let (runtime, can_ask) = (self.runtime.clone(), self.can_ask(context));
-        let tasks =
-            TaskTools { runtime: &self.runtime, elicitor: &self.elicitor, is_on_stdio: self.is_on_stdio };
+        let tasks = TaskTools {
+            runtime: &self.runtime,
+            elicitor: &self.elicitor,
+            is_on_stdio: self.is_on_stdio,
+        };
         if let Some(call) = tasks.call(name, &params, can_ask).await? {
             return Ok(call);
         } else if name == RUN_PLAN {
@@ -140,7 +167,10 @@ impl Mcp {
     /// Over HTTP a yes needs the token, as it does on any route.
     fn can_ask(&self, context: &RequestContext<RoleServer>) -> bool {
         let has_token = || {
-            context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get())
+            context
+                .extensions
+                .get::<Parts>()
+                .and_then(|parts| parts.extensions.get())
                 == Some(&Authority::Owner)
         };
         let has_forms = || {
@@ -176,9 +206,14 @@ impl ServerHandler for Mcp {
             "Neo runs each tool in a sandbox, in the workspace {}. The user can undo its changes to files.",
             self.runtime.workspace().display()
         );
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
-            .with_server_info(Implementation::new("neo", env!("CARGO_PKG_VERSION")))
-            .with_instructions(instructions)
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_tool_list_changed()
+                .build(),
+        )
+        .with_server_info(Implementation::new("neo", env!("CARGO_PKG_VERSION")))
+        .with_instructions(instructions)
     }
 
     async fn list_tools(
@@ -186,11 +221,16 @@ impl ServerHandler for Mcp {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let mut neuros =
-            self.runtime.tools().await.map_err(|failure| ErrorData::internal_error(failure.message, None))?;
+        let mut neuros = self
+            .runtime
+            .tools()
+            .await
+            .map_err(|failure| ErrorData::internal_error(failure.message, None))?;
         let own: Vec<Offered> = [run_plan()].into_iter().chain(tasks::tools()).collect();
         neuros.retain(|neuro| own.iter().all(|own| own.name != neuro.name));
-        Ok(ListToolsResult::with_all_items(neuros.into_iter().chain(own).map(tool).collect()))
+        Ok(ListToolsResult::with_all_items(
+            neuros.into_iter().chain(own).map(tool).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -203,10 +243,19 @@ impl ServerHandler for Mcp {
             Err(failure) => return Ok(error_result(&failure).into()),
         };
         let call = match &request.request_state {
-            Some(state) => {
-                self.elicitor.resume(state, request.input_responses.as_ref(), self.can_ask(&context))
+            Some(state) => self.elicitor.resume(
+                state,
+                request.input_responses.as_ref(),
+                self.can_ask(&context),
+            ),
+            None => {
+                self.call(
+                    &request.name,
+                    request.arguments.unwrap_or_default(),
+                    &context,
+                )
+                .await
             }
-            None => self.call(&request.name, request.arguments.unwrap_or_default(), &context).await,
         };
         Ok(match call {
             Ok(call) => self.elicitor.drive(call, &context).await,
@@ -226,7 +275,8 @@ impl ServerHandler for Mcp {
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let telling = self.on_swaps(|| async { context.sink().notify_tool_list_changed().await.is_ok() });
+        let telling =
+            self.on_swaps(|| async { context.sink().notify_tool_list_changed().await.is_ok() });
         tokio::select! { () = context.cancelled() => {}, () = telling => {} }
         Ok(())
     }

@@ -36,7 +36,12 @@ fn copy(stream: &impl AsFd) -> Option<OwnedFd> {
 /// Node.js gives its children sockets.
 fn socket(stream: &impl AsFd) -> Option<UnixStream> {
     let file = File::from(copy(stream)?);
-    file.metadata().ok().filter(|metadata| metadata.file_type().is_socket())?;
+    file.metadata()
+        .ok()
+        .filter(|metadata| metadata.file_type().is_socket())?;
     let socket = std::os::unix::net::UnixStream::from(OwnedFd::from(file));
-    socket.set_nonblocking(true).and_then(|()| UnixStream::from_std(socket)).ok()
+    socket
+        .set_nonblocking(true)
+        .and_then(|()| UnixStream::from_std(socket))
+        .ok()
 }

@@ -36,8 +36,16 @@ const TOOLS: [(&str, &[&str], &str); 6] = [
         &["thread_id", "limit?", "before?"],
         "Gives a task's latest messages, oldest first.",
     ),
-    ("neo_stop_task", &["thread_id"], "Stops a task. What it has finished stays."),
-    ("neo_list_tasks", &[], "Lists the latest tasks, newest first."),
+    (
+        "neo_stop_task",
+        &["thread_id"],
+        "Stops a task. What it has finished stays.",
+    ),
+    (
+        "neo_list_tasks",
+        &[],
+        "Lists the latest tasks, newest first.",
+    ),
 ];
 
 fn schema_of(param: &str) -> Value {
@@ -70,9 +78,16 @@ pub(super) fn tools() -> impl Iterator<Item = Tool> {
 fn shown(thread: &Thread) -> Value {
     let mut status = json!(thread);
     if let Some(question) = &thread.approval {
-        let lines: Vec<String> = question.nodes.iter().flat_map(AskedNode::in_words).collect();
-        status["needs_approval"] =
-            format!("Only the user can allow this, and feedback does not:\n{}", lines.join("\n")).into();
+        let lines: Vec<String> = question
+            .nodes
+            .iter()
+            .flat_map(AskedNode::in_words)
+            .collect();
+        status["needs_approval"] = format!(
+            "Only the user can allow this, and feedback does not:\n{}",
+            lines.join("\n")
+        )
+        .into();
     }
     status
 }
@@ -91,18 +106,27 @@ impl TaskTools<'_> {
         params: &Object,
         can_ask: bool,
     ) -> Result<Option<PendingCall>, Failure> {
-        let Some((_, known, _)) = TOOLS.iter().find(|(own, ..)| *own == name) else { return Ok(None) };
-        if let Some(unknown) =
-            params.keys().find(|key| known.iter().all(|known| known.trim_end_matches('?') != *key))
-        {
+        let Some((_, known, _)) = TOOLS.iter().find(|(own, ..)| *own == name) else {
+            return Ok(None);
+        };
+        if let Some(unknown) = params.keys().find(|key| {
+            known
+                .iter()
+                .all(|known| known.trim_end_matches('?') != *key)
+        }) {
             return Err(Failure::invalid_input(format!(
                 "unknown parameter `{unknown}`; it takes [{}]",
                 known.join(", ")
             )));
         }
-        let (runtime, given) = (self.runtime, |key: &str| params.get(key).unwrap_or(&Value::Null));
+        let (runtime, given) = (self.runtime, |key: &str| {
+            params.get(key).unwrap_or(&Value::Null)
+        });
         let wrong = |key: &str, wanted| {
-            Failure::invalid_input(format!("`{key}` must be {wanted}, not {}", values::describe(given(key))))
+            Failure::invalid_input(format!(
+                "`{key}` must be {wanted}, not {}",
+                values::describe(given(key))
+            ))
         };
         let words = |key| given(key).as_str().ok_or_else(|| wrong(key, "a string"));
         let number = |key, default| {
@@ -114,21 +138,26 @@ impl TaskTools<'_> {
         let cid = || words("thread_id")?.parse::<ConversationId>();
         let started = |cid: ConversationId| json!({ "thread_id": cid, "status": "RUNNING" });
         let answer = match name {
-            "neo_submit_task" => {
-                runtime.start_thread(words("message")?, words("workspace")?).await.map(started)
-            }
+            "neo_submit_task" => runtime
+                .start_thread(words("message")?, words("workspace")?)
+                .await
+                .map(started),
             "neo_send_feedback" => runtime
                 .give_feedback(&cid()?, words("message")?)
                 .await
                 .and(Ok(shown(&runtime.thread(&cid()?).await?))),
             "neo_task_status" => return self.status(cid()?, can_ask).await.map(Some),
             "neo_stop_task" => Ok(shown(&runtime.stop_thread(&cid()?).await?)),
-            "neo_list_tasks" => {
-                Ok(json!({ "tasks": runtime.threads().await?.iter().map(shown).collect::<Value>() }))
-            }
+            "neo_list_tasks" => Ok(
+                json!({ "tasks": runtime.threads().await?.iter().map(shown).collect::<Value>() }),
+            ),
             _ => {
-                let all = runtime.messages(&runtime.thread(&cid()?).await?.thread_id).await?;
-                let end = number("before", u64::MAX)?.saturating_sub(1).min(all.len() as u64);
+                let all = runtime
+                    .messages(&runtime.thread(&cid()?).await?.thread_id)
+                    .await?;
+                let end = number("before", u64::MAX)?
+                    .saturating_sub(1)
+                    .min(all.len() as u64);
                 let start = end.saturating_sub(number("limit", MESSAGES)?);
                 let numbered = (1..).zip(all).take(end as usize).skip(start as usize);
                 let messages: Value = numbered.map(|(id, message)| json!({ "id": id, "sender": message.sender, "text": message.text, "ts": message.ts })).collect();
@@ -139,8 +168,9 @@ impl TaskTools<'_> {
             Ok(answer) => CallToolResult::structured(answer),
             Err(ThreadError::Other(failure)) => error_result(&failure),
             Err(ThreadError::Busy(owner)) => {
-                let message =
-                    format!("the task {owner} is running in that workspace; wait for it, or stop it");
+                let message = format!(
+                    "the task {owner} is running in that workspace; wait for it, or stop it"
+                );
                 CallToolResult::structured_error(
                     json!({ "error": "WORKSPACE_BUSY", "message": message, "thread_id": owner }),
                 )
@@ -151,8 +181,14 @@ impl TaskTools<'_> {
     /// A task has no request of its own to ask in, so its question is put when its status is asked for.
     async fn status(&self, cid: ConversationId, can_ask: bool) -> Result<PendingCall, Failure> {
         let (runtime, thread) = (self.runtime.clone(), self.runtime.thread(&cid).await?);
-        let Some(question) = thread.approval.clone().filter(|_| can_ask || self.is_on_stdio) else {
-            return Ok(PendingCall::done(CallToolResult::structured(shown(&thread))));
+        let Some(question) = thread
+            .approval
+            .clone()
+            .filter(|_| can_ask || self.is_on_stdio)
+        else {
+            return Ok(PendingCall::done(CallToolResult::structured(shown(
+                &thread,
+            ))));
         };
         Ok(PendingCall::new(can_ask, |caller| {
             match caller.questions {

@@ -17,7 +17,10 @@ pub(super) fn read(file: &File) -> io::Result<Attributes> {
     let metadata = file.metadata()?;
     let owner = (metadata.uid(), metadata.gid());
     let is_our_own = owner == (geteuid().as_raw(), getegid().as_raw());
-    let mut attributes = Attributes { owner: (!is_our_own).then_some(owner), ..Attributes::default() };
+    let mut attributes = Attributes {
+        owner: (!is_our_own).then_some(owner),
+        ..Attributes::default()
+    };
     for name in names(file)? {
         if let Some(value) = file.get_xattr(decode_name(&name))? {
             attributes.xattrs.insert(name, STANDARD.encode(value));
@@ -27,11 +30,17 @@ pub(super) fn read(file: &File) -> io::Result<Attributes> {
 }
 
 pub(super) fn write(file: &File, attributes: &Attributes) -> io::Result<()> {
-    for name in names(file)?.iter().filter(|name| !attributes.xattrs.contains_key(*name)) {
+    for name in names(file)?
+        .iter()
+        .filter(|name| !attributes.xattrs.contains_key(*name))
+    {
         file.remove_xattr(decode_name(name))?;
     }
     for (name, value) in &attributes.xattrs {
-        file.set_xattr(decode_name(name), &STANDARD.decode(value).map_err(io::Error::other)?)?;
+        file.set_xattr(
+            decode_name(name),
+            &STANDARD.decode(value).map_err(io::Error::other)?,
+        )?;
     }
     if let Some((user, group)) = attributes.owner {
         // Only root may give a file away, but its group may be one of ours.
@@ -45,5 +54,7 @@ fn names(file: &File) -> io::Result<Vec<String>> {
         Err(error) if error.kind() == io::ErrorKind::Unsupported => return Ok(Vec::new()),
         names => names?.map(|name| encode_name(&name)),
     };
-    Ok(names.filter(|name| !SYSTEMS_OWN.iter().any(|start| name.starts_with(start))).collect())
+    Ok(names
+        .filter(|name| !SYSTEMS_OWN.iter().any(|start| name.starts_with(start)))
+        .collect())
 }

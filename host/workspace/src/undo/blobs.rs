@@ -70,7 +70,8 @@ impl Blobs {
 
     /// Opens a content, having made sure that it is what was stored.
     pub fn open(&self, hash: &str) -> io::Result<File> {
-        let lost = || io::Error::other("its earlier content is missing from Neo's home, or damaged");
+        let lost =
+            || io::Error::other("its earlier content is missing from Neo's home, or damaged");
         let mut file = match File::open(self.path(hash)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(lost()),
             file => file?,
@@ -83,8 +84,10 @@ impl Blobs {
 
     pub fn collect(&self, wanted: &HashSet<String>, stored_before: SystemTime) {
         for entry in fs::read_dir(&self.0).into_iter().flatten().flatten() {
-            let is_old =
-                entry.metadata().and_then(|file| file.modified()).is_ok_and(|time| time < stored_before);
+            let is_old = entry
+                .metadata()
+                .and_then(|file| file.modified())
+                .is_ok_and(|time| time < stored_before);
             if is_old && !wanted.contains(&*entry.file_name().to_string_lossy()) {
                 let _ = fs::remove_file(entry.path());
             }
@@ -94,7 +97,13 @@ impl Blobs {
 
 fn create_private(path: &Path) -> io::Result<File> {
     // Here, since the temporary file's own error would hide that descriptors have run out.
-    super::disk::with_descriptors(|| File::options().write(true).create_new(true).mode(0o600).open(path))
+    super::disk::with_descriptors(|| {
+        File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)
+    })
 }
 
 fn copy_hashing(from: &mut impl Read, to: &mut impl Write) -> io::Result<(String, u64)> {

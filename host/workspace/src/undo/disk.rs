@@ -17,8 +17,10 @@ pub(super) fn with_descriptors<T>(mut work: impl FnMut() -> io::Result<T>) -> io
     loop {
         match work() {
             Err(error)
-                if matches!(Errno::from_io_error(&error), Some(Errno::MFILE | Errno::NFILE))
-                    && started.elapsed() < limits::DESCRIPTOR_WAIT =>
+                if matches!(
+                    Errno::from_io_error(&error),
+                    Some(Errno::MFILE | Errno::NFILE)
+                ) && started.elapsed() < limits::DESCRIPTOR_WAIT =>
             {
                 std::thread::sleep(Duration::from_millis(5));
             }
@@ -32,7 +34,10 @@ pub(super) fn open_root(workspace: &Path) -> Result<Root, Failure> {
 }
 
 pub(super) fn make_folder(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
 }
 
 pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {

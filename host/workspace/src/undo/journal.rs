@@ -70,12 +70,19 @@ impl Journal {
     }
 
     /// Runs an operation that changes these paths, and no others.
-    pub fn changing<T>(&mut self, paths: &[String], operation: impl FnOnce() -> T) -> Result<T, Failure> {
+    pub fn changing<T>(
+        &mut self,
+        paths: &[String],
+        operation: impl FnOnce() -> T,
+    ) -> Result<T, Failure> {
         // Before any content is stored, so that a collection knows to spare it.
         self.on_disk(|_, _| Ok(()))?;
         let (mut found, mut must_sync) = (Vec::new(), false);
         for path in paths {
-            let place = self.root.exactly(path).map_err(|error| cannot_keep(path, &error))?;
+            let place = self
+                .root
+                .exactly(path)
+                .map_err(|error| cannot_keep(path, &error))?;
             let metadata = place.as_ref().and_then(|place| place.metadata.as_ref());
             let print = Fingerprint::of(metadata);
             if !self.by_path.contains_key(path) {
@@ -89,11 +96,13 @@ impl Journal {
         if must_sync {
             self.sync()?;
         }
-        found.iter().try_for_each(|(slot, print)| self.begin(*slot, *print, ANY_SIZE))?;
+        found
+            .iter()
+            .try_for_each(|(slot, print)| self.begin(*slot, *print, ANY_SIZE))?;
         let result = operation();
         for (path, (slot, _)) in paths.iter().zip(found) {
-            let metadata =
-                with_descriptors(|| self.root.metadata(path)).map_err(|error| cannot_keep(path, &error))?;
+            let metadata = with_descriptors(|| self.root.metadata(path))
+                .map_err(|error| cannot_keep(path, &error))?;
             self.end(slot, Fingerprint::of(metadata.as_ref()))?;
         }
         Ok(result)
@@ -109,13 +118,23 @@ impl Journal {
         operation: impl FnOnce() -> T,
     ) -> Result<T, Failure> {
         let before = Fingerprint::of(Some(before));
-        let slots = self.by_inode.get(&before.inode).cloned().unwrap_or_default();
-        slots
-            .iter()
-            .try_for_each(|slot| self.begin(*slot, before, (before.size.min(size), before.size.max(size))))?;
+        let slots = self
+            .by_inode
+            .get(&before.inode)
+            .cloned()
+            .unwrap_or_default();
+        slots.iter().try_for_each(|slot| {
+            self.begin(
+                *slot,
+                before,
+                (before.size.min(size), before.size.max(size)),
+            )
+        })?;
         let result = operation();
         let after = Metadata::from_file(file).map_err(|error| self.store.failure(&error))?;
-        slots.iter().try_for_each(|slot| self.end(*slot, Fingerprint::of(Some(&after))))?;
+        slots
+            .iter()
+            .try_for_each(|slot| self.end(*slot, Fingerprint::of(Some(&after))))?;
         Ok(result)
     }
 
@@ -147,8 +166,14 @@ impl Journal {
         place: Option<&ResolvedPath>,
         bytes: u64,
     ) -> Result<FileState, Failure> {
-        let Some(place) = place else { return Ok(FileState::Absent) };
-        let state = |keep| place.state(&self.store.blobs(), keep).map_err(|error| cannot_keep(path, &error));
+        let Some(place) = place else {
+            return Ok(FileState::Absent);
+        };
+        let state = |keep| {
+            place
+                .state(&self.store.blobs(), keep)
+                .map_err(|error| cannot_keep(path, &error))
+        };
         if self.is_restoring {
             return state(Keep::Copy);
         }
@@ -159,7 +184,11 @@ impl Journal {
                 "`{path}` could not be put back: one call may change {limit} of existing files at most"
             )));
         }
-        let state = state(if bytes <= INLINE_BYTES { Keep::Copy } else { Keep::Durably })?;
+        let state = state(if bytes <= INLINE_BYTES {
+            Keep::Copy
+        } else {
+            Keep::Durably
+        })?;
         match &state {
             FileState::Other => {
                 return Err(Failure::denied(format!(
@@ -181,19 +210,35 @@ impl Journal {
         // The slot first, so that no line is ever without one.
         let slot = self.slots.len();
         self.slots.push(PathProgress::default());
-        let recorded = self
-            .end(slot, print)
-            .and_then(|()| self.append(&JournalLine::Before { path: path.to_owned(), state }));
+        let recorded = self.end(slot, print).and_then(|()| {
+            self.append(&JournalLine::Before {
+                path: path.to_owned(),
+                state,
+            })
+        });
         match recorded {
             Ok(()) => _ = self.by_path.insert(path.to_owned(), slot),
-            Err(_) => _ = (self.slots.pop(), self.by_inode.entry(print.inode).or_default().remove(&slot)),
+            Err(_) => {
+                _ = (
+                    self.slots.pop(),
+                    self.by_inode.entry(print.inode).or_default().remove(&slot),
+                )
+            }
         }
         recorded
     }
 
     fn begin(&mut self, slot: usize, found: Fingerprint, sizes: (u64, u64)) -> Result<(), Failure> {
         let contested = self.slots[slot].contested || found != self.slots[slot].left_as;
-        self.put(slot, PathProgress { busy_since: now(), sizes, contested, ..self.slots[slot] })
+        self.put(
+            slot,
+            PathProgress {
+                busy_since: now(),
+                sizes,
+                contested,
+                ..self.slots[slot]
+            },
+        )
     }
 
     fn end(&mut self, slot: usize, left_as: Fingerprint) -> Result<(), Failure> {
@@ -201,12 +246,21 @@ impl Journal {
             slots.remove(&slot);
         }
         self.by_inode.entry(left_as.inode).or_default().insert(slot);
-        self.put(slot, PathProgress { left_as, busy_since: 0, ..self.slots[slot] })
+        self.put(
+            slot,
+            PathProgress {
+                left_as,
+                busy_since: 0,
+                ..self.slots[slot]
+            },
+        )
     }
 
     fn put(&mut self, position: usize, slot: PathProgress) -> Result<(), Failure> {
         self.slots[position] = slot;
-        self.on_disk(|_, slots| slots.write_all_at(&slot.to_bytes(), (position * PathProgress::BYTES) as u64))
+        self.on_disk(|_, slots| {
+            slots.write_all_at(&slot.to_bytes(), (position * PathProgress::BYTES) as u64)
+        })
     }
 
     fn append(&mut self, line: &JournalLine) -> Result<(), Failure> {
@@ -217,7 +271,10 @@ impl Journal {
         self.on_disk(|log, _| log.sync_data())
     }
 
-    fn on_disk(&mut self, work: impl FnOnce(&mut File, &File) -> io::Result<()>) -> Result<(), Failure> {
+    fn on_disk(
+        &mut self,
+        work: impl FnOnce(&mut File, &File) -> io::Result<()>,
+    ) -> Result<(), Failure> {
         let files = self.files.take().map_or_else(|| self.create(), Ok);
         let worked = files.and_then(|files| {
             let (log, slots) = self.files.insert(files);
@@ -232,7 +289,10 @@ impl Journal {
         let slots = File::create(file("slots"))?;
         append(
             &mut log,
-            &JournalLine::Began { workspace: self.root.path().to_owned(), title: self.title.clone() },
+            &JournalLine::Began {
+                workspace: self.root.path().to_owned(),
+                title: self.title.clone(),
+            },
         )?;
         Ok((log, slots))
     }

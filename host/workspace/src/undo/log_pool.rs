@@ -45,7 +45,10 @@ impl LogPool {
             if fs::read(&spare).is_ok_and(|bytes| bytes != BLANK) {
                 let _ = fs::rename(
                     spare,
-                    self.0.join(format!("lost-{:020}-{index}.log", super::progress::now() / 1000)),
+                    self.0.join(format!(
+                        "lost-{:020}-{index}.log",
+                        super::progress::now() / 1000
+                    )),
                 );
             }
         }

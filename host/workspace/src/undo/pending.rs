@@ -46,9 +46,12 @@ pub struct Rollback {
 impl Pending {
     /// `None` if the call changed nothing, and so wrote no journal.
     pub fn open(store: &UndoStore, name: &str) -> Result<Option<Self>, Failure> {
-        let read =
-            |kind| read_if_there(&store.journal_file(name, kind)).map_err(|error| store.failure(&error));
-        let Some(log) = read("log")? else { return Ok(None) };
+        let read = |kind| {
+            read_if_there(&store.journal_file(name, kind)).map_err(|error| store.failure(&error))
+        };
+        let Some(log) = read("log")? else {
+            return Ok(None);
+        };
         let slots = read("slots")?.unwrap_or_default();
         let mut slots = slots.as_chunks().0.iter().map(PathProgress::from_bytes);
         let (store, name) = (store.clone(), name.to_owned());
@@ -74,13 +77,19 @@ impl Pending {
                     (pending.workspace, pending.title) = (workspace, title)
                 }
                 JournalLine::Before { path, state } => {
-                    pending.positions.insert(path.clone(), pending.entries.len());
-                    pending.entries.insert(path, (state, slots.next().unwrap_or_default()));
+                    pending
+                        .positions
+                        .insert(path.clone(), pending.entries.len());
+                    pending
+                        .entries
+                        .insert(path, (state, slots.next().unwrap_or_default()));
                 }
                 JournalLine::Content(content) => {
                     let content = STANDARD.decode(content).map_err(io::Error::other);
                     content
-                        .and_then(|content| with_descriptors(|| pending.store.blobs().mend(&content)))
+                        .and_then(|content| {
+                            with_descriptors(|| pending.store.blobs().mend(&content))
+                        })
                         .map_err(|error| pending.store.failure(&error))?;
                 }
                 JournalLine::Lasting(what) => pending.lasting.push(what),
@@ -124,7 +133,9 @@ impl Pending {
                 Ok(change) if change.before == change.after => {}
                 Ok(change) if slot.is_unattributed => rollback.unattributed.push(change),
                 Ok(change) if change.contested => {
-                    rollback.kept.push(format!("`{shown}`, which someone else has changed since"));
+                    rollback
+                        .kept
+                        .push(format!("`{shown}`, which someone else has changed since"));
                     rollback.contested.push(change);
                 }
                 Ok(change) => rollback.changes.push(change),
@@ -137,7 +148,9 @@ impl Pending {
             for step in restore::steps(&rollback.changes) {
                 self.mark_busy(step.path);
                 if let Err(error) = with_descriptors(|| step.take(&root, &self.store.blobs())) {
-                    rollback.kept.push(format!("`{}`: {error}", display_name(step.path)));
+                    rollback
+                        .kept
+                        .push(format!("`{}`: {error}", display_name(step.path)));
                 }
             }
         }
@@ -148,7 +161,9 @@ impl Pending {
     /// Rolls a journal back and closes it, for a call that will run again. False, with the journal still
     /// open, if something could not be put back.
     pub fn discard(store: &UndoStore, name: &str) -> Result<bool, Failure> {
-        let Some(pending) = Self::open(store, name)? else { return Ok(true) };
+        let Some(pending) = Self::open(store, name)? else {
+            return Ok(true);
+        };
         let is_clean = pending.roll_back(false)?.kept.is_empty();
         if is_clean {
             pending.close();
@@ -162,14 +177,20 @@ impl Pending {
 
     /// So that a rollback which is itself killed can be finished by the next.
     fn mark_busy(&self, path: &str) {
-        let (Some(position), Some((_, slot))) = (self.positions.get(path), self.entries.get(path)) else {
+        let (Some(position), Some((_, slot))) = (self.positions.get(path), self.entries.get(path))
+        else {
             return;
         };
-        let slot = PathProgress { busy_since: now(), sizes: (0, u64::MAX), ..*slot };
+        let slot = PathProgress {
+            busy_since: now(),
+            sizes: (0, u64::MAX),
+            ..*slot
+        };
         let file = self.store.journal_file(&self.name, "slots");
         let slots = with_descriptors(|| fs::File::options().write(true).open(&file));
-        let _ = slots
-            .and_then(|slots| slots.write_all_at(&slot.to_bytes(), (position * PathProgress::BYTES) as u64));
+        let _ = slots.and_then(|slots| {
+            slots.write_all_at(&slot.to_bytes(), (position * PathProgress::BYTES) as u64)
+        });
     }
 
     fn each(
@@ -180,7 +201,9 @@ impl Pending {
             return Ok(());
         }
         let root = open_root(&self.workspace)?;
-        self.entries.iter().try_for_each(|(path, (before, slot))| visit(&root, path, before, slot))
+        self.entries
+            .iter()
+            .try_for_each(|(path, (before, slot))| visit(&root, path, before, slot))
     }
 
     fn change(
@@ -194,10 +217,16 @@ impl Pending {
         let now = with_descriptors(|| root.metadata(path))?;
         // Only a command can make more than this. It can still be undone, but not redone.
         let size = now.as_ref().map_or(0, |metadata| metadata.len());
-        let fits = self.copied.fetch_add(size, Ordering::Relaxed) + size <= 2 * limits::JOURNAL_BYTES;
+        let fits =
+            self.copied.fetch_add(size, Ordering::Relaxed) + size <= 2 * limits::JOURNAL_BYTES;
         let keep = if fits { keep } else { Keep::No };
         let after = with_descriptors(|| root.state(path, &self.store.blobs(), keep))?;
         let contested = !slot.explains(now.as_ref());
-        Ok(FileChange { path: path.to_owned(), before: before.clone(), after, contested })
+        Ok(FileChange {
+            path: path.to_owned(),
+            before: before.clone(),
+            after,
+            contested,
+        })
     }
 }

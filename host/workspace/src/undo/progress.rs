@@ -26,16 +26,32 @@ pub(super) struct PathProgress {
 }
 
 pub(super) fn now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(1, |since| since.as_nanos() as u64)
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .map_or(1, |since| since.as_nanos() as u64)
 }
 
 impl PathProgress {
     pub const BYTES: usize = 64;
 
     pub fn to_bytes(self) -> Vec<u8> {
-        let Fingerprint { inode, mode, size, modified } = self.left_as;
+        let Fingerprint {
+            inode,
+            mode,
+            size,
+            modified,
+        } = self.left_as;
         let flags = u64::from(self.contested) | u64::from(self.is_unattributed) << 1;
-        let words = [inode, mode, size, modified, self.busy_since, self.sizes.0, self.sizes.1, flags];
+        let words = [
+            inode,
+            mode,
+            size,
+            modified,
+            self.busy_since,
+            self.sizes.0,
+            self.sizes.1,
+            flags,
+        ];
         words.into_iter().flat_map(u64::to_le_bytes).collect()
     }
 
@@ -44,7 +60,12 @@ impl PathProgress {
         let [inode, mode, size, modified, busy_since, least, most, flags] =
             std::array::from_fn(|at| u64::from_le_bytes(words[at]));
         Self {
-            left_as: Fingerprint { inode, mode, size, modified },
+            left_as: Fingerprint {
+                inode,
+                mode,
+                size,
+                modified,
+            },
             busy_since,
             sizes: (least, most),
             contested: flags & 1 != 0,

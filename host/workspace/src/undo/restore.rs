@@ -6,7 +6,9 @@ use std::path::Path;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
-use neo_protocol::{Attributes, Failure, FileChange, FileState, decode_name, display_name, encode_name};
+use neo_protocol::{
+    Attributes, Failure, FileChange, FileState, decode_name, display_name, encode_name,
+};
 
 use super::blobs::{Blobs, Keep};
 use super::disk::open_root;
@@ -38,20 +40,30 @@ impl Restore {
             changes: Vec::new(),
             conflicts: Vec::new(),
         };
-        let mut planned: HashSet<String> = changes.iter().map(|change| change.path.clone()).collect();
+        let mut planned: HashSet<String> =
+            changes.iter().map(|change| change.path.clone()).collect();
         for change in changes {
             let path = display_name(&change.path);
-            restore
-                .plan(change, &mut planned, force)
-                .map_err(|error| Failure::failed(format!("nothing was changed: `{path}`: {error}")))?;
+            restore.plan(change, &mut planned, force).map_err(|error| {
+                Failure::failed(format!("nothing was changed: `{path}`: {error}"))
+            })?;
         }
         restore.conflicts.sort();
         Ok(restore)
     }
 
-    fn plan(&mut self, mut change: FileChange, planned: &mut HashSet<String>, force: bool) -> io::Result<()> {
+    fn plan(
+        &mut self,
+        mut change: FileChange,
+        planned: &mut HashSet<String>,
+        force: bool,
+    ) -> io::Result<()> {
         let blobs = self.store.blobs();
-        let now = self.root.state(&change.path, &blobs, if force { Keep::Durably } else { Keep::No })?;
+        let now = self.root.state(
+            &change.path,
+            &blobs,
+            if force { Keep::Durably } else { Keep::No },
+        )?;
         if now == change.before {
             return Ok(());
         }
@@ -66,9 +78,15 @@ impl Restore {
         // Later work can also be a new file in a folder that is to go, or a folder that has gone.
         let mut in_the_way = Vec::new();
         if change.after.is_folder() && !change.before.is_folder() {
-            let place = self.root.exactly(&change.path)?.ok_or(io::ErrorKind::NotFound)?;
+            let place = self
+                .root
+                .exactly(&change.path)?
+                .ok_or(io::ErrorKind::NotFound)?;
             for entry in place.parent.open_dir_nofollow(&place.name)?.entries()? {
-                in_the_way.push((join(&change.path, &encode_name(&entry?.file_name())), FileState::Absent));
+                in_the_way.push((
+                    join(&change.path, &encode_name(&entry?.file_name())),
+                    FileState::Absent,
+                ));
             }
         }
         let parent = parent_of(&change.path);
@@ -78,14 +96,22 @@ impl Restore {
         {
             in_the_way.push((
                 parent.to_owned(),
-                FileState::Folder { mode: 0o755, attributes: Attributes::default() },
+                FileState::Folder {
+                    mode: 0o755,
+                    attributes: Attributes::default(),
+                },
             ));
         }
         self.changes.push(change);
         for (path, before) in in_the_way {
             if planned.insert(path.clone()) {
                 self.plan(
-                    FileChange { path, before, after: FileState::Absent, contested: true },
+                    FileChange {
+                        path,
+                        before,
+                        after: FileState::Absent,
+                        contested: true,
+                    },
                     planned,
                     force,
                 )?;
@@ -96,14 +122,21 @@ impl Restore {
 
     /// Does it, under a journal of this name, so that one which fails half-way can be rolled back.
     pub fn apply(&self, journal: &str, title: &str) -> Result<(), Failure> {
-        let mut journal =
-            Journal::new(self.store.clone(), journal.to_owned(), title.to_owned(), self.root.clone());
+        let mut journal = Journal::new(
+            self.store.clone(),
+            journal.to_owned(),
+            title.to_owned(),
+            self.root.clone(),
+        );
         journal.is_restoring = true;
         for step in steps(&self.changes) {
-            let taken =
-                journal.changing(&[step.path.to_owned()], || step.take(&self.root, &self.store.blobs()))?;
+            let taken = journal.changing(&[step.path.to_owned()], || {
+                step.take(&self.root, &self.store.blobs())
+            })?;
             let path = display_name(step.path);
-            taken.map_err(|error| Failure::failed(format!("nothing was changed: `{path}`: {error}")))?;
+            taken.map_err(|error| {
+                Failure::failed(format!("nothing was changed: `{path}`: {error}"))
+            })?;
         }
         Ok(())
     }
@@ -119,32 +152,54 @@ pub(super) struct RestoreStep<'a> {
 pub(super) fn steps(changes: &[FileChange]) -> Vec<RestoreStep<'_>> {
     let mut changes: Vec<&FileChange> = changes.iter().collect();
     changes.sort_by_key(|change| &change.path);
-    let in_the_way = changes
+    let in_the_way = changes.iter().rev().filter(|change| {
+        change.after != FileState::Absent && !change.after.is_same_kind(&change.before)
+    });
+    let wanted = changes
         .iter()
-        .rev()
-        .filter(|change| change.after != FileState::Absent && !change.after.is_same_kind(&change.before));
-    let wanted = changes.iter().filter(|change| change.before != FileState::Absent);
-    let removals = in_the_way.map(|change| RestoreStep { path: &change.path, state: &FileState::Absent });
-    removals.chain(wanted.map(|change| RestoreStep { path: &change.path, state: &change.before })).collect()
+        .filter(|change| change.before != FileState::Absent);
+    let removals = in_the_way.map(|change| RestoreStep {
+        path: &change.path,
+        state: &FileState::Absent,
+    });
+    removals
+        .chain(wanted.map(|change| RestoreStep {
+            path: &change.path,
+            state: &change.before,
+        }))
+        .collect()
 }
 
 impl RestoreStep<'_> {
     pub fn take(&self, root: &Root, blobs: &Blobs) -> io::Result<()> {
-        let place = root.exactly(self.path)?.ok_or_else(|| io::Error::other("its folder is gone"))?;
+        let place = root
+            .exactly(self.path)?
+            .ok_or_else(|| io::Error::other("its folder is gone"))?;
         // A command may have left the folder read-only.
         let mode = place.parent.dir_metadata()?.permissions().mode() & 0o7777;
         if mode & 0o200 != 0 {
             return self.take_at(&place, blobs);
         }
-        place.parent.set_permissions(".", Permissions::from_mode(mode | 0o200))?;
+        place
+            .parent
+            .set_permissions(".", Permissions::from_mode(mode | 0o200))?;
         let taken = self.take_at(&place, blobs);
-        place.parent.set_permissions(".", Permissions::from_mode(mode)).and(taken)
+        place
+            .parent
+            .set_permissions(".", Permissions::from_mode(mode))
+            .and(taken)
     }
 
     fn take_at(&self, place: &ResolvedPath, blobs: &Blobs) -> io::Result<()> {
         let (folder, name) = (&place.parent, &place.name);
         // Made anew rather than overwritten, so that its other hard links stay as they are.
-        let make_room = || if place.metadata.is_some() { folder.remove_file(name) } else { Ok(()) };
+        let make_room = || {
+            if place.metadata.is_some() {
+                folder.remove_file(name)
+            } else {
+                Ok(())
+            }
+        };
         match self.state {
             FileState::Absent if place.is_folder() => folder.remove_dir(name),
             FileState::Absent => folder.remove_file(name),
@@ -159,17 +214,27 @@ impl RestoreStep<'_> {
             FileState::Link { target } => {
                 make_room().and_then(|()| folder.symlink_contents(decode_name(target), name))
             }
-            FileState::File { hash, mode, attributes, .. } => {
+            FileState::File {
+                hash,
+                mode,
+                attributes,
+                ..
+            } => {
                 let mut content = blobs.open(hash)?;
                 make_room()?;
                 let mut file = folder
-                    .open_with(name, OpenOptions::new().write(true).create_new(true).mode(0o600))?
+                    .open_with(
+                        name,
+                        OpenOptions::new().write(true).create_new(true).mode(0o600),
+                    )?
                     .into_std();
                 io::copy(&mut content, &mut file)?;
                 attributes::write(&file, attributes)?;
                 file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(*mode))
             }
-            FileState::Other => Err(io::Error::other("Neo could not read it, and so has no copy")),
+            FileState::Other => Err(io::Error::other(
+                "Neo could not read it, and so has no copy",
+            )),
         }
     }
 }

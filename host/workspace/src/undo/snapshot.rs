@@ -52,7 +52,10 @@ impl CommandSnapshot {
     pub(crate) fn begin(shared: &Arc<Mutex<Journal>>) -> Result<Option<Self>, Failure> {
         let mut journal = shared.lock();
         journal.sync()?;
-        let (store, file) = (journal.store.clone(), journal.store.journal_file(&journal.name, "sweep"));
+        let (store, file) = (
+            journal.store.clone(),
+            journal.store.journal_file(&journal.name, "sweep"),
+        );
         let remembered = store.0.join(format!(
             "survey-{}",
             hex::encode(&Sha256::digest(journal.root.path().as_os_str().as_encoded_bytes())[..16])
@@ -77,7 +80,11 @@ impl CommandSnapshot {
             fs::write(remembered, json)
         };
         save().map_err(|error| store.failure(&error))?;
-        Ok(Some(Self { journal: shared.clone(), before, file }))
+        Ok(Some(Self {
+            journal: shared.clone(),
+            before,
+            file,
+        }))
     }
 
     /// Shows that the command still runs. After a crash, later changes are taken for someone else's.
@@ -87,22 +94,28 @@ impl CommandSnapshot {
 
     fn end(&self) -> Result<(), Failure> {
         let mut journal = self.journal.lock();
-        let after =
-            with_descriptors(|| SnapshotBuilder::take(&journal.root, &journal.store, &self.before, false))
-                .map_err(|error| journal.store.failure(&error))?;
+        let after = with_descriptors(|| {
+            SnapshotBuilder::take(&journal.root, &journal.store, &self.before, false)
+        })
+        .map_err(|error| journal.store.failure(&error))?;
         let (mut passed_over, is_only_copy) = (Vec::new(), only_copies(&self.before, &after));
         for (path, was, is) in differences(&self.before, &after) {
             match was.state {
-                Some(ref state) => {
-                    journal.adopt(path, state.clone(), (was.print, is.print), is_only_copy(&was, &is))?
-                }
+                Some(ref state) => journal.adopt(
+                    path,
+                    state.clone(),
+                    (was.print, is.print),
+                    is_only_copy(&was, &is),
+                )?,
                 None => passed_over.push(format!("`{}`", display_name(path))),
             }
         }
         if !passed_over.is_empty() {
             passed_over.truncate(10);
-            journal
-                .note_lasting(&format!("changes to {}, of which no copy was kept", passed_over.join(", ")))?;
+            journal.note_lasting(&format!(
+                "changes to {}, of which no copy was kept",
+                passed_over.join(", ")
+            ))?;
         }
         fs::remove_file(&self.file).map_err(|error| journal.store.failure(&error))
     }
@@ -141,17 +154,23 @@ pub(super) fn adopt_unfinished(
     let is_only_copy = only_copies(&before, &after);
     // A folder that was moved later brings old files with it.
     let came_later = |path: &str| {
-        let mut folders = std::iter::successors(Some(parent_of(path)), |folder| Some(parent_of(folder)))
-            .take_while(|folder| !folder.is_empty());
+        let mut folders =
+            std::iter::successors(Some(parent_of(path)), |folder| Some(parent_of(folder)))
+                .take_while(|folder| !folder.is_empty());
         folders.any(|folder| {
             !before.paths.contains_key(folder)
-                && after.paths.get(folder).is_some_and(|seen| seen.changed > ended)
+                && after
+                    .paths
+                    .get(folder)
+                    .is_some_and(|seen| seen.changed > ended)
         })
     };
     for (path, was, is) in differences(&before, &after) {
         let is_not_its_own = is.changed > ended || came_later(path) || is_only_copy(&was, &is);
         if let Some(state) = was.state {
-            let (_, slot) = entries.entry(path.to_owned()).or_insert((state, PathProgress::default()));
+            let (_, slot) = entries
+                .entry(path.to_owned())
+                .or_insert((state, PathProgress::default()));
             let contested = slot.contested || is_not_its_own;
             *slot = PathProgress {
                 left_as: is.print,
@@ -166,11 +185,20 @@ pub(super) fn adopt_unfinished(
 
 /// Tells the files that may be all that is left of something which was not copied: ones that were moved
 /// out of it, and any new one if it has gone. Taking those away would lose it for good.
-fn only_copies(before: &Snapshot, after: &Snapshot) -> impl Fn(&PathSnapshot, &PathSnapshot) -> bool + use<> {
-    let copied: HashSet<u64> =
-        before.paths.values().filter(|seen| seen.state.is_some()).map(|seen| seen.print.inode).collect();
-    let something_went =
-        before.paths.iter().any(|(path, seen)| seen.state.is_none() && !after.paths.contains_key(path));
+fn only_copies(
+    before: &Snapshot,
+    after: &Snapshot,
+) -> impl Fn(&PathSnapshot, &PathSnapshot) -> bool + use<> {
+    let copied: HashSet<u64> = before
+        .paths
+        .values()
+        .filter(|seen| seen.state.is_some())
+        .map(|seen| seen.print.inode)
+        .collect();
+    let something_went = before
+        .paths
+        .iter()
+        .any(|(path, seen)| seen.state.is_none() && !after.paths.contains_key(path));
     let began = before.racy_since();
     move |was, is| {
         let is_another = is.print != Fingerprint::default()
@@ -191,7 +219,10 @@ fn differences<'a>(
         born: 0,
         state: Some(FileState::Absent),
     };
-    let new = after.paths.keys().filter(|path| !before.paths.contains_key(*path));
+    let new = after
+        .paths
+        .keys()
+        .filter(|path| !before.paths.contains_key(*path));
     before.paths.keys().chain(new).filter_map(move |path| {
         let (was, is) = (
             before.paths.get(path).cloned().unwrap_or_else(absent),
@@ -223,9 +254,24 @@ struct SnapshotBuilder<'a> {
 }
 
 impl SnapshotBuilder<'_> {
-    fn take(root: &Root, store: &UndoStore, earlier: &Snapshot, copies: bool) -> io::Result<Snapshot> {
-        let snapshot = Snapshot { taken: now(), paths: BTreeMap::new() };
-        let mut builder = SnapshotBuilder { store, earlier, copies, snapshot, rules: Vec::new(), bytes: 0 };
+    fn take(
+        root: &Root,
+        store: &UndoStore,
+        earlier: &Snapshot,
+        copies: bool,
+    ) -> io::Result<Snapshot> {
+        let snapshot = Snapshot {
+            taken: now(),
+            paths: BTreeMap::new(),
+        };
+        let mut builder = SnapshotBuilder {
+            store,
+            earlier,
+            copies,
+            snapshot,
+            rules: Vec::new(),
+            bytes: 0,
+        };
         builder.walk(root.dir(), "")?;
         Ok(builder.snapshot)
     }
@@ -235,9 +281,14 @@ impl SnapshotBuilder<'_> {
         for entry in dir.entries()? {
             let name = entry?.file_name();
             // It may vanish while it is being looked at.
-            let Ok(metadata) = dir.symlink_metadata(&name) else { continue };
-            let (print, changed, is_folder) =
-                (Fingerprint::of(Some(&metadata)), changed_at(&metadata), metadata.is_dir());
+            let Ok(metadata) = dir.symlink_metadata(&name) else {
+                continue;
+            };
+            let (print, changed, is_folder) = (
+                Fingerprint::of(Some(&metadata)),
+                changed_at(&metadata),
+                metadata.is_dir(),
+            );
             let born = metadata
                 .created()
                 .ok()
@@ -250,7 +301,8 @@ impl SnapshotBuilder<'_> {
                 metadata: Some(metadata),
                 must_be_folder: false,
             };
-            let inside = (is_folder && !self.passes_over(&place)).then(|| dir.open_dir_nofollow(&place.name));
+            let inside = (is_folder && !self.passes_over(&place))
+                .then(|| dir.open_dir_nofollow(&place.name));
             let inside = match inside.transpose() {
                 Err(error) if is_out_of_reach(&error) => None,
                 inside => inside?,
@@ -262,10 +314,19 @@ impl SnapshotBuilder<'_> {
             };
             // A new folder that is passed over is left out, since undo could not empty it.
             if state.is_some() || self.copies || self.earlier.paths.contains_key(&place.path) {
-                self.snapshot.paths.insert(place.path.clone(), PathSnapshot { print, changed, born, state });
+                self.snapshot.paths.insert(
+                    place.path.clone(),
+                    PathSnapshot {
+                        print,
+                        changed,
+                        born,
+                        state,
+                    },
+                );
             }
             if self.copies
-                && (self.bytes > limits::JOURNAL_BYTES || self.snapshot.paths.len() > limits::SNAPSHOT_PATHS)
+                && (self.bytes > limits::JOURNAL_BYTES
+                    || self.snapshot.paths.len() > limits::SNAPSHOT_PATHS)
             {
                 return Err(io::ErrorKind::FileTooLarge.into());
             }
@@ -279,7 +340,12 @@ impl SnapshotBuilder<'_> {
 
     /// After the command, a folder is treated as it was before, whatever the rules now say.
     fn passes_over(&self, folder: &ResolvedPath) -> bool {
-        if let Some(seen) = self.earlier.paths.get(&folder.path).filter(|_| !self.copies) {
+        if let Some(seen) = self
+            .earlier
+            .paths
+            .get(&folder.path)
+            .filter(|_| !self.copies)
+        {
             return seen.state.is_none();
         }
         // Undo must be able to empty a new folder, and so must know all that is in it.
@@ -314,8 +380,12 @@ impl SnapshotBuilder<'_> {
         let unchanged = |seen: &&PathSnapshot| {
             (seen.print, seen.changed) == (print, changed) && changed < self.earlier.racy_since()
         };
-        if let Some(Some(state @ FileState::File { hash, size, .. })) =
-            self.earlier.paths.get(&place.path).filter(unchanged).map(|seen| &seen.state)
+        if let Some(Some(state @ FileState::File { hash, size, .. })) = self
+            .earlier
+            .paths
+            .get(&place.path)
+            .filter(unchanged)
+            .map(|seen| &seen.state)
             && blobs.renew(hash, *size, Keep::Copy)
         {
             return Ok(Some(state.clone()));
@@ -335,12 +405,18 @@ fn is_out_of_reach(error: &io::Error) -> bool {
 
 fn ignore_rules(dir: &Dir, folder: &str) -> Gitignore {
     let mut text = String::new();
-    if dir.symlink_metadata(".gitignore").is_ok_and(|metadata| metadata.is_file()) {
-        let _ = dir
-            .open(".gitignore")
-            .and_then(|file| file.take(limits::TEXT_FILE_BYTES as u64).read_to_string(&mut text));
+    if dir
+        .symlink_metadata(".gitignore")
+        .is_ok_and(|metadata| metadata.is_file())
+    {
+        let _ = dir.open(".gitignore").and_then(|file| {
+            file.take(limits::TEXT_FILE_BYTES as u64)
+                .read_to_string(&mut text)
+        });
     }
     let mut rules = GitignoreBuilder::new(format!("/{folder}"));
-    text.trim_start_matches('\u{feff}').lines().for_each(|line| _ = rules.add_line(None, line));
+    text.trim_start_matches('\u{feff}')
+        .lines()
+        .for_each(|line| _ = rules.add_line(None, line));
     rules.build().unwrap_or_else(|_| Gitignore::empty())
 }

@@ -23,11 +23,17 @@ pub(super) struct Fingerprint {
 
 impl Fingerprint {
     pub fn of(metadata: Option<&Metadata>) -> Self {
-        let Some(metadata) = metadata else { return Self::default() };
+        let Some(metadata) = metadata else {
+            return Self::default();
+        };
         let (inode, mode) = (metadata.ino(), metadata.mode().into());
         // A folder's size and time follow its entries, which have fingerprints of their own.
         if metadata.is_dir() {
-            return Self { inode, mode, ..Self::default() };
+            return Self {
+                inode,
+                mode,
+                ..Self::default()
+            };
         }
         Self {
             inode,
@@ -44,14 +50,19 @@ pub(super) fn changed_at(metadata: &Metadata) -> u64 {
 }
 
 fn nanoseconds(seconds: i64, nanoseconds: i64) -> u64 {
-    seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds) as u64
+    seconds
+        .wrapping_mul(1_000_000_000)
+        .wrapping_add(nanoseconds) as u64
 }
 
 impl Root {
     /// The place for exactly this path. `None` if what should be its folder is missing, a file or a link.
     pub(super) fn exactly(&self, path: &str) -> io::Result<Option<ResolvedPath>> {
         let is_absent = |error: &io::Error| {
-            matches!(Errno::from_io_error(error), Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP))
+            matches!(
+                Errno::from_io_error(error),
+                Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP)
+            )
         };
         let mut names = path.split('/').map(decode_name);
         let name = names.next_back().unwrap_or_default();
@@ -66,7 +77,13 @@ impl Root {
             Err(error) if is_absent(&error) => None,
             metadata => Some(metadata?),
         };
-        Ok(Some(ResolvedPath { parent, name, path: path.to_owned(), metadata, must_be_folder: false }))
+        Ok(Some(ResolvedPath {
+            parent,
+            name,
+            path: path.to_owned(),
+            metadata,
+            must_be_folder: false,
+        }))
     }
 
     pub(super) fn metadata(&self, path: &str) -> io::Result<Option<Metadata>> {
@@ -74,17 +91,22 @@ impl Root {
     }
 
     pub(super) fn state(&self, path: &str, blobs: &Blobs, keep: Keep) -> io::Result<FileState> {
-        self.exactly(path)?.map_or(Ok(FileState::Absent), |place| place.state(blobs, keep))
+        self.exactly(path)?
+            .map_or(Ok(FileState::Absent), |place| place.state(blobs, keep))
     }
 }
 
 impl ResolvedPath {
     pub(super) fn state(&self, blobs: &Blobs, keep: Keep) -> io::Result<FileState> {
-        let Some(metadata) = &self.metadata else { return Ok(FileState::Absent) };
+        let Some(metadata) = &self.metadata else {
+            return Ok(FileState::Absent);
+        };
         let mode = metadata.mode() & 0o7777;
         if metadata.is_dir() {
             let attributes = match self.open() {
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Attributes::default(),
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                    Attributes::default()
+                }
                 folder => attributes::read(&folder?)?,
             };
             return Ok(FileState::Folder { mode, attributes });
@@ -98,13 +120,20 @@ impl ResolvedPath {
         }
         let mut file = match self.open() {
             // A result that cannot be read can still be taken away, though not put back.
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied && keep != Keep::Durably => {
+            Err(error)
+                if error.kind() == io::ErrorKind::PermissionDenied && keep != Keep::Durably =>
+            {
                 return Ok(FileState::Other);
             }
             file => file?,
         };
         let (hash, size) = blobs.put(&mut file, keep)?;
-        Ok(FileState::File { hash, size, mode, attributes: attributes::read(&file)? })
+        Ok(FileState::File {
+            hash,
+            size,
+            mode,
+            attributes: attributes::read(&file)?,
+        })
     }
 
     /// A file or a folder, for reading.

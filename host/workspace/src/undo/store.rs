@@ -32,7 +32,9 @@ impl UndoStore {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(|error| self.failure(&error))?,
         };
-        let name = |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_suffix(".log")?.to_owned());
+        let name = |entry: fs::DirEntry| {
+            Some(entry.file_name().to_str()?.strip_suffix(".log")?.to_owned())
+        };
         Ok(entries.flatten().filter_map(name).collect())
     }
 
@@ -40,7 +42,10 @@ impl UndoStore {
     pub fn close(&self, name: &str) {
         let log = self.journal_file(name, "log");
         // Removing it needs no descriptor.
-        let _ = self.log_pool().give_back(&log).or_else(|_| fs::remove_file(log));
+        let _ = self
+            .log_pool()
+            .give_back(&log)
+            .or_else(|_| fs::remove_file(log));
         for kind in ["slots", "sweep"] {
             let _ = fs::remove_file(self.journal_file(name, kind));
         }
@@ -60,9 +65,9 @@ impl UndoStore {
     pub fn content(&self, state: &FileState, limit: u64) -> Result<Option<Vec<u8>>, Failure> {
         match state {
             FileState::File { size, .. } if *size > limit => Ok(None),
-            FileState::File { hash, .. } => {
-                fs::read(self.blobs().path(hash)).map(Some).map_err(|error| self.failure(&error))
-            }
+            FileState::File { hash, .. } => fs::read(self.blobs().path(hash))
+                .map(Some)
+                .map_err(|error| self.failure(&error)),
             _ => Ok(Some(Vec::new())),
         }
     }
@@ -75,8 +80,11 @@ impl UndoStore {
     /// Whether collecting is due, as it is once an hour. Saying yes starts the next hour.
     pub fn is_due_for_collection(&self) -> bool {
         let stamp = self.0.join("collected");
-        let age =
-            stamp.metadata().and_then(|stamp| stamp.modified()).ok().and_then(|time| time.elapsed().ok());
+        let age = stamp
+            .metadata()
+            .and_then(|stamp| stamp.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
         age.is_none_or(|age| age > Duration::from_secs(3600)) && fs::write(stamp, "\n").is_ok()
     }
 
@@ -91,12 +99,21 @@ impl UndoStore {
         // Where a file's birth is not recorded, nothing is collected while a journal is open.
         let began = |name: &String| {
             Some(
-                self.journal_file(name, "slots").metadata().ok()?.created().unwrap_or(SystemTime::UNIX_EPOCH),
+                self.journal_file(name, "slots")
+                    .metadata()
+                    .ok()?
+                    .created()
+                    .unwrap_or(SystemTime::UNIX_EPOCH),
             )
         };
         let now = SystemTime::now();
         // The file system's clock lags the system's a little.
-        Ok(self.pending()?.iter().filter_map(began).fold(now, SystemTime::min) - Duration::from_secs(2))
+        Ok(self
+            .pending()?
+            .iter()
+            .filter_map(began)
+            .fold(now, SystemTime::min)
+            - Duration::from_secs(2))
     }
 
     pub(super) fn blobs(&self) -> Blobs {
@@ -116,6 +133,9 @@ impl UndoStore {
     }
 
     pub(super) fn failure(&self, error: &io::Error) -> Failure {
-        Failure::failed(format!("the undo journal in {} failed: {error}", self.0.display()))
+        Failure::failed(format!(
+            "the undo journal in {} failed: {error}",
+            self.0.display()
+        ))
     }
 }

@@ -46,7 +46,9 @@ pub fn start_timer(milliseconds: f64, callback: JsObject) -> u32 {
 pub fn await_response(request: Pending, callback: JsObject) -> u32 {
     WAITING.with_borrow_mut(|waiting| {
         waiting.last_id += 1;
-        waiting.requests.insert(waiting.last_id, (request, callback));
+        waiting
+            .requests
+            .insert(waiting.last_id, (request, callback));
         waiting.last_id
     })
 }
@@ -63,8 +65,9 @@ pub fn settle(promise: &JsPromise, context: &mut Context) -> JsResult<JsValue> {
     loop {
         context.run_jobs()?;
         let unhandled = WAITING.with_borrow_mut(|waiting| std::mem::take(&mut waiting.unhandled));
-        for rejected in
-            [promise.clone()].into_iter().chain(unhandled.into_iter().flat_map(JsPromise::from_object))
+        for rejected in [promise.clone()]
+            .into_iter()
+            .chain(unhandled.into_iter().flat_map(JsPromise::from_object))
         {
             if let PromiseState::Rejected(reason) = rejected.state() {
                 return Err(JsError::from_opaque(reason));
@@ -74,7 +77,10 @@ pub fn settle(promise: &JsPromise, context: &mut Context) -> JsResult<JsValue> {
             return Ok(value);
         }
         let stuck = || js_error!("it awaits a promise that nothing will ever settle");
-        let (callback, arguments) = match WAITING.with_borrow_mut(Waiting::next).ok_or_else(stuck)? {
+        let (callback, arguments) = match WAITING
+            .with_borrow_mut(Waiting::next)
+            .ok_or_else(stuck)?
+        {
             Event::Timer(callback) => (callback, Vec::new()),
             Event::Response(request, callback) => (callback, response_arguments(request, context)?),
         };
@@ -85,29 +91,55 @@ pub fn settle(promise: &JsPromise, context: &mut Context) -> JsResult<JsValue> {
 fn response_arguments(request: Pending, context: &mut Context) -> JsResult<Vec<JsValue>> {
     let response = match request.wait() {
         Ok(response) => response,
-        Err(error) => return Ok(vec![crate::errors::thrown(error, context).into_opaque(context)?]),
+        Err(error) => {
+            return Ok(vec![
+                crate::errors::thrown(error, context).into_opaque(context)?,
+            ]);
+        }
     };
     let latin1 = |bytes: &[u8]| bytes.iter().copied().map(char::from).collect::<String>();
-    let headers: Vec<_> = response.headers.iter().map(|(name, value)| (name, latin1(value))).collect();
+    let headers: Vec<_> = response
+        .headers
+        .iter()
+        .map(|(name, value)| (name, latin1(value)))
+        .collect();
     let head = json!({ "status": response.status, "headers": headers });
-    Ok(vec![JsValue::undefined(), head.into_script(context)?, response.body.into_script(context)?])
+    Ok(vec![
+        JsValue::undefined(),
+        head.into_script(context)?,
+        response.body.into_script(context)?,
+    ])
 }
 
 impl Waiting {
     fn next(&mut self) -> Option<Event> {
-        let mut pollables: Vec<Pollable> =
-            self.requests.values().map(|(request, _)| request.subscribe()).collect();
-        pollables.extend(self.timers.keys().next().map(|(due, _)| monotonic_clock::subscribe_instant(*due)));
+        let mut pollables: Vec<Pollable> = self
+            .requests
+            .values()
+            .map(|(request, _)| request.subscribe())
+            .collect();
+        pollables.extend(
+            self.timers
+                .keys()
+                .next()
+                .map(|(due, _)| monotonic_clock::subscribe_instant(*due)),
+        );
         if pollables.is_empty() {
             return None;
         }
-        let first = poll(&pollables.iter().collect::<Vec<_>>()).into_iter().min()?;
+        let first = poll(&pollables.iter().collect::<Vec<_>>())
+            .into_iter()
+            .min()?;
         drop(pollables);
         match self.requests.keys().nth(first as usize).copied() {
-            Some(id) => {
-                self.requests.remove(&id).map(|(request, callback)| Event::Response(request, callback))
-            }
-            None => self.timers.pop_first().map(|(_, callback)| Event::Timer(callback)),
+            Some(id) => self
+                .requests
+                .remove(&id)
+                .map(|(request, callback)| Event::Response(request, callback)),
+            None => self
+                .timers
+                .pop_first()
+                .map(|(_, callback)| Event::Timer(callback)),
         }
     }
 }

@@ -7,7 +7,9 @@ use std::path::Path;
 
 use boa_engine::object::FunctionObjectBuilder;
 use boa_engine::property::{Attribute, PropertyDescriptor};
-use boa_engine::{Context, JsArgs, JsResult, JsString, JsValue, NativeFunction, Source, js_error, js_string};
+use boa_engine::{
+    Context, JsArgs, JsResult, JsString, JsValue, NativeFunction, Source, js_error, js_string,
+};
 use neo_sdk::{Value, json};
 
 use crate::host;
@@ -63,26 +65,45 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     );
     for (prototype, name) in [(number, "toLocaleString"), (string, "localeCompare")] {
         let method = NativeFunction::from_copy_closure(move |this, arguments, context| {
-            LOCALE.value(name, context)?.to_object(context)?.call(this, arguments, context)
+            LOCALE
+                .value(name, context)?
+                .to_object(context)?
+                .call(this, arguments, context)
         });
-        prototype.set(JsString::from(name), method.to_js_function(context.realm()), true, context)?;
+        prototype.set(
+            JsString::from(name),
+            method.to_js_function(context.realm()),
+            true,
+            context,
+        )?;
     }
     // Error classes written for Node call this. The stack is there already.
-    let capture =
-        NativeFunction::from_fn_ptr(|_, _, _| Ok(JsValue::undefined())).to_js_function(context.realm());
+    let capture = NativeFunction::from_fn_ptr(|_, _, _| Ok(JsValue::undefined()))
+        .to_js_function(context.realm());
     error.set(js_string!("captureStackTrace"), capture, true, context)?;
 
     for library in &LIBRARIES {
         for name in library.names {
-            let get = NativeFunction::from_copy_closure(move |_, _, context| library.value(name, context));
+            let get = NativeFunction::from_copy_closure(move |_, _, context| {
+                library.value(name, context)
+            });
             let set = NativeFunction::from_copy_closure(move |_, arguments, _| {
-                VALUES.with_borrow_mut(|values| values.insert(name, arguments.get_or_undefined(0).clone()));
+                VALUES.with_borrow_mut(|values| {
+                    values.insert(name, arguments.get_or_undefined(0).clone())
+                });
                 Ok(JsValue::undefined())
             });
-            let [get, set] =
-                [get, set].map(|native| FunctionObjectBuilder::new(context.realm(), native).build());
-            let lazy = PropertyDescriptor::builder().get(get).set(set).configurable(true);
-            context.global_object().define_property_or_throw(JsString::from(*name), lazy, context)?;
+            let [get, set] = [get, set]
+                .map(|native| FunctionObjectBuilder::new(context.realm(), native).build());
+            let lazy = PropertyDescriptor::builder()
+                .get(get)
+                .set(set)
+                .configurable(true);
+            context.global_object().define_property_or_throw(
+                JsString::from(*name),
+                lazy,
+                context,
+            )?;
         }
     }
     Ok(())
@@ -103,10 +124,16 @@ impl Library {
             "(() => {{ 'use strict'; {} }})()",
             self.text.replacen("\nexport default ", "\nreturn ", 1)
         );
-        let make = context.eval(Source::from_bytes(&text).with_path(Path::new(self.path)))?.as_callable();
+        let make = context
+            .eval(Source::from_bytes(&text).with_path(Path::new(self.path)))?
+            .as_callable();
         let make = make.ok_or_else(|| js_error!("{} did not load", self.path))?;
         let made = make
-            .call(&JsValue::undefined(), &[host::platform(context).into()], context)?
+            .call(
+                &JsValue::undefined(),
+                &[host::platform(context).into()],
+                context,
+            )?
             .to_object(context)?;
         for name in self.names {
             let value = made.get(JsString::from(*name), context)?;

@@ -6,7 +6,9 @@ use std::os::fd::AsRawFd;
 use std::time::Duration;
 
 use boa_engine::object::ObjectInitializer;
-use boa_engine::{Context, JsArgs, JsObject, JsResult, JsString, JsValue, NativeFunction, js_error};
+use boa_engine::{
+    Context, JsArgs, JsObject, JsResult, JsString, JsValue, NativeFunction, js_error,
+};
 use neo_sdk::bindings::neo::skill::{assets, conversation, model, store};
 use neo_sdk::commands::Command;
 use neo_sdk::{Error, ErrorKind, Value, http, json};
@@ -158,7 +160,15 @@ fn ask(question: Question, on_text: &JsObject, context: &mut Context) -> JsResul
         Message::User(text) => model::Message::user(text),
         Message::Assistant(text) => model::Message::assistant(text),
     };
-    let tool = |Tool { name, description, parameters }| model::Tool { name, description, parameters };
+    let tool = |Tool {
+                    name,
+                    description,
+                    parameters,
+                }| model::Tool {
+        name,
+        description,
+        parameters,
+    };
     let request = model::Request {
         messages: question.messages.into_iter().map(message).collect(),
         tools: question.tools.into_iter().map(tool).collect(),
@@ -168,7 +178,11 @@ fn ask(question: Question, on_text: &JsObject, context: &mut Context) -> JsResul
     loop {
         match host(completion.next()).map_err(|error| errors::thrown(error, context))? {
             model::Piece::Text(piece) => {
-                on_text.call(&JsValue::undefined(), &[JsString::from(piece).into()], context)?;
+                on_text.call(
+                    &JsValue::undefined(),
+                    &[JsString::from(piece).into()],
+                    context,
+                )?;
             }
             model::Piece::Done(answer) => {
                 let call = |call: &model::ToolCall| json!({ "name": call.name, "arguments": call.arguments });
@@ -180,11 +194,17 @@ fn ask(question: Question, on_text: &JsObject, context: &mut Context) -> JsResul
 }
 
 fn function(arguments: &[JsValue], index: usize, _: &mut Context) -> JsResult<JsObject> {
-    arguments.get_or_undefined(index).as_callable().ok_or_else(|| js_error!(TypeError: "expected a function"))
+    arguments
+        .get_or_undefined(index)
+        .as_callable()
+        .ok_or_else(|| js_error!(TypeError: "expected a function"))
 }
 
 fn host<T>(result: Result<T, neo_sdk::bindings::Failure>) -> neo_sdk::Result<T> {
-    result.map_err(|failure| Error { kind: failure.kind, message: failure.message })
+    result.map_err(|failure| Error {
+        kind: failure.kind,
+        message: failure.message,
+    })
 }
 
 /// With `pwrite`, since the C library's `write` turns every failure, a full disk included, into "I/O error".
@@ -193,8 +213,14 @@ fn write_at_end(file: &fs::File, content: &[u8]) -> io::Result<()> {
     let (mut end, mut rest) = (file.metadata()?.len() as libc::off_t, content);
     while !rest.is_empty() {
         // SAFETY: the descriptor is open, and `rest` holds at least that many bytes.
-        let written =
-            unsafe { libc::pwrite(file.as_raw_fd(), rest.as_ptr().cast(), rest.len().min(CHUNK_BYTES), end) };
+        let written = unsafe {
+            libc::pwrite(
+                file.as_raw_fd(),
+                rest.as_ptr().cast(),
+                rest.len().min(CHUNK_BYTES),
+                end,
+            )
+        };
         rest = &rest[usize::try_from(written).map_err(|_| io::Error::last_os_error())?..];
         end += written as libc::off_t;
     }
@@ -204,8 +230,15 @@ fn write_at_end(file: &fs::File, content: &[u8]) -> io::Result<()> {
 fn about(path: &str) -> impl Fn(io::Error) -> Error {
     move |error| {
         let is_denied = error.kind() == io::ErrorKind::PermissionDenied;
-        let kind = if is_denied { ErrorKind::Denied } else { ErrorKind::Failed };
-        Error { kind, message: format!("{path}: {}", error.kind()) }
+        let kind = if is_denied {
+            ErrorKind::Denied
+        } else {
+            ErrorKind::Failed
+        };
+        Error {
+            kind,
+            message: format!("{path}: {}", error.kind()),
+        }
     }
 }
 

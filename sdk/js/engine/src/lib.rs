@@ -31,15 +31,24 @@ struct Engine;
 
 impl Guest for Engine {
     fn run(lines: String) -> Result<String, Failure> {
-        let (script, params) = lines.split_once('\n').map_or((&*lines, None), |(a, b)| (a, Some(b)));
-        let loader = Rc::new(Loader::new(serde_json::from_str(script).map_err(neo_sdk::Error::from)?));
-        let context = Context::builder().module_loader(loader.clone()).host_hooks(Rc::new(events::Hooks));
+        let (script, params) = lines
+            .split_once('\n')
+            .map_or((&*lines, None), |(a, b)| (a, Some(b)));
+        let loader = Rc::new(Loader::new(
+            serde_json::from_str(script).map_err(neo_sdk::Error::from)?,
+        ));
+        let context = Context::builder()
+            .module_loader(loader.clone())
+            .host_hooks(Rc::new(events::Hooks));
         // The instance ends with the call, so freeing anything would only burn fuel.
         let context = Box::leak(Box::new(context.build().map_err(neo_sdk::Error::from)?));
         context.runtime_limits_mut().set_recursion_limit(CALL_DEPTH);
-        context.runtime_limits_mut().set_stack_size_limit(STACK_VALUES);
+        context
+            .runtime_limits_mut()
+            .set_stack_size_limit(STACK_VALUES);
 
-        let output = run(&loader, params, context).map_err(|error| errors::failure(error, &loader, context));
+        let output =
+            run(&loader, params, context).map_err(|error| errors::failure(error, &loader, context));
         let _ = std::io::stdout().flush();
         output
     }
@@ -56,12 +65,18 @@ fn run(loader: &Loader, params: Option<&str>, context: &mut Context) -> JsResult
     if !exports.has_property(js_string!("run"), context)? {
         return Err(no_entry());
     }
-    let Some(params) = params else { return Ok("{}".into()) };
+    let Some(params) = params else {
+        return Ok("{}".into());
+    };
 
     globals::install(context)?;
     events::settle(&main.evaluate(context)?, context)?;
-    let entry = exports.get(js_string!("run"), context)?.as_callable().ok_or_else(no_entry)?;
-    let params = serde_json::from_str(params).map_err(|error| errors::thrown(error.into(), context))?;
+    let entry = exports
+        .get(js_string!("run"), context)?
+        .as_callable()
+        .ok_or_else(no_entry)?;
+    let params =
+        serde_json::from_str(params).map_err(|error| errors::thrown(error.into(), context))?;
     let params = values::from_json(&params, context)?;
     let mut output = entry.call(&JsValue::undefined(), &[params], context)?;
     if let Some(promise) = output.as_promise() {

@@ -22,27 +22,42 @@ pub fn create(
     language: Language,
     dir: Option<PathBuf>,
 ) -> Result<(), Failure> {
-    let folder =
-        neo_builder::create(&dir.clone().unwrap_or_else(|| runtime.home().skills()), name, language)?;
+    let folder = neo_builder::create(
+        &dir.clone().unwrap_or_else(|| runtime.home().skills()),
+        name,
+        language,
+    )?;
     let place = text::shell_word(&folder.display().to_string());
     let next = match (language, dir.is_some()) {
         (Language::Script, false) => format!("Each save is live. Try: neo skill run {name}"),
-        (Language::Script, true) => format!("Each save is live. Try: neo --skills {place} skill run {name}"),
+        (Language::Script, true) => {
+            format!("Each save is live. Try: neo --skills {place} skill run {name}")
+        }
         (_, false) => format!("Then run: neo skill build {name}"),
         (_, true) => format!("Then run: neo skill build {place}"),
     };
-    global.report(&json!({ "name": name, "folder": folder.display().to_string() }), || {
-        format!("Made {}\nEdit {} and neuro.toml there. {next}", folder.display(), language.main_file())
-    });
+    global.report(
+        &json!({ "name": name, "folder": folder.display().to_string() }),
+        || {
+            format!(
+                "Made {}\nEdit {} and neuro.toml there. {next}",
+                folder.display(),
+                language.main_file()
+            )
+        },
+    );
     Ok(())
 }
 
 pub fn folder(runtime: &Runtime, target: &Path) -> Result<PathBuf, Failure> {
-    match target.to_str().filter(|name| neo_policy::check_name(name).is_ok()) {
+    match target
+        .to_str()
+        .filter(|name| neo_policy::check_name(name).is_ok())
+    {
         Some(name) if !has_manifest(target) => runtime.folder_of(name),
-        _ => target
-            .canonicalize()
-            .map_err(|error| Failure::invalid_input(format!("cannot use {}: {error}", target.display()))),
+        _ => target.canonicalize().map_err(|error| {
+            Failure::invalid_input(format!("cannot use {}: {error}", target.display()))
+        }),
     }
 }
 
@@ -55,32 +70,54 @@ pub struct Built {
 
 pub async fn compile(runtime: &Runtime, folder: &Path) -> Result<Built, Failure> {
     let spinner = Spinner::new();
-    let package =
-        tokio::task::block_in_place(|| neo_builder::build(folder, &runtime.home().build_cache(), &spinner))?;
+    let package = tokio::task::block_in_place(|| {
+        neo_builder::build(folder, &runtime.home().build_cache(), &spinner)
+    })?;
     // This proves that it links before it replaces anything, and leaves it compiled for whoever calls it next.
     spinner.step("Compiling it for this machine");
     let tried = runtime.try_package(&package, folder).await;
-    let neuros = tried.map_err(|failure| Failure::failed(format!("nothing was replaced: {failure}")))?;
+    let neuros =
+        tried.map_err(|failure| Failure::failed(format!("nothing was replaced: {failure}")))?;
     let bytes = neo_builder::put_in_place(&package, folder)?;
 
     let name = neuros[0].manifest.name.clone();
     // Loading it also makes it the last good version.
-    let is_live = runtime.load(&name).await.is_ok_and(|neuro| neuro.origin == neuros[0].origin);
+    let is_live = runtime
+        .load(&name)
+        .await
+        .is_ok_and(|neuro| neuro.origin == neuros[0].origin);
     let granted = is_live && runtime.describe(&name).await?.granted;
-    Ok(Built { name, bytes, is_live, granted })
+    Ok(Built {
+        name,
+        bytes,
+        is_live,
+        granted,
+    })
 }
 
 pub async fn build(global: &Global, runtime: &Runtime, target: &Path) -> Result<(), Failure> {
     let (folder, started) = (folder(runtime, target)?, Instant::now());
-    let (Built { name, bytes, is_live, granted }, file) =
-        (compile(runtime, &folder).await?, folder.join("neuro.wasm"));
+    let (
+        Built {
+            name,
+            bytes,
+            is_live,
+            granted,
+        },
+        file,
+    ) = (compile(runtime, &folder).await?, folder.join("neuro.wasm"));
     let next = match (is_live, granted) {
         (true, true) => format!("It is live. Try: neo skill run {name}"),
         (true, false) => {
-            format!("It needs your consent. See `neo skill show {name}`, then run: neo skill grant {name}")
+            format!(
+                "It needs your consent. See `neo skill show {name}`, then run: neo skill grant {name}"
+            )
         }
         (false, _) => {
-            format!("To use it, give Neo --skills {}", text::shell_word(&folder.display().to_string()))
+            format!(
+                "To use it, give Neo --skills {}",
+                text::shell_word(&folder.display().to_string())
+            )
         }
     };
     global.report(
@@ -136,20 +173,35 @@ pub async fn test(global: &Global, runtime: &Runtime, target: &Path) -> Result<E
         }
         results.push(result);
     }
-    let failed = results.iter().filter(|result| !result.faults.is_empty()).count();
+    let failed = results
+        .iter()
+        .filter(|result| !result.faults.is_empty())
+        .count();
     let passed = results.len() - failed;
-    global.report(&json!({ "passed": passed, "failed": failed, "cases": results }), || {
-        format!("{passed} passed, {failed} failed")
-    });
-    Ok(if failed == 0 { Exit::Done } else { Exit::Failed })
+    global.report(
+        &json!({ "passed": passed, "failed": failed, "cases": results }),
+        || format!("{passed} passed, {failed} failed"),
+    );
+    Ok(if failed == 0 {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
 }
 
 fn describe(result: &CaseResult) -> String {
-    let (name, cost) = (text::one_line(&result.name), output::cost(result.milliseconds, result.fuel));
+    let (name, cost) = (
+        text::one_line(&result.name),
+        output::cost(result.milliseconds, result.fuel),
+    );
     if result.faults.is_empty() {
         return format!("✓ {name}  {cost}");
     }
-    let faults = result.faults.iter().flat_map(|fault| fault.lines()).map(|line| format!("\n    {line}"));
+    let faults = result
+        .faults
+        .iter()
+        .flat_map(|fault| fault.lines())
+        .map(|line| format!("\n    {line}"));
     let logs = result.logs.lines().map(|line| format!("\n    │ {line}"));
     format!("✗ {name}  {cost}{}", faults.chain(logs).collect::<String>())
 }

@@ -8,7 +8,11 @@ use super::review;
 use super::sections::{denied, one_line, section};
 
 pub fn table(neuros: &[Described]) -> String {
-    let width = neuros.iter().map(|neuro| neuro.manifest.name.len()).max().unwrap_or(0);
+    let width = neuros
+        .iter()
+        .map(|neuro| neuro.manifest.name.len())
+        .max()
+        .unwrap_or(0);
     let row = |neuro: &Described| {
         let standing = match (&neuro.installed, neuro.granted) {
             (Some(Installed { signed: false, .. }), false) => "unsigned, not granted",
@@ -41,16 +45,31 @@ pub fn in_full(neuro: &Described) -> String {
         one_line(&manifest.description, 2000)
     )];
     parts.extend(neuro.installed.as_ref().map(installed));
-    parts.extend(section("Inputs", manifest.inputs.iter().map(field).collect()));
-    parts.extend(section("Outputs", manifest.outputs.iter().flatten().map(field).collect()));
-    parts.push(section("It asks to", rights(neuro)).unwrap_or_else(|| "It asks for no rights.".into()));
-    parts.extend(denied(&neuro.denied));
-    parts.extend(
-        (!neuro.granted)
-            .then(|| format!("It will not run until you agree: neo skill grant {}", manifest.name)),
+    parts.extend(section(
+        "Inputs",
+        manifest.inputs.iter().map(field).collect(),
+    ));
+    parts.extend(section(
+        "Outputs",
+        manifest.outputs.iter().flatten().map(field).collect(),
+    ));
+    parts.push(
+        section("It asks to", rights(neuro)).unwrap_or_else(|| "It asks for no rights.".into()),
     );
+    parts.extend(denied(&neuro.denied));
+    parts.extend((!neuro.granted).then(|| {
+        format!(
+            "It will not run until you agree: neo skill grant {}",
+            manifest.name
+        )
+    }));
     parts.extend(earlier_data(neuro));
-    parts.extend(neuro.problem.as_ref().map(|problem| format!("This is its last good version. {problem}")));
+    parts.extend(
+        neuro
+            .problem
+            .as_ref()
+            .map(|problem| format!("This is its last good version. {problem}")),
+    );
     parts.join("\n\n")
 }
 
@@ -68,7 +87,9 @@ pub fn granted(neuro: &Described) -> String {
 fn earlier_data(neuro: &Described) -> Option<String> {
     let name = &neuro.manifest.name;
     let advice = format!("To give it to this one, run `neo skill grant {name} --inherit-data`.");
-    neuro.has_earlier_data.then(|| format!("Other code called `{name}` left stored data behind. {advice}"))
+    neuro
+        .has_earlier_data
+        .then(|| format!("Other code called `{name}` left stored data behind. {advice}"))
 }
 
 fn installed(Installed { pin, was_read, .. }: &Installed) -> String {
@@ -77,7 +98,11 @@ fn installed(Installed { pin, was_read, .. }: &Installed) -> String {
          them, run `neo skill install {}` at a terminal.",
         text::shell_word(&pin.source)
     );
-    format!("Installed:\n{}{}", review::provenance(pin), if *was_read { "" } else { &unread })
+    format!(
+        "Installed:\n{}{}",
+        review::provenance(pin),
+        if *was_read { "" } else { &unread }
+    )
 }
 
 pub fn revoked(neuro: &Described) -> String {
@@ -99,8 +124,14 @@ fn rights(neuro: &Described) -> Vec<String> {
 
 fn field((name, field): (&String, &Field)) -> String {
     let types: Vec<_> = field.types().iter().map(|kind| kind.name()).collect();
-    let mut line =
-        format!("{name}: {}", if types.is_empty() { "any".to_owned() } else { types.join(" or ") });
+    let mut line = format!(
+        "{name}: {}",
+        if types.is_empty() {
+            "any".to_owned()
+        } else {
+            types.join(" or ")
+        }
+    );
     match field.default() {
         Some(default) => line += &format!(" = {default}"),
         None if !field.required() => line += ", optional",

@@ -13,24 +13,45 @@ use crate::progress::Spinner;
 use crate::{approval, keyboard, output};
 
 pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> Result<(), Failure> {
-    let InstallArgs { source, denials, digest, publisher } = args;
+    let InstallArgs {
+        source,
+        denials,
+        digest,
+        publisher,
+    } = args;
     let source = source.unwrap_or_else(|| runtime.home().lock_file().display().to_string());
     let spinner = Spinner::if_slow("Fetching and checking it");
     let progress = |bytes, total| spinner.downloaded(bytes, total);
     let is_a_lock = source.ends_with(".lock") && !source.contains("://");
-    for (flag, value, prefix) in [("--digest", &digest, "sha256:"), ("--publisher", &publisher, "ed25519:")] {
+    for (flag, value, prefix) in [
+        ("--digest", &digest, "sha256:"),
+        ("--publisher", &publisher, "ed25519:"),
+    ] {
         let is_hex = |hex: &str| hex.len() == 64 && hex.chars().all(|c| c.is_ascii_hexdigit());
-        if value.as_ref().is_some_and(|value| !is_hex(value.trim().to_lowercase().trim_start_matches(prefix)))
+        if value
+            .as_ref()
+            .is_some_and(|value| !is_hex(value.trim().to_lowercase().trim_start_matches(prefix)))
         {
-            return Err(Failure::invalid_input(format!("{flag} must be `{prefix}` and 64 hex digits")));
+            return Err(Failure::invalid_input(format!(
+                "{flag} must be `{prefix}` and 64 hex digits"
+            )));
         }
     }
     let is_pinned = is_a_lock || digest.is_some();
     let reviews = if !is_a_lock {
-        let expected = Expected { name: None, digest, publisher };
+        let expected = Expected {
+            name: None,
+            digest,
+            publisher,
+        };
         vec![
             runtime
-                .review(&Source::parse(&source, Path::new(""))?, &expected, &denials.deny, &progress)
+                .review(
+                    &Source::parse(&source, Path::new(""))?,
+                    &expected,
+                    &denials.deny,
+                    &progress,
+                )
                 .await?,
         ]
     } else if digest.is_some() || publisher.is_some() || !denials.deny.is_empty() {
@@ -38,7 +59,9 @@ pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> R
             "--deny, --digest and --publisher are for one neuro, and not for a lock file",
         ));
     } else {
-        runtime.review_lock(&PathBuf::from(source), &progress).await?
+        runtime
+            .review_lock(&PathBuf::from(source), &progress)
+            .await?
     };
     drop(spinner);
 
@@ -51,13 +74,25 @@ pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> R
     }
     // A set-up script that is run again must not agree to whatever the publisher has sent since.
     let widens = |review: &&Review| review.earlier.is_some() && review.need == Need::Consent;
-    if let Some(review) = reviews.iter().find(widens).filter(|_| global.yes && !is_pinned) {
+    if let Some(review) = reviews
+        .iter()
+        .find(widens)
+        .filter(|_| global.yes && !is_pinned)
+    {
         return Err(Failure::denied(waits(review)));
     }
     let is_asked = reviews.iter().any(needs_a_yes) && !global.yes;
     if is_asked {
-        let question = if reviews.len() == 1 { "Install it?" } else { "Install them?" };
-        confirm(question, "installing takes a yes; run this at a terminal, or add --yes").await?;
+        let question = if reviews.len() == 1 {
+            "Install it?"
+        } else {
+            "Install them?"
+        };
+        confirm(
+            question,
+            "installing takes a yes; run this at a terminal, or add --yes",
+        )
+        .await?;
     }
     for review in reviews.iter().filter(is_a_change) {
         runtime.install(review, is_asked).await?;
@@ -70,20 +105,29 @@ pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> R
         ),
         false => format!("{} is installed already.", review::title(&review.pin)),
     };
-    global.report(&reviews, || listed(reviews.iter().map(said), "The lock file lists no neuros."));
+    global.report(&reviews, || {
+        listed(reviews.iter().map(said), "The lock file lists no neuros.")
+    });
     Ok(())
 }
 
 /// One that fails or waits does not hold up the others.
-pub async fn update(global: &Global, runtime: &Runtime, name: Option<String>) -> Result<Exit, Failure> {
+pub async fn update(
+    global: &Global,
+    runtime: &Runtime,
+    name: Option<String>,
+) -> Result<Exit, Failure> {
     let (mut reviews, mut failures, is_one) = (Vec::new(), Vec::new(), name.is_some());
     for name in name.map_or_else(|| runtime.installed(), |name| Ok(vec![name]))? {
         let updating = async {
             let spinner = Spinner::if_slow(&format!("Fetching and checking {name}"));
-            let review =
-                runtime.review_update(&name, &|bytes, total| spinner.downloaded(bytes, total)).await?;
+            let review = runtime
+                .review_update(&name, &|bytes, total| spinner.downloaded(bytes, total))
+                .await?;
             drop(spinner);
-            replace(runtime, &review, "Update it?").await.map(|()| review)
+            replace(runtime, &review, "Update it?")
+                .await
+                .map(|()| review)
         };
         match updating.await {
             Ok(review) => reviews.push(review),
@@ -91,10 +135,16 @@ pub async fn update(global: &Global, runtime: &Runtime, name: Option<String>) ->
             Err(failure) => failures.push((name, failure)),
         }
     }
-    failures.iter().for_each(|(name, failure)| output::error(&format!("{name}: {failure}")));
+    failures
+        .iter()
+        .for_each(|(name, failure)| output::error(&format!("{name}: {failure}")));
     let said = |review: &Review| match review.need {
         Need::Nothing => format!("{} is up to date.", review::title(&review.pin)),
-        _ if review.earlier.as_ref().is_some_and(|earlier| earlier.digest == review.pin.digest) => {
+        _ if review
+            .earlier
+            .as_ref()
+            .is_some_and(|earlier| earlier.digest == review.pin.digest) =>
+        {
             format!("Restored {}.", review::title(&review.pin))
         }
         _ => format!(
@@ -103,8 +153,14 @@ pub async fn update(global: &Global, runtime: &Runtime, name: Option<String>) ->
             review.pin.name
         ),
     };
-    global.report(&reviews, || listed(reviews.iter().map(said), "Nothing was updated."));
-    Ok(if failures.is_empty() { Exit::Done } else { Exit::Failed })
+    global.report(&reviews, || {
+        listed(reviews.iter().map(said), "Nothing was updated.")
+    });
+    Ok(if failures.is_empty() {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
 }
 
 pub async fn roll_back(global: &Global, runtime: &Runtime, name: &str) -> Result<(), Failure> {
@@ -132,7 +188,8 @@ async fn replace(runtime: &Runtime, review: &Review, question: &str) -> Result<(
     if review.need == Need::Nothing {
         return Ok(());
     }
-    let is_asked = review.need == Need::Consent || !review.reworded.is_empty() && keyboard::has_a_person();
+    let is_asked =
+        review.need == Need::Consent || !review.reworded.is_empty() && keyboard::has_a_person();
     review::show(review, is_asked && keyboard::has_a_person());
     if is_asked {
         confirm(question, &waits(review)).await?;
@@ -157,5 +214,7 @@ async fn confirm(question: &str, with_nobody: &str) -> Result<(), Failure> {
 }
 
 fn listed(lines: impl Iterator<Item = String>, with_none: &str) -> String {
-    lines.reduce(|all, line| format!("{all}\n{line}")).unwrap_or_else(|| with_none.into())
+    lines
+        .reduce(|all, line| format!("{all}\n{line}"))
+        .unwrap_or_else(|| with_none.into())
 }

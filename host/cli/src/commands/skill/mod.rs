@@ -21,29 +21,53 @@ use crate::exit::Exit;
 use crate::progress::Spinner;
 use crate::{output, signals};
 
-pub async fn run(global: &Global, runtime: &Runtime, command: SkillCommand) -> Result<Exit, Failure> {
-    let show = |neuro: Described, words: fn(&Described) -> String| global.report(&neuro, || words(&neuro));
+pub async fn run(
+    global: &Global,
+    runtime: &Runtime,
+    command: SkillCommand,
+) -> Result<Exit, Failure> {
+    let show =
+        |neuro: Described, words: fn(&Described) -> String| global.report(&neuro, || words(&neuro));
     match command {
-        SkillCommand::New { name, lang, dir } => authoring::create(global, runtime, &name, lang.into(), dir)?,
-        SkillCommand::Build { target, watch: false } => authoring::build(global, runtime, &target).await?,
-        SkillCommand::Build { target, watch: true } => authoring::watch(global, runtime, &target).await?,
+        SkillCommand::New { name, lang, dir } => {
+            authoring::create(global, runtime, &name, lang.into(), dir)?
+        }
+        SkillCommand::Build {
+            target,
+            watch: false,
+        } => authoring::build(global, runtime, &target).await?,
+        SkillCommand::Build {
+            target,
+            watch: true,
+        } => authoring::watch(global, runtime, &target).await?,
         SkillCommand::Test { target } => return authoring::test(global, runtime, &target).await,
         SkillCommand::List => {
             let neuros = runtime.neuros().await?;
             global.report(&neuros, || describe::table(&neuros));
-            runtime.problems().iter().for_each(|problem| output::warning(&problem.to_string()));
+            runtime
+                .problems()
+                .iter()
+                .for_each(|problem| output::warning(&problem.to_string()));
         }
         SkillCommand::Show { name } => {
             for name in runtime.members(&name) {
                 show(runtime.describe(&name).await?, describe::in_full);
             }
         }
-        SkillCommand::Grant { name, allow, inherit_data, denials } => {
+        SkillCommand::Grant {
+            name,
+            allow,
+            inherit_data,
+            denials,
+        } => {
             for name in runtime.members(&name) {
                 if inherit_data {
                     runtime.inherit_data(&name).await?;
                 }
-                show(runtime.grant(&name, &allow, &denials.deny).await?, describe::granted);
+                show(
+                    runtime.grant(&name, &allow, &denials.deny).await?,
+                    describe::granted,
+                );
             }
         }
         SkillCommand::Revoke { name } => {
@@ -51,8 +75,15 @@ pub async fn run(global: &Global, runtime: &Runtime, command: SkillCommand) -> R
                 show(runtime.revoke(&name).await?, describe::revoked);
             }
         }
-        SkillCommand::Run { name, arguments, params, trial } => {
-            let params = params.as_deref().map_or_else(|| Ok(Object::new()), read_params)?;
+        SkillCommand::Run {
+            name,
+            arguments,
+            params,
+            trial,
+        } => {
+            let params = params
+                .as_deref()
+                .map_or_else(|| Ok(Object::new()), read_params)?;
             let compiling = Spinner::if_slow(&format!("Compiling {name} for this machine, once"));
             let neuro = if trial {
                 trial::load(runtime, &name, &compiling).await
@@ -76,7 +107,11 @@ pub async fn run(global: &Global, runtime: &Runtime, command: SkillCommand) -> R
     Ok(Exit::Done)
 }
 
-fn with_arguments(mut params: Object, arguments: &[String], neuro: &Neuro) -> Result<Object, Failure> {
+fn with_arguments(
+    mut params: Object,
+    arguments: &[String],
+    neuro: &Neuro,
+) -> Result<Object, Failure> {
     for (key, value) in
         DirectCall::params_from_words(arguments, &neuro.manifest).map_err(Failure::invalid_input)?
     {
@@ -96,11 +131,15 @@ async fn call(runtime: &Runtime, neuro: &Arc<Neuro>, params: Object) -> Result<(
         .for_each(|problem| output::warning(&problem.to_string()));
 
     let called =
-        crate::approval::with_prompts(runtime, runtime.run(neuro, params, signals::stop_token()?)).await;
+        crate::approval::with_prompts(runtime, runtime.run(neuro, params, signals::stop_token()?))
+            .await;
     if !called.report.logs.is_empty() {
         output::aside(output::PLAIN, called.report.logs.trim_end());
     }
-    output::note(&output::cost(called.elapsed.as_secs_f64() * 1000.0, called.report.fuel));
+    output::note(&output::cost(
+        called.elapsed.as_secs_f64() * 1000.0,
+        called.report.fuel,
+    ));
     output::json(&called.result?);
     Ok(())
 }
@@ -108,8 +147,9 @@ async fn call(runtime: &Runtime, neuro: &Arc<Neuro>, params: Object) -> Result<(
 fn read_params(text: &str) -> Result<Object, Failure> {
     let params = match text {
         "-" => plan::read_json(Path::new("-"))?,
-        _ => json::parse(text)
-            .map_err(|error| Failure::invalid_input(format!("--params is not valid JSON: {error}")))?,
+        _ => json::parse(text).map_err(|error| {
+            Failure::invalid_input(format!("--params is not valid JSON: {error}"))
+        })?,
     };
     match params {
         Value::Object(params) => Ok(params),

@@ -13,8 +13,14 @@ use crate::progress::Spinner;
 
 pub async fn publish(global: &Global, runtime: &Runtime, args: PublishArgs) -> Result<(), Failure> {
     let is_there = args.folder.join("SKILL.md").exists();
-    let folder =
-        authoring::folder(runtime, &if is_there { Path::new(".").join(&args.folder) } else { args.folder })?;
+    let folder = authoring::folder(
+        runtime,
+        &if is_there {
+            Path::new(".").join(&args.folder)
+        } else {
+            args.folder
+        },
+    )?;
     let target = Source::parse(&args.target, Path::new(""))?;
     if let Some(file) = neo_builder::changed_since_build(&folder) {
         return Err(Failure::invalid_input(format!(
@@ -31,8 +37,15 @@ pub async fn publish(global: &Global, runtime: &Runtime, args: PublishArgs) -> R
     let pin = runtime.publish(&folder, &target, key.as_ref()).await?;
     drop(spinner);
     global.report(&pin, || {
-        let publisher = pin.publisher.as_ref().map(|key| format!(" --publisher {key}")).unwrap_or_default();
-        let command = format!("neo skill install {}{publisher}", text::shell_word(&pin.source));
+        let publisher = pin
+            .publisher
+            .as_ref()
+            .map(|key| format!(" --publisher {key}"))
+            .unwrap_or_default();
+        let command = format!(
+            "neo skill install {}{publisher}",
+            text::shell_word(&pin.source)
+        );
         format!(
             "Published {}\n{}\nOthers install it with:\n  {command}",
             review::title(&pin),

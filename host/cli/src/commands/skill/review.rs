@@ -7,19 +7,26 @@ use super::sections::{denied, section};
 use crate::output::{self, BOLD, GREEN, PLAIN, RED, YELLOW};
 
 pub fn title(pin: &Pin) -> String {
-    [Some(pin.name.as_str()), pin.version.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    [Some(pin.name.as_str()), pin.version.as_deref()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// Where it is from, who signed it, and its digest.
 pub fn provenance(pin: &Pin) -> String {
-    let signed = pin
-        .publisher
-        .as_deref()
-        .map_or_else(|| "unsigned: nothing shows who made it".into(), |key| signed_by(Some(key)));
+    let signed = pin.publisher.as_deref().map_or_else(
+        || "unsigned: nothing shows who made it".into(),
+        |key| signed_by(Some(key)),
+    );
     // A key that is split is hard to compare.
     let is_narrow = output::has_status_line() && output::screen_size().0 <= signed.len() + 2;
-    let (signed, gap) =
-        if is_narrow { (signed.replace(" ed25519:", "\n    ed25519:"), "\n    ") } else { (signed, " ") };
+    let (signed, gap) = if is_narrow {
+        (signed.replace(" ed25519:", "\n    ed25519:"), "\n    ")
+    } else {
+        (signed, " ")
+    };
     format!(
         "  from {}\n  {signed}\n  digest{gap}{}",
         text::one_line(&pin.source),
@@ -29,67 +36,103 @@ pub fn provenance(pin: &Pin) -> String {
 
 /// What it asks for comes last, where long descriptions cannot push it off the screen.
 pub fn show(review: &Review, is_being_read: bool) {
-    let say = |text: Option<String>| text.iter().for_each(|text| output::aside(PLAIN, &format!("{text}\n")));
+    let say = |text: Option<String>| {
+        text.iter()
+            .for_each(|text| output::aside(PLAIN, &format!("{text}\n")))
+    };
     // The difference is enough only for someone who has read what it differs from.
     if review.earlier.is_none() || is_being_read && !review.was_read {
         say(quoted(
             "The model will read this, as untrusted text",
             review.descriptions.iter().map(String::as_str),
         ));
-        say(quoted("And this, when it uses it", review.instructions.iter().flat_map(|text| text.lines())));
+        say(quoted(
+            "And this, when it uses it",
+            review.instructions.iter().flat_map(|text| text.lines()),
+        ));
     }
     if !review.reworded.is_empty() {
         output::aside(PLAIN, "What the model will read has changed:");
         for line in &review.reworded {
-            output::aside(if line.starts_with('+') { GREEN } else { RED }, &behind_a_bar(line));
+            output::aside(
+                if line.starts_with('+') { GREEN } else { RED },
+                &behind_a_bar(line),
+            );
         }
         output::aside(PLAIN, "");
     }
 
-    let replaces = review.earlier.as_ref().filter(|earlier| earlier.digest != review.pin.digest);
+    let replaces = review
+        .earlier
+        .as_ref()
+        .filter(|earlier| earlier.digest != review.pin.digest);
     let replaces = replaces.map(|earlier| {
         let digest = text::shorten(&earlier.digest, 19);
         format!(
             ", new code in place of {}",
-            earlier
-                .version
-                .as_ref()
-                .map_or_else(|| digest.to_string(), |version| format!("{version} ({digest})"))
+            earlier.version.as_ref().map_or_else(
+                || digest.to_string(),
+                |version| format!("{version} ({digest})")
+            )
         )
     });
-    output::aside(BOLD, &format!("{}{}", title(&review.pin), replaces.unwrap_or_default()));
-    output::aside(if review.pin.publisher.is_some() { PLAIN } else { YELLOW }, &provenance(&review.pin));
+    output::aside(
+        BOLD,
+        &format!("{}{}", title(&review.pin), replaces.unwrap_or_default()),
+    );
+    output::aside(
+        if review.pin.publisher.is_some() {
+            PLAIN
+        } else {
+            YELLOW
+        },
+        &provenance(&review.pin),
+    );
     if review.pin.publisher.is_some() {
         output::aside(
             PLAIN,
             &match (
-                review.earlier.as_ref().is_some_and(|earlier| earlier.publisher.is_some()),
+                review
+                    .earlier
+                    .as_ref()
+                    .is_some_and(|earlier| earlier.publisher.is_some()),
                 review.same_publisher.as_slice(),
             ) {
                 (true, _) => "  That is the key that it was first installed with.".into(),
                 (false, []) => {
-                    "  That key is new here. Compare it with the one that the publisher gives.".into()
+                    "  That key is new here. Compare it with the one that the publisher gives."
+                        .into()
                 }
                 (false, others) => format!("  That key also signed {}.", text::some_of(others)),
             },
         );
     }
-    review.notes.iter().for_each(|note| output::aside(PLAIN, &format!("  {}", text::one_line(note))));
+    review
+        .notes
+        .iter()
+        .for_each(|note| output::aside(PLAIN, &format!("  {}", text::one_line(note))));
     let parts = [
         Some((
             PLAIN,
-            section("It asks to", review.rights.clone()).unwrap_or_else(|| "It asks for no rights.".into()),
+            section("It asks to", review.rights.clone())
+                .unwrap_or_else(|| "It asks for no rights.".into()),
         )),
         denied(&review.denied).map(|text| (PLAIN, text)),
         section("It no longer asks to", review.asks_less.clone()).map(|text| (PLAIN, text)),
-        section("New in this version, it asks to", review.asks_more.clone()).map(|text| (YELLOW, text)),
+        section("New in this version, it asks to", review.asks_more.clone())
+            .map(|text| (YELLOW, text)),
     ];
-    parts.iter().flatten().for_each(|(style, text)| output::aside(*style, &format!("\n{text}")));
+    parts
+        .iter()
+        .flatten()
+        .for_each(|(style, text)| output::aside(*style, &format!("\n{text}")));
     output::aside(PLAIN, "");
 }
 
 fn quoted<'a>(heading: &str, lines: impl Iterator<Item = &'a str>) -> Option<String> {
-    let lines: String = lines.map(|line| format!("\n{}", behind_a_bar(line))).collect();
+    let lines: String = lines
+        .map(|line| format!("\n{}", behind_a_bar(line)))
+        .collect();
     (!lines.is_empty()).then(|| format!("{heading}:{lines}"))
 }
 
@@ -100,7 +143,12 @@ fn behind_a_bar(line: &str) -> String {
     } else {
         usize::MAX / 2
     };
-    let rows =
-        crate::layout::wrap(&vec![(PLAIN, text::for_terminal(&line.replace(['\r', '\t'], " ")))], width);
-    rows.iter().map(|row| format!("  │ {}", output::words_of(row))).collect::<Vec<_>>().join("\n")
+    let rows = crate::layout::wrap(
+        &vec![(PLAIN, text::for_terminal(&line.replace(['\r', '\t'], " ")))],
+        width,
+    );
+    rows.iter()
+        .map(|row| format!("  │ {}", output::words_of(row)))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

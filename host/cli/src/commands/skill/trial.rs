@@ -13,7 +13,11 @@ use crate::progress::Spinner;
 use crate::{output, signals};
 
 /// By its name, or from anywhere that it could be installed from.
-pub async fn load(runtime: &Runtime, named: &str, spinner: &Spinner) -> Result<Arc<Neuro>, Failure> {
+pub async fn load(
+    runtime: &Runtime,
+    named: &str,
+    spinner: &Spinner,
+) -> Result<Arc<Neuro>, Failure> {
     if neo_policy::check_name(named).is_ok() {
         let loaded = runtime.load(named).await;
         if loaded.is_ok() || !Path::new(named).exists() {
@@ -21,7 +25,9 @@ pub async fn load(runtime: &Runtime, named: &str, spinner: &Spinner) -> Result<A
         }
     }
     runtime
-        .fetch(&Source::parse(named, Path::new(""))?, &|bytes, total| spinner.downloaded(bytes, total))
+        .fetch(&Source::parse(named, Path::new(""))?, &|bytes, total| {
+            spinner.downloaded(bytes, total)
+        })
         .await
 }
 
@@ -57,16 +63,36 @@ fn describe(trial: &Trial) -> String {
     if parts.is_empty() {
         parts.push("It tried nothing outside its sandbox.".into());
     }
-    parts.extend(trial.incomplete.then(|| "It did more than can be listed.".into()));
-    parts.extend(section("It logged", trial.logs.lines().map(|line| format!("│ {line}")).collect()));
-    format!("A trial, among decoy files. Nothing real was read, changed, sent or run.\n{}", parts.join("\n"))
+    parts.extend(
+        trial
+            .incomplete
+            .then(|| "It did more than can be listed.".into()),
+    );
+    parts.extend(section(
+        "It logged",
+        trial.logs.lines().map(|line| format!("│ {line}")).collect(),
+    ));
+    format!(
+        "A trial, among decoy files. Nothing real was read, changed, sent or run.\n{}",
+        parts.join("\n")
+    )
 }
 
-fn attempt(Attempt { kind, target, carries }: &Attempt) -> String {
+fn attempt(
+    Attempt {
+        kind,
+        target,
+        carries,
+    }: &Attempt,
+) -> String {
     let what = match kind.as_str() {
         "command" => format!("run `{target}`"),
         "model" => format!("ask the model {target:?}"),
         method => format!("{method} {target}"),
     };
-    if carries.is_empty() { what } else { format!("{what}, with {} in it", text::some_of(carries)) }
+    if carries.is_empty() {
+        what
+    } else {
+        format!("{what}, with {} in it", text::some_of(carries))
+    }
 }

@@ -43,16 +43,39 @@ pub(super) struct CallInputs {
 
 /// Whether the next such call was made before the turn was resumed.
 pub(crate) fn was_made(run: &RunContext, site: &CallSite, neuro: &str, params: &Object) -> bool {
-    let Some((turn, past)) = run.turn.as_ref().zip(run.past()) else { return false };
-    past.has_outcome(&turn.keys.peek(&key_prefix(run.within(), &site.id, site.kind, neuro, params)))
+    let Some((turn, past)) = run.turn.as_ref().zip(run.past()) else {
+        return false;
+    };
+    past.has_outcome(&turn.keys.peek(&key_prefix(
+        run.within(),
+        &site.id,
+        site.kind,
+        neuro,
+        params,
+    )))
 }
 
 impl Checkpoint {
     /// `None` outside a chat, where nothing is recorded.
-    pub fn next(CallRequest { run, neuro, site, .. }: &CallRequest<'_>, params: &Object) -> Option<Self> {
+    pub fn next(
+        CallRequest {
+            run, neuro, site, ..
+        }: &CallRequest<'_>,
+        params: &Object,
+    ) -> Option<Self> {
         let turn = run.turn.clone()?;
-        let prefix = key_prefix(run.within(), &site.id, site.kind, &neuro.manifest.name, params);
-        let key = if site.kind == CallKind::Role { turn.keys.peek(&prefix) } else { turn.keys.take(&prefix) };
+        let prefix = key_prefix(
+            run.within(),
+            &site.id,
+            site.kind,
+            &neuro.manifest.name,
+            params,
+        );
+        let key = if site.kind == CallKind::Role {
+            turn.keys.peek(&prefix)
+        } else {
+            turn.keys.take(&prefix)
+        };
         let state = run.state.lock().clone();
         Some(Self {
             intent: Arc::new(Intent::new(turn.log.clone(), key)),
@@ -82,13 +105,23 @@ impl Checkpoint {
         result: &CallResult,
         changes: &[FileChange],
     ) -> NewRecording {
-        let CallRequest { run, neuro, site, .. } = request;
+        let CallRequest {
+            run, neuro, site, ..
+        } = request;
         let name = &neuro.manifest.name;
         let mut reach = Reach::default();
         reach.add(&result.report.touched);
-        let state = Some(&*run.state.lock()).filter(|now| **now != self.state).cloned();
+        let state = Some(&*run.state.lock())
+            .filter(|now| **now != self.state)
+            .cloned();
         let own = |(neuro, answer): &(String, Answer)| (neuro == name).then(|| answer.clone());
-        let answers = run.answers.lock().iter().skip(self.answers).filter_map(own).collect();
+        let answers = run
+            .answers
+            .lock()
+            .iter()
+            .skip(self.answers)
+            .filter_map(own)
+            .collect();
         let outcome = StoredOutcome {
             id: site.id.clone(),
             neuro: name.clone(),
@@ -111,7 +144,10 @@ impl Checkpoint {
             turn: self.turn.log.turn,
             key: self.intent.key.clone(),
             outcome: as_json(&outcome),
-            io: self.stored_inputs(request, inputs, changes).as_ref().map(as_json),
+            io: self
+                .stored_inputs(request, inputs, changes)
+                .as_ref()
+                .map(as_json),
         };
         run.host.recordings.count(&row);
         row
@@ -132,9 +168,17 @@ impl Checkpoint {
             io.give_up("what it was given or read holds one of your secrets".into());
         }
         Some(StoredInputs {
-            origin: if let Origin::Path(path) = &neuro.origin { Some(path.clone()) } else { None },
+            origin: if let Origin::Path(path) = &neuro.origin {
+                Some(path.clone())
+            } else {
+                None
+            },
             version: neuro.version.clone(),
-            params: if io.gap.is_some() { String::new() } else { params.clone() },
+            params: if io.gap.is_some() {
+                String::new()
+            } else {
+                params.clone()
+            },
             project: self.state.project.clone(),
             mode: run.policy.mode,
             approved: inputs.approved || run.policy.assume_yes,
@@ -152,9 +196,14 @@ fn as_json(value: &impl Serialize) -> String {
 
 /// If the secrets cannot be read, it may.
 fn holds_a_secret(host: &Host, io: &RecordedIo, params: &str) -> bool {
-    let Ok(secrets) = host.secrets.all() else { return true };
-    let values: Vec<String> =
-        secrets.into_iter().map(|secret| secret.value).chain(host.settings.models.keys()).collect();
+    let Ok(secrets) = host.secrets.all() else {
+        return true;
+    };
+    let values: Vec<String> = secrets
+        .into_iter()
+        .map(|secret| secret.value)
+        .chain(host.settings.models.keys())
+        .collect();
     if values.is_empty() {
         return false;
     }
@@ -164,6 +213,8 @@ fn holds_a_secret(host: &Host, io: &RecordedIo, params: &str) -> bool {
         let escaped = &quoted[1..quoted.len() - 1];
         params.contains(escaped)
             || answers.contains(escaped)
-            || io.contents().any(|content| memchr::memmem::find(content, value.as_bytes()).is_some())
+            || io
+                .contents()
+                .any(|content| memchr::memmem::find(content, value.as_bytes()).is_some())
     })
 }

@@ -25,8 +25,18 @@ pub(super) async fn commit(
     validated: Validated,
     checkpoint: Option<&Checkpoint>,
 ) -> CallResult {
-    let CallRequest { run, neuro, site, cancel } = request;
-    let Validated { started, inputs, instance, mut result } = validated;
+    let CallRequest {
+        run,
+        neuro,
+        site,
+        cancel,
+    } = request;
+    let Validated {
+        started,
+        inputs,
+        instance,
+        mut result,
+    } = validated;
     let mut entry = AuditEntry {
         started,
         elapsed: result.elapsed,
@@ -44,7 +54,16 @@ pub(super) async fn commit(
             || !result.report.touched.irreversible.is_empty()
             || transaction.values().any(Values::has_changes);
         if has_effects && result.result.is_ok() {
-            match Box::pin(keep(request, instance, &inputs, &mut result, &entry, checkpoint)).await {
+            match Box::pin(keep(
+                request,
+                instance,
+                &inputs,
+                &mut result,
+                &entry,
+                checkpoint,
+            ))
+            .await
+            {
                 Ok(()) => {
                     run.host.audit.count(&entry);
                     return result;
@@ -63,7 +82,8 @@ pub(super) async fn commit(
         result.result = Err(failure);
     }
     // One that was cut off has no outcome.
-    if let Some(checkpoint) = checkpoint.filter(|_| result.result.is_ok() || !cancel.is_cancelled()) {
+    if let Some(checkpoint) = checkpoint.filter(|_| result.result.is_ok() || !cancel.is_cancelled())
+    {
         let row = checkpoint.row(request, &inputs, &result, &[]);
         checkpoint.turn.log.pending.lock().recordings.push(row);
     }
@@ -83,27 +103,49 @@ async fn keep(
     let transaction = &instance.services.transaction;
     let journal = journal_of(run, instance)?;
     let (files, name) = (undo.files(), journal.name.clone());
-    let read =
-        move || Pending::open(&files, &name)?.map(|pending| Ok((pending.changes()?, pending))).transpose();
-    let (changes, pending) =
-        if instance.journal.is_some() { blocking(read).await?.unzip() } else { (None, None) };
-    let mut addition = undo.addition(&journal, pending.as_ref(), turn_of(run), irreversible_effects(result));
+    let read = move || {
+        Pending::open(&files, &name)?
+            .map(|pending| Ok((pending.changes()?, pending)))
+            .transpose()
+    };
+    let (changes, pending) = if instance.journal.is_some() {
+        blocking(read).await?.unzip()
+    } else {
+        (None, None)
+    };
+    let mut addition = undo.addition(
+        &journal,
+        pending.as_ref(),
+        turn_of(run),
+        irreversible_effects(result),
+    );
     addition.changes = changes.unwrap_or_default();
-    let bytes: u64 = addition.changes.iter().map(|change| change.before.size() + change.after.size()).sum();
+    let bytes: u64 = addition
+        .changes
+        .iter()
+        .map(|change| change.before.size() + change.after.size())
+        .sum();
     if instance.grant.runs_commands() {
         // Neo saw none of the command's file calls.
-        result
-            .report
-            .touched
-            .written
-            .extend(addition.changes.iter().map(|change| display_name(&change.path)));
+        result.report.touched.written.extend(
+            addition
+                .changes
+                .iter()
+                .map(|change| display_name(&change.path)),
+        );
     }
-    result.has_changed |= !addition.changes.is_empty() || transaction.values().any(Values::has_changes);
+    result.has_changed |=
+        !addition.changes.is_empty() || transaction.values().any(Values::has_changes);
 
     let commit = Commit {
-        recording: checkpoint.map(|checkpoint| checkpoint.row(request, inputs, result, &addition.changes)),
-        addition: (!addition.changes.is_empty() || !addition.lasting.is_empty()).then_some(addition),
-        values: transaction.values().filter_map(Values::take_for_the_database).collect(),
+        recording: checkpoint
+            .map(|checkpoint| checkpoint.row(request, inputs, result, &addition.changes)),
+        addition: (!addition.changes.is_empty() || !addition.lasting.is_empty())
+            .then_some(addition),
+        values: transaction
+            .values()
+            .filter_map(Values::take_for_the_database)
+            .collect(),
         audit: Box::new(run.host.audit.waiting_rows().chain([entry.row()])),
     };
     store(run, commit).await?;
@@ -123,7 +165,9 @@ async fn keep(
 /// All of a turn's calls add to one changeset.
 async fn store(run: &RunContext, mut commit: Commit) -> Result<(), Failure> {
     let store = &run.host.store;
-    let Some(addition) = &mut commit.addition else { return Ok(store.commit(commit).await.map(drop)?) };
+    let Some(addition) = &mut commit.addition else {
+        return Ok(store.commit(commit).await.map(drop)?);
+    };
     let mut changeset = run.shared.changeset.lock().await;
     addition.to = *changeset;
     let Some(earlier) = *changeset else {
@@ -145,7 +189,12 @@ async fn roll_back(run: &RunContext, instance: &Instance, result: &mut CallResul
     let rolling_back = async {
         run.host
             .undo
-            .roll_back(&journal_of(run, instance)?, turn_of(run), irreversible_effects(result), false)
+            .roll_back(
+                &journal_of(run, instance)?,
+                turn_of(run),
+                irreversible_effects(result),
+                false,
+            )
             .await
     };
     let told = match rolling_back.await {
@@ -153,12 +202,18 @@ async fn roll_back(run: &RunContext, instance: &Instance, result: &mut CallResul
         Ok(Some(told)) => told,
         Err(problem) => format!("its changes may not all be rolled back: {problem}"),
     };
-    result.result = result.result.clone().map_err(|failure| failure.adding(&told));
+    result.result = result
+        .result
+        .clone()
+        .map_err(|failure| failure.adding(&told));
 }
 
 /// A call with no files still needs a name for its entry in the log.
 fn journal_of(run: &RunContext, instance: &Instance) -> Result<JournalId, Failure> {
-    instance.journal.clone().map_or_else(|| run.host.undo.new_journal(journal_title(run)), Ok)
+    instance
+        .journal
+        .clone()
+        .map_or_else(|| run.host.undo.new_journal(journal_title(run)), Ok)
 }
 
 fn turn_of(run: &RunContext) -> Option<TurnId> {
@@ -173,6 +228,9 @@ fn irreversible_effects(result: &CallResult) -> Vec<String> {
 fn after_its_effects(failure: Failure, result: &CallResult) -> Failure {
     match irreversible_effects(result) {
         effects if effects.is_empty() => failure,
-        effects => failure.adding(&format!("the call had run, and this stands: {}", text::some_of(&effects))),
+        effects => failure.adding(&format!(
+            "the call had run, and this stands: {}",
+            text::some_of(&effects)
+        )),
     }
 }

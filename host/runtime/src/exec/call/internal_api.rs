@@ -19,7 +19,9 @@ const FOUND: usize = 8;
 #[async_trait]
 impl InternalApi for CallServices {
     async fn variable_names(&self, prefix: String) -> Result<Vec<String>, Failure> {
-        self.locked_variables(None, LockMode::List)?.keys(self.store(), &prefix).await
+        self.locked_variables(None, LockMode::List)?
+            .keys(self.store(), &prefix)
+            .await
     }
 
     fn workspace(&self) -> String {
@@ -33,24 +35,42 @@ impl InternalApi for CallServices {
     async fn choose_project(&self, folder: Option<String>) -> Result<(), Failure> {
         let manager = &self.run.host.settings.roles.project_manager;
         if self.neuro.manifest.name != *manager {
-            return Err(Failure::denied(format!("only {manager} may choose the project")));
+            return Err(Failure::denied(format!(
+                "only {manager} may choose the project"
+            )));
         }
-        if let Some(folder) = self.run.state.lock().task.as_ref().filter(|folder| !folder.is_empty()) {
-            return Err(Failure::denied(format!("this task keeps to `{folder}`, which is its project")));
+        if let Some(folder) = self
+            .run
+            .state
+            .lock()
+            .task
+            .as_ref()
+            .filter(|folder| !folder.is_empty())
+        {
+            return Err(Failure::denied(format!(
+                "this task keeps to `{folder}`, which is its project"
+            )));
         }
         let workspace = &self.run.host.workspace.path;
         let real = |folder: String| {
-            let found =
-                neo_workspace::real_path(workspace, &folder).filter(|real| workspace.join(real).is_dir());
-            found
-                .ok_or_else(|| Failure::invalid_input(format!("`{folder}` is not a folder in the workspace")))
+            let found = neo_workspace::real_path(workspace, &folder)
+                .filter(|real| workspace.join(real).is_dir());
+            found.ok_or_else(|| {
+                Failure::invalid_input(format!("`{folder}` is not a folder in the workspace"))
+            })
         };
-        let project = folder.map(real).transpose()?.filter(|real| !real.is_empty());
+        let project = folder
+            .map(real)
+            .transpose()?
+            .filter(|real| !real.is_empty());
         self.run.change_state(|state| state.project = project).await
     }
 
     fn search_neuros(&self, query: &str) -> Value {
-        rank(catalogue::signatures(&self.run), &[query]).into_iter().take(FOUND).collect()
+        rank(catalogue::signatures(&self.run), &[query])
+            .into_iter()
+            .take(FOUND)
+            .collect()
     }
 
     async fn todos(&self, replacement: Option<String>) -> Result<Value, Failure> {
@@ -70,11 +90,17 @@ impl InternalApi for CallServices {
 
     async fn try_draft(&self, files: DraftFiles) -> Result<Value, Failure> {
         let run = self.run.clone();
-        uninterrupted(async move { run.shared.executor.extensions.try_draft(&run, files).await }).await
+        uninterrupted(async move { run.shared.executor.extensions.try_draft(&run, files).await })
+            .await
     }
 
     async fn load_neuro(&self, name: String) -> Result<DraftFiles, Failure> {
-        self.run.shared.executor.extensions.load_draft(&self.run, &name).await
+        self.run
+            .shared
+            .executor
+            .extensions
+            .load_draft(&self.run, &name)
+            .await
     }
 
     async fn save_neuro(&self, files: DraftFiles) -> Result<String, Failure> {
@@ -82,11 +108,21 @@ impl InternalApi for CallServices {
         let run = self.run.clone();
         let node = self.site.id.clone();
         // A cancelled call is dropped wherever it is, which must not leave a question open or a save half done.
-        uninterrupted(async move { run.shared.executor.extensions.save_draft(&run, node, files).await }).await
+        uninterrupted(async move {
+            run.shared
+                .executor
+                .extensions
+                .save_draft(&run, node, files)
+                .await
+        })
+        .await
     }
 }
 
-fn check_delegation(run: &RunContext, Delegation { tasks, .. }: &Delegation) -> Result<(), Failure> {
+fn check_delegation(
+    run: &RunContext,
+    Delegation { tasks, .. }: &Delegation,
+) -> Result<(), Failure> {
     if run.depth() >= limits::AGENT_DEPTH {
         return Err(Failure::quota(format!(
             "sub-agents go {} deep at most; do this part yourself",

@@ -29,19 +29,49 @@ pub(super) struct Instance {
 
 pub(super) async fn invoke(
     request: &CallRequest<'_>,
-    Prepared { started, inputs, ready }: Prepared,
+    Prepared {
+        started,
+        inputs,
+        ready,
+    }: Prepared,
 ) -> Invoked {
-    let CallRequest { run, neuro, site, .. } = request;
+    let CallRequest {
+        run, neuro, site, ..
+    } = request;
     let (call, services) = match ready {
         Ok(ready) => ready,
-        Err(refusal) => return Invoked { started, inputs, outcome: refusal.into(), instance: None },
+        Err(refusal) => {
+            return Invoked {
+                started,
+                inputs,
+                outcome: refusal.into(),
+                instance: None,
+            };
+        }
     };
-    let instance = Instance { grant: call.grant.clone(), journal: call.env.journal.clone(), services };
+    let instance = Instance {
+        grant: call.grant.clone(),
+        journal: call.env.journal.clone(),
+        services,
+    };
     let on_wait = || {
         let message = "it waits for another call that is using the same files or data".into();
-        run.send(EventData::Warning { id: site.id.clone(), neuro: neuro.manifest.name.clone(), message });
+        run.send(EventData::Warning {
+            id: site.id.clone(),
+            neuro: neuro.manifest.name.clone(),
+            message,
+        });
     };
-    let outcome = instance.services.transaction.run(&*neuro.program, call, on_wait).await;
+    let outcome = instance
+        .services
+        .transaction
+        .run(&*neuro.program, call, on_wait)
+        .await;
     run.shared.budget.add_fuel(outcome.report.fuel);
-    Invoked { started, inputs, outcome, instance: Some(instance) }
+    Invoked {
+        started,
+        inputs,
+        outcome,
+        instance: Some(instance),
+    }
 }

@@ -44,8 +44,8 @@ pub(super) fn send(
     run.shared.budget.admit(&model)?;
     request.effort = run.host.settings.effort_in(&run.state.lock());
     // A person sees where their reply breaks off. Any other answer is data, and half of it would pass for all.
-    request.may_be_cut =
-        site.kind == CallKind::Role && run.sub_run.is_none() || *name == run.host.settings.roles.compactor;
+    request.may_be_cut = site.kind == CallKind::Role && run.sub_run.is_none()
+        || *name == run.host.settings.roles.compactor;
     untrusted_text::clean_request(&mut request, seen);
     add_instructions(run, &neuro.manifest, &mut request);
     restore_answers(run, name, &mut request);
@@ -60,8 +60,13 @@ pub(super) fn send(
         model,
     };
     let next = |mut answer: MeteredAnswer| async {
-        let Some(piece) = answer.pieces.next().await.transpose()? else { return Ok(None) };
-        answer.count(&piece).await.map_err(|failure| ModelError::Failed(failure.message))?;
+        let Some(piece) = answer.pieces.next().await.transpose()? else {
+            return Ok(None);
+        };
+        answer
+            .count(&piece)
+            .await
+            .map_err(|failure| ModelError::Failed(failure.message))?;
         Ok(Some((piece, answer)))
     };
     Ok(stream::try_unfold(answer, next).boxed())
@@ -73,10 +78,14 @@ fn add_instructions(run: &RunContext, manifest: &Manifest, request: &mut Request
     if manifest.name != profile.planner && manifest.name != profile.replier {
         return;
     }
-    let Some(instructions) = run.instructions(manifest.capabilities.conversation) else { return };
+    let Some(instructions) = run.instructions(manifest.capabilities.conversation) else {
+        return;
+    };
     match request.messages.first_mut() {
         Some(Entry::Text(Role::System, text)) => *text += &format!("\n\n{instructions}"),
-        _ => request.messages.insert(0, Entry::Text(Role::System, instructions)),
+        _ => request
+            .messages
+            .insert(0, Entry::Text(Role::System, instructions)),
     }
 }
 
@@ -84,12 +93,22 @@ fn add_instructions(run: &RunContext, manifest: &Manifest, request: &mut Request
 /// of its own making could have the provider fetch an address that its grant does not name.
 fn restore_answers(run: &RunContext, name: &str, request: &mut Request) {
     let kept = run.answers.lock();
-    let mut own: Vec<_> = kept.iter().filter(|(neuro, _)| *neuro == name).map(|(_, answer)| answer).collect();
+    let mut own: Vec<_> = kept
+        .iter()
+        .filter(|(neuro, _)| *neuro == name)
+        .map(|(_, answer)| answer)
+        .collect();
     let mut ids = std::collections::HashSet::new();
     let mut answers: Vec<_> = request
         .messages
         .iter_mut()
-        .filter_map(|entry| if let Entry::Exchange(answer, _) = entry { Some(answer) } else { None })
+        .filter_map(|entry| {
+            if let Entry::Exchange(answer, _) = entry {
+                Some(answer)
+            } else {
+                None
+            }
+        })
         .collect();
     // From the end, since the same call may have been made twice, and the oldest steps are the first to go.
     for answer in answers.iter_mut().rev() {
@@ -98,7 +117,10 @@ fn restore_answers(run: &RunContext, name: &str, request: &mut Request) {
             own.truncate(position);
         }
     }
-    for call in answers.into_iter().flat_map(|answer| &mut answer.tool_calls) {
+    for call in answers
+        .into_iter()
+        .flat_map(|answer| &mut answer.tool_calls)
+    {
         if call.id.is_empty() || ids.contains(&call.id) {
             call.id = format!("neo{:06}", ids.len());
         }
@@ -117,18 +139,33 @@ impl MeteredAnswer {
             }
             Piece::Reasoning(content) => {
                 self.received += content.len();
-                self.run.send(EventData::Thinking { id, neuro, content: content.clone() });
+                self.run.send(EventData::Thinking {
+                    id,
+                    neuro,
+                    content: content.clone(),
+                });
                 return Ok(());
             }
-            Piece::Warning(message) => EventData::Warning { id, neuro, message: message.clone() },
+            Piece::Warning(message) => EventData::Warning {
+                id,
+                neuro,
+                message: message.clone(),
+            },
             Piece::Done(answer) => {
-                self.received += answer.tool_calls.iter().map(|call| call.arguments.len()).sum::<usize>();
+                self.received += answer
+                    .tool_calls
+                    .iter()
+                    .map(|call| call.arguments.len())
+                    .sum::<usize>();
                 let usage = answer.usage.unwrap_or_else(|| self.estimate());
                 let cost = self.model.cost(&usage);
                 self.received = 0;
                 self.run.shared.budget.add_model_call(cost, &usage);
                 if !answer.tool_calls.is_empty() {
-                    self.run.answers.lock().push((neuro.clone(), answer.clone()));
+                    self.run
+                        .answers
+                        .lock()
+                        .push((neuro.clone(), answer.clone()));
                 }
                 let ms = self.began.elapsed().as_micros() as f64 / 1000.0;
                 let call = ModelCall {
@@ -149,7 +186,11 @@ impl MeteredAnswer {
 
     fn estimate(&self) -> Usage {
         let tokens = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
-        Usage { input_tokens: tokens(self.sent), output_tokens: tokens(self.received), ..Usage::default() }
+        Usage {
+            input_tokens: tokens(self.sent),
+            output_tokens: tokens(self.received),
+            ..Usage::default()
+        }
     }
 }
 
@@ -157,7 +198,10 @@ impl Drop for MeteredAnswer {
     fn drop(&mut self) {
         if self.received > 0 {
             let usage = self.estimate();
-            self.run.shared.budget.add_model_call(self.model.cost(&usage), &usage);
+            self.run
+                .shared
+                .budget
+                .add_model_call(self.model.cost(&usage), &usage);
         }
     }
 }

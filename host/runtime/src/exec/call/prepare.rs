@@ -42,10 +42,29 @@ pub(super) fn prepare(
         None => request.run.shared.executor.environment.clone(),
     };
     let ready = grant(request, params, permit).and_then(|(grant, params)| {
-        connect(request, Arc::new(environment.restrict(grant)), params, permit, checkpoint, environment)
+        connect(
+            request,
+            Arc::new(environment.restrict(grant)),
+            params,
+            permit,
+            checkpoint,
+            environment,
+        )
     });
-    let params = ready.as_ref().ok().filter(|_| keeps_params).map(|(call, _)| call.params.clone());
-    Prepared { started, inputs: CallInputs { params, approved: permit.approved, delegates: false }, ready }
+    let params = ready
+        .as_ref()
+        .ok()
+        .filter(|_| keeps_params)
+        .map(|(call, _)| call.params.clone());
+    Prepared {
+        started,
+        inputs: CallInputs {
+            params,
+            approved: permit.approved,
+            delegates: false,
+        },
+        ready,
+    }
 }
 
 fn grant(
@@ -55,13 +74,30 @@ fn grant(
 ) -> Result<(Grant, Object), Failure> {
     let mut params = neuro.manifest.bind(params)?;
     let consent = run.host.catalog.consents.state(&neuro.listing())?;
-    let grant = Grant::new(&neuro.manifest, &consent, &run.policy_for(&neuro.manifest.name), &mut params)?;
-    let grant = if permit.approved { grant.approve() } else { grant };
-    Ok((grant.with_fuel_at_most(run.shared.budget.fuel_left()?.unwrap_or(u64::MAX)), params))
+    let grant = Grant::new(
+        &neuro.manifest,
+        &consent,
+        &run.policy_for(&neuro.manifest.name),
+        &mut params,
+    )?;
+    let grant = if permit.approved {
+        grant.approve()
+    } else {
+        grant
+    };
+    Ok((
+        grant.with_fuel_at_most(run.shared.budget.fuel_left()?.unwrap_or(u64::MAX)),
+        params,
+    ))
 }
 
 fn connect(
-    CallRequest { run, neuro, site, cancel }: &CallRequest<'_>,
+    CallRequest {
+        run,
+        neuro,
+        site,
+        cancel,
+    }: &CallRequest<'_>,
     grant: Arc<Grant>,
     params: Object,
     permit: &Permit,
@@ -73,8 +109,11 @@ fn connect(
         host.undo.clone(),
         grant.clone(),
         checkpoint.map(|checkpoint| checkpoint.intent.clone()),
-        grant.has(Capability::Store).then(|| Values::new(own_space(neuro), Backing::Database(None))),
-        (grant.has(Capability::Conversation) || grant.has(Capability::Drafts)).then(|| variables(run, neuro)),
+        grant
+            .has(Capability::Store)
+            .then(|| Values::new(own_space(neuro), Backing::Database(None))),
+        (grant.has(Capability::Conversation) || grant.has(Capability::Drafts))
+            .then(|| variables(run, neuro)),
     ));
     let exposure = exposure(&host.secrets, &grant, permit.analysis.inflow.reaches_out)?;
     let services = Arc::new(CallServices {
@@ -88,7 +127,10 @@ fn connect(
         transaction: transaction.clone(),
     });
     let env = CallEnv {
-        journal: grant.changes_files().then(|| host.undo.new_journal(journal_title(run))).transpose()?,
+        journal: grant
+            .changes_files()
+            .then(|| host.undo.new_journal(journal_title(run)))
+            .transpose()?,
         recorder: environment.recorder(),
         mock_io: environment.clone().mock_io(),
         transaction: Some(transaction),
@@ -135,7 +177,11 @@ fn reachable(host: &Host, grant: &Grant) -> Result<CallEnv, Failure> {
             )));
         }
         env.workspace = Some(host.workspace.path.clone());
-        env.protected = [host.protected.clone(), host.catalog.registry.protected_paths()].concat();
+        env.protected = [
+            host.protected.clone(),
+            host.catalog.registry.protected_paths(),
+        ]
+        .concat();
     }
     if grant.touches_network() || !grant.secrets().is_empty() {
         env.own_ports = host.process.served_ports()?;

@@ -36,6 +36,14 @@ pub(crate) enum Authorization<'a> {
 impl<'a> CallRequest<'a> {
     /// For a call that is no node of a plan.
     pub fn new(run: &'a Arc<RunContext>, neuro: &'a Arc<Neuro>, id: &str) -> Self {
-        Self { run, neuro, site: CallSite { id: id.into(), ..CallSite::default() }, cancel: &run.cancel }
+        Self {
+            run,
+            neuro,
+            site: CallSite {
+                id: id.into(),
+                ..CallSite::default()
+            },
+            cancel: &run.cancel,
+        }
     }
 }

@@ -33,12 +33,17 @@ pub(super) async fn restore(
                 .then(|| has_diverged(run).into());
         }
         (Some(_), Some(failure)) => failure.clone(),
-        (Some(interruption), None) => Box::pin(ask_to_repeat(request, params, interruption)).await.err()?,
+        (Some(interruption), None) => Box::pin(ask_to_repeat(request, params, interruption))
+            .await
+            .err()?,
     };
     if failure.kind == FailureKind::Interrupted {
         turn.log.mark_interrupted();
     }
-    Some(CallResult { is_irreversible: true, ..failure.into() })
+    Some(CallResult {
+        is_irreversible: true,
+        ..failure.into()
+    })
 }
 
 /// A new plan could repeat, under another id, what the record knows only by its first.
@@ -46,8 +51,7 @@ pub(crate) fn has_diverged(run: &RunContext) -> Failure {
     if let Some(turn) = &run.turn {
         turn.log.mark_interrupted();
     }
-    let message =
-        "the turn cannot go on as it did before Neo stopped, and a new plan might repeat what was done";
+    let message = "the turn cannot go on as it did before Neo stopped, and a new plan might repeat what was done";
     Failure::new(FailureKind::Interrupted, message).remedy("/trace shows how far it got")
 }
 
@@ -56,10 +60,16 @@ async fn ask_to_repeat(
     params: &Object,
     interruption: Interruption,
 ) -> Result<(), Failure> {
-    let CallRequest { run, neuro, site, cancel } = request;
+    let CallRequest {
+        run,
+        neuro,
+        site,
+        cancel,
+    } = request;
     let Interruption { what, tries } = interruption.clone();
-    let told =
-        format!("Neo stopped during {what}, which may or may not have happened, so it was not repeated");
+    let told = format!(
+        "Neo stopped during {what}, which may or may not have happened, so it was not repeated"
+    );
     let node = AskedNode {
         id: site.id.clone(),
         neuro: neuro.manifest.name.clone(),
@@ -68,8 +78,13 @@ async fn ask_to_repeat(
         ..AskedNode::default()
     };
     let asking = async {
-        run.emit(EventData::NodeInterrupted { id: node.id.clone(), neuro: node.neuro.clone(), what, tries })
-            .await?;
+        run.emit(EventData::NodeInterrupted {
+            id: node.id.clone(),
+            neuro: node.neuro.clone(),
+            what,
+            tries,
+        })
+        .await?;
         if !can_ask(run) {
             return Err(Failure::denied("there is nobody to ask"));
         }
@@ -85,7 +100,12 @@ async fn ask_to_repeat(
 /// Does to the run what the call did the first time.
 fn apply(run: &RunContext, stored: StoredOutcome) -> CallResult {
     run.shared.budget.add_fuel(stored.fuel);
-    run.answers.lock().extend(stored.answers.into_iter().map(|answer| (stored.neuro.clone(), answer)));
+    run.answers.lock().extend(
+        stored
+            .answers
+            .into_iter()
+            .map(|answer| (stored.neuro.clone(), answer)),
+    );
     if let Some(state) = stored.state {
         run.put_state(state);
     }

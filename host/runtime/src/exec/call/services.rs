@@ -55,23 +55,33 @@ impl CallServices {
             self.run.host.settings.trust.covers(risk) && self.run.policy.mode.asks_about_flows()
         };
         self.taint.take_in(labels, is_trusted).map_err(|risk| {
-            Failure::denied(format!("its data changed while it ran, and {}", risk.sentence(&self.site.id)))
-                .remedy("run it again")
+            Failure::denied(format!(
+                "its data changed while it ran, and {}",
+                risk.sentence(&self.site.id)
+            ))
+            .remedy("run it again")
         })
     }
 
     /// The neuro's store, with a lock on one key or on the list of them.
     fn locked_store(&self, key: Option<&str>, mode: LockMode) -> Result<&Values, Failure> {
-        let values =
-            self.transaction.store.as_ref().ok_or_else(|| Failure::denied("it may not use the store"))?;
-        self.transaction.lock_value(values, key, mode).map(|()| values)
+        let values = self
+            .transaction
+            .store
+            .as_ref()
+            .ok_or_else(|| Failure::denied("it may not use the store"))?;
+        self.transaction
+            .lock_value(values, key, mode)
+            .map(|()| values)
     }
 
     /// Likewise for its variables.
     pub fn locked_variables(&self, key: Option<&str>, mode: LockMode) -> Result<&Values, Failure> {
         let values = self.transaction.variables.as_ref();
         let values = values.ok_or_else(|| Failure::denied("it may not use the conversation"))?;
-        self.transaction.lock_value(values, key, mode).map(|()| values)
+        self.transaction
+            .lock_value(values, key, mode)
+            .map(|()| values)
     }
 }
 
@@ -94,7 +104,13 @@ impl Services for CallServices {
     }
 
     fn ask_model(&self, request: Request) -> Completion {
-        let answer = model_request::send(&self.run, &self.neuro, &self.site, &self.taint.all(), request);
+        let answer = model_request::send(
+            &self.run,
+            &self.neuro,
+            &self.site,
+            &self.taint.all(),
+            request,
+        );
         answer.unwrap_or_else(|why| stream::iter([Err(ModelError::Failed(why))]).boxed())
     }
 
@@ -103,20 +119,30 @@ impl Services for CallServices {
     }
 
     async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure> {
-        let value = self.locked_store(Some(&key), LockMode::Read)?.get(self.store(), &key)?;
-        self.take_in(stored::store_labels(self.store(), &self.neuro)?).map(|()| value)
+        let value = self
+            .locked_store(Some(&key), LockMode::Read)?
+            .get(self.store(), &key)?;
+        self.take_in(stored::store_labels(self.store(), &self.neuro)?)
+            .map(|()| value)
     }
 
     async fn store_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
         let values = self.locked_store(Some(&key), LockMode::Replace)?;
-        let labels = self.taint.all().without(|source| matches!(source, Source::Description(_)));
+        let labels = self
+            .taint
+            .all()
+            .without(|source| matches!(source, Source::Description(_)));
         stored::add_store_labels(self.store(), &self.neuro, labels).await?;
         values.set(self.store(), key, value)
     }
 
     async fn store_keys(&self, prefix: String) -> Result<Vec<String>, Failure> {
-        let keys = self.locked_store(None, LockMode::List)?.keys(self.store(), &prefix).await?;
-        self.take_in(stored::store_labels(self.store(), &self.neuro)?).map(|()| keys)
+        let keys = self
+            .locked_store(None, LockMode::List)?
+            .keys(self.store(), &prefix)
+            .await?;
+        self.take_in(stored::store_labels(self.store(), &self.neuro)?)
+            .map(|()| keys)
     }
 
     fn goal(&self) -> String {
@@ -132,10 +158,15 @@ impl Services for CallServices {
     }
 
     async fn variable(&self, name: String) -> Result<Option<String>, Failure> {
-        let value = self.locked_variables(Some(&name), LockMode::Read)?.get(self.store(), &name)?;
+        let value = self
+            .locked_variables(Some(&name), LockMode::Read)?
+            .get(self.store(), &name)?;
         let said = self.run.taint.lock().memory.said().clone();
         self.take_in(said)?;
-        value.map(String::from_utf8).transpose().map_err(Failure::bug)
+        value
+            .map(String::from_utf8)
+            .transpose()
+            .map_err(Failure::bug)
     }
 
     async fn set_variable(&self, name: String, json: Option<String>) -> Result<(), Failure> {
@@ -160,11 +191,23 @@ impl Services for CallServices {
                 .collect();
         }
         // A sub-agent's words come whole.
-        let turn = self.run.turn.as_ref().filter(|_| self.run.sub_run.is_none());
+        let turn = self
+            .run
+            .turn
+            .as_ref()
+            .filter(|_| self.run.sub_run.is_none());
         if let Some(turn) = turn.filter(|_| self.site.streams && !piece.is_empty()) {
-            let place = streamed.last.map_or_else(DeltaPlace::first, DeltaPlace::next);
+            let place = streamed
+                .last
+                .map_or_else(DeltaPlace::first, DeltaPlace::next);
             streamed.last = Some(place);
-            turn.log.send_delta(place, EventData::AssistantDelta { id: self.site.id.clone(), text: piece });
+            turn.log.send_delta(
+                place,
+                EventData::AssistantDelta {
+                    id: self.site.id.clone(),
+                    text: piece,
+                },
+            );
         }
     }
 }

@@ -42,13 +42,21 @@ pub(crate) async fn call(
         checkpoint.end(&result);
     }
     if let Some(sub_run) = &request.run.sub_run {
-        sub_run.has_effects.fetch_or(result.is_irreversible || result.has_changed, Ordering::Relaxed);
+        sub_run.has_effects.fetch_or(
+            result.is_irreversible || result.has_changed,
+            Ordering::Relaxed,
+        );
     }
     result
 }
 
 async fn authorize<'a>(
-    CallRequest { run, neuro, site, cancel }: &CallRequest<'_>,
+    CallRequest {
+        run,
+        neuro,
+        site,
+        cancel,
+    }: &CallRequest<'_>,
     params: Object,
     authorization: Authorization<'a>,
 ) -> Result<(Cow<'a, Permit>, Object), Failure> {
@@ -61,10 +69,16 @@ async fn authorize<'a>(
     };
     let mut params = Value::Object(params);
     let required = required_approvals(run, &run.taint.lock(), &site.id, neuro, &params, labels)?;
-    let params = params.as_object_mut().map(std::mem::take).unwrap_or_default();
+    let params = params
+        .as_object_mut()
+        .map(std::mem::take)
+        .unwrap_or_default();
     if !required.is_met() {
         // Nobody should be asked about a call that cannot be made.
         neuro.manifest.bind(params.clone())?;
     }
-    Ok((Cow::Owned(authorize::authorize(run, neuro, required, cancel).await?), params))
+    Ok((
+        Cow::Owned(authorize::authorize(run, neuro, required, cancel).await?),
+        params,
+    ))
 }

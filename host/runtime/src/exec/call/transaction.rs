@@ -52,7 +52,14 @@ impl CallTransaction {
         store: Option<Values>,
         variables: Option<Values>,
     ) -> Self {
-        Self { undo, grant, intent, store, variables, attempt: Mutex::default() }
+        Self {
+            undo,
+            grant,
+            intent,
+            store,
+            variables,
+            attempt: Mutex::default(),
+        }
     }
 
     /// Runs the call until one attempt meets no conflict. Its locks are held until [`Self::release`].
@@ -60,7 +67,9 @@ impl CallTransaction {
         if !self.grant.touches_files() && self.values().next().is_none() {
             return program.call(call).await;
         }
-        Box::pin(self.run_isolated(program, call, on_wait)).await.unwrap_or_else(Outcome::from)
+        Box::pin(self.run_isolated(program, call, on_wait))
+            .await
+            .unwrap_or_else(Outcome::from)
     }
 
     async fn run_isolated(
@@ -73,9 +82,19 @@ impl CallTransaction {
         loop {
             let abort = call.cancel.child_token();
             let beginning = self.begin(restarts, &needed, abort.clone(), &on_wait);
-            call.cancel.run_until_cancelled(beginning).await.ok_or_else(Failure::cancelled)??;
-            let outcome = program.call(Call { cancel: abort, ..call.clone() }).await;
-            let Some(more) = self.attempt.lock().needed.take() else { return Ok(outcome) };
+            call.cancel
+                .run_until_cancelled(beginning)
+                .await
+                .ok_or_else(Failure::cancelled)??;
+            let outcome = program
+                .call(Call {
+                    cancel: abort,
+                    ..call.clone()
+                })
+                .await;
+            let Some(more) = self.attempt.lock().needed.take() else {
+                return Ok(outcome);
+            };
             if let Some(journal) = &call.env.journal {
                 self.undo.roll_back_for_a_restart(journal).await?;
             }
@@ -99,20 +118,33 @@ impl CallTransaction {
         abort: CancellationToken,
         on_wait: &impl Fn(),
     ) -> Result<(), Failure> {
-        let mut attempt = Attempt { restarts, abort: Some(abort), ..Attempt::default() };
+        let mut attempt = Attempt {
+            restarts,
+            abort: Some(abort),
+            ..Attempt::default()
+        };
         if !needed.is_empty() {
             let mut waiting = std::pin::pin!(self.undo.wait_for_locks(needed));
-            attempt.locks = Some(match tokio::time::timeout(limits::UNANNOUNCED_WAIT, &mut waiting).await {
-                Ok(locks) => locks?,
-                Err(_) => {
-                    on_wait();
-                    waiting.await?
-                }
-            });
+            attempt.locks = Some(
+                match tokio::time::timeout(limits::UNANNOUNCED_WAIT, &mut waiting).await {
+                    Ok(locks) => locks?,
+                    Err(_) => {
+                        on_wait();
+                        waiting.await?
+                    }
+                },
+            );
         }
         // Only now, since whoever has one must not be waiting for a lock.
         if self.grant.touches_files() {
-            attempt._descriptors = self.undo.locks.file_calls.clone().acquire_owned().await.ok();
+            attempt._descriptors = self
+                .undo
+                .locks
+                .file_calls
+                .clone()
+                .acquire_owned()
+                .await
+                .ok();
         }
         *self.attempt.lock() = attempt;
         Ok(())
@@ -132,7 +164,12 @@ impl CallTransaction {
     }
 
     /// Locks one key, or with `None` the list of them.
-    pub fn lock_value(&self, values: &Values, key: Option<&str>, mode: LockMode) -> Result<(), Failure> {
+    pub fn lock_value(
+        &self,
+        values: &Values,
+        key: Option<&str>,
+        mode: LockMode,
+    ) -> Result<(), Failure> {
         let space = values.resource();
         let resource = key.map_or_else(|| space.clone(), |key| space.clone().child(key));
         self.lock(resource, mode, || space.clone(), || space.clone())
@@ -171,7 +208,9 @@ impl CallTransaction {
             LockMode::Write | LockMode::Replace => LockMode::Write,
         };
         let wanted = match held.map_or(0, LockSet::len) {
-            count if count < limits::LOCKS_ON_NAMES || attempt.is_irrevocable => LockSet::of(&resource, mode),
+            count if count < limits::LOCKS_ON_NAMES || attempt.is_irrevocable => {
+                LockSet::of(&resource, mode)
+            }
             count if count < limits::LOCKS_ON_FOLDERS => LockSet::of(&folder(), coarse),
             _ => LockSet::of(&whole(), coarse),
         };
@@ -185,7 +224,10 @@ impl CallTransaction {
         } else if wanted.is_empty() {
             return Ok(());
         }
-        let locks = attempt.locks.take().map_or_else(|| self.undo.no_locks(), Ok)?;
+        let locks = attempt
+            .locks
+            .take()
+            .map_or_else(|| self.undo.no_locks(), Ok)?;
         let locks = attempt.locks.insert(locks);
         if locks.try_lock(&wanted).map_err(cannot_lock)? {
             return Ok(());
@@ -202,17 +244,25 @@ impl CallTransaction {
     /// All that its grant lets it touch.
     fn footprint(&self) -> LockSet {
         let (mut set, workspace) = (LockSet::default(), &self.undo.workspace.path);
-        let files = self.grant.footprint(&|path| neo_workspace::real_path(workspace, path));
+        let files = self
+            .grant
+            .footprint(&|path| neo_workspace::real_path(workspace, path));
         for path in &files.read {
             set.add(&self.undo.locks.file(path), LockMode::ReadTree);
         }
         for path in &files.write {
             // It may also make the folders that lead there.
             let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-            let top = folders.find(|folder| !workspace.join(folder).exists()).unwrap_or(path);
+            let top = folders
+                .find(|folder| !workspace.join(folder).exists())
+                .unwrap_or(path);
             set.add(&self.undo.locks.file(top), LockMode::Replace);
         }
-        let mode = if self.grant.has(Capability::Keeping) { LockMode::Write } else { LockMode::ReadTree };
+        let mode = if self.grant.has(Capability::Keeping) {
+            LockMode::Write
+        } else {
+            LockMode::ReadTree
+        };
         for values in self.values() {
             set.add(&values.resource(), mode);
         }

@@ -30,11 +30,16 @@ pub(super) async fn validate(
     let Invoked {
         started: (started, clock),
         mut inputs,
-        outcome: Outcome { result: output, report },
+        outcome: Outcome {
+            result: output,
+            report,
+        },
         instance,
     } = invoked;
     // Its worker was lost after an effect, which neither a retry nor a new plan may repeat.
-    let is_interrupted = output.as_ref().is_err_and(|failure| failure.kind == FailureKind::Interrupted);
+    let is_interrupted = output
+        .as_ref()
+        .is_err_and(|failure| failure.kind == FailureKind::Interrupted);
     if let Some(turn) = run.turn.as_ref().filter(|_| is_interrupted) {
         turn.log.mark_interrupted();
     }
@@ -44,7 +49,11 @@ pub(super) async fn validate(
     };
     inputs.delegates = sub_runs.is_some();
     let mut result = match sub_runs {
-        Some(SubRunResult { result, labels, has_effects }) => CallResult {
+        Some(SubRunResult {
+            result,
+            labels,
+            has_effects,
+        }) => CallResult {
             labels,
             is_irreversible: has_effects,
             has_changed: has_effects,
@@ -63,18 +72,32 @@ pub(super) async fn validate(
         let touched = &result.report.touched;
         result.labels.add(&services.taint.output(neuro, touched));
         // Even after a failure, since what a command writes is not rolled back.
-        if let Some(label_files) = services.taint.file_labels(neuro, touched, &run.host.workspace.path) {
+        if let Some(label_files) =
+            services
+                .taint
+                .file_labels(neuro, touched, &run.host.workspace.path)
+        {
             let labelled = labels::remember(run, label_files).await;
             result.result = result.result.and_then(|output| labelled.map(|()| output));
         }
     }
-    Validated { started, inputs, instance, result }
+    Validated {
+        started,
+        inputs,
+        instance,
+        result,
+    }
 }
 
 /// A workflow's output is that of its plan, and a neuro that asked for sub-agents gives their reports.
 /// They start only now, since instances that wait for instances could fill the pool and never end.
 async fn run_sub_runs(
-    CallRequest { run, neuro, site, cancel }: &CallRequest<'_>,
+    CallRequest {
+        run,
+        neuro,
+        site,
+        cancel,
+    }: &CallRequest<'_>,
     services: &CallServices,
     inputs: &CallInputs,
     checkpoint: Option<&Checkpoint>,
@@ -87,12 +110,28 @@ async fn run_sub_runs(
     // It has changed nothing itself, and the calls that it starts must not wait for it.
     services.transaction.release();
     let key = checkpoint.map_or("", |checkpoint| &checkpoint.intent.key);
-    let caller = SubRunCaller { run, neuro, node: &site.id, key, cancel };
+    let caller = SubRunCaller {
+        run,
+        neuro,
+        node: &site.id,
+        key,
+        cancel,
+    };
     let extensions = run.shared.executor.extensions;
     Some(match workflow_inputs {
         Some(inputs) => {
-            extensions.run_workflow(caller, inputs, services.taint.output(neuro, &Default::default())).await
+            extensions
+                .run_workflow(
+                    caller,
+                    inputs,
+                    services.taint.output(neuro, &Default::default()),
+                )
+                .await
         }
-        None => extensions.run_sub_agents(caller, delegation?, services.taint.all()).await,
+        None => {
+            extensions
+                .run_sub_agents(caller, delegation?, services.taint.all())
+                .await
+        }
     })
 }

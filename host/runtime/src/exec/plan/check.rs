@@ -28,17 +28,27 @@ pub(crate) struct CheckedPlan {
 
 impl CheckedPlan {
     pub fn flows(&self) -> Vec<Flow> {
-        self.preflight.iter().flat_map(|preflight| preflight.required.node.flows.clone()).collect()
+        self.preflight
+            .iter()
+            .flat_map(|preflight| preflight.required.node.flows.clone())
+            .collect()
     }
 
     /// As its `debug` event shows it.
     pub fn shown(&self, run: &RunContext) -> Result<Planned, Failure> {
         let flows = self.flows();
         let is_asked_later = |node: &&Preflight| {
-            !node.can_be_asked_now && node.required.refusal_of_flows(run.policy.mode, can_ask(run)).is_none()
+            !node.can_be_asked_now
+                && node
+                    .required
+                    .refusal_of_flows(run.policy.mode, can_ask(run))
+                    .is_none()
         };
-        let asked_later =
-            self.preflight.iter().filter(is_asked_later).map(|node| node.required.node.id.clone());
+        let asked_later = self
+            .preflight
+            .iter()
+            .filter(is_asked_later)
+            .map(|node| node.required.node.id.clone());
         Ok(Planned {
             literal: self.is_literal,
             asked_later: (!flows.is_empty()).then(|| asked_later.collect()),
@@ -49,13 +59,24 @@ impl CheckedPlan {
 }
 
 pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedPlan, Vec<Fault>> {
-    let Host { catalog, settings, workspace, .. } = &*run.host;
+    let Host {
+        catalog,
+        settings,
+        workspace,
+        ..
+    } = &*run.host;
     let profile = &run.policy.profile;
     resolve_aliases(&mut draft, profile, &catalog.registry);
     let names = draft.neuros();
     let root_may_move = names.contains(settings.roles.project_manager.as_str());
-    let is_a_planner =
-        |name: &str| settings.profiles.bundled.iter().chain([&**profile]).any(|any| any.planner == name);
+    let is_a_planner = |name: &str| {
+        settings
+            .profiles
+            .bundled
+            .iter()
+            .chain([&**profile])
+            .any(|any| any.planner == name)
+    };
     // Once, rather than once for each name that turns out to be unknown.
     if names.iter().any(|name| !catalog.registry.knows(name)) {
         catalog.registry.refresh().await;
@@ -64,9 +85,14 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
         let name = name.to_owned();
         async move {
             let neuro = if !catalog.registry.knows(&name) {
-                Err(catalog.unknown_among(&name, &offered(run).collect::<Vec<_>>()).message)
+                Err(catalog
+                    .unknown_among(&name, &offered(run).collect::<Vec<_>>())
+                    .message)
             } else if !profile.allows(&name) || is_a_planner(&name) || profile.hooks.has(&name) {
-                Err(format!("the profile `{}` hides `{name}`; use a neuro that it offers", profile.name))
+                Err(format!(
+                    "the profile `{}` hides `{name}`; use a neuro that it offers",
+                    profile.name
+                ))
             } else {
                 catalog.load(&name).await.map_err(|failure| failure.message)
             };
@@ -74,8 +100,12 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
         }
     };
     let loaded = join_all(names.into_iter().map(load).collect::<Vec<_>>()).await;
-    let manifests =
-        loaded.iter().map(|(name, neuro)| (name.clone(), neuro.clone().map(|neuro| neuro.manifest.clone())));
+    let manifests = loaded.iter().map(|(name, neuro)| {
+        (
+            name.clone(),
+            neuro.clone().map(|neuro| neuro.manifest.clone()),
+        )
+    });
     let context = Context {
         manifests: &manifests.collect(),
         results: &run.results,
@@ -85,8 +115,10 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
         follow: &|path| workspace.real_path(path),
     };
     let checked = neo_plan::check(&draft, &context);
-    let neuros: HashMap<_, _> =
-        loaded.into_iter().filter_map(|(name, neuro)| Some((name, neuro.ok()?))).collect();
+    let neuros: HashMap<_, _> = loaded
+        .into_iter()
+        .filter_map(|(name, neuro)| Some((name, neuro.ok()?)))
+        .collect();
     let plan = checked.map_err(|faults| label_faults(run, faults, &neuros))?;
     Ok(CheckedPlan {
         preflight: preflight(run, &plan, &neuros),
@@ -105,7 +137,8 @@ fn label_faults(
     let installed = neuros.iter().filter(|(_, neuro)| neuro.is_a_strangers());
     let labels = Labels::untrusted(installed.map(|(name, _)| Source::Neuro(name.clone())));
     for fault in faults.iter_mut().filter(|_| !labels.is_empty()) {
-        fault.message = text::shorten(&text::visible(&fault.message), limits::DESCRIPTION_CHARS).into_owned();
+        fault.message =
+            text::shorten(&text::visible(&fault.message), limits::DESCRIPTION_CHARS).into_owned();
     }
     run.taint.lock().see(&labels);
     faults

@@ -34,12 +34,15 @@ pub(super) fn preflight(
     let mut taint = run.taint.lock().clone();
     let mut nodes = Vec::new();
     let message = run.message();
-    for (node, neuro) in plan.in_order().filter_map(|node| Some((node, neuros.get(&node.neuro)?))) {
+    for (node, neuro) in plan
+        .in_order()
+        .filter_map(|node| Some((node, neuros.get(&node.neuro)?)))
+    {
         let settled = node.resolved_params();
-        if settled
-            .as_ref()
-            .is_some_and(|params| run.results.repeats(node, params, || plan.not_awaited_by(node)))
-        {
+        if settled.as_ref().is_some_and(|params| {
+            run.results
+                .repeats(node, params, || plan.not_awaited_by(node))
+        }) {
             continue;
         }
         let is_complete = settled.is_some();
@@ -66,8 +69,12 @@ pub(super) fn preflight(
         let left = left_in_files(neuro, &output.labels, &analysis.own);
         for place in &analysis.writes {
             // It may turn out to be a file or a folder.
-            taint.memory.write(place, &left, analysis.inflow.reaches_out);
-            taint.memory.write(&format!("{place}/"), &left, analysis.inflow.reaches_out);
+            taint
+                .memory
+                .write(place, &left, analysis.inflow.reaches_out);
+            taint
+                .memory
+                .write(&format!("{place}/"), &left, analysis.inflow.reaches_out);
         }
         taint.add_output(&node.id, &output);
 
@@ -81,7 +88,8 @@ pub(super) fn preflight(
         }
         let manager = &run.host.settings.roles.project_manager;
         let root_may_move = neuros.contains_key(manager) && node.neuro != *manager;
-        let can_be_asked_now = has_known_targets && !root_may_move && (is_complete || !is_irreversible);
+        let can_be_asked_now =
+            has_known_targets && !root_may_move && (is_complete || !is_irreversible);
         nodes.extend((!required.is_met()).then_some(Preflight {
             neuro: neuro.clone(),
             required,

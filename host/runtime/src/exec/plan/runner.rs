@@ -41,13 +41,21 @@ pub(crate) struct Executed {
 }
 
 pub(crate) async fn execute(run: &Arc<RunContext>, checked: &CheckedPlan) -> Executed {
-    let mut runner =
-        NodeRunner { run, checked, approved: HashMap::new(), replied: false.into(), message: run.message() };
+    let mut runner = NodeRunner {
+        run,
+        checked,
+        approved: HashMap::new(),
+        replied: false.into(),
+        message: run.message(),
+    };
     let ending = match runner.ask_up_front().await {
         Ok(()) => neo_plan::run(&checked.plan, &runner, &run.results, &run.cancel).await,
         Err(ending) => ending,
     };
-    Executed { ending, replied: runner.replied.into_inner() }
+    Executed {
+        ending,
+        replied: runner.replied.into_inner(),
+    }
 }
 
 struct NodeRunner<'a> {
@@ -85,18 +93,32 @@ impl NodeRunner<'_> {
         let mode = run.policy.mode;
         // One that was refused is refused again, so that again none of the others runs.
         let has_run = |node: &&Preflight| {
-            let end = run.past().and_then(|past| past.peek_end(run.lane(), &node.required.node.id));
+            let end = run
+                .past()
+                .and_then(|past| past.peek_end(run.lane(), &node.required.node.id));
             end.is_some_and(|end| end.is_none_or(|failure| failure.kind != FailureKind::Denied))
         };
-        let nodes: Vec<&Preflight> = self.checked.preflight.iter().filter(|node| !has_run(node)).collect();
+        let nodes: Vec<&Preflight> = self
+            .checked
+            .preflight
+            .iter()
+            .filter(|node| !has_run(node))
+            .collect();
         // Where a flow goes may turn out later to be a place that is trusted.
         let may_pass = |node: &Preflight| {
-            !node.has_known_targets && !run.host.settings.trust.0.is_empty() && mode.asks_about_flows()
+            !node.has_known_targets
+                && !run.host.settings.trust.0.is_empty()
+                && mode.asks_about_flows()
         };
         let mut refused: Vec<(&RequiredApprovals, Failure)> = nodes
             .iter()
             .filter(|node| !may_pass(node))
-            .filter_map(|node| Some((&node.required, node.required.refusal_of_flows(mode, can_ask(run))?)))
+            .filter_map(|node| {
+                Some((
+                    &node.required,
+                    node.required.refusal_of_flows(mode, can_ask(run))?,
+                ))
+            })
             .collect();
 
         let asked: Vec<_> = nodes
@@ -107,13 +129,23 @@ impl NodeRunner<'_> {
         if !asked.is_empty() && refused.is_empty() && can_ask(run) {
             let all = asked.iter().map(|(_, required)| *required);
             match ask_for_all(run, &asked, &run.cancel).await {
-                Ok(()) => self.approved.extend(all.map(|required| (required.node.id.as_str(), required))),
-                Err(refusal) if refusal.kind == FailureKind::Cancelled => return Err(PlanOutcome::Cancelled),
+                Ok(()) => self
+                    .approved
+                    .extend(all.map(|required| (required.node.id.as_str(), required))),
+                Err(refusal) if refusal.kind == FailureKind::Cancelled => {
+                    return Err(PlanOutcome::Cancelled);
+                }
                 Err(refusal) => refused.extend(all.map(|required| (required, refusal.clone()))),
             }
         }
         for (RequiredApprovals { node: asked, .. }, refusal) in &refused {
-            let Some(node) = self.checked.plan.nodes().iter().find(|node| node.id == asked.id) else {
+            let Some(node) = self
+                .checked
+                .plan
+                .nodes()
+                .iter()
+                .find(|node| node.id == asked.id)
+            else {
                 continue;
             };
             let record = Arc::new(NodeResult {
@@ -127,7 +159,11 @@ impl NodeRunner<'_> {
                 self.end(node, running, &record).await;
             }
         }
-        if refused.is_empty() { Ok(()) } else { Err(PlanOutcome::Failed { abort: false }) }
+        if refused.is_empty() {
+            Ok(())
+        } else {
+            Err(PlanOutcome::Failed { abort: false })
+        }
     }
 
     /// Analyses the node anew, since the preflight may fall short of what has come about.
@@ -139,14 +175,25 @@ impl NodeRunner<'_> {
         cancel: &CancellationToken,
     ) -> Result<Permit, Failure> {
         let run = self.run;
-        let given = run.taint.lock().given_to(node, &neuro.manifest, &self.message);
+        let given = run
+            .taint
+            .lock()
+            .given_to(node, &neuro.manifest, &self.message);
         // Its params are among the results, whether or not it runs.
-        run.taint.lock().add_output(&node.id, &FlowAnalysis::of(given.clone()).passed_on());
-        if let Some(failure) = run.past().and_then(|past| past.take_end(run.lane(), &node.id)) {
+        run.taint
+            .lock()
+            .add_output(&node.id, &FlowAnalysis::of(given.clone()).passed_on());
+        if let Some(failure) = run
+            .past()
+            .and_then(|past| past.take_end(run.lane(), &node.id))
+        {
             return Ok(Permit::of_what_ended(failure));
         }
-        let Some(params) = params else { return Ok(Permit::default()) };
-        let mut required = required_approvals(run, &run.taint.lock(), &node.id, neuro, params, given)?;
+        let Some(params) = params else {
+            return Ok(Permit::default());
+        };
+        let mut required =
+            required_approvals(run, &run.taint.lock(), &node.id, neuro, params, given)?;
         if let Some(approved) = self.approved.get(node.id.as_str()) {
             required = required.after(approved);
         }
@@ -155,16 +202,19 @@ impl NodeRunner<'_> {
 
     /// What a node says to the person, unless another node uses its output.
     async fn reply(&self, node: &Node, neuro: &Neuro, record: &NodeResult) -> Option<NewEvent> {
-        let replies: Vec<String> =
-            record
-                .outputs(node)
-                .iter()
-                .filter_map(|out| out["reply"].as_str().filter(|_| !node.referred_to))
-                .map(|reply| {
-                    if neuro.is_a_strangers() { untrusted_text::clean_reply(reply) } else { reply.to_owned() }
-                })
-                .filter(|reply| !reply.trim().is_empty())
-                .collect();
+        let replies: Vec<String> = record
+            .outputs(node)
+            .iter()
+            .filter_map(|out| out["reply"].as_str().filter(|_| !node.referred_to))
+            .map(|reply| {
+                if neuro.is_a_strangers() {
+                    untrusted_text::clean_reply(reply)
+                } else {
+                    reply.to_owned()
+                }
+            })
+            .filter(|reply| !reply.trim().is_empty())
+            .collect();
         if replies.is_empty() {
             return None;
         }
@@ -225,23 +275,37 @@ impl Runner for NodeRunner<'_> {
     ) -> Attempt {
         let run = self.run;
         let RunningNode { neuro, site, .. } = running;
-        let refused = |refusal| Attempt { result: Err(refusal), effects: Effects::default() };
+        let refused = |refusal| Attempt {
+            result: Err(refusal),
+            effects: Effects::default(),
+        };
         let permit = match &running.permit {
             Ok(permit) => permit,
             Err(refusal) => return refused(refusal.clone()),
         };
         if !run.policy.profile.hooks.before.is_empty() {
             let labels = &permit.analysis.passed_on();
-            let subject =
-                Subject { id: &site.id, neuro: &neuro.manifest.name, params: &params.clone().into(), labels };
+            let subject = Subject {
+                id: &site.id,
+                neuro: &neuro.manifest.name,
+                params: &params.clone().into(),
+                labels,
+            };
             if let Err(refusal) = hooks::run_before(run, subject).await {
                 return refused(refusal);
             }
         }
         if retry > 0 && permit.ended_with.is_none() {
-            cancel.run_until_cancelled(tokio::time::sleep(RETRY_DELAY * retry as u32)).await;
+            cancel
+                .run_until_cancelled(tokio::time::sleep(RETRY_DELAY * retry as u32))
+                .await;
         }
-        let request = CallRequest { run, neuro, site: site.clone(), cancel };
+        let request = CallRequest {
+            run,
+            neuro,
+            site: site.clone(),
+            cancel,
+        };
         let mut calling = pin!(call(request, params, Authorization::Given(permit)));
         let called = match futures::poll!(&mut calling) {
             Poll::Ready(called) => called,
@@ -259,14 +323,21 @@ impl Runner for NodeRunner<'_> {
         }
         totals.reach.add(&called.report.touched);
         let Touched { read, written, .. } = called.report.touched;
-        let written = if called.has_changed { written } else { Default::default() };
+        let written = if called.has_changed {
+            written
+        } else {
+            Default::default()
+        };
         let effects = Effects {
             is_irreversible: called.is_irreversible,
             has_changed: called.has_changed,
             read,
             written,
         };
-        Attempt { result: called.result, effects }
+        Attempt {
+            result: called.result,
+            effects,
+        }
     }
 
     async fn end(&self, node: &Node, running: RunningNode, record: &NodeResult) {
@@ -275,7 +346,12 @@ impl Runner for NodeRunner<'_> {
         events.extend(log_event(&node.id, &node.neuro, &logs));
         events.extend(self.reply(node, &running.neuro, record).await);
         events.extend(
-            record.result.as_ref().err().and_then(|failure| notice(node, failure)).map(NewEvent::notice),
+            record
+                .result
+                .as_ref()
+                .err()
+                .and_then(|failure| notice(node, failure))
+                .map(NewEvent::notice),
         );
         events.push(NewEvent::new(EventData::NodeDone(NodeDone {
             id: node.id.clone(),
@@ -289,13 +365,21 @@ impl Runner for NodeRunner<'_> {
         // The turn's log remembers a failed write, and fails the turn.
         let _ = self.run.record(events).await;
         let labels = self.run.taint.lock().output(&node.id);
-        let subject = Subject { id: &node.id, neuro: &node.neuro, params: &record.params, labels: &labels };
+        let subject = Subject {
+            id: &node.id,
+            neuro: &node.neuro,
+            params: &record.params,
+            labels: &labels,
+        };
         hooks::run_after(self.run, subject, record.result.as_ref()).await;
     }
 
     async fn skip(&self, node: &Node, reason: &str) {
-        let skipped =
-            EventData::NodeSkipped { id: node.id.clone(), neuro: node.neuro.clone(), reason: reason.into() };
+        let skipped = EventData::NodeSkipped {
+            id: node.id.clone(),
+            neuro: node.neuro.clone(),
+            reason: reason.into(),
+        };
         let _ = self.run.emit(skipped).await;
     }
 }
@@ -314,7 +398,10 @@ fn notice(node: &Node, failure: &Failure) -> Option<String> {
 
 /// What a tool call is about, since no plan names it: its first text, such as a path or a command.
 fn subject(params: &Value) -> Option<String> {
-    let first = params.as_object()?.values().find(|value| value.is_string() || value[0].is_string())?;
+    let first = params
+        .as_object()?
+        .values()
+        .find(|value| value.is_string() || value[0].is_string())?;
     let words: Vec<&str> = neo_protocol::json::leaves(first)
         .filter_map(Value::as_str)
         .take(20)

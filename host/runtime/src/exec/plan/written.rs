@@ -37,8 +37,13 @@ pub struct Rejected {
 impl From<Vec<Fault>> for Rejected {
     fn from(faults: Vec<Fault>) -> Self {
         let listed: Vec<String> = faults.iter().map(Fault::to_string).collect();
-        let failure = Failure::invalid_input(format!("none of the plan ran: {}", listed.join(" | ")));
-        Self { status: TurnStatus::Failed, failure, faults }
+        let failure =
+            Failure::invalid_input(format!("none of the plan ran: {}", listed.join(" | ")));
+        Self {
+            status: TurnStatus::Failed,
+            failure,
+            faults,
+        }
     }
 }
 
@@ -63,8 +68,16 @@ impl PlanRun {
 
 pub(crate) async fn check_written(executor: &Executor, plan: &Value) -> PlanCheck {
     match start(executor, plan, CancellationToken::new().into()).await {
-        Ok((_, checked)) => PlanCheck { ok: true, faults: Vec::new(), flows: checked.flows() },
-        Err(faults) => PlanCheck { ok: false, faults, flows: Vec::new() },
+        Ok((_, checked)) => PlanCheck {
+            ok: true,
+            faults: Vec::new(),
+            flows: checked.flows(),
+        },
+        Err(faults) => PlanCheck {
+            ok: false,
+            faults,
+            flows: Vec::new(),
+        },
     }
 }
 
@@ -79,7 +92,10 @@ pub(crate) async fn run_written(
     let nodes = checked.plan.nodes();
     let fault = |node: &neo_plan::Node| {
         let message = admit(checked.neuros.get(&node.neuro)?).err()?.message;
-        Some(Fault { node: Some(node.id.clone()), message })
+        Some(Fault {
+            node: Some(node.id.clone()),
+            message,
+        })
     };
     let faults: Vec<Fault> = nodes.iter().filter_map(fault).collect();
     if !faults.is_empty() {
@@ -91,7 +107,10 @@ pub(crate) async fn run_written(
         PlanOutcome::Cancelled => TurnStatus::Cancelled,
     };
     let records = run.results.records();
-    let by_id: HashMap<_, _> = records.iter().map(|record| (&record.id, record.out())).collect();
+    let by_id: HashMap<_, _> = records
+        .iter()
+        .map(|record| (&record.id, record.out()))
+        .collect();
     Ok(PlanRun {
         status,
         outputs: nodes
@@ -111,7 +130,12 @@ async fn start(
     caller: Caller,
 ) -> Result<(Arc<RunContext>, CheckedPlan), Vec<Fault>> {
     let run = executor.start_outside_a_chat("run a plan".into(), caller);
-    let run = run.map_err(|failure| vec![Fault { node: None, message: failure.to_string() }])?;
+    let run = run.map_err(|failure| {
+        vec![Fault {
+            node: None,
+            message: failure.to_string(),
+        }]
+    })?;
     let draft = match neo_plan::read(plan) {
         PlanReading::Plan(draft) => draft,
         _ => Draft::faulty("this is a planner's answer, with no nodes to run; give it `nodes`"),

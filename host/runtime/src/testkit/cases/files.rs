@@ -39,7 +39,9 @@ impl TryFrom<String> for FilePath {
             .components()
             .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
         if path.is_empty() || !is_inside {
-            return Err(format!("`{path}` is not inside the workspace; write it like \"docs/notes.md\""));
+            return Err(format!(
+                "`{path}` is not inside the workspace; write it like \"docs/notes.md\""
+            ));
         }
         Ok(Self(path))
     }
@@ -48,9 +50,12 @@ impl TryFrom<String> for FilePath {
 impl Files {
     pub fn write_to(&self, workspace: &Path) -> io::Result<()> {
         // A neuro may have left a link there.
-        let workspace = cap_std::fs::Dir::open_ambient_dir(workspace, cap_std::ambient_authority())?;
+        let workspace =
+            cap_std::fs::Dir::open_ambient_dir(workspace, cap_std::ambient_authority())?;
         for (FilePath(path), content) in &self.0 {
-            let folder = Path::new(path).parent().filter(|folder| !folder.as_os_str().is_empty());
+            let folder = Path::new(path)
+                .parent()
+                .filter(|folder| !folder.as_os_str().is_empty());
             let written = folder
                 .map_or(Ok(()), |folder| workspace.create_dir_all(folder))
                 .and_then(|()| workspace.write(path, content));
@@ -65,19 +70,26 @@ impl ExpectedFiles {
         let fault = |(FilePath(name), expected): (&FilePath, &ExpectedFile)| {
             let path = workspace.join(name);
             match (expected, path.exists()) {
-                (ExpectedFile::Exists(false), exists) => exists.then(|| format!("{name} should not exist")),
+                (ExpectedFile::Exists(false), exists) => {
+                    exists.then(|| format!("{name} should not exist"))
+                }
                 (_, false) => Some(format!("{name} does not exist")),
                 (ExpectedFile::Exists(true), true) => None,
                 (ExpectedFile::Parts(parts), true) => {
-                    let found = String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+                    let found =
+                        String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
                     let absent = parts.iter().find(|part| !found.contains(*part))?;
-                    Some(format!("{name} lacks {absent:?}, and holds {}", shown(&found.into())))
+                    Some(format!(
+                        "{name} lacks {absent:?}, and holds {}",
+                        shown(&found.into())
+                    ))
                 }
                 (ExpectedFile::Text(text), true) => {
                     let found = fs::read(path).unwrap_or_default();
                     let [found_text, text_shown] =
                         [&*String::from_utf8_lossy(&found), text].map(|text| shown(&text.into()));
-                    (found != text.as_bytes()).then(|| format!("{name} holds {found_text}, not {text_shown}"))
+                    (found != text.as_bytes())
+                        .then(|| format!("{name} holds {found_text}, not {text_shown}"))
                 }
             }
         };

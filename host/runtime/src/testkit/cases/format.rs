@@ -95,20 +95,29 @@ type Reader = fn(&str) -> Result<File, String>;
 
 pub(super) fn read(folder: &Path) -> Result<Vec<Case>, String> {
     let mut cases = Vec::new();
-    for (name, parse) in
-        [("tests.toml", neo_policy::read_toml as Reader), ("tests.json", neo_policy::read_json)]
-    {
+    for (name, parse) in [
+        ("tests.toml", neo_policy::read_toml as Reader),
+        ("tests.json", neo_policy::read_json),
+    ] {
         if let Some(source) = read_text(folder, name, limits::REQUEST_BYTES)? {
-            let checked = parse(&source)
-                .and_then(|file| file.case.iter().try_for_each(Case::check).map(|()| file.case));
-            let hint =
-                if source.lines().any(|line| line.trim() == "[case]") { "; write [[case]]" } else { "" };
+            let checked = parse(&source).and_then(|file| {
+                file.case
+                    .iter()
+                    .try_for_each(Case::check)
+                    .map(|()| file.case)
+            });
+            let hint = if source.lines().any(|line| line.trim() == "[case]") {
+                "; write [[case]]"
+            } else {
+                ""
+            };
             cases.extend(checked.map_err(|why| format!("{name}: {why}{hint}"))?);
         }
     }
     if cases.is_empty() {
         return Err(
-            "it has no cases; add a tests.toml with a [[case]], like the one from `neo skill new`".into()
+            "it has no cases; add a tests.toml with a [[case]], like the one from `neo skill new`"
+                .into(),
         );
     }
     Ok(cases)
@@ -118,7 +127,14 @@ impl Case {
     fn check(&self) -> Result<(), String> {
         let kinds = FailureKind::ALL.map(FailureKind::as_str);
         let bodies: Vec<_> = self.http.iter().map(|http| &http.body).collect();
-        let values = json!([self.params, self.store, self.model, bodies, self.expect.output]).to_string();
+        let values = json!([
+            self.params,
+            self.store,
+            self.model,
+            bodies,
+            self.expect.output
+        ])
+        .to_string();
         let why = match self.expect.error.as_deref() {
             // This is what the TOML parser makes of one.
             _ if values.contains("$__toml_private_datetime") => {

@@ -25,7 +25,11 @@ pub(super) struct MockEnv {
 
 impl MockEnv {
     pub(super) fn new(case: &Case, is_for_a_draft: bool) -> Self {
-        Self { is_for_a_draft, left: Mutex::new(case.clone()), unanswered: Mutex::default() }
+        Self {
+            is_for_a_draft,
+            left: Mutex::new(case.clone()),
+            unanswered: Mutex::default(),
+        }
     }
 
     /// What was asked for in vain, and what never was.
@@ -35,10 +39,24 @@ impl MockEnv {
             .model
             .iter()
             .map(|reply| format!("the model's reply {:?}", text::shorten(&as_text(reply), 40)));
-        let http = left.http.iter().map(|http| format!("{} {}", http.method(), http.url));
-        let commands = left.commands.iter().map(|command| format!("`{}`", command_line(&command.argv)));
-        let unused = model.chain(http).chain(commands).map(|what| format!("it never asked for {what}"));
-        self.unanswered.lock().iter().cloned().chain(unused).collect()
+        let http = left
+            .http
+            .iter()
+            .map(|http| format!("{} {}", http.method(), http.url));
+        let commands = left
+            .commands
+            .iter()
+            .map(|command| format!("`{}`", command_line(&command.argv)));
+        let unused = model
+            .chain(http)
+            .chain(commands)
+            .map(|what| format!("it never asked for {what}"));
+        self.unanswered
+            .lock()
+            .iter()
+            .cloned()
+            .chain(unused)
+            .collect()
     }
 
     fn no_reply(&self, what: &str, key: &str) -> Failure {
@@ -59,10 +77,16 @@ impl Environment for MockEnv {
 
     fn ask_model(&self, _: Request, _: &dyn Services) -> Completion {
         let reply = take(&mut self.left.lock().model, |_| true);
-        reply.as_ref().map(as_text).map(completion_of).unwrap_or_else(|| {
-            stream::iter([Err(ModelError::Failed(self.no_reply("it asked the model", "model").message))])
+        reply
+            .as_ref()
+            .map(as_text)
+            .map(completion_of)
+            .unwrap_or_else(|| {
+                stream::iter([Err(ModelError::Failed(
+                    self.no_reply("it asked the model", "model").message,
+                ))])
                 .boxed()
-        })
+            })
     }
 
     fn history(&self, limit: u32) -> Option<Vec<Message>> {
@@ -70,13 +94,22 @@ impl Environment for MockEnv {
         let last = &history[history.len().saturating_sub(limit as usize)..];
         Some(
             last.iter()
-                .map(|said| Message { sender: said.sender, text: said.text.clone(), ts: String::new() })
+                .map(|said| Message {
+                    sender: said.sender,
+                    text: said.text.clone(),
+                    ts: String::new(),
+                })
                 .collect(),
         )
     }
 
     fn recorder(&self) -> Option<Arc<IoRecorder>> {
-        let Case { seed, wall_clock, monotonic_clock, .. } = self.left.lock().clone();
+        let Case {
+            seed,
+            wall_clock,
+            monotonic_clock,
+            ..
+        } = self.left.lock().clone();
         let is_set = seed.is_some() || !wall_clock.is_empty() || !monotonic_clock.is_empty();
         let seed = is_set.then(|| seed.unwrap_or_else(|| "0".repeat(64)))?;
         Some(Arc::new(IoRecorder::playing(RecordedIo {
@@ -89,7 +122,11 @@ impl Environment for MockEnv {
 
     /// Nobody has agreed to a draft, so its manifest cannot raise its limits.
     fn restrict(&self, grant: Grant) -> Grant {
-        if self.is_for_a_draft { grant.without_raised_limits() } else { grant }
+        if self.is_for_a_draft {
+            grant.without_raised_limits()
+        } else {
+            grant
+        }
     }
 }
 
@@ -99,9 +136,15 @@ impl MockIo for MockEnv {
             http.method() == method && Url::parse(&http.url).is_ok_and(|own| own.as_str() == url)
         };
         let http = take(&mut self.left.lock().http, matches);
-        let Http { status, mut headers, body, .. } =
-            http.ok_or_else(|| self.no_reply(&format!("it sent {method} {url}"), "http"))?;
-        let is_typed = headers.keys().any(|name| name.eq_ignore_ascii_case("content-type"));
+        let Http {
+            status,
+            mut headers,
+            body,
+            ..
+        } = http.ok_or_else(|| self.no_reply(&format!("it sent {method} {url}"), "http"))?;
+        let is_typed = headers
+            .keys()
+            .any(|name| name.eq_ignore_ascii_case("content-type"));
         if !is_typed && body.as_ref().is_some_and(|body| !body.is_string()) {
             headers.insert("content-type".into(), "application/json".into());
         }
@@ -114,9 +157,12 @@ impl MockIo for MockEnv {
     }
 
     fn command(&self, argv: &[String], _: &[u8]) -> Result<CommandOutput, Failure> {
-        let command = take(&mut self.left.lock().commands, |command| command.argv == argv);
-        let command =
-            command.ok_or_else(|| self.no_reply(&format!("it ran `{}`", command_line(argv)), "commands"))?;
+        let command = take(&mut self.left.lock().commands, |command| {
+            command.argv == argv
+        });
+        let command = command.ok_or_else(|| {
+            self.no_reply(&format!("it ran `{}`", command_line(argv)), "commands")
+        })?;
         Ok(CommandOutput {
             exit_code: Some(command.exit_code),
             stdout: command.stdout.into(),
@@ -133,9 +179,14 @@ impl Http {
 }
 
 fn as_text(reply: &Value) -> String {
-    reply.as_str().map_or_else(|| reply.to_string(), str::to_owned)
+    reply
+        .as_str()
+        .map_or_else(|| reply.to_string(), str::to_owned)
 }
 
 fn take<T>(replies: &mut Vec<T>, matches: impl Fn(&T) -> bool) -> Option<T> {
-    replies.iter().position(matches).map(|position| replies.remove(position))
+    replies
+        .iter()
+        .position(matches)
+        .map(|position| replies.remove(position))
 }

@@ -40,54 +40,103 @@ pub(crate) async fn run_case(
     case: &Case,
     cancel: CancellationToken,
 ) -> Result<CaseResult, Failure> {
-    let (neuro, mock) = (suite.neuro_for(case)?, Arc::new(MockEnv::new(case, suite.is_a_draft)));
-    let runtime = TestRuntime::open(executor, mock.clone(), |workspace| case.files.write_to(workspace)).await;
-    let runtime =
-        runtime.map_err(|failure| Failure::failed(format!("the case `{}`: {failure}", case.name)))?;
+    let (neuro, mock) = (
+        suite.neuro_for(case)?,
+        Arc::new(MockEnv::new(case, suite.is_a_draft)),
+    );
+    let runtime = TestRuntime::open(executor, mock.clone(), |workspace| {
+        case.files.write_to(workspace)
+    })
+    .await;
+    let runtime = runtime
+        .map_err(|failure| Failure::failed(format!("the case `{}`: {failure}", case.name)))?;
     for (key, value) in &case.store {
         runtime
             .executor
             .host
             .store
-            .set_value(own_space(neuro), key.clone(), Some(value.to_string().into()))
+            .set_value(
+                own_space(neuro),
+                key.clone(),
+                Some(value.to_string().into()),
+            )
             .await?;
     }
-    let run = runtime
-        .executor
-        .start_outside_a_chat(case.goal.clone().unwrap_or_else(|| case.name.clone()), cancel)?;
-    let CallResult { result, report, elapsed, .. } = runtime.call(&run, neuro, case.params.clone()).await?;
-    let faults =
-        [case.expect.of_result(&result), case.expect.files.faults_in(&runtime.workspace), mock.faults()]
-            .concat();
+    let run = runtime.executor.start_outside_a_chat(
+        case.goal.clone().unwrap_or_else(|| case.name.clone()),
+        cancel,
+    )?;
+    let CallResult {
+        result,
+        report,
+        elapsed,
+        ..
+    } = runtime.call(&run, neuro, case.params.clone()).await?;
+    let faults = [
+        case.expect.of_result(&result),
+        case.expect.files.faults_in(&runtime.workspace),
+        mock.faults(),
+    ]
+    .concat();
     let (name, milliseconds) = (case.name.clone(), elapsed.as_secs_f64() * 1000.0);
-    Ok(CaseResult { name, faults, logs: report.logs, fuel: report.fuel, milliseconds })
+    Ok(CaseResult {
+        name,
+        faults,
+        logs: report.logs,
+        fuel: report.fuel,
+        milliseconds,
+    })
 }
 
 impl Suite {
     pub(crate) async fn read(registry: &Registry, folder: &Path) -> Result<Suite, Failure> {
         let in_folder = |why| format!("{}: {why}", folder.display());
         let cases = format::read(folder).map_err(|why| Failure::invalid_input(in_folder(why)))?;
-        let neuros = registry.try_folder(folder).await.map_err(|why| Failure::failed(in_folder(why)))?;
-        let suite = Suite { cases, neuros, is_a_draft: false };
-        suite.cases.iter().try_for_each(|case| suite.neuro_for(case).map(drop))?;
+        let neuros = registry
+            .try_folder(folder)
+            .await
+            .map_err(|why| Failure::failed(in_folder(why)))?;
+        let suite = Suite {
+            cases,
+            neuros,
+            is_a_draft: false,
+        };
+        suite
+            .cases
+            .iter()
+            .try_for_each(|case| suite.neuro_for(case).map(drop))?;
         Ok(suite)
     }
 
     pub(crate) fn of_a_draft(neuro: Arc<Neuro>, folder: &Path) -> Result<Self, String> {
-        Ok(Self { cases: format::read(folder)?, neuros: vec![neuro], is_a_draft: true })
+        Ok(Self {
+            cases: format::read(folder)?,
+            neuros: vec![neuro],
+            is_a_draft: true,
+        })
     }
 
     pub(crate) fn of_one(neuro: Arc<Neuro>, case: Case) -> Self {
-        Self { cases: vec![case], neuros: vec![neuro], is_a_draft: false }
+        Self {
+            cases: vec![case],
+            neuros: vec![neuro],
+            is_a_draft: false,
+        }
     }
 
     fn neuro_for(&self, case: &Case) -> Result<&Arc<Neuro>, Failure> {
         let found = match (&case.neuro, self.neuros.as_slice()) {
             (None, [only]) => Some(only),
-            (name, all) => all.iter().find(|neuro| Some(&neuro.manifest.name) == name.as_ref()),
+            (name, all) => all
+                .iter()
+                .find(|neuro| Some(&neuro.manifest.name) == name.as_ref()),
         };
         found.ok_or_else(|| {
-            let names: Vec<String> = self.neuros.iter().map(|neuro| neuro.manifest.name.clone()).collect();
+            let names: Vec<String> = self
+                .neuros
+                .iter()
+                .map(|neuro| neuro.manifest.name.clone())
+                .collect();
             Failure::invalid_input(format!(
                 "the case `{}` must set `neuro` to one of: {}",
                 case.name,
@@ -101,12 +150,19 @@ impl Expected {
     fn of_result(&self, result: &Result<Object, Failure>) -> Vec<String> {
         match result {
             Ok(output) if self.is_failure() => {
-                vec![format!("it should have failed, but gave {}", shown(&output.clone().into()))]
+                vec![format!(
+                    "it should have failed, but gave {}",
+                    shown(&output.clone().into())
+                )]
             }
             Ok(output) => {
                 let fault = |(name, expected): (&String, &Value)| match output.get(name) {
                     Some(found) if is_same(found, expected) => None,
-                    Some(found) => Some(format!("`{name}` is {}, not {}", shown(found), shown(expected))),
+                    Some(found) => Some(format!(
+                        "`{name}` is {}, not {}",
+                        shown(found),
+                        shown(expected)
+                    )),
                     None => Some(format!("its output lacks `{name}`")),
                 };
                 self.output.iter().filter_map(fault).collect()
@@ -130,12 +186,16 @@ impl Expected {
 /// Languages differ on whether 2.0 is written as 2.
 fn is_same(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+            a.as_f64() == b.as_f64()
+        }
         (Value::Array(a), Value::Array(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_same(a, b))
         }
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| is_same(a, b)))
+            a.len() == b.len()
+                && a.iter()
+                    .all(|(key, a)| b.get(key).is_some_and(|b| is_same(a, b)))
         }
         _ => a == b,
     }

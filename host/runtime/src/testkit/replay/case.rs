@@ -46,30 +46,49 @@ pub(crate) async fn save_case(
 ) -> Result<SavedCase, Failure> {
     let calls = replayer.recorded_calls(turn).await?;
     let path = |stored: &StoredOutcome| {
-        stored.lane.as_ref().map_or(stored.id.clone(), |lane| format!("{lane}/{}", stored.id))
+        stored
+            .lane
+            .as_ref()
+            .map_or(stored.id.clone(), |lane| format!("{lane}/{}", stored.id))
     };
-    let (recording, stored) = calls.iter().rfind(|(_, stored)| path(stored) == node).ok_or_else(|| {
-        let known: Vec<String> = calls.iter().map(|(_, stored)| path(stored)).collect();
-        Failure::invalid_input(format!(
-            "turn {turn} has no node `{node}`; {}",
-            text::suggest(node, known.iter().map(String::as_str))
-        ))
-    })?;
-    let cannot = |why: &dyn fmt::Display| Failure::failed(format!("`{node}` cannot be made a case: {why}"));
-    let inputs = replayer.inputs_of(*recording).await.map_err(|why| cannot(&why))?;
+    let (recording, stored) = calls
+        .iter()
+        .rfind(|(_, stored)| path(stored) == node)
+        .ok_or_else(|| {
+            let known: Vec<String> = calls.iter().map(|(_, stored)| path(stored)).collect();
+            Failure::invalid_input(format!(
+                "turn {turn} has no node `{node}`; {}",
+                text::suggest(node, known.iter().map(String::as_str))
+            ))
+        })?;
+    let cannot =
+        |why: &dyn fmt::Display| Failure::failed(format!("`{node}` cannot be made a case: {why}"));
+    let inputs = replayer
+        .inputs_of(*recording)
+        .await
+        .map_err(|why| cannot(&why))?;
     let (folder, neuro) = (
         replayer.executor.host.catalog.folder_of(&stored.neuro)?,
         replayer.version_for(&stored.neuro, &inputs, false).await?,
     );
     if inputs.delegates || neuro.installed.is_some() {
-        return Err(cannot(&"it is a workflow or a stranger's neuro; choose one of your own"));
+        return Err(cannot(
+            &"it is a workflow or a stranger's neuro; choose one of your own",
+        ));
     }
-    let (_, runtime) = replayer.play(&neuro, stored, &inputs, cancel.clone()).await?;
+    let (_, runtime) = replayer
+        .play(&neuro, stored, &inputs, cancel.clone())
+        .await?;
     let name = format!("turn {turn}, {node}");
     let case = written(&name, stored, &inputs, &runtime.workspace);
-    let suite = Suite::of_one(neuro, serde_json::from_value(case.clone()).map_err(|why| cannot(&why))?);
+    let suite = Suite::of_one(
+        neuro,
+        serde_json::from_value(case.clone()).map_err(|why| cannot(&why))?,
+    );
     for case in &suite.cases {
-        let faults = run_case(replayer.executor, &suite, case, cancel.clone()).await?.faults;
+        let faults = run_case(replayer.executor, &suite, case, cancel.clone())
+            .await?
+            .faults;
         if !faults.is_empty() {
             return Err(cannot(&format!(
                 "a case holds only text, and no variables or tool calls, and without those {}",
@@ -87,7 +106,13 @@ pub(crate) async fn save_case(
 fn written(
     name: &str,
     stored: &StoredOutcome,
-    StoredInputs { params, project, io, left, .. }: &StoredInputs,
+    StoredInputs {
+        params,
+        project,
+        io,
+        left,
+        ..
+    }: &StoredInputs,
     workspace: &Path,
 ) -> Value {
     let words = |Bytes(bytes): &Bytes| String::from_utf8_lossy(bytes).into_owned();
@@ -95,13 +120,16 @@ fn written(
     let seen = |path: &str| {
         project
             .as_ref()
-            .map_or(Some(path), |project| path.strip_prefix(project)?.strip_prefix('/'))
+            .map_or(Some(path), |project| {
+                path.strip_prefix(project)?.strip_prefix('/')
+            })
             .map(str::to_owned)
     };
     let file = |(path, found): (&String, &Found)| match found {
-        Found::File { content, .. } => {
-            Some((seen(path)?, content.as_ref().map(words).unwrap_or_default().into()))
-        }
+        Found::File { content, .. } => Some((
+            seen(path)?,
+            content.as_ref().map(words).unwrap_or_default().into(),
+        )),
         _ => None,
     };
     let expected_file = |(path, state): (&String, &FileState)| {
@@ -110,11 +138,17 @@ fn written(
         Some((seen(path).filter(|_| io.commands.is_empty())?, content))
     };
     let answers = |kind: &'static str| {
-        io.answers.iter().filter(move |(asked, _)| asked.starts_with(kind)).map(|(_, answer)| answer)
+        io.answers
+            .iter()
+            .filter(move |(asked, _)| asked.starts_with(kind))
+            .map(|(_, answer)| answer)
     };
     let (mut store, mut touched) = (Object::new(), HashSet::new());
     for (asked, answer) in &io.answers {
-        if let Some(key) = asked.strip_prefix(STORE_GET).filter(|key| touched.insert(*key)) {
+        if let Some(key) = asked
+            .strip_prefix(STORE_GET)
+            .filter(|key| touched.insert(*key))
+        {
             store.extend(
                 answer["Ok"]
                     .as_str()
@@ -122,7 +156,11 @@ fn written(
                     .map(|value| (key.to_owned(), value)),
             );
         }
-        touched.extend(asked.strip_prefix(STORE_SET).and_then(|rest| Some(rest.rsplit_once(' ')?.0)));
+        touched.extend(
+            asked
+                .strip_prefix(STORE_SET)
+                .and_then(|rest| Some(rest.rsplit_once(' ')?.0)),
+        );
     }
     let history = answers(HISTORY)
         .filter_map(|answer| answer["Ok"].as_array())
@@ -141,7 +179,11 @@ fn written(
         Ok(output) => json!({ "output": output }),
         Err(failure) => json!({ "error": failure.kind }),
     };
-    expect["files"] = left.iter().filter_map(expected_file).collect::<Object>().into();
+    expect["files"] = left
+        .iter()
+        .filter_map(expected_file)
+        .collect::<Object>()
+        .into();
     let mut case = json!({
         "name": name,
         "neuro": stored.neuro,
@@ -158,20 +200,37 @@ fn written(
         "monotonic_clock": io.monotonic_clock,
         "expect": expect,
     });
-    let says_something = |_: &String, value: &mut Value| ![Value::Null, json!([]), json!({})].contains(value);
-    case["expect"].as_object_mut().into_iter().for_each(|fields| fields.retain(says_something));
-    case.as_object_mut().into_iter().for_each(|fields| fields.retain(says_something));
+    let says_something =
+        |_: &String, value: &mut Value| ![Value::Null, json!([]), json!({})].contains(value);
+    case["expect"]
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(says_something));
+    case.as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(says_something));
     case
 }
 
 /// To `tests.toml`, or to `tests.json` if it holds what TOML cannot, such as a null.
 fn append(folder: &Path, name: &str, case: Value) -> Result<PathBuf, String> {
     let as_toml = toml::to_string(&json!({ "case": [case] })).ok();
-    let file = if as_toml.is_some() { "tests.toml" } else { "tests.json" };
+    let file = if as_toml.is_some() {
+        "tests.toml"
+    } else {
+        "tests.json"
+    };
     let earlier = read_text(folder, file, limits::REQUEST_BYTES)?;
-    let read =
-        if as_toml.is_some() { neo_policy::read_toml::<Value> } else { neo_policy::read_json::<Value> };
-    let parsed = earlier.as_deref().map(read).transpose().map_err(|why| format!("{file}: {why}"))?;
+    let read = if as_toml.is_some() {
+        neo_policy::read_toml::<Value>
+    } else {
+        neo_policy::read_json::<Value>
+    };
+    let parsed = earlier
+        .as_deref()
+        .map(read)
+        .transpose()
+        .map_err(|why| format!("{file}: {why}"))?;
     let mut cases = parsed
         .and_then(|mut parsed| parsed.get_mut("case")?.as_array_mut().map(std::mem::take))
         .unwrap_or_default();
@@ -180,15 +239,20 @@ fn append(folder: &Path, name: &str, case: Value) -> Result<PathBuf, String> {
     }
     cases.push(case);
     let whole = match as_toml {
-        Some(addition) => {
-            earlier.map_or(addition.clone(), |earlier| format!("{}\n\n{addition}", earlier.trim_end()))
-        }
+        Some(addition) => earlier.map_or(addition.clone(), |earlier| {
+            format!("{}\n\n{addition}", earlier.trim_end())
+        }),
         None => format!("{:#}\n", json!({ "case": cases })),
     };
     read(&whole).map_err(|why| format!("{file} would no longer be valid: {why}"))?;
     if whole.len() > limits::REQUEST_BYTES {
-        return Err(format!("{file} would be over {}", limits::size(limits::REQUEST_BYTES)));
+        return Err(format!(
+            "{file} would be over {}",
+            limits::size(limits::REQUEST_BYTES)
+        ));
     }
     let path = folder.join(file);
-    write_atomically(&path, whole.as_bytes()).map_err(|error| format!("{file}: {error}")).map(|()| path)
+    write_atomically(&path, whole.as_bytes())
+        .map_err(|error| format!("{file}: {error}"))
+        .map(|()| path)
 }

@@ -26,7 +26,10 @@ fn take<T>(
     is_exact: impl Fn(&T) -> bool,
 ) -> Option<(T, bool)> {
     let exact = all.iter().position(|item| is_akin(item) && is_exact(item));
-    Some((all.remove(exact.or_else(|| all.iter().position(is_akin))?), exact.is_some()))
+    Some((
+        all.remove(exact.or_else(|| all.iter().position(is_akin))?),
+        exact.is_some(),
+    ))
 }
 
 fn shown(asked: &str) -> String {
@@ -39,18 +42,34 @@ fn shown(asked: &str) -> String {
 
 impl Player {
     pub fn new(io: RecordedIo) -> Self {
-        Self { recorder: Arc::new(IoRecorder::playing(io)), differences: Mutex::default() }
+        Self {
+            recorder: Arc::new(IoRecorder::playing(io)),
+            differences: Mutex::default(),
+        }
     }
 
     pub fn differences(&self) -> Vec<String> {
         let unused: Vec<String> = self.recorder.with(|io| {
-            let http = io.http.iter().map(|http| format!("{} {}", http.method, http.url));
-            let commands = io.commands.iter().map(|command| format!("`{}`", command_line(&command.argv)));
-            http.chain(commands).chain(io.answers.iter().map(|(asked, _)| shown(asked))).collect()
+            let http = io
+                .http
+                .iter()
+                .map(|http| format!("{} {}", http.method, http.url));
+            let commands = io
+                .commands
+                .iter()
+                .map(|command| format!("`{}`", command_line(&command.argv)));
+            http.chain(commands)
+                .chain(io.answers.iter().map(|(asked, _)| shown(asked)))
+                .collect()
         });
-        let unused =
-            (!unused.is_empty()).then(|| format!("it no longer asks for {}", text::some_of(&unused)));
-        self.differences.lock().iter().cloned().chain(unused).collect()
+        let unused = (!unused.is_empty())
+            .then(|| format!("it no longer asks for {}", text::some_of(&unused)));
+        self.differences
+            .lock()
+            .iter()
+            .cloned()
+            .chain(unused)
+            .collect()
     }
 
     fn differs(&self, how: String) -> Failure {
@@ -66,12 +85,17 @@ impl Player {
     }
 
     fn recorded_answer(&self, asked: &str) -> Result<Value, Failure> {
-        let is_akin =
-            |(known, _): &(String, _)| known == asked || known.starts_with(MODEL) && asked.starts_with(MODEL);
-        let found = self.recorder.with(|io| take(&mut io.answers, is_akin, |(known, _)| known == asked));
+        let is_akin = |(known, _): &(String, _)| {
+            known == asked || known.starts_with(MODEL) && asked.starts_with(MODEL)
+        };
+        let found = self
+            .recorder
+            .with(|io| take(&mut io.answers, is_akin, |(known, _)| known == asked));
         let ((_, answer), is_exact) = found.ok_or_else(|| self.lacks(&shown(asked)))?;
         if !is_exact {
-            self.differs("it asks the model something else, and was given the recorded answer".into());
+            self.differs(
+                "it asks the model something else, and was given the recorded answer".into(),
+            );
         }
         Ok(answer)
     }
@@ -81,21 +105,47 @@ impl MockIo for Player {
     fn http(&self, method: &str, url: &str, sent: &[&[u8]]) -> Result<HttpReply, Failure> {
         let body = neo_outside::digest(sent.last().copied().unwrap_or_default());
         let found = self.recorder.with(|io| {
-            take(&mut io.http, |http| http.method == method && http.url == url, |http| http.sent == body)
+            take(
+                &mut io.http,
+                |http| http.method == method && http.url == url,
+                |http| http.sent == body,
+            )
         });
-        let (Http { status, headers, body, failure, .. }, is_exact) =
-            found.ok_or_else(|| self.lacks(&format!("{method} {url}")))?;
+        let (
+            Http {
+                status,
+                headers,
+                body,
+                failure,
+                ..
+            },
+            is_exact,
+        ) = found.ok_or_else(|| self.lacks(&format!("{method} {url}")))?;
         if !is_exact {
             self.differs(format!("it sends another body with {method} {url}"));
         }
-        failure.map_or(Ok(HttpReply { status, headers, body: body.0 }), |failure| Err(failure.into()))
+        failure.map_or(
+            Ok(HttpReply {
+                status,
+                headers,
+                body: body.0,
+            }),
+            |failure| Err(failure.into()),
+        )
     }
 
     fn command(&self, argv: &[String], _: &[u8]) -> Result<CommandOutput, Failure> {
-        let found = self.recorder.with(|io| take(&mut io.commands, |command| command.argv == argv, |_| true));
+        let found = self
+            .recorder
+            .with(|io| take(&mut io.commands, |command| command.argv == argv, |_| true));
         let (command, _) = found.ok_or_else(|| self.lacks(&format!("`{}`", command_line(argv))))?;
         let (exit_code, stdout, stderr, truncated) = command.result?;
-        Ok(CommandOutput { exit_code, stdout: stdout.0, stderr: stderr.0, truncated })
+        Ok(CommandOutput {
+            exit_code,
+            stdout: stdout.0,
+            stderr: stderr.0,
+            truncated,
+        })
     }
 }
 
@@ -111,11 +161,16 @@ impl Environment for Player {
     fn ask_model(&self, request: Request, _: &dyn Services) -> Completion {
         let answer: Result<Answer, ModelError> = self
             .recorded_answer(&model_question(&request))
-            .and_then(|answer| serde_json::from_value(answer).map_err(|_| self.lacks(&shown(MODEL))))
+            .and_then(|answer| {
+                serde_json::from_value(answer).map_err(|_| self.lacks(&shown(MODEL)))
+            })
             .unwrap_or_else(|failure| Err(ModelError::Failed(failure.message)));
         let pieces = match answer {
             Ok(answer) if answer.text.is_empty() => vec![Ok(Piece::Done(answer))],
-            Ok(answer) => vec![Ok(Piece::Text(answer.text.clone())), Ok(Piece::Done(answer))],
+            Ok(answer) => vec![
+                Ok(Piece::Text(answer.text.clone())),
+                Ok(Piece::Done(answer)),
+            ],
             Err(error) => vec![Err(error)],
         };
         stream::iter(pieces).boxed()

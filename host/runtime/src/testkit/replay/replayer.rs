@@ -36,14 +36,16 @@ impl Replayer<'_> {
                 if inputs.delegates {
                     let is_changed = neuro.version != inputs.version;
                     return Ok(Vec::from_iter(is_changed.then(|| {
-                        "it has changed, and the calls below it are those that it made before".into()
+                        "it has changed, and the calls below it are those that it made before"
+                            .into()
                     })));
                 }
                 Ok::<_, Failure>(self.play(&neuro, &stored, &inputs, cancel.clone()).await?.0)
             };
-            let (differences, skipped) = replaying
-                .await
-                .map_or_else(|why| (Vec::new(), Some(why.to_string())), |differences| (differences, None));
+            let (differences, skipped) = replaying.await.map_or_else(
+                |why| (Vec::new(), Some(why.to_string())),
+                |differences| (differences, None),
+            );
             if cancel.is_cancelled() {
                 return Err(Failure::cancelled());
             }
@@ -55,21 +57,33 @@ impl Replayer<'_> {
                 skipped,
             });
         }
-        let partial = !matches!(self.conversations.task(turn).await?.status.as_str(), "completed" | "failed");
+        let partial = !matches!(
+            self.conversations.task(turn).await?.status.as_str(),
+            "completed" | "failed"
+        );
         Ok(Replay {
             turn,
             partial,
-            same: !partial && calls.iter().all(|call| call.differences.is_empty() && call.skipped.is_none()),
+            same: !partial
+                && calls
+                    .iter()
+                    .all(|call| call.differences.is_empty() && call.skipped.is_none()),
             calls,
         })
     }
 
     /// In the order that they ended, each with its row.
-    pub(super) async fn recorded_calls(&self, turn: TurnId) -> Result<Vec<(i64, StoredOutcome)>, Failure> {
+    pub(super) async fn recorded_calls(
+        &self,
+        turn: TurnId,
+    ) -> Result<Vec<(i64, StoredOutcome)>, Failure> {
         self.conversations.task(turn).await?;
         let recordings = self.executor.host.store.recordings(turn).await?.into_iter();
         let read = |(id, json): (i64, String)| {
-            Ok((id, serde_json::from_str::<StoredOutcome>(&json).map_err(unreadable)?))
+            Ok((
+                id,
+                serde_json::from_str::<StoredOutcome>(&json).map_err(unreadable)?,
+            ))
         };
         let mut calls = recordings
             .filter_map(|row| Some((row.id, row.outcome?)))
@@ -94,7 +108,11 @@ impl Replayer<'_> {
             .await?
             .ok_or_else(|| Failure::failed("it never began, or recording was off"))?;
         let inputs: StoredInputs = serde_json::from_str(&json).map_err(unreadable)?;
-        inputs.io.gap.clone().map_or(Ok(inputs), |gap| Err(Failure::failed(gap)))
+        inputs
+            .io
+            .gap
+            .clone()
+            .map_or(Ok(inputs), |gap| Err(Failure::failed(gap)))
     }
 
     pub(super) async fn version_for(
@@ -107,9 +125,14 @@ impl Replayer<'_> {
         if current || now.as_ref().is_ok_and(|now| now.version == inputs.version) {
             return now;
         }
-        let gone = || Failure::failed("that version of it is no longer kept; --current uses today's");
+        let gone =
+            || Failure::failed("that version of it is no longer kept; --current uses today's");
         let path = inputs.origin.clone().ok_or_else(gone)?;
-        let family = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let family = path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
         let members = self
             .executor
             .host
@@ -118,7 +141,10 @@ impl Replayer<'_> {
             .earlier(&inputs.version, &family, &Origin::Path(path))
             .await
             .ok_or_else(gone)?;
-        members.into_iter().find(|neuro| neuro.manifest.name == name).ok_or_else(gone)
+        members
+            .into_iter()
+            .find(|neuro| neuro.manifest.name == name)
+            .ok_or_else(gone)
     }
 
     /// Its differences, and where it ran.
@@ -129,20 +155,34 @@ impl Replayer<'_> {
         inputs: &StoredInputs,
         cancel: CancellationToken,
     ) -> Result<(Vec<String>, TestRuntime), Failure> {
-        let (player, name) = (Arc::new(Player::new(inputs.io.clone())), &neuro.manifest.name);
+        let (player, name) = (
+            Arc::new(Player::new(inputs.io.clone())),
+            &neuro.manifest.name,
+        );
         let restore_files = |workspace: &std::path::Path| {
             neo_workspace::restore_files(&inputs.io.files, workspace)?;
             let project = inputs
                 .project
                 .as_ref()
                 .filter(|_| *name != self.executor.host.settings.roles.project_manager);
-            project.map_or(Ok(()), |project| std::fs::create_dir_all(workspace.join(project)))
+            project.map_or(Ok(()), |project| {
+                std::fs::create_dir_all(workspace.join(project))
+            })
         };
         let runtime = TestRuntime::open(self.executor, player.clone(), restore_files).await?;
         let host = &runtime.executor.host;
         // For the hosts and files that it was allowed by name, and what it was denied.
-        if let Some(consent) = self.executor.host.catalog.consents.stored(name, &neuro.origin)? {
-            host.catalog.consents.set(&neuro.listing(), &consent).await?;
+        if let Some(consent) = self
+            .executor
+            .host
+            .catalog
+            .consents
+            .stored(name, &neuro.origin)?
+        {
+            host.catalog
+                .consents
+                .set(&neuro.listing(), &consent)
+                .await?;
         }
         let state = ConversationState {
             project: inputs.project.clone(),
@@ -154,16 +194,28 @@ impl Replayer<'_> {
         run.policy.assume_yes = inputs.approved;
         run.policy.read_only = inputs.read_only;
         let called = runtime
-            .call(&Arc::new(run), neuro, serde_json::from_str(&inputs.params).map_err(unreadable)?)
+            .call(
+                &Arc::new(run),
+                neuro,
+                serde_json::from_str(&inputs.params).map_err(unreadable)?,
+            )
             .await?;
 
-        let mut differences = between_results(&stored.result.clone().map_err(Into::into), &called.result);
+        let mut differences =
+            between_results(&stored.result.clone().map_err(Into::into), &called.result);
         // A command is not run again, so what it wrote is not there.
         if inputs.io.commands.is_empty() {
-            let changeset = host.store.changeset(host.workspace.key(), ChangesetSelector::Latest).await?;
+            let changeset = host
+                .store
+                .changeset(host.workspace.key(), ChangesetSelector::Latest)
+                .await?;
             differences.extend(between_files(
                 &inputs.left,
-                &files_left(&changeset.map(|changeset| changeset.changes).unwrap_or_default()),
+                &files_left(
+                    &changeset
+                        .map(|changeset| changeset.changes)
+                        .unwrap_or_default(),
+                ),
             ));
         }
         differences.extend(player.differences());

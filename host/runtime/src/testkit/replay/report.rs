@@ -30,26 +30,51 @@ pub struct Replayed {
     pub skipped: Option<String>,
 }
 
-pub(super) fn between_results(was: &Result<Object, Failure>, is: &Result<Object, Failure>) -> Vec<String> {
+pub(super) fn between_results(
+    was: &Result<Object, Failure>,
+    is: &Result<Object, Failure>,
+) -> Vec<String> {
     let shown = |value: Option<&Value>| {
-        value.map_or("absent".into(), |value| text::shorten(&value.to_string(), 200).into_owned())
+        value.map_or("absent".into(), |value| {
+            text::shorten(&value.to_string(), 200).into_owned()
+        })
     };
     match (was, is) {
         (Ok(was), Ok(is)) => {
-            let names: BTreeSet<&String> =
-                was.keys().chain(is.keys()).filter(|name| was.get(*name) != is.get(*name)).collect();
+            let names: BTreeSet<&String> = was
+                .keys()
+                .chain(is.keys())
+                .filter(|name| was.get(*name) != is.get(*name))
+                .collect();
             names
                 .into_iter()
-                .map(|name| format!("`{name}` was {}, and is {}", shown(was.get(name)), shown(is.get(name))))
+                .map(|name| {
+                    format!(
+                        "`{name}` was {}, and is {}",
+                        shown(was.get(name)),
+                        shown(is.get(name))
+                    )
+                })
                 .collect()
         }
         // What a rollback took back is added to a message.
-        (Err(was), Err(is)) if was.kind == is.kind && was.message.starts_with(&is.message) => Vec::new(),
-        (Err(was), Err(is)) => {
-            vec![format!("it failed with \"{}\", and now with \"{}\"", was.message, is.message)]
+        (Err(was), Err(is)) if was.kind == is.kind && was.message.starts_with(&is.message) => {
+            Vec::new()
         }
-        (Err(was), Ok(_)) => vec![format!("it failed with \"{}\", and now succeeds", was.message)],
-        (Ok(_), Err(is)) => vec![format!("it succeeded, and now fails with \"{}\"", is.message)],
+        (Err(was), Err(is)) => {
+            vec![format!(
+                "it failed with \"{}\", and now with \"{}\"",
+                was.message, is.message
+            )]
+        }
+        (Err(was), Ok(_)) => vec![format!(
+            "it failed with \"{}\", and now succeeds",
+            was.message
+        )],
+        (Ok(_), Err(is)) => vec![format!(
+            "it succeeded, and now fails with \"{}\"",
+            is.message
+        )],
     }
 }
 
@@ -66,12 +91,24 @@ pub(super) fn between_files(was: &FilesLeft, is: &FilesLeft) -> Vec<String> {
         (Some(_), None) => Some(format!("it no longer changes `{path}`")),
         (None, _) => Some(format!("it now changes `{path}`")),
     };
-    was.keys().chain(is.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(difference).collect()
+    was.keys()
+        .chain(is.keys())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .filter_map(difference)
+        .collect()
 }
 
 impl fmt::Display for Replay {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for Replayed { id, lane, neuro, differences, skipped } in &self.calls {
+        for Replayed {
+            id,
+            lane,
+            neuro,
+            differences,
+            skipped,
+        } in &self.calls
+        {
             let mark = if skipped.is_some() {
                 '-'
             } else if differences.is_empty() {
@@ -79,10 +116,19 @@ impl fmt::Display for Replay {
             } else {
                 '≠'
             };
-            let lane = lane.as_ref().map(|lane| format!("{lane} › ")).unwrap_or_default();
-            writeln!(formatter, "{mark} {}", text::one_line(&format!("{lane}{id} {neuro}")))?;
-            for line in
-                differences.iter().cloned().chain(skipped.iter().map(|why| format!("not replayed: {why}")))
+            let lane = lane
+                .as_ref()
+                .map(|lane| format!("{lane} › "))
+                .unwrap_or_default();
+            writeln!(
+                formatter,
+                "{mark} {}",
+                text::one_line(&format!("{lane}{id} {neuro}"))
+            )?;
+            for line in differences
+                .iter()
+                .cloned()
+                .chain(skipped.iter().map(|why| format!("not replayed: {why}")))
             {
                 writeln!(formatter, "    {}", text::one_line(&line))?;
             }
@@ -93,14 +139,26 @@ impl fmt::Display for Replay {
                 "- The turn has not run to its end. A call that did not end has no recording."
             )?;
         }
-        let skipped = self.calls.iter().filter(|call| call.skipped.is_some()).count();
-        let different = self.calls.iter().filter(|call| !call.differences.is_empty()).count();
+        let skipped = self
+            .calls
+            .iter()
+            .filter(|call| call.skipped.is_some())
+            .count();
+        let different = self
+            .calls
+            .iter()
+            .filter(|call| !call.differences.is_empty())
+            .count();
         write!(
             formatter,
             "Turn {}: {} the same, {different} different",
             self.turn,
             self.calls.len() - different - skipped
         )?;
-        if skipped > 0 { write!(formatter, ", {skipped} not replayed.") } else { write!(formatter, ".") }
+        if skipped > 0 {
+            write!(formatter, ", {skipped} not replayed.")
+        } else {
+            write!(formatter, ".")
+        }
     }
 }
