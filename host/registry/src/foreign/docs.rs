@@ -90,7 +90,7 @@ impl Docs {
             match (key, export) {
                 (_, WorldItem::Function(function)) => add_function("", function),
                 (WorldKey::Name(name), WorldItem::Interface { id, .. }) => {
-                    drop(names.insert(*id, name))
+                    names.insert(*id, name);
                 }
                 _ => {}
             }
