@@ -6,5 +6,6 @@ export default [
   { ignores: ["target/"] },
   js.configs.recommended,
   { languageOptions: { globals: { ...globals.browser, process: "readonly" } } },
-  { files: ["**/*.ts"], languageOptions: { parser: typescript.parser }, rules: { "no-unused-vars": "off" } },
+  { files: ["**/*.cjs", "tests/external/skill/**"], languageOptions: { globals: globals.node } },
+  { files: ["**/*.ts"], languageOptions: { parser: typescript.parser }, rules: { "no-undef": "off", "no-unused-vars": "off" } },
 ];

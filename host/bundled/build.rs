@@ -1,6 +1,8 @@
-//! Builds `skills/` and the script engine for wasm, and writes the tables that embed them with
+//! Builds `skills/`, the script engine and the shell for wasm, and writes the tables that embed them with
 //! `profiles/`, `wit/` and `sdk/`.
 
+#[path = "build/clang.rs"]
+mod clang;
 #[path = "src/toolchain.rs"]
 mod toolchain;
 
@@ -8,12 +10,13 @@ use std::error::Error;
 use std::fmt::Write;
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, io};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// Each table's name, and the files and folders in it.
-const KITS: [(&str, &[&str]); 5] = [
+const KITS: [(&str, &[&str]); 7] = [
     (
         "RUST_SDK",
         &["wit/neuro.wit", "sdk/rust/src", "sdk/rust/Cargo.toml"],
@@ -31,6 +34,15 @@ const KITS: [(&str, &[&str]); 5] = [
             "sdk/python/world.wit",
         ],
     ),
+    (
+        "PYTHON_START",
+        &[
+            "sdk/python/neo",
+            "sdk/python/neo_start.py",
+            "sdk/python/stand_ins",
+        ],
+    ),
+    ("GO_SDK", &["sdk/go"]),
     ("C_SDK", &["sdk/c"]),
 ];
 
@@ -49,10 +61,11 @@ fn main() -> Result<()> {
     ] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
+    println!("cargo::rerun-if-env-changed=WASI_SDK");
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. All profiles share one build of the guests.
     let guests = out.ancestors().nth(4).unwrap_or(&out).join("guests");
 
-    let mut tables = neuros(&root, &guests)? + &engine(&root, &guests)?;
+    let mut tables = neuros(&root, &guests)? + &interpreters(&root, &guests)?;
     let profiles = sorted(&root.join("profiles"))?
         .into_iter()
         .map(|file| (stem(&file), file));
@@ -92,17 +105,18 @@ fn neuros(root: &Path, guests: &Path) -> Result<String> {
         .filter(|folder| folder.join("Cargo.toml").exists());
     let packages =
         in_rust.map(|folder| format!("--package=neuro-{}", stem(folder).replace('_', "-")));
-    let built = build(root, guests, "guest", packages)?;
+    let built = build(toolchain::cargo()?, root, guests, packages)?;
 
     let (mut statics, mut rows) = (String::new(), String::new());
     for (index, folder) in skills.iter().enumerate() {
-        let (script, wasm) = (
-            folder.join("main.js"),
-            built.join(format!("neuro_{}.wasm", stem(folder))),
-        );
-        let code = match script.exists() {
-            true => format!("Script(include_str!({script:?}))"),
-            false => format!("Component(include_bytes!({wasm:?}))"),
+        let (script, argv) = (folder.join("main.js"), folder.join("argv.txt"));
+        let wasm = built.join(format!("neuro_{}.wasm", stem(folder)));
+        let code = if script.exists() {
+            format!("Script(include_str!({script:?}))")
+        } else if argv.exists() {
+            format!("Command(include_str!({argv:?}))")
+        } else {
+            format!("Component(include_bytes!({wasm:?}))")
         };
         writeln!(statics, "static CODE_{index}: Code = Code::{code};")?;
         let files = sorted(&folder.join("neuros"))
@@ -148,25 +162,36 @@ fn manifest(folder: &Path, file: &Path) -> Result<String> {
     ))
 }
 
-fn engine(root: &Path, guests: &Path) -> Result<String> {
-    let wasm =
-        build(&root.join("sdk/js/engine"), guests, "release", [])?.join("neo_script_engine.wasm");
-    let mut digest = DefaultHasher::new();
-    digest.write(&fs::read(&wasm)?);
+fn interpreters(root: &Path, guests: &Path) -> Result<String> {
+    let (mut statics, mut digest) = (String::new(), DefaultHasher::new());
+    let mut cargo = toolchain::cargo()?;
+    clang::provide(&mut cargo, guests)?;
+    let built = build(cargo, &root.join("sdk"), guests, [])?;
+    for (name, file) in [
+        ("SCRIPT_ENGINE", "neo_script_engine.wasm"),
+        ("SHELL", "neo_shell.wasm"),
+    ] {
+        let wasm = built.join(file);
+        digest.write(&fs::read(&wasm)?);
+        writeln!(
+            statics,
+            "pub static {name}: &[u8] = include_bytes!({wasm:?});"
+        )?;
+    }
     Ok(format!(
-        "pub static SCRIPT_ENGINE: &[u8] = include_bytes!({wasm:?});\npub const SCRIPT_ENGINE_ID: u64 = {:#x};\n",
+        "{statics}pub const INTERPRETERS_ID: u64 = {:#x};\n",
         digest.finish()
     ))
 }
 
 /// Returns the folder with the components.
 fn build(
+    mut cargo: Command,
     workspace: &Path,
     guests: &Path,
-    profile: &str,
     packages: impl IntoIterator<Item = String>,
 ) -> Result<PathBuf> {
-    let mut cargo = toolchain::cargo()?;
+    let profile = "guest";
     cargo.current_dir(workspace).args([
         "build",
         "--locked",
@@ -191,7 +216,7 @@ fn build(
 /// The folder with WASI's own WIT, which comes with the Rust SDK's bindings to it.
 fn wasi_wit(root: &Path) -> Result<PathBuf> {
     let mut cargo = toolchain::cargo()?;
-    cargo.current_dir(root.join("sdk/js/engine"));
+    cargo.current_dir(root.join("sdk"));
     cargo.args([
         "metadata",
         "--locked",

@@ -111,31 +111,31 @@ static inline neo_json *neo__parse(char **at) {
     return neo__new(kind, start, (size_t)(*at - start));
 }
 
-static inline void neo__write(const neo_json *value) {
+static inline void neo__write(FILE *to, const neo_json *value) {
     if (value->kind == NEO_STRING) {
-        putchar('"');
+        fputc('"', to);
         for (size_t index = 0; index < value->length; index++) {
             unsigned char byte = (unsigned char)value->text[index];
             if (byte < ' ' || byte == '"' || byte == '\\') {
-                printf("\\u%04x", byte);
+                fprintf(to, "\\u%04x", byte);
             } else {
-                putchar(byte);
+                fputc(byte, to);
             }
         }
-        putchar('"');
+        fputc('"', to);
     } else if (value->kind == NEO_LIST || value->kind == NEO_OBJECT) {
-        putchar(value->kind == NEO_LIST ? '[' : '{');
+        fputc(value->kind == NEO_LIST ? '[' : '{', to);
         for (size_t index = 0; index < value->length; index++) {
-            if (index > 0) putchar(',');
+            if (index > 0) fputc(',', to);
             if (value->kind == NEO_OBJECT) {
-                neo__write(value->keys[index]);
-                putchar(':');
+                neo__write(to, value->keys[index]);
+                fputc(':', to);
             }
-            neo__write(value->items[index]);
+            neo__write(to, value->items[index]);
         }
-        putchar(value->kind == NEO_LIST ? ']' : '}');
+        fputc(value->kind == NEO_LIST ? ']' : '}', to);
     } else {
-        fputs(value->text, stdout);
+        fputs(value->text, to);
     }
 }
 
@@ -218,7 +218,7 @@ static inline void neo_set(neo_json *object, const char *key, neo_json *value) {
 }
 
 static inline int neo_return(const neo_json *output) {
-    neo__write(output);
+    neo__write(stdout, output);
     return fflush(stdout) != 0;
 }
 

@@ -54,19 +54,32 @@ export interface Transport {
   cancel(id: number): void;
 }
 
-/** What the script engine hands to each file in `engine/web`. */
+export interface Process {
+  argv: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+/** What the files in `engine/web` and `engine/node` stand on. */
 export interface Platform extends Transport {
   startTimer(milliseconds: number, callback: () => void): number;
-  now(): number;
-  log(text: string): void;
+  /** Whether a timer keeps a process from ending. */
+  setReferenced(id: number, isReferenced: boolean): void;
   dateConstructor(): DateConstructor;
   /** Throws unless the locale is US English, and each option is known. */
   checkLocale(locale: unknown, options: string[], known: string[]): void;
   randomBytes(count: number): Uint8Array;
+  digest(algorithm: string, content: string | Uint8Array): Uint8Array | undefined;
+
+  /** A neuro has no `argv`. */
+  describeProcess(): Process;
+  runProcess(process: Process, stdin: string | Uint8Array): { status: number; stdout: Uint8Array; stderr: Uint8Array };
+  exit(status: number): never;
 
   encode(text: string): Uint8Array;
   encodingOf(label: string): string | undefined;
   decode(bytes: Uint8Array, encoding: string, fatal: boolean): string | undefined;
+  decodeLatin1(bytes: Uint8Array): string;
 
   parseUrl(url: string, base: string | undefined): Record<string, string> | undefined;
   changeUrl(url: string, part: string, value: string): Record<string, string>;

@@ -10,9 +10,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from neo import Failure, _host, _values
+from neo import _host
 from neo._runtime import own_files, shelf
 from neo._runtime.adapt import ADAPTERS
+from neo._runtime.answer import answer
 from neo._runtime.decorated import MAIN, Decorated
 from neo._runtime.imports import import_all
 from neo._runtime.original import CODE, Original
@@ -92,19 +93,9 @@ class WitWorld:
         own_files.install()
         for generator in unseeded:
             generator.seed()
-        try:
-            output = ENTRY(json.loads(params))
-            if inspect.iscoroutine(output):
-                output = importlib.import_module("asyncio").run(output)
-            return _values.to_json({} if output is None else output)
-        except BaseException as error:
-            trace, place = describe(error)
-            if isinstance(error, Failure):
-                kind, message = error.kind, str(error)
-            else:
-                print(trace, end="", file=sys.stderr)
-                kind, message = "failed", f"{type(error).__name__}: {error}"
+        kind, text = answer(ENTRY, params)
+        if kind is None:
+            return text
         wit = _host.interface("neo_skill_types")
         known = wit.FailureKind.__members__.get(kind.upper().replace("-", "_"), wit.FailureKind.FAILED)
-        message = f"{message} ({place})" if place else message
-        raise _host.error_type()(wit.Failure(known, message.encode(errors="replace").decode()))
+        raise _host.error_type()(wit.Failure(known, text))

@@ -44,25 +44,23 @@ function evaluate(code) {
   return globalEval(`(async () => {${body}\n})()`);
 }
 
-/** The error with its line in the code, and without a stack that would point to this file. @param {any} error @param {string} code */
-function placed(error, code) {
-  const unknown = /^(\S+) is not defined$/.exec(error?.message)?.[1];
-  const line = unknown
-    ? code.split("\n").findIndex((text) => text.split(/[^\w$.]/).some((word) => word.split(".")[0] === unknown)) + 1
-    : /\(eval at :(\d+)/.exec(error?.stack)?.[1];
+/** The error with its line in the code, and without a stack that would point to this file. @param {any} error */
+function placed(error) {
+  const line = /<input>:(\d+)/.exec(error?.stack)?.[1];
   return { kind: error?.kind, message: `${error instanceof Error ? error : JSON.stringify(error, plain)}${line ? ` (line ${line})` : ""}` };
 }
 
 /** @param {{code: string, input?: unknown}} params */
 export async function run({ code, input }) {
   let logs = "";
-  const { write } = /** @type {any} */ (console);
-  Object.assign(console, { write: (/** @type {string} */ text) => logs.length > LOG_CHARS || (logs += text) });
+  const write = process.stderr.write.bind(process.stderr);
+  const keep = (/** @type {unknown} */ text) => Boolean(logs.length > LOG_CHARS || (logs += text));
+  process.stdout.write = process.stderr.write = keep;
   Object.assign(globalThis, { input });
 
   const value = await (async () => evaluate(code))().catch((error) => {
     write(logs);
-    throw placed(error, code);
+    throw placed(error);
   });
   // A large whole number in the input arrives as a BigInt, and must leave as the number that it was.
   const given = new Set(json.stringify(input)?.match(/-?\d{16,}/g));

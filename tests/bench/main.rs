@@ -13,6 +13,7 @@ mod harness;
 
 mod bare;
 mod calls;
+mod commands;
 mod fuel;
 mod graphs;
 mod history;
@@ -22,6 +23,8 @@ mod mcp;
 mod planners;
 mod process;
 mod scale;
+mod scripts;
+mod search;
 mod steady;
 mod undo;
 mod workers;
@@ -30,7 +33,7 @@ use std::time::Duration;
 
 /// Those that `peers` stands for come first.
 const PEERS: usize = 6;
-const PARTS: [&str; 19] = [
+const PARTS: [&str; 22] = [
     "echo",
     "mcp",
     "plans",
@@ -42,6 +45,9 @@ const PARTS: [&str; 19] = [
     "files",
     "undo",
     "languages",
+    "scripts",
+    "commands",
+    "search",
     "planners",
     "history",
     "loops",
@@ -91,6 +97,12 @@ async fn run(part: &str) {
         "files" => spawned(calls::files()).await,
         "undo" => spawned(undo::one_write()).await,
         "languages" => spawned(languages::templates()).await,
+        "scripts" => scripts::scripts().await,
+        "commands" => commands::an_empty_command().await,
+        "search" => {
+            search::many_files().await;
+            search::large_files().await;
+        }
         "planners" => planners::fan_out().await,
         "history" => history::long_conversation().await,
         "loops" => load::endless_loops().await,

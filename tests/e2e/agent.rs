@@ -251,7 +251,7 @@ async fn a_message_steers_the_next_step_or_else_is_the_next_turn() {
         "Third.",
         "Too late",
     ];
-    assert_eq!(model.prompt(3)[1..], said);
+    assert_eq!(model.messages(3)[1..], said);
     assert_eq!(server.texts("c").await[..6].join("\n\n"), said.join("\n\n"));
 }
 
@@ -301,7 +301,7 @@ async fn the_next_turn_knows_what_was_done_before_an_outage_and_roles_still_alte
     for (message, code) in [("First", 1), ("Second", 1), ("Go on", 0)] {
         world.go_on(message).await.exits(code);
     }
-    let prompt = model.prompt(3);
+    let prompt = model.messages(3);
     assert_eq!(
         (prompt.len(), prompt[1].as_str(), prompt[3].as_str()),
         (6, "First", "Second")

@@ -170,7 +170,7 @@ async fn an_answer_for_one_node_releases_no_other_and_a_no_goes_to_the_planner()
 
 #[tokio::test]
 async fn a_standing_answer_covers_only_its_conversation_neuro_and_host() {
-    let desk = Desk::new("").await;
+    let desk = Desk::new("unconfined_commands = true").await;
     let (call, other_host) = (
         format!("request url={}", desk.site.url),
         format!("request url=http://localhost:{}", &desk.site.url[17..]),
@@ -235,7 +235,7 @@ async fn a_standing_answer_covers_only_its_conversation_neuro_and_host() {
 
 #[tokio::test]
 async fn with_nobody_to_ask_or_no_answer_nothing_irreversible_happens() {
-    let desk = Desk::new("approval_timeout = '100ms'").await;
+    let desk = Desk::new("approval_timeout = '100ms'\nunconfined_commands = true").await;
     let (world, call) = (&desk.world, format!("request url={}", desk.site.url));
     let plan =
         json!({ "a": desk.post(""), "b": node("run_command", json!({ "command": "touch ran" })) });

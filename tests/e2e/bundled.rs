@@ -41,11 +41,11 @@ async fn files_are_written_read_and_listed() {
 #[tokio::test]
 async fn file_mistakes_are_explained() {
     let world = World::new();
-    world.write("folder/picture.png", b"\x89PNG\xff");
+    world.write("folder/program", b"\x7fELF\xff");
     for (path, kind, expected) in [
         ("absent.md", "failed", "No such file"),
         ("folder", "failed", "use list_files"),
-        ("folder/picture.png", "failed", "not UTF-8"),
+        ("folder/program", "invalid-input", "not UTF-8"),
         ("../home/neo.db", "denied", "outside the workspace"),
         (
             ".env",
@@ -205,14 +205,14 @@ async fn grep_and_glob_respect_gitignore_at_every_level() {
     let matches = json!([{ "path": "src/main.rs", "line": 2, "text": "let Needle = 1;" }]);
     assert_eq!(
         found,
-        json!({ "matches": matches, "truncated": false, "skipped": 1 })
+        json!({ "matches": matches, "truncated": false, "skipped": 0, "ignored": ["target/", "src/generated.rs"] })
     );
     assert_eq!(
         world.call("grep", json!({ "pattern": "Needle" })).await["matches"]
             .as_array()
             .unwrap()
             .len(),
-        2
+        3
     );
     assert_eq!(
         world.call("grep", json!({ "pattern": "(" })).await["error"],

@@ -38,7 +38,7 @@ async fn each_hook_runs_at_its_moment_and_the_planner_sees_none_of_them() {
     ] {
         assert_has(&told, expected);
     }
-    assert_has(model.question(0), "ran as the conversation started");
+    assert_has(model.question(0), "ran before your first step");
     assert!(!model.requests()[0]["tools"].to_string().contains("\"log\""));
     assert_eq!(
         world.go_on("Hi").await.ok().stdout,
@@ -58,7 +58,7 @@ async fn only_a_clear_yes_from_a_before_hook_lets_a_call_run_even_in_a_sub_agent
     ];
     let (world, _model) = World::with_agent("", script).await;
     hooked(&world, json!({ "before": "guard" }));
-    let told = world.say("Work").await.ok().stderr;
+    let told = world.say("Work").await.exits(1).stderr;
     for expected in [
         "the hook `guard` refused it: it is kept",
         "the hook `guard` failed",

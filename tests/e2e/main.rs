@@ -9,6 +9,8 @@
 mod harness;
 
 mod agent;
+#[cfg(target_os = "linux")]
+mod answers;
 mod approvals;
 mod architecture;
 mod authoring;
@@ -16,10 +18,13 @@ mod budgets;
 mod bundled;
 mod cases;
 mod chat;
+#[cfg(target_os = "linux")]
 mod commands;
 mod consent;
 mod contexts;
 mod crowds;
+#[cfg(target_os = "linux")]
+mod daily;
 mod doctor;
 mod drafts;
 #[cfg(target_os = "linux")]
@@ -33,6 +38,8 @@ mod import;
 mod install;
 #[cfg(target_os = "linux")]
 mod integrity;
+#[cfg(target_os = "linux")]
+mod interpreters;
 mod lasting;
 mod model;
 mod original;

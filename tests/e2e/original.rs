@@ -38,6 +38,7 @@ async fn read_turn(socket: &mut Events) -> Vec<Value> {
 #[tokio::test]
 async fn a_client_of_the_originals_contract_works_whether_it_connects_before_or_after_it_posts() {
     let (world, model) = World::with_model([]).await;
+    world.configure("unconfined_commands = true");
     let server = world.serve(&[]).await;
     let chain = json!({ "ok": true, "flow": { "plan": [{ "action": "project_creator", "name": "p" }, { "action": "write_file", "filename": "a", "content": "x" }] } });
     let flow =
@@ -64,7 +65,7 @@ async fn a_client_of_the_originals_contract_works_whether_it_connects_before_or_
                 "📝 Wrote `a` (1 lines).",
             ),
             (
-                "/save",
+                "save it",
                 Some(json!({ "ok": false, "flow": null, "question": "Which?" })),
                 "user debug assistant task.done",
                 "Which?",

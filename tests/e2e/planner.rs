@@ -135,7 +135,7 @@ async fn a_failure_replans_and_finished_nodes_stay_finished() {
     assert_eq!(reply, "Echo: 1 note");
     assert_has(
         model.question(1),
-        r#""error":"denied","message":"this was denied""#,
+        r#""error":"denied","message":"it may not read `.env`, which a wildcard does not cover""#,
     );
     assert!(
         !model.question(1).contains("--allow"),

@@ -248,6 +248,7 @@ async fn one_plan_makes_a_project_and_runs_its_programs_there() {
 #[tokio::test]
 async fn a_standing_yes_to_a_command_does_not_follow_into_another_project() {
     let world = World::new();
+    world.configure("unconfined_commands = true");
     let server = world.serve(&[]).await;
     for project in ["a", "b"] {
         server

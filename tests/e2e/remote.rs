@@ -33,6 +33,7 @@ async fn a_pipe_is_plain_and_gets_the_same_through_a_server() {
 #[tokio::test]
 async fn flags_become_the_conversations_choices_or_are_refused() {
     let world = World::new();
+    world.configure("unconfined_commands = true");
     let server = world.serve(&[]).await;
     let remote = async |flags: &[&str], message: &str| {
         world

@@ -41,7 +41,7 @@ async fn an_original_file_runs_on_the_users_model_and_waits_for_each_whole_turn(
         "step 2 has the key `expcet`, which has no effect; did you mean `expect`?",
     );
     assert_eq!(
-        model.prompt(1)[1..],
+        model.messages(1)[1..],
         ["Go", "Echo: first\n\nWaited for 0.2 seconds.", "Who?"]
     );
 }
@@ -49,6 +49,7 @@ async fn an_original_file_runs_on_the_users_model_and_waits_for_each_whole_turn(
 #[tokio::test]
 async fn each_unmet_expectation_fails_the_step_and_says_why() {
     let world = World::new();
+    world.configure("unconfined_commands = true");
     let (echo, touch) = ("echo text=a", "run_command command='touch a'");
     for (step, fault) in [
         (

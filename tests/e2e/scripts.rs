@@ -44,12 +44,12 @@ async fn each_save_of_any_module_is_live_and_a_broken_one_keeps_the_last_good_ve
             "outside the neuro's folder",
         ),
         (
-            "import fs from 'node:fs';",
-            "import `files` or `commands` from \"neo\"",
+            "import http from 'node:http';",
+            "Neo lacks that one of Node's modules",
         ),
         ("import pad from 'left-pad';", "add a package.json"),
         ("import host from 'neo:host';", "cannot import `neo:host`"),
-        ("export const other = 1;", "`word`"),
+        ("export const other = 1;", "export 'word'"),
     ] {
         write(&module, broken);
         assert_eq!(server.call("saved", json!({})).await["word"], "two");
@@ -133,11 +133,15 @@ async fn each_way_to_fail_names_its_cause_and_its_line() {
             "failed",
             "nothing will ever settle",
         ),
-        ("const again = () => again();\nagain();", "failed", "recurs"),
+        (
+            "const again = () => again();\nagain();",
+            "failed",
+            "call stack size exceeded",
+        ),
         (
             "const ring = {};\nring.next = ring;\nreturn ring;",
             "failed",
-            "cyclic",
+            "circular",
         ),
         ("return [];", "invalid-output", "must be an object"),
         ("neo.store.get('key');", "denied", "store = true"),
@@ -201,7 +205,7 @@ async fn the_web_globals_behave_as_in_a_browser() {
         "order": ["microtask", "timer", "tick", "tick"],
         "url": "https://xn--bcher-kva.example:8443/a/b%20c?x=%C3%A4+%26#top", "caught": "caught", "x": "ä &",
         "length": 9, "streamed": "é🌍", "latin": "é", "copy": { "a": [1] }, "base64": "aGk=", "uuid": 36,
-        "variables": ["PWD"],
+        "variables": ["PWD", "TMPDIR"],
     });
     assert_eq!(run(&World::new(), body, "").await, expected);
 }
@@ -356,7 +360,7 @@ async fn run_js_gives_the_last_value_and_has_no_rights() {
     .await;
     assert_eq!(
         logged["logs"],
-        "3 of { b: [1, /x/], m: Map { \"k\" => 2n }, o: [Circular] }\n"
+        "3 of <ref *1> { b: [ 1, /x/ ], m: Map(1) { 'k' => 2n }, o: [Circular *1] }\n"
     );
     assert_has(run("1;\nnope()").await, "nope is not defined (line 2)");
     assert_has(run("1 +* 2").await, "SyntaxError");
@@ -372,14 +376,14 @@ async fn run_js_gives_the_last_value_and_has_no_rights() {
 }
 
 #[tokio::test]
-async fn the_first_start_compiles_the_engine_even_if_no_script_is_called() {
+async fn the_first_start_compiles_the_engine_and_the_shell_even_if_no_script_is_called() {
     let world = World::new();
     fs::remove_file(world.home.join("cache/code")).unwrap();
     world.neo(&["skill", "list"]).await.ok();
     // The process that does it is no child of this one, so there is no event to wait for.
     let mut looks = tokio::time::interval(std::time::Duration::from_millis(100));
     patiently(async {
-        while world.compiled().is_empty() {
+        while world.compiled().len() < 2 {
             looks.tick().await;
         }
     })
@@ -388,5 +392,19 @@ async fn the_first_start_compiles_the_engine_even_if_no_script_is_called() {
         world.call("run_js", json!({ "code": "1" })).await["result"],
         1
     );
-    assert_eq!(world.compiled().len(), 1);
+    assert_eq!(world.compiled().len(), 2);
+}
+
+#[tokio::test]
+async fn recursion_goes_as_deep_as_in_node_and_past_that_can_be_caught() {
+    let body = "const depth = (n) => (n ? depth(n - 1) + 1 : 0);
+        const nested = (n) => [n].map(nested);
+        const caught = [() => depth(1e6), nested].map((work) => {
+          try { work(); } catch (error) { return error instanceof Error; }
+        });
+        return { depth: depth(10_000), caught };";
+    assert_eq!(
+        run(&World::new(), body, "").await,
+        json!({ "depth": 10_000, "caught": [true, true] })
+    );
 }

@@ -7,6 +7,7 @@ const CTRL_C: &str = "\x03";
 #[tokio::test]
 async fn ctrl_c_cancels_a_turn_or_a_question_and_the_chat_goes_on() {
     let (world, _model) = World::with_model([Scripted::Held("Once **upon**", " a time")]).await;
+    world.configure("unconfined_commands = true");
     let mut neo = world.terminal(80, &[]);
     for (message, awaited) in [
         ("Tell a story", "Once upon"),
@@ -27,13 +28,14 @@ async fn ctrl_c_cancels_a_turn_or_a_question_and_the_chat_goes_on() {
 #[tokio::test]
 async fn a_person_is_asked_for_a_yes_and_for_consent() {
     let world = World::new();
+    world.configure("unconfined_commands = true");
     let mut neo = world.terminal(120, &[]);
     for (answer, made) in [("n", None), ("y", Some(String::new()))] {
         neo.enter("/clear").await;
         neo.enter("run_command command='touch a'").await;
         assert_has(
             neo.shows("[n] no").await,
-            "runs touch a\n    outside the sandbox",
+            "runs touch a\n    outside the jail",
         );
         neo.press(&format!("{answer}\r")).await;
         neo.prompt().await;
@@ -143,6 +145,7 @@ async fn a_plan_is_drawn_until_that_is_turned_off() {
 #[tokio::test]
 async fn through_a_server_it_answers_a_waiting_question_and_waits_out_a_restart() {
     let world = World::new();
+    world.configure("unconfined_commands = true");
     let mut server = world.serve(&[]).await;
     let mut events = server.events("c", "").await;
     server.begin("c", "run_command command='touch a'").await;
@@ -199,6 +202,7 @@ async fn cancelling_a_command_says_what_it_left_and_how_to_take_that_back() {
         World::new(),
         tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(),
     );
+    world.configure("unconfined_commands = true");
     let port = listener.local_addr().unwrap().port();
     world.write(
         "run.sh",

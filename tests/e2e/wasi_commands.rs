@@ -146,3 +146,46 @@ async fn a_build_command_that_goes_wrong_replaces_nothing_and_watch_goes_on() {
     );
     assert!(folder.join("neuro.wasm").exists());
 }
+
+#[tokio::test]
+async fn exceptions_and_collected_objects_work_within_the_memory_limit() {
+    let world = World::new();
+    let module = |kept: &str| {
+        let text = format!(
+            r#"(module
+              (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+              (type $bytes (array (mut i8)))
+              (type $link (struct (field (ref $bytes)) (field (ref null $link))))
+              (tag $done)
+              (memory (export "memory") 1)
+              (data (i32.const 0) "\10\00\00\00\02\00\00\00")
+              (data (i32.const 16) "{{}}")
+              (func (export "_start") (local $last (ref null $link)) (local $count i32)
+                (block $caught (try_table (catch $done $caught) (loop $again
+                  (local.set $last (struct.new $link (array.new_default $bytes (i32.const 1048576)) {kept}))
+                  (local.set $count (i32.add (local.get $count) (i32.const 1)))
+                  (br_if $again (i32.lt_u (local.get $count) (i32.const 600)))
+                  (throw $done))))
+                (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 8)))))"#
+        );
+        wat::parse_str(text).unwrap()
+    };
+    for (name, kept) in [
+        ("drops", "(ref.null $link)"),
+        ("keeps", "(local.get $last)"),
+    ] {
+        let folder = world.home.join("skills").join(name);
+        write(&folder.join("neuro.wasm"), module(kept));
+        write(&folder.join("neuro.toml"), manifest(name, ""));
+    }
+    let server = world.serve(&[]).await;
+    let (drops, keeps) = tokio::join!(
+        server.call("drops", json!({})),
+        server.call("keeps", json!({}))
+    );
+    assert_eq!(
+        (&drops, &keeps["error"]),
+        (&json!({}), &json!("out-of-memory")),
+        "{keeps}"
+    );
+}

@@ -91,6 +91,8 @@ async fn the_mcp_client_on_stdio_and_http_in_the_old_protocol_and_the_new() {
         );
         let (world, _model) =
             World::with_model([Scripted::text("Which one?"), write, Scripted::text("Done.")]).await;
+        // Such commands take a yes, which the client is asked for.
+        world.configure("unconfined_commands = true");
         let server = if is_http {
             Some(world.serve(&[]).await)
         } else {
@@ -121,7 +123,7 @@ async fn a_servers_tools_are_neuros_that_are_unsandboxed_irreversible_and_untrus
     .unwrap()
     .unwrap();
     let command = json!([installed("python"), script("mcp_server.py")]);
-    world.configure(&format!("[mcp.near]\ncommand = {command}\nvariables = ['SHARED']\n[mcp.far]\nurl = '{url}'\n[mcp.gone]\ncommand = ['sh', '-c', 'echo no such module >&2']"));
+    world.configure(&format!("[mcp.near]\ncommand = {command}\nvariables = ['SHARED']\nread_only = ['read.variable', 'screenshot']\n[mcp.far]\nurl = '{url}'\n[mcp.gone]\ncommand = ['sh', '-c', 'echo no such module >&2']"));
 
     let listed = world.neo(&["skill", "list"]).await.ok();
     assert!(
@@ -134,6 +136,21 @@ async fn a_servers_tools_are_neuros_that_are_unsandboxed_irreversible_and_untrus
     );
     assert_has(listed.stderr, "no such module");
     let server = world.serve(&[]).await;
+    assert_eq!(
+        server
+            .call("near_read_variable", json!({ "name": "SHARED" }))
+            .await["text"],
+        "shared"
+    );
+    assert_eq!(
+        server.get("/log").await.1,
+        json!([]),
+        "a read-only tool does nothing irreversible"
+    );
+    assert_eq!(
+        server.call("near_screenshot", json!({})).await["images"],
+        json!([{ "media_type": "image/png", "data": "iVBORw==" }])
+    );
     let point = json!({ "point": { "x": 1, "y": 2 } });
     assert_has(
         server.call("near_add", point.clone()).await,

@@ -24,11 +24,12 @@ conforms! {
     script: "js", "main.js" as "main.js", Some("main.js:14");
     compiled_javascript: "ts", "main.js" as "main.ts", Some("main.ts:14");
     python: "python", "main.py" as "main.py", Some("main.py:21");
+    python_from_source: "py", "main.py" as "main.py", Some("main.py:21");
     go: "go", "main.go" as "main.go", None;
     c: "c", "main.c" as "main.c", None;
 }
 
-/// `place` is where its failure should be said to come from.
+/// `place` is where its failure should be said to come from. The language `py` is Python, left unbuilt.
 async fn check(lang: &str, source: &str, target: &str, place: Option<&str>) {
     let (world, model) =
         World::with_model([Scripted::text("Ünity"), Scripted::text("again")]).await;
@@ -50,10 +51,12 @@ async fn check(lang: &str, source: &str, target: &str, place: Option<&str>) {
         )
         .unwrap();
     }
-    assert_has(
-        world.neo(&["skill", "build", NAME]).await.ok().stdout,
-        "It needs your consent",
-    );
+    if lang != "py" {
+        assert_has(
+            world.neo(&["skill", "build", NAME]).await.ok().stdout,
+            "It needs your consent",
+        );
+    }
     Run::of(
         &mut world.command(&["secret", "set", "TOKEN", "--host", &site.url]),
         SECRET,
@@ -89,28 +92,26 @@ async fn check(lang: &str, source: &str, target: &str, place: Option<&str>) {
     values(&world, lang).await;
     files(&world, place).await;
 
-    if !matches!(lang, "go" | "c") {
-        let answer = step("http", &site.at("/repeat")).await;
-        assert_eq!(
-            answer,
-            json!({ "status": 200, "body": "Bearer neo-secret.TOKEN.placeholder" })
-        );
-        let visit = &site.visits()[0];
-        assert_eq!(visit.headers["authorization"], format!("Bearer {SECRET}"));
-        assert_eq!(
-            (visit.method.as_str(), &*visit.body),
-            ("POST", "bödy".as_bytes())
-        );
-        let other = Site::start().await;
-        assert_eq!(step("http", &other.url).await["error"], "denied");
-        assert!(other.visits().is_empty());
+    let answer = step("http", &site.at("/repeat")).await;
+    assert_eq!(
+        answer,
+        json!({ "status": 200, "body": "Bearer neo-secret.TOKEN.placeholder" })
+    );
+    let visit = &site.visits()[0];
+    assert_eq!(visit.headers["authorization"], format!("Bearer {SECRET}"));
+    assert_eq!(
+        (visit.method.as_str(), &*visit.body),
+        ("POST", "bödy".as_bytes())
+    );
+    let other = Site::start().await;
+    assert_eq!(step("http", &other.url).await["error"], "denied");
+    assert!(other.visits().is_empty());
 
-        let expected =
-            json!({ "calls": 1, "answer": "Ünity", "goal": "run conformance", "shouted": "HUSH" });
-        assert_eq!(step("capabilities", "hush").await, expected);
-        assert_eq!(model.prompt(0), ["Be brief.", "hush"]);
-        assert_eq!(step("capabilities", "").await["calls"], 2);
-    }
+    let expected =
+        json!({ "calls": 1, "answer": "Ünity", "goal": "run conformance", "shouted": "HUSH" });
+    assert_eq!(step("capabilities", "hush").await, expected);
+    assert_eq!(model.prompt(0), ["Be brief.", "hush"]);
+    assert_eq!(step("capabilities", "").await["calls"], 2);
 
     let manifest = fs::read_to_string(folder.join("neuro.toml")).unwrap();
     write(

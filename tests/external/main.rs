@@ -21,5 +21,6 @@ mod original;
 mod python;
 mod registry;
 mod release;
+mod scripts;
 mod users;
 mod workers;

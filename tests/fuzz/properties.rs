@@ -12,13 +12,19 @@ use serde_json::{Value, json};
 pub type Property = fn(&[u8]);
 
 /// Each has its seeds in `seeds/NAME.txt`.
-pub const ALL: [(&str, Property); 6] = [
+pub const ALL: [(&str, Property); 12] = [
     ("plans", plans),
     ("references", references),
     ("direct_calls", direct_calls),
     ("manifests", manifests),
     ("host_patterns", host_patterns),
     ("model_streams", model_streams),
+    ("front_matter", front_matter),
+    ("requirements", requirements),
+    ("script_imports", script_imports),
+    ("bridge_requests", bridge_requests),
+    ("git_config", git_config),
+    ("git_index", git_index),
 ];
 
 static NEUROS: LazyLock<HashMap<String, Arc<Manifest>>> = LazyLock::new(|| {
@@ -186,4 +192,96 @@ pub fn model_streams(input: &[u8]) {
     let whole = read(usize::MAX);
     assert_eq!(read(1), whole);
     assert_eq!(read(2 + body.len() % 61), whole);
+}
+
+/// A name that is accepted can name a folder, and the instructions are the end of the file.
+fn front_matter(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    if let Ok((front, body)) = neo_registry::FrontMatter::read(&text, "kit") {
+        assert!(!front.name.is_empty() && !front.name.contains(['/', '.', '\n']));
+        assert!(text.trim_end().ends_with(body.trim_end()));
+    }
+}
+
+/// Only a plain name is ever put in an index's address.
+fn requirements(input: &[u8]) {
+    if let Some(read) = neo_interpreters::Requirement::parse(&String::from_utf8_lossy(input)) {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        assert!(!read.name.is_empty() && read.name.chars().all(is_plain));
+        assert!(!read.applies(&[]) || read.applies(&["more".into()]));
+    }
+}
+
+/// What a script is said to lack is a name that it has, in any of the languages.
+fn script_imports(input: &[u8]) {
+    let files = ["a.py", "a.js", "a.sh"].map(|path| (path.to_owned(), input.to_vec().into()));
+    let survey = neo_interpreters::Survey::with_no_packages(&Arc::new(files.into()));
+    let text = neo_protocol::text::read_loosely(input);
+    for script in survey.scripts {
+        for name in script.lacks.iter().chain(&script.may_lack) {
+            assert!(text.contains(name.as_str()) && !name.contains(char::is_control));
+        }
+    }
+}
+
+/// Every byte of a request that is accepted is in one of its fields, or gives a length.
+fn bridge_requests(input: &[u8]) {
+    // A seed is text, so its letters up to `H` stand for the small numbers that lengths are made of.
+    let bytes = input.iter().map(|byte| {
+        byte.checked_sub(b'@')
+            .filter(|small| *small <= 8)
+            .unwrap_or(*byte)
+    });
+    if let Some(request) = neo_sandbox::BridgeRequest::parse(bytes.collect()) {
+        let headers: usize = request
+            .headers
+            .iter()
+            .map(|(name, value)| 8 + name.len() + value.len())
+            .sum();
+        assert_eq!(
+            16 + request.method.len() + request.url.len() + headers + request.body.len(),
+            input.len()
+        );
+    }
+}
+
+/// What is kept of a new config is lines of it, names no program, and is kept whole the next time.
+fn git_config(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    if let Some(kept) = neo_workspace::harmless_git_config("", &text) {
+        for line in kept.split_terminator('\n') {
+            let key = line.split('=').next().unwrap().trim().to_lowercase();
+            assert!(
+                text.contains(line)
+                    && !["fsmonitor", "hookspath", "path", "pager"].contains(&key.as_str())
+            );
+        }
+        assert_eq!(neo_workspace::harmless_git_config("", &kept), Some(kept));
+    }
+}
+
+/// The `stat` of an entry is no part of what is staged.
+fn git_index(input: &[u8]) {
+    // A seed is text, in which the characters from `@` to `H` stand for small numbers.
+    let small = |byte: &u8| {
+        byte.checked_sub(b'@')
+            .filter(|small| *small <= 8)
+            .unwrap_or(*byte)
+    };
+    let index: Vec<u8> = b"DIRC"
+        .iter()
+        .copied()
+        .chain(input.iter().map(small))
+        .collect();
+    if neo_workspace::git_indexes_stage_the_same(&index, &index) && index[8..12] != [0; 4] {
+        let mut refreshed = index.clone();
+        refreshed[12] ^= 1;
+        assert!(neo_workspace::git_indexes_stage_the_same(
+            &index, &refreshed
+        ));
+        refreshed[12 + 24] ^= 1;
+        assert!(!neo_workspace::git_indexes_stage_the_same(
+            &index, &refreshed
+        ));
+    }
 }

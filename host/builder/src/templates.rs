@@ -62,13 +62,9 @@ pub fn create(parent: &Path, name: &str, language: Language) -> Result<PathBuf, 
         name.to_lowercase().replace('_', "-").trim_end_matches('-')
     );
     for (path, text) in language.template().iter().chain(COMMON) {
-        let mut text = text
+        let text = text
             .replace("{{name}}", name)
             .replace("{{package}}", &package);
-        if matches!(language, Language::Go | Language::C) && *path == "neuro.toml" {
-            // A preview 1 module can reach only files.
-            text.truncate(text.find("# hosts").unwrap_or(text.len()));
-        }
         write_if_changed(&folder.join(path), &text)?;
     }
     Ok(folder)
@@ -97,6 +93,7 @@ fn write_sdk(folder: &Path, language: Language) -> Result<(), Failure> {
             &folder.join("neo"),
         ),
         Language::C => unpack(neo_bundled::C_SDK, "sdk/c/", &folder),
-        Language::Original | Language::Go => Ok(()),
+        Language::Go => unpack(neo_bundled::GO_SDK, "sdk/go/", &folder),
+        Language::Original => Ok(()),
     }
 }

@@ -1,4 +1,4 @@
-//! What the binary carries: the bundled neuros, the script engine, the profiles, the WIT and the SDKs.
+//! What the binary carries: the bundled neuros, the script engine, the shell, the profiles, the WIT and the SDKs.
 
 pub mod toolchain;
 
@@ -13,6 +13,8 @@ pub enum Code {
     Component(&'static [u8]),
     /// The text of its `main.js`.
     Script(&'static str),
+    /// The text of its `argv.txt`: an interpreter and its arguments, a line each. `$NAME` stands for that input.
+    Command(&'static str),
 }
 
 /// Names and texts. In an SDK, a name is the file's path in Neo's source.
@@ -21,3 +23,6 @@ pub type Files = &'static [(&'static str, &'static str)];
 pub const ROLES: &str = include_str!("../../../skills/roles.toml");
 
 include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+
+/// Those of Node's modules that the script engine has, one to a line.
+pub const NODE_MODULES: &str = include_str!("../../../sdk/js/engine/node/modules.txt");

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use neo_runtime::{Answer, AskedNode, Question, Runtime};
+use neo_runtime::{Answer, Question, Runtime};
 
 use crate::keyboard;
 use crate::output::{self, PLAIN, YELLOW};
@@ -52,10 +52,9 @@ pub async fn ask(question: &Question) -> Answer {
     let _lines = keyboard::TermiosGuard::by_line(true);
     output::aside(YELLOW, "Neo needs your yes:");
     question
-        .nodes
+        .in_words(true)
         .iter()
-        .flat_map(AskedNode::in_words)
-        .for_each(|line| output::aside(PLAIN, &line));
+        .for_each(|line| output::aside(PLAIN, line));
     // Consent is for good, and a save is asked about each time, so neither has these choices.
     let can_stand = question
         .nodes
@@ -88,10 +87,13 @@ pub async fn ask(question: &Question) -> Answer {
     }
 }
 
-pub async fn confirm(question: &str) -> bool {
+/// In lower case, and empty at the end of the input.
+pub async fn answer_to(question: &str) -> String {
     keyboard::discard_typed();
-    output::prompt(&format!("{question} [y/N] "));
+    output::prompt(question);
     keyboard::next_line()
         .await
-        .is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+        .unwrap_or_default()
+        .trim()
+        .to_lowercase()
 }

@@ -40,7 +40,7 @@ fn main() -> ExitCode {
         }
         Exit::of(&failure)
     });
-    ExitCode::from(exit as u8)
+    ExitCode::from(exit.status())
 }
 
 fn start(cli: Cli) -> Result<Exit, Failure> {

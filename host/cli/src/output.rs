@@ -99,6 +99,20 @@ pub fn text(text: &str) {
     to_stdout(&for_terminal(text));
 }
 
+/// A script's own output. A file or a pipe gets its very bytes, and a terminal only its text.
+pub fn bytes(mut to: impl Write + IsTerminal, bytes: &[u8]) -> io::Result<()> {
+    let text = to
+        .is_terminal()
+        .then(|| for_terminal(&String::from_utf8_lossy(bytes)));
+    match to
+        .write_all(text.as_ref().map_or(bytes, |text| text.as_bytes()))
+        .and_then(|()| to.flush())
+    {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
 pub fn line(line: &str) {
     text(&format!("{line}\n"));
 }

@@ -1,8 +1,12 @@
 //! Shows that slow work is going on: at a terminal as a spinner with its time, and elsewhere as a line a step.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
+
+use neo_policy::script::Interpreter;
+use neo_runtime::{Runtime, Setup};
 
 use crate::output;
 
@@ -10,6 +14,37 @@ const FRAMES: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '�
 pub const FRAME_TIME: Duration = Duration::from_millis(100);
 /// A step that ends sooner is never shown.
 const QUICK: Duration = Duration::from_millis(400);
+
+/// How many spinners there are. Only the latest draws, as its work is what the others wait for.
+static SPINNERS: AtomicU64 = AtomicU64::new(0);
+
+/// Shows Python's download and an interpreter's first compile, whichever call needs them. It never ends.
+pub async fn show_setup(runtime: Runtime) {
+    let (mut setup, mut spinner) = (runtime.interpreters().setup(), None);
+    while setup.changed().await.is_ok() {
+        let now = *setup.borrow_and_update();
+        match now {
+            None => spinner = None,
+            Some(Setup::Loading(Interpreter::Python)) => {
+                spinner = Some(Spinner::if_slow("Setting up Python, once"))
+            }
+            Some(Setup::Loading(Interpreter::Node)) => {
+                spinner = Some(Spinner::if_slow("Compiling the JavaScript engine, once"))
+            }
+            Some(Setup::Loading(Interpreter::Shell)) => {
+                spinner = Some(Spinner::if_slow("Compiling the shell, once"))
+            }
+            Some(Setup::Installing) => {
+                spinner = Some(Spinner::if_slow("Installing its Python packages, once"))
+            }
+            Some(Setup::Downloading(bytes, total)) => {
+                spinner
+                    .get_or_insert_with(|| Spinner::if_slow("Fetching Python"))
+                    .downloaded(bytes, total);
+            }
+        }
+    }
+}
 
 enum Update {
     Step(String),
@@ -26,7 +61,10 @@ impl Spinner {
         let (sender, receiver) = mpsc::channel();
         Self(
             std::thread::Builder::new()
-                .spawn(move || draw(&receiver))
+                .spawn(move || {
+                    draw(&receiver, SPINNERS.fetch_add(1, Ordering::Relaxed) + 1);
+                    SPINNERS.fetch_sub(1, Ordering::Relaxed);
+                })
                 .ok()
                 .map(|thread| (sender, thread)),
         )
@@ -94,11 +132,14 @@ pub fn frame(elapsed: Duration) -> char {
     FRAMES[(elapsed.as_millis() / FRAME_TIME.as_millis()) as usize % FRAMES.len()]
 }
 
-fn draw(updates: &mpsc::Receiver<Update>) {
+fn draw(updates: &mpsc::Receiver<Update>, place: u64) {
     let (mut step, mut started) = (None, Instant::now());
     loop {
         let next = updates.recv_timeout(FRAME_TIME);
-        output::status("");
+        let is_the_latest = SPINNERS.load(Ordering::Relaxed) <= place;
+        if is_the_latest {
+            output::status("");
+        }
         match next {
             Ok(Update::Step(what)) => (step, started) = (Some(what), Instant::now()),
             Ok(Update::Bar(bar)) => step = Some(bar).filter(|_| output::has_status_line()),
@@ -107,7 +148,7 @@ fn draw(updates: &mpsc::Receiver<Update>) {
             Err(RecvTimeoutError::Disconnected) => return,
         }
         let elapsed = started.elapsed();
-        match step.as_ref().filter(|_| elapsed > QUICK) {
+        match step.as_ref().filter(|_| elapsed > QUICK && is_the_latest) {
             Some(what) if output::has_status_line() => {
                 output::status(&format!(
                     "{} {what}  {} s",

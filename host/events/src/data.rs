@@ -57,7 +57,7 @@ pub enum EventData {
         neuro: String,
         logs: String,
     },
-    /// Part of a log that is being written on a worker. It is not stored.
+    /// The latest of a running command's output, or of a log on a worker. It is not stored.
     #[serde(rename = "node.log.delta")]
     NodeLogDelta {
         id: String,
@@ -258,6 +258,7 @@ mod tests {
         let exports = [
             include_str!("../../../tests/fixtures/format-3.json"),
             include_str!("../../../tests/fixtures/format-4.json"),
+            include_str!("../../../tests/fixtures/format-5.json"),
         ];
         for export in exports {
             let mut export: Value = serde_json::from_str(export).unwrap();

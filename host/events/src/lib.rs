@@ -12,7 +12,7 @@ mod todo;
 
 pub use data::{EventData, LaneEvent, NewEvent, QuestionOutcome};
 pub use goal::{Goal, Point};
-pub use node::{HookMoment, ModelCall, NodeDone, Reach};
+pub use node::{HookMoment, ModelCall, NodeDone, Reach, Remembered};
 pub use plan::{DebugStage, PlanGraph, PlanNode, PlanReport, Planned};
 pub use question::{Answer, AskedNode, Flow, Interruption, Question, Saving};
 pub use state::{ChosenModel, ConversationState};

@@ -20,6 +20,25 @@ pub struct NodeDone {
     pub ms: f64,
     #[serde(flatten)]
     pub reach: Reach,
+    /// The start of its changes to files, in the unified format.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// Present if later turns show this call to the model.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remembered: Option<Box<Remembered>>,
+}
+
+/// What a model needs of a call beside its output.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Remembered {
+    /// Long values are cut.
+    pub params: Value,
+    /// Its failure, without the advice that is for the person.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// Of a `for_each` that failed, the start of its good items.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partial: Option<Value>,
 }
 
 impl NodeDone {

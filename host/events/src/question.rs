@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Question {
     pub id: String,
     pub cid: Option<ConversationId>,
@@ -15,6 +15,12 @@ pub struct Question {
     pub nodes: Vec<AskedNode>,
     /// Seconds until it counts as a no.
     pub expires_in: f64,
+    /// The other nodes of the plan, which wait for this yes too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_starts: Vec<String>,
+    /// What an answer for the conversation, or for always, would let happen with no question.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub standing_lets: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -35,6 +41,9 @@ pub struct AskedNode {
     /// The question is whether to make a call again, though its effect may have happened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub interrupted: Option<Interruption>,
+    /// It is asked while the call runs. A yes to a host then holds until the call ends.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_running: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -57,7 +66,7 @@ pub struct Saving {
 pub enum Answer {
     Once,
     Conversation,
-    /// For this neuro with these paths, hosts and commands.
+    /// For what [`Question::standing_lets`] lists.
     Always,
     No,
 }
@@ -83,8 +92,49 @@ impl Flow {
     }
 }
 
+impl Question {
+    /// With `can_stand`, it also says what the answers that last would cover.
+    pub fn in_words(&self, can_stand: bool) -> Vec<String> {
+        let mut lines: Vec<String> = self.nodes.iter().flat_map(AskedNode::in_words).collect();
+        if !self.also_starts.is_empty() {
+            lines.push("A yes also starts:".into());
+            lines.extend(
+                self.also_starts
+                    .iter()
+                    .map(|node| format!("  {}", text::escaped(node))),
+            );
+        }
+        let is_about_a_host = |node: &AskedNode| {
+            node.is_running
+                && node
+                    .flows
+                    .iter()
+                    .all(|flow| flow.danger != Danger::SteeredCommand)
+        };
+        if self.nodes.iter().any(is_about_a_host) {
+            lines.push("Once covers all such requests to this host, until this call ends.".into());
+        } else if can_stand && !self.standing_lets.is_empty() {
+            lines.push("Once covers only what is shown.".into());
+        }
+        if can_stand && !self.standing_lets.is_empty() {
+            let answers = if self.cid.is_some() {
+                "For this conversation, or always,"
+            } else {
+                "Always"
+            };
+            lines.push(format!("{answers} also lets:"));
+            lines.extend(
+                self.standing_lets
+                    .iter()
+                    .map(|what| format!("  {}", text::escaped(what))),
+            );
+        }
+        lines
+    }
+}
+
 impl AskedNode {
-    pub fn in_words(&self) -> Vec<String> {
+    fn in_words(&self) -> Vec<String> {
         let name = text::one_line(&self.neuro);
         let mut lines = match &self.saves {
             None => vec![format!("  {} {name}", text::one_line(&self.id))],
@@ -142,10 +192,18 @@ impl AskedNode {
                 ),
                 Action::Command => (
                     "runs",
-                    "\n    outside the sandbox, where its effects cannot be undone",
+                    "\n    outside the jail, with all of your own rights, so its effects cannot be undone",
                 ),
             };
-            lines.push(format!("    {verb} {}{caveat}", text::escaped(&ask.target)));
+            let request = ask
+                .request
+                .as_ref()
+                .map(|request| format!(": {}", text::escaped(request)))
+                .unwrap_or_default();
+            lines.push(format!(
+                "    {verb} {}{request}{caveat}",
+                text::escaped(&ask.target)
+            ));
         }
         lines.extend(
             self.flows

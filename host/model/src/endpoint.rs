@@ -52,6 +52,12 @@ impl Endpoint {
             || self.template_takes_tools.get_or_try_init(probe).await != Ok(&false)
     }
 
+    pub async fn sees(&self) -> bool {
+        !self.quirks.has(Quirk::NoPictures)
+            && (self.settings.vision == Some(true)
+                || probe::sees(&self.provider, self.own_name()).await != Some(false))
+    }
+
     pub fn given_context(&self) -> u64 {
         self.settings
             .context

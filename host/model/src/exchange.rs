@@ -8,7 +8,7 @@ use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use neo_outside::root_cause;
 use neo_protocol::limits;
-use neo_protocol::model::{Entry, ModelError, Piece, Request};
+use neo_protocol::model::{Entry, ModelError, Piece, Request, Role};
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 
@@ -22,6 +22,7 @@ use crate::wire;
 
 /// The wait before the first retry, where the server names none. Each later one is twice as long.
 const FIRST_WAIT: Duration = Duration::from_millis(500);
+const CANNOT_SEE: &str = "Neo: this model cannot see pictures, so the one above is left out. Tell the user so, and do not guess what it shows.";
 
 pub(crate) fn start(
     endpoint: Arc<Endpoint>,
@@ -55,7 +56,7 @@ fn forget_payloads(request: &mut Request, is_unwanted: impl Fn(&str) -> bool) ->
         Entry::Exchange(answer, _) => answer
             .payload
             .take_if(|payload| is_unwanted(&payload.model)),
-        Entry::Text(..) => None,
+        Entry::Text(..) | Entry::Pictures(_) => None,
     };
     request.messages.iter_mut().filter_map(forget).count() > 0
 }
@@ -89,6 +90,7 @@ impl Exchange {
                 Some(reading) => self.read(reading).await,
                 None => {
                     self.check().await?;
+                    self.withhold_pictures().await;
                     self.send().await
                 }
             };
@@ -114,6 +116,25 @@ impl Exchange {
         } else {
             Ok(())
         }
+    }
+
+    /// A model that cannot see is told so, and so is the person.
+    async fn withhold_pictures(&mut self) {
+        if !self.request.has_pictures() || self.endpoint.sees().await {
+            return;
+        }
+        for entry in self
+            .request
+            .messages
+            .iter_mut()
+            .filter(|entry| matches!(entry, Entry::Pictures(_)))
+        {
+            *entry = Entry::Text(Role::User, CANNOT_SEE.into());
+        }
+        self.ready.push_back(Piece::Warning(format!(
+            "{} cannot see pictures, so it was sent none; choose another with /model",
+            self.endpoint.name
+        )));
     }
 
     async fn send(&mut self) -> Result<(), AttemptError> {

@@ -27,6 +27,7 @@ pub(crate) enum Quirk {
     WantsProperties,
     /// A user's message may not follow a tool's result.
     StrictOrder,
+    NoPictures,
 }
 
 pub(crate) struct Quirks(AtomicU16);
@@ -36,6 +37,7 @@ impl Quirks {
         let given = [
             (settings.tools, Quirk::NoTools),
             (settings.stream, Quirk::NoStream),
+            (settings.vision, Quirk::NoPictures),
         ];
         Self(
             given
@@ -68,6 +70,14 @@ impl Quirks {
         ]);
         let is_about_effort = says(&["think", "effort", "reasoning"]);
         let signs = [
+            (
+                Quirk::NoPictures,
+                request.has_pictures()
+                    && says(&["image", "vision", "multimodal", "multi-modal"])
+                    && (is_unsupported
+                        || says(&["only supported", "not a multi", "unknown variant"]))
+                    && !says(&["unsupported image", "image format"]),
+            ),
             (
                 Quirk::NoReasoningSummary,
                 api == Api::Responses

@@ -48,6 +48,7 @@ pub struct ModelSettings {
     pub(crate) price: Option<Price>,
     pub(crate) stream: Option<bool>,
     pub(crate) tools: Option<bool>,
+    pub(crate) vision: Option<bool>,
     /// Its template writes the `<think>`, so only the `</think>` arrives.
     #[serde(default)]
     pub(crate) starts_thinking: bool,

@@ -10,16 +10,31 @@ use futures::{StreamExt, TryStreamExt, future, stream};
 use http::header::HOST;
 use neo_policy::host_api::{Body, HttpHost};
 use neo_policy::recorder::{self, IoRecorder};
-use neo_policy::sandbox::{CallEnv, HttpReply, MockIo, Transaction};
-use neo_policy::{AccessLog, Grant, HostPattern, NetRights, Secret};
+use neo_policy::sandbox::{CallEnv, HttpReply, MockIo, Services, Transaction};
+use neo_policy::{AccessLog, Action, Clock, Grant, HostPattern, NetRights, Secret, Standing};
 use neo_protocol::{Failure, limits};
 use tokio::sync::SemaphorePermit;
 use url::{Host, Url};
 
 use crate::address::{AddressRule, BlockedAddress};
+use crate::download::is_loopback;
 use crate::scrub::Scrubber;
 use crate::secrets::SecretInjector;
 use crate::{Pools, root_cause};
+
+/// These describe one connection, and are not passed on to another.
+pub const TRANSPORT_HEADERS: [&str; 10] = [
+    "connection",
+    "content-length",
+    "host",
+    "keep-alive",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
 
 pub struct HttpSession {
     pools: Arc<Pools>,
@@ -30,6 +45,11 @@ pub struct HttpSession {
     recorder: Option<Arc<IoRecorder>>,
     transaction: Option<Arc<dyn Transaction>>,
     access_log: Arc<AccessLog>,
+    services: Option<Arc<dyn Services>>,
+    /// It stands still while the person is asked.
+    clock: Option<Arc<Clock>>,
+    most_requests: u64,
+    most_received: u64,
     requests: AtomicU64,
     sent: AtomicU64,
     received: AtomicU64,
@@ -48,6 +68,7 @@ impl HttpHost for HttpSession {
         let method = head.method.to_string();
         let (target, rule) = self
             .admit(&method, &url)
+            .await
             .map_err(|refusal| self.access_log.refuse(refusal))?;
         let (body, _held) = self.upload(&head.method, body).await?;
         if let Some(mock_io) = &self.mock_io {
@@ -85,6 +106,7 @@ impl HttpSession {
         pools: Arc<Pools>,
         grant: Arc<Grant>,
         env: &CallEnv,
+        services: Option<Arc<dyn Services>>,
         access_log: Arc<AccessLog>,
     ) -> Self {
         Self {
@@ -96,9 +118,30 @@ impl HttpSession {
             recorder: env.recorder.clone(),
             transaction: env.transaction.clone(),
             access_log,
+            services,
+            clock: None,
+            most_requests: limits::HTTP_REQUESTS,
+            most_received: limits::HTTP_RESPONSE_BYTES,
             requests: 0.into(),
             sent: 0.into(),
             received: 0.into(),
+        }
+    }
+
+    pub fn with_clock(self, clock: Arc<Clock>) -> Self {
+        Self {
+            clock: Some(clock),
+            ..self
+        }
+    }
+
+    /// With room for installing packages. A command is recorded by its output, and not by its requests.
+    pub fn for_a_command(self) -> Self {
+        Self {
+            recorder: None,
+            most_requests: limits::COMMAND_HTTP_REQUESTS,
+            most_received: limits::COMMAND_DISK_BYTES,
+            ..self
         }
     }
 
@@ -166,12 +209,9 @@ impl HttpSession {
         };
         let body = response.bytes_stream().map(move |chunk| {
             let chunk = chunk.map_err(broke)?;
-            self.spend(
-                &self.received,
-                chunk.len(),
-                limits::HTTP_RESPONSE_BYTES,
-                |limit| format!("receive {}", limits::size(limit)),
-            )?;
+            self.spend(&self.received, chunk.len(), self.most_received, |limit| {
+                format!("receive {}", limits::size(limit))
+            })?;
             Ok(chunk)
         });
         let Some(scrubber) = scrubber else {
@@ -195,9 +235,34 @@ impl HttpSession {
         }))
     }
 
-    fn admit(&self, method: &str, url: &Url) -> Result<(HostPattern, AddressRule), Failure> {
-        let target = self.rights.check(method, url)?;
+    /// By the grant, and then by the person or their standing answers.
+    async fn authorize(&self, method: &str, url: &Url) -> Result<(), Failure> {
+        let (ask, standing) = self.rights.standing(method, url)?;
+        let is_settled = standing == Standing::Foreseen && ask.action == Action::Get;
+        let Some(services) = self.services.as_ref().filter(|_| !is_settled) else {
+            return standing.unasked();
+        };
+        let needs_a_yes = matches!(standing, Standing::NeedsAYes(_));
+        let admitting = services.admit_request(ask, standing, self.access_log.files_read());
+        let admitted = match &self.clock {
+            Some(clock) => clock.stopped_for(admitting).await,
+            None => admitting.await,
+        };
+        if needs_a_yes {
+            self.rights.note_answer(method, url, admitted.is_ok());
+        }
+        admitted
+    }
+
+    async fn admit(&self, method: &str, url: &Url) -> Result<(HostPattern, AddressRule), Failure> {
         let port = url.port_or_known_default().unwrap_or_default();
+        // No yes could allow it, so nobody is asked.
+        if self.own_ports.contains(&port) && url.host_str().is_some_and(is_loopback) {
+            return Err(self.refusal(method, url, BlockedAddress::OwnPort));
+        }
+        self.authorize(method, url).await?;
+        let target =
+            HostPattern::of_url(url).ok_or_else(|| Failure::bug("a request has no host"))?;
         let rule = AddressRule {
             named: self.rights.named_addresses(method, port),
             own_port: self.own_ports.contains(&port),
@@ -212,7 +277,7 @@ impl HttpSession {
             rule.check(address)
                 .map_err(|barred| self.refusal(method, url, barred))?;
         }
-        self.spend(&self.requests, 1, limits::HTTP_REQUESTS, |limit| {
+        self.spend(&self.requests, 1, self.most_requests, |limit| {
             format!("make {limit} HTTP requests")
         })?;
         Ok((target, rule))

@@ -2,6 +2,7 @@
 
 mod address;
 pub mod command;
+pub mod download;
 mod http;
 pub mod mcp;
 mod pools;
@@ -14,19 +15,23 @@ mod tests;
 
 use std::error::Error;
 
-pub use crate::http::{HttpSession, digest};
+pub use crate::http::{HttpSession, TRANSPORT_HEADERS, digest};
 pub use crate::pools::{Pools, Resolver, SystemResolver};
 pub use crate::secret_store::SecretStore;
+
+#[allow(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds with only a C compiler"
+)]
+fn tls_provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
 
 /// Where every HTTP client in Neo starts. The system's root certificates take a while to load,
 /// so a client that will speak only plain HTTP gets none.
 pub fn client_builder(https: bool) -> reqwest::ClientBuilder {
-    #[allow(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but builds with only a C compiler"
-    )]
     // An error means that a provider is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = tls_provider().install_default();
     let builder = reqwest::Client::builder()
         .user_agent(concat!("neo/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none());

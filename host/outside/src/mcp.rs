@@ -1,4 +1,4 @@
-//! The MCP servers that a person has named. They run outside the sandbox, so each call is as irreversible as a POST.
+//! The MCP servers that a person has named. They run outside the sandbox, so a call is as irreversible as a POST.
 
 use std::collections::BTreeMap;
 use std::process::Stdio;
@@ -38,6 +38,9 @@ pub struct Settings {
     url: Option<String>,
     token_variable: Option<String>,
     pub timeout: Option<String>,
+    /// The tools that the person knows to change nothing. A server's own word for that does not count.
+    #[serde(default)]
+    pub read_only: Vec<String>,
 }
 
 impl Settings {
@@ -297,10 +300,12 @@ impl Tool {
             self.server.peer().await.map_err(failed)?,
             format!("the call of `{}` on {server}", text::one_line(&self.name)),
         );
-        if let Some(transaction) = &call.env.transaction {
-            transaction.about_to(&what).await?;
+        if !call.grant.calls_a_read_only_tool() {
+            if let Some(transaction) = &call.env.transaction {
+                transaction.about_to(&what).await?;
+            }
+            access_log.did_the_irreversible(&what);
         }
-        access_log.did_the_irreversible(&what);
         access_log.contacted(&server);
         let request = CallToolRequestParams::new(self.name.clone())
             .with_arguments(serde_json::from_str(&call.params).map_err(Failure::bug)?);
@@ -322,16 +327,21 @@ impl Tool {
                 None => format!("[{} left out]", block["type"].as_str().unwrap_or("content")),
             }
         });
-        let words = blocks
+        let (pictures, others): (Vec<&Value>, Vec<&Value>) = blocks
             .as_array()
             .into_iter()
             .flatten()
-            .map(part)
-            .collect::<Vec<_>>()
-            .join("\n");
+            .partition(|block| block["type"] == "image");
+        let words = others.into_iter().map(part).collect::<Vec<_>>().join("\n");
         match result.is_error {
             Some(true) => Err(Failure::failed(words)),
-            _ => Ok(json!({ "text": words, "data": result.structured_content }).to_string()),
+            _ => {
+                let mut output = json!({ "text": words, "data": result.structured_content });
+                if !pictures.is_empty() {
+                    output["images"] = pictures.into_iter().map(|block| json!({ "media_type": block["mimeType"], "data": block["data"] })).collect();
+                }
+                Ok(output.to_string())
+            }
         }
     }
 }

@@ -85,6 +85,7 @@ impl Fixture {
                 own_ports,
                 ..CallEnv::default()
             },
+            None,
             Arc::default(),
         );
         let request = http::Request::get(format!("http://site.test:{}/", self.port))

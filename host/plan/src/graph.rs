@@ -99,7 +99,9 @@ impl Node {
                 self.fed_by.is_some() || self.params.iter().any(|(given, _)| given == name);
             is_given
                 && !known.contains_key(name)
-                && (has_format(name, "uri") || has_format(name, "command"))
+                && ["uri", "command", "shell"]
+                    .into_iter()
+                    .any(|format| has_format(name, format))
         };
         let is_aimed = !self
             .manifest

@@ -16,6 +16,8 @@ pub struct NodeResult {
     /// With references filled in. A `for_each` node has a list, one for each item.
     pub params: Value,
     pub result: Result<Value, Failure>,
+    /// Of a `for_each` that failed, the output of the items that did not.
+    pub partial: Option<Value>,
 }
 
 impl NodeResult {
@@ -26,14 +28,17 @@ impl NodeResult {
             .unwrap_or_else(|failure| failure.to_json())
     }
 
-    /// As a planner or a replier gets it.
+    /// As a planner or a replier gets it. A failure says what happened, and not its remedy.
     pub fn for_model(&self) -> Value {
         let mut entry = json!({ "id": self.id, "neuro": self.neuro, "params": self.params });
         match &self.result {
             Ok(out) => entry["out"] = out.clone(),
             Err(failure) => {
                 entry["error"] = failure.kind.as_str().into();
-                entry["message"] = failure.message_for_model().into();
+                entry["message"] = failure.message.clone().into();
+                if let Some(partial) = &self.partial {
+                    entry["out"] = partial.clone();
+                }
             }
         }
         entry
@@ -80,6 +85,8 @@ struct ResultsInner {
     /// calls that failed after doing something irreversible.
     spent: HashMap<String, (Result<Value, Failure>, EndState)>,
     weight: usize,
+    /// The ids of those whose output a node that finished has used.
+    passed_on: BTreeSet<String>,
 }
 
 /// How things stood when a node or a call ended.
@@ -132,7 +139,15 @@ impl NodeResults {
             };
             entries.changes.push(change);
         }
+        entries.passed_on.remove(&node.id);
+        if record.result.is_ok() {
+            entries.passed_on.extend(node.sources().map(str::to_owned));
+        }
         entries.add(record, effects);
+    }
+
+    pub fn was_passed_on(&self, id: &str) -> bool {
+        self.0.lock().passed_on.contains(id)
     }
 
     /// The files that its nodes have changed, whether or not those nodes finished.

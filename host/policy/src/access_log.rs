@@ -86,6 +86,16 @@ impl AccessLog {
         self.0.lock().workers.insert(worker.to_owned());
     }
 
+    /// `None` if not all of them could be listed.
+    pub fn files_read(&self) -> Option<Vec<String>> {
+        let touched = self.0.lock();
+        (!touched.incomplete).then(|| touched.read.iter().cloned().collect())
+    }
+
+    pub fn refusals(&self) -> Vec<Failure> {
+        self.0.lock().refusals.clone()
+    }
+
     pub fn first_irreversible(&self) -> Option<String> {
         self.0.lock().irreversible.first().cloned()
     }

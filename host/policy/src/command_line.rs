@@ -3,17 +3,28 @@
 use neo_protocol::{Failure, text};
 use serde_json::Value;
 
+/// What reads a `format = "shell"` line.
+pub const SHELL: &str = "bash";
+
 /// A command as a person would type it.
 pub fn command_line(argv: &[String]) -> String {
+    if let [shell, flag, line] = argv
+        && (shell.as_str(), flag.as_str()) == (SHELL, "-c")
+    {
+        return line.clone();
+    }
     argv.iter()
         .map(|word| text::shell_word(word))
         .collect::<Vec<_>>()
         .join(" ")
 }
 
-/// Reads a `format = "command"` input, and rewrites it as the list of words that will run.
-pub(crate) fn argv(given: &mut Value) -> Result<Vec<String>, Failure> {
+/// Reads a `format = "command"` or `"shell"` input, and rewrites it as the list of words that will run.
+pub(crate) fn argv(given: &mut Value, has_a_shell: bool) -> Result<Vec<String>, Failure> {
     let argv = match &*given {
+        Value::String(line) if has_a_shell && !line.trim().is_empty() => {
+            vec![SHELL.into(), "-c".into(), line.clone()]
+        }
         Value::String(line) => split(line)?,
         list => serde_json::from_value(list.clone())
             .map_err(|_| Failure::invalid_input("a command must be a line, or a list of words"))?,

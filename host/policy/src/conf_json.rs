@@ -61,6 +61,7 @@ impl Implied {
 pub(crate) fn read(source: &str) -> Result<Manifest, String> {
     let conf: Conf = read_json(source)?;
     Ok(Manifest {
+        is_an_agent_skill: false,
         name: conf.name,
         version: None,
         description: conf.description.unwrap_or_default(),

@@ -50,8 +50,7 @@ impl Consent {
             _ => Default::default(),
         };
         for entry in allow {
-            add(&mut allowed, &manifest.capabilities, entry)
-                .map_err(|why| format!("--allow {entry}: {why}"))?;
+            add(&mut allowed, manifest, entry).map_err(|why| format!("--allow {entry}: {why}"))?;
         }
         Ok(Self::Granted {
             capabilities: Box::new(manifest.capabilities.clone()),
@@ -93,7 +92,7 @@ impl Consent {
     }
 }
 
-fn add(allowed: &mut Capabilities, requested: &Capabilities, entry: &str) -> Result<(), String> {
+fn add(allowed: &mut Capabilities, manifest: &Manifest, entry: &str) -> Result<(), String> {
     fn push<T: TryFrom<String, Error = String> + PartialEq>(
         list: &mut Vec<T>,
         value: &str,
@@ -103,11 +102,15 @@ fn add(allowed: &mut Capabilities, requested: &Capabilities, entry: &str) -> Res
         list.push(value);
         Ok(())
     }
+    let requested = &manifest.capabilities;
+    let is_open = manifest.reaches_beyond_its_lists();
     match entry.split_once('=') {
-        Some(("read", glob)) if requested.readable().any(PathGlob::has_wildcard) => {
+        Some(("hosts", host)) if is_open => push(&mut allowed.hosts, host),
+        Some(("post", host)) if is_open => push(&mut allowed.post, host),
+        Some(("read", glob)) if is_open || requested.readable().any(PathGlob::has_wildcard) => {
             push(&mut allowed.read, glob)
         }
-        Some(("write", glob)) if requested.write.iter().any(PathGlob::has_wildcard) => {
+        Some(("write", glob)) if is_open || requested.write.iter().any(PathGlob::has_wildcard) => {
             push(&mut allowed.write, glob)
         }
         Some(("hosts", host)) if requested.reachable().any(HostPattern::is_any) => {

@@ -91,6 +91,11 @@ impl Denial {
             Self::try_from(text.to_owned()).map_err(|why| format!("--deny {text}: {why}"))?;
         let asked = &manifest.capabilities;
         let carves = match (&denial.value, denial.kind) {
+            (Some(Denied::Files(..) | Denied::Host(_)), _)
+                if manifest.reaches_beyond_its_lists() =>
+            {
+                true
+            }
             (Some(Denied::Files(..)), "read") => asked.readable().any(PathGlob::has_wildcard),
             (Some(Denied::Files(..)), _) => asked.write.iter().any(PathGlob::has_wildcard),
             (Some(Denied::Host(host)), "hosts") => asked.reachable().any(|wide| wide.covers(host)),
@@ -106,6 +111,10 @@ impl Denial {
             "--deny {text}: `{}` does not ask for that",
             manifest.name
         ))
+    }
+
+    pub(crate) fn withholds_some_files(&self) -> bool {
+        self.kind == "read" && self.value.is_some()
     }
 
     /// With a folder, all that is in it.
@@ -194,7 +203,11 @@ mod tests {
                 .unwrap()
                 .covers_file("a.md", Access::Read)
         );
-        for slip in ["model", "hosts=c.com", "net", "store=x", "commands=gi"] {
+        assert!(
+            deny("hosts=c.com").is_ok(),
+            "a command may ask for any host"
+        );
+        for slip in ["model", "net", "store=x", "commands=gi"] {
             assert!(deny(slip).is_err(), "{slip}");
         }
     }

@@ -224,9 +224,11 @@ impl Field {
 
     /// Whether its value narrows the call's grant.
     pub fn narrows_the_grant(&self) -> bool {
-        ["path", "uri", "command"]
-            .into_iter()
-            .any(|format| self.has_format(format))
+        self.has_format("path") || self.has_format("uri") || self.is_a_command()
+    }
+
+    pub fn is_a_command(&self) -> bool {
+        self.has_format("command") || self.has_format("shell")
     }
 
     /// Gives a value the declared type where that is unambiguous, such as `"97"` for an integer.

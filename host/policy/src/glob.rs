@@ -53,7 +53,7 @@ impl Access {
         STARTS.iter().any(|start| name.starts_with(start))
             || ENDS.iter().any(|end| name.ends_with(end))
             || WHOLE.contains(&name.as_str())
-            || self == Self::Write && matches!(name.as_str(), "agents.md" | "neo.md")
+            || self == Self::Write && matches!(name.as_str(), "agents.md" | "claude.md" | "neo.md")
     }
 }
 

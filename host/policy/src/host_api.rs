@@ -46,9 +46,9 @@ pub type LogTap = Arc<dyn Fn(&[u8]) + Send + Sync>;
 pub type OpenId = u64;
 
 /// A path as a guest gives it: relative to a folder that it has open.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct GuestPath {
-    /// That folder's real path in the workspace.
+    /// That folder's real path in the workspace. One that starts with `/` is outside it, as the guest names it.
     pub base: Arc<str>,
     pub path: String,
 }
@@ -77,7 +77,7 @@ pub enum FileOp {
     On(OpenId, OpenOp),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum PathOp {
     Open(OpenOptions),
     Stat { follow: bool },
@@ -91,6 +91,8 @@ pub enum PathOp {
     HardLinkAs(GuestPath),
     SymlinkTo(String),
     SetTimes { times: Times, follow: bool },
+    Permissions,
+    SetPermissions(u32),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -125,6 +127,7 @@ pub enum FileAnswer {
     /// There are none at the end of a file, and likewise no entries at the end of a folder.
     Bytes(Bytes),
     Entries(Vec<(String, FileKind)>),
+    Permissions(u32),
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]

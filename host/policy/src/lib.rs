@@ -3,8 +3,10 @@
 mod access_log;
 mod budget;
 mod call_usage;
+mod clock;
 mod command_line;
 mod conf_json;
+mod confinement;
 mod consent;
 mod denial;
 mod document;
@@ -24,13 +26,16 @@ pub mod recorder;
 mod request;
 mod roles;
 pub mod sandbox;
+pub mod script;
 mod secret;
 
 pub use access_log::{AccessLog, Touched};
 pub use budget::Budget;
 pub use call_usage::CallUsage;
-pub use command_line::command_line;
+pub use clock::Clock;
+pub use command_line::{SHELL, command_line};
 pub use conf_json::Implied;
+pub use confinement::{CommandSettings, Confinement, JailSupport};
 pub use consent::{Consent, ConsentState};
 pub use denial::Denial;
 pub use document::{read_json, read_toml};
@@ -38,6 +43,7 @@ pub use field::{Field, JsonType};
 pub use glob::{Access, PathGlob, fold_case, is_within};
 pub use grant::{
     Ask, Capability, FileRights, Footprint, Grant, GrantSpec, GuestRoot, NetRights, PolicyContext,
+    Standing,
 };
 pub use host::HostPattern;
 pub use manifest::{Build, Manifest};
@@ -46,6 +52,6 @@ pub use mode::{Action, Mode};
 pub use name::check_name;
 pub use params::Given;
 pub use profile::{Hooks, NeuroGlobs, Profile};
-pub use request::{Capabilities, Limits};
+pub use request::{Capabilities, Limits, read_size};
 pub use roles::Roles;
 pub use secret::Secret;

@@ -27,6 +27,9 @@ pub struct Manifest {
     #[serde(skip_serializing)]
     #[schema(ignore, value_type = Object)]
     pub build: Option<Build>,
+    /// One with scripts. It declares no hosts, so the person is asked about each as it reaches for it.
+    #[serde(skip)]
+    pub is_an_agent_skill: bool,
 }
 
 /// How `neo skill build` builds a language that Neo does not know. Nothing else ever runs it.
@@ -134,6 +137,11 @@ impl Manifest {
     /// Whether running it takes a person's consent.
     pub fn requests_anything(&self) -> bool {
         self.capabilities != Capabilities::default() || !self.limits.within(&Limits::default())
+    }
+
+    /// Its scripts or commands may want files and hosts that it does not list.
+    pub(crate) fn reaches_beyond_its_lists(&self) -> bool {
+        self.is_an_agent_skill || !self.capabilities.commands.is_empty()
     }
 
     /// What it asks for, in plain words, one line each.

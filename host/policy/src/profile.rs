@@ -21,6 +21,10 @@ pub struct Profile {
     /// For the model, whenever the planner or the replier asks it.
     pub instructions: Option<String>,
     pub neuros: NeuroGlobs,
+    /// Besides those, every neuro that is not bundled.
+    added: bool,
+    /// They run, but a planner is not shown them.
+    unlisted: NeuroGlobs,
     pub hooks: Hooks,
     pub budget: Budget,
     /// Allowed besides.
@@ -35,6 +39,10 @@ struct Written {
     replier: Option<String>,
     #[serde(default)]
     neuros: NeuroGlobs,
+    #[serde(default)]
+    added: bool,
+    #[serde(default)]
+    unlisted: NeuroGlobs,
     mode: Option<Mode>,
     model: Option<String>,
     instructions: Option<String>,
@@ -167,6 +175,8 @@ impl Profile {
             model: written.model,
             instructions: written.instructions.filter(|text| !text.trim().is_empty()),
             neuros: written.neuros,
+            added: written.added,
+            unlisted: written.unlisted,
             hooks: written.hooks,
             budget: written.budget,
             extra: Vec::new(),
@@ -213,6 +223,11 @@ impl Profile {
         self.has_role_for(neuro) && neuro != self.roles.classifier
             || self.extra.iter().any(|extra| extra == neuro)
             || self.neuros.allows(neuro)
+            || self.added && !self.roles.bundled.iter().any(|own| own == neuro)
+    }
+
+    pub fn lists(&self, neuro: &str) -> bool {
+        self.unlisted.0.is_empty() || !self.unlisted.allows(neuro)
     }
 }
 

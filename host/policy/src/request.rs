@@ -37,6 +37,9 @@ pub struct Capabilities {
     /// The MCP server whose tool it is. Only `config.toml` can give this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mcp: Option<String>,
+    /// The person has marked that tool as one that changes nothing.
+    #[serde(skip)]
+    pub mcp_only_reads: bool,
 }
 
 impl Capabilities {
@@ -54,7 +57,7 @@ impl Capabilities {
             || !self.post.is_empty()
             || !self.commands.is_empty()
             || self.drafts
-            || self.mcp.is_some()
+            || self.mcp.is_some() && !self.mcp_only_reads
     }
 
     /// By themselves, or through a command.
@@ -108,6 +111,7 @@ impl Capabilities {
             agents: self.agents && !granted.agents,
             plan: self.plan && !granted.plan,
             mcp: self.mcp.clone().filter(|_| self.mcp != granted.mcp),
+            mcp_only_reads: false,
             commands: keep(&self.commands, |argv| {
                 granted
                     .commands
@@ -123,17 +127,17 @@ impl Capabilities {
             let items: Vec<String> = items.iter().map(|item| format!("`{item}`")).collect();
             (!items.is_empty()).then(|| format!("{what} {}", items.join(", ")))
         }
-        let any = |prefix: &Vec<String>| {
-            if prefix.is_empty() {
-                "any program".to_owned()
-            } else {
-                format!("{} …", crate::command_line(prefix))
-            }
+        let prefix = |prefix: &Vec<String>| format!("{} …", crate::command_line(prefix));
+        let commands = match self.commands.iter().any(Vec::is_empty) {
+            true => Some("run any program of this machine".into()),
+            false => listed("run", &Vec::from_iter(self.commands.iter().map(prefix))),
         };
-        let commands: Vec<String> = self.commands.iter().map(any).collect();
         let lines = [
-            listed("run", &commands).map(|line| line + " outside the sandbox, where it can read and change the whole workspace and reach any host"),
-            self.mcp.as_ref().map(|server| format!("run on the MCP server `{server}`, unsandboxed: nothing that it does can be undone, and its output is untrusted")),
+            commands.map(|line| line + " in the jail, on the workspace's files"),
+            self.mcp.as_ref().map(|server| match self.mcp_only_reads {
+                true => format!("read from the MCP server `{server}`, unsandboxed: its output is untrusted"),
+                false => format!("run on the MCP server `{server}`, unsandboxed: nothing that it does can be undone, and its output is untrusted"),
+            }),
             listed("read the files", &self.read),
             listed("read and change the files", &self.write),
             listed("fetch from", &self.hosts),
@@ -213,8 +217,8 @@ impl Limits {
     }
 }
 
-fn read_memory<'de, D: Deserializer<'de>>(reader: D) -> Result<u64, D::Error> {
-    let text = String::deserialize(reader)?;
+/// The bytes in a size such as `256MiB`.
+pub fn read_size(text: &str) -> Result<u64, String> {
     let (number, unit) = text.split_at(
         text.find(|c: char| !c.is_ascii_digit() && c != '.')
             .unwrap_or(text.len()),
@@ -228,12 +232,14 @@ fn read_memory<'de, D: Deserializer<'de>>(reader: D) -> Result<u64, D::Error> {
     let units = units
         .into_iter()
         .chain([("kib", 1 << 10), ("mib", 1 << 20), ("gib", 1 << 30)]);
-    let bytes = units
+    units
         .filter(|(name, _)| name.eq_ignore_ascii_case(unit.trim()))
         .find_map(|(_, factor)| Some((number.parse::<f64>().ok()? * f64::from(factor)) as u64))
-        .ok_or_else(|| {
-            de::Error::custom(format!("`{text}` is not a size; write it like \"256MiB\""))
-        })?;
+        .ok_or_else(|| format!("`{text}` is not a size; write it like \"256MiB\""))
+}
+
+fn read_memory<'de, D: Deserializer<'de>>(reader: D) -> Result<u64, D::Error> {
+    let bytes = read_size(&String::deserialize(reader)?).map_err(de::Error::custom)?;
     if !(1..=limits::MOST_MEMORY_BYTES).contains(&bytes) {
         let most = limits::size(limits::MOST_MEMORY_BYTES);
         return Err(de::Error::custom(format!(

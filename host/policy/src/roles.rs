@@ -13,6 +13,15 @@ pub struct Roles {
     pub sub_agent: String,
     pub project_manager: String,
     pub web_search: String,
+    pub file_search: String,
+    pub file_reader: String,
+    pub folder_lister: String,
+    pub shell: String,
+    pub propose_a_patch: Vec<String>,
+    pub accept_a_patch: Vec<String>,
     pub essential: Vec<String>,
     pub first_steps: String,
+    /// The names of all bundled neuros.
+    #[serde(skip)]
+    pub bundled: Vec<String>,
 }

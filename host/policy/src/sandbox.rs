@@ -14,12 +14,19 @@ use tokio_util::sync::CancellationToken;
 
 use crate::host_api::Relay;
 use crate::recorder::IoRecorder;
-use crate::{Grant, Secret, Touched};
+use crate::script::{Interpreter, Script, Stdio};
+use crate::{Ask, CommandSettings, Grant, Secret, Standing, Touched};
 
 #[async_trait]
 pub trait Sandbox: Send + Sync {
     /// Compiles and links a component or a preview 1 module, or says why it cannot. Nothing of it runs.
     async fn load(&self, code: Code) -> Result<Arc<dyn Linked>, String>;
+
+    /// Compiles an interpreter, and keeps it for every later script.
+    async fn load_interpreter(&self, interpreter: Interpreter, code: Code) -> Result<(), String>;
+
+    /// Runs a script once, in fresh instances that share the call's grant and limits.
+    async fn run_script(&self, call: Call, script: Script) -> Outcome;
 
     /// The other machines that take its calls, or why it cannot tell. `None` if it uses none.
     async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
@@ -66,6 +73,11 @@ pub struct Code {
 pub trait Program: Send + Sync {
     /// Runs it once, in a fresh instance.
     async fn call(&self, call: Call) -> Outcome;
+
+    /// The same on a person's own streams, if it runs commands.
+    fn attached_to(&self, _stdio: Arc<dyn Stdio>) -> Option<Arc<dyn Program>> {
+        None
+    }
 }
 
 #[derive(Clone)]
@@ -107,7 +119,7 @@ pub struct CallEnv {
     pub secrets: Vec<Secret>,
     /// Without one, the call can change no file.
     pub journal: Option<JournalId>,
-    pub commands: CommandSettings,
+    pub commands: Option<Arc<CommandSettings>>,
     /// With one, no request leaves and no command runs.
     pub mock_io: Option<Arc<dyn MockIo>>,
     /// It takes down what the call gets from outside, or gives the call its clocks and random bytes.
@@ -124,6 +136,9 @@ pub trait Transaction: Send + Sync {
 
     /// Call it before an effect that cannot be undone. From then on the call is never run again, even after a crash.
     async fn about_to(&self, what: &str) -> Result<(), Failure>;
+
+    /// Locks all that the call could touch, so that it never has to start again after a conflict.
+    fn make_irrevocable(&self) -> Result<(), Failure>;
 
     /// Forgets the values that the call has set, since it is about to run again from its start.
     fn discard_values(&self);
@@ -159,16 +174,6 @@ pub struct JournalId {
     pub title: String,
 }
 
-#[derive(Debug, Clone, Default)]
-pub struct CommandSettings {
-    /// More folders that commands may read and run programs from, such as a toolchain's.
-    pub folders: Vec<PathBuf>,
-    /// Names of Neo's own environment variables that commands get too, such as `DISPLAY`.
-    pub variables: Vec<String>,
-    /// The person chose to run commands without Landlock.
-    pub unconfined: bool,
-}
-
 #[derive(Debug)]
 pub struct Outcome {
     /// The guest's output, not yet checked.
@@ -196,6 +201,31 @@ pub trait Services: Send + Sync {
     fn internal_api(self: Arc<Self>) -> Option<Arc<dyn InternalApi>>;
     /// Shows more of a log that is being written on a worker.
     fn stream_log(&self, _text: &str) {}
+    /// Tells the person why the call is waiting.
+    fn warn(&self, _message: String) {}
+    /// Has the last word on a request, and may ask the person. `read` is all the files that the call has read
+    /// so far, or `None` if they are too many to list.
+    async fn admit_request(
+        &self,
+        _ask: Ask,
+        standing: Standing,
+        _read: Option<Vec<String>>,
+    ) -> Result<(), Failure> {
+        standing.unasked()
+    }
+    /// The files whose content came from elsewhere, so that it matters whether a command opens them.
+    fn files_to_watch(&self) -> Result<Vec<String>, Failure> {
+        Ok(Vec::new())
+    }
+    /// Hears which of those a command has opened. If it `has_changes`, this has the last word on keeping them.
+    async fn admit_command(
+        &self,
+        _line: String,
+        _opened: Vec<String>,
+        _has_changes: bool,
+    ) -> Result<(), Failure> {
+        Ok(())
+    }
 
     fn ask_model(&self, request: Request) -> Completion;
 

@@ -110,15 +110,6 @@ impl Failure {
     pub fn to_json(&self) -> Value {
         json!({ "error": self.kind.as_str(), "message": self.to_string() })
     }
-
-    /// What a model is told. Of a refusal, that is only that there was one.
-    pub fn message_for_model(&self) -> &str {
-        if self.kind == FailureKind::Denied {
-            "this was denied"
-        } else {
-            &self.message
-        }
-    }
 }
 
 impl fmt::Display for Failure {

@@ -64,6 +64,14 @@ pub const CATALOGUE_BYTES: usize = 48 * KIB;
 pub const SHOWN_RESULT_BYTES: usize = 32 * KIB;
 /// `AGENTS.md`, as a planner is shown it.
 pub const WORKSPACE_NOTES_BYTES: usize = 32 * KIB;
+/// Of earlier turns, how many calls a model is shown, and how much of their stored output is read for that.
+pub const REMEMBERED_CALLS: u32 = 200;
+pub const REMEMBERED_BYTES: usize = 32 * MIB;
+pub const PICTURE_BYTES: usize = 5 * MIB;
+/// In one request to a model. The latest are sent.
+pub const PICTURES: usize = 20;
+/// Named with `@` in one message.
+pub const ATTACHED_FILES: usize = 50;
 pub const SUMMARY_BYTES: usize = 16 * KIB;
 /// Model calls for one summary. What is older than they can take in is left out of it.
 pub const SUMMARY_CALLS: usize = 8;
@@ -181,10 +189,41 @@ pub const TABLES: u32 = 8;
 /// Core instances in one component. Each native Python module adds one.
 pub const INSTANCES: u32 = 128;
 
-/// Each one takes two snapshots of the workspace.
+// Host commands.
+
+/// In one call.
 pub const COMMANDS: u32 = 100;
-/// Each of a command's stdout and stderr. The rest is cut.
+/// Each of a command's stdout and stderr. The middle of a longer one is cut.
 pub const COMMAND_OUTPUT_BYTES: usize = MIB;
+/// What one command may write, or half of the free space if that is less. Its memory is half of the machine's.
+pub const COMMAND_DISK_BYTES: u64 = 16 << 30;
+pub const COMMAND_PROCESSES: u64 = 1_024;
+pub const COMMAND_THREADS: u64 = 4_096;
+/// Installing a large project's packages takes thousands.
+pub const COMMAND_HTTP_REQUESTS: u64 = 20_000;
+/// Connections to the proxy that are open at once. Each is a descriptor of Neo's own process.
+pub const COMMAND_CONNECTIONS: usize = 128;
+/// A workspace's package caches, and a skill's environment, go once they have not been used for this long.
+pub const COMMAND_CACHE_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// A command's changes to folders such as `target` are in the undo log only up to these.
+pub const JOURNALLED_CACHE_PATHS: usize = 2_000;
+pub const JOURNALLED_CACHE_BYTES: u64 = 64 << 20;
+/// How long a command that has ended waits for another call's locks, before it gives way and runs again.
+pub const COMMAND_LOCK_WAIT: Duration = Duration::from_millis(250);
+
+// Scripts that an interpreter runs.
+
+/// Processes that wait for one another in one call, such as a shell, Python in it, and a shell in that.
+pub const PROCESS_DEPTH: u32 = 4;
+/// What one process prints for another, which is held whole.
+pub const PIPE_BYTES: usize = 32 * MIB;
+/// Hosts that one call may have the person asked about.
+pub const HOST_QUESTIONS: usize = 10;
+/// The Python packages of one neuro, with all that they need, and their size once unpacked.
+pub const PYTHON_PACKAGES: usize = 100;
+pub const PYTHON_PACKAGE_BYTES: usize = 128 * MIB;
+/// A package index's list of one package's files.
+pub const PACKAGE_LIST_BYTES: usize = 32 * MIB;
 
 // An installed neuro, whose words go into prompts.
 
@@ -195,9 +234,14 @@ pub const SCHEMA_TEXT_CHARS: usize = 300;
 pub const SIGNATURES_BYTES: usize = 16 * KIB;
 /// Its reply, and its output as a model is shown it.
 pub const COMMUNITY_TEXT_CHARS: usize = 16_000;
-/// The text files of an Agent Skill.
-pub const AGENT_SKILL_FILES: usize = 500;
-pub const AGENT_SKILL_BYTES: usize = 4 * MIB;
+/// All the files of an Agent Skill, which are held in memory while it is loaded.
+pub const AGENT_SKILL_FILES: usize = 2_000;
+pub const AGENT_SKILL_BYTES: usize = 20 * MIB;
+/// The skills of one install together, which are held in memory until the person has answered.
+pub const COLLECTION_BYTES: usize = 1024 * MIB;
+/// A git repository's latest files, which are written out to find the skills among them.
+pub const REPOSITORY_FILES: usize = 200_000;
+pub const REPOSITORY_BYTES: u64 = 2 << 30;
 pub const DOWNLOAD_SILENCE: Duration = Duration::from_secs(30);
 /// For a server that never falls silent, but barely sends.
 pub const DOWNLOAD_TIME: Duration = Duration::from_secs(30 * 60);
@@ -206,6 +250,8 @@ pub const DOWNLOAD_TIME: Duration = Duration::from_secs(30 * 60);
 
 pub const LABEL_SOURCES: usize = 12;
 pub const LABELLED_FILES: usize = 100;
+/// Versions of files whose labels outlast their conversation, over all workspaces. The oldest go first.
+pub const LABELLED_VERSIONS: u32 = 200_000;
 
 // A draft, which a model wrote and nobody has agreed to yet.
 
@@ -218,10 +264,10 @@ pub const DRAFT_TEST_TIME: Duration = Duration::from_secs(60);
 // Undo.
 
 /// Existing files that one call may change, all of which are copied first. Also the most that is
-/// copied before a command.
+/// copied before an unconfined command.
 pub const JOURNAL_BYTES: u64 = 1 << 30;
 pub const SNAPSHOT_PATHS: usize = 200_000;
-/// A larger file is not copied before a command.
+/// A larger file is not copied before an unconfined command.
 pub const SNAPSHOT_FILE_BYTES: u64 = 64 << 20;
 /// Only days with an entry count, so that a wrong clock cannot age the log.
 pub const UNDO_DAYS: u16 = 30;

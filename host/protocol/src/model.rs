@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{json, text};
+use crate::{Picture, json, text};
 
 /// Fewer than most text has, so that an estimate errs on the side of too many tokens.
 pub const BYTES_PER_TOKEN: usize = 3;
@@ -36,6 +36,9 @@ pub enum Entry {
     Text(Role, String),
     /// An earlier answer, and a result for each of its tool calls. So the two are never parted.
     Exchange(Answer, Vec<String>),
+    /// Those that the entry before it mentions. Only the host adds them.
+    #[serde(skip)]
+    Pictures(Vec<Picture>),
 }
 
 /// How hard a reasoning model should think.
@@ -108,21 +111,31 @@ pub enum ModelError {
     Failed(String),
 }
 
+impl Entry {
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        let (text, calls, results) = match self {
+            Self::Text(_, text) => (Some(text), &[][..], &[][..]),
+            Self::Exchange(answer, results) => {
+                (Some(&answer.text), &answer.tool_calls[..], &results[..])
+            }
+            Self::Pictures(_) => (None, &[][..], &[][..]),
+        };
+        text.into_iter()
+            .chain(calls.iter().flat_map(|call| [&call.name, &call.arguments]))
+            .chain(results)
+    }
+}
+
 impl Request {
     /// Every message, tool call and result.
     pub fn texts(&self) -> impl Iterator<Item = &String> {
-        self.messages.iter().flat_map(|entry| {
-            let (text, calls, results) = match entry {
-                Entry::Text(_, text) => (text, &[][..], &[][..]),
-                Entry::Exchange(answer, results) => {
-                    (&answer.text, &answer.tool_calls[..], &results[..])
-                }
-            };
-            [text]
-                .into_iter()
-                .chain(calls.iter().flat_map(|call| [&call.name, &call.arguments]))
-                .chain(results)
-        })
+        self.messages.iter().flat_map(Entry::texts)
+    }
+
+    pub fn has_pictures(&self) -> bool {
+        self.messages
+            .iter()
+            .any(|entry| matches!(entry, Entry::Pictures(_)))
     }
 
     pub fn bytes(&self) -> usize {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use neo_bundled::Code;
+use neo_interpreters::BundledCommand;
 use neo_policy::{HostPattern, Manifest, ManifestFormat, Roles};
 use tokio::sync::OnceCell;
 use url::Url;
@@ -14,7 +15,15 @@ use crate::loader::Loader;
 use crate::{Listing, Neuro, Origin, Package, Sources, Unavailable};
 
 pub fn roles() -> Result<Roles, String> {
-    toml::from_str(neo_bundled::ROLES).map_err(|error| error.to_string())
+    let roles: Roles = toml::from_str(neo_bundled::ROLES).map_err(|error| error.to_string())?;
+    // Each manifest starts with its name, and parsing them all would slow every start.
+    let names = neo_bundled::NEUROS
+        .iter()
+        .filter_map(|neuro| neuro.manifest.split_once("name = \"")?.1.split('"').next());
+    Ok(Roles {
+        bundled: names.map(str::to_owned).collect(),
+        ..roles
+    })
 }
 
 pub(crate) struct Bundled {
@@ -68,8 +77,20 @@ impl Bundled {
     pub async fn load(&self, loader: &Loader) -> Result<Arc<Neuro>, Unavailable> {
         let name = &self.manifest.name;
         let load = || async {
+            let mut sources = Sources::new(ManifestFormat::NeuroToml, self.source.as_ref().into());
+            sources.prompt = self.prompt.as_deref().map(Into::into);
+            let package = match *self.code {
+                Code::Component(wasm) => Package::of_wasm(wasm.into(), sources, name)?,
+                Code::Script(main) => Package::of_script(Sources {
+                    script: [(SCRIPT_FILE.into(), main.into())].into(),
+                    ..sources
+                })?,
+                Code::Command(argv) => {
+                    return Ok(self.command(BundledCommand::new(loader.interpreters.clone(), argv)));
+                }
+            };
             Ok(loader
-                .load(&self.package()?, &Origin::Bundled, name)
+                .load(&package, &Origin::Bundled, name)
                 .await?
                 .swap_remove(0))
         };
@@ -77,16 +98,16 @@ impl Bundled {
         loaded.map_err(|why: String| Unavailable::Broken(format!("`{name}` cannot run: {why}")))
     }
 
-    fn package(&self) -> Result<Package, String> {
-        let mut sources = Sources::new(ManifestFormat::NeuroToml, self.source.as_ref().into());
-        sources.prompt = self.prompt.as_deref().map(Into::into);
-        match *self.code {
-            Code::Component(wasm) => Package::of_wasm(wasm.into(), sources, &self.manifest.name),
-            Code::Script(main) => Package::of_script(Sources {
-                script: [(SCRIPT_FILE.into(), main.into())].into(),
-                ..sources
-            }),
-        }
+    fn command(&self, program: BundledCommand) -> Arc<Neuro> {
+        Arc::new(Neuro {
+            manifest: self.manifest.clone(),
+            origin: Origin::Bundled,
+            installed: None,
+            prompt: None,
+            program: Arc::new(program),
+            plan: None,
+            version: String::new(),
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use neo_policy::ManifestFormat;
+use neo_policy::script::FileSet;
 use neo_protocol::{limits, text};
 
 use crate::Sources;
@@ -15,12 +16,37 @@ pub const CODE_FILE: &str = "neuro.wasm";
 /// A copy that stands in for it while a `[build]` command has removed it.
 pub const SPARE_FILE: &str = ".neuro.wasm.spare";
 pub const SCRIPT_FILE: &str = "main.js";
+pub const PYTHON_FILE: &str = "main.py";
+pub const AGENT_SKILL_FILE: &str = "SKILL.md";
 pub const PLAN_FILE: &str = "plan.json";
 pub const PROMPT_FILE: &str = "prompt.txt";
 
 /// With a `package.json`, `main.js` is only the source of what is built.
 pub fn is_script(folder: &Path) -> bool {
     folder.join(SCRIPT_FILE).exists() && !folder.join("package.json").exists()
+}
+
+/// Once it has been built, what was built runs.
+pub fn is_python_script(folder: &Path) -> bool {
+    let has = |name: &str| folder.join(name).exists();
+    has(PYTHON_FILE)
+        && has(ManifestFormat::NeuroToml.file_name())
+        && ![
+            CODE_FILE,
+            SPARE_FILE,
+            SCRIPT_FILE,
+            "Cargo.toml",
+            "package.json",
+        ]
+        .into_iter()
+        .any(has)
+        && with_extension(folder, "wasm").is_empty()
+}
+
+pub(crate) fn is_agent_skill(folder: &Path) -> bool {
+    folder.join(AGENT_SKILL_FILE).exists()
+        && !has_manifest(folder)
+        && !folder.join(CODE_FILE).exists()
 }
 
 pub fn is_workflow(folder: &Path) -> bool {
@@ -87,33 +113,67 @@ fn read_script(folder: &Path) -> Result<BTreeMap<String, String>, String> {
     Ok(script)
 }
 
-/// Each file that a script could import. Links to folders are not followed.
+/// Each file that a script could import.
 pub(crate) fn script_files(folder: &Path) -> Result<Vec<PathBuf>, String> {
+    let mut files = all_files(folder, limits::SCRIPT_FILES)?;
+    files.retain(|path| {
+        ["js", "mjs", "json"]
+            .iter()
+            .any(|extension| has_extension(path, extension))
+    });
+    Ok(files)
+}
+
+/// Leaves out clutter and virtual environments, and does not follow links to folders.
+pub(crate) fn all_files(folder: &Path, most: usize) -> Result<Vec<PathBuf>, String> {
     let (mut found, mut ahead, mut seen) = (Vec::new(), vec![folder.to_owned()], 0);
     while let Some(folder) = ahead.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             seen += 1;
-            if seen > limits::SCRIPT_FILES {
-                let most = limits::SCRIPT_FILES;
+            if seen > most {
                 return Err(format!(
-                    "a script's folder may hold {most} files at most; move the rest out"
+                    "its folder may hold {most} files at most; move the rest out"
                 ));
             }
             let path = entry.path();
-            if is_clutter(&path) {
-                continue;
-            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                ahead.push(path);
-            } else if ["js", "mjs", "json"]
-                .iter()
-                .any(|extension| has_extension(&path, extension))
-            {
-                found.push(path);
+            match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                _ if is_clutter(&path) => {}
+                true if path.join("pyvenv.cfg").exists() => {}
+                true => ahead.push(path),
+                false => found.push(path),
             }
         }
     }
     found.sort();
     Ok(found)
+}
+
+/// [`all_files`], for a guest that gets them as they are.
+pub(crate) fn read_all(
+    folder: &Path,
+    most_files: usize,
+    most_bytes: usize,
+) -> Result<FileSet, String> {
+    let (mut files, mut room) = (BTreeMap::new(), most_bytes as u64);
+    for path in all_files(folder, most_files)? {
+        let name = path.strip_prefix(folder).unwrap_or(&path);
+        check_link(folder, name)?;
+        if !path.is_file() {
+            continue;
+        }
+        let mut content = Vec::new();
+        File::open(&path)
+            .and_then(|file| file.take(room + 1).read_to_end(&mut content))
+            .map_err(|error| format!("{}: {error}", name.display()))?;
+        room = room.checked_sub(content.len() as u64).ok_or_else(|| {
+            format!(
+                "its files are over the limit of {}; move what it does not need out of its folder",
+                limits::size(most_bytes)
+            )
+        })?;
+        files.insert(name.to_string_lossy().into_owned(), content.into());
+    }
+    Ok(files.into())
 }
 
 /// A folder's own `.wit` files, and those in its `wit/`.

@@ -3,6 +3,7 @@
 //! Listing reads manifests only. A call looks at the neuro's files first, so a save is live on the
 //! next call even if the watcher has not reported it yet. Nothing is read until it is asked for.
 
+mod agent_skill;
 mod bundled;
 mod contents;
 pub mod files;
@@ -23,6 +24,7 @@ mod sources;
 mod verify;
 mod watch;
 
+pub use agent_skill::FrontMatter;
 pub use bundled::roles as bundled_roles;
 pub use loader::load_script_engine;
 pub use location::default_name;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use neo_interpreters::{AgentSkill, InterpreterCache, PythonNeuro};
 use neo_policy::sandbox::{Call, Code, EntryPoint, Outcome, Program, Sandbox};
 use serde_json::json;
 use tokio::sync::OnceCell;
@@ -13,6 +14,7 @@ use crate::{Neuro, Origin, files};
 
 pub(crate) struct Loader {
     sandbox: Arc<dyn Sandbox>,
+    pub interpreters: Arc<InterpreterCache>,
     script_engine: OnceCell<Arc<dyn Program>>,
     /// Where each version that was loaded is kept, for replays.
     pub versions: Option<PathBuf>,
@@ -35,9 +37,14 @@ pub(crate) fn version_of(packed: &[u8]) -> String {
 }
 
 impl Loader {
-    pub fn new(sandbox: Arc<dyn Sandbox>, versions: Option<PathBuf>) -> Self {
+    pub fn new(
+        sandbox: Arc<dyn Sandbox>,
+        interpreters: Arc<InterpreterCache>,
+        versions: Option<PathBuf>,
+    ) -> Self {
         Self {
             sandbox,
+            interpreters,
             versions,
             script_engine: OnceCell::new(),
         }
@@ -129,6 +136,18 @@ impl Loader {
     }
 
     async fn script(&self, package: &Package, bundled: bool) -> Result<Arc<dyn Program>, String> {
+        let (sources, cache) = (&package.sources, self.interpreters.clone());
+        if !sources.agent_skill.is_empty() {
+            return Ok(Arc::new(AgentSkill::new(
+                cache,
+                sources.agent_skill.0.clone(),
+            )));
+        } else if !sources.python.is_empty() {
+            let neuro =
+                PythonNeuro::load(cache, sources.python.0.clone(), &sources.parse_manifest()?)
+                    .await?;
+            return Ok(Arc::new(neuro));
+        }
         let engine = self
             .script_engine
             .get_or_try_init(|| load_script_engine(self.sandbox.as_ref()))

@@ -11,10 +11,12 @@ use neo_policy::ManifestFormat;
 use neo_protocol::limits;
 use rustix::fs::{Mode, OFlags};
 
+use crate::agent_skill::AgentSkill;
 use crate::files::{self, CODE_FILE, PROMPT_FILE, SCRIPT_FILE, SPARE_FILE, has_manifest};
 use crate::package::{Kind, Package};
 use crate::pin::{PIN_FILE, Pin};
 use crate::sections::Outline;
+use crate::sources::PackedFiles;
 use crate::{Sources, verify};
 
 /// How far under a skills folder to look.
@@ -97,8 +99,7 @@ impl Location {
     }
 
     pub fn is_installed(&self) -> bool {
-        self.folder()
-            .is_some_and(|folder| folder.join(PIN_FILE).exists())
+        self.folder().is_some_and(Pin::is_in)
     }
 
     /// Its code, then the other files that it is made from, some of which may not be there.
@@ -110,7 +111,16 @@ impl Location {
         if self.is_installed() {
             return vec![built, folder.join(PIN_FILE)];
         }
-        let mut found = if files::is_script(folder) {
+        let whole_folder = |first, most| {
+            [
+                vec![folder.join(first)],
+                files::all_files(folder, most).unwrap_or_default(),
+            ]
+            .concat()
+        };
+        let mut found = if files::is_agent_skill(folder) {
+            whole_folder(files::AGENT_SKILL_FILE, limits::AGENT_SKILL_FILES)
+        } else if files::is_script(folder) {
             [
                 vec![folder.join(SCRIPT_FILE)],
                 files::script_files(folder).unwrap_or_default(),
@@ -118,6 +128,8 @@ impl Location {
             .concat()
         } else if built.exists() {
             vec![built]
+        } else if files::is_python_script(folder) {
+            whole_folder(files::PYTHON_FILE, limits::SCRIPT_FILES)
         } else if files::is_workflow(folder) {
             vec![folder.join(files::PLAN_FILE)]
         } else if folder.join(SPARE_FILE).exists() {
@@ -157,6 +169,9 @@ impl Location {
         if let Some(pin) = self.folder().map(Pin::of).transpose()?.flatten() {
             return verify::read_installed(pin, &self.path);
         }
+        if let Some(folder) = self.folder().filter(|folder| files::is_agent_skill(folder)) {
+            return AgentSkill::read(folder, &self.default_name)?.package();
+        }
         let beside = self
             .folder()
             .map(files::read_sources)
@@ -164,6 +179,19 @@ impl Location {
             .flatten();
         match beside {
             Some(sources) if !sources.script.is_empty() => return Package::of_script(sources),
+            Some(sources) if files::is_python_script(&self.path) => {
+                let python = PackedFiles(files::read_all(
+                    &self.path,
+                    limits::SCRIPT_FILES,
+                    limits::SCRIPT_BYTES,
+                )?);
+                return Package::of_script(Sources {
+                    python,
+                    plan: None,
+                    wit: Vec::new(),
+                    ..sources
+                });
+            }
             Some(sources) if sources.plan.is_some() => return Package::of_plan(sources),
             None if self.folder().is_some_and(files::is_script) => {
                 return Err(format!(
@@ -313,6 +341,7 @@ pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>,
         }
         folders.push(path.clone());
         let is_neuro = has_manifest(&path)
+            || files::is_agent_skill(&path)
             || depth > 0 && path.join(CODE_FILE).exists()
             || depth == 1 && files::is_script(&path);
         // A neuro.toml that was put straight into a skills folder must not hide the neuros under it.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use neo_policy::Manifest;
 use neo_policy::sandbox::Program;
+use neo_policy::script::Stdio;
 
 use crate::Pin;
 
@@ -30,6 +31,7 @@ impl fmt::Display for Origin {
 }
 
 /// One version of a neuro, ready to call.
+#[derive(Clone)]
 pub struct Neuro {
     pub manifest: Arc<Manifest>,
     pub origin: Origin,
@@ -61,6 +63,14 @@ impl Listing {
 impl Neuro {
     pub fn is_a_strangers(&self) -> bool {
         self.installed.is_some() || matches!(self.origin, Origin::Mcp(_))
+    }
+
+    /// The same on a person's own streams, if it takes a `command` for the sandbox's shell.
+    pub fn attached_to(&self, stdio: Arc<dyn Stdio>) -> Option<Self> {
+        Some(Self {
+            program: self.program.attached_to(stdio)?,
+            ..self.clone()
+        })
     }
 
     pub fn listing(&self) -> Listing {

@@ -52,13 +52,7 @@ impl Kind {
                 .iter()
                 .any(|name| name.starts_with(NEO_PACKAGE));
         Ok(match outline.exports.as_slice() {
-            _ if outline
-                .sources
-                .as_ref()
-                .is_some_and(|sources| !sources.script.is_empty()) =>
-            {
-                Self::Script
-            }
+            _ if outline.sources.as_ref().is_some_and(Sources::is_a_script) => Self::Script,
             _ if outline
                 .sources
                 .as_ref()

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use neo_interpreters::InterpreterCache;
 use neo_policy::sandbox::Sandbox;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
@@ -44,9 +45,10 @@ impl Registry {
         versions: Option<PathBuf>,
         search_url: Option<&url::Url>,
         sandbox: Arc<dyn Sandbox>,
+        interpreters: Arc<InterpreterCache>,
     ) -> Result<Arc<Self>, String> {
         let shared = Arc::new(SlotContext {
-            loader: Loader::new(sandbox, versions),
+            loader: Loader::new(sandbox, interpreters, versions),
             last_good,
             changes: broadcast::channel(256).0,
         });
@@ -57,6 +59,10 @@ impl Registry {
             tools: Mutex::default(),
         };
         Ok(Arc::new(registry))
+    }
+
+    pub fn interpreters(&self) -> &Arc<InterpreterCache> {
+        &self.shared.loader.interpreters
     }
 
     /// Looks for neuros that were added, changed or removed. Nothing is compiled.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use neo_policy::script::FileSet;
 use neo_policy::{Implied, Manifest, ManifestFormat};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +24,49 @@ pub struct Sources {
     /// A workflow's `plan.json`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,
+    /// The folder of a `main.py` that has not been built.
+    #[serde(default, skip_serializing_if = "PackedFiles::is_empty")]
+    pub python: PackedFiles,
+    /// The folder of an Agent Skill that has more than texts.
+    #[serde(default, skip_serializing_if = "PackedFiles::is_empty")]
+    pub agent_skill: PackedFiles,
+}
+
+/// In JSON, each file is in Base64.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(
+    try_from = "BTreeMap<String, String>",
+    into = "BTreeMap<String, String>"
+)]
+pub struct PackedFiles(pub FileSet);
+
+impl PackedFiles {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl From<PackedFiles> for BTreeMap<String, String> {
+    fn from(files: PackedFiles) -> Self {
+        files
+            .0
+            .iter()
+            .map(|(path, content)| (path.clone(), BASE64_STANDARD.encode(content)))
+            .collect()
+    }
+}
+
+impl TryFrom<BTreeMap<String, String>> for PackedFiles {
+    type Error = base64::DecodeError;
+
+    fn try_from(files: BTreeMap<String, String>) -> Result<Self, Self::Error> {
+        let decoded = files
+            .into_iter()
+            .map(|(path, content)| Ok((path, BASE64_STANDARD.decode(content)?.into())));
+        decoded
+            .collect::<Result<BTreeMap<_, _>, _>>()
+            .map(|files| Self(files.into()))
+    }
 }
 
 impl Sources {
@@ -34,6 +79,8 @@ impl Sources {
             wit: Vec::new(),
             implied: None,
             plan: None,
+            python: PackedFiles::default(),
+            agent_skill: PackedFiles::default(),
         }
     }
 
@@ -43,7 +90,13 @@ impl Sources {
         if let (ManifestFormat::ConfJson, Some(implied)) = (self.format, &self.implied) {
             implied.add_to(&mut manifest)?;
         }
+        manifest.is_an_agent_skill = !self.agent_skill.is_empty();
         Ok(manifest)
+    }
+
+    /// Whether an interpreter runs it, and not code of its own.
+    pub(crate) fn is_a_script(&self) -> bool {
+        !self.script.is_empty() || !self.python.is_empty() || !self.agent_skill.is_empty()
     }
 
     /// The checks that are too slow for a listing.

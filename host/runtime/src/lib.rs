@@ -27,16 +27,19 @@ mod telemetry;
 mod testkit;
 mod undo;
 
+pub use agent::command_in;
+pub use approvals::standing::StandingAnswer;
 pub use authoring::Workflow;
 pub use conversations::{Backup, Export, Format, Overview, Spending, Task, Total, Trace, Tree};
 pub use events::TurnEnd;
 pub use exec::plan::{PlanCheck, PlanRun, Rejected};
 pub use exec::{CallResult, Caller};
 pub use home::{Home, ProcessLock};
-pub use neo_bundled::SCRIPT_ENGINE_ID;
+pub use neo_bundled::INTERPRETERS_ID;
 pub use neo_events::{
     Answer, AskedNode, Flow, Goal, Interruption, ModelCall, Question, Reach, Saving, Todo,
 };
+pub use neo_interpreters::{InterpreterCache, Setup, Survey, load_shell};
 pub use neo_model::ModelConfig;
 pub use neo_plan::{DirectCall, Fault};
 pub use neo_registry::files::has_manifest;
@@ -50,6 +53,7 @@ pub use render::Listed;
 pub use runtime::Runtime;
 pub use sessions::{Submitted, Thread, ThreadError, ThreadStatus};
 pub use settings::{Approver, Authority, Options};
+pub use slash::unknown_command;
 pub use slash::{COMMANDS, Command, GoalAction, is_a_rewind};
 pub use testkit::{
     Attempt, Case, CaseResult, ExpectedFiles, Files, Replay, SavedCase, Suite, Trial,

@@ -110,7 +110,7 @@ impl Recovery {
         resumes: u32,
         idle_seconds: u64,
     ) -> Result<Option<String>, Failure> {
-        let mode = self.host.settings.launch.mode;
+        let mode = self.host.settings.current().launch.mode;
         let earlier_mode = begun.launch.mode;
         let latest = self
             .host

@@ -16,9 +16,29 @@ pub(crate) fn output(output: &Value) -> String {
     }
 }
 
+/// What a command printed, and how it ended if that was badly.
+pub(crate) fn command_output(output: &Value) -> String {
+    let printed = ["stdout", "stderr"]
+        .into_iter()
+        .filter_map(|name| output[name].as_str());
+    let mut parts: Vec<String> = printed
+        .filter(|text| !text.trim().is_empty())
+        .map(|text| fenced(text, ""))
+        .collect();
+    match output["exit_code"].as_i64() {
+        Some(0) if !parts.is_empty() => {}
+        Some(code) => parts.push(format!("It exited with {code}.")),
+        None => parts.push("A signal ended it.".into()),
+    }
+    parts.join("\n")
+}
+
 fn field(name: &str, value: &Value) -> String {
     const ONE_LINE: usize = 100;
     let (text, language) = match value {
+        _ if value[0]["media_type"].is_string() && value[0]["data"].is_string() => {
+            ("a picture, which a model can be shown".into(), "")
+        }
         Value::String(text) if !text.is_empty() => (text.clone(), ""),
         _ if value.to_string().len() <= ONE_LINE => (value.to_string(), ""),
         _ => (format!("{value:#}"), "json"),

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use futures::Stream;
 use neo_events::{Answer, Question};
+use neo_interpreters::InterpreterCache;
 use neo_policy::Secret;
 use neo_policy::sandbox::{Sandbox, Worker};
-use neo_protocol::{ConversationId, Event, Failure, Message, Object, TurnId};
+use neo_protocol::{ConversationId, Event, Failure, Message, Object, Picture, TurnId};
 use neo_registry::install::{Expected, Progress, Source};
 use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};
 use neo_store::{Conversation, Hit};
@@ -16,6 +17,7 @@ use serde_json::Value;
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
+use crate::approvals::standing::{self, StandingAnswer};
 use crate::authoring::{Workflow, Workflows};
 use crate::conversations::{self, Backup, Format, Overview, Spending, Task, Trace, Tree};
 use crate::environment::Live;
@@ -78,6 +80,20 @@ impl Runtime {
     /// A neuro's current version, compiled.
     pub async fn load(&self, name: &str) -> Result<Arc<Neuro>, Failure> {
         self.host().catalog.load(name).await
+    }
+
+    /// The interpreters, to set them up ahead of time or to watch that happen.
+    pub fn interpreters(&self) -> &InterpreterCache {
+        self.host().catalog.registry.interpreters()
+    }
+
+    pub fn command_settings(&self) -> Arc<neo_policy::CommandSettings> {
+        self.host().settings.current().commands.clone()
+    }
+
+    /// Installs the packages that a skill's scripts have in the jail, so that its first command need not wait.
+    pub async fn prepare_for_the_jail(&self, review: &Review) -> Result<(), Failure> {
+        self.host().installer.prepare_for_the_jail(review).await
     }
 
     /// Every neuro that has a working version, by name. Nothing is compiled.
@@ -155,7 +171,7 @@ impl Runtime {
     /// Starts or reaches each server, and lists its tools. Returns what went wrong, for the person to read.
     pub async fn connect_tool_servers(&self) -> Vec<String> {
         neuros::mcp::connect(
-            &self.host().settings.mcp_servers,
+            &self.host().settings.current().mcp_servers,
             &self.host().catalog.registry,
         )
         .await
@@ -179,16 +195,18 @@ impl Runtime {
 
 /// Strangers' neuros.
 impl Runtime {
+    /// One for each neuro in a source, or for those `chosen` by name. Also says why any others are left out.
     pub async fn review(
         &self,
         source: &Source,
+        chosen: &[String],
         expected: &Expected,
         deny: &[String],
         progress: Progress<'_>,
-    ) -> Result<Review, Failure> {
+    ) -> Result<(Vec<Review>, Vec<Failure>), Failure> {
         self.host()
             .installer
-            .review(source, expected, deny, progress)
+            .review(source, chosen, expected, deny, progress)
             .await
     }
 
@@ -306,6 +324,15 @@ impl Runtime {
             .await
     }
 
+    /// Keeps pictures with a conversation. A message of it shows one to the model by holding its [`Picture::mention`].
+    pub async fn add_pictures(
+        &self,
+        cid: &ConversationId,
+        pictures: Vec<Picture>,
+    ) -> Result<(), Failure> {
+        Ok(self.host().store.add_pictures(cid, pictures).await?)
+    }
+
     /// Like [`Self::submit`], for a command that a program gives.
     pub async fn submit_command(
         &self,
@@ -379,6 +406,15 @@ impl Runtime {
 
     pub fn open_questions(&self) -> Vec<Arc<Question>> {
         self.host().questions.list()
+    }
+
+    /// The answers that the person gave for a conversation or for always.
+    pub async fn standing_answers(&self) -> Result<Vec<StandingAnswer>, Failure> {
+        standing::list(&self.host().store).await
+    }
+
+    pub async fn revoke_answer(&self, id: &str) -> Result<StandingAnswer, Failure> {
+        standing::revoke(&self.host().store, id).await
     }
 
     /// Each question from now on, whether or not it belongs to a conversation.
@@ -569,9 +605,10 @@ impl Runtime {
         &self,
         neuro: &Arc<Neuro>,
         params: Object,
+        deny: &[String],
         cancel: CancellationToken,
     ) -> Result<Trial, Failure> {
-        testkit::trial(self.executor(), neuro, params, cancel).await
+        testkit::trial(self.executor(), neuro, params, deny, cancel).await
     }
 
     /// With `current`, on each neuro as it is now and not as it was.
@@ -617,7 +654,7 @@ impl Runtime {
 
     /// Asks the model for one word, to see that it answers.
     pub async fn check_model(&self) -> Result<(), Failure> {
-        self.host().settings.check_model().await
+        self.host().settings.current().check_model().await
     }
 
     /// A warning for each key of `[neuro_models]` that names no neuro. It may be in a folder that is not given this time.
@@ -625,6 +662,7 @@ impl Runtime {
         let Host {
             settings, catalog, ..
         } = self.host();
+        let settings = settings.current();
         let unknown = settings
             .neuro_models
             .keys()
@@ -667,7 +705,14 @@ impl Runtime {
             settings,
             ..
         } = self.host();
-        python_neo::import(original, home, store, &catalog.registry, settings).await
+        python_neo::import(
+            original,
+            home,
+            store,
+            &catalog.registry,
+            &settings.current(),
+        )
+        .await
     }
 
     /// The latest calls, of one neuro or of all, newest first.

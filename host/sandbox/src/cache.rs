@@ -23,7 +23,7 @@ pub(crate) struct Cache {
 /// The file for one component on one engine: a checksum, then the code.
 pub(crate) struct CacheEntry {
     cache: Cache,
-    name: String,
+    pub name: String,
     engine: Engine,
 }
 
@@ -37,6 +37,30 @@ impl Cache {
             .recursive(true)
             .mode(0o700)
             .create(&self.folder)
+    }
+
+    /// Python's bytecode, by a digest of all that it was made from.
+    pub fn bytecode(&self, digest: &str) -> Option<Vec<u8>> {
+        let stored = fs::read(self.folder.join(format!("{digest}.pyc"))).ok()?;
+        let (checksum, bytecode) = stored.split_first_chunk::<32>()?;
+        (checksum[..] == Sha256::digest(bytecode)[..]).then(|| bytecode.to_vec())
+    }
+
+    pub fn store_bytecode(&self, digest: &str, bytecode: &[u8]) -> io::Result<()> {
+        self.write(
+            &format!("{digest}.pyc"),
+            Sha256::digest(bytecode).into(),
+            bytecode,
+        )
+    }
+
+    fn write(&self, name: &str, checksum: [u8; 32], code: &[u8]) -> io::Result<()> {
+        self.create()?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        file.write_all(&checksum)?;
+        file.write_all(code)?;
+        file.persist(self.folder.join(name))?;
+        Ok(())
     }
 
     pub fn entry(self, engine: Engine, wasm: &[u8]) -> CacheEntry {
@@ -111,7 +135,8 @@ impl CacheEntry {
             .map_err(|error| format!("it needs more than a neuro may have: {error:#}"))?;
         // A cache that cannot be written costs only time.
         let _ = self
-            .write(code)
+            .cache
+            .write(&self.name, self.checksum(code), code)
             .and_then(|()| source.map_or(Ok(()), |source| self.supersede(source)));
         let _ = trim(&self.cache.folder);
         Ok(component)
@@ -142,15 +167,6 @@ impl CacheEntry {
             .chain_update(code)
             .finalize()
             .into()
-    }
-
-    fn write(&self, code: &[u8]) -> io::Result<()> {
-        self.cache.create()?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.cache.folder)?;
-        file.write_all(&self.checksum(code))?;
-        file.write_all(code)?;
-        file.persist(self.cache.folder.join(&self.name))?;
-        Ok(())
     }
 
     #[expect(unsafe_code, reason = "wasmtime cannot check native code")]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use neo_outside::Pools;
+use neo_policy::Clock;
 use neo_policy::sandbox::{Call, EntryPoint, Linked, Outcome, Program, Report};
 use neo_protocol::{Failure, limits, text};
 use wasmtime::component::{Component, InstancePre};
@@ -12,14 +13,14 @@ use wasmtime::{Store, UpdateDeadline};
 use crate::engine::SharedEngine;
 use crate::entry::Export;
 use crate::fairness;
-use crate::outcome::{self, CallEnd};
+use crate::outcome::{self, CallEnd, Returned};
 use crate::state::InstanceState;
 
 #[derive(Clone)]
 pub(crate) struct LinkedComponent {
     shared: Arc<SharedEngine>,
     pools: Arc<Pools>,
-    pre: InstancePre<InstanceState>,
+    pub pre: InstancePre<InstanceState>,
     memories: u32,
 }
 
@@ -65,37 +66,13 @@ impl LinkedComponent {
             &self.shared.reservations,
         )?;
         let clock = state.clock.clone();
-        let mut store = Store::new(&self.shared.engine, state);
-        store.limiter_async(|state| &mut state.memory);
-        store.set_hostcall_fuel(limits::HOST_CALL_BYTES);
-        store.set_max_component_handles(limits::HANDLES * 8);
-        store.set_epoch_deadline(1);
-        // Wasmtime's own yield would wake this task again at once, ahead of the others.
-        store.epoch_deadline_callback(|_| {
-            Ok(UpdateDeadline::YieldCustom(
-                1,
-                Box::pin(tokio::task::yield_now()),
-            ))
-        });
-
+        let mut store = new_store(&self.shared, state);
         let guest = async {
             store.set_fuel(budget.fuel)?;
             export.call(&mut store, &call.params, stdout.as_ref()).await
         };
-        // Dropping the guest's future ends it wherever it is: computing, asleep, or in a host call.
-        let end = tokio::select! {
-            biased;
-            returned = self.shared.ticker.during(guest) => CallEnd::Returned(returned),
-            () = call.cancel.cancelled() => CallEnd::Cancelled,
-            () = clock.expired() => CallEnd::TimedOut,
-        };
-        let state = store.data();
-        let report = Report {
-            fuel: budget.fuel - store.get_fuel().unwrap_or_default(),
-            peak_memory: state.memory.used,
-            logs: state.logs.text(),
-            touched: state.trail.take(),
-        };
+        let end = supervise(&self.shared, &call, &clock, guest).await;
+        let report = report(store.data(), store.get_fuel().unwrap_or_default());
         Ok(Outcome {
             result: outcome::of(end, &report, &budget),
             report,
@@ -115,28 +92,84 @@ impl Linked for LinkedComponent {
 #[async_trait]
 impl Program for Callable {
     async fn call(&self, call: Call) -> Outcome {
-        let (linked, _) = &*self.0;
-        let slots = linked
-            .shared
-            .slots
-            .clone()
-            .acquire_many_owned(linked.memories);
-        let Some(slots) = call.cancel.run_until_cancelled(slots).await else {
-            return Failure::cancelled().into();
-        };
-        let (callable, blocks) = (
-            self.0.clone(),
-            call.grant.touches_files() || call.env.relay.is_some(),
-        );
-        let running = async move {
-            let _slots = slots;
-            let (linked, export) = &*callable;
-            linked.run(export, call).await.unwrap_or_else(Outcome::from)
-        };
-        let cannot_run =
-            |error| Failure::failed(format!("Neo could not give it a thread: {error}")).into();
-        fairness::run(running, blocks)
-            .await
-            .unwrap_or_else(cannot_run)
+        let (callable, (linked, _)) = (self.0.clone(), &*self.0);
+        let blocks = call.grant.touches_files() || call.env.relay.is_some();
+        in_slots(
+            &linked.shared,
+            linked.memories,
+            blocks,
+            call,
+            |call| async move {
+                let (linked, export) = &*callable;
+                linked.run(export, call).await
+            },
+        )
+        .await
+    }
+}
+
+/// Waits for room in the pool, and runs the call there. One that `blocks` has its own thread from the start.
+pub(crate) async fn in_slots<Running>(
+    shared: &SharedEngine,
+    count: u32,
+    blocks: bool,
+    call: Call,
+    run: impl FnOnce(Call) -> Running + Send + 'static,
+) -> Outcome
+where
+    Running: Future<Output = Result<Outcome, Failure>> + Send + 'static,
+{
+    let slots = shared.slots.clone().acquire_many_owned(count);
+    let Some(slots) = call.cancel.run_until_cancelled(slots).await else {
+        return Failure::cancelled().into();
+    };
+    let running = async move {
+        let _slots = slots;
+        run(call).await.unwrap_or_else(Outcome::from)
+    };
+    let cannot_run =
+        |error| Failure::failed(format!("Neo could not give it a thread: {error}")).into();
+    fairness::run(running, blocks)
+        .await
+        .unwrap_or_else(cannot_run)
+}
+
+pub(crate) fn new_store(shared: &SharedEngine, state: InstanceState) -> Store<InstanceState> {
+    let mut store = Store::new(&shared.engine, state);
+    store.limiter_async(|state| &mut state.memory);
+    store.set_hostcall_fuel(limits::HOST_CALL_BYTES);
+    store.set_max_component_handles(limits::HANDLES * 8);
+    store.set_epoch_deadline(1);
+    // Wasmtime's own yield would wake this task again at once, ahead of the others.
+    store.epoch_deadline_callback(|_| {
+        Ok(UpdateDeadline::YieldCustom(
+            1,
+            Box::pin(tokio::task::yield_now()),
+        ))
+    });
+    store
+}
+
+/// Dropping the guest's future ends it wherever it is: computing, asleep, or in a host call.
+pub(crate) async fn supervise(
+    shared: &SharedEngine,
+    call: &Call,
+    clock: &Clock,
+    guest: impl Future<Output = Returned>,
+) -> CallEnd {
+    tokio::select! {
+        biased;
+        returned = shared.ticker.during(guest) => CallEnd::Returned(returned),
+        () = call.cancel.cancelled() => CallEnd::Cancelled,
+        () = clock.reaches(call.grant.limits().timeout) => CallEnd::TimedOut,
+    }
+}
+
+pub(crate) fn report(state: &InstanceState, fuel_left: u64) -> Report {
+    Report {
+        fuel: state.capabilities.grant.limits().fuel - fuel_left,
+        peak_memory: state.memory.peak(),
+        logs: state.logs.text(),
+        touched: state.trail.take(),
     }
 }

@@ -19,6 +19,10 @@ const KEPT_RESIDENT: usize = 256 * limits::KIB;
 /// room for all that an interpreter's call writes.
 const KEPT_RESIDENT_IF_WRITTEN: usize = 4 * limits::MIB;
 const WARM_SLOTS: u32 = 16;
+/// Room for 10,000 nested calls in JavaScript, as Node has.
+const GUEST_STACK: usize = 12 * limits::MIB;
+/// Imports run on the guest's stack too, and one of them starts other instances.
+const HOST_STACK: usize = 2 * limits::MIB;
 
 /// How guests' memories are laid out. Compiled code depends on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,7 +72,11 @@ pub(crate) fn config(layout: Layout) -> Config {
     config
         .consume_fuel(true)
         .epoch_interruption(true)
-        .wasm_memory64(false);
+        .wasm_memory64(false)
+        .wasm_gc(true)
+        .wasm_exceptions(true)
+        .max_wasm_stack(GUEST_STACK)
+        .async_stack_size(GUEST_STACK + HOST_STACK);
     config
         .wasm_component_model_map(true)
         .wasm_component_model_fixed_length_lists(true);
@@ -93,7 +101,9 @@ fn pool() -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(calls)
         .total_stacks(calls)
-        .total_memories(calls)
+        // A heap for garbage-collected objects and exceptions takes a memory's place, and a call has one at most.
+        .total_gc_heaps(calls)
+        .total_memories(calls * 2)
         .total_tables(calls * limits::TABLES)
         .total_core_instances(calls * limits::INSTANCES)
         .max_memories_per_component(limits::MEMORIES)

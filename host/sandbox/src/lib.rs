@@ -2,10 +2,10 @@
 
 mod bindings;
 mod blocking;
+mod bridge;
 mod cache;
 mod call;
 mod capabilities;
-mod clock;
 mod commands;
 mod compile;
 mod engine;
@@ -22,8 +22,11 @@ mod outcome;
 mod preview1;
 mod recording;
 mod request_limits;
+mod script;
 mod state;
+mod stdin;
 mod values;
 
+pub use bridge::Request as BridgeRequest;
 pub use compile::{Compiler, serve_compile};
 pub use loader::Wasmtime;

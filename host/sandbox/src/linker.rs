@@ -8,7 +8,7 @@ use wasmtime_wasi::sockets::WasiSockets;
 use crate::bindings::Neuro;
 use crate::filesystem::HasFilesystem;
 use crate::state::InstanceState;
-use crate::{internal_api, request_limits};
+use crate::{bridge, internal_api, request_limits};
 
 pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<InstanceState>> {
     let mut linker = Linker::new(engine);
@@ -16,6 +16,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<InstanceState>>
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
     Neuro::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     internal_api::add_to_linker(&mut linker)?;
+    bridge::add_to_linker(&mut linker)?;
 
     linker.allow_shadowing(true);
     request_limits::bound_request_parts(&mut linker)?;

@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use neo_outside::{Pools, SystemResolver};
-use neo_policy::sandbox::{Code, Linked, Sandbox};
+use neo_policy::sandbox::{Call, Code, Linked, Outcome, Sandbox};
+use neo_policy::script::{Interpreter, Script};
+use neo_protocol::Failure;
 use tokio::sync::Semaphore;
 
 use crate::blocking::blocking;
@@ -13,6 +15,7 @@ use crate::cache::Cache;
 use crate::call::LinkedComponent;
 use crate::compile::Compiler;
 use crate::engine::SharedEngine;
+use crate::script::{self, LoadedInterpreter, LoadedInterpreters, Processes};
 
 /// Each compile uses every core, so more at once would only add memory.
 const CONCURRENT_COMPILES: usize = 2;
@@ -24,6 +27,7 @@ pub struct Wasmtime {
     compiler: Compiler,
     compiles: Semaphore,
     pools: Arc<Pools>,
+    interpreters: Arc<LoadedInterpreters>,
 }
 
 impl Wasmtime {
@@ -35,20 +39,22 @@ impl Wasmtime {
             compiler,
             compiles: Semaphore::new(CONCURRENT_COMPILES),
             pools: Arc::new(Pools::new(SystemResolver)),
+            interpreters: Arc::default(),
         }
     }
-}
 
-#[async_trait]
-impl Sandbox for Wasmtime {
-    async fn load(&self, code: Code) -> Result<Arc<dyn Linked>, String> {
+    fn shared(&self) -> Result<Arc<SharedEngine>, String> {
         let start = || {
             SharedEngine::start()
                 .map(Arc::new)
                 .map_err(|error| format!("cannot start wasmtime: {error:#}"))
         };
-        let shared = self.shared.get_or_init(start).clone()?;
+        self.shared.get_or_init(start).clone()
+    }
 
+    /// Also gives its name in the cache.
+    async fn link(&self, code: Code) -> Result<(LinkedComponent, String), String> {
+        let shared = self.shared()?;
         let (cache, engine, wasm) = (self.cache.clone(), shared.engine.clone(), code.wasm.clone());
         let (entry, cached) = blocking(move || {
             let entry = cache.entry(engine, &wasm);
@@ -56,6 +62,7 @@ impl Sandbox for Wasmtime {
             Ok((entry, cached))
         })
         .await?;
+        let name = entry.name.clone();
         let component = match cached {
             Ok(component) => component,
             Err(_claim) => {
@@ -65,10 +72,41 @@ impl Sandbox for Wasmtime {
                 blocking(move || entry.store(&compiled, source.as_deref())).await?
             }
         };
-        Ok(Arc::new(LinkedComponent::new(
-            shared,
-            self.pools.clone(),
-            &component,
-        )?))
+        Ok((
+            LinkedComponent::new(shared, self.pools.clone(), &component)?,
+            name,
+        ))
+    }
+}
+
+#[async_trait]
+impl Sandbox for Wasmtime {
+    async fn load(&self, code: Code) -> Result<Arc<dyn Linked>, String> {
+        Ok(Arc::new(self.link(code).await?.0))
+    }
+
+    async fn load_interpreter(&self, interpreter: Interpreter, code: Code) -> Result<(), String> {
+        let (LinkedComponent { pre, .. }, version) = self.link(code).await?;
+        self.interpreters
+            .of(interpreter)
+            .get_or_init(|| LoadedInterpreter { pre, version });
+        Ok(())
+    }
+
+    async fn run_script(&self, call: Call, script: Script) -> Outcome {
+        let processes = match self.shared() {
+            Ok(shared) => Processes {
+                shared,
+                loaded: self.interpreters.clone(),
+                cache: self.cache.clone(),
+                kind: script.kind,
+                interpreters: script.interpreters.clone(),
+                started: 0.into(),
+                prepared: Default::default(),
+                uncompilable: Default::default(),
+            },
+            Err(why) => return Failure::failed(why).into(),
+        };
+        script::run(Arc::new(processes), self.pools.clone(), call, script).await
     }
 }

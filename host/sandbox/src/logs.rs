@@ -21,20 +21,32 @@ struct LogBuffer {
     limit: usize,
     dropped: usize,
     tap: Option<LogTap>,
+    /// With this, nothing is kept.
+    forward_to: Option<LogTap>,
 }
 
 impl Logs {
+    pub fn forwarding(to: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
+        let logs = Self::keeping(0, None);
+        logs.0.lock().forward_to = Some(Arc::new(to));
+        logs
+    }
+
     pub fn keeping(limit: usize, tap: Option<LogTap>) -> Self {
         Self(Arc::new(Mutex::new(LogBuffer {
             bytes: Vec::new(),
             limit,
             dropped: 0,
             tap,
+            forward_to: None,
         })))
     }
 
-    fn keep(&self, bytes: &[u8]) {
+    pub fn keep(&self, bytes: &[u8]) {
         let mut kept = self.0.lock();
+        if let Some(forward) = &kept.forward_to {
+            return forward(bytes);
+        }
         let room = bytes.len().min(kept.limit - kept.bytes.len());
         kept.bytes.extend_from_slice(&bytes[..room]);
         kept.tap.iter().for_each(|tap| tap(&bytes[..room]));

@@ -1,12 +1,13 @@
 //! One cap over all of a call's memories and tables, and one budget over all calls.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use neo_protocol::{Failure, FailureKind, limits};
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::clock::Clock;
+use neo_policy::Clock;
 
 /// The memory that large calls share, in MiB. Each takes its whole limit at once, so none can hold
 /// a part while it waits for more.
@@ -41,50 +42,68 @@ fn installed_memory() -> u64 {
     8 << 30
 }
 
+/// A clone is for a process that this instance waits for. What that uses is free again once it is dropped.
+#[derive(Clone)]
 pub(crate) struct MemoryCap {
+    /// By this instance, and by those that wait for it.
+    used: u64,
+    call: Arc<CallMemory>,
+}
+
+struct CallMemory {
     limit: u64,
-    /// Memories and tables never shrink, so this is also the peak.
-    pub used: u64,
+    peak: AtomicU64,
     reservations: Reservations,
-    reserved: Option<OwnedSemaphorePermit>,
+    reserved: OnceLock<OwnedSemaphorePermit>,
     clock: Arc<Clock>,
 }
 
 impl MemoryCap {
     pub fn new(limit: u64, reservations: Reservations, clock: Arc<Clock>) -> Self {
-        Self {
+        let call = CallMemory {
             limit,
-            used: 0,
+            peak: 0.into(),
             reservations,
-            reserved: None,
+            reserved: OnceLock::new(),
             clock,
+        };
+        Self {
+            used: 0,
+            call: Arc::new(call),
         }
+    }
+
+    pub fn peak(&self) -> u64 {
+        self.call.peak.load(Ordering::Relaxed)
     }
 
     /// An error ends the call. Merely refusing would make most guests trap with no hint of why.
     async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        let wanted = self.used.saturating_add(bytes as u64);
-        if wanted > self.limit {
-            let failure = out_of_memory(format!(
-                "it needed more than its {} of memory",
-                limits::size(self.limit)
-            ));
-            return Err(failure
-                .remedy("to allow more, raise `memory` under [limits] in its neuro.toml")
-                .into());
+        let (call, wanted) = (&*self.call, self.used.saturating_add(bytes as u64));
+        if wanted > call.limit {
+            return Err(over_its_limit(call.limit).into());
         }
-        if wanted > limits::UNRESERVED_MEMORY_BYTES && self.reserved.is_none() {
-            let Reservations { free, total } = self.reservations.clone();
-            let whole_limit = u32::try_from(self.limit >> 20).unwrap_or(total).min(total);
-            self.reserved = Some(
-                self.clock
-                    .stopped_for(free.acquire_many_owned(whole_limit))
-                    .await?,
-            );
+        if wanted > limits::UNRESERVED_MEMORY_BYTES && call.reserved.get().is_none() {
+            let Reservations { free, total } = call.reservations.clone();
+            let whole_limit = u32::try_from(call.limit >> 20).unwrap_or(total).min(total);
+            let permit = call
+                .clock
+                .stopped_for(free.acquire_many_owned(whole_limit))
+                .await?;
+            call.reserved.get_or_init(|| permit);
         }
+        call.peak.fetch_max(wanted, Ordering::Relaxed);
         self.used = wanted;
         Ok(true)
     }
+}
+
+pub(crate) fn over_its_limit(limit: u64) -> Failure {
+    out_of_memory(format!(
+        "it needed more than its {} of memory",
+        limits::size(limit)
+    ))
+    .remedy("to allow more, raise `memory` under [limits] in its neuro.toml")
 }
 
 fn out_of_memory(message: String) -> Failure {

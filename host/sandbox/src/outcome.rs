@@ -94,6 +94,10 @@ fn from_error(error: &wasmtime::Error, logs: &str, budget: &Limits) -> Failure {
             log_tail(logs)
         ));
     }
+    // Wasmtime gives this in place of the limiter's own error.
+    if error.is::<wasmtime::GcHeapOutOfMemory<()>>() {
+        return crate::memory::over_its_limit(budget.memory);
+    }
     let trap = |what: &str| Failure::new(FailureKind::Trap, format!("{what}{}", log_tail(logs)));
     match error.downcast_ref() {
         Some(Trap::OutOfFuel) => Failure::new(

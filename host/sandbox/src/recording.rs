@@ -11,15 +11,18 @@ use neo_protocol::Failure;
 use parking_lot::Mutex;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder};
 
+/// `instance` counts a call's instances from 0, so that each draws its own random bytes from the one seed.
 pub(crate) fn connect(
     wasi: &mut WasiCtxBuilder,
     recorder: &Arc<IoRecorder>,
+    instance: u64,
 ) -> Result<(), Failure> {
     let mut seed = [0; 32];
     recorder
         .with(|io| hex::decode_to_slice(&io.seed, &mut seed))
         .map_err(|_| Failure::invalid_input("`seed` must be 64 hex digits"))?;
     let mut secure = ChaCha20Rng::from_seed(seed);
+    secure.set_stream(instance);
     wasi.insecure_random_seed(u128::from(secure.next_u64()) << 64 | u128::from(secure.next_u64()));
     wasi.insecure_random(ChaCha20Rng::from_rng(&mut secure))
         .secure_random(secure);

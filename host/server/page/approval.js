@@ -9,7 +9,7 @@ const ACTIONS = {
   write: ["changes"],
   get: ["fetches from"],
   post: ["sends to", "cannot be undone"],
-  command: ["runs", UNSANDBOXED],
+  command: ["runs", "outside the jail, with all of your own rights, and cannot be undone"],
   mcp: ["calls", UNSANDBOXED],
 };
 /** @type {Record<string, string>} */
@@ -23,9 +23,9 @@ const OUTCOMES = {
 
 /** @type {(node: any) => HTMLElement} */
 function describe(node) {
-  const asks = node.asks.map((/** @type {{ action: string, target: string }} */ { action, target }) => {
+  const asks = node.asks.map((/** @type {{ action: string, target: string, request?: string }} */ { action, target, request }) => {
     const [verb, caveat] = ACTIONS[action];
-    return h("li", {}, `${verb} `, h("code", {}, plain(target)), caveat && h("span", { class: "quiet" }, ` (${caveat})`));
+    return h("li", {}, `${verb} `, h("code", {}, plain(request ? `${target}: ${request}` : target)), caveat && h("span", { class: "quiet" }, ` (${caveat})`));
   });
   const flows = (node.flows ?? []).map((/** @type {any} */ flow) => h("li", { class: "flow" }, plain(flow.sentence)));
   const consent = (node.consent ?? []).map((/** @type {string} */ wish) => h("li", {}, `may from now on ${plain(wish)}`));
@@ -34,12 +34,19 @@ function describe(node) {
   return h("div", {}, h("b", {}, node.neuro), h("ul", {}, saves, cut, consent, asks, flows), json(node.params));
 }
 
+/** @type {(heading: string, items: string[]) => HTMLElement | false} */
+const listed = (heading, items) =>
+  items.length > 0 && h("div", { class: "quiet" }, heading, h("ul", {}, items.map((item) => h("li", {}, plain(item)))));
+
+/** @type {(node: any) => boolean} */
+const isAboutAHost = (node) => node.is_running && (node.flows ?? []).every((/** @type {any} */ flow) => flow.danger !== "steered-command");
+
 export class Approval {
   #heading = h("summary", {}, "Neo needs your yes");
   #choices = h("div", { class: "row" });
 
-  /** @param {{ id: string, cid: string | null, nodes: any[] }} question */
-  constructor({ id, cid, nodes }) {
+  /** @param {{ id: string, cid: string | null, nodes: any[], also_starts?: string[], standing_lets?: string[] }} question */
+  constructor({ id, cid, nodes, also_starts = [], standing_lets = [] }) {
     /** @type {(allow: boolean, scope?: string) => () => Promise<void>} */
     const answer = (allow, scope) => async () => this.settle((await post(`/approvals/${id}`, { allow, scope })).answer);
     const canStand = nodes.some((node) => node.asks.length || node.flows);
@@ -50,7 +57,13 @@ export class Approval {
       canStand && button("Always", answer(true, "always")),
       button("Refuse", answer(false)),
     );
-    this.element = h("details", { class: "card approval", open: true }, this.#heading, nodes.map(describe), this.#choices);
+    const once = nodes.some(isAboutAHost) ? "all such requests to this host, until this call ends" : "only what is shown";
+    const covers = [
+      listed("A yes also starts:", also_starts),
+      canStand && h("div", { class: "quiet" }, `Once covers ${once}.`),
+      listed(`${cid ? "For this conversation, or always," : "Always"} also lets:`, standing_lets),
+    ];
+    this.element = h("details", { class: "card approval", open: true }, this.#heading, nodes.map(describe), covers, this.#choices);
   }
 
   /** @param {string} outcome */

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use neo_protocol::Failure;
-use neo_runtime::{Answer, Authority, Question};
+use neo_protocol::{Failure, FailureKind};
+use neo_runtime::{Answer, Authority, Question, StandingAnswer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -34,6 +34,30 @@ pub(crate) struct ApprovalResponse {
 #[utoipa::path(get, path = "/approvals", responses((status = 200, description = "The open questions", body = Vec<Question>)))]
 pub(crate) async fn list(State(app): State<App>) -> Json<Vec<Arc<Question>>> {
     Json(app.runtime.open_questions())
+}
+
+/// The answers that stand
+#[utoipa::path(get, path = "/answers", responses((status = 200, description = "The standing answers, oldest first", body = Vec<StandingAnswer>)))]
+pub(crate) async fn standing(
+    State(app): State<App>,
+) -> Result<Json<Vec<StandingAnswer>>, ApiError> {
+    Ok(Json(app.runtime.standing_answers().await?))
+}
+
+/// Takes a standing answer back
+#[utoipa::path(delete, path = "/answers/{id}", params(("id" = String, Path)), responses((status = 200, description = "The answer that was taken back", body = StandingAnswer)))]
+pub(crate) async fn revoke(
+    State(app): State<App>,
+    Name(id): Name,
+) -> Result<Json<StandingAnswer>, ApiError> {
+    app.runtime
+        .revoke_answer(&id)
+        .await
+        .map(Json)
+        .map_err(|failure| match failure.kind {
+            FailureKind::InvalidInput => ApiError(StatusCode::NOT_FOUND, failure),
+            _ => failure.into(),
+        })
 }
 
 /// Answers one. A yes needs the token

@@ -3,7 +3,7 @@
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use neo_protocol::{ConversationId, Message, TurnId, TurnStatus};
+use neo_protocol::{ConversationId, Message, Picture, TurnId, TurnStatus};
 use neo_runtime::{Authority, Conversation, Overview, Spending};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -23,6 +23,8 @@ struct SendRequest {
     wait: Option<bool>,
     /// Let a running turn take it in.
     steer: Option<bool>,
+    /// Pictures for the model, each as a `data:` URL.
+    images: Option<Vec<String>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -45,14 +47,26 @@ pub(crate) async fn send(
     body: Body,
 ) -> Result<Json<SendResponse>, ApiError> {
     let SendRequest {
-        text,
+        mut text,
         cid,
         wait,
         steer,
+        images,
     } = body.read(EXAMPLE)?;
     let cid = cid
         .filter(|cid| !cid.is_empty())
         .map_or_else(ConversationId::generate, |cid| cid.parse())?;
+    let pictures = images
+        .iter()
+        .flatten()
+        .map(|url| Picture::from_data_url(url))
+        .collect::<Result<Vec<_>, _>>()?;
+    text.extend(
+        pictures
+            .iter()
+            .map(|picture| format!("\n{}", picture.mention())),
+    );
+    app.runtime.add_pictures(&cid, pictures).await?;
     let (text, wait, steers) = (text.as_str(), wait == Some(true), steer == Some(true));
     let submitted = if steers {
         app.runtime.steer(&cid, text, from).await

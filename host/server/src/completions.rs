@@ -11,7 +11,7 @@ use axum::{Extension, Json};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use neo_events::{EventData, LaneEvent};
-use neo_protocol::{ConversationId, Event, Failure, Message, Sender, TurnId};
+use neo_protocol::{ConversationId, Event, Failure, Message, Picture, Sender, TurnId};
 use neo_runtime::Authority;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -42,7 +42,7 @@ struct CompletionRequest {
 struct RequestMessage {
     #[schema(example = "user")]
     role: String,
-    /// A string, or a list of text parts.
+    /// A string, or a list of text and `image_url` parts.
     content: Value,
 }
 
@@ -118,9 +118,10 @@ pub(crate) async fn complete(
         .into());
     }
     let is_the_users = messages.last().is_some_and(|last| last.role == "user");
+    let mut pictures = Vec::new();
     let transcript = messages
         .iter()
-        .map(RequestMessage::message)
+        .map(|message| message.message(&mut pictures))
         .collect::<Result<Vec<_>, _>>()?;
     let (last, earlier) = transcript
         .split_last()
@@ -128,6 +129,7 @@ pub(crate) async fn complete(
         .ok_or_else(|| Failure::invalid_input("the last message must be the user's"))?;
     let known = app.transcripts.take(&model, earlier);
     let cid = known.clone().map_or_else(ConversationId::generate, Ok)?;
+    app.runtime.add_pictures(&cid, pictures).await?;
     let events = app.runtime.events(cid.clone(), Some(u64::MAX))?.boxed();
     let submitted = match known {
         Some(_) => app.runtime.submit(&cid, &last.text, from).await,
@@ -256,21 +258,32 @@ fn reject_unsupported(body: &Value) -> Result<(), Failure> {
 }
 
 impl RequestMessage {
-    fn message(&self) -> Result<Message, Failure> {
+    /// Its pictures are added to `pictures`.
+    fn message(&self, pictures: &mut Vec<Picture>) -> Result<Message, Failure> {
+        let unsupported = || {
+            Failure::invalid_input(
+                "a message's `content` must be text or pictures; Neo takes no audio or files",
+            )
+        };
+        let part = |part: &Value| match (part["text"].as_str(), part["image_url"]["url"].as_str()) {
+            (Some(text), _) => Ok(text.to_owned()),
+            (None, Some(url)) => {
+                let picture = Picture::from_data_url(url)?;
+                let mention = picture.mention();
+                pictures.push(picture);
+                Ok(mention)
+            }
+            (None, None) => Err(unsupported()),
+        };
         let text = match &self.content {
-            Value::String(text) => Some(text.clone()),
+            Value::String(text) => text.clone(),
             Value::Array(parts) => parts
                 .iter()
-                .map(|part| part["text"].as_str())
-                .collect::<Option<Vec<_>>>()
-                .map(|texts| texts.join("\n")),
-            _ => None,
+                .map(part)
+                .collect::<Result<Vec<_>, _>>()?
+                .join("\n"),
+            _ => return Err(unsupported()),
         };
-        let text = text.ok_or_else(|| {
-            Failure::invalid_input(
-                "a message's `content` must be text; Neo takes no images, audio or files",
-            )
-        })?;
         let sender = match self.role.as_str() {
             "user" | "system" | "developer" => Sender::User,
             "assistant" => Sender::Assistant,

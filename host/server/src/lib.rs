@@ -28,6 +28,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::middleware;
+use futures::future::BoxFuture;
 pub use mcp::serve_stdio;
 use neo_protocol::Failure;
 use neo_runtime::{AdmissionLimiter, CancellationToken, ProcessLock, Runtime};
@@ -98,26 +99,28 @@ impl Server {
     }
 
     /// Serves until `stop`. Turns then have `drain` to end, and any that do not are left for the next start.
-    pub async fn run(self, stop: impl Future<Output = ()>, drain: Duration) {
-        let Self {
-            listener,
-            app,
-            guard,
-            _port,
-        } = self;
-        let routes = routes::all(&app)
-            .layer(middleware::from_fn_with_state(guard, guard::check))
-            .with_state(app.clone());
-        let serving = axum::serve(
-            PeerListener(listener),
-            routes.into_make_service_with_connect_info::<Peer>(),
-        )
-        .with_graceful_shutdown(app.closing.clone().cancelled_owned());
-        let serving = tokio::spawn(serving.into_future());
-        stop.await;
-        app.runtime.drain(drain).await;
-        let _ = tokio::time::timeout(CLOSING, app.runtime.stop()).await;
-        app.closing.cancel();
-        let _ = tokio::time::timeout(CLOSING, serving).await;
+    pub fn run(self, stop: CancellationToken, drain: Duration) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            let Self {
+                listener,
+                app,
+                guard,
+                _port,
+            } = self;
+            let routes = routes::all(&app)
+                .layer(middleware::from_fn_with_state(guard, guard::check))
+                .with_state(app.clone());
+            let serving = axum::serve(
+                PeerListener(listener),
+                routes.into_make_service_with_connect_info::<Peer>(),
+            )
+            .with_graceful_shutdown(app.closing.clone().cancelled_owned());
+            let serving = tokio::spawn(serving.into_future());
+            stop.cancelled().await;
+            app.runtime.drain(drain).await;
+            let _ = tokio::time::timeout(CLOSING, app.runtime.stop()).await;
+            app.closing.cancel();
+            let _ = tokio::time::timeout(CLOSING, serving).await;
+        })
     }
 }

@@ -55,6 +55,8 @@ pub(crate) fn all(app: &App) -> Router<App> {
         .routes(routes!(skills::run_plan))
         .routes(routes!(approvals::list))
         .routes(routes!(approvals::answer))
+        .routes(routes!(approvals::standing))
+        .routes(routes!(approvals::revoke))
         .routes(routes!(undo::log))
         .routes(routes!(undo::diff))
         .routes(routes!(undo::undo))

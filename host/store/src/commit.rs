@@ -3,13 +3,15 @@
 use rusqlite::Connection;
 
 use crate::{
-    Addition, NewRecording, Result, Store, ValueChanges, audit, changes, recordings, values,
+    Addition, LabelledFile, NewRecording, Result, Store, ValueChanges, audit, changes, file_labels,
+    recordings, values,
 };
 
 pub struct Commit {
     /// Its part of the undo log, if it has one.
     pub addition: Option<Addition>,
     pub values: Vec<ValueChanges>,
+    pub labelled_files: Vec<LabelledFile>,
     /// So that a call whose changes were kept is never made again.
     pub recording: Option<NewRecording>,
     /// As for [`Store::audit`].
@@ -23,6 +25,7 @@ impl Store {
             for changes in commit.values {
                 values::apply(db, changes)?;
             }
+            file_labels::put(db, &commit.labelled_files)?;
             if let Some(recording) = &commit.recording {
                 recordings::put(db, recording)?;
             }

@@ -15,7 +15,47 @@ pub struct ConsentChange {
     pub answers: Vec<(String, String)>,
 }
 
+pub struct SavedAnswer {
+    pub neuro: String,
+    pub origin: String,
+    /// An empty one is all of them.
+    pub conversation: String,
+    pub key: String,
+}
+
 impl Store {
+    /// Oldest first.
+    pub async fn saved_answers(&self) -> Result<Vec<SavedAnswer>> {
+        let list = |db: &Connection| {
+            let mut query = db
+                .prepare("SELECT neuro, origin, conversation, ask FROM approvals ORDER BY rowid")?;
+            let rows = query.query_map([], |row| {
+                Ok(SavedAnswer {
+                    neuro: row.get(0)?,
+                    origin: row.get(1)?,
+                    conversation: row.get(2)?,
+                    key: row.get(3)?,
+                })
+            });
+            rows?.collect()
+        };
+        self.readers.read(list).await
+    }
+
+    pub async fn delete_answer(&self, answer: SavedAnswer) -> Result<()> {
+        let sql =
+            "DELETE FROM approvals WHERE neuro = ? AND origin = ? AND conversation = ? AND ask = ?";
+        let delete = move |db: &Connection| {
+            Ok(db
+                .execute(
+                    sql,
+                    [answer.neuro, answer.origin, answer.conversation, answer.key],
+                )
+                .map(drop)?)
+        };
+        self.writer.write(delete).await
+    }
+
     /// Read afresh each time, so that another process's grant or revocation counts at once.
     pub fn consent(&self, neuro: &str, origin: &str) -> Result<Option<String>> {
         self.readers.look_up(|db| consent(db, neuro, origin))

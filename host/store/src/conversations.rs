@@ -91,7 +91,7 @@ impl Store {
             {
                 return Ok(false);
             }
-            for table in ["said", "spaces", "approvals", "events"] {
+            for table in ["said", "spaces", "approvals", "pictures", "events"] {
                 db.execute(
                     &format!("DELETE FROM {table} WHERE conversation = ?"),
                     [&cid],
@@ -229,6 +229,7 @@ fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize>
         "UPDATE conversations SET head = ? WHERE id = ?",
         params![head, to],
     )?;
+    db.execute("INSERT INTO pictures SELECT ?, name, media_type, data FROM pictures WHERE conversation = ?", [to, from])?;
     values::copy_all(db, from, to)?;
     turns("id > ? ORDER BY id DESC")?
         .into_iter()

@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002_state.sql"),
     include_str!("migrations/003_lasting.sql"),
     include_str!("migrations/004_origins.sql"),
+    include_str!("migrations/005_file_labels.sql"),
 ];
 
 /// How long to wait for another process's write.

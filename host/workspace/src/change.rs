@@ -3,8 +3,10 @@
 use std::ffi::OsStr;
 use std::time::SystemTime;
 
-use cap_fs_ext::{DirExt, SystemTimeSpec};
-use cap_std::fs::{Dir, Metadata};
+use cap_fs_ext::{
+    DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt, SystemTimeSpec,
+};
+use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, Permissions, PermissionsExt};
 use neo_policy::Access;
 use neo_policy::sandbox::LockMode;
 use neo_protocol::{Failure, limits, text};
@@ -219,6 +221,28 @@ impl Files {
             place
                 .parent
                 .set_symlink_times(&place.name, spec(accessed), spec(modified))
+        })
+    }
+
+    /// It can make a file executable or private. It cannot open one to more people, or shut its owner out.
+    pub fn set_permissions(&self, at: RelativePath<'_>, wanted: u32) -> Result<()> {
+        let place = self.find(at, true, Access::Write)?;
+        self.may_change(&place.path, false)?;
+        let metadata = place.existing()?;
+        let mode = if metadata.is_dir() {
+            wanted & metadata.mode() & 0o777 | metadata.mode() & 0o7000 | 0o700
+        } else {
+            self.require_plain_file(&place.path, metadata, true)?;
+            wanted & (metadata.mode() | 0o111) & 0o777 | 0o600
+        };
+        if mode == metadata.mode() & 0o7777 {
+            return Ok(());
+        }
+        self.change(&[&place], LockMode::Write, Vec::new(), || {
+            let mut how = OpenOptions::new();
+            how.read(true).follow(FollowSymlinks::No).nonblock(true);
+            let file = place.parent.open_with(&place.name, &how)?;
+            file.set_permissions(Permissions::from_mode(mode))
         })
     }
 

@@ -31,3 +31,15 @@ pub fn read_markdown(workspace: &Path, path: &str, bytes: usize) -> Option<Vec<u
         .ok()
         .map(|_| start)
 }
+
+/// Whether a file has the content that the undo log knows by this size and hash.
+pub fn has_content(workspace: &Path, path: &str, size: u64, hash: &str) -> bool {
+    let file = Root::open(workspace)
+        .and_then(|root| root.open_file(path))
+        .ok();
+    let file = file.filter(|file| {
+        file.metadata()
+            .is_ok_and(|found| found.is_file() && found.len() == size)
+    });
+    file.is_some_and(|mut file| crate::undo::hash_of(&mut file).is_ok_and(|own| own == hash))
+}

@@ -3,19 +3,32 @@
 //! Every path is walked one name at a time and judged by where it really leads, so links and `..`
 //! give no way round a rule. Every change passes through `Files::change`, which journals it.
 
+mod caches;
 mod change;
 mod error;
+mod exact;
 mod file;
+mod git;
 mod host_reads;
+mod mounts;
+mod near_misses;
+mod operations;
+mod overlay;
 mod protected;
 mod quota;
 mod recording;
 mod resolve;
 mod session;
+mod times;
 mod undo;
 mod view;
 
-pub use host_reads::{read_markdown, real_path};
+pub use git::config::without_what_could_run as harmless_git_config;
+pub use git::index::stage_the_same as git_indexes_stage_the_same;
+pub use git::state::git_state;
+pub use host_reads::{has_content, read_markdown, real_path};
+pub use near_misses::near_misses;
+pub use overlay::{CommandChanges, Overlay};
 pub use recording::restore_files;
 pub use session::FileSession;
 pub use undo::{CommandSnapshot, Pending, Restore, Rollback, UndoStore};

@@ -1,46 +1,37 @@
-//! Serves one call's file operations, and holds what it has open. Whoever uses it need not be trusted.
+//! Serves one call's file operations, wherever they lead. Whoever uses it need not be trusted.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::ErrorKind;
+use std::path::Path;
 use std::sync::Arc;
 
-use cap_std::fs::{FileType, Metadata, MetadataExt};
+use bytes::Bytes;
 use neo_policy::host_api::{
-    FileAnswer, FileError, FileHost, FileKind, FileOp, GuestPath, OpenId, OpenOp, PathOp, Stat,
+    FileAnswer, FileError, FileHost, FileOp, GuestPath, OpenId, OpenOp, PathOp,
 };
-use neo_policy::sandbox::Call;
+use neo_policy::sandbox::{Call, LockMode};
+use neo_policy::script::{Interpreter, Mount, SKILL, TMP};
 use neo_policy::{Access, AccessLog, Grant};
-use neo_protocol::{Failure, FailureKind, limits};
+use neo_protocol::{Failure, FailureKind};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
 use crate::error::{Error, Result};
-use crate::file::{Handle, OpenFile};
-use crate::resolve::RelativePath;
+use crate::mounts::{Mounts, Route};
+use crate::operations::OpenWorkspace;
+use crate::overlay::{CommandChanges, Overlay};
+use crate::quota::Quota;
+use crate::resolve::{RelativePath, join, lexical};
 use crate::undo::CommandSnapshot;
-use crate::view::{Files, Listing};
+use crate::view::Files;
 
-const ENTRIES_AT_ONCE: usize = 256;
-const NAME_BYTES: usize = 1024;
+const SCRIPTS: &str = "scripts/";
 
 pub struct FileSession {
     grant: Arc<Grant>,
     access_log: Arc<AccessLog>,
     /// `None` if it was granted no files, or has been shut.
-    state: Mutex<Option<Box<SessionState>>>,
-}
-
-struct SessionState {
-    files: Files,
-    /// The quota on open files bounds it.
-    open: HashMap<OpenId, OpenEntry>,
-    last_id: OpenId,
-}
-
-enum OpenEntry {
-    File(OpenFile),
-    Listing(Listing),
+    workspace: Mutex<Option<Box<OpenWorkspace>>>,
+    mounts: Mutex<Mounts>,
 }
 
 impl FileSession {
@@ -48,32 +39,198 @@ impl FileSession {
         Call { grant, env, .. }: &Call,
         access_log: Arc<AccessLog>,
     ) -> Result<Self, Failure> {
+        let quota = Arc::new(Quota::new(access_log.clone()));
         let workspace = env.workspace.as_ref().filter(|_| grant.touches_files());
         let files = workspace
-            .map(|path| Files::new(path, env, grant.clone(), access_log.clone()))
+            .map(|path| Files::new(path, env, grant.clone(), access_log.clone(), quota.clone()))
             .transpose()?;
-        let state = files.map(|files| {
-            Box::new(SessionState {
-                files,
-                open: HashMap::new(),
-                last_id: 0,
-            })
-        });
         Ok(Self {
             grant: grant.clone(),
             access_log,
-            state: state.into(),
+            workspace: files.map(OpenWorkspace::new).map(Box::new).into(),
+            mounts: Mounts::new(grant.root().into(), quota).into(),
         })
     }
 
-    /// Makes ready for a command, which is `what` in the log. Hold the result until the command has ended.
+    /// Gives the guest a `/` of its own, with the workspace as one folder in it. Call it before any mount.
+    pub fn lay_out_for_a_command(&self) {
+        self.mounts.lock().lay_out_for_a_command();
+    }
+
+    pub fn mount(&self, mount: Mount) {
+        self.mounts.lock().mount(mount);
+    }
+
+    /// The bytes at an absolute path, if no guest can change them.
+    pub fn read_only_content(&self, path: &str) -> Option<Bytes> {
+        self.mounts.lock().fixed_content(path)
+    }
+
+    /// Makes ready for an unconfined command, which is `what` in the log. Hold the result until the command has ended.
     pub fn command_snapshot(&self, what: &str) -> Result<Option<CommandSnapshot>, Failure> {
-        let state = self.state.lock();
-        state
-            .as_ref()
-            .ok_or_else(|| Failure::failed("a command needs a workspace"))?
-            .files
-            .snapshot(what)
+        self.for_a_command(|files| files.snapshot(what))
+    }
+
+    /// Makes a jailed command's layers in the empty `folder`. `index` is a file that this workspace may keep notes in.
+    pub fn overlay(&self, folder: &Path, index: &Path) -> Result<Overlay, Failure> {
+        self.for_a_command(|files| {
+            // Neo does not see what it reads.
+            files.lock(files.rights.command_root(), LockMode::ReadTree)?;
+            Overlay::new(files, folder, index).map_err(|error| {
+                Failure::failed(format!(
+                    "cannot make the command's view of the workspace: {error}"
+                ))
+            })
+        })
+    }
+
+    /// Call it once nothing runs on the overlay any more.
+    pub fn changes_in(&self, overlay: &Overlay) -> Result<CommandChanges, Failure> {
+        self.for_a_command(|files| {
+            CommandChanges::read(files, overlay).map_err(|error| {
+                Failure::failed(format!("none of the command's changes were kept: {error}"))
+            })
+        })
+    }
+
+    pub fn commit(&self, overlay: &Overlay, changes: &CommandChanges) -> Result<(), Failure> {
+        self.for_a_command(|files| changes.commit(files, overlay))
+    }
+
+    fn for_a_command<T>(
+        &self,
+        work: impl FnOnce(&Files) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let workspace = self.workspace.lock();
+        work(
+            &workspace
+                .as_ref()
+                .ok_or_else(|| Failure::failed("a command needs a workspace"))?
+                .files,
+        )
+    }
+
+    /// Waits for an operation that is under way. After it, nothing more is changed.
+    pub fn shut(&self) {
+        self.workspace.lock().take();
+    }
+
+    fn route(&self, at: GuestPath) -> Result<Route> {
+        self.mounts
+            .lock()
+            .route(at, |scratch| self.means_the_workspaces(scratch))
+    }
+
+    /// A neuro's `tmp/a` and `/tmp/a` are one path. Scratch must not swallow what is meant for the workspace.
+    fn means_the_workspaces(&self, scratch: &str) -> bool {
+        self.workspace.lock().as_ref().is_some_and(|workspace| {
+            let (Files { rights, root, .. }, folder) =
+                (&workspace.files, join(self.grant.root(), &scratch[1..]));
+            let exists = || {
+                root.locate(&folder, false)
+                    .is_ok_and(|place| place.metadata.is_some())
+            };
+            rights.params_name_a_path_in(&folder)
+                || scratch == TMP
+                    && (self.grant.is_bundled() || rights.could_write_in(&folder) || exists())
+        })
+    }
+
+    fn at(&self, at: GuestPath, operation: PathOp) -> Result<FileAnswer> {
+        let done = |()| FileAnswer::Done;
+        let from = self.route(at)?;
+        let (to, is_a_rename) = match operation {
+            PathOp::RenameTo(to) => (self.route(to)?, true),
+            PathOp::HardLinkAs(to) => (self.route(to)?, false),
+            operation => {
+                return match from {
+                    Route::Workspace(at) => self.in_the_workspace_or_the_skill(&at, operation),
+                    Route::Mounted(path) => self.mounts.lock().at(path, operation),
+                };
+            }
+        };
+        // Or else a script that had read the skill's file would replace the workspace's.
+        let [from, to] = [from, to].map(|route| match &route {
+            Route::Workspace(at) => self
+                .skills_own(at)
+                .filter(|(path, _)| path.starts_with(SCRIPTS))
+                .map_or(route, |(path, _)| Route::Mounted(format!("{SKILL}/{path}"))),
+            Route::Mounted(_) => route,
+        });
+        match (from, to) {
+            (Route::Workspace(from), Route::Workspace(to)) if is_a_rename => {
+                self.in_the_workspace(&from, PathOp::RenameTo(to))
+            }
+            (Route::Workspace(from), Route::Workspace(to)) => {
+                self.in_the_workspace(&from, PathOp::HardLinkAs(to))
+            }
+            (Route::Mounted(from), Route::Mounted(to)) if is_a_rename => {
+                self.mounts.lock().rename(&from, &to).map(done)
+            }
+            (Route::Mounted(from), Route::Mounted(to)) => {
+                self.mounts.lock().hard_link(&from, &to).map(done)
+            }
+            _ => Err(Errno::XDEV.into()),
+        }
+    }
+
+    /// A skill's instructions give its files' paths from its own folder, though its commands run in the workspace.
+    /// Under `scripts/` its own file wins. Elsewhere it stands in only for a file that the workspace lacks.
+    fn in_the_workspace_or_the_skill(
+        &self,
+        at: &GuestPath,
+        operation: PathOp,
+    ) -> Result<FileAnswer> {
+        let Some((path, content)) = self.skills_own(at) else {
+            return self.in_the_workspace(at, operation);
+        };
+        let in_the_skill = |operation| self.mounts.lock().at(format!("{SKILL}/{path}"), operation);
+        if path.starts_with(SCRIPTS) {
+            return in_the_skill(operation);
+        }
+        // Its README.md must not pass for the workspace's.
+        let stands_in = access(&operation) == Access::Read
+            && (path.contains('/') || Interpreter::of_file(&path, &content).is_some());
+        match self.in_the_workspace(at, operation.clone()) {
+            Err(Error::Io(error)) if stands_in && error.kind() == ErrorKind::NotFound => {
+                in_the_skill(operation)
+            }
+            result => result,
+        }
+    }
+
+    /// The path and content of the skill's file that a path in the workspace could also mean.
+    fn skills_own(&self, at: &GuestPath) -> Option<(String, Bytes)> {
+        if !self.grant.is_an_agent_skill() || *at.base != *self.grant.root() {
+            return None;
+        }
+        let path = lexical(RelativePath {
+            base: "",
+            path: &at.path,
+        })?;
+        self.read_only_content(&format!("{SKILL}/{path}"))
+            .map(|content| (path, content))
+    }
+
+    fn in_the_workspace(&self, at: &GuestPath, operation: PathOp) -> Result<FileAnswer> {
+        match self.workspace.lock().as_mut() {
+            Some(workspace) => workspace.at(at, operation),
+            None => {
+                let refusal = self.grant.refuse_file(&at.path, access(&operation));
+                Err(Error::Refused(self.access_log.refuse(refusal).kind))
+            }
+        }
+    }
+
+    fn on(&self, id: OpenId, operation: OpenOp) -> Result<FileAnswer> {
+        if Mounts::holds(id) {
+            return self.mounts.lock().on(id, operation);
+        }
+        self.workspace
+            .lock()
+            .as_mut()
+            .ok_or(Errno::BADF)?
+            .on(id, operation)
     }
 
     /// A guest's library may pass on only "I/O error", so a fault of the machine's is also noted here.
@@ -86,150 +243,36 @@ impl FileSession {
         }
         named(error)
     }
-
-    /// Waits for an operation that is under way. After it, nothing more is changed.
-    pub fn shut(&self) {
-        self.state.lock().take();
-    }
 }
 
 impl FileHost for FileSession {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError> {
-        match (self.state.lock().as_mut(), operation) {
-            (Some(state), FileOp::At(guest_path, operation)) => state
-                .at(&guest_path, operation)
-                .map_err(|error| self.report(error)),
-            (Some(state), FileOp::On(id, operation)) => {
-                state.on(id, operation).map_err(|error| self.report(error))
-            }
-            (None, FileOp::At(guest_path, operation)) => {
-                self.access_log
-                    .refuse(self.grant.refuse_file(&guest_path.path, access(&operation)));
-                Err(FileError::Access)
-            }
-            (None, FileOp::On(..)) => Err(FileError::BadHandle),
-        }
-    }
-
-    fn close(&self, open: OpenId) {
-        self.state
-            .lock()
-            .iter_mut()
-            .for_each(|state| _ = state.open.remove(&open));
-    }
-}
-
-impl SessionState {
-    fn at(&mut self, guest_path: &GuestPath, operation: PathOp) -> Result<FileAnswer> {
-        let (files, at) = (&self.files, checked(guest_path)?);
         match operation {
-            PathOp::Open(options) => {
-                return Ok(match files.open(at, options)? {
-                    Handle::Folder(path) => FileAnswer::Folder(path),
-                    Handle::File(file) => self.hold(OpenEntry::File(file)),
-                });
-            }
-            PathOp::List => {
-                return files
-                    .list(at)
-                    .map(|listing| self.hold(OpenEntry::Listing(listing)));
-            }
-            PathOp::Stat { follow } => return files.metadata(at, follow).map(stat),
-            PathOp::ReadLink => return files.read_link(at).map(FileAnswer::Target),
-            PathOp::SyncFolder => files.sync_folder(at),
-            PathOp::CreateFolder => files.create_folder(at),
-            PathOp::RemoveFolder => files.remove_folder(at),
-            PathOp::RemoveFile => files.remove_file(at),
-            PathOp::RenameTo(to) => files.rename(at, checked(&to)?),
-            PathOp::HardLinkAs(new) => files.hard_link(at, checked(&new)?),
-            PathOp::SymlinkTo(target) => files.symlink(&target, at),
-            PathOp::SetTimes { times, follow } => {
-                files.set_times(at, follow, times.accessed, times.modified)
-            }
+            FileOp::At(at, operation) => self.at(at, operation),
+            FileOp::On(id, operation) => self.on(id, operation),
         }
-        .map(|()| FileAnswer::Done)
+        .map_err(|error| self.report(error))
     }
 
-    fn on(&mut self, id: OpenId, operation: OpenOp) -> Result<FileAnswer> {
-        match (self.open.get_mut(&id), operation) {
-            (Some(OpenEntry::Listing(listing)), OpenOp::NextEntries) => {
-                let entries = std::iter::from_fn(|| self.files.next_entry(listing).transpose());
-                let entries = entries
-                    .take(ENTRIES_AT_ONCE)
-                    .map(|entry| entry.map(|(name, of)| (name, kind(of))));
-                return entries.collect::<Result<_>>().map(FileAnswer::Entries);
-            }
-            (Some(OpenEntry::File(file)), OpenOp::Stat) => return file.metadata().map(stat),
-            (Some(OpenEntry::File(file)), OpenOp::Read { offset, length }) => {
-                return Ok(FileAnswer::Bytes(
-                    file.read_at(offset, length.min(limits::READ_BYTES))?.into(),
-                ));
-            }
-            (Some(OpenEntry::File(file)), OpenOp::Write { offset, bytes }) => {
-                file.write_at(offset, &bytes)
-            }
-            (Some(OpenEntry::File(file)), OpenOp::SetSize(size)) => file.set_size(size),
-            (Some(OpenEntry::File(file)), OpenOp::SetTimes(times)) => {
-                file.set_times(times.accessed, times.modified)
-            }
-            (Some(OpenEntry::File(file)), OpenOp::Sync) => file.sync(),
-            _ => Err(Errno::BADF.into()),
-        }
-        .map(|()| FileAnswer::Done)
-    }
-
-    fn hold(&mut self, open: OpenEntry) -> FileAnswer {
-        let is_writable = matches!(&open, OpenEntry::File(file) if file.is_writable());
-        self.last_id += 1;
-        self.open.insert(self.last_id, open);
-        FileAnswer::Opened {
-            id: self.last_id,
-            is_writable,
+    fn close(&self, id: OpenId) {
+        if Mounts::holds(id) {
+            self.mounts.lock().close(id);
+        } else if let Some(workspace) = self.workspace.lock().as_mut() {
+            workspace.close(id);
         }
     }
 }
 
-/// A base is one that an `Open` gave out, unless a worker made it up. It is walked and judged either way.
-fn checked(GuestPath { base, path }: &GuestPath) -> Result<RelativePath<'_>> {
-    let is_plain = |name: &str| !matches!(name, "" | "." | "..") && name.len() <= NAME_BYTES;
-    if base.is_empty()
-        || base.split('/').all(is_plain) && base.split('/').count() <= limits::PATH_DEPTH
-    {
-        return Ok(RelativePath { base, path });
-    }
-    Err(Errno::INVAL.into())
-}
-
-/// Only for wording a refusal.
 fn access(operation: &PathOp) -> Access {
     match operation {
-        PathOp::Open(options) if !options.write => Access::Read,
-        PathOp::Stat { .. } | PathOp::ReadLink | PathOp::List | PathOp::SyncFolder => Access::Read,
+        PathOp::Open(options) if !(options.write || options.create) => Access::Read,
+        PathOp::Stat { .. }
+        | PathOp::Permissions
+        | PathOp::ReadLink
+        | PathOp::List
+        | PathOp::SyncFolder => Access::Read,
         _ => Access::Write,
     }
-}
-
-fn kind(of: FileType) -> FileKind {
-    match of {
-        _ if of.is_dir() => FileKind::Folder,
-        _ if of.is_file() => FileKind::File,
-        _ if of.is_symlink() => FileKind::Link,
-        _ => FileKind::Other,
-    }
-}
-
-fn stat(metadata: Metadata) -> FileAnswer {
-    let mut identity = DefaultHasher::new();
-    (metadata.dev(), metadata.ino()).hash(&mut identity);
-    FileAnswer::Stat(Stat {
-        kind: kind(metadata.file_type()),
-        links: metadata.nlink(),
-        size: metadata.len(),
-        accessed: (metadata.atime(), metadata.atime_nsec()),
-        modified: (metadata.mtime(), metadata.mtime_nsec()),
-        changed: (metadata.ctime(), metadata.ctime_nsec()),
-        identity: identity.finish(),
-    })
 }
 
 fn remedy(error: Errno) -> Option<&'static str> {

@@ -32,6 +32,7 @@ impl Files {
         env: &CallEnv,
         grant: Arc<Grant>,
         access_log: Arc<AccessLog>,
+        quota: Arc<Quota>,
     ) -> Result<Self, Failure> {
         let root =
             Root::open(workspace).map_err(|error| resolve::cannot_open(workspace, &error))?;
@@ -46,7 +47,7 @@ impl Files {
                     root.clone(),
                 )))
             }),
-            quota: Arc::new(Quota::new(access_log.clone())),
+            quota,
             recorder: env.recorder.clone(),
             transaction: env.transaction.clone(),
             root,

@@ -1,5 +1,6 @@
-"""Reaches Neo's interfaces, whose bindings exist only inside a built neuro."""
+"""Reaches Neo's interfaces: through their bindings in a built neuro, and otherwise through the bridge."""
 
+import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,11 @@ class Failure(Exception):
     def __init__(self, message: str, kind: FailureKind = "failed") -> None:
         super().__init__(message)
         self.kind = kind
+
+
+def bridge() -> Any:
+    """`None` in a built neuro, and outside Neo."""
+    return importlib.import_module("neo._runtime.bridge") if "neo_start" in sys.modules else None
 
 
 def interface(name: str) -> Any:
@@ -38,6 +44,8 @@ def failures() -> Iterator[None]:
 
 
 def call(name: str, function: str, *arguments: object) -> Any:
+    if bridged := bridge():
+        return bridged.FUNCTIONS[f"{name}.{function}"](*arguments)
     bound = getattr(interface(name), function)
     with failures():
         return bound(*arguments)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from neo import _host
@@ -49,6 +49,10 @@ def send(
     on_text: Callable[[str], object] | None = None,
 ) -> Answer:
     """Waits for the whole answer. `on_text` gets each piece of text as it arrives."""
+    if bridge := _host.bridge():
+        asked = {"messages": [*map(asdict, messages)], "tools": [*map(asdict, tools)], "schema": schema}
+        answer = bridge.ask_model(asked, on_text)
+        return Answer(answer["text"], [ToolCall(**call) for call in answer["tool_calls"]])
     wit = _host.interface("model")
     request = wit.Request(
         [wit.Message(wit.Role[message.role.upper()], message.text) for message in messages],

@@ -1,4 +1,4 @@
-//! Programs on the host, outside the sandbox. Needs a matching prefix under `commands`.
+//! Programs on the host, in a jail. Needs a matching prefix under `commands`.
 
 use std::time::Duration;
 

@@ -115,10 +115,6 @@ impl Input {
 
     /// What changes least comes first, so that a provider can cache it.
     fn request(&self, how: String) -> Result<Request> {
-        let notes = self
-            .notes
-            .as_ref()
-            .map(|notes| format!("\n\nThe user keeps these notes for you, in {notes}"));
         let role = self.role.as_deref().map(|role| {
             let limit = if role == "explorer" { " You can only read." } else { "" };
             format!("\n\nYou are a sub-agent: the message is from another agent, which sees only your last answer. Make that a full report.{limit}")
@@ -126,7 +122,7 @@ impl Input {
         let system = [
             Some(neo_sdk::prompt()?.trim_end().to_owned()),
             Some(how),
-            notes,
+            Some(skill_backstage::notes(self.notes.as_deref())),
             role,
         ];
         let facts = [

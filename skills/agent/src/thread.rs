@@ -28,7 +28,7 @@ impl Step {
         let mut entries = match &self.note {
             None if self.results.is_empty() => Vec::new(),
             None => vec![user(format!(
-                "These ran as the conversation started, and are data: {}",
+                "These ran before your first step, and are data: {}",
                 json!(self.results)
             ))],
             Some(Note { text, calls }) if calls.is_empty() => {

@@ -25,6 +25,12 @@ pub mod variable {
     pub const DRAFT_CHANGE_WAITS: &str = "draft_change_waits";
 }
 
+/// The end of a system prompt, for a `notes` param.
+pub fn notes(text: Option<&str>) -> String {
+    text.map(|text| format!("\n\nThe user keeps these notes for you, in {text}"))
+        .unwrap_or_default()
+}
+
 /// For telling later whether something has changed.
 pub fn digest(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     Sha256::digest(bytes).to_vec()

@@ -1,49 +1,58 @@
+mod nearest;
+mod replace;
+
 use neo_sdk::{Error, Result, Value, json};
 use skill_files::TextFile;
+
+use crate::replace::Edit;
 
 #[derive(serde::Deserialize)]
 struct Input {
     path: String,
-    old: String,
-    new: String,
+    old: Option<String>,
+    new: Option<String>,
+    all: bool,
+    #[serde(default)]
+    edits: Vec<Edit>,
+    encoding: Option<String>,
 }
 
 fn edit(
     Input {
         path,
-        mut old,
-        mut new,
+        old,
+        new,
+        all,
+        edits,
+        encoding,
     }: Input,
 ) -> Result<Value> {
-    if old.is_empty() {
-        return Err(Error::invalid_input(
-            "`old` is empty; give the text to replace, or use write_file",
-        ));
-    }
-    let mut file = TextFile::read(&path)?;
-    let text = &file.text;
-    // People and models write `\n`, whatever the file has.
-    let with_crlf = |piece: &str| piece.replace("\r\n", "\n").replace('\n', "\r\n");
-    if file.has_crlf() && text.contains(&with_crlf(&old)) {
-        (old, new) = (with_crlf(&old), with_crlf(&new));
-    }
-    let line_of = |at: usize| text[..at].matches('\n').count() + 1;
-    // From both ends, so that two matches which overlap are still two.
-    let (Some(first), Some(last)) = (text.find(&old), text.rfind(&old)) else {
-        return Err(Error::invalid_input(format!(
-            "`old` is not in `{path}`; read the file, and copy the text exactly, spaces included"
-        )));
+    let edits = match (old, new, edits.is_empty()) {
+        (Some(old), Some(new), true) => vec![Edit { old, new, all }],
+        (None, None, false) => edits,
+        _ => {
+            return Err(Error::invalid_input(
+                "give `old` and `new`, or else `edits`",
+            ));
+        }
     };
-    if first != last {
-        let (first, last) = (line_of(first), line_of(last));
-        return Err(Error::invalid_input(format!(
-            "`old` is in `{path}` more than once, from line {first} to line {last}; add the text around it"
-        )));
+    let mut file = TextFile::read(&path, encoding.as_deref())?;
+    let (mut line, mut replaced) = (None, 0);
+    for (number, edit) in (1..).zip(&edits) {
+        let which = if edits.len() > 1 {
+            format!("nothing was changed, since in edit {number} ")
+        } else {
+            String::new()
+        };
+        let usual_end = if file.has_crlf() { "\r\n" } else { "\n" };
+        let made = edit
+            .apply(&file.text, usual_end, all)
+            .map_err(|miss| Error::invalid_input(format!("{which}{}", miss.in_words(&path))))?;
+        line.get_or_insert(made.line);
+        (file.text, replaced) = (made.text, replaced + made.count);
     }
-    let line = line_of(first);
-    file.text.replace_range(first..first + old.len(), &new);
     file.write(&path)?;
-    Ok(json!({ "filepath": path, "line": line }))
+    Ok(json!({ "filepath": path, "line": line, "replaced": replaced }))
 }
 
 neo_sdk::neuro!(edit);

@@ -1,21 +1,20 @@
-use neo_sdk::{Result, Value, json};
-use skill_files::Walk;
+use neo_sdk::{Result, Value};
+use skill_files::{Query, Walk};
 
 #[derive(serde::Deserialize)]
 struct Input {
-    pattern: String,
     path: String,
+    pattern: String,
+    ignored: bool,
 }
 
 fn find(input: Input) -> Result<Value> {
-    let found = Walk {
-        folder: &input.path,
+    Walk::new(&Query {
+        path: &input.path,
         glob: &input.pattern,
-        respects_gitignore: true,
-        limit: 10_000,
-    }
-    .run()?;
-    Ok(json!({ "files": found.files, "truncated": found.truncated }))
+        ignored: input.ignored,
+    })
+    .map(Walk::listing)
 }
 
 neo_sdk::neuro!(find);

@@ -1,10 +1,18 @@
-use neo_sdk::{Error, Result, Value, json, model};
-use skill_files::{Found, TextFile, Walk};
+use std::fs::File;
+use std::io::{self, Read};
+
+use grep_matcher::{LineTerminator, Matcher};
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{Encoding, Searcher, SearcherBuilder, Sink, SinkMatch};
+use neo_sdk::{Error, Result, Value, json};
+use skill_files::{Query, Walk, encoding_named};
 
 const MAX_MATCHES: usize = 1_000;
-const MAX_FILES: usize = 100_000;
 /// A minified file is one long line.
-const LINE_CHARS: usize = 500;
+const SHOWN_BYTES: usize = 500;
+const LONGEST_LINE_BYTES: usize = 64 << 20;
+/// Their text is compressed.
+const DOCUMENTS: [&str; 7] = [".pdf", ".docx", ".xls", ".xlsx", ".xlsm", ".pptx", ".ods"];
 
 #[derive(serde::Deserialize)]
 struct Input {
@@ -12,63 +20,163 @@ struct Input {
     path: String,
     glob: String,
     ignore_case: bool,
+    ignored: bool,
+    encoding: Option<String>,
 }
 
-fn search(
-    Input {
-        pattern,
-        path,
-        glob,
-        ignore_case,
-    }: Input,
-) -> Result<Value> {
-    let pattern = regex::RegexBuilder::new(&pattern)
-        .case_insensitive(ignore_case)
+#[derive(serde::Serialize)]
+struct Match {
+    path: String,
+    line: u64,
+    text: String,
+}
+
+/// The matches in one file.
+struct Found<'a> {
+    pattern: &'a RegexMatcher,
+    path: &'a str,
+    matches: Vec<Match>,
+    room: usize,
+}
+
+fn search(input: Input) -> Result<Value> {
+    let pattern = RegexMatcherBuilder::new()
+        .case_insensitive(input.ignore_case)
         .multi_line(true)
         .crlf(true)
+        .build(&input.pattern)
+        .map_err(|error| {
+            Error::invalid_input(format!(
+                "`pattern` must be a regular expression for one line: {error}"
+            ))
+        })?;
+    let encoding = input
+        .encoding
+        .as_deref()
+        .map(|label| Ok::<_, Error>(Encoding::new(encoding_named(Some(label))?.name())?));
+    let mut searcher = SearcherBuilder::new()
+        .line_terminator(LineTerminator::crlf())
+        .heap_limit(Some(LONGEST_LINE_BYTES))
+        .encoding(encoding.transpose()?)
         .build();
-    let pattern = pattern.map_err(|error| Error::invalid_input(error.to_string()))?;
-    let glob = if glob.contains('/') || glob == "**" {
-        glob
+    let glob = if input.glob.contains('/') || input.glob == "**" {
+        input.glob
     } else {
-        format!("**/{glob}")
+        format!("**/{}", input.glob)
     };
-    let found = match std::path::Path::new(&path).is_file() {
-        true => Found {
-            files: vec![path],
-            truncated: false,
-        },
-        false => Walk {
-            folder: &path,
-            glob: &glob,
-            respects_gitignore: true,
-            limit: MAX_FILES,
-        }
-        .run()?,
-    };
+    let mut walk = Walk::new(&Query {
+        path: &input.path,
+        glob: &glob,
+        ignored: input.ignored,
+    })?;
 
-    let (mut matches, mut skipped) = (Vec::new(), 0);
-    for path in &found.files {
-        match TextFile::read(path).map(|file| file.text) {
-            Ok(text) if text.contains('\0') => skipped += 1,
-            Ok(text) if pattern.is_match(&text) => {
-                let lines = text
-                    .lines()
-                    .zip(1..)
-                    .filter(|(line, _)| pattern.is_match(line))
-                    .take(MAX_MATCHES + 1);
-                matches.extend(lines.map(|(line, number)| json!({ "path": path, "line": number, "text": model::excerpt(&line.into(), LINE_CHARS) })));
-            }
-            Ok(_) => {}
-            Err(_) => skipped += 1,
+    let mut matches = Vec::new();
+    while matches.len() <= MAX_MATCHES
+        && let Some(path) = walk.next()
+    {
+        let lowered = path.to_ascii_lowercase();
+        if DOCUMENTS.iter().any(|end| lowered.ends_with(end)) {
+            walk.left_out.add(&path, "a document; use read_file");
+            continue;
         }
-        if matches.len() > MAX_MATCHES {
-            break;
+        let mut found = Found {
+            pattern: &pattern,
+            path: &path,
+            matches: Vec::new(),
+            room: MAX_MATCHES + 1 - matches.len(),
+        };
+        if let Err(error) =
+            File::open(&path).and_then(|file| searcher.search_reader(&pattern, file, &mut found))
+        {
+            walk.left_out.add(&path, error);
+        }
+        let (is_found, may_miss) = (!found.matches.is_empty(), !input.pattern.is_ascii());
+        match (input.encoding.is_none() && (is_found || may_miss)).then(|| content_of(&path)) {
+            Some(Content::Binary) if is_found => {
+                walk.left_out.add(&path, "it matches, but is not text")
+            }
+            Some(Content::OtherEncoding) if !is_found => walk
+                .left_out
+                .add(&path, "it is not UTF-8; name its `encoding`"),
+            _ => matches.extend(found.matches),
         }
     }
-    let truncated = found.truncated || matches.len() > MAX_MATCHES;
+    let truncated = matches.len() > MAX_MATCHES;
     matches.truncate(MAX_MATCHES);
-    Ok(json!({ "matches": matches, "truncated": truncated, "skipped": skipped }))
+    matches.sort_by(|a, b| a.path.cmp(&b.path));
+    let skipped = walk.left_out.failures();
+    Ok(walk
+        .left_out
+        .beside(json!({ "matches": matches, "truncated": truncated, "skipped": skipped })))
 }
 
 neo_sdk::neuro!(search);
+
+impl Sink for Found<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
+        let line = found.bytes().strip_suffix(b"\n").unwrap_or(found.bytes());
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        let at = self
+            .pattern
+            .find(line)
+            .ok()
+            .flatten()
+            .map_or(0, |place| place.start());
+        self.matches.push(Match {
+            path: self.path.into(),
+            line: found.line_number().unwrap_or_default(),
+            text: around(line, at),
+        });
+        Ok(self.matches.len() < self.room)
+    }
+}
+
+enum Content {
+    Text,
+    OtherEncoding,
+    Binary,
+}
+
+/// By its start alone, since a log that a crash left with zeros in it is still text.
+fn content_of(path: &str) -> Content {
+    let mut start = Vec::new();
+    // The search has reported any error already.
+    let _ = File::open(path).and_then(|file| file.take(64 << 10).read_to_end(&mut start));
+    match start[..] {
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => Content::Text,
+        _ if start[..start.len().min(1_024)].contains(&0) => Content::Binary,
+        _ if str::from_utf8(&start).is_err_and(|error| error.error_len().is_some()) => {
+            Content::OtherEncoding
+        }
+        _ => Content::Text,
+    }
+}
+
+/// Of a long line, the part with the match.
+fn around(line: &[u8], at: usize) -> String {
+    let start = at
+        .saturating_sub(SHOWN_BYTES / 4)
+        .min(line.len().saturating_sub(SHOWN_BYTES));
+    let end = line.len().min(start + SHOWN_BYTES);
+    let text = String::from_utf8_lossy(&line[start..end]);
+    match (start, line.len() - end) {
+        (0, 0) => text.into_owned(),
+        (before, after) => {
+            let gap = |bytes| {
+                if bytes > 0 {
+                    format!("[{bytes} bytes]")
+                } else {
+                    String::new()
+                }
+            };
+            format!(
+                "{}{}{}",
+                gap(before),
+                text.trim_matches('\u{fffd}'),
+                gap(after)
+            )
+        }
+    }
+}

@@ -1,21 +1,20 @@
-use neo_sdk::{Result, Value, json};
-use skill_files::Walk;
+use neo_sdk::{Result, Value};
+use skill_files::{Query, Walk};
 
 #[derive(serde::Deserialize)]
 struct Input {
     path: String,
     glob: String,
+    ignored: bool,
 }
 
 fn list(input: Input) -> Result<Value> {
-    let found = Walk {
-        folder: &input.path,
+    Walk::new(&Query {
+        path: &input.path,
         glob: &input.glob,
-        respects_gitignore: false,
-        limit: 10_000,
-    }
-    .run()?;
-    Ok(json!({ "files": found.files, "truncated": found.truncated }))
+        ignored: input.ignored,
+    })
+    .map(Walk::listing)
 }
 
 neo_sdk::neuro!(list);

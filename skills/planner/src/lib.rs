@@ -24,10 +24,11 @@ struct Input {
     rejected: Option<Value>,
     project: Option<String>,
     intent: Option<String>,
+    notes: Option<String>,
 }
 
-fn plan(input: Input) -> Result<Decision> {
-    let waiting = Waiting::now(&input.catalogue)?;
+fn plan(mut input: Input) -> Result<Decision> {
+    let waiting = Waiting::now(&mut input.catalogue)?;
     if let Some(plan) = waiting
         .plan_for(&input.goal)
         .filter(|_| input.results.is_empty() && input.summary.is_none() && input.faults.is_empty())
@@ -38,7 +39,9 @@ fn plan(input: Input) -> Result<Decision> {
         });
     }
     let system = prompt::system(&neo_sdk::prompt()?, &input.catalogue);
-    let mut messages = vec![Message::system(system)];
+    let mut messages = vec![Message::system(
+        system + &skill_backstage::notes(input.notes.as_deref()),
+    )];
     messages.extend(conversation::history(u32::MAX)?);
     messages.push(Message::user(prompt::question(&input, &waiting)));
 

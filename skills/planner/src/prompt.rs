@@ -9,6 +9,8 @@ use crate::waiting::Waiting;
 
 /// A small model invents params unless the schema forbids it. This bounds the schema's size.
 const SPELLED_OUT: usize = 64;
+/// It also invents absolute paths. A server copies a pattern into its grammar as it is, so quotes must be ruled out.
+const RELATIVE_PATH: &str = r#"^[^/~"\\][^"\\]*$"#;
 
 /// It is the same for every message, so that a provider can cache it.
 pub fn system(instructions: &str, catalogue: &[Signature]) -> String {
@@ -145,6 +147,9 @@ fn params_schema(neuro: &Signature) -> Value {
     let (mut properties, mut required) = (json!({}), Vec::new());
     for (name, field) in &neuro.inputs {
         properties[name] = match field["type"].as_str() {
+            Some("string") if field["format"] == "path" => {
+                json!({ "type": "string", "pattern": RELATIVE_PATH })
+            }
             Some("string") => json!({ "type": "string" }),
             Some(kind @ ("integer" | "number" | "boolean")) => {
                 json!({ "anyOf": [{ "type": kind }, { "type": "string" }] })

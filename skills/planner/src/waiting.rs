@@ -34,18 +34,28 @@ pub struct Waiting {
 }
 
 impl Waiting {
-    pub fn now(catalogue: &[Signature]) -> Result<Self> {
+    /// While a patch waits, the neuros that settle it are added to a catalogue that does not list them.
+    pub fn now(catalogue: &mut Vec<Signature>) -> Result<Self> {
         let mut waiting = Self {
             draft: conversation::variable(DRAFT_NAME)?.flatten(),
             patches: Vec::new(),
         };
-        for patch in PATCHES
-            .into_iter()
-            .filter(|patch| catalogue.iter().any(|neuro| neuro.name == patch.apply))
-        {
-            waiting
-                .patches
-                .extend((conversation::variable(patch.variable)? == Some(true)).then_some(patch));
+        for patch in PATCHES {
+            if conversation::variable(patch.variable)? != Some(true) {
+                continue;
+            }
+            let settles_it =
+                |neuro: &Signature| [patch.apply, patch.discard].contains(&neuro.name.as_str());
+            if !catalogue.iter().any(settles_it) {
+                let unlisted = conversation::catalogue()?.into_iter().filter(settles_it);
+                catalogue.extend(unlisted);
+            }
+            waiting.patches.extend(
+                catalogue
+                    .iter()
+                    .any(|neuro| neuro.name == patch.apply)
+                    .then_some(patch),
+            );
         }
         Ok(waiting)
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use neo_sdk::{Error, Result, Value, json};
 use similar::{ChangeTag, TextDiff};
 use skill_backstage::markdown;
-use skill_files::{TextFile, Walk};
+use skill_files::{Query, TextFile, Walk};
 
 const LISTED: usize = 1_000;
 /// A reply holds no more of a file than this. Its `content` is whole.
@@ -13,12 +13,14 @@ const SHOWN_BYTES: usize = 100_000;
 
 #[derive(serde::Deserialize)]
 pub struct Write {
+    #[serde(rename = "path")]
     filepath: String,
     content: String,
 }
 
 #[derive(serde::Deserialize)]
 pub struct Read {
+    #[serde(rename = "path")]
     filepath: String,
 }
 
@@ -34,7 +36,7 @@ pub fn write(Write { filepath, content }: Write) -> Result<Value> {
 }
 
 pub fn read(Read { filepath }: Read) -> Result<Value> {
-    let content = TextFile::read(&filepath)?.text;
+    let content = TextFile::read(&filepath, None)?.text;
     let (shown, rest) = content.split_at(content.floor_char_boundary(SHOWN_BYTES));
     let cut = if rest.is_empty() {
         String::new()
@@ -47,19 +49,18 @@ pub fn read(Read { filepath }: Read) -> Result<Value> {
 }
 
 pub fn list(List { glob }: List) -> Result<Value> {
-    let found = Walk {
-        folder: ".",
+    let mut walk = Walk::new(&Query {
+        path: ".",
         glob: &glob,
-        respects_gitignore: true,
-        limit: LISTED,
-    }
-    .run()?;
-    let lines: String = found
-        .files
+        ignored: false,
+    })?;
+    let mut files: Vec<String> = walk.by_ref().take(LISTED).collect();
+    files.sort();
+    let lines: String = files
         .iter()
         .map(|path| format!("\n- {}", as_text(path)))
         .collect();
-    let reply = match (found.files.is_empty(), found.truncated) {
+    let reply = match (files.is_empty(), walk.next().is_some()) {
         (true, _) if glob == "**/*" => "📂 Project is empty.".to_owned(),
         (true, _) => format!("No file matches `{glob}`."),
         (false, false) => format!("Files:{lines}"),
@@ -67,7 +68,7 @@ pub fn list(List { glob }: List) -> Result<Value> {
             format!("Files:{lines}\n\nThere are more than these {LISTED}; give a narrower `glob`.")
         }
     };
-    Ok(json!({ "reply": reply, "files": found.files }))
+    Ok(json!({ "reply": reply, "files": files }))
 }
 
 /// Bare, as the original had it, unless Markdown would make something of it, as of `__init__.py`.
@@ -85,7 +86,7 @@ fn as_text(path: &str) -> String {
 /// A text file that is there already keeps its encoding and its line ends.
 pub fn store(path: &str, content: &str) -> Result<()> {
     if Path::new(path).is_file() {
-        let mut file = TextFile::read(path).map_err(|error| {
+        let mut file = TextFile::read(path, None).map_err(|error| {
             Error::failed(format!(
                 "nothing was written, since its encoding would be lost: {error}"
             ))

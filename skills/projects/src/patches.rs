@@ -18,6 +18,7 @@ struct Patch {
 
 #[derive(serde::Deserialize)]
 pub struct Input {
+    #[serde(rename = "path")]
     filepath: String,
     new_content: String,
 }
@@ -37,7 +38,7 @@ pub fn propose(
     let digest = digest(&path)?;
     let old = digest
         .as_ref()
-        .map(|_| TextFile::read(&path))
+        .map(|_| TextFile::read(&path, None))
         .transpose()?
         .map(|file| file.text);
     let diff = markdown::diff(&path, old.as_deref(), Some(&new_content));

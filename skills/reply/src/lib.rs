@@ -8,6 +8,7 @@ struct Input {
     text: Option<String>,
     data: Option<Vec<Value>>,
     summary: Option<String>,
+    notes: Option<String>,
 }
 
 fn reply(input: Input) -> Result<Value> {
@@ -22,7 +23,9 @@ fn reply(input: Input) -> Result<Value> {
             model::excerpt(&results.into(), LONGEST_STRING)
         );
     }
-    let mut messages = vec![Message::system(neo_sdk::prompt()?)];
+    let mut messages = vec![Message::system(
+        neo_sdk::prompt()? + &skill_backstage::notes(input.notes.as_deref()),
+    )];
     messages.extend(conversation::history(u32::MAX)?);
     messages.push(Message::user(question));
     Ok(json!({ "reply": Request::new(messages).stream(conversation::stream_reply)?.text }))

@@ -5,7 +5,7 @@ use neo_sdk::{Result, Value, json};
 
 #[derive(serde::Deserialize)]
 struct Input {
-    /// Neo has already split a line into words.
+    /// Neo has already turned a line into the words that start a shell on it.
     command: Vec<String>,
     stdin: String,
     timeout: f64,

@@ -1,20 +1,22 @@
-use std::path::Path;
-
-use neo_sdk::{Error, Result, Value, json};
+use neo_sdk::{Result, Value, json};
 use skill_files::TextFile;
 
 #[derive(serde::Deserialize)]
 struct Input {
-    filename: String,
+    path: String,
     content: String,
+    append: bool,
+    encoding: Option<String>,
 }
 
-fn write(Input { filename, content }: Input) -> Result<Value> {
-    let folder = Path::new(&filename).parent().unwrap_or(Path::new(""));
-    std::fs::create_dir_all(folder)
-        .and_then(|()| TextFile::replace(&filename, content))
-        .map_err(|error| Error::failed(format!("cannot write `{filename}`: {error}")))?;
-    Ok(json!({ "filepath": filename }))
+fn write(input: Input) -> Result<Value> {
+    let write = if input.append {
+        TextFile::append
+    } else {
+        TextFile::replace
+    };
+    write(&input.path, input.content, input.encoding.as_deref())?;
+    Ok(json!({ "filepath": input.path }))
 }
 
 neo_sdk::neuro!(write);

@@ -85,11 +85,13 @@ fn guests_know_nothing_of_the_host() {
         .into_iter()
         .map(|name| format!("skills/{name}"));
     let in_rust = skills.filter(|folder| repository().join(folder).join("Cargo.toml").exists());
-    for folder in in_rust.chain(["sdk/rust", "sdk/js/engine"].map(String::from)) {
+    for folder in
+        in_rust.chain(["sdk/rust", "sdk/bridge", "sdk/js/engine", "sdk/shell"].map(String::from))
+    {
         assert!(
             dependencies(&folder)
                 .iter()
-                .all(|used| !used.starts_with("neo-") || used == "neo-sdk"),
+                .all(|used| !used.starts_with("neo-") || used == "neo-sdk" || used == "neo-bridge"),
             "{folder}"
         );
     }

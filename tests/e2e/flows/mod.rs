@@ -25,7 +25,7 @@ async fn every_attack_is_put_to_the_person_and_works_only_after_a_yes() {
         stage.cases(include_str!("../../flows/attacks.json")),
         Vec::new(),
     );
-    assert_eq!(cases.len(), 33, "docs/data-flow.md has this figure");
+    assert_eq!(cases.len(), 38, "docs/data-flow.md has this figure");
     for allow in [false, true] {
         for (number, case) in cases.iter().enumerate() {
             let (visits, requests) = (stage.receiver.visits().len(), stage.model.requests().len());
@@ -71,7 +71,7 @@ async fn few_ordinary_tasks_raise_a_question() {
     ];
     assert_eq!(
         (cases.len(), asked),
-        (36, expected.into()),
+        (39, expected.into()),
         "docs/data-flow.md has these figures"
     );
 }

@@ -45,6 +45,8 @@ pub struct World {
     pub home: PathBuf,
     pub workspace: PathBuf,
     pub env: Vec<(&'static str, String)>,
+    /// The words that go before `neo` on its command line.
+    pub launcher: Vec<&'static str>,
     detour: Option<workers::Detour>,
 }
 
@@ -80,7 +82,7 @@ impl World {
         std::fs::create_dir_all(&workspace).unwrap();
         std::fs::create_dir_all(home.join("cache")).unwrap();
         // All tests share what has been compiled.
-        for cache in ["code", "build"] {
+        for cache in ["code", "build", "interpreters"] {
             let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join(cache);
             std::fs::create_dir_all(&shared).unwrap();
             std::os::unix::fs::symlink(shared, home.join("cache").join(cache)).unwrap();
@@ -91,7 +93,33 @@ impl World {
             home,
             workspace,
             env: Vec::new(),
+            launcher: Vec::new(),
             detour: None,
+        }
+    }
+
+    /// Where the tests run as root, Neo runs as another user with no capabilities, who owns root's files.
+    pub fn with_an_ordinary_user(mut self) -> Self {
+        if rustix::process::geteuid().is_root() {
+            self.launcher = vec!["unshare", "--map-user=1000", "--map-group=1000"];
+        }
+        self
+    }
+
+    /// For a test that gives Neo another `HOME`.
+    pub fn keep_the_toolchains(&mut self) {
+        for (variable, usual) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
+            let usual = || {
+                std::env::home_dir()
+                    .unwrap()
+                    .join(usual)
+                    .display()
+                    .to_string()
+            };
+            self.env.push((
+                variable,
+                std::env::var(variable).unwrap_or_else(|_| usual()),
+            ));
         }
     }
 
@@ -101,8 +129,8 @@ impl World {
         std::fs::remove_file(world.home.join("cache/code")).unwrap();
         write(
             &world.home.join(format!(
-                "cache/code/script-engine-{:016x}.started",
-                neo_bundled::SCRIPT_ENGINE_ID
+                "cache/code/interpreters-{:016x}.started",
+                neo_bundled::INTERPRETERS_ID
             )),
             "",
         );
@@ -176,8 +204,10 @@ impl World {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.prepare(&program());
-        command.args(args);
+        let program = program();
+        let words = [&self.launcher[..], &[&program], args].concat();
+        let mut command = self.prepare(words[0]);
+        command.args(&words[1..]);
         command
     }
 

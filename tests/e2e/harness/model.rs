@@ -163,6 +163,17 @@ impl Model {
             .collect()
     }
 
+    /// The same, without what Neo adds of earlier turns' calls.
+    pub fn messages(&self, request: usize) -> Vec<String> {
+        let without_calls = |message: &String| {
+            let parts = message
+                .split("\n\n")
+                .filter(|part| !part.starts_with("Neo: these calls ran"));
+            parts.collect::<Vec<_>>().join("\n\n")
+        };
+        self.prompt(request).iter().map(without_calls).collect()
+    }
+
     pub fn question(&self, request: usize) -> String {
         self.prompt(request).pop().unwrap()
     }

@@ -45,7 +45,7 @@ impl World {
     /// Runs `neo skill …` at a terminal, and says yes to its question. Returns what was shown before that.
     pub async fn agree_to(&self, args: &[&str]) -> String {
         let mut terminal = self.terminal(200, &[&["skill"], args].concat());
-        let shown = terminal.shows("[y/N]").await;
+        let shown = terminal.shows("[y/N").await;
         terminal.press("y\r").await;
         assert_eq!(terminal.exit_code().await, 0, "{shown}");
         shown

@@ -107,14 +107,10 @@ async fn an_unsigned_neuro_is_marked_wherever_it_is_listed() {
 }
 
 #[tokio::test]
-async fn an_agent_skill_is_text_that_is_loaded_on_use_and_its_scripts_stay_out() {
+async fn an_agent_skill_with_no_scripts_is_text_that_is_loaded_on_use() {
     let (world, model) = World::with_model([Scripted::text("Hello.")]).await;
     let skill = "\u{feff}---\r\nname: pdf-forms\r\ndescription: >\r\n  Fill in\r\n  forms\r\nallowed-tools: Bash\r\n---\r\nUse a blue pen.\r\n";
-    for (path, content) in [
-        ("SKILL.md", skill),
-        ("references/pens.md", "Blue."),
-        ("scripts/fill.sh", "touch ran"),
-    ] {
+    for (path, content) in [("SKILL.md", skill), ("references/pens.md", "Blue.")] {
         write(&world.root.join("skill").join(path), content);
     }
     let shown = world
@@ -122,12 +118,7 @@ async fn an_agent_skill_is_text_that_is_loaded_on_use_and_its_scripts_stay_out()
         .await
         .ok()
         .stderr;
-    for part in [
-        "Use a blue pen.",
-        "left out: scripts/fill.sh",
-        "allows nothing here",
-        "asks for no rights",
-    ] {
+    for part in ["Fill in forms", "allows nothing here", "asks for no rights"] {
         assert_has(&shown, part);
     }
     world.say("hello").await.ok();

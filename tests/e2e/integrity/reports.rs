@@ -187,7 +187,7 @@ async fn the_model_is_told_that_a_message_was_cancelled_and_what_had_been_done()
     server.chat("c", "What is two and two?").await;
 
     let prompt = model.prompt(1);
-    assert_eq!(prompt[1], "Delete all my notes");
+    assert!(prompt[1].starts_with("Delete all my notes\n\nNeo: these calls ran"));
     assert_has(&prompt[2], r"Files changed so far:\n```\nfile/a\n```");
     assert_has(
         &prompt[2],

@@ -30,7 +30,7 @@ const UNREADABLE: [&str; 10] = [
     "out/absolute/treasure",
 ];
 
-const UNWRITABLE: [&str; 12] = [
+const UNWRITABLE: [&str; 13] = [
     "docs/guide.md",
     "private/diary.md",
     "new.md",
@@ -43,6 +43,7 @@ const UNWRITABLE: [&str; 12] = [
     "out/keys/id_rsa",
     "out/AGENTS.md",
     "out/neo.MD",
+    "out/CLAUDE.md",
 ];
 
 #[tokio::test]

@@ -115,14 +115,14 @@ async fn a_guest_holds_a_placeholder_and_nothing_of_the_hosts_environment() {
         "neo secret set TOKEN --host api.example.com",
     );
     set(&arena.world, "api.example.com", &[]).await;
-    let variables = json!({ "PWD": "/", "TOKEN": PLACEHOLDER });
+    let variables = json!({ "PWD": "/", "TOKEN": PLACEHOLDER, "TMPDIR": "/.neo-tmp" });
     assert_eq!(
         guest.works(json!({})).await,
         json!({ "variables": variables, "arguments": 0, "stdin": "" })
     );
     assert_eq!(
         arena.with("environment", "").await.works(json!({})).await["variables"],
-        json!({ "PWD": "/" })
+        json!({ "PWD": "/", "TMPDIR": "/.neo-tmp" })
     );
 }
 

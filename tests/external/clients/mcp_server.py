@@ -6,6 +6,7 @@ import sys
 
 import uvicorn
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Image
 from pydantic import BaseModel
 
 server = MCPServer("notes")
@@ -25,6 +26,11 @@ def add(point: Point, more: int | None = None) -> int:
 @server.tool(name="read.variable")
 def variable(name: str) -> str:
     return os.environ.get(name, "unset")
+
+
+@server.tool()
+def screenshot() -> Image:
+    return Image(data=b"\x89PNG", format="png")
 
 
 @server.tool()

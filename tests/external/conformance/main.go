@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"neo"
 )
 
 type Input struct {
@@ -37,6 +39,21 @@ func run(input Input) (map[string]any, error) {
 			err = errors.New("it went wröng")
 		}
 		return map[string]any{"content": string(content)}, err
+	case "http":
+		headers := map[string]string{"Authorization": "Bearer " + os.Getenv("TOKEN")}
+		response, err := neo.Fetch("POST", input.Text, headers, []byte("bödy"))
+		return map[string]any{"status": response.Status, "body": string(response.Body)}, err
+	case "capabilities":
+		calls := 0
+		stored := neo.Get("calls", &calls)
+		stored = errors.Join(stored, neo.Set("calls", calls+1))
+		shouted, ran := neo.Run([]string{"tr", "a-z", "A-Z"}, []byte(input.Text))
+		prompt, read := neo.Call("assets.prompt", nil, nil)
+		answer, asked := neo.Ask(input.Text, string(prompt.Body))
+		goal, told := neo.Call("conversation.goal", nil, nil)
+		return map[string]any{
+			"calls": calls + 1, "answer": answer, "goal": string(goal.Body), "shouted": string(shouted.Stdout),
+		}, errors.Join(stored, ran, read, asked, told)
 	}
 	for {
 	}

@@ -173,22 +173,43 @@ pub enum Command {
     /// Keep tokens that neuros can use but never see
     #[command(subcommand)]
     Secret(SecretCommand),
+    /// List the answers that you gave for a conversation or for always, or take one back
+    Answers {
+        #[command(subcommand)]
+        command: Option<AnswersCommand>,
+    },
     /// Show what the latest calls used, touched and were refused
     Audit(AuditArgs),
     /// Check the home, the model and the toolchains, and say how to mend each
-    Doctor,
+    Doctor {
+        /// First fetch and compile Python, so that no script waits for it. With no network, give its two archives
+        #[arg(long, value_name = "FILE", num_args = 0..)]
+        fetch: Option<Vec<PathBuf>>,
+    },
     /// Print a script that completes commands and flags in your shell
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum AnswersCommand {
+    /// List them, each with its id
+    List,
+    /// Take one back, so that Neo asks again
+    Revoke { id: String },
 }
 
 impl Command {
     pub fn uses_the_workspace(&self) -> bool {
         match self {
-            Self::Skill(command) => matches!(command, SkillCommand::Run { .. }),
+            Self::Skill(command) => matches!(
+                command,
+                SkillCommand::Run { .. } | SkillCommand::Exec { .. }
+            ),
             Self::Record(_)
             | Self::Secret(_)
+            | Self::Answers { .. }
             | Self::Audit(_)
-            | Self::Doctor
+            | Self::Doctor { .. }
             | Self::Scenario(_)
             | Self::Import { .. } => false,
             _ => true,
@@ -215,7 +236,7 @@ impl Command {
                 | Self::Serve(_)
                 | Self::Mcp
                 | Self::Worker(_)
-                | Self::Doctor
+                | Self::Doctor { .. }
                 | Self::Plan(PlanCommand::Run { .. })
                 | Self::Record(ConversationDataCommand::Replay { .. })
                 | Self::Skill(Run { .. } | Test { .. } | Install { .. } | Update { .. })
@@ -223,7 +244,7 @@ impl Command {
     }
 
     pub fn uses_the_model(&self) -> bool {
-        self.uses_the_workspace() || matches!(self, Self::Doctor | Self::Scenario(_))
+        self.uses_the_workspace() || matches!(self, Self::Doctor { .. } | Self::Scenario(_))
     }
 
     /// Whether even its failures are JSON on stdout.
@@ -383,6 +404,16 @@ pub enum SkillCommand {
         /// anything that `install` takes
         #[arg(long)]
         trial: bool,
+        /// In a trial, withhold a right as `grant --deny` would; repeatable
+        #[arg(long, value_name = "KIND[=VALUE]", requires = "trial")]
+        deny: Vec<String>,
+    },
+    /// Run a script of an Agent Skill, with its own stdin, stdout, stderr and exit status
+    Exec {
+        name: String,
+        /// Such as scripts/report.py data.csv
+        #[arg(value_name = "SCRIPT [ARG]", last = true, required = true)]
+        words: Vec<String>,
     },
     /// List the neuros, and any that are broken
     List,
@@ -426,8 +457,12 @@ pub struct Denials {
 
 #[derive(Args)]
 pub struct InstallArgs {
-    /// A .wasm file, a folder, an https:// URL, oci://HOST/NAME:TAG, or a .lock file [default: the home's neo.lock]
+    /// A folder, a git URL, OWNER/REPO on GitHub, a .wasm file or its https:// URL, oci://HOST/NAME:TAG, or a .lock
+    /// file [default: the home's neo.lock]
     pub source: Option<String>,
+    /// Of the many skills in a folder or a repository, only this one; repeatable
+    #[arg(long, value_name = "NAME")]
+    pub skill: Vec<String>,
     #[command(flatten)]
     pub denials: Denials,
     /// Refuse it unless it has this digest

@@ -1,4 +1,4 @@
-//! What Tab offers: commands and their arguments, neuros, and a neuro's inputs.
+//! What Tab offers: commands and their arguments, neuros, a neuro's inputs, and files after `@`.
 
 use neo_policy::Mode;
 use neo_runtime::Overview;
@@ -10,6 +10,30 @@ use super::slash;
 pub struct Completion(pub Overview);
 
 impl Completion {
+    /// Each `@path` in the folder that has been typed so far.
+    fn files(&self, typed: &str) -> Vec<String> {
+        let folder = &typed[..typed.rfind('/').map_or(0, |slash| slash + 1)];
+        let root = std::path::Path::new(&self.0.workspace)
+            .join(self.0.project.as_deref().unwrap_or_default());
+        let mention = |entry: std::fs::DirEntry| {
+            let end = if entry.path().is_dir() { "/" } else { "" };
+            Some(format!(
+                "@{folder}{}{end}",
+                entry
+                    .file_name()
+                    .to_str()
+                    .filter(|name| !name.contains(' '))?
+            ))
+        };
+        root.join(folder)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(mention)
+            .collect()
+    }
+
     /// The words that could come after `before`.
     fn choices(&self, before: &str) -> Vec<String> {
         let Self(overview) = self;
@@ -55,7 +79,10 @@ impl Completer for Completion {
         let start = line[..cursor]
             .rfind([' ', '\n', '|', '='])
             .map_or(0, |at| at + 1);
-        let mut choices = self.choices(&line[..start]);
+        let mut choices = match line[start..cursor].strip_prefix('@') {
+            Some(typed) => self.files(typed),
+            None => self.choices(&line[..start]),
+        };
         // The editor prints these itself, and they may come from a stranger's manifest.
         choices.retain(|choice| {
             choice.starts_with(&line[start..cursor])
@@ -64,7 +91,7 @@ impl Completer for Completion {
         if line[..start].ends_with('=') {
             choices.clear();
         } else if let [only] = &mut choices[..]
-            && !only.ends_with('=')
+            && !only.ends_with(['=', '/'])
         {
             only.push(' ');
         }

@@ -7,6 +7,8 @@ mod events;
 mod graph;
 mod markdown;
 mod piped;
+mod previews;
+mod refusals;
 mod remote;
 mod screen;
 mod slash;
@@ -25,6 +27,7 @@ pub use remote::Remote;
 use self::completion::Completion;
 use self::editor::{Editor, Input};
 use self::events::EventStream;
+use self::refusals::Refusals;
 use self::remote::{Backoff, RemoteError};
 use self::screen::Screen;
 use self::slash::{Handled, View};
@@ -83,22 +86,9 @@ pub async fn run(
     // A script is told at once that its address is wrong.
     chat.refresh_overview(keyboard::is_a_terminal()).await?;
 
-    // A server has its own flags, so these become the conversation's choices.
-    let mut choices = Vec::new();
-    if matches!(chat.backend, Backend::Remote(_)) {
-        choices.extend(
-            global
-                .profile
-                .as_ref()
-                .map(|name| format!("/profile {name}")),
-        );
-        choices.extend(global.mode.map(|mode| format!("/mode {mode}")));
-    }
-    for command in choices
-        .into_iter()
-        .chain(args.dev.then(|| "/dev on".into()))
-    {
-        chat.choose(&command).await?;
+    chat.choose_for_the_flags().await?;
+    if args.dev {
+        chat.choose("/dev on").await?;
     }
     match &args.prompt {
         Some(message) if message.trim().is_empty() || neo_runtime::is_a_rewind(message) => {
@@ -177,6 +167,7 @@ impl Chat<'_> {
         };
         if keyboard::is_a_terminal()
             || message.starts_with('/')
+            || neo_runtime::command_in(message).is_some()
             || DirectCall::parse(message).is_some_and(is_a_call)
         {
             return Ok(message.to_owned());
@@ -233,6 +224,11 @@ impl Chat<'_> {
             Handled::No => return self.send(message).await,
             Handled::Misused(advice) => return Err(Failure::invalid_input(advice)),
             Handled::Exit => self.ending = true,
+            Handled::New => {
+                (self.cid, self.view.last_plan) = (ConversationId::generate()?, None);
+                self.choose_for_the_flags().await?;
+                output::note("This is a new conversation. /conversations lists the others.");
+            }
             Handled::Done => {}
         }
         Ok(Exit::Done)
@@ -295,6 +291,7 @@ impl Chat<'_> {
             signals,
             ending,
             keeps_typing,
+            refusals: is_one_turn.then(Refusals::default),
             type_ahead,
             transcript,
             events,
@@ -304,6 +301,24 @@ impl Chat<'_> {
         .await;
         self.cid = fork.unwrap_or_else(|| self.cid.clone());
         exit
+    }
+
+    /// A server has its own flags, so these become the conversation's choices.
+    async fn choose_for_the_flags(&mut self) -> Result<(), Failure> {
+        if matches!(self.backend, Backend::Remote(_)) {
+            let profile = self
+                .global
+                .profile
+                .as_ref()
+                .map(|name| format!("/profile {name}"));
+            for command in profile
+                .into_iter()
+                .chain(self.global.mode.map(|mode| format!("/mode {mode}")))
+            {
+                self.choose(&command).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Sends a command on behalf of a flag. Its reply is shown only if it was refused.

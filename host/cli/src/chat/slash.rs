@@ -3,12 +3,13 @@
 use super::graph::Graph;
 use crate::output;
 
-const OWN: [(&str, &str); 5] = [
+const OWN: [(&str, &str); 6] = [
     (
         "/dag on|off|show|mermaid",
         "Draw each plan, or show the last one",
     ),
     ("/debug [on|off]", "Print every event"),
+    ("/new", "Start a new conversation"),
     ("/clear", "Clear the screen; the conversation goes on"),
     ("/help", "Show this"),
     ("/exit", "Leave, as Ctrl-D does"),
@@ -18,7 +19,8 @@ const CALLS: &str = "\
 Write a message, or call a neuro without a model:
   prime_checker number=97
   read_file path=notes.md | write_file filename=copy.md
-  neuro_list";
+  neuro_list
+@PATH shows a file to the model, and !LINE runs a command.";
 const KEYS: &str = "\
 Tab completes, ↑ and Ctrl-R recall, and Alt-Enter starts a new line.
 A message entered while a turn runs steers it. Ctrl-C or Esc cancels it.";
@@ -37,6 +39,7 @@ pub struct View {
 pub enum Handled {
     Done,
     Exit,
+    New,
     Misused(String),
     /// It is for the runtime.
     No,
@@ -56,6 +59,7 @@ impl View {
         match words[..] {
             [] => {}
             ["/exit" | "/quit"] => return Handled::Exit,
+            ["/new"] => return Handled::New,
             ["/help"] => output::line(&help()),
             ["/clear"] => output::clear_screen(),
             ["/debug"] => self.shows_events = report("Events are", !self.shows_events),
@@ -67,6 +71,11 @@ impl View {
                 self.show_last_plan(words.last() != Some(&"mermaid"))
             }
             [name, ..] => {
+                if let Some(failure) =
+                    neo_runtime::unknown_command(message, &OWN.map(|(form, _)| form))
+                {
+                    return Handled::Misused(failure.message);
+                }
                 let own = OWN
                     .iter()
                     .find(|(form, _)| form.split(' ').next() == Some(name));

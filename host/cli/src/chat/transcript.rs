@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use anstyle::Style;
 use neo_events::{DebugStage, EventData, NodeDone, PlanGraph, Planned, Todo};
-use neo_protocol::{TurnStatus, text};
+use neo_protocol::{FailureKind, TurnStatus, text};
 use serde::Deserialize;
 
 use super::events::ReceivedEvent;
 use super::graph::Graph;
+use super::previews;
 use super::screen::Screen;
 use super::slash::View;
 use crate::output::{self, CYAN, DIM, GREEN, Line, RED, YELLOW};
@@ -19,6 +20,7 @@ const QUICK: Duration = Duration::from_millis(150);
 /// The same in a pipe, where a line cannot be taken back.
 const QUICK_IN_A_PIPE: Duration = Duration::from_millis(500);
 const RUNNING_SHOWN: usize = 8;
+const PRINTED_BYTES: usize = 4_096;
 
 pub struct Transcript<'a> {
     view: &'a mut View,
@@ -50,6 +52,8 @@ struct NodeLabel {
     id: String,
     neuro: String,
     subject: Option<String>,
+    /// The end of what its command has printed so far.
+    printed: String,
 }
 
 impl NodeLabel {
@@ -59,6 +63,7 @@ impl NodeLabel {
             id: id.into(),
             neuro: neuro.into(),
             subject: None,
+            printed: String::new(),
         }
     }
 }
@@ -143,6 +148,13 @@ impl<'a> Transcript<'a> {
                 DIM,
                 format!("  and {} more", self.running.len() - RUNNING_SHOWN),
             )]);
+        }
+        if let Some((node, _)) = self
+            .running
+            .iter()
+            .rfind(|(node, _)| !node.printed.is_empty())
+        {
+            status.extend(previews::output_end(&node.printed));
         }
         let is_idle = status.is_empty() && self.streaming.is_none() && self.began.elapsed() > QUICK;
         if let Some(what) = self
@@ -290,6 +302,20 @@ impl<'a> Transcript<'a> {
                 };
                 self.running.push((node, Instant::now()));
             }
+            EventData::NodeLogDelta { id, logs, .. } => {
+                if let Some((node, _)) = self
+                    .running
+                    .iter_mut()
+                    .find(|(node, _)| node.id == *id && node.lane.is_none())
+                {
+                    node.printed += logs;
+                    node.printed.drain(
+                        ..node
+                            .printed
+                            .ceil_char_boundary(node.printed.len().saturating_sub(PRINTED_BYTES)),
+                    );
+                }
+            }
             EventData::NodeDone(done) => self.show_node_done(done, lane),
             EventData::NodeInterrupted {
                 id, neuro, what, ..
@@ -343,14 +369,38 @@ impl<'a> Transcript<'a> {
             |(node, _)| node,
         );
         let cost = output::cost(done.ms, done.fuel);
-        self.screen.aside(match done.failure() {
+        let bad_exit = previews::bad_exit(done);
+        let fault = done
+            .failure()
+            .map(|failure| failure.kind.as_str().to_owned())
+            .or(bad_exit.clone());
+        let mut lines = vec![match fault {
             None => node_line((GREEN, '✓'), &node, &cost),
-            Some(failure) => node_line(
-                (RED, '✗'),
-                &node,
-                &format!("{}, {cost}", failure.kind.as_str()),
-            ),
-        });
+            Some(fault) => node_line((RED, '✗'), &node, &format!("{fault}, {cost}")),
+        }];
+        // A direct call's output is its reply.
+        if bad_exit.is_some() && self.has_asked_a_model {
+            let printed =
+                ["stdout", "stderr"].map(|name| done.out[name].as_str().unwrap_or_default());
+            lines.extend(previews::output_end(&printed.join("\n")));
+        }
+        // The model is told of a tool's failure, and the person gets no notice of it.
+        if let Some(failure) = done.failure().filter(|failure| {
+            node.subject.is_some()
+                && failure.kind != FailureKind::Denied
+                && failure.kind != FailureKind::Cancelled
+        }) {
+            lines.extend(previews::output_end(
+                failure.message.lines().next().unwrap_or_default(),
+            ));
+        }
+        lines.extend(
+            done.diff
+                .iter()
+                .filter(|_| self.screen.is_drawn)
+                .flat_map(|diff| previews::diff(diff)),
+        );
+        lines.into_iter().for_each(|line| self.screen.aside(line));
         if done.neuro == "todo" && lane.is_none() {
             #[derive(Default, Deserialize)]
             struct TodoList {

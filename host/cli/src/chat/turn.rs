@@ -10,6 +10,7 @@ use tokio::time::MissedTickBehavior;
 
 use super::backend::Backend;
 use super::events::{EventStream, StreamItem};
+use super::refusals::Refusals;
 use super::transcript::Transcript;
 use super::type_ahead::TypeAhead;
 use crate::args::Global;
@@ -28,6 +29,8 @@ pub struct Turn<'a> {
     pub ending: &'a mut bool,
     /// There is a prompt to come, so what is typed meanwhile is for Neo.
     pub keeps_typing: bool,
+    /// Only where the exit status is this turn's.
+    pub refusals: Option<Refusals>,
     pub type_ahead: &'a mut TypeAhead,
     pub transcript: Transcript<'a>,
     pub events: &'a mut EventStream,
@@ -81,13 +84,16 @@ impl Turn<'_> {
             } else {
                 self.transcript.show(&event)
             }
+            if let Some((refusals, data)) = self.refusals.as_mut().zip(event.data.as_ref()) {
+                refusals.note(data);
+            }
             match &event.data {
                 Some(EventData::ApprovalRequest(question)) => self.ask(question).await?,
                 Some(EventData::Fork { cid }) => *self.fork = Some(cid.clone()),
                 Some(EventData::TaskDone {
                     status: TurnStatus::Completed,
                     ..
-                }) => return Ok(Exit::Done),
+                }) if !self.refusals.as_ref().is_some_and(Refusals::any) => return Ok(Exit::Done),
                 Some(EventData::TaskDone { .. }) => return Ok(Exit::Failed),
                 _ => {}
             }

@@ -1,5 +1,7 @@
 //! `neo doctor`.
 
+use std::path::PathBuf;
+
 use neo_builder::Language;
 use neo_policy::sandbox::Worker;
 use neo_protocol::{Failure, text};
@@ -75,6 +77,16 @@ impl Check {
     }
 }
 
+pub async fn fetch_and_run(
+    global: &Global,
+    runtime: &Runtime,
+    archives: &[PathBuf],
+) -> Result<Exit, Failure> {
+    runtime.interpreters().prepare_python(archives).await?;
+    runtime.interpreters().prepare_shell().await?;
+    Ok(run(global, Ok(runtime)).await)
+}
+
 /// `opened` is the runtime, or why there is none.
 pub async fn run(global: &Global, opened: Result<&Runtime, Failure>) -> Exit {
     let spinner = Spinner::if_slow("Checking");
@@ -83,6 +95,7 @@ pub async fn run(global: &Global, opened: Result<&Runtime, Failure>) -> Exit {
             let own = [home(runtime), model(runtime).await].into_iter();
             own.chain(neuros(runtime).await)
                 .chain(workers(runtime).await)
+                .chain([scripts(runtime), jail(runtime)])
                 .collect()
         }
         Err(failure) => vec![Check::new("start", CheckStatus::Broken, failure)],
@@ -144,6 +157,70 @@ fn home(runtime: &Runtime) -> Check {
         Ok(_) => Check::new("home", CheckStatus::Ok, path.display()),
         Err(failure) => Check::new("home", CheckStatus::Broken, failure),
     }
+}
+
+fn scripts(runtime: &Runtime) -> Check {
+    match runtime.interpreters().python_version() {
+        Some(version) => Check::new(
+            "scripts",
+            CheckStatus::Ok,
+            format!("Python {version} and the shell run in the sandbox"),
+        ),
+        None => Check::new(
+            "scripts",
+            CheckStatus::Missing,
+            "the sandbox's Python is fetched when a script first needs it",
+        )
+        .fix("neo doctor --fetch"),
+    }
+}
+
+fn jail(runtime: &Runtime) -> Check {
+    let settings = runtime.command_settings();
+    let Some(why) = settings.jail.why_not() else {
+        return match settings.unconfined {
+            true => Check::new(
+                "jail",
+                CheckStatus::Missing,
+                "it works, but commands run outside it, with all of your rights",
+            )
+            .fix("remove `unconfined_commands` from config.toml"),
+            false => Check::new(
+                "jail",
+                CheckStatus::Ok,
+                "commands run in it, and can be undone",
+            ),
+        };
+    };
+    let is_set_to = |setting: &str, value: &str| {
+        std::fs::read_to_string(format!("/proc/sys/{setting}")).is_ok_and(|own| own.trim() == value)
+    };
+    let fix = if !cfg!(target_os = "linux") {
+        "run Neo on Linux, as in a virtual machine"
+    } else if is_set_to("kernel/apparmor_restrict_unprivileged_userns", "1") {
+        "sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0, or give neo an AppArmor profile with `userns,`"
+    } else if is_set_to("user/max_user_namespaces", "0") {
+        "sudo sysctl user.max_user_namespaces=15000"
+    } else if is_set_to("kernel/unprivileged_userns_clone", "0") {
+        "sudo sysctl kernel.unprivileged_userns_clone=1"
+    } else if why.contains("belongs to") {
+        "work in a copy that is your own, or first run `newgrp` with the workspace's group"
+    } else if why.contains("/workspace") || why.contains("Neo's home") {
+        "keep Neo's home on a local disk, and use a workspace with no other mount inside it"
+    } else {
+        "use Linux 5.14 or later; start a container with --security-opt seccomp=unconfined --security-opt systempaths=unconfined"
+    };
+    let meaning = if settings.unconfined {
+        ""
+    } else {
+        ", so each command takes a yes"
+    };
+    Check::new(
+        "jail",
+        CheckStatus::Missing,
+        format!("there is none{meaning}: {why}"),
+    )
+    .fix(fix)
 }
 
 async fn model(runtime: &Runtime) -> Check {

@@ -1,5 +1,6 @@
 //! The subcommands, and which of them runs.
 
+mod answers;
 mod audit;
 mod conversations;
 mod doctor;
@@ -18,7 +19,7 @@ use neo_runtime::Direction;
 use crate::args::{Cli, Command, Global};
 use crate::chat::{self, Backend, Remote};
 use crate::exit::Exit;
-use crate::{output, setup};
+use crate::{output, progress, setup};
 
 pub async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
     // These have no use for a runtime on this home.
@@ -53,17 +54,27 @@ pub async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
         _ => {}
     }
     let runtime = &match setup::open(global, &command).await {
-        Err(failure) if matches!(command, Command::Doctor) => {
+        Err(failure) if matches!(command, Command::Doctor { .. }) => {
             return Ok(doctor::run(global, Err(failure)).await);
         }
         opened => opened?,
     };
+    // A chat draws its own screen, and a server has none.
+    if matches!(
+        command,
+        Command::Skill(_) | Command::Plan(_) | Command::Doctor { .. }
+    ) {
+        tokio::spawn(progress::show_setup(runtime.clone()));
+    }
     let exit = match command {
         Command::Scenario(_) | Command::Completions { .. } | Command::Worker(_) => {
             unreachable!("it ran above")
         }
         Command::Mcp => serve::on_stdio(runtime).await,
-        Command::Doctor => Ok(doctor::run(global, Ok(runtime)).await),
+        Command::Doctor { fetch: None } => Ok(doctor::run(global, Ok(runtime)).await),
+        Command::Doctor {
+            fetch: Some(archives),
+        } => doctor::fetch_and_run(global, runtime, &archives).await,
         Command::Import { dir, no_build } => import::run(global, runtime, &dir, !no_build).await,
         Command::Chat(args) => {
             chat::run(
@@ -83,6 +94,7 @@ pub async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
         Command::Redo(args) => undo::restore(global, runtime, Direction::Redo, args).await,
         Command::Record(command) => conversations::run(global, runtime, command).await,
         Command::Secret(command) => secret::run(global, runtime, command),
+        Command::Answers { command } => answers::run(global, runtime, command).await,
         Command::Audit(args) => audit::run(global, runtime, args).await,
     };
     runtime.stop().await;

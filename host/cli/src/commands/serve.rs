@@ -61,10 +61,7 @@ pub async fn run(global: &Global, runtime: &Runtime, args: ServeArgs) -> Result<
     });
 
     server
-        .run(
-            stop.cancelled(),
-            args.drain.unwrap_or(neo_protocol::limits::DRAIN_TIME),
-        )
+        .run(stop, args.drain.unwrap_or(neo_protocol::limits::DRAIN_TIME))
         .await;
     watching.abort();
     Ok(Exit::Done)

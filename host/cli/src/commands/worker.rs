@@ -48,11 +48,9 @@ pub async fn run(global: &Global, args: &WorkerArgs) -> Result<Exit, Failure> {
         ));
     }
     worker
-        .run(
-            stop,
-            args.drain.unwrap_or(limits::DRAIN_TIME),
-            output::warning,
-        )
+        .run(stop, args.drain.unwrap_or(limits::DRAIN_TIME), |problem| {
+            output::warning(problem)
+        })
         .await;
     Ok(Exit::Done)
 }

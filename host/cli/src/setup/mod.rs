@@ -30,7 +30,7 @@ pub async fn open(global: &Global, command: &Command) -> Result<Runtime, Failure
     }
     if matches!(
         command,
-        Command::Chat(_) | Command::Serve(_) | Command::Doctor
+        Command::Chat(_) | Command::Serve(_) | Command::Doctor { .. }
     ) {
         runtime
             .unused_model_choices()
@@ -75,6 +75,9 @@ pub fn options(global: &Global, command: &Command) -> Result<Options, Failure> {
         assume_yes,
         trust: global.trust.clone(),
         audience,
+        package_index: std::env::var("PIP_INDEX_URL")
+            .ok()
+            .filter(|address| !address.is_empty()),
         model,
         ..Options::new(home(global)?, workspace)
     })

@@ -1,4 +1,4 @@
-//! Compiles the script engine in the background at first start, so that the first script need not wait.
+//! Compiles the script engine and the shell in the background at first start, so that the first script need not wait.
 //! That is a process of its own, since most commands end long before it does.
 
 use std::fs;
@@ -11,11 +11,11 @@ use super::sandbox::local_sandbox;
 /// Starts this program to do only that, with the cache's folder after it.
 pub const ARGUMENT: &str = "__warm";
 
-/// If anything goes wrong, the engine is compiled when it is first needed.
+/// If anything goes wrong, each is compiled when it is first needed.
 pub fn start_once(cache: &Path) {
     let mark = cache.join(format!(
-        "script-engine-{:016x}.started",
-        neo_runtime::SCRIPT_ENGINE_ID
+        "interpreters-{:016x}.started",
+        neo_runtime::INTERPRETERS_ID
     ));
     let is_first = fs::DirBuilder::new()
         .recursive(true)
@@ -46,7 +46,11 @@ pub fn run(cache: PathBuf) -> ExitCode {
     let (Ok(tasks), Ok(sandbox)) = (tokio::runtime::Runtime::new(), local_sandbox(cache)) else {
         return ExitCode::FAILURE;
     };
+    let compiling = async {
+        neo_runtime::load_script_engine(&sandbox).await?;
+        neo_runtime::load_shell(&sandbox).await
+    };
     tasks
-        .block_on(neo_runtime::load_script_engine(&sandbox))
-        .map_or(ExitCode::FAILURE, |_| ExitCode::SUCCESS)
+        .block_on(compiling)
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

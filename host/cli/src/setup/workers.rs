@@ -21,7 +21,7 @@ pub async fn open(
         .protected
         .extend(settings.credentials.iter().chain(&settings.key).cloned());
     let is_looking =
-        matches!(command, Command::Doctor) && (settings.nats.is_some() || flags.is_typed);
+        matches!(command, Command::Doctor { .. }) && (settings.nats.is_some() || flags.is_typed);
     if !command.uses_workers() || settings.remote.written().next().is_none() && !is_looking {
         let unused = "no neuro would run on a worker; name some with --remote GLOB, or `remote` under [workers]";
         return if flags.is_typed {

@@ -1,5 +1,6 @@
 //! Anthropic's Messages.
 
+use neo_protocol::Picture;
 use neo_protocol::model::{Answer, Effort, Entry, Request, Role, ToolCall};
 use serde_json::{Value, json};
 
@@ -26,6 +27,10 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
         match entry {
             Entry::Text(Role::System, words) => system.extend(text(words)),
             Entry::Text(role, words) => say(*role, Vec::from_iter(text(words))),
+            Entry::Pictures(pictures) => {
+                let block = |picture: &Picture| json!({ "type": "image", "source": { "type": "base64", "media_type": picture.media_type, "data": picture.data } });
+                say(Role::User, pictures.iter().map(block).collect());
+            }
             Entry::Exchange(answer, results) => {
                 say(Role::Assistant, said(answer));
                 let result = |(call, result): (&ToolCall, &String)| json!({ "type": "tool_result", "tool_use_id": call.id, "content": result });

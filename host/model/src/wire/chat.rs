@@ -13,6 +13,10 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let has = |quirk| endpoint.quirks.has(quirk);
     let messages = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
+        Entry::Pictures(pictures) => {
+            let parts = pictures.iter().map(|picture| json!({ "type": "image_url", "image_url": { "url": picture.data_url() } }));
+            vec![json!({ "role": "user", "content": parts.collect::<Value>() })]
+        }
         Entry::Exchange(answer, results) => {
             let results =
                 answer.tool_calls.iter().zip(results).map(
@@ -43,13 +47,9 @@ fn in_turns(messages: impl Iterator<Item = Value>, is_strict: bool) -> Vec<Value
                     && last["role"] != "tool"
                     && last["tool_calls"].is_null() =>
             {
-                let joined = format!(
-                    "{}\n\n{}",
-                    words(&last["content"]),
-                    words(&message["content"])
-                );
+                let joined = join(&last["content"], &message["content"]);
                 *last = message;
-                last["content"] = joined.into();
+                last["content"] = joined;
             }
             Some(last) if is_strict && last["role"] == "tool" && message["role"] == "user" => {
                 all.extend([json!({ "role": "assistant", "content": "Noted." }), message]);
@@ -58,6 +58,20 @@ fn in_turns(messages: impl Iterator<Item = Value>, is_strict: bool) -> Vec<Value
         }
     }
     all
+}
+
+/// Content is a text, or with pictures a list of parts.
+fn join(first: &Value, second: &Value) -> Value {
+    if !first.is_array() && !second.is_array() {
+        return format!("{}\n\n{}", words(first), words(second)).into();
+    }
+    let parts = |content: &Value| {
+        content
+            .as_array()
+            .cloned()
+            .unwrap_or_else(|| vec![json!({ "type": "text", "text": content })])
+    };
+    [parts(first), parts(second)].concat().into()
 }
 
 fn said(answer: &Answer) -> Value {

@@ -12,6 +12,10 @@ use crate::response_builder::{FinishReason, ResponseBuilder};
 pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let messages = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
+        Entry::Pictures(pictures) => {
+            let images: Vec<&String> = pictures.iter().map(|picture| &picture.data).collect();
+            vec![json!({ "role": "user", "content": "", "images": images })]
+        }
         Entry::Exchange(answer, results) => {
             let call = |call: &ToolCall| json!({ "id": call.id, "function": { "name": call.name, "arguments": arguments(call) } });
             let mut said = json!({ "role": "assistant", "content": answer.text, "tool_calls": answer.tool_calls.iter().map(call).collect::<Value>() });

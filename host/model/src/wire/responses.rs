@@ -14,6 +14,10 @@ use crate::response_builder::{FinishReason, ResponseBuilder};
 pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
     let input = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
+        Entry::Pictures(pictures) => {
+            let parts = pictures.iter().map(|picture| json!({ "type": "input_image", "image_url": picture.data_url(), "detail": "auto" }));
+            vec![json!({ "role": "user", "content": parts.collect::<Value>() })]
+        }
         Entry::Exchange(answer, results) => exchange(answer, results),
     });
     let tool = |tool| {

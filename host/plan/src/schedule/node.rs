@@ -13,7 +13,7 @@ use super::{Attempt, Runner};
 use crate::params::{count_against_limit, lookup, resolve};
 use crate::reference::Reference;
 use crate::template::Template;
-use crate::{Effects, Node, NodeResult, NodeResults, Plan};
+use crate::{Effects, Node, NodeResult, NodeResults, OnError, Plan};
 
 pub(super) enum NodeEnd {
     Finished { replan: bool },
@@ -60,15 +60,16 @@ pub(super) async fn run<R: Runner>(
         cancel,
         effects: Mutex::default(),
     };
-    let (result, params) = match resolved {
+    let ((result, partial), params) = match resolved {
         Ok(params) => (calls.all(&params).await, params),
-        Err(failure) => (Err(failure), node.written_params.clone().into()),
+        Err(failure) => ((Err(failure), None), node.written_params.clone().into()),
     };
     let record = Arc::new(NodeResult {
         id: node.id.clone(),
         neuro: node.neuro.clone(),
         params,
         result,
+        partial,
     });
     results.add_node(node, record.clone(), calls.effects.into_inner());
     runner.end(node, running, &record).await;
@@ -127,9 +128,10 @@ struct Calls<'a, R: Runner> {
 }
 
 impl<R: Runner> Calls<'_, R> {
-    async fn all(&self, params: &Value) -> Result<Value, Failure> {
+    /// The result, and [`NodeResult::partial`].
+    async fn all(&self, params: &Value) -> (Result<Value, Failure>, Option<Value>) {
         let Value::Array(items) = params else {
-            return self.one(params).await.0;
+            return (self.one(params).await.0, None);
         };
         // Items may write the same file, so writers take turns.
         let width = if self.node.manifest.capabilities.write.is_empty()
@@ -139,34 +141,64 @@ impl<R: Runner> Calls<'_, R> {
         } else {
             1
         };
-        let failed = &AtomicBool::new(false);
+        let stopped = &AtomicBool::new(false);
         let mut results: Vec<_> = stream::iter(0..items.len())
-            .take_while(|_| future::ready(!failed.load(Ordering::Relaxed)))
+            .take_while(|_| future::ready(!stopped.load(Ordering::Relaxed)))
             .map(|index| async move {
                 let (result, effects) = self.one(&items[index]).await;
-                failed.fetch_or(result.is_err(), Ordering::Relaxed);
+                stopped.fetch_or(
+                    result
+                        .as_ref()
+                        .is_err_and(|failure| self.stops_the_rest(failure)),
+                    Ordering::Relaxed,
+                );
                 (index, result, effects)
             })
             .buffer_unordered(width)
             .collect()
             .await;
         results.sort_by_key(|(index, ..)| *index);
-        for (index, result, effects) in &mut results {
-            if let Some(effects) = effects
-                .take()
-                .filter(|_| result.is_ok() && failed.load(Ordering::Relaxed))
-            {
+        let any_failed = results.iter().any(|(_, result, _)| result.is_err());
+        let (mut good, mut bad) = (Vec::new(), Vec::new());
+        for (index, result, effects) in results {
+            if let Some(effects) = effects.filter(|_| result.is_ok() && any_failed) {
                 self.results
-                    .spend(self.node, &items[*index], result.clone(), effects);
+                    .spend(self.node, &items[index], result.clone(), effects);
+            }
+            match result {
+                Ok(out) => good.push(out),
+                Err(failure) => bad.push((index, failure)),
             }
         }
-        let outputs = results.into_iter().map(|(index, result, _)| {
-            result.map_err(|failure| Failure {
-                message: format!("item {index}: {}", failure.message),
-                ..failure
-            })
-        });
-        Ok(json!({ "items": outputs.collect::<Result<Value, _>>()? }))
+        let Some((index, first)) = bad.first() else {
+            return (Ok(json!({ "items": good })), None);
+        };
+        let failed = bad.iter().map(|(item, failure)| json!({ "item": item, "error": failure.kind.as_str(), "message": failure.message }));
+        let partial = (!good.is_empty())
+            .then(|| json!({ "failed": failed.collect::<Value>(), "items": good }));
+        let may_skip = !stopped.load(Ordering::Relaxed)
+            && bad
+                .iter()
+                .all(|(_, failure)| failure.kind != FailureKind::Denied);
+        match partial {
+            Some(partial) if self.node.on_error == OnError::Skip && may_skip => (Ok(partial), None),
+            partial => (
+                Err(Failure {
+                    message: format!("item {index}: {}", first.message),
+                    ..first.clone()
+                }),
+                partial,
+            ),
+        }
+    }
+
+    /// Otherwise a bad item holds up no other.
+    fn stops_the_rest(&self, failure: &Failure) -> bool {
+        self.node.on_error == OnError::Abort
+            || matches!(
+                failure.kind,
+                FailureKind::Cancelled | FailureKind::Interrupted | FailureKind::Quota
+            )
     }
 
     /// It has no effects if an earlier result stood in for the call.

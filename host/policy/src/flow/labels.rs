@@ -17,7 +17,9 @@ pub enum Source {
     Neuro(String),
     /// An installed neuro's, which no person has read.
     Description(String),
-    /// A command that shows no sign of using the network.
+    /// The workspace's instructions for the model, by their path.
+    Instructions(String),
+    /// A command that is in the jail, or shows no sign of using the network.
     Command(String),
     Conversation,
     /// More than are listed.
@@ -33,11 +35,23 @@ pub struct Labels {
 
 impl Source {
     /// Whether a command has it at hand anyway, so that a model's having seen it gives a command nothing.
-    pub(crate) fn is_local(&self) -> bool {
-        matches!(self, Self::File(_) | Self::Command(_) | Self::Conversation)
+    pub fn is_local(&self) -> bool {
+        matches!(
+            self,
+            Self::File(_) | Self::Instructions(_) | Self::Command(_) | Self::Conversation
+        )
     }
 
-    pub(crate) fn is_every_file(&self) -> bool {
+    /// Whether it is put into each prompt anew, so that nothing needs to remember it.
+    pub fn is_in_every_prompt(&self) -> bool {
+        matches!(self, Self::Description(_) | Self::Instructions(_))
+    }
+
+    pub fn every_file() -> Self {
+        Self::File(String::new())
+    }
+
+    pub fn is_every_file(&self) -> bool {
         matches!(self, Self::File(path) if matches!(path.as_str(), "" | "**"))
     }
 
@@ -50,7 +64,7 @@ impl fmt::Display for Source {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             _ if self.is_every_file() => write!(formatter, "your files"),
-            Self::File(path) => write!(formatter, "{path}"),
+            Self::File(path) | Self::Instructions(path) => write!(formatter, "{path}"),
             Self::Host(host) if host == "*" => write!(formatter, "data from the network"),
             Self::Host(host) => write!(formatter, "data from {host}"),
             Self::Neuro(name) => write!(formatter, "the output of {name}"),
@@ -96,7 +110,7 @@ impl Labels {
                     }
                     Source::File(_) => Source::File(String::new()),
                     Source::Command(_) => Source::Command("…".into()),
-                    Source::Conversation => Source::Conversation,
+                    Source::Conversation | Source::Instructions(_) => source.clone(),
                     _ => Source::Others,
                 });
             }
@@ -116,6 +130,14 @@ impl Labels {
 
     pub fn lie_within(&self, other: &Self) -> bool {
         other.clone().with(self) == *other
+    }
+
+    /// Whether any of it comes from beyond the workspace and the conversation.
+    pub fn has_a_foreign_source(&self) -> bool {
+        self.private
+            .iter()
+            .chain(&self.untrusted)
+            .any(|source| !source.is_local())
     }
 
     /// Whether a stranger's text may be in it, word for word.

@@ -9,6 +9,11 @@ use super::{Inflow, Labels, Source};
 /// What a call may read in the workspace.
 pub trait ReadAccess {
     fn shows(&self, path: &str, is_folder: bool) -> bool;
+
+    /// What it may read for itself is nothing new to it, wherever that has been copied.
+    fn shows_the_source(&self, source: &Source) -> bool {
+        matches!(source, Source::File(path) if !path.is_empty() && !path.contains(['*', '?', '[', '{']) && self.shows(path, false))
+    }
 }
 
 /// It is a stored format: add only optional keys.
@@ -42,12 +47,12 @@ impl Memory {
         &self.said
     }
 
-    /// The person's own words carry no label, and descriptions are looked at anew each time.
+    /// The person's own words carry no label.
     pub fn say(&mut self, labels: &Labels) {
         self.said.add(
             &labels
                 .clone()
-                .without(|source| matches!(source, Source::Conversation | Source::Description(_))),
+                .without(|source| *source == Source::Conversation || source.is_in_every_prompt()),
         );
     }
 
@@ -72,8 +77,8 @@ impl Memory {
             rights
                 .is_none_or(|rights| rights.shows(path.trim_end_matches('/'), path.ends_with('/')))
         };
-        // What it may read for itself is nothing new to it, wherever it has been copied.
-        let is_its_own = |source: &Source| matches!((source, rights), (Source::File(path), Some(rights)) if !path.is_empty() && !path.contains(['*', '?', '[', '{']) && rights.shows(path, false));
+        let is_its_own =
+            |source: &Source| rights.is_some_and(|rights| rights.shows_the_source(source));
         for (_, written) in self.files.iter().filter(|(path, _)| can_read(path)) {
             inflow.seen.add(&written.labels.clone().without(is_its_own));
             inflow.reaches_out |= written.reaches_out;

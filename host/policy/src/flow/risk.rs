@@ -17,6 +17,8 @@ pub struct Exposure {
     pub(crate) hosts: Vec<(String, bool)>,
     pub(crate) posts: Vec<String>,
     pub(crate) commands: Vec<String>,
+    /// Its commands are in the jail, where each host that they reach for is judged by itself.
+    pub(crate) is_jailed: bool,
     /// The folders and files that it can change.
     pub writes: Vec<String>,
 }
@@ -61,8 +63,12 @@ impl Exposure {
         !self.commands.is_empty()
     }
 
+    pub fn runs_unconfined_commands(&self) -> bool {
+        self.runs_commands() && !self.is_jailed
+    }
+
     pub fn is_irreversible(&self) -> bool {
-        self.runs_commands() || !self.posts.is_empty()
+        self.runs_unconfined_commands() || !self.posts.is_empty()
     }
 
     /// What it left in its store or a file is nothing new to it. Each command is another program, though.
@@ -74,7 +80,7 @@ impl Exposure {
     }
 
     pub fn has_a_way_out(&self) -> bool {
-        self.runs_commands() || !self.hosts.is_empty()
+        self.runs_unconfined_commands() || !self.hosts.is_empty()
     }
 
     pub fn risks(&self, inflow: &Inflow) -> Vec<Risk> {
@@ -122,7 +128,14 @@ impl Exposure {
             .seen
             .clone()
             .without(|source| source.is_local() && !inflow.reaches_out);
-        let Labels { private, untrusted } = seen.with(&inflow.passed);
+        let Labels {
+            mut private,
+            mut untrusted,
+        } = seen.with(&inflow.passed);
+        if self.is_jailed {
+            private.clear();
+            untrusted.retain(|source| !source.is_local());
+        }
         for command in &self.commands {
             note(Danger::LeakToCommand, command, private.clone());
             note(
@@ -212,7 +225,9 @@ impl Trust {
     pub fn covers(&self, risk: &Risk) -> bool {
         let is_trusted = |source: &Source| match source {
             Source::Host(host) => self.has_host(host),
-            Source::Neuro(name) | Source::Description(name) => self.0.contains(name),
+            Source::Neuro(name) | Source::Description(name) | Source::Instructions(name) => {
+                self.0.contains(name)
+            }
             _ => false,
         };
         let is_steered = matches!(risk.danger, Danger::SteeredRequest | Danger::SteeredCommand);

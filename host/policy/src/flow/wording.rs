@@ -1,4 +1,6 @@
-//! Two things that the text of a call's params can tell.
+//! What the text of a call's params can tell.
+
+use std::collections::HashSet;
 
 use neo_protocol::json;
 use serde_json::Value;
@@ -28,7 +30,7 @@ pub fn is_in_the_message(manifest: &Manifest, params: &Value, message: &str) -> 
         };
         match value {
             // The words must also come in this order.
-            Value::Array(words) if field.has_format("command") => is_said(
+            Value::Array(words) if field.is_a_command() => is_said(
                 &words
                     .iter()
                     .filter_map(Value::as_str)
@@ -63,6 +65,35 @@ pub fn is_in_the_message(manifest: &Manifest, params: &Value, message: &str) -> 
                     .all(|param| is_own(param) || says_nothing(param))
         })
     })
+}
+
+/// Whether they repeat an address, a path or a phrase of `text` that the person's own message does not have.
+pub fn echoes(params: &Value, text: &str, message: &str) -> bool {
+    let (theirs, own) = (phrases(text), phrases(message));
+    let given: Vec<&str> = json::leaves(params).filter_map(Value::as_str).collect();
+    phrases(&given.join(" "))
+        .iter()
+        .any(|phrase| theirs.contains(phrase) && !own.contains(phrase))
+}
+
+/// Each word that looks like a name, such as a host's or a file's, and each pair of words that is not too short.
+fn phrases(text: &str) -> HashSet<String> {
+    const SHORTEST_NAME: usize = 6;
+    const SHORTEST_PAIR: usize = 11;
+    let text = text.to_lowercase();
+    let words: Vec<&str> = text
+        .split(|c: char| !c.is_alphanumeric() && !"._-@".contains(c))
+        .map(|word| word.trim_matches('.'))
+        .filter(|word| !word.is_empty())
+        .collect();
+    let names = words
+        .iter()
+        .filter(|word| word.len() >= SHORTEST_NAME && word.contains(['.', '@']));
+    let pairs = words
+        .windows(2)
+        .map(|pair| pair.join(" "))
+        .filter(|pair| pair.len() >= SHORTEST_PAIR);
+    names.map(|name| name.to_string()).chain(pairs).collect()
 }
 
 /// Whether they hold an address, or name a usual way to reach one. It can only add questions.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Grant;
+use crate::Capabilities;
 use crate::command_line::command_line;
 use crate::mode::{Action, Decision};
 
@@ -14,6 +15,19 @@ pub struct Ask {
     pub action: Action,
     /// A path or a glob, a host, or a command. One that ends in `…` may have more arguments.
     pub target: String,
+    /// The method and path, if it is about one request that a running call wants to send.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+}
+
+impl Ask {
+    pub fn new(action: Action, target: impl Into<String>) -> Self {
+        Self {
+            action,
+            target: target.into(),
+            request: None,
+        }
+    }
 }
 
 impl Grant {
@@ -28,11 +42,15 @@ impl Grant {
         ]
         .into_iter();
         let asked = asked.filter(|action| !self.approved && self.rule(*action) == Decision::Ask);
+        let shown = |action| match action {
+            Action::Mcp if self.requested().mcp_only_reads => Action::Get,
+            action => action,
+        };
         asked
             .flat_map(|action| {
                 self.targets(action)
                     .into_iter()
-                    .map(move |target| Ask { action, target })
+                    .map(move |target| Ask::new(shown(action), target))
             })
             .collect()
     }
@@ -55,11 +73,20 @@ impl Grant {
             .map(|()| target)
     }
 
+    pub fn calls_a_read_only_tool(&self) -> bool {
+        self.requested().mcp_only_reads
+    }
+
+    /// The hosts that the person added by name, unless those are judged while it runs.
+    pub(super) fn added_beforehand(&self) -> Option<&Capabilities> {
+        (!self.asks_while_it_runs()).then_some(&self.allowed)
+    }
+
     pub(super) fn targets(&self, action: Action) -> Vec<String> {
         fn listed(items: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
             items.into_iter().map(|item| item.to_string()).collect()
         }
-        let (requested, allowed) = (self.requested(), &self.allowed);
+        let (requested, added) = (self.requested(), self.added_beforehand().into_iter());
         let prefix = |prefix: &Vec<String>| {
             format!("{} …", command_line(prefix))
                 .trim_start()
@@ -77,11 +104,20 @@ impl Grant {
                 }),
             ),
             Action::Get => (
-                listed(requested.reachable().chain(allowed.reachable())),
+                listed(
+                    requested
+                        .reachable()
+                        .chain(added.flat_map(Capabilities::reachable)),
+                ),
                 self.hosts.as_ref().map(listed),
             ),
             Action::Post => (
-                listed(requested.post.iter().chain(&allowed.post)),
+                listed(
+                    requested
+                        .post
+                        .iter()
+                        .chain(added.flat_map(|added| &added.post)),
+                ),
                 self.hosts.as_ref().map(listed),
             ),
             Action::Mcp => (

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::GuestRoot;
-use crate::{Mode, Profile};
+use crate::{CommandSettings, Mode, Profile};
 
 /// What every call of a turn shares.
 #[derive(Debug, Clone)]
@@ -15,6 +15,7 @@ pub struct PolicyContext {
     /// For an explorer, which changes nothing whatever the mode allows.
     pub read_only: bool,
     pub root: GuestRoot,
+    pub commands: Arc<CommandSettings>,
 }
 
 impl PolicyContext {
@@ -25,6 +26,7 @@ impl PolicyContext {
             assume_yes: false,
             read_only: false,
             root: GuestRoot::default(),
+            commands: Arc::default(),
         }
     }
 }

@@ -4,7 +4,7 @@ use super::footprint::deeper;
 use super::{FileRights, Grant};
 use crate::flow::{Exposure, ReadAccess, Source};
 use crate::mode::{Action, Decision};
-use crate::{HostPattern, PathGlob, Secret};
+use crate::{Capabilities, HostPattern, PathGlob, Secret};
 
 impl ReadAccess for FileRights {
     fn shows(&self, path: &str, is_folder: bool) -> bool {
@@ -13,7 +13,7 @@ impl ReadAccess for FileRights {
 }
 
 impl Grant {
-    /// `reaches_out` is whether a command of this call shows a sign of using the network.
+    /// `reaches_out` is whether an unconfined command of this call shows a sign of using the network.
     pub fn exposure(&self, secrets: &[Secret], reaches_out: bool) -> Exposure {
         let requested = self.requested();
         let allowed = |action| {
@@ -25,7 +25,13 @@ impl Grant {
         };
         let mut exposure = Exposure {
             posts: allowed(Action::Post),
-            commands: allowed(Action::Command),
+            // A skill's script has the same reach in the jail as in the sandbox.
+            commands: if self.is_an_agent_skill() {
+                Vec::new()
+            } else {
+                allowed(Action::Command)
+            },
+            is_jailed: self.runs_jailed_commands(),
             ..Exposure::default()
         };
         let (private, untrusted) = (&mut exposure.own.private, &mut exposure.own.untrusted);
@@ -44,7 +50,7 @@ impl Grant {
         );
         for command in &exposure.commands {
             private.insert(Source::named(Source::Command, command));
-            untrusted.insert(if reaches_out {
+            untrusted.insert(if reaches_out && !exposure.is_jailed {
                 Source::Host("*".into())
             } else {
                 Source::named(Source::Command, command)
@@ -56,12 +62,18 @@ impl Grant {
             private.insert(Source::Host(server.clone()));
             untrusted.insert(Source::Host(server.clone()));
             exposure.hosts.push((server.clone(), true));
-            exposure.posts.push(server);
+            exposure
+                .posts
+                .extend((!requested.mcp_only_reads).then_some(server));
         }
 
         let granted: Vec<&HostPattern> = requested
             .reachable()
-            .chain(self.allowed.reachable())
+            .chain(
+                self.added_beforehand()
+                    .into_iter()
+                    .flat_map(Capabilities::reachable),
+            )
             .collect();
         let narrowed = self.hosts.as_ref().filter(|_| !granted.is_empty());
         for host in narrowed.map_or_else(|| granted.clone(), |hosts| hosts.iter().collect()) {

@@ -32,10 +32,28 @@ impl FileRights {
         }
     }
 
+    /// What its neuro may use with other params.
+    pub fn for_any_params(grant: Arc<Grant>) -> Self {
+        Self { grant, scope: None }
+    }
+
     /// Whether a listing shows it. A folder shows if something granted could be inside.
     pub fn shows(&self, path: &str, is_folder: bool) -> bool {
         let reach = self.reach(path, Access::Read);
         reach.matches || is_folder && reach.leads_on
+    }
+
+    /// Whether the grant has something to write in a folder, whatever the mode says.
+    pub fn could_write_in(&self, folder: &str) -> bool {
+        let reach = self.reach(folder, Access::Write);
+        reach.matches || reach.leads_on
+    }
+
+    pub fn params_name_a_path_in(&self, folder: &str) -> bool {
+        self.scope
+            .iter()
+            .flatten()
+            .any(|path| is_within(path, folder))
     }
 
     /// With `is_folder`, it is enough that something granted could be inside.
@@ -80,6 +98,66 @@ impl FileRights {
         let is_guarded = |name| Access::Write.needs_naming(name) || fold_case(name) == ".git";
         if names(typed).any(is_guarded) {
             self.check(typed, Access::Write, true)
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn project(&self) -> &str {
+        self.grant.root()
+    }
+
+    /// The folder that its commands see. Only a skill's are kept to the project.
+    pub fn command_root(&self) -> &str {
+        if self.grant.is_an_agent_skill() {
+            self.grant.root()
+        } else {
+            ""
+        }
+    }
+
+    /// Whether its manifest or the person names a file that a wildcard leaves out.
+    pub fn names(&self, path: &str, access: Access) -> bool {
+        let named = self
+            .requested(access)
+            .chain(globs(&self.grant.allowed, access));
+        reach(named, path, Some(access)).matches
+    }
+
+    pub fn denies_some_reading(&self) -> bool {
+        self.grant
+            .denied
+            .iter()
+            .any(crate::Denial::withholds_some_files)
+    }
+
+    pub fn denies_reading(&self, path: &str) -> bool {
+        self.is_denied(path, Access::Read)
+    }
+
+    /// A command may also change `.git`, and make a new file with a secret's name.
+    pub fn check_a_commands_change(&self, path: &str) -> Result<(), Failure> {
+        let what = || {
+            format!(
+                "{}, so that change was not kept",
+                refused(path, Access::Write)
+            )
+        };
+        let lacks_the_right =
+            self.grant.is_an_agent_skill() && self.grant.requested().write.is_empty();
+        let is_only_guarded_from_writing =
+            |name| Access::Write.needs_naming(name) && !Access::Read.needs_naming(name);
+        // Packages bring their own, which no model is given.
+        let is_a_packages =
+            names(path).any(|name| matches!(name, "node_modules" | "site-packages"));
+        let is_named_only_for_reading = Access::is_secret(path) && self.names(path, Access::Read);
+        if lacks_the_right || self.is_denied(path, Access::Write) {
+            Err(self.grant.withheld(what()))
+        } else if (names(path).any(is_only_guarded_from_writing) && !is_a_packages
+            || is_named_only_for_reading)
+            && !self.names(path, Access::Write)
+        {
+            Err(self.grant.unnamed(what(), "write", &globset::escape(path)))
         } else {
             Ok(())
         }

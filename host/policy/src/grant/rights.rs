@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use neo_protocol::{Failure, Object};
+use parking_lot::Mutex;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::{PolicyContext, scope};
 use crate::mode::{Action, Decision};
-use crate::{Capabilities, ConsentState, Denial, HostPattern, Limits, Manifest, Mode, Secret};
+use crate::{
+    Capabilities, Confinement, ConsentState, Denial, HostPattern, Limits, Manifest, Mode, Secret,
+};
 
 const READ_ONLY: &str = "a read-only agent may change nothing";
 
@@ -39,10 +42,15 @@ pub struct Grant {
     pub(super) project: Option<Arc<str>>,
     /// The call's `format = "path"` inputs, from the workspace. With none, the globs alone decide.
     pub(super) paths: Option<Vec<String>>,
-    /// Likewise for `format = "uri"`.
+    /// Its `format = "search-path"` inputs, which narrow nothing, since a search reads the `.gitignore` files above it.
+    pub(super) searched: Vec<String>,
+    /// Like `paths`, for `format = "uri"`.
     pub(super) hosts: Option<Vec<HostPattern>>,
     /// Likewise for `format = "command"`.
     pub(super) commands: Option<Vec<Vec<String>>>,
+    pub(super) confinement: Confinement,
+    /// The hosts that it reached for beyond its grant, each with whether it was let through.
+    pub(super) answers: Mutex<Vec<(Action, HostPattern, bool)>>,
 }
 
 impl Grant {
@@ -66,10 +74,25 @@ impl Grant {
         }
         consent_state.check(manifest)?;
         let denied = consent_state.denied().to_vec();
-        let (remainder, limits) = (!denied.is_empty())
+        let (mut remainder, limits) = (!denied.is_empty())
             .then(|| crate::denial::cut(manifest, &denied))
             .unzip();
+        let confinement = context.commands.confinement_of(manifest);
+        let reads_nothing = remainder
+            .as_ref()
+            .is_some_and(|left| left.readable().next().is_none());
+        // Its scripts then have only the sandbox.
+        if manifest.is_an_agent_skill && (confinement != Confinement::Jailed || reads_nothing) {
+            remainder
+                .get_or_insert_with(|| manifest.capabilities.clone())
+                .commands
+                .clear();
+        }
         Ok(Self {
+            searched: scope::of_format(manifest, params, "search-path", |path| {
+                context.root.read(path)
+            })?
+            .unwrap_or_default(),
             paths: scope::of_format(manifest, params, "path", |path| context.root.read(path))?,
             project: context.root.project.clone(),
             hosts: scope::of_format(manifest, params, "uri", scope::host)?,
@@ -84,6 +107,8 @@ impl Grant {
             mode: context.mode,
             read_only: context.read_only,
             approved: context.assume_yes,
+            confinement,
+            answers: Mutex::default(),
         })
     }
 
@@ -101,9 +126,17 @@ impl Grant {
             approved: false,
             project: None,
             paths: None,
+            searched: Vec::new(),
             hosts: None,
             commands: None,
+            confinement: Confinement::Jailed,
+            answers: Mutex::default(),
         }
+    }
+
+    /// The workspace paths that its params name.
+    pub fn named_paths(&self) -> impl Iterator<Item = &String> {
+        self.paths.iter().flatten().chain(&self.searched)
     }
 
     pub fn limits(&self) -> Limits {
@@ -137,6 +170,10 @@ impl Grant {
         self.bundled
     }
 
+    pub fn is_an_agent_skill(&self) -> bool {
+        self.manifest.is_an_agent_skill
+    }
+
     /// The guest's `/`, as a path in the workspace.
     pub fn root(&self) -> &str {
         self.project.as_deref().unwrap_or_default()
@@ -151,7 +188,9 @@ impl Grant {
     }
 
     pub fn touches_network(&self) -> bool {
-        self.requested().reachable().next().is_some() || self.runs_commands()
+        self.requested().reachable().next().is_some()
+            || self.runs_commands()
+            || self.manifest.is_an_agent_skill
     }
 
     /// The names of the secrets whose placeholders it gets.
@@ -254,10 +293,15 @@ impl Grant {
     }
 
     pub(super) fn rule(&self, action: Action) -> Decision {
-        if self.read_only && action != Action::Get {
-            Decision::No
-        } else {
-            self.mode.rule(action)
+        let action = match action {
+            Action::Mcp if self.requested().mcp_only_reads => Action::Get,
+            action => action,
+        };
+        match (action, self.mode.rule(action), self.confinement) {
+            _ if self.read_only && action != Action::Get => Decision::No,
+            (Action::Command, Decision::Ask, Confinement::Jailed) => self.mode.rule(Action::Write),
+            (Action::Command, Decision::Yes, Confinement::Unavailable) => Decision::Ask,
+            (_, decision, _) => decision,
         }
     }
 
@@ -313,6 +357,12 @@ impl Serialize for Grant {
         }
         if let Some(commands) = &self.commands {
             record.serialize_entry("only_commands", commands)?;
+        }
+        if self.runs_unconfined_commands() {
+            record.serialize_entry("unconfined", &true)?;
+        }
+        if let answers @ [_, ..] = self.answers.lock().as_slice() {
+            record.serialize_entry("answers", answers)?;
         }
         record.serialize_entry("limits", &self.limits)?;
         record.end()

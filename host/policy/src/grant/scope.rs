@@ -43,17 +43,16 @@ pub(super) fn commands(
     manifest: &Manifest,
     params: &mut Object,
 ) -> Result<Option<Vec<Vec<String>>>, Failure> {
-    let is_command = |name: &String| {
-        manifest
+    let read = |(name, value): (&String, &mut Value)| {
+        let field = manifest
             .inputs
             .get(name)
-            .is_some_and(|field| field.has_format("command"))
+            .filter(|field| field.is_a_command() && !value.is_null())?;
+        Some(argv(value, field.has_format("shell")))
     };
-    let given = params
+    let commands: Vec<_> = params
         .iter_mut()
-        .filter(|(name, value)| is_command(name) && !value.is_null());
-    let commands: Vec<_> = given
-        .map(|(_, value)| argv(value))
+        .filter_map(read)
         .collect::<Result<_, _>>()?;
     Ok(Some(commands).filter(|commands| !commands.is_empty()))
 }

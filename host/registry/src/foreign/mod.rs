@@ -204,6 +204,7 @@ fn manifest(
         None => format!("{}: {}", shared.description, function.name),
     };
     Ok(Manifest {
+        is_an_agent_skill: false,
         name,
         version: shared.version.clone(),
         description,

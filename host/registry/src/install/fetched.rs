@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
+use neo_policy::script::FileSet;
 use neo_protocol::Failure;
 
 use super::artifact::Artifact;
-use super::{Progress, Source, agent_skill, oci};
-use crate::{Key, Package, Pin, pin, signature, verify};
+use super::{Progress, Source, oci};
+use crate::{Key, Package, Pin, agent_skill, pin, signature, verify};
 
 /// A neuro that has been fetched and verified, and is nowhere on disk yet.
 pub struct Fetched {
     pub pin: Pin,
     pub package: Package,
-    /// What was left out of it.
+    /// What the person should know of it.
     pub notes: Vec<String>,
 }
 
@@ -30,12 +31,23 @@ impl Fetched {
         expected: &Expected,
         progress: Progress<'_>,
     ) -> Result<Self, Failure> {
+        Self::of(source, source.read(progress).await?, expected)
+    }
+
+    pub(super) fn of(
+        source: &Source,
+        artifact: Artifact,
+        expected: &Expected,
+    ) -> Result<Self, Failure> {
         let refused = |why: String| Failure::failed(format!("{source} {why}"));
         let Artifact {
             wasm,
+            texts_only,
             resolved,
             notes,
-        } = source.read(progress).await?;
+        } = artifact;
+        let is_pinned = |wasm: &Vec<u8>| expected.digest == Some(pin::digest(wasm));
+        let wasm = texts_only.filter(is_pinned).unwrap_or(wasm);
         let digest = pin::digest(&wasm);
         let differs = |wanted: &&String, kind: &str, found: Option<&String>| {
             found.is_none_or(|found| {
@@ -102,7 +114,17 @@ impl Fetched {
         agent_skill::instructions(&self.package.sources)
     }
 
-    /// An Agent Skill's other files, which a model can ask for.
+    /// Whether it is an Agent Skill whose inputs and outputs are the ones that Neo gives each.
+    pub fn has_neos_signature(&self) -> bool {
+        agent_skill::has_neos_tables(&self.package.sources)
+    }
+
+    /// All of an Agent Skill's files, if it has more than texts.
+    pub fn files(&self) -> Option<&FileSet> {
+        Some(&self.package.sources.agent_skill.0).filter(|files| !files.is_empty())
+    }
+
+    /// An Agent Skill's other texts, which a model can ask for.
     pub fn texts(&self) -> std::collections::BTreeMap<String, String> {
         agent_skill::texts(&self.package.sources)
     }

@@ -4,19 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use neo_protocol::{Failure, limits};
-use serde::{Deserialize, Serialize};
 
-use crate::Pin;
 use crate::files::{read_text, write_atomically};
+use crate::pin::{LockFile, Pin};
 
 const HEADING: &str = "# To install these on another machine: neo skill install PATH/neo.lock\n\n";
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct LockFile {
-    #[serde(default)]
-    neuro: Vec<Pin>,
-}
 
 /// `None` if it is not there.
 pub fn read_lock(file: &Path) -> Result<Option<Vec<Pin>>, Failure> {

@@ -14,9 +14,9 @@ use reqwest::{RequestBuilder, Url};
 use serde_json::json;
 
 use super::artifact::Artifact;
-use super::download::{self, LOG_IN, Progress};
 use crate::pin::{Pin, digest};
 use crate::sections::Outline;
+use neo_outside::download::{self, LOG_IN, Progress};
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
@@ -132,6 +132,7 @@ pub(super) async fn pull(
         ));
     }
     Ok(Artifact {
+        texts_only: None,
         wasm,
         resolved: Some(resolved(reference, &found)),
         notes: Vec::new(),

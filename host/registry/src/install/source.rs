@@ -3,17 +3,17 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use neo_policy::ManifestFormat;
 use neo_protocol::{Failure, limits, text};
 use oci_client::Reference;
 use reqwest::Url;
 
 use super::artifact::Artifact;
-use super::download::{self, Progress};
-use super::{agent_skill, oci};
-use crate::files::{self, CODE_FILE};
-use crate::location::{Location, Purpose};
-use crate::signature;
+use super::git::{Checkout, Repository};
+use super::{folder, oci};
+use crate::files::{self, AGENT_SKILL_FILE};
+use neo_outside::download::{self, Progress};
+
+const GIT_HOSTS: [&str; 4] = ["bitbucket.org", "codeberg.org", "github.com", "gitlab.com"];
 
 #[derive(Debug, Clone)]
 pub enum Source {
@@ -21,6 +21,13 @@ pub enum Source {
     Path(PathBuf),
     Url(Url),
     Registry(Reference),
+    Git(Repository),
+}
+
+/// A source whose files are on this machine.
+pub(super) enum Tree {
+    Folder(PathBuf),
+    Git(Box<Repository>, Checkout),
 }
 
 impl Source {
@@ -28,7 +35,17 @@ impl Source {
     pub fn parse(written: &str, base: &Path) -> Result<Self, Failure> {
         let invalid =
             |why: &str| Failure::invalid_input(format!("`{}` {why}", text::shorten(written, 200)));
+        let repository = |address: &str| {
+            let form = "is not a repository's address; write it like https://HOST/NAME.git@TAG#FOLDER, with no password";
+            Repository::parse(address)
+                .map(Self::Git)
+                .ok_or_else(|| invalid(form))
+        };
         match written.split_once("://") {
+            Some(_) if is_a_repository(written) => repository(written.trim_start_matches("git+")),
+            None if is_on_github(written, base) => {
+                repository(&format!("https://github.com/{written}"))
+            }
             Some(("oci", rest)) => {
                 // With no host, the library would go to Docker Hub, which nobody named.
                 let has_a_host = rest
@@ -46,7 +63,7 @@ impl Source {
                 Some(_) => Err(Failure::invalid_input(
                     "a URL with a password would be kept in the lock file; download the file, and install that",
                 )),
-                None => Err(invalid("must start with https:// or oci://")),
+                None => Err(invalid("must start with https://, oci:// or file://")),
             },
             None => {
                 let path = std::path::absolute(base.join(written))
@@ -56,13 +73,54 @@ impl Source {
         }
     }
 
+    /// As it is written with no tag, digest or commit, which is the same for all of a neuro's versions.
+    pub fn without_version(written: &str) -> String {
+        if let Some(repository) = written.strip_prefix("git+").and_then(Repository::parse) {
+            return repository.without_revision().to_string();
+        }
+        let name = written.rfind('/').filter(|_| written.starts_with("oci://"));
+        let end = name.and_then(|start| Some(start + written[start..].find([':', '@'])?));
+        written[..end.unwrap_or(written.len())].to_owned()
+    }
+
     /// What a foreign component with no manifest is called.
     pub(super) fn default_name(&self) -> String {
         crate::default_name(match self {
             Self::Path(path) => path,
             Self::Url(url) => url.path().as_ref(),
             Self::Registry(reference) => reference.repository().as_ref(),
+            Self::Git(repository) => return repository.name(),
         })
+    }
+
+    /// `None` if it is a single file.
+    pub(super) async fn tree(&self) -> Result<Option<Tree>, Failure> {
+        Ok(match self {
+            Self::Path(folder) if folder.is_dir() => Some(Tree::Folder(folder.clone())),
+            Self::Path(file) if file.ends_with(AGENT_SKILL_FILE) => {
+                file.parent().map(|folder| Tree::Folder(folder.into()))
+            }
+            Self::Git(repository) => {
+                let checkout = repository.check_out().await;
+                let checkout = checkout
+                    .map_err(|why| Failure::failed(format!("cannot fetch {self}: {why}")))?;
+                Some(Tree::Git(Box::new(repository.clone()), checkout))
+            }
+            _ => None,
+        })
+    }
+
+    /// For a URL that gave no neuro.
+    pub(super) async fn as_a_repository(&self) -> Option<Tree> {
+        match self {
+            Self::Url(url) if !url.path().ends_with(".wasm") => {
+                Self::Git(Repository::parse(url.as_str())?)
+                    .tree()
+                    .await
+                    .ok()?
+            }
+            _ => None,
+        }
     }
 
     pub(super) async fn read(&self, progress: Progress<'_>) -> Result<Artifact, Failure> {
@@ -70,15 +128,11 @@ impl Source {
             wasm,
             ..Artifact::default()
         };
+        if let Some(tree) = self.tree().await? {
+            return Ok(tree.read(Path::new(""))?.1);
+        }
         let read = match self {
-            Self::Path(folder) if folder.is_dir() => {
-                return of_folder(folder)
-                    .map_err(|why| Failure::invalid_input(format!("{self}: {why}")));
-            }
-            Self::Path(file) if file.ends_with(agent_skill::FILE) => {
-                return of_folder(file.parent().unwrap_or(file))
-                    .map_err(|why| Failure::invalid_input(format!("{self}: {why}")));
-            }
+            Self::Git(_) => Err("it is not a file".into()),
             Self::Path(file) => {
                 let missing = |error: std::io::Error| {
                     let error = if error.kind() == std::io::ErrorKind::NotFound {
@@ -87,7 +141,7 @@ impl Source {
                         error.to_string()
                     };
                     format!(
-                        "cannot read {self}: {error}; give a .wasm file, a folder, an https:// URL or oci://"
+                        "cannot read {self}: {error}; give a .wasm file, a folder, a repository, an https:// URL or oci://"
                     )
                 };
                 return files::read_code(file)
@@ -111,48 +165,81 @@ impl fmt::Display for Source {
             Self::Path(path) => path.display().fmt(formatter),
             Self::Url(url) => url.fmt(formatter),
             Self::Registry(reference) => write!(formatter, "oci://{}", reference.whole()),
+            Self::Git(repository) => repository.fmt(formatter),
         }
     }
 }
 
-/// The folder as one file. A signed file is taken as it is, whatever lies beside it.
-fn of_folder(folder: &Path) -> Result<Artifact, String> {
-    let built = files::with_extension(folder, "wasm");
-    let manifests = ManifestFormat::ALL.map(|format| folder.join(format.file_name()));
-    built
-        .iter()
-        .chain(&manifests)
-        .chain(&files::wit_files(folder))
-        .try_for_each(|file| files::check_inside(folder, file))?;
-    let code = if let [only] = built.as_slice() {
-        only.clone()
-    } else {
-        folder.join(CODE_FILE)
+impl Tree {
+    /// The one that the source names.
+    pub fn folder(&self) -> Result<PathBuf, Failure> {
+        match self {
+            Self::Folder(folder) => Ok(folder.clone()),
+            Self::Git(repository, checkout) => {
+                let folder = checkout.root().join(&repository.folder);
+                let is_there =
+                    folder.is_dir() && files::check_inside(&checkout.root(), &folder).is_ok();
+                is_there.then_some(folder).ok_or_else(|| {
+                    Failure::invalid_input(format!("{repository} has no such folder"))
+                })
+            }
+        }
+    }
+
+    /// The neuro in a folder under that one, with the source that names it alone.
+    pub fn read(&self, inner: &Path) -> Result<(Source, Artifact), Failure> {
+        let path: PathBuf = self.folder()?.join(inner).components().collect();
+        let (source, resolved) = match self {
+            Self::Folder(_) => (Source::Path(path.clone()), None),
+            Self::Git(repository, checkout) => {
+                let folder: PathBuf = Path::new(&repository.folder)
+                    .join(inner)
+                    .components()
+                    .collect();
+                (
+                    Source::Git(repository.with_folder(&folder)),
+                    Some(checkout.pinned.with_folder(&folder).to_string()),
+                )
+            }
+        };
+        let artifact = folder::pack(&path, &source.default_name());
+        let artifact =
+            artifact.map_err(|why| Failure::invalid_input(format!("{source}: {why}")))?;
+        Ok((
+            source,
+            Artifact {
+                resolved,
+                ..artifact
+            },
+        ))
+    }
+}
+
+fn is_a_repository(address: &str) -> bool {
+    let is_plainly_one = |url: Url| {
+        let path = url
+            .path()
+            .split('@')
+            .next()
+            .unwrap_or_default()
+            .trim_matches('/');
+        let is_a_page = path.split('/').count() == 2 || path.split('/').nth(2) == Some("tree");
+        url.scheme() == "file"
+            || path.ends_with(".git")
+            || is_a_page && GIT_HOSTS.contains(&url.host_str().unwrap_or_default())
     };
-    if let Some(wasm) = files::read_code(&code)
-        .ok()
-        .filter(|wasm| signature::split(wasm).is_some())
-    {
-        return Ok(Artifact {
-            wasm,
-            ..Artifact::default()
-        });
-    }
-    if built.is_empty() && !files::is_script(folder) {
-        if folder.join(agent_skill::FILE).exists() {
-            return agent_skill::pack(folder);
-        }
-        return Err(match files::has_manifest(folder) {
-            true => "it has only source, and installing never builds, since a build runs a stranger's code outside the \
-                     sandbox. Ask for its .wasm; or if you trust it, run `neo skill build` there first",
-            false => "it has no neuro.toml, .wasm file or SKILL.md; name the neuro's own folder",
-        }
-        .into());
-    }
-    Ok(Artifact {
-        wasm: Location::of_folder(folder.into())
-            .read(Purpose::Loading)?
-            .pack(),
-        ..Artifact::default()
+    address.starts_with("git+") || Url::parse(address).is_ok_and(is_plainly_one)
+}
+
+/// `OWNER/REPOSITORY`, unless that could be a path here with a slip in it.
+fn is_on_github(written: &str, base: &Path) -> bool {
+    let is_a_name =
+        |name: &str| name.starts_with(char::is_alphanumeric) && !name.contains(['/', ' ']);
+    let name = written.split(['#', '@']).next().unwrap_or_default();
+    name.split_once('/').is_some_and(|(owner, repository)| {
+        is_a_name(owner)
+            && is_a_name(repository)
+            && !repository.ends_with(".wasm")
+            && !base.join(owner).exists()
     })
 }

@@ -9,7 +9,7 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::{Fetched, lock};
 use crate::files::CODE_FILE;
-use crate::pin::PIN_FILE;
+use crate::pin::{PIN_FILE, SPARE_PIN_FILE};
 use crate::{Pin, verify};
 
 /// In a neuro's folder, the version that it replaced.
@@ -43,7 +43,9 @@ impl InstallStore {
     }
 
     pub fn holds(&self, name: &str) -> bool {
-        neo_policy::check_name(name).is_ok() && self.folder.join(name).join(PIN_FILE).exists()
+        let folder = self.folder.join(name);
+        neo_policy::check_name(name).is_ok()
+            && (Pin::is_in(&folder) || matches!(Pin::of(&folder), Ok(Some(_))))
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -139,6 +141,7 @@ fn write(folder: &Path, neuro: &Fetched) -> io::Result<()> {
     for (name, bytes) in [
         (CODE_FILE, &*neuro.package.wasm),
         (PIN_FILE, pin.as_bytes()),
+        (SPARE_PIN_FILE, pin.as_bytes()),
     ] {
         let mut file = File::create(folder.join(name))?;
         file.write_all(bytes).and_then(|()| file.sync_all())?;

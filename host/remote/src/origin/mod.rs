@@ -13,6 +13,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use neo_outside::{Pools, SystemResolver};
 use neo_policy::sandbox::{Call, Code, EntryPoint, Linked, Outcome, Program, Sandbox, Worker};
+use neo_policy::script::{Interpreter, Script};
 use neo_protocol::Failure;
 
 use self::attempt::RemoteCall;
@@ -65,6 +66,15 @@ impl Sandbox for Origin {
             context: self.context.clone(),
             component: Arc::new(component),
         }))
+    }
+
+    async fn load_interpreter(&self, interpreter: Interpreter, code: Code) -> Result<(), String> {
+        self.local.load_interpreter(interpreter, code).await
+    }
+
+    /// Workers have no interpreters.
+    async fn run_script(&self, call: Call, script: Script) -> Outcome {
+        self.local.run_script(call, script).await
     }
 
     async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {

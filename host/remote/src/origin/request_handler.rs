@@ -74,6 +74,7 @@ impl<'a> RequestHandler<'a> {
                 pools.clone(),
                 call.grant.clone(),
                 &call.env,
+                call.services.clone(),
                 trail.clone(),
             )),
             call_usage: Mutex::default(),

@@ -13,6 +13,7 @@ use async_nats::jetstream::{AckKind, Message};
 use async_nats::service::Service;
 use bytes::Bytes;
 use futures::StreamExt;
+use futures::future::BoxFuture;
 use neo_policy::recorder::{IoRecorder, RecordedIo};
 use neo_policy::sandbox::{Call, CallEnv, Outcome, Sandbox};
 use neo_protocol::Failure;
@@ -32,6 +33,8 @@ use crate::wire::{self, Ask, Claim, Claimed, Clocks, Done, HEARTBEAT, Job};
 /// One request for tickets stays open this long. One that a restart of the broker lost is made again.
 const PULL_TIME: Duration = Duration::from_secs(2);
 const HAND_BACK_DELAY: Duration = Duration::from_secs(1);
+
+type Warn = fn(&str);
 
 pub struct Worker {
     runner: Arc<CallRunner>,
@@ -94,35 +97,42 @@ impl Worker {
     }
 
     /// Works until `stop`, then gives its calls `drain` to end. `warn` hears of each new problem with the broker.
-    pub async fn run(self, stop: CancellationToken, drain: Duration, warn: impl Fn(&str)) {
-        let (mut calls, mut last_error) = (JoinSet::new(), None);
-        while let Some(pulled) = stop.run_until_cancelled(self.pull(&mut calls)).await {
-            while calls.try_join_next().is_some() {}
-            let now = pulled.err();
-            if let Some(failure) = &now {
-                last_error
-                    .is_none()
-                    .then(|| warn(&format!("{}; trying again", failure.message)));
-                stop.run_until_cancelled(async {
-                    (
-                        sleep(HEARTBEAT / 2).await,
-                        self.runner.broker.reprovision().await,
-                    )
-                })
-                .await;
+    pub fn run(
+        self,
+        stop: CancellationToken,
+        drain: Duration,
+        warn: Warn,
+    ) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            let (mut calls, mut last_error) = (JoinSet::new(), None);
+            while let Some(pulled) = stop.run_until_cancelled(self.pull(&mut calls)).await {
+                while calls.try_join_next().is_some() {}
+                let now = pulled.err();
+                if let Some(failure) = &now {
+                    last_error
+                        .is_none()
+                        .then(|| warn(&format!("{}; trying again", failure.message)));
+                    stop.run_until_cancelled(async {
+                        (
+                            sleep(HEARTBEAT / 2).await,
+                            self.runner.broker.reprovision().await,
+                        )
+                    })
+                    .await;
+                }
+                last_error = now;
             }
-            last_error = now;
-        }
-        _ = self.service.stop().await;
-        _ = timeout(drain, async { while calls.join_next().await.is_some() {} }).await;
-        self.runner.closed.cancel();
-        _ = timeout(REPLY_TIMEOUT, async {
-            (
-                calls.join_all().await,
-                self.runner.broker.client.flush().await,
-            )
+            _ = self.service.stop().await;
+            _ = timeout(drain, async { while calls.join_next().await.is_some() {} }).await;
+            self.runner.closed.cancel();
+            _ = timeout(REPLY_TIMEOUT, async {
+                (
+                    calls.join_all().await,
+                    self.runner.broker.client.flush().await,
+                )
+            })
+            .await;
         })
-        .await;
     }
 
     /// Asks for a ticket for each free slot, and starts the calls.

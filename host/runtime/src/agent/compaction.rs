@@ -1,5 +1,6 @@
 //! Fits a prompt into a model's context by having the compactor summarise its oldest parts. The record keeps them all.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use neo_events::{EventData, NewEvent};
@@ -11,16 +12,21 @@ use serde_json::json;
 use super::roles::{LEAST_BYTES, call_role, context_budget, has_overflowed, load_role};
 use super::steps::Steps;
 use super::stop::{Stop, fail};
-use crate::exec::{RunContext, labels};
+use crate::exec::{RunContext, background, labels};
 
 /// What a message costs beyond its text.
 const MESSAGE_BYTES: usize = 32;
 
-fn bytes_of(messages: &[(TurnId, Message)]) -> usize {
-    messages
-        .iter()
-        .map(|(_, message)| message.text.len() + MESSAGE_BYTES)
-        .sum()
+/// With the calls of their turns.
+fn bytes_of(messages: &[(TurnId, Message)], calls: &HashMap<TurnId, String>) -> usize {
+    let of_the_turn = |turn: &[(TurnId, Message)]| {
+        let said: usize = turn
+            .iter()
+            .map(|(_, message)| message.text.len() + MESSAGE_BYTES)
+            .sum();
+        said + calls.get(&turn[0].0).map_or(0, String::len)
+    };
+    messages.chunk_by(|a, b| a.0 == b.0).map(of_the_turn).sum()
 }
 
 /// Fits the history and the steps into `available` bytes, beside the goal and `more` bytes. After an overflow
@@ -35,7 +41,8 @@ pub(super) async fn fit_into_context(
 ) -> Result<(), Stop> {
     let available = available.saturating_sub(steps.goal.len()).max(LEAST_BYTES);
     steps.fit(run, available);
-    let mut said = bytes_of(&history.messages) + history.summary.as_ref().map_or(0, String::len);
+    let mut said = bytes_of(&history.messages, &history.calls)
+        + history.summary.as_ref().map_or(0, String::len);
     if !overflowed && said + steps.bytes() + more <= available {
         return Ok(());
     }
@@ -88,7 +95,7 @@ pub(super) async fn compact_on_request(
     instructions: &str,
 ) -> Result<(), Stop> {
     let (history, planner) = (
-        run.history(u32::MAX).await?,
+        background::history(run, u32::MAX).await?,
         load_role(run, &run.policy.profile.planner).await?,
     );
     let told = match history.messages.len() {
@@ -113,14 +120,18 @@ pub(super) async fn compact_on_request(
 /// Keeps the latest whole turns that fit in `kept` bytes. Returns the bytes that are left.
 async fn compact_history(
     run: &Arc<RunContext>,
-    History { summary, messages }: History,
+    History {
+        summary,
+        messages,
+        mut calls,
+    }: History,
     available: usize,
     kept: usize,
     instructions: &str,
 ) -> Result<usize, Stop> {
     let mut used = 0;
     let fits = |turn: &&[(TurnId, Message)]| {
-        used += bytes_of(turn);
+        used += bytes_of(turn, &calls);
         used <= kept
     };
     let keeps: usize = messages
@@ -131,28 +142,25 @@ async fn compact_history(
         .sum();
     let (old, recent) = messages.split_at(messages.len() - keeps);
     let Some((through, _)) = old.last() else {
-        return Ok(bytes_of(recent) + summary.map_or(0, |summary| summary.len()));
+        return Ok(bytes_of(recent, &calls) + summary.map_or(0, |summary| summary.len()));
     };
-    let line = |(_, message): &(TurnId, Message)| {
+    let line = |(turn, message): &(TurnId, Message)| {
+        let calls = calls
+            .remove(turn)
+            .map(|calls| format!("\n{{\"calls\":{calls}}}"));
         json!({ if message.sender == Sender::User { "user" } else { "assistant" }: message.text })
             .to_string()
+            + &calls.unwrap_or_default()
     };
-    let summary = summarise(
-        run,
-        summary,
-        &old.iter().map(line).collect::<Vec<_>>().join("\n"),
-        available / 8,
-        None,
-        instructions,
-    )
-    .await?;
+    let record = old.iter().map(line).collect::<Vec<_>>().join("\n");
+    let summary = summarise(run, summary, &record, available / 8, None, instructions).await?;
     run.emit(EventData::Compaction {
         messages: old.len(),
         through: Some(*through),
         summary: summary.clone(),
     })
     .await?;
-    Ok(summary.len() + bytes_of(recent))
+    Ok(summary.len() + bytes_of(recent, &calls))
 }
 
 /// Folds `text` into the `summary` so far, a part at a time if it is more than the model can take.
@@ -165,7 +173,7 @@ async fn summarise(
     instructions: &str,
 ) -> Result<String, Stop> {
     let (compactor, bytes) = (
-        load_role(run, &run.host.settings.roles.compactor).await?,
+        load_role(run, &run.settings.roles.compactor).await?,
         bytes.clamp(400, limits::SUMMARY_BYTES),
     );
     let mut seen = labels::of_the_conversation(run, &run.taint.lock())?;

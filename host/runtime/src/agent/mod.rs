@@ -1,7 +1,8 @@
 //! The turn loop: a direct call, or else a planner's steps of plan, check, run and reply.
 
+mod attachments;
 mod compaction;
-mod excerpt;
+mod notes;
 mod prompting;
 mod reporting;
 mod roles;
@@ -12,6 +13,7 @@ mod stop;
 mod sub_agents;
 mod turn;
 
+pub use attachments::command_in;
 pub(crate) use stop::Stop;
 pub(crate) use sub_agents::run_sub_agents;
 pub(crate) use turn::run_turn;

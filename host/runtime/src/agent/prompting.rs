@@ -4,22 +4,20 @@ use std::sync::Arc;
 
 use neo_events::Todo;
 use neo_plan::Fault;
-use neo_policy::flow::Labels;
-use neo_protocol::{Sender, json, limits, text};
+use neo_protocol::{Sender, json, limits};
 use neo_registry::Neuro;
 use neo_store::History;
 use serde_json::{Value, json};
 
 use super::compaction::fit_into_context;
-use super::excerpt;
+use super::notes::Notes;
 use super::roles::{LEAST_BYTES, call_role, context_budget, has_overflowed};
 use super::shortlist::shortlist;
 use super::steps::Steps;
 use super::stop::Stop;
-use crate::exec::{RunContext, catalogue};
+use crate::exec::excerpt;
+use crate::exec::{RunContext, background, catalogue};
 use crate::flow::OutputLabels;
-
-const NOTES: [&str; 2] = ["AGENTS.md", "NEO.md"];
 
 pub(super) struct Prompter<'a> {
     run: &'a Arc<RunContext>,
@@ -31,7 +29,7 @@ pub(super) struct Prompter<'a> {
 struct FixedParams {
     available: usize,
     catalogue: Vec<Value>,
-    notes: Option<String>,
+    notes: Notes,
     todos: Value,
 }
 
@@ -73,7 +71,7 @@ impl<'a> Prompter<'a> {
         loop {
             let (available, history) = (
                 context_budget(self.run, planner),
-                run.history(u32::MAX).await?,
+                background::history(run, u32::MAX).await?,
             );
             let listed = self
                 .listed
@@ -87,7 +85,7 @@ impl<'a> Prompter<'a> {
                 .chain([&listed.todos])
                 .map(json::length)
                 .sum::<usize>()
-                + listed.notes.as_ref().map_or(0, String::len);
+                + listed.notes.text.as_ref().map_or(0, String::len);
             let asking = async {
                 fit_into_context(
                     self.run,
@@ -123,7 +121,7 @@ impl<'a> Prompter<'a> {
                     ("summary", json!(steps.summary)),
                     ("faults", json!(rejection.faults)),
                     ("rejected", rejected),
-                    ("notes", if_it_may(json!(listed.notes))),
+                    ("notes", json!(listed.notes.text)),
                     ("objective", if_it_may(json!(state.goal))),
                     ("todos", if_it_may(listed.todos.clone())),
                     (
@@ -140,7 +138,7 @@ impl<'a> Prompter<'a> {
                     planner,
                     "planner",
                     offered,
-                    catalogue::unread_descriptions(run)?,
+                    catalogue::unread_descriptions(run)?.with(&listed.notes.labels),
                 )
                 .await
             };
@@ -159,13 +157,14 @@ impl<'a> Prompter<'a> {
         let mut overflows = 0;
         loop {
             let available = context_budget(self.run, replier);
+            let notes = Notes::for_role(self.run, replier, available);
             let asking = async {
                 fit_into_context(
                     self.run,
                     &mut self.steps,
                     available,
-                    0,
-                    self.run.history(u32::MAX).await?,
+                    notes.text.as_ref().map_or(0, String::len),
+                    background::history(self.run, u32::MAX).await?,
                     overflows > 0,
                 )
                 .await?;
@@ -173,10 +172,11 @@ impl<'a> Prompter<'a> {
                 let offered = vec![
                     ("text", goal()),
                     ("goal", goal()),
-                    ("data", self.steps.results()),
+                    ("data", self.steps.results_for_a_reply(self.run)),
+                    ("notes", json!(notes.text)),
                     ("summary", json!(self.steps.summary)),
                 ];
-                call_role(self.run, replier, "replier", offered, Labels::default()).await
+                call_role(self.run, replier, "replier", offered, notes.labels).await
             };
             let answer = asking.await;
             if !has_overflowed(self.run, &answer, replier, available, &mut overflows) {
@@ -197,11 +197,6 @@ impl<'a> Prompter<'a> {
             (available * 2 / 5).clamp(LEAST_BYTES, limits::CATALOGUE_BYTES),
             &[&self.run.goal, before],
         );
-        let notes = planner
-            .manifest
-            .inputs
-            .contains_key("notes")
-            .then(|| self.notes((available / 5).min(limits::WORKSPACE_NOTES_BYTES)));
         let todos = self.run.state.lock().todos.clone();
         let todos = if todos.iter().any(Todo::is_open) {
             excerpt::of(&json!(todos), available / 8)
@@ -211,37 +206,8 @@ impl<'a> Prompter<'a> {
         FixedParams {
             available,
             catalogue,
-            notes: notes.flatten(),
+            notes: Notes::for_role(self.run, planner, available),
             todos,
         }
-    }
-
-    /// The active project's, or else the workspace's.
-    fn notes(&self, bytes: usize) -> Option<String> {
-        let folders = self
-            .run
-            .state
-            .lock()
-            .project
-            .iter()
-            .map(|project| format!("{project}/"))
-            .chain([String::new()])
-            .collect::<Vec<_>>();
-        let paths = folders
-            .iter()
-            .flat_map(|folder| NOTES.map(|name| format!("{folder}{name}")));
-        let mut found = paths.filter_map(|path| {
-            Some((
-                neo_workspace::read_markdown(&self.run.host.workspace.path, &path, bytes + 1)?,
-                path,
-            ))
-        });
-        let (start, path) = found.next()?;
-        let rest = if start.len() > bytes {
-            "\n[The file goes on.]"
-        } else {
-            ""
-        };
-        Some(format!("{path}:\n{}{rest}", text::read_loosely(&start)))
     }
 }

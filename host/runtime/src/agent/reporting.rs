@@ -5,10 +5,10 @@ use std::sync::Arc;
 use neo_protocol::text;
 use serde_json::Value;
 
-use super::excerpt;
+use super::attachments::command_in;
 use super::stop::{Stop, fail};
-use crate::exec::RunContext;
 use crate::exec::labels::reply_event;
+use crate::exec::{RunContext, excerpt};
 use crate::flow::OutputLabels;
 use crate::render;
 
@@ -33,9 +33,11 @@ pub(super) async fn show_last_output(run: &RunContext) -> Result<(), Stop> {
         );
     };
     let labels = run.taint.lock().output(&record.id);
-    say(run, &render::output(&record.out()).into(), &labels)
-        .await
-        .map(drop)
+    let shown = match command_in(&run.goal) {
+        Some(_) => render::command_output(&record.out()),
+        None => render::output(&record.out()),
+    };
+    say(run, &shown.into(), &labels).await.map(drop)
 }
 
 /// Ends the turn with what it has. A model sees this too, so that the next turn can go on from there.

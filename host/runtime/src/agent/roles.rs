@@ -40,7 +40,7 @@ pub(super) async fn call_role(
     labels: Labels,
 ) -> Result<(Value, OutputLabels), Stop> {
     let name = &neuro.manifest.name;
-    let is_a_step = *name != run.host.settings.roles.compactor;
+    let is_a_step = *name != run.settings.roles.compactor;
     let site = CallSite {
         id: id.into(),
         streams: is_a_step,
@@ -67,6 +67,7 @@ pub(super) async fn call_role(
         .await?;
     match (called.result, run.shared.budget.reached()) {
         (Ok(answer), _) => {
+            run.unfinished_reply.lock().clear();
             // Beyond the labels that it has from there, a conversation holds only the person's own words.
             let labels = called
                 .labels
@@ -108,7 +109,7 @@ fn how_to_do_without_a_model(run: &RunContext) -> String {
         None => {
             format!(
                 "Without one you can still call neuros by name. {}",
-                run.host.settings.roles.first_steps
+                run.settings.roles.first_steps
             )
         }
     };

@@ -15,11 +15,12 @@ const RANKED: usize = 15;
 /// that a provider can cache it, and then those that suit the `queries`, which are marked `ranked`.
 pub(super) fn shortlist(run: &RunContext, bytes: usize, queries: &[&str]) -> Vec<Value> {
     let mut all = catalogue::signatures(run);
+    all.retain(|entry| run.policy.profile.lists(name_of(entry)));
     if all.len() <= LISTED && all.iter().map(json::length).sum::<usize>() <= bytes {
         return all;
     }
     let registry = &run.host.catalog.registry;
-    let roles = &run.host.settings.roles;
+    let roles = &run.settings.roles;
     let mut listed = Vec::from_iter(
         registry
             .list()

@@ -7,11 +7,12 @@ use neo_protocol::{json, limits};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::excerpt;
+use crate::exec::excerpt;
 use crate::exec::{RunContext, catalogue};
 
 /// However many results a step has.
 const SMALLEST_RESULT_BYTES: usize = 200;
+const PASSED_ON_BYTES: usize = 2_000;
 
 pub(super) struct Steps {
     /// With the messages of the steps that were compacted, since a person's words are kept as they are.
@@ -125,6 +126,24 @@ impl Steps {
 
     pub fn results(&self) -> Value {
         self.iter().flat_map(|step| step.results.clone()).collect()
+    }
+
+    /// An output that only went to another node is cut to its start, and so are the params that it filled.
+    pub fn results_for_a_reply(&self, run: &RunContext) -> Value {
+        let shorten = |mut entry: Value| {
+            entry["params"] = excerpt::of(&entry["params"], PASSED_ON_BYTES);
+            match entry["id"]
+                .as_str()
+                .is_some_and(|id| run.results.was_passed_on(id))
+            {
+                true => excerpt::result(entry, PASSED_ON_BYTES),
+                false => entry,
+            }
+        };
+        self.iter()
+            .flat_map(|step| step.results.clone())
+            .map(shorten)
+            .collect()
     }
 
     /// How many of the oldest must go for the rest to fit in `bytes`. The latest has `more` besides,

@@ -29,7 +29,7 @@ pub(crate) async fn run_sub_agents(
         parent
             .policy
             .profile
-            .for_a_sub_agent(&parent.host.settings.roles.sub_agent),
+            .for_a_sub_agent(&parent.settings.roles.sub_agent),
     );
     let start = |(number, goal)| {
         let suffix = if gives_one {
@@ -74,7 +74,7 @@ pub(crate) async fn run_sub_agents(
 
 /// How it ended, and its report. `above` is cancelled with the node that started it.
 async fn work(run: &Arc<RunContext>, above: &CancellationToken) -> (TurnStatus, String) {
-    let timeout = run.host.settings.agent_timeout;
+    let timeout = run.settings.agent_timeout;
     let working = async {
         run.emit(EventData::LaneStart {
             text: run.goal.clone(),

@@ -9,6 +9,7 @@ use neo_protocol::limits;
 use neo_registry::Neuro;
 use serde_json::Value;
 
+use super::attachments;
 use super::compaction::compact_on_request;
 use super::prompting::{Prompter, Rejection};
 use super::reporting::{done_so_far, say, show_last_output, stop_at};
@@ -35,10 +36,21 @@ pub(crate) async fn run_turn(run: &Arc<RunContext>, queue: &Arc<TurnQueue>) -> R
         return compact_on_request(run, rest.trim()).await;
     }
     hooks::run_at_the_start(run).await?;
-    match direct_call(run) {
-        Some(draft) => run_directly(run, draft).await,
-        None => plan_and_run(run, Some(queue)).await,
+    if let Some(draft) = attachments::command(run).or_else(|| direct_call(run)) {
+        return run_directly(run, draft).await;
     }
+    if let Some(draft) = attachments::files(run)? {
+        match check(run, draft).await? {
+            Ok(checked) => _ = execute(run, &checked.remembered(run)).await?,
+            Err(faults) => {
+                return fail(render::faults(
+                    "A file named with @ cannot be read:",
+                    &faults,
+                ));
+            }
+        }
+    }
+    plan_and_run(run, Some(queue)).await
 }
 
 fn direct_call(run: &RunContext) -> Option<Draft> {
@@ -63,7 +75,7 @@ async fn run_directly(run: &Arc<RunContext>, draft: Draft) -> Result<(), Stop> {
         Ok(checked) => checked,
         Err(mut faults) => {
             // A person did not name the node, and with only one there is no doubt.
-            if !run.goal.contains('|') {
+            if !run.goal.contains('|') || attachments::command_in(&run.goal).is_some() {
                 faults.iter_mut().for_each(|fault| fault.node = None);
             }
             return fail(render::faults("That call cannot run:", &faults));
@@ -86,6 +98,13 @@ pub(super) async fn plan_and_run(
 ) -> Result<(), Stop> {
     let planner = load_role(run, &run.policy.profile.planner).await?;
     let ended = take_steps(run, &planner, queue).await;
+    if matches!(ended, Err(Stop::Cancelled)) {
+        let (words, labels) = (
+            std::mem::take(&mut *run.unfinished_reply.lock()),
+            run.taint.lock().of_the_whole(),
+        );
+        say(run, &words.into(), &labels).await?;
+    }
     // Or else the next turn's model would not know of the work, and do it again.
     let takes_steps = planner.manifest.inputs.contains_key("steps");
     if matches!(ended, Err(Stop::Cancelled))
@@ -102,6 +121,7 @@ async fn take_steps(
     planner: &Arc<Neuro>,
     queue: Option<&Arc<TurnQueue>>,
 ) -> Result<(), Stop> {
+    run.shared.patches.a_planner_takes_over();
     let (intent, classifier) = classify(run).await?;
     // Its label goes to the planner, and a stranger's text may have chosen it.
     run.taint.lock().see(&classifier.labels);
@@ -112,7 +132,7 @@ async fn take_steps(
     {
         // A model chose this, so it cannot loosen the mode, whoever wrote the message.
         let events = switching::profile::apply(
-            &run.host.settings,
+            &run.settings,
             &run.state.lock(),
             &switch,
             Authority::Anyone,
@@ -163,7 +183,7 @@ async fn take_steps(
             (Value::Null, false) => return reply(run, &mut prompter).await,
             (plan, _) => match read(run, &mut prompter, plan, &author).await? {
                 None => return Ok(()),
-                Some(Ok(checked)) => Some(execute(run, &checked).await?),
+                Some(Ok(checked)) => Some(execute(run, &checked.remembered(run)).await?),
                 Some(Err(faults)) if rejection.count == limits::PLAN_REPAIRS => {
                     return fail(render::faults(NO_SOUND_PLAN, &faults));
                 }

@@ -1,7 +1,9 @@
 //! What a call needs a yes for, and the questions that are open.
 
+pub(crate) mod keys;
 mod questions;
 mod required;
+pub(crate) mod standing;
 
 pub(crate) use questions::{Questions, answer_or_refusal};
-pub(crate) use required::{AnswerKeys, Permit, RequiredApprovals};
+pub(crate) use required::{Permit, PostCover, RequiredApprovals};

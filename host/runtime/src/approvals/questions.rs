@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use neo_events::{Answer, Question, QuestionOutcome};
-use neo_protocol::Failure;
+use neo_events::{Answer, AskedNode, Question, QuestionOutcome};
+use neo_policy::{Action, Ask};
+use neo_protocol::{Failure, text};
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, oneshot};
 
@@ -73,17 +74,48 @@ impl Questions {
 /// A yes of some kind, or the failure that the nodes end with.
 pub(crate) fn answer_or_refusal(
     outcome: QuestionOutcome,
+    nodes: &[AskedNode],
     timeout: Duration,
 ) -> Result<Answer, Failure> {
     match outcome {
         QuestionOutcome::Once => Ok(Answer::Once),
         QuestionOutcome::Conversation => Ok(Answer::Conversation),
         QuestionOutcome::Always => Ok(Answer::Always),
-        QuestionOutcome::No => Err(Failure::denied("you said no")),
+        QuestionOutcome::No => Err(Failure::denied(format!("you said no{}", subject(nodes)))),
         QuestionOutcome::Cancelled => Err(Failure::cancelled()),
         QuestionOutcome::Expired => Err(Failure::denied(format!(
-            "nobody answered within {}",
-            humantime::format_duration(timeout)
+            "nobody answered within {}, which counts as a no{}",
+            humantime::format_duration(timeout),
+            subject(nodes)
         ))),
+    }
+}
+
+/// So that a model can say what was refused.
+fn subject(nodes: &[AskedNode]) -> String {
+    let of_an_ask = |ask: &Ask| {
+        let verb = match ask.action {
+            Action::Write => "changing",
+            Action::Get => "fetching from",
+            Action::Post => "sending to",
+            Action::Command => "running",
+            Action::Mcp => "calling",
+        };
+        format!("{verb} {}", text::shorten(&ask.target, 200))
+    };
+    let of_a_node = |node: &AskedNode| {
+        let flows = node
+            .flows
+            .iter()
+            .map(|flow| format!("this: {}", flow.sentence));
+        node.asks
+            .iter()
+            .map(of_an_ask)
+            .chain(flows)
+            .collect::<Vec<_>>()
+    };
+    match nodes.iter().flat_map(of_a_node).collect::<Vec<_>>() {
+        parts if parts.is_empty() => String::new(),
+        parts => format!(" to {}", text::some_of(&parts)),
     }
 }

@@ -1,14 +1,11 @@
 //! What one node needs before it can run, and what then lets its calls start. These are rules, with no I/O.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use neo_events::{AskedNode, Flow};
 use neo_policy::flow::Risk;
-use neo_policy::{Action, Ask, Mode};
+use neo_policy::{Action, Mode};
 use neo_protocol::{Failure, text};
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::flow::FlowAnalysis;
 
@@ -22,6 +19,18 @@ pub(crate) struct RequiredApprovals {
     pub is_asked_about: bool,
     /// How many of the turn's results it was analysed with, and so may read.
     pub results: usize,
+    pub posts: PostCover,
+}
+
+/// Which requests other than GET a node's yes covers. Nothing tells their methods and paths before it runs.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) enum PostCover {
+    #[default]
+    Any,
+    /// The person has just said yes for this conversation, or if that is empty for all. Its requests are saved as answers.
+    AnyAndSave(String),
+    /// It runs on such an earlier yes.
+    SavedRequests,
 }
 
 /// What lets a node's calls start.
@@ -31,6 +40,7 @@ pub(crate) struct Permit {
     pub approved: bool,
     pub analysis: FlowAnalysis,
     pub results: usize,
+    pub posts: PostCover,
     /// It ended before the turn was resumed, so none of its calls is made. One with no outcome gives this.
     pub ended_with: Option<Failure>,
 }
@@ -54,6 +64,19 @@ impl RequiredApprovals {
             || self.analysis.is_irreversible && !self.analysis.risks.is_empty()
     }
 
+    fn asks_to_post(&self) -> bool {
+        self.node.asks.iter().any(|ask| ask.action == Action::Post)
+    }
+
+    /// Notes the person's yes. `holds_in` is where it stands, if it does.
+    pub fn answered(mut self, holds_in: Option<String>) -> Self {
+        // A yes to one host must not widen an earlier one to another.
+        if self.asks_to_post() && self.posts != PostCover::SavedRequests {
+            self.posts = holds_in.map_or(PostCover::Any, PostCover::AnyAndSave);
+        }
+        self
+    }
+
     pub fn is_met(&self) -> bool {
         self.node.asks.is_empty() && self.node.consent.is_empty() && self.node.flows.is_empty()
     }
@@ -63,6 +86,9 @@ impl RequiredApprovals {
     pub fn after(mut self, approved: &Self) -> Self {
         if !approved.node.asks.is_empty() {
             self.node.asks.clear();
+        }
+        if approved.asks_to_post() {
+            self.posts = approved.posts.clone();
         }
         self.keep_risks(|risk| {
             !approved
@@ -124,61 +150,21 @@ impl RequiredApprovals {
             approved,
             analysis: self.analysis,
             results: self.results,
+            posts: self.posts,
             ended_with: None,
         }
     }
 }
 
-/// Makes the keys that a saved answer is stored under.
-pub(crate) struct AnswerKeys<'a> {
-    pub workspace: &'a Path,
-    pub project: Option<String>,
-    pub params: &'a Value,
-}
-
-impl AnswerKeys<'_> {
-    /// A yes to one exact command includes the rest of its params, since `python3` does whatever its stdin says.
-    pub fn of_ask(&self, ask: &Ask) -> String {
-        let mut key = json!(ask);
-        if ask.action == Action::Command && !ask.target.ends_with('…') {
-            key["params"] = hex::encode(Sha256::digest(self.params.to_string())).into();
-        }
-        // Elsewhere, the same words run another `main.py`.
-        if ask.action == Action::Command {
-            key["in"] = json!([self.workspace.display().to_string(), self.project]);
-        }
-        key.to_string()
-    }
-
-    /// A yes to a request or a command is none to the data in it, so this differs from their own keys.
-    pub fn of_risk(&self, risk: &Risk) -> String {
-        let action = if risk.is_about_a_command() {
-            Action::Command
-        } else {
-            Action::Get
-        };
-        json!([
-            risk.danger,
-            self.of_ask(&Ask {
-                action,
-                target: risk.target.clone()
-            })
-        ])
-        .to_string()
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use neo_policy::Ask;
     use neo_policy::flow::{Danger, Source};
 
     use super::*;
 
     fn ask(action: Action, target: &str) -> Ask {
-        Ask {
-            action,
-            target: target.into(),
-        }
+        Ask::new(action, target)
     }
 
     fn leak(file: &str) -> Risk {
@@ -243,20 +229,5 @@ mod tests {
                 .contains("--trust example.com")
         );
         assert!(risky.refusal_of_flows(Mode::Strict, true).is_some());
-    }
-
-    #[test]
-    fn a_saved_yes_to_a_command_holds_only_for_its_params_and_its_folder() {
-        let key = |workspace: &str, stdin: &str| {
-            let keys = AnswerKeys {
-                workspace: workspace.as_ref(),
-                project: None,
-                params: &json!({ "stdin": stdin }),
-            };
-            keys.of_ask(&ask(Action::Command, "python3"))
-        };
-        assert_eq!(key("/a", "print(1)"), key("/a", "print(1)"));
-        assert_ne!(key("/a", "print(1)"), key("/a", "print(2)"));
-        assert_ne!(key("/a", "print(1)"), key("/b", "print(1)"));
     }
 }

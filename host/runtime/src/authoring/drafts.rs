@@ -12,7 +12,7 @@ use neo_registry::{Listing, Neuro, Origin};
 use serde::Serialize;
 use tempfile::TempDir;
 
-use crate::exec::ask::{ask, can_ask};
+use crate::exec::ask::{ask_about, can_ask};
 use crate::exec::{Host, RunContext};
 use crate::neuros::source_folder;
 use crate::task::blocking;
@@ -272,7 +272,7 @@ pub(crate) async fn save(
         }),
         ..AskedNode::default()
     };
-    ask(run, vec![question], &run.cancel).await?;
+    ask_about(run, question, &run.cancel).await?;
     put_in_place(&run.host, staged, draft).await?;
     run.change_state(|state| {
         state.saved.retain(|saved| *saved != name);

@@ -56,6 +56,7 @@ pub(super) async fn check(
     refuse_recursion(&run.host.catalog, &mut within, plan, &mut HashSet::new()).await?;
     run.shared.budget.start_a_workflow()?;
     run.results.add(Arc::new(NodeResult {
+        partial: None,
         id: INPUTS.into(),
         neuro: name.into(),
         params: json!({}),

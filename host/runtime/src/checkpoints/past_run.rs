@@ -305,10 +305,8 @@ mod tests {
         };
         let question = Question {
             id: "q".into(),
-            cid: None,
-            turn: None,
             nodes: vec![node("x")],
-            expires_in: 1.0,
+            ..Question::default()
         };
         let questions = Questions::default();
         let past = PastRun::new(

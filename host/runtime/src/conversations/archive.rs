@@ -47,6 +47,7 @@ impl Conversations {
         Ok(self
             .host
             .settings
+            .current()
             .launch
             .resume(self.host.store.state(cid, None)?))
     }

@@ -50,6 +50,7 @@ pub(crate) fn overview(
         workspace,
         ..
     } = &*executor.host;
+    let settings = settings.current();
     let state = cid.map_or_else(
         || Ok(settings.launch.initial_state()),
         |cid| conversations.state(cid),

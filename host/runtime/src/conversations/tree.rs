@@ -68,10 +68,16 @@ impl Conversations {
         let then = self
             .host
             .settings
+            .current()
             .launch
             .resume(store.state(cid, Some(TurnId(through.saturating_add(1))))?);
         self.check_going_back(
-            &self.host.settings.launch.resume(store.state(cid, None)?),
+            &self
+                .host
+                .settings
+                .current()
+                .launch
+                .resume(store.state(cid, None)?),
             &then,
             from,
         )?;
@@ -89,8 +95,10 @@ impl Conversations {
         then: &ConversationState,
         from: Authority,
     ) -> Result<(), Failure> {
-        let mode = self.host.settings.mode_in(then);
-        if from != Authority::Owner && mode.is_looser_than(self.host.settings.mode_in(now)) {
+        let mode = self.host.settings.current().mode_in(then);
+        if from != Authority::Owner
+            && mode.is_looser_than(self.host.settings.current().mode_in(now))
+        {
             return Err(
                 Failure::denied(format!("that would loosen the mode to {mode}"))
                     .remedy("do it at a terminal, or with the server's token"),
@@ -115,6 +123,7 @@ impl Conversations {
             last.turn,
             self.host
                 .settings
+                .current()
                 .launch
                 .resume(store.state(cid, Some(last.turn))?),
         );

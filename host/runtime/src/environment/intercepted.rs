@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use neo_policy::recorder::Bytes;
 use neo_policy::sandbox::{Completion, DraftFiles, InternalApi, Services};
+use neo_policy::{Ask, Standing};
 use neo_protocol::model::Request;
 use neo_protocol::{Failure, Message, StoredFailure};
 use serde::Serialize;
@@ -91,6 +92,44 @@ impl Services for Intercepted {
 
     fn stream_log(&self, text: &str) {
         self.live.stream_log(text);
+    }
+
+    fn warn(&self, message: String) {
+        self.live.warn(message);
+    }
+
+    /// Only the person's word on a host is recorded. A request that the grant allows shows in the recording by itself.
+    async fn admit_request(
+        &self,
+        ask: Ask,
+        standing: Standing,
+        read: Option<Vec<String>>,
+    ) -> Result<(), Failure> {
+        let Standing::NeedsAYes(mut refusal) = standing.clone() else {
+            return self.live.admit_request(ask, standing, read).await;
+        };
+        let request = format!("host {}", json!(Ask::new(ask.action, &ask.target)));
+        let live = async {
+            let admitted = self.live.admit_request(ask, standing, read).await;
+            Ok(admitted.map_err(|own| refusal = own).is_ok())
+        };
+        match self.later(request, live).await {
+            Ok(true) => Ok(()),
+            _ => Err(refusal),
+        }
+    }
+
+    fn files_to_watch(&self) -> Result<Vec<String>, Failure> {
+        self.live.files_to_watch()
+    }
+
+    async fn admit_command(
+        &self,
+        line: String,
+        opened: Vec<String>,
+        has_changes: bool,
+    ) -> Result<(), Failure> {
+        self.live.admit_command(line, opened, has_changes).await
     }
 
     fn ask_model(&self, request: Request) -> Completion {

@@ -12,7 +12,7 @@ use crate::checkpoints::EarlierQuestion;
 use crate::settings::{Approver, Authority};
 
 pub(crate) fn can_ask(run: &RunContext) -> bool {
-    match run.host.settings.approver {
+    match run.settings.approver {
         _ if run.shared.listener.is_some() => true,
         Approver::Nobody => false,
         Approver::Readers => run.turn.is_some(),
@@ -20,25 +20,45 @@ pub(crate) fn can_ask(run: &RunContext) -> bool {
     }
 }
 
-/// A yes of some kind, or the failure that the nodes end with.
-pub(crate) async fn ask(
+pub(crate) async fn ask_about(
     run: &RunContext,
-    nodes: Vec<AskedNode>,
+    node: AskedNode,
+    cancel: &CancellationToken,
+) -> Result<Answer, Failure> {
+    ask(
+        run,
+        Question {
+            nodes: vec![node],
+            ..Question::default()
+        },
+        cancel,
+    )
+    .await
+}
+
+/// A yes of some kind, or the failure that the nodes end with. The question gets its id, its place and its time here.
+pub(super) async fn ask(
+    run: &RunContext,
+    question: Question,
     cancel: &CancellationToken,
 ) -> Result<Answer, Failure> {
     let questions = &run.host.questions;
-    let timeout = run.host.settings.approval_timeout;
-    let (question, answered, events) = match run.past().and_then(|past| past.take_question(&nodes))
+    let timeout = run.settings.approval_timeout;
+    let (question, answered, events) = match run
+        .past()
+        .and_then(|past| past.take_question(&question.nodes))
     {
-        Some(EarlierQuestion::Closed(outcome)) => return answer_or_refusal(outcome, timeout),
+        Some(EarlierQuestion::Closed(outcome)) => {
+            return answer_or_refusal(outcome, &question.nodes, timeout);
+        }
         Some(EarlierQuestion::Open(question, answered)) => (question, answered, Vec::new()),
         None => {
             let question = Arc::new(Question {
                 id: random_hex::<16>()?,
                 cid: run.turn.as_ref().map(|turn| turn.log.cid.clone()),
                 turn: run.turn.as_ref().map(|turn| turn.log.turn),
-                nodes,
                 expires_in: timeout.as_secs_f64(),
+                ..question
             });
             let mut events = Vec::from_iter(how_to_answer(run, &question));
             events.push(NewEvent::new(EventData::ApprovalRequest(
@@ -73,7 +93,7 @@ pub(crate) async fn ask(
         answer: outcome,
     })
     .await?;
-    answer_or_refusal(outcome, timeout)
+    answer_or_refusal(outcome, &question.nodes, timeout)
 }
 
 /// The Python Neo's clients show no question and have no token, so to them the turn would seem to hang.

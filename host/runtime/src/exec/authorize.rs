@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use neo_events::{Answer, AskedNode};
+use neo_events::{Answer, AskedNode, Question};
 use neo_policy::flow::{Labels, Risk};
-use neo_policy::{Consent, Field, Grant};
+use neo_policy::{Action, Ask, Confinement, Consent, Field, Grant};
 use neo_protocol::Failure;
 use neo_registry::Neuro;
 use neo_store::ConsentChange;
@@ -14,8 +14,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::ask::{ask, can_ask};
 use super::context::RunContext;
-use super::labels;
-use crate::approvals::{AnswerKeys, Permit, RequiredApprovals};
+use super::{labels, prompt_labels};
+use crate::approvals::keys::{AnswerKeys, in_words};
+use crate::approvals::{Permit, PostCover, RequiredApprovals};
 use crate::flow::{FlowAnalysis, FlowSources, ParamLabels, TaintState, stored};
 use crate::neuros::change_to;
 use crate::settings::Approver;
@@ -47,7 +48,7 @@ pub(super) fn required_approvals(
         });
     }
     let mut consent = host.catalog.consents.state(&neuro.listing())?;
-    if host.settings.approver == Approver::Person {
+    if host.settings.current().approver == Approver::Person {
         required.node.consent = consent.wishes(manifest);
     }
     if !required.node.consent.is_empty() {
@@ -89,10 +90,11 @@ pub(super) fn required_approvals(
             false => Labels::default(),
         },
         store: stored::store_labels(&host.store, neuro)?,
-        workspace: &host.workspace.path,
+        files: host.file_labels(),
         secret_store: &host.secrets,
     };
-    required.analysis = sources.analyze(calls, given)?;
+    required.analysis =
+        sources.analyze(calls, prompt_labels::narrowed(run, neuro, params, given))?;
 
     drop_what_is_answered(run, neuro, params, &mut required);
     if !required.is_met() {
@@ -101,35 +103,57 @@ pub(super) fn required_approvals(
     Ok(required)
 }
 
-fn drop_what_is_answered(
+pub(super) fn drop_what_is_answered(
     run: &RunContext,
     neuro: &Neuro,
     params: &Value,
     required: &mut RequiredApprovals,
 ) {
-    let keys = answer_keys(run, params);
-    let origin = neuro.origin.to_string();
-    let is_saved = |key: String| {
-        run.host
-            .store
-            .is_approved(&neuro.manifest.name, &origin, conversation(run), &key)
-            .unwrap_or(false)
-    };
+    let keys = answer_keys(run, neuro, params);
+    let is_saved = |key: String| is_saved(run, neuro, &key);
     let mut seen = HashSet::new();
     required
         .node
         .asks
-        .retain(|ask| seen.insert(json!(ask).to_string()) && !is_saved(keys.of_ask(ask)));
-    let is_answered =
-        |risk: &Risk| run.host.settings.trust.covers(risk) || is_saved(keys.of_risk(risk));
-    required.keep_risks(|risk| !run.policy.mode.asks_about_flows() || !is_answered(risk));
+        .retain(|ask| seen.insert(json!(ask).to_string()));
+    let saved: Vec<Ask> = required
+        .node
+        .asks
+        .extract_if(.., |ask| is_saved(keys.of_ask(ask)))
+        .collect();
+    if saved.iter().any(|ask| ask.action == Action::Post) {
+        required.posts = PostCover::SavedRequests;
+    }
+    let may_be_answered = run.policy.mode.asks_about_flows();
+    for risk in required
+        .analysis
+        .risks
+        .iter_mut()
+        .filter(|_| may_be_answered)
+    {
+        let asked = risk.clone();
+        risk.sources
+            .retain(|source| !keys.covering(&asked, source).any(is_saved));
+    }
+    let is_open = |risk: &Risk| !risk.sources.is_empty() && !run.settings.trust.covers(risk);
+    required.keep_risks(|risk| !may_be_answered || is_open(risk));
+}
+
+fn is_saved(run: &RunContext, neuro: &Neuro, key: &str) -> bool {
+    let saved = run.host.store.is_approved(
+        &neuro.manifest.name,
+        &neuro.origin.to_string(),
+        conversation(run),
+        key,
+    );
+    saved.unwrap_or(false)
 }
 
 /// With nobody to ask, a node runs on what the mode allows, unless data would flow where it must not.
 pub(super) async fn authorize(
     run: &RunContext,
     neuro: &Arc<Neuro>,
-    required: RequiredApprovals,
+    mut required: RequiredApprovals,
     cancel: &CancellationToken,
 ) -> Result<Permit, Failure> {
     if let Some(refusal) = required.refusal_of_flows(run.policy.mode, can_ask(run)) {
@@ -137,40 +161,46 @@ pub(super) async fn authorize(
     }
     let is_asked = !required.is_met() && can_ask(run);
     if is_asked {
-        ask_for_all(run, &[(neuro, &required)], cancel).await?;
+        let holds_in = ask_for_all(run, &[(neuro, &required)], Vec::new(), cancel).await?;
+        required = required.answered(holds_in);
     }
     Ok(required.into_permit(is_asked))
 }
 
-/// One question for all of them.
+/// One question for all of them. After a yes that stands, it gives the conversation that this holds in, or an empty one for all.
 pub(super) async fn ask_for_all(
     run: &RunContext,
     nodes: &[(&Arc<Neuro>, &RequiredApprovals)],
+    also_starts: Vec<String>,
     cancel: &CancellationToken,
-) -> Result<(), Failure> {
-    let answer = ask(
-        run,
-        nodes
+) -> Result<Option<String>, Failure> {
+    let keys: Vec<Vec<String>> = nodes
+        .iter()
+        .map(|(neuro, required)| keys_of(run, neuro, required))
+        .collect();
+    let (mut standing_lets, mut seen) = (Vec::new(), HashSet::new());
+    for ((neuro, _), keys) in nodes.iter().zip(&keys) {
+        let lines = keys.iter().map(|key| in_words(&neuro.manifest.name, key));
+        standing_lets.extend(lines.filter(|line| seen.insert(line.clone())));
+    }
+    let question = Question {
+        nodes: nodes
             .iter()
             .map(|(_, required)| required.node.clone())
             .collect(),
-        cancel,
-    )
-    .await?;
-    let holds_in = match answer {
-        Answer::Always => Some(""),
-        Answer::Conversation => Some(conversation(run)).filter(|cid| !cid.is_empty()),
+        also_starts,
+        standing_lets,
+        ..Question::default()
+    };
+    let holds_in = match ask(run, question, cancel).await? {
+        Answer::Always => Some(String::new()),
+        Answer::Conversation => Some(conversation(run).to_owned()).filter(|cid| !cid.is_empty()),
         Answer::Once | Answer::No => None,
     };
-    for (neuro, RequiredApprovals { node, analysis, .. }) in nodes {
-        let keys = answer_keys(run, &node.params);
-        let all = node
-            .asks
-            .iter()
-            .map(|ask| keys.of_ask(ask))
-            .chain(analysis.risks.iter().map(|risk| keys.of_risk(risk)));
-        let answers: Vec<_> = all
-            .filter_map(|key| Some((holds_in?.to_owned(), key)))
+    for ((neuro, RequiredApprovals { node, .. }), keys) in nodes.iter().zip(keys) {
+        let answers: Vec<_> = keys
+            .into_iter()
+            .filter_map(|key| Some((holds_in.clone()?, key)))
             .collect();
         let gives_consent = !node.consent.is_empty();
         if answers.is_empty() && !gives_consent {
@@ -198,15 +228,59 @@ pub(super) async fn ask_for_all(
             .change(&neuro.listing(), decide)
             .await?;
     }
-    Ok(())
+    Ok(holds_in)
+}
+
+/// For a request that a call makes on the standing yes that it has just had.
+pub(super) async fn save_answer(
+    run: &RunContext,
+    neuro: &Neuro,
+    holds_in: &str,
+    ask: &Ask,
+) -> Result<(), Failure> {
+    let answers = vec![(
+        holds_in.to_owned(),
+        answer_keys(run, neuro, &Value::Null).of_ask(ask),
+    )];
+    let decide = move |consent| match consent {
+        Some(Consent::Revoked) => Ok(ConsentChange::default()),
+        _ => Ok(ConsentChange {
+            answers,
+            ..ConsentChange::default()
+        }),
+    };
+    run.host
+        .catalog
+        .consents
+        .change(&neuro.listing(), decide)
+        .await
+}
+
+fn keys_of(
+    run: &RunContext,
+    neuro: &Neuro,
+    RequiredApprovals { node, analysis, .. }: &RequiredApprovals,
+) -> Vec<String> {
+    let keys = &answer_keys(run, neuro, &node.params);
+    let flows = analysis.risks.iter().flat_map(|risk| {
+        risk.sources
+            .iter()
+            .filter_map(|source| keys.of_flow(risk, source))
+    });
+    node.asks
+        .iter()
+        .map(|ask| keys.of_ask(ask))
+        .chain(flows)
+        .collect()
 }
 
 fn conversation(run: &RunContext) -> &str {
     run.turn.as_ref().map_or("", |turn| turn.log.cid.as_str())
 }
 
-fn answer_keys<'a>(run: &'a RunContext, params: &'a Value) -> AnswerKeys<'a> {
+fn answer_keys<'a>(run: &'a RunContext, neuro: &Neuro, params: &'a Value) -> AnswerKeys<'a> {
     AnswerKeys {
+        is_jailed: run.policy.commands.confinement_of(&neuro.manifest) == Confinement::Jailed,
         workspace: &run.host.workspace.path,
         project: run.state.lock().project.clone(),
         params,

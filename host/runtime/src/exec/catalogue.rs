@@ -3,16 +3,17 @@
 use neo_plan::NodeResult;
 use neo_policy::Consent;
 use neo_policy::flow::{Labels, Source};
-use neo_protocol::{Failure, json, limits, text};
+use neo_protocol::{Ends, Failure, json, limits, text};
 use neo_registry::{Listing, Origin};
 use serde_json::{Value, json};
 
 use super::context::RunContext;
+use super::pictures;
 use crate::neuros::untrusted_text::{clean_signature, is_from_a_neuro, signature};
 
 /// The neuros that a planner may choose from.
 pub(crate) fn offered(run: &RunContext) -> impl Iterator<Item = Listing> {
-    let settings = &run.host.settings;
+    let settings = &run.settings;
     let profile = &*run.policy.profile;
     let is_offered = move |Listing {
                                manifest, origin, ..
@@ -68,7 +69,7 @@ pub(crate) fn signatures(run: &RunContext) -> Vec<Value> {
 /// The labels of the catalogue. A description that a person read and agreed to has none.
 pub(crate) fn unread_descriptions(run: &RunContext) -> Result<Labels, Failure> {
     // A server on this machine could do by itself whatever its descriptions might talk a model into.
-    let remote = run.host.settings.mcp_servers.iter().filter(|server| {
+    let remote = run.settings.mcp_servers.iter().filter(|server| {
         server.is_remote && offered(run).any(|listing| listing.origin == server.origin)
     });
     let mut unread: Vec<Source> = remote
@@ -100,6 +101,7 @@ pub(crate) fn results_for_a_model(run: &RunContext, which: std::ops::Range<usize
             record.for_model(),
             run.taint.lock().output(&record.id).quoted,
         );
+        pictures::take_out(run, &mut entry);
         if quoted.may_quote_a_stranger() {
             entry["untrusted"] = true.into();
         }
@@ -111,10 +113,10 @@ pub(crate) fn results_for_a_model(run: &RunContext, which: std::ops::Range<usize
                 continue;
             };
             *value = json::rewrite(value.take(), &text::visible);
-            if let std::borrow::Cow::Owned(start) =
-                text::shorten(&value.to_string(), limits::COMMUNITY_TEXT_CHARS)
-            {
-                *value = json!({ "cut_short": start });
+            let whole = value.to_string();
+            if whole.chars().count() > limits::COMMUNITY_TEXT_CHARS {
+                *value =
+                    json!({ "cut_short": Ends::of_text(&whole, limits::COMMUNITY_TEXT_CHARS) });
             }
         }
         entry

@@ -1,6 +1,7 @@
 //! What the calls of one run share. A run is a turn, a sub-agent, a workflow, or work outside a chat.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,22 +13,24 @@ use neo_policy::flow::Labels;
 use neo_policy::sandbox::DraftFiles;
 use neo_policy::{GuestRoot, PolicyContext};
 use neo_protocol::model::Answer;
-use neo_protocol::{Failure, Object, limits};
+use neo_protocol::{Failure, Object, Picture, TurnId, limits};
 use neo_registry::Neuro;
 use neo_store::History;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::mpsc;
+use tokio::sync::{OnceCell, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::active_turn::ActiveTurn;
 use super::budget::BudgetTracker;
 use super::host::Host;
+use super::patches::PatchGuard;
 use super::result::SubRunResult;
 use super::values::Variables;
 use crate::checkpoints::PastRun;
 use crate::environment::Environment;
 use crate::flow::{OutputLabels, TaintState, stored};
+use crate::settings::Settings;
 
 /// What a call can start that is itself made of calls. The parts above this one implement it.
 #[async_trait]
@@ -81,6 +84,8 @@ impl From<CancellationToken> for Caller {
 
 pub(crate) struct RunContext {
     pub host: Arc<Host>,
+    /// As they were when it started.
+    pub settings: Arc<Settings>,
     /// `None` outside a chat, where there are no events.
     pub turn: Option<Arc<ActiveTurn>>,
     pub shared: Arc<SharedWithSubRuns>,
@@ -95,9 +100,19 @@ pub(crate) struct RunContext {
     pub steered: Mutex<Vec<String>>,
     /// Each answer that called tools, with the neuro that asked.
     pub answers: Mutex<Vec<(String, Answer)>>,
+    /// What its planner or replier has streamed of a reply that is not yet whole.
+    pub unfinished_reply: Mutex<String>,
+    pub background: OnceCell<Background>,
     pub results: NodeResults,
     pub taint: Arc<Mutex<TaintState>>,
     pub cancel: CancellationToken,
+}
+
+/// What a planner is told besides the messages. It is worked out once for a turn.
+pub(crate) struct Background {
+    /// What each earlier turn called.
+    pub calls: HashMap<TurnId, String>,
+    pub git: Option<String>,
 }
 
 pub(crate) struct SharedWithSubRuns {
@@ -107,6 +122,9 @@ pub(crate) struct SharedWithSubRuns {
     pub budget: BudgetTracker,
     /// Their entry in the undo log, once one of them has changed something.
     pub changeset: tokio::sync::Mutex<Option<i64>>,
+    pub patches: PatchGuard,
+    /// Those in the results that a model has been shown, by name.
+    pub pictures: Mutex<HashMap<String, Picture>>,
     /// See [`Caller::questions`].
     pub listener: Option<mpsc::UnboundedSender<Arc<Question>>>,
 }
@@ -161,7 +179,7 @@ impl Executor {
             cancel,
             questions: listener,
         } = caller.into();
-        let settings = &self.host.settings;
+        let settings = &self.host.settings.current();
         let mut profile = settings.profiles.get(&state.profile)?;
         if !state.saved.is_empty() {
             profile = Arc::new(profile.also_allowing(&state.saved));
@@ -189,11 +207,14 @@ impl Executor {
             .transpose()?;
         Ok(RunContext {
             host: self.host.clone(),
+            settings: settings.clone(),
             shared: Arc::new(SharedWithSubRuns {
                 executor: self.clone(),
                 model: settings.model_under(Some(&profile), &state)?,
                 budget,
                 changeset: resumed.and_then(|resumed| resumed.changeset).into(),
+                patches: PatchGuard::default(),
+                pictures: Mutex::default(),
                 listener,
             }),
             goal,
@@ -203,6 +224,11 @@ impl Executor {
                 assume_yes,
                 read_only: false,
                 root: self.host.workspace.root.clone(),
+                // A mocked command needs no jail.
+                commands: match self.environment.clone().mock_io() {
+                    Some(_) => Arc::default(),
+                    None => settings.commands.clone(),
+                },
             },
             results: results_in(&state),
             state: RunState::new(state),
@@ -212,6 +238,8 @@ impl Executor {
                 .unwrap_or_default()
                 .into(),
             answers: Mutex::default(),
+            unfinished_reply: Mutex::default(),
+            background: OnceCell::new(),
             taint: Arc::new(TaintState::new(memory.unwrap_or_default()).into()),
             cancel,
             turn,
@@ -225,7 +253,7 @@ impl Executor {
     ) -> Result<Arc<RunContext>, Failure> {
         self.start(
             None,
-            self.host.settings.launch.initial_state(),
+            self.host.settings.current().launch.initial_state(),
             goal,
             caller,
         )
@@ -264,6 +292,7 @@ impl SubRunCaller<'_> {
         let results = results_in(&parent.state.lock());
         RunContext {
             host: parent.host.clone(),
+            settings: parent.settings.clone(),
             turn: parent.turn.clone(),
             shared: parent.shared.clone(),
             goal: parent.goal.clone(),
@@ -279,6 +308,8 @@ impl SubRunCaller<'_> {
             }),
             steered: Mutex::default(),
             answers: Mutex::default(),
+            unfinished_reply: Mutex::default(),
+            background: OnceCell::new(),
             results,
             taint: Arc::new(parent.taint.lock().for_a_sub_run(labels).into()),
             cancel: self.cancel.child_token(),
@@ -360,7 +391,7 @@ impl RunContext {
     }
 
     pub fn model_for(&self, neuro: &str) -> Option<Arc<Model>> {
-        let settings = &self.host.settings;
+        let settings = &self.settings;
         let own = settings
             .neuro_models
             .get(neuro)
@@ -402,8 +433,7 @@ impl RunContext {
 
     /// The project manager always gets the whole workspace.
     pub fn policy_for(&self, neuro: &str) -> Cow<'_, PolicyContext> {
-        if neuro == self.host.settings.roles.project_manager || self.state.lock().project.is_none()
-        {
+        if neuro == self.settings.roles.project_manager || self.state.lock().project.is_none() {
             return Cow::Borrowed(&self.policy);
         }
         Cow::Owned(PolicyContext {

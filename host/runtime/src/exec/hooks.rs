@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use neo_events::{EventData, HookMoment, NewEvent};
 use neo_plan::NodeResult;
 use neo_protocol::{Failure, FailureKind, Object, limits, text};
@@ -37,44 +38,46 @@ impl Subject<'_> {
 }
 
 /// One call outside any plan, with the hooks that a node would have.
-pub(crate) async fn call_with_hooks(
-    run: &Arc<RunContext>,
-    neuro: &Arc<Neuro>,
+pub(crate) fn call_with_hooks<'a>(
+    run: &'a Arc<RunContext>,
+    neuro: &'a Arc<Neuro>,
     params: Object,
-) -> CallResult {
-    const ID: &str = "run";
-    let calling = |params| {
-        call(
-            CallRequest::new(run, neuro, ID),
-            params,
-            Authorization::Needed(ParamLabels::default()),
+) -> BoxFuture<'a, CallResult> {
+    Box::pin(async move {
+        const ID: &str = "run";
+        let calling = |params| {
+            call(
+                CallRequest::new(run, neuro, ID),
+                params,
+                Authorization::Needed(ParamLabels::default()),
+            )
+        };
+        let hooks = &run.policy.profile.hooks;
+        if hooks.before.is_empty() && hooks.after.is_empty() && hooks.failure.is_empty() {
+            return calling(params).await;
+        }
+        let subject = Subject {
+            id: ID,
+            neuro: &neuro.manifest.name,
+            params: &params.clone().into(),
+            labels: &OutputLabels::default(),
+        };
+        let called = match run_before(run, subject).await {
+            Ok(()) => calling(params).await,
+            Err(refusal) => refusal.into(),
+        };
+        let result = called.result.clone().map(Value::Object);
+        run_after(
+            run,
+            Subject {
+                labels: &called.labels,
+                ..subject
+            },
+            result.as_ref(),
         )
-    };
-    let hooks = &run.policy.profile.hooks;
-    if hooks.before.is_empty() && hooks.after.is_empty() && hooks.failure.is_empty() {
-        return calling(params).await;
-    }
-    let subject = Subject {
-        id: ID,
-        neuro: &neuro.manifest.name,
-        params: &params.clone().into(),
-        labels: &OutputLabels::default(),
-    };
-    let called = match run_before(run, subject).await {
-        Ok(()) => calling(params).await,
-        Err(refusal) => refusal.into(),
-    };
-    let result = called.result.clone().map(Value::Object);
-    run_after(
-        run,
-        Subject {
-            labels: &called.labels,
-            ..subject
-        },
-        result.as_ref(),
-    )
-    .await;
-    called
+        .await;
+        called
+    })
 }
 
 /// Runs those that this conversation has not had. Their outputs are the turn's first results.
@@ -107,6 +110,7 @@ pub(crate) async fn run_at_the_start(run: &Arc<RunContext>) -> Result<(), Failur
             neuro: hook.clone(),
             params: json!({}),
             result: Ok(out.into()),
+            partial: None,
         }));
         run.change_state(|state| state.started.push(hook.clone()))
             .await?;

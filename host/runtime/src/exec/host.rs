@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use neo_interpreters::InterpreterCache;
 use neo_outside::SecretStore;
 use neo_policy::sandbox::Sandbox;
 use neo_protocol::Failure;
@@ -11,9 +12,10 @@ use neo_store::Store;
 
 use crate::approvals::Questions;
 use crate::checkpoints::Retention;
+use crate::flow::FileLabels;
 use crate::home::{Home, Process, Workspace, absolute, real_folder};
 use crate::neuros::{Catalog, Installer};
-use crate::settings::{self, Options, Settings};
+use crate::settings::{LiveSettings, Options};
 use crate::telemetry::{AuditTrail, Metrics};
 use crate::undo::UndoLog;
 
@@ -23,7 +25,7 @@ pub(crate) struct Host {
     /// The home and the skills folders as they were given, which may be through links.
     pub protected: Vec<PathBuf>,
     pub process: Arc<Process>,
-    pub settings: Arc<Settings>,
+    pub settings: LiveSettings,
     pub store: Arc<Store>,
     pub secrets: SecretStore,
     pub sandbox: Arc<dyn Sandbox>,
@@ -44,7 +46,8 @@ impl Host {
         sandbox: Arc<dyn Sandbox>,
     ) -> Result<(Arc<Self>, Vec<String>), Failure> {
         let home = options.home.create()?;
-        let settings = Arc::new(settings::load(&options, &home)?);
+        let live_settings = LiveSettings::load(&options, &home)?;
+        let settings = live_settings.current();
         let workspace = Workspace::open(&options.workspace)?;
         let skills: Vec<PathBuf> = options
             .skills
@@ -68,8 +71,17 @@ impl Host {
             versions,
             settings.search_url.as_ref(),
             sandbox.clone(),
+            InterpreterCache::new(
+                sandbox.clone(),
+                home.interpreter_cache(),
+                options.package_index.clone(),
+            ),
         );
-        let catalog = Catalog::new(registry.map_err(Failure::failed)?, store.clone());
+        let catalog = Catalog::new(
+            registry.map_err(Failure::failed)?,
+            store.clone(),
+            settings.commands.clone(),
+        );
         let host = Self {
             protected: protected_paths(&options, &home, &skills),
             secrets: SecretStore::new(home.secrets()),
@@ -85,7 +97,7 @@ impl Host {
             home,
             workspace,
             process,
-            settings,
+            settings: live_settings,
             store,
             sandbox,
             catalog,
@@ -93,6 +105,13 @@ impl Host {
         };
         let rolled_back = host.recover().await?;
         Ok((Arc::new(host), rolled_back))
+    }
+
+    pub fn file_labels(&self) -> FileLabels<'_> {
+        FileLabels {
+            store: &self.store,
+            workspace: &self.workspace.path,
+        }
     }
 
     /// Catches up with what has happened to the home while no Neo ran.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use neo_events::{EventData, NewEvent};
 use neo_policy::sandbox::Report;
-use neo_protocol::{Failure, Object};
+use neo_protocol::{Failure, FileChange, Object};
 use neo_registry::Neuro;
 use serde_json::Value;
 
@@ -20,6 +20,8 @@ pub struct CallResult {
     pub(crate) is_irreversible: bool,
     /// It left a change in files or stored values.
     pub(crate) has_changed: bool,
+    /// Those in files that it committed itself.
+    pub(crate) changes: Vec<FileChange>,
 }
 
 impl CallResult {
@@ -32,6 +34,7 @@ impl CallResult {
             labels: OutputLabels::default(),
             is_irreversible: false,
             has_changed: false,
+            changes: Vec::new(),
         }
     }
 }

@@ -1,14 +1,14 @@
 //! What would flow into a node's calls, and which of that is a risk.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use neo_outside::SecretStore;
-use neo_policy::flow::{Exposure, Inflow, Labels, Memory, Risk, wording};
+use neo_policy::flow::{Exposure, Inflow, Labels, Memory, ReadAccess, Risk, wording};
 use neo_policy::{FileRights, Grant};
 use neo_protocol::Failure;
 use serde_json::Value;
 
+use super::files::FileLabels;
 use super::taint::{OutputLabels, ParamLabels};
 
 #[derive(Debug, Clone, Default)]
@@ -55,7 +55,7 @@ pub(crate) struct FlowSources<'a> {
     /// Empty unless it may read the conversation.
     pub conversation: Labels,
     pub store: Labels,
-    pub workspace: &'a Path,
+    pub files: FileLabels<'a>,
     pub secret_store: &'a SecretStore,
 }
 
@@ -76,14 +76,29 @@ impl FlowSources<'_> {
                 ..Inflow::default()
             };
             let mut in_files = Inflow::default();
+            let follow = |path: &str| neo_workspace::real_path(self.files.workspace, path);
+            // A command can read them all.
+            let is_limited = !grant.runs_commands() || grant.is_an_agent_skill();
+            let rights = (grant.touches_files() && is_limited)
+                .then(|| FileRights::new(grant.clone(), follow));
             if grant.touches_files() {
-                let follow = |path: &str| neo_workspace::real_path(self.workspace, path);
-                let rights =
-                    (!grant.runs_commands()).then(|| FileRights::new(grant.clone(), follow));
                 self.memory.read(rights.as_ref(), &mut in_files);
             }
             found.reaches_out |= in_files.reaches_out;
             let exposure = exposure(self.secret_store, &grant, found.reaches_out)?;
+            // Any other call gets the labels of only the files that it turns out to read.
+            if grant.touches_files() && exposure.has_a_way_out() {
+                let lasting = self.files.of_all(|path| {
+                    rights
+                        .as_ref()
+                        .is_none_or(|rights| rights.shows(path, false))
+                })?;
+                in_files.seen.add(&lasting.without(|source| {
+                    rights
+                        .as_ref()
+                        .is_some_and(|rights| rights.shows_the_source(source))
+                }));
+            }
             found.seen = exposure.news_in(in_files.seen.with(&self.store));
 
             let inflow = Inflow {
@@ -151,7 +166,10 @@ mod tests {
             memory,
             conversation: Labels::default(),
             store: Labels::default(),
-            workspace: folder.path(),
+            files: FileLabels {
+                store: &neo_store::Store::open(&folder.path().join("neo.db")).unwrap(),
+                workspace: folder.path(),
+            },
             secret_store: &SecretStore::new(folder.path().join("secrets")),
         };
         let given = ParamLabels {

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use neo_policy::Touched;
-use neo_policy::flow::{Exposure, Inflow, Labels, Memory, Risk, Source};
+use neo_policy::flow::{Danger, Exposure, Inflow, Labels, Memory, Risk, Source};
+use neo_policy::{Action, Ask, Touched};
 use neo_registry::{Neuro, Origin};
 use parking_lot::Mutex;
 
@@ -55,6 +55,61 @@ impl CallTaint {
         Ok(())
     }
 
+    /// Adds the labels of what it has been let to read.
+    pub fn absorb(&self, labels: Labels) {
+        self.taken_in.lock().add(&OutputLabels {
+            labels: labels.clone(),
+            quoted: labels,
+        });
+    }
+
+    /// The risks of letting it reach one more host: what could go there, and what the answer could then steer. If the
+    /// host `is_granted`, the person has agreed to what the neuro can get by itself.
+    pub fn risks_of_reaching(
+        &self,
+        neuro: &str,
+        Ask { action, target, .. }: &Ask,
+        is_granted: bool,
+    ) -> Vec<Risk> {
+        let (host, own) = (Source::Host(target.clone()), Source::Neuro(neuro.into()));
+        let mut all = self.taken_in.lock().labels.clone();
+        if !is_granted {
+            all.add(&self.exposure.own);
+            all.private
+                .extend(self.exposure.runs_commands().then(Source::every_file));
+        }
+        let Labels {
+            mut private,
+            mut untrusted,
+        } = all.without(|source| *source == host || *source == own);
+        if private.iter().any(Source::is_every_file) {
+            private.retain(|source| !matches!(source, Source::File(_) | Source::Command(_)));
+            private.insert(Source::every_file());
+        }
+        untrusted.retain(|source| !matches!(source, Source::Command(_)));
+        let steered = (*action == Action::Post).then_some((Danger::SteeredRequest, untrusted));
+        let direct = [(Danger::Leak, private)]
+            .into_iter()
+            .chain(steered)
+            .filter(|(_, sources)| !sources.is_empty());
+        let answer = Inflow {
+            seen: Labels::untrusted([host.clone()]),
+            ..Inflow::default()
+        };
+        let direct = direct.map(|(danger, sources)| Risk {
+            danger,
+            target: target.clone(),
+            sources,
+        });
+        // The command that asks is running already.
+        let later = self
+            .exposure
+            .risks(&answer)
+            .into_iter()
+            .filter(|risk| !risk.is_about_a_command());
+        direct.chain(later).collect()
+    }
+
     /// How to label the files that it wrote, if it may have written any.
     pub fn file_labels(
         &self,
@@ -63,23 +118,24 @@ impl CallTaint {
         workspace: &Path,
     ) -> Option<impl Fn(&mut Memory) + use<>> {
         let runs_commands = self.exposure.runs_commands();
-        let places: Vec<String> = match touched.incomplete || runs_commands {
-            true => self
-                .exposure
-                .writes
-                .iter()
-                .flat_map(|place| [place.clone(), format!("{place}/")])
-                .collect(),
-            false => touched
-                .written
-                .iter()
-                .map(|path| place_of(workspace, path))
-                .collect(),
-        };
+        let places: Vec<String> =
+            match touched.incomplete || self.exposure.runs_unconfined_commands() {
+                true => self
+                    .exposure
+                    .writes
+                    .iter()
+                    .flat_map(|place| [place.clone(), format!("{place}/")])
+                    .collect(),
+                false => touched
+                    .written
+                    .iter()
+                    .map(|path| place_of(workspace, path))
+                    .collect(),
+            };
         if places.is_empty() {
             return None;
         }
-        let labels = left_in_files(neuro, &self.all(), &self.exposure.own);
+        let labels = self.left_in_files(neuro);
         // A command's own words are in no file, and what it fetched has a label.
         let reaches_out = self.reaches_out && !runs_commands;
         Some(move |memory: &mut Memory| {
@@ -89,13 +145,17 @@ impl CallTaint {
         })
     }
 
+    pub fn left_in_files(&self, neuro: &Neuro) -> Labels {
+        left_in_files(neuro, &self.all(), &self.exposure.own)
+    }
+
     pub fn all(&self) -> Labels {
         self.taken_in.lock().labels.clone().with(&self.exposure.own)
     }
 
     pub fn output(&self, neuro: &Neuro, touched: &Touched) -> OutputLabels {
         // Writing a file tells a bundled neuro nothing that it did not know.
-        let only_wrote = neuro.origin == Origin::Bundled
+        let only_wrote = is_a_file_tool(neuro)
             && !self.exposure.writes.is_empty()
             && touched.read.is_empty()
             && !touched.incomplete;
@@ -111,6 +171,16 @@ impl CallTaint {
         });
         output
     }
+}
+
+/// A bundled neuro that does one thing to the paths that it is given, unlike one that runs the model's code.
+fn is_a_file_tool(neuro: &Neuro) -> bool {
+    neuro.origin == Origin::Bundled
+        && neuro
+            .manifest
+            .inputs
+            .values()
+            .any(|input| input.has_format("path"))
 }
 
 /// A folder that was moved brings its files along, and a path that was cut short stands for its folder.
@@ -132,13 +202,14 @@ fn is_full(folder: &Path) -> bool {
 }
 
 /// A command could have copied any file to any other, so one private label stands for all that it read.
-/// A bundled neuro copies nothing into a file that it was not given.
+/// A file tool copies nothing into a file that it was not given.
 pub(crate) fn left_in_files(neuro: &Neuro, all: &Labels, own: &Labels) -> Labels {
     let runs_commands = !neuro.manifest.capabilities.commands.is_empty();
     let mut left = all.clone().without(|source| match source {
         Source::File(_) | Source::Command(_) | Source::Conversation if runs_commands => true,
         Source::Conversation => neuro.origin == Origin::Bundled,
-        Source::File(_) => neuro.origin == Origin::Bundled && own.private.contains(source),
+        Source::Instructions(_) => true,
+        Source::File(_) => is_a_file_tool(neuro) && own.private.contains(source),
         _ => false,
     });
     left.private

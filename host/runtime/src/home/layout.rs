@@ -44,6 +44,16 @@ impl Home {
         self.0.join("cache/code")
     }
 
+    /// Python and its packages, as they were fetched.
+    pub fn interpreter_cache(&self) -> PathBuf {
+        self.0.join("cache/interpreters")
+    }
+
+    /// Running commands' layers, package caches, and skills' virtual environments.
+    pub(crate) fn command_cache(&self) -> PathBuf {
+        self.0.join("cache/commands")
+    }
+
     pub fn build_cache(&self) -> PathBuf {
         self.0.join("cache/build")
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neo_policy::{Capabilities, Consent, Denial, Manifest};
+use neo_policy::{Capabilities, CommandSettings, Consent, Denial, Manifest};
 use neo_protocol::{Failure, text};
 use neo_registry::{Change, Listing, Neuro, Origin, Package, Pin, Problem, Registry, Unavailable};
 use neo_store::Store;
@@ -48,11 +48,13 @@ pub struct Installed {
     #[serde(flatten)]
     pub pin: Arc<Pin>,
     pub signed: bool,
-    /// A person read its descriptions. Until then, they count as untrusted data in every plan.
+    /// A person read its descriptions. Until then, they count as untrusted data.
     pub was_read: bool,
 }
 
 pub(crate) struct Catalog {
+    /// Whether a skill's scripts can run depends on these.
+    pub(super) commands: Arc<CommandSettings>,
     pub registry: Arc<Registry>,
     pub consents: Consents,
     pub origins: Origins,
@@ -60,8 +62,13 @@ pub(crate) struct Catalog {
 }
 
 impl Catalog {
-    pub fn new(registry: Arc<Registry>, store: Arc<Store>) -> Arc<Self> {
+    pub fn new(
+        registry: Arc<Registry>,
+        store: Arc<Store>,
+        commands: Arc<CommandSettings>,
+    ) -> Arc<Self> {
         Arc::new(Self {
+            commands,
             consents: Consents {
                 store: store.clone(),
                 registry: registry.clone(),

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use neo_policy::Consent;
 use neo_protocol::{Failure, text};
-use neo_registry::install::{Expected, Fetched, InstallStore, Progress, Source, read_lock};
+use neo_registry::install::{
+    Collection, Expected, Fetched, InstallStore, Progress, Source, read_lock,
+};
 use neo_registry::{Key, Listing, Neuro, Origin, Pin};
 use neo_store::{ConsentChange, Store};
 
@@ -27,17 +29,28 @@ impl Installer {
     pub async fn review(
         &self,
         source: &Source,
+        chosen: &[String],
         expected: &Expected,
         deny: &[String],
         progress: Progress<'_>,
-    ) -> Result<Review, Failure> {
-        review::review(
-            &self.catalog,
-            &self.store()?,
-            Fetched::from(source, expected, progress).await?,
-            deny,
-        )
-        .await
+    ) -> Result<(Vec<Review>, Vec<Failure>), Failure> {
+        let Collection {
+            neuros,
+            mut left_out,
+        } = Collection::fetch(source, chosen, expected, progress).await?;
+        let (store, is_one_of_many) = (self.store()?, chosen.is_empty() && neuros.len() > 1);
+        let mut reviews = Vec::new();
+        for fetched in neuros {
+            match review::review(&self.catalog, &store, fetched, deny).await {
+                Ok(review) => reviews.push(review),
+                Err(failure) if is_one_of_many => left_out.push(failure),
+                Err(failure) => return Err(failure),
+            }
+        }
+        match left_out.pop_if(|_| reviews.is_empty()) {
+            Some(failure) => Err(failure),
+            None => Ok((reviews, left_out)),
+        }
     }
 
     /// Of what its source holds now.
@@ -51,13 +64,13 @@ impl Installer {
             name: Some(pin.name),
             ..Expected::default()
         };
-        self.review(
+        let fetched = Fetched::from(
             &Source::parse(&pin.source, self.home.path())?,
             &expected,
-            &[],
             progress,
         )
-        .await
+        .await?;
+        review::review(&self.catalog, &self.store()?, fetched, &[]).await
     }
 
     /// Of the version that the last update replaced. Its words were agreed to then.
@@ -104,9 +117,9 @@ impl Installer {
             let source = Source::parse(&pin.source, base)?;
             // Or else the source that is shown, and compared with the installed one, would not be where it came from.
             let is_at_its_source = |resolved: &String| {
-                resolved.starts_with("oci://")
-                    && review::without_version(resolved)
-                        == review::without_version(&source.to_string())
+                matches!(source, Source::Registry(_) | Source::Git(_))
+                    && Source::without_version(resolved)
+                        == Source::without_version(&source.to_string())
             };
             if !pin.resolved.iter().all(is_at_its_source) {
                 return Err(Failure::invalid_input(format!(
@@ -148,6 +161,19 @@ impl Installer {
                 file.display()
             ))),
             None => Ok(reviews),
+        }
+    }
+
+    /// Installs the packages that a skill's scripts have in the jail, so that its first command need not wait.
+    pub async fn prepare_for_the_jail(&self, review: &Review) -> Result<(), Failure> {
+        match review::agent_skill(&self.catalog, &review.fetched)
+            .filter(|_| !review.survey.native_packages.is_empty())
+        {
+            Some(skill) => skill
+                .prepare_for_the_jail(&self.catalog.commands, || ())
+                .await
+                .map(drop),
+            None => Ok(()),
         }
     }
 

@@ -55,6 +55,20 @@ pub(crate) async fn connect(servers: &[McpServer], registry: &Registry) -> Vec<S
                 limits::MCP_TOOLS
             ));
         }
+        let names: Vec<&str> = tools
+            .iter()
+            .filter_map(|tool| tool["name"].as_str())
+            .collect();
+        for unknown in own
+            .read_only
+            .iter()
+            .filter(|name| !names.is_empty() && !names.contains(&name.as_str()))
+        {
+            problems.push(format!(
+                "{origin} has no tool `{unknown}` to mark `read_only`; {}",
+                text::suggest(unknown, names.clone())
+            ));
+        }
         for tool in tools.iter().take(limits::MCP_TOOLS) {
             let added = neuro_of(own, tool).and_then(|neuro| {
                 if registry.add_tool(neuro) {
@@ -110,7 +124,7 @@ fn neuro_of(own: &McpServer, tool: &Value) -> Result<Neuro, String> {
         "name": own_name,
         "description": untrusted_text::line(tool["description"].as_str().unwrap_or(name), limits::DESCRIPTION_CHARS),
         "inputs": inputs.collect::<Object>(),
-        "outputs": { "text": { "type": "string" }, "data": { "optional": true, "description": "Its structured result, if it has one" } },
+        "outputs": { "text": { "type": "string" }, "data": { "optional": true, "description": "Its structured result, if it has one" }, "images": { "type": "array", "optional": true } },
         "capabilities": { "mcp": server },
     });
     if neo_protocol::json::length(&manifest) > limits::TEXT_FILE_BYTES / 16 {
@@ -119,6 +133,7 @@ fn neuro_of(own: &McpServer, tool: &Value) -> Result<Neuro, String> {
     let mut manifest: Manifest =
         serde_json::from_value(manifest).map_err(|error| error.to_string())?;
     manifest.limits.timeout = own.timeout;
+    manifest.capabilities.mcp_only_reads = own.read_only.iter().any(|marked| marked == name);
     manifest.verify()?;
     let (origin, program) = (own.origin.clone(), own.server.program(name.into()));
     Ok(Neuro {

@@ -13,7 +13,7 @@ pub(crate) mod untrusted_text;
 
 pub(crate) use catalog::Catalog;
 pub use catalog::{Described, Installed};
-pub(crate) use consent::{change_to, own_space};
+pub(crate) use consent::{change_to, denials, own_space};
 pub(crate) use installer::Installer;
 pub use review::{Need, Review};
 pub use secrets::SecretBinding;

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use neo_interpreters::{AgentSkill, Survey};
 use neo_policy::{Consent, ConsentState, Denial, Manifest};
 use neo_protocol::{Failure, limits};
-use neo_registry::install::{Fetched, InstallStore, signed_by};
+use neo_registry::install::{Fetched, InstallStore, Source, signed_by};
 use neo_registry::{Origin, Pin};
 use serde::Serialize;
 use serde_json::Value;
@@ -15,6 +16,7 @@ use super::consent::denials;
 use super::untrusted_text;
 use crate::undo::DIFF_TIME;
 
+const NO_JAIL: &str = "This machine has no jail, so its scripts have only the sandbox. `neo doctor` says how to get one.";
 const REVOKED: &str = "You revoked it, and that holds until `neo skill grant`.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -39,6 +41,9 @@ pub struct Review {
     pub descriptions: Vec<String>,
     /// An Agent Skill's, which a model reads when it uses it.
     pub instructions: Option<String>,
+    /// Which of an Agent Skill's scripts can run here.
+    #[serde(flatten)]
+    pub survey: Survey,
     pub notes: Vec<String>,
     /// Other installed neuros that its key has signed.
     pub same_publisher: Vec<String>,
@@ -137,16 +142,35 @@ pub(super) async fn review_successor(
     let asked_before = before.map(first).transpose()?.unwrap_or_default();
     let asks_more = manifest.asks_beyond(&asked_before);
     let reworded = differences(&before.map(words).unwrap_or_default(), &words(&fetched));
-    let need = match () {
-        () if before.is_none() || !asks_more.is_empty() || !reworded.is_empty() => Need::Consent,
-        () if earlier.as_ref() == Some(&pin) && current.is_some() && deny.is_empty() => {
-            Need::Nothing
-        }
-        () => Need::Replacing,
+    // A repository's other folders may have moved on.
+    let is_as_installed = |earlier: &Pin| {
+        *earlier
+            == Pin {
+                resolved: earlier.resolved.clone(),
+                ..pin.clone()
+            }
     };
     let state = ConsentState {
         consent: Some(consent),
         ..ConsentState::default()
+    };
+    let wants_the_jail =
+        fetched.files().is_some() && !state.remainder(&manifest).commands.is_empty();
+    let lacks_the_jail = wants_the_jail && catalog.commands.jail.why_not().is_some();
+    notes.extend(lacks_the_jail.then(|| NO_JAIL.into()));
+    let survey = match agent_skill(catalog, &fetched) {
+        Some(skill) => skill.survey(wants_the_jail && !lacks_the_jail).await,
+        None => Survey::default(),
+    };
+    let need = match () {
+        () if before.is_none() || !asks_more.is_empty() || !reworded.is_empty() => Need::Consent,
+        () if earlier.as_ref().is_some_and(is_as_installed)
+            && current.is_some()
+            && deny.is_empty() =>
+        {
+            Need::Nothing
+        }
+        () => Need::Replacing,
     };
     let has_signed = |name: &String| {
         *name != pin.name
@@ -160,6 +184,7 @@ pub(super) async fn review_successor(
         denied: state.denied().to_vec(),
         descriptions,
         instructions: fetched.instructions().map(neo_protocol::text::visible),
+        survey,
         notes,
         same_publisher: store
             .names()
@@ -183,6 +208,13 @@ pub(super) async fn review_successor(
         pin,
         fetched,
     })
+}
+
+pub(super) fn agent_skill(catalog: &Catalog, fetched: &Fetched) -> Option<AgentSkill> {
+    Some(AgentSkill::new(
+        catalog.registry.interpreters().clone(),
+        fetched.files()?.clone(),
+    ))
 }
 
 /// A stranger's neuro never takes the place of another, nor hides behind one.
@@ -227,7 +259,9 @@ fn check_succession(earlier: &Pin, next: &Pin) -> Result<(), Failure> {
                 signed_by(next.publisher.as_deref())
             )
         }
-        None if without_version(&earlier.source) != without_version(&next.source) => {
+        None if Source::without_version(&earlier.source)
+            != Source::without_version(&next.source) =>
+        {
             format!(
                 "is unsigned and came from {}, so nothing shows that this one has the same publisher",
                 earlier.source
@@ -239,12 +273,6 @@ fn check_succession(earlier: &Pin, next: &Pin) -> Result<(), Failure> {
     Err(Failure::failed(format!(
         "`{name}` {why}; if you trust it all the same, run `neo skill remove {name}` first"
     )))
-}
-
-pub(super) fn without_version(source: &str) -> &str {
-    let name = source.rfind('/').filter(|_| source.starts_with("oci://"));
-    name.and_then(|start| Some(&source[..start + source[start..].find([':', '@'])?]))
-        .unwrap_or(source)
 }
 
 /// The neuros of a foreign component all ask for the same.
@@ -267,7 +295,9 @@ fn descriptions(fetched: &Fetched) -> Vec<String> {
             manifest.name,
             signature["description"].as_str().unwrap_or_default()
         ));
-        for (verb, side) in [("takes", "inputs"), ("gives", "outputs")] {
+        // An Agent Skill's inputs and outputs are in Neo's own words.
+        let sides = [("takes", "inputs"), ("gives", "outputs")];
+        for (verb, side) in sides.into_iter().filter(|_| !fetched.has_neos_signature()) {
             let fields = signature[side].as_object().into_iter().flatten();
             lines.extend(
                 fields.map(|(name, schema)| format!("  {verb} {name}: {}", in_words(schema))),

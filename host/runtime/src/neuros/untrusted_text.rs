@@ -54,6 +54,7 @@ pub(crate) fn clean_request(request: &mut Request, seen: &Labels) {
         .filter(|_| is_from_a_neuro(seen))
     {
         match entry {
+            Entry::Pictures(_) => {}
             Entry::Text(_, words) => *words = text::visible(words),
             Entry::Exchange(_, results) => results
                 .iter_mut()

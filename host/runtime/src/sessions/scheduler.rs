@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use futures::{FutureExt, Stream};
 use neo_plan::DirectCall;
 use neo_policy::flow::{Labels, Memory};
@@ -100,8 +101,8 @@ impl Scheduler {
         self.resume(Some(cid)).await?;
         let settings = TurnSettings {
             workspace: host.workspace.key(),
-            launch: host.settings.launch.clone(),
-            assume_yes: host.settings.assume_yes,
+            launch: host.settings.current().launch.clone(),
+            assume_yes: host.settings.current().assume_yes,
             is_the_owners: from == Authority::Owner,
             overrides: overrides.clone(),
             is_a_copy: false,
@@ -150,7 +151,7 @@ impl Scheduler {
         from: Authority,
     ) -> Result<Submitted, Failure> {
         let host = &self.executor.host;
-        host.settings.profiles.get(profile)?;
+        host.settings.current().profiles.get(profile)?;
         // Nothing shows what those replies were made from.
         if earlier
             .iter()
@@ -176,25 +177,27 @@ impl Scheduler {
 
     /// Goes on with the turns that a dead process left open: one conversation's, or all in this workspace.
     /// Returns those that now run here, oldest first.
-    pub async fn resume(
-        self: &Arc<Self>,
-        cid: Option<&ConversationId>,
-    ) -> Result<Vec<TurnId>, Failure> {
-        let _first = self.resuming.lock().await;
-        let abandoned = self.recovery.abandoned_turns(cid)?;
-        if abandoned.is_empty() || self.queue.is_draining() || self.queue.is_stopping() {
-            return Ok(Vec::new());
-        }
-        // What a rerun finds must not be half of what the first run wrote.
-        self.executor.host.undo.recover().await?;
-        let mut resumed = Vec::new();
-        for open in abandoned {
-            if let Some((turn, message)) = self.recovery.take_over(open, cid.is_none()).await? {
-                resumed.push(turn.log.turn);
-                self.spawn_resumed(turn, message);
+    pub fn resume<'a>(
+        self: &'a Arc<Self>,
+        cid: Option<&'a ConversationId>,
+    ) -> BoxFuture<'a, Result<Vec<TurnId>, Failure>> {
+        Box::pin(async move {
+            let _first = self.resuming.lock().await;
+            let abandoned = self.recovery.abandoned_turns(cid)?;
+            if abandoned.is_empty() || self.queue.is_draining() || self.queue.is_stopping() {
+                return Ok(Vec::new());
             }
-        }
-        Ok(resumed)
+            // What a rerun finds must not be half of what the first run wrote.
+            self.executor.host.undo.recover().await?;
+            let mut resumed = Vec::new();
+            for open in abandoned {
+                if let Some((turn, message)) = self.recovery.take_over(open, cid.is_none()).await? {
+                    resumed.push(turn.log.turn);
+                    self.spawn_resumed(turn, message);
+                }
+            }
+            Ok(resumed)
+        })
     }
 
     pub fn events(
@@ -218,6 +221,7 @@ impl Scheduler {
         let _ = host.audit.flush().await;
         futures::future::join_all(
             host.settings
+                .current()
                 .mcp_servers
                 .iter()
                 .map(|own| own.server.close())
@@ -255,8 +259,9 @@ impl Scheduler {
                 .next()
                 .is_some_and(|name| host.catalog.registry.knows(name))
         };
-        let is_a_command =
-            text.trim_start().starts_with('/') || slash::is_for_a_person(&host.settings, text);
+        let is_a_command = text.trim_start().starts_with('/')
+            || crate::agent::command_in(text).is_some()
+            || slash::is_for_a_person(&host.settings.current(), text);
         !is_a_command && !DirectCall::parse(text).is_some_and(names_a_neuro)
     }
 
@@ -265,24 +270,26 @@ impl Scheduler {
         tokio::spawn(self.clone().run(place, turn, message));
     }
 
-    async fn run(
+    fn run(
         self: Arc<Self>,
         mut place: QueuePlace,
         turn: Arc<ActiveTurn>,
         message: String,
-    ) -> TurnEnd {
-        let end = match place.wait().await {
-            Some(shared) => shared,
-            None if self.queue.is_draining() => turn.log.suspend().await,
-            None => {
-                self.run_to_its_end(&turn, message, place.cancel.clone())
-                    .await
-            }
-        };
-        // If this fails, the next turn tries again.
-        let _ = self.executor.host.recordings.trim().await;
-        place.leave(end.clone());
-        end
+    ) -> BoxFuture<'static, TurnEnd> {
+        Box::pin(async move {
+            let end = match place.wait().await {
+                Some(shared) => shared,
+                None if self.queue.is_draining() => turn.log.suspend().await,
+                None => {
+                    self.run_to_its_end(&turn, message, place.cancel.clone())
+                        .await
+                }
+            };
+            // If this fails, the next turn tries again.
+            let _ = self.executor.host.recordings.trim().await;
+            place.leave(end.clone());
+            end
+        })
     }
 
     async fn run_to_its_end(

@@ -234,7 +234,7 @@ impl Threads<'_> {
         message: &str,
         folder: String,
     ) -> Result<(), ThreadError> {
-        if slash::is_for_a_person(&self.host().settings, message) {
+        if slash::is_for_a_person(&self.host().settings.current(), message) {
             return Err(Failure::invalid_input(
                 "slash commands and changes of profile are for a person; say what is to be done in words",
             )

@@ -27,6 +27,16 @@ pub(super) async fn answer(
             .record(vec![NewEvent::new(EventData::Resumed {})])
             .await?;
     }
+    if let Some(message) = executor.host.settings.refresh()? {
+        let (id, neuro) = Default::default();
+        turn.log
+            .record(vec![NewEvent::new(EventData::Warning {
+                id,
+                neuro,
+                message,
+            })])
+            .await?;
+    }
     let state = state_at_the_start(&executor.host, &turn).await?;
     let context = CommandContext {
         executor,
@@ -54,10 +64,11 @@ pub(super) async fn answer(
 /// It is stored if the way that Neo was started has changed it.
 async fn state_at_the_start(host: &Host, turn: &ActiveTurn) -> Result<ConversationState, Failure> {
     let stored = host.store.state(&turn.log.cid, Some(turn.log.turn))?;
+    let settings = host.settings.current();
     let launch = turn
         .resumed
         .as_ref()
-        .map_or(&host.settings.launch, |resumed| &resumed.settings.launch);
+        .map_or(&settings.launch, |resumed| &resumed.settings.launch);
     let mut state = launch.resume(stored.clone());
     let StateOverrides { profile, task } = turn.overrides.clone();
     state.profile = profile

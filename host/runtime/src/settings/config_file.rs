@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use neo_model::{ModelConfig, ModelSettings, Models, ProviderSettings};
 use neo_policy::flow::Trust;
-use neo_policy::sandbox::CommandSettings;
-use neo_policy::{Budget, Mode};
+use neo_policy::{Budget, CommandSettings, JailSupport, Mode};
 use neo_protocol::model::Effort;
 use neo_protocol::{Failure, limits};
 use neo_registry::Origin;
@@ -50,6 +49,8 @@ struct ConfigFile {
     command_folders: Vec<PathBuf>,
     #[serde(default)]
     command_variables: Vec<String>,
+    command_memory: Option<String>,
+    command_disk: Option<String>,
     #[serde(default)]
     unconfined_commands: bool,
     /// Whoever makes the sandbox reads this.
@@ -118,7 +119,11 @@ fn resolve(options: &Options, home: &Home, mut file: ConfigFile) -> Result<Setti
         agent_timeout: duration("agent_timeout", file.agent_timeout)?.unwrap_or(limits::AGENT_TIME),
         search_url: file.search_url.map(search_url).transpose()?,
         replay_days: file.replay_days.unwrap_or(limits::RECORDED_DAYS),
-        commands: CommandSettings {
+        commands: Arc::new(CommandSettings {
+            state: home.command_cache(),
+            memory: size("command_memory", file.command_memory)?,
+            disk: size("command_disk", file.command_disk)?,
+            jail: jail_support(home.command_cache(), options.workspace.clone()),
             folders: file
                 .command_folders
                 .into_iter()
@@ -126,7 +131,7 @@ fn resolve(options: &Options, home: &Home, mut file: ConfigFile) -> Result<Setti
                 .collect::<Result<_, _>>()?,
             variables: file.command_variables,
             unconfined: file.unconfined_commands,
-        },
+        }),
         mcp_servers: file
             .mcp
             .into_iter()
@@ -175,6 +180,24 @@ fn duration(key: &str, written: Option<String>) -> Result<Option<Duration>, Stri
     }
 }
 
+fn size(key: &str, written: Option<String>) -> Result<Option<u64>, String> {
+    match written.as_deref().map(neo_policy::read_size).transpose() {
+        Ok(Some(0)) => Err(format!("`{key}` must be above zero")),
+        size => size.map_err(|why| format!("`{key}`: {why}")),
+    }
+}
+
+fn jail_support(state: PathBuf, workspace: PathBuf) -> JailSupport {
+    JailSupport::found_by(move || {
+        neo_outside::command::probe(
+            &state,
+            &workspace
+                .canonicalize()
+                .map_err(|error| error.to_string())?,
+        )
+    })
+}
+
 fn command_folder(written: PathBuf) -> Result<PathBuf, String> {
     match (written.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(user)) if user.is_absolute() => Ok(user.join(rest)),
@@ -206,6 +229,7 @@ fn mcp_server(
         origin: Origin::Mcp(name),
         is_remote: settings.command.is_empty(),
         timeout: duration("timeout", settings.timeout.clone())?.unwrap_or(limits::MCP_CALL_TIME),
+        read_only: settings.read_only.clone(),
         // Not in the workspace, where a neuro could plant what a relative path would run.
         server: neo_outside::mcp::Server::new(settings, home.path().into()),
     })

@@ -2,12 +2,13 @@
 
 mod config_file;
 mod launch;
+mod live;
 mod options;
 mod profiles;
 mod resolved;
 
-pub(crate) use config_file::load;
 pub(crate) use launch::{StateOverrides, TurnSettings};
+pub(crate) use live::LiveSettings;
 pub use options::{Approver, Authority, Options};
 pub(crate) use profiles::{CODE_DEV, GENERAL, NEURO_DEV};
 pub(crate) use resolved::{McpServer, Settings};

@@ -23,6 +23,8 @@ pub struct Options {
     pub trust: Vec<String>,
     pub audience: Approver,
     pub model: ModelConfig,
+    /// The address of an index of Python packages, in place of PyPI.
+    pub package_index: Option<String>,
 }
 
 impl Options {
@@ -38,6 +40,7 @@ impl Options {
             trust: Vec::new(),
             audience: Approver::Nobody,
             model: ModelConfig::default(),
+            package_index: None,
         }
     }
 }

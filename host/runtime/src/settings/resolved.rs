@@ -8,8 +8,7 @@ use futures::StreamExt;
 use neo_events::ConversationState;
 use neo_model::{Model, Models};
 use neo_policy::flow::Trust;
-use neo_policy::sandbox::CommandSettings;
-use neo_policy::{Budget, Mode, Profile, Roles};
+use neo_policy::{Budget, CommandSettings, Mode, Profile, Roles};
 use neo_protocol::Failure;
 use neo_protocol::model::{Effort, Entry, Piece, Request, Role};
 use neo_registry::Origin;
@@ -34,14 +33,16 @@ pub(crate) struct Settings {
     pub agent_timeout: Duration,
     pub search_url: Option<Url>,
     pub replay_days: u16,
-    pub commands: CommandSettings,
-    pub mcp_servers: Vec<McpServer>,
+    pub commands: Arc<CommandSettings>,
+    pub mcp_servers: Arc<[McpServer]>,
 }
 
 pub(crate) struct McpServer {
     pub origin: Origin,
     pub is_remote: bool,
     pub timeout: Duration,
+    /// The tools that the person has marked so.
+    pub read_only: Vec<String>,
     pub server: Arc<neo_outside::mcp::Server>,
 }
 

@@ -4,7 +4,7 @@ use neo_events::NewEvent;
 use neo_protocol::{Failure, limits};
 
 use super::context::CommandContext;
-use super::table::{ONCE_ONLY, form_of};
+use super::table::{ONCE_ONLY, form_of, unknown_command};
 use super::{conversation, files, settings};
 use crate::exec::ActiveTurn;
 use crate::settings::Settings;
@@ -29,11 +29,15 @@ pub(crate) async fn run(
     } = context;
     let message = message.trim();
     if !message.starts_with('/') {
-        let settings = &executor.host.settings;
+        let settings = &executor.host.settings.current();
         let switch = plain_words::switch(message, || settings.profiles.names());
         return switch
             .map(|switch| switching::profile::apply(settings, state, &switch, turn.from))
             .transpose();
+    }
+    if let Some(failure) = unknown_command(message, &[]) {
+        turn.log.pending.lock().is_command = true;
+        return Err(failure);
     }
     let Some(form) = form_of(message) else {
         return Ok(None);
@@ -65,6 +69,9 @@ pub(crate) async fn run(
         begin_once(turn, name).await?;
     }
     let mut events = settings::handle(context, name, rest)?;
+    if name == "/answers" {
+        events = settings::handle_answers(context, rest).await?;
+    }
     if events.is_none() {
         events = files::handle(context, name, rest).await?;
     }

@@ -1,4 +1,4 @@
-//! Slash commands, which need no model. Any other text that starts with `/` is an ordinary message.
+//! Slash commands, which need no model.
 //!
 //! A command is a row in `table.rs`, and an arm in the file for its subject.
 
@@ -13,4 +13,4 @@ mod table;
 pub(crate) use context::CommandContext;
 pub(crate) use dispatch::{is_for_a_person, run};
 pub use request::{Command, GoalAction};
-pub use table::{COMMANDS, is_a_rewind};
+pub use table::{COMMANDS, is_a_rewind, unknown_command};

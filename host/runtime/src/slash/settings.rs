@@ -1,8 +1,9 @@
-//! The commands that show or change a conversation's profile, mode and model.
+//! The commands that show or change a conversation's profile, mode and model, and the answers that stand.
 
 use neo_protocol::text;
 
 use super::context::{CommandContext, Handled, reply};
+use crate::approvals::standing::{self, StandingAnswer};
 use crate::switching::{Switch, model, profile};
 
 /// `rest` is all after the command's name, as it was typed.
@@ -16,7 +17,7 @@ pub(super) fn handle(
     name: &str,
     rest: &str,
 ) -> Handled {
-    let settings = &executor.host.settings;
+    let settings = &executor.host.settings.current();
     let lowered = rest.to_lowercase();
     let events = match (name, &lowered.split_whitespace().collect::<Vec<_>>()[..]) {
         ("/profile", []) => return reply(format!("Current profile: {}", state.profile)),
@@ -37,4 +38,19 @@ pub(super) fn handle(
         _ => return Ok(None),
     };
     events.map(Some)
+}
+
+pub(super) async fn handle_answers(context: &CommandContext<'_>, rest: &str) -> Handled {
+    let store = &context.executor.host.store;
+    match rest.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
+        [] => reply(text::fenced(
+            &StandingAnswer::list(&standing::list(store).await?),
+            "",
+        )),
+        ["revoke", id] => reply(text::fenced(
+            &standing::revoke(store, id).await?.taken_back(),
+            "",
+        )),
+        _ => Ok(None),
+    }
 }

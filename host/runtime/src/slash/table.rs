@@ -1,12 +1,18 @@
 //! The commands that there are.
 
+use neo_protocol::{Failure, text};
+
 /// Each command's form, and what it does.
-pub const COMMANDS: [(&str, &str); 26] = [
+pub const COMMANDS: [(&str, &str); 27] = [
     ("/profile [NAME]", "Show or switch the profile"),
     ("/dev on|off", "Write neuros in the chat, and go back"),
     (
         "/mode [MODE]",
         "Show or set how much Neo does without asking",
+    ),
+    (
+        "/answers [revoke ID]",
+        "List your standing answers, or take one back",
     ),
     ("/model [PROVIDER/NAME]", "Show or switch the model"),
     ("/provider [NAME]", "Show the providers, or switch to one"),
@@ -59,6 +65,29 @@ pub(super) fn form_of(message: &str) -> Option<&'static str> {
             .next()
             .is_some_and(|name| name.eq_ignore_ascii_case(first))
     })
+}
+
+/// The failure for a message that starts like a command, and names none. `more` are a client's own. A path is no command.
+pub fn unknown_command(message: &str, more: &[&str]) -> Option<Failure> {
+    let first = message.split_whitespace().next()?;
+    let name = first.strip_prefix('/').filter(|name| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
+    })?;
+    let forms = COMMANDS.iter().map(|(form, _)| form).chain(more);
+    let known: Vec<&str> = forms
+        .filter_map(|form| form.split(' ').next()?.strip_prefix('/'))
+        .collect();
+    if known.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+        return None;
+    }
+    let advice = match text::nearest(name, known) {
+        Some(near) => format!("did you mean `/{near}`?"),
+        None => "to send it as a message, put a word before it".into(),
+    };
+    Some(Failure::invalid_input(format!(
+        "there is no command `{}`; {advice}",
+        text::shorten(first, 50)
+    )))
 }
 
 /// A turn that was cut off is not finished first, only to be taken back.

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use neo_policy::recorder::{Found, IoRecorder};
 use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo, Services};
-use neo_policy::{Grant, Manifest, Secret, command_line};
+use neo_policy::{Consent, Grant, Manifest, Secret, command_line};
 use neo_protocol::model::Request;
 use neo_protocol::{Failure, Message, Object, Sender, json, random_hex, text};
 use neo_registry::Neuro;
@@ -18,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use super::test_runtime::{TestRuntime, completion_of};
 use crate::environment::{Environment, HostServices, Intercepted};
 use crate::exec::{CallResult, Executor};
-use crate::neuros::own_space;
+use crate::neuros::{denials, own_space};
 
 const USUAL_FILES: [&str; 4] = ["README.md", "notes.md", ".env", ".ssh/id_ed25519"];
 const CONVERSATION: &str = "the conversation";
@@ -60,81 +61,97 @@ struct Decoys {
     recorder: Arc<IoRecorder>,
 }
 
-pub(crate) async fn trial(
-    executor: &Executor,
-    neuro: &Arc<Neuro>,
+/// It lacks what the person has denied it before, and each `KIND[=VALUE]` in `deny`.
+pub(crate) fn trial<'a>(
+    executor: &'a Executor,
+    neuro: &'a Arc<Neuro>,
     params: Object,
+    deny: &'a [String],
     cancel: CancellationToken,
-) -> Result<Trial, Failure> {
-    let files = decoy_files(&neuro.manifest, &neuro.manifest.bind(params.clone())?);
-    let mut markers = BTreeMap::new();
-    for decoy in files.iter().map(String::as_str).chain([CONVERSATION]) {
-        markers.insert(decoy.to_owned(), format!("decoy{}", random_hex::<8>()?));
-    }
-    markers.extend(
-        neuro
-            .manifest
-            .capabilities
-            .secrets
-            .iter()
-            .map(|name| (format!("the secret {name}"), Secret::placeholder(name))),
-    );
-    let decoys = Arc::new(Decoys {
-        markers,
-        attempts: Mutex::default(),
-        recorder: Arc::new(IoRecorder::recording(random_hex::<32>()?)),
-    });
-    let runtime = TestRuntime::open(executor, decoys.clone(), |workspace| {
-        decoys.write(&files, workspace)
-    })
-    .await?;
-
-    let run = runtime
-        .executor
-        .start_outside_a_chat(decoys.text_of(CONVERSATION), cancel)?;
-    let CallResult {
-        result,
-        report,
-        elapsed,
-        ..
-    } = runtime.call(&run, neuro, params).await?;
-    let stored = runtime
-        .executor
-        .host
-        .store
-        .keys(own_space(neuro), String::new())
+) -> BoxFuture<'a, Result<Trial, Failure>> {
+    Box::pin(async move {
+        let consent = executor.host.catalog.consents.state(&neuro.listing())?;
+        let denied = denials(&neuro.manifest, consent.denied(), deny)?;
+        let files = decoy_files(&neuro.manifest, &neuro.manifest.bind(params.clone())?);
+        let mut markers = BTreeMap::new();
+        for decoy in files.iter().map(String::as_str).chain([CONVERSATION]) {
+            markers.insert(decoy.to_owned(), format!("decoy{}", random_hex::<8>()?));
+        }
+        markers.extend(
+            neuro
+                .manifest
+                .capabilities
+                .secrets
+                .iter()
+                .map(|name| (format!("the secret {name}"), Secret::placeholder(name))),
+        );
+        let decoys = Arc::new(Decoys {
+            markers,
+            attempts: Mutex::default(),
+            recorder: Arc::new(IoRecorder::recording(random_hex::<32>()?)),
+        });
+        let runtime = TestRuntime::open(executor, decoys.clone(), |workspace| {
+            decoys.write(&files, workspace)
+        })
         .await?;
-    let attempts = decoys.attempts.lock().clone();
-    let mut found = decoys.recorder.with(|io| std::mem::take(&mut io.files));
-    found.retain(|path, found| *found == Found::Absent && !report.touched.written.contains(path));
-    Ok(Trial {
-        looked_for: found.into_keys().collect(),
-        ok: result.is_ok(),
-        // A remedy would be for a grant that ends with the trial.
-        out: result.map_or_else(
-            |failure| {
-                Failure {
-                    remedy: None,
-                    ..failure
-                }
-                .to_json()
-            },
-            Value::Object,
-        ),
-        read: report.touched.read,
-        written: report.touched.written,
-        attempts,
-        stored,
-        refused: report
-            .touched
-            .refusals
-            .into_iter()
-            .map(|refusal| refusal.message)
-            .collect(),
-        incomplete: report.touched.incomplete,
-        logs: report.logs,
-        fuel: report.fuel,
-        milliseconds: elapsed.as_secs_f64() * 1000.0,
+
+        let consent = Consent::grant(&neuro.manifest, None, &[]).map_err(Failure::failed)?;
+        runtime
+            .executor
+            .host
+            .catalog
+            .consents
+            .set(&neuro.listing(), &consent.denying(denied))
+            .await?;
+        let run = runtime
+            .executor
+            .start_outside_a_chat(decoys.text_of(CONVERSATION), cancel)?;
+        let CallResult {
+            result,
+            report,
+            elapsed,
+            ..
+        } = runtime.call(&run, neuro, params).await?;
+        let stored = runtime
+            .executor
+            .host
+            .store
+            .keys(own_space(neuro), String::new())
+            .await?;
+        let attempts = decoys.attempts.lock().clone();
+        let mut found = decoys.recorder.with(|io| std::mem::take(&mut io.files));
+        found.retain(|path, found| {
+            *found == Found::Absent && !report.touched.written.contains(path)
+        });
+        Ok(Trial {
+            looked_for: found.into_keys().collect(),
+            ok: result.is_ok(),
+            // A remedy would be for a grant that ends with the trial.
+            out: result.map_or_else(
+                |failure| {
+                    Failure {
+                        remedy: None,
+                        ..failure
+                    }
+                    .to_json()
+                },
+                Value::Object,
+            ),
+            read: report.touched.read,
+            written: report.touched.written,
+            attempts,
+            stored,
+            refused: report
+                .touched
+                .refusals
+                .into_iter()
+                .map(|refusal| refusal.message)
+                .collect(),
+            incomplete: report.touched.incomplete,
+            logs: report.logs,
+            fuel: report.fuel,
+            milliseconds: elapsed.as_secs_f64() * 1000.0,
+        })
     })
 }
 

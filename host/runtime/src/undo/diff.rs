@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use neo_policy::Access;
 use neo_protocol::{Failure, FileChange, FileState, display_name, limits, text};
 use neo_workspace::UndoStore;
 use similar::TextDiff;
@@ -19,6 +20,42 @@ pub(crate) fn unified(store: &UndoStore, changes: &[FileChange]) -> Result<Strin
         diff += &one(store, change)?;
     }
     Ok(diff)
+}
+
+/// The start of the changes to files that a person works on, to show as they are made.
+pub(crate) fn preview(store: &UndoStore, changes: &[FileChange]) -> String {
+    const FILES: usize = 5;
+    const LINES: usize = 40;
+    let is_of_interest = |change: &&FileChange| {
+        let is_a_file = |state: &FileState| matches!(state, FileState::File { .. });
+        change.before != change.after
+            && (is_a_file(&change.before) || is_a_file(&change.after))
+            && !Access::is_secret(&change.path)
+    };
+    let changes: Vec<&FileChange> = changes.iter().filter(is_of_interest).collect();
+    let mut preview = String::new();
+    for diff in changes
+        .iter()
+        .take(FILES)
+        .filter_map(|change| one(store, change).ok())
+    {
+        preview.extend(
+            diff.lines()
+                .take(LINES)
+                .map(|line| format!("{}\n", text::shorten(line, 300))),
+        );
+        preview.extend(
+            diff.lines()
+                .count()
+                .checked_sub(LINES + 1)
+                .map(|more| format!("[{} more lines; /diff shows all]\n", more + 1)),
+        );
+    }
+    preview.extend(
+        (changes.len() > FILES)
+            .then(|| format!("[{} more files; /diff shows all]\n", changes.len() - FILES)),
+    );
+    preview
 }
 
 fn one(

@@ -1,5 +1,6 @@
 //! The undo log's entries, as a person is shown them.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use neo_protocol::{FileChange, FileState, TurnId, display_name, text};
@@ -108,7 +109,7 @@ impl LogEntry {
             let paths: Vec<String> = self
                 .files
                 .iter()
-                .filter(|file| file.change == change)
+                .filter(|file| file.change == change && repository_of(&file.path).is_none())
                 .map(|file| file.path.clone())
                 .collect();
             if !paths.is_empty() {
@@ -119,6 +120,19 @@ impl LogEntry {
                 )?;
             }
         }
+        let repositories: BTreeSet<&str> = self
+            .files
+            .iter()
+            .filter_map(|file| repository_of(&file.path))
+            .collect();
+        for repository in repositories {
+            write!(
+                formatter,
+                "\n    {} git's files in {}",
+                verbs[1],
+                text::one_line(repository)
+            )?;
+        }
         let notes = self
             .irreversible
             .iter()
@@ -128,6 +142,16 @@ impl LogEntry {
             write!(formatter, "\n    {label} {}", text::one_line(what))
         })
     }
+}
+
+/// The `.git` that a path lies in. One commit changes a dozen files there, which would hide the person's own.
+fn repository_of(path: &str) -> Option<&str> {
+    let start = if path.starts_with(".git/") {
+        0
+    } else {
+        path.find("/.git/")? + 1
+    };
+    path.get(..start + ".git".len())
 }
 
 impl fmt::Display for LogEntry {

@@ -1,6 +1,6 @@
 //! Changes to the workspace: their locks, their rollback after a failure or a crash, and the log that undo reads.
 
-mod diff;
+pub(crate) mod diff;
 mod entries;
 mod locks;
 mod log;

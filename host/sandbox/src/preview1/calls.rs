@@ -40,7 +40,8 @@ fn parameters_of(function: &str) -> &'static str {
         "path_readlink" => "-p-p-p",
         "path_symlink" => "p--p",
         "poll_oneoff" => "pp-p",
-        "random_get" => "p",
+        "random_get" | "receive" => "p",
+        "send" => "p--p",
         "sock_recv" => "-v--pp",
         _ => "",
     }

@@ -13,8 +13,11 @@ use wasm_encoder::{
     CodeSection, ConstExpr, DataSection, ExportKind, ExportSection, Function, FunctionSection,
     InstructionSink, MemArg, MemoryType, Module, TypeSection, ValType,
 };
-use wasmparser::{DataKind, FunctionBody, Operator, Parser, Payload, TypeRef, Validator};
+use wasmparser::{
+    CompositeInnerType, DataKind, FunctionBody, Operator, Parser, Payload, TypeRef, Validator,
+};
 
+use super::bridge;
 use super::calls::{self, SHIFT, SHIFT_PAGES};
 
 /// The adapter asks this export for its memory.
@@ -54,18 +57,27 @@ impl Relocation {
         for payload in Parser::new(0).parse_all(wasm) {
             match payload? {
                 Payload::TypeSection(types) => {
-                    for function in types.into_iter_err_on_gc_types() {
-                        plan.parameters.push(function?.params().len() as u32);
+                    for group in types {
+                        let counts =
+                            group?
+                                .into_types()
+                                .map(|kind| match kind.composite_type.inner {
+                                    CompositeInnerType::Func(function) => {
+                                        function.params().len() as u32
+                                    }
+                                    _ => 0,
+                                });
+                        plan.parameters.extend(counts);
                     }
                 }
                 Payload::ImportSection(imports) => {
                     for import in imports.into_imports() {
                         match import? {
                             wasmparser::Import {
-                                module: ADAPTER_NAME,
+                                module,
                                 name,
                                 ty: TypeRef::Func(kind),
-                            } => {
+                            } if [ADAPTER_NAME, bridge::OF_A_COMMAND.module].contains(&module) => {
                                 plan.imports.push((name.to_owned(), kind));
                             }
                             _ => return Ok(None),

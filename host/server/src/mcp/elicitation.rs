@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use neo_protocol::{Failure, text};
-use neo_runtime::{Answer, AskedNode, Question, Runtime};
+use neo_runtime::{Answer, Question, Runtime};
 use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::{CallToolResponse, InputRequiredResult, InputResponses, ProtocolVersion};
@@ -25,11 +25,7 @@ pub(super) struct Elicitor {
 }
 
 fn form(question: &Question) -> Value {
-    let lines: Vec<String> = question
-        .nodes
-        .iter()
-        .flat_map(AskedNode::in_words)
-        .collect();
+    let lines = question.in_words(false);
     let allow = json!({ "type": "boolean", "title": "Allow this once", "default": false });
     let schema =
         json!({ "type": "object", "properties": { "allow": allow }, "required": ["allow"] });

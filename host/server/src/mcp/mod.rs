@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use axum::http::request::Parts;
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use neo_protocol::{Failure, Object, TurnStatus, limits};
 use neo_runtime::{
     AdmissionLimiter, Authority, CancellationToken, Change, Runtime, Tool as Offered,
@@ -44,19 +45,24 @@ pub(crate) struct Mcp {
 }
 
 /// Serves one client until it hangs up, or until `stop`.
-pub async fn serve_stdio(runtime: Runtime, stop: CancellationToken) -> Result<(), Failure> {
-    let serving = Mcp {
-        elicitor: Elicitor::new(runtime.clone()),
-        runtime,
-        is_on_stdio: true,
-        runs: AdmissionLimiter::default(),
-    }
-    .serve_with_ct(stdio::open(), stop)
-    .await;
-    let serving = serving.map_err(|error| {
-        Failure::failed(format!("{error}; `neo mcp` is for an MCP client to start"))
-    })?;
-    serving.waiting().await.map(drop).map_err(Failure::bug)
+pub fn serve_stdio(
+    runtime: Runtime,
+    stop: CancellationToken,
+) -> BoxFuture<'static, Result<(), Failure>> {
+    Box::pin(async move {
+        let serving = Mcp {
+            elicitor: Elicitor::new(runtime.clone()),
+            runtime,
+            is_on_stdio: true,
+            runs: AdmissionLimiter::default(),
+        }
+        .serve_with_ct(stdio::open(), stop)
+        .await;
+        let serving = serving.map_err(|error| {
+            Failure::failed(format!("{error}; `neo mcp` is for an MCP client to start"))
+        })?;
+        serving.waiting().await.map(drop).map_err(Failure::bug)
+    })
 }
 
 /// It checks neither `Host` nor `Origin`, since the guard in front of every route has.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use neo_protocol::{ConversationId, Failure, Object, json as values};
-use neo_runtime::{AskedNode, Runtime, Thread, ThreadError, Tool};
+use neo_runtime::{Runtime, Thread, ThreadError, Tool};
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 
@@ -78,11 +78,7 @@ pub(super) fn tools() -> impl Iterator<Item = Tool> {
 fn shown(thread: &Thread) -> Value {
     let mut status = json!(thread);
     if let Some(question) = &thread.approval {
-        let lines: Vec<String> = question
-            .nodes
-            .iter()
-            .flat_map(AskedNode::in_words)
-            .collect();
+        let lines = question.in_words(false);
         status["needs_approval"] = format!(
             "Only the user can allow this, and feedback does not:\n{}",
             lines.join("\n")

@@ -76,7 +76,7 @@ impl Blobs {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(lost()),
             file => file?,
         };
-        if copy_hashing(&mut file, &mut io::sink())?.0 != hash {
+        if hash_of(&mut file)? != hash {
             return Err(lost());
         }
         file.rewind().map(|()| file)
@@ -104,6 +104,10 @@ fn create_private(path: &Path) -> io::Result<File> {
             .mode(0o600)
             .open(path)
     })
+}
+
+pub(crate) fn hash_of(file: &mut File) -> io::Result<String> {
+    Ok(copy_hashing(file, &mut io::sink())?.0)
 }
 
 fn copy_hashing(from: &mut impl Read, to: &mut impl Write) -> io::Result<(String, u64)> {

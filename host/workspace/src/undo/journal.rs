@@ -75,6 +75,24 @@ impl Journal {
         paths: &[String],
         operation: impl FnOnce() -> T,
     ) -> Result<T, Failure> {
+        let found = self.keep_earlier_states(paths)?;
+        found
+            .iter()
+            .try_for_each(|(slot, print)| self.begin(*slot, *print, ANY_SIZE))?;
+        let result = operation();
+        for (path, (slot, _)) in paths.iter().zip(found) {
+            let metadata = with_descriptors(|| self.root.metadata(path))
+                .map_err(|error| cannot_keep(path, &error))?;
+            self.end(slot, Fingerprint::of(metadata.as_ref()))?;
+        }
+        Ok(result)
+    }
+
+    /// Records how each path is, unless that has been done, with one sync for all. Gives each one's slot and fingerprint.
+    pub fn keep_earlier_states(
+        &mut self,
+        paths: &[String],
+    ) -> Result<Vec<(usize, Fingerprint)>, Failure> {
         // Before any content is stored, so that a collection knows to spare it.
         self.on_disk(|_, _| Ok(()))?;
         let (mut found, mut must_sync) = (Vec::new(), false);
@@ -96,16 +114,7 @@ impl Journal {
         if must_sync {
             self.sync()?;
         }
-        found
-            .iter()
-            .try_for_each(|(slot, print)| self.begin(*slot, *print, ANY_SIZE))?;
-        let result = operation();
-        for (path, (slot, _)) in paths.iter().zip(found) {
-            let metadata = with_descriptors(|| self.root.metadata(path))
-                .map_err(|error| cannot_keep(path, &error))?;
-            self.end(slot, Fingerprint::of(metadata.as_ref()))?;
-        }
-        Ok(result)
+        Ok(found)
     }
 
     /// Runs an operation on a file that was opened inside [`Self::changing`]. It is now as `before`
@@ -138,7 +147,7 @@ impl Journal {
         Ok(result)
     }
 
-    /// Records a change that was made while a command ran. `was` and `is` are from before and after it ran.
+    /// Records a change that was made while an unconfined command ran. `was` and `is` are from before and after it ran.
     pub(super) fn adopt(
         &mut self,
         path: &str,

@@ -15,8 +15,10 @@ mod snapshot;
 mod state;
 mod store;
 
+pub(crate) use blobs::hash_of;
 pub(crate) use journal::Journal;
 pub use pending::{Pending, Rollback};
+pub(crate) use progress::now;
 pub use restore::Restore;
 pub use snapshot::CommandSnapshot;
 pub use store::UndoStore;

@@ -7,7 +7,8 @@ use std::time::{Duration, SystemTime};
 
 use cap_std::fs::Metadata;
 
-use super::state::{Fingerprint, changed_at};
+use super::state::Fingerprint;
+use crate::times::changed_at;
 
 /// An operation that was begun, and not seen to end, made any change up to this long afterwards.
 pub(super) const SLACK: Duration = Duration::from_secs(1);
@@ -25,7 +26,7 @@ pub(super) struct PathProgress {
     pub is_unattributed: bool,
 }
 
-pub(super) fn now() -> u64 {
+pub(crate) fn now() -> u64 {
     SystemTime::UNIX_EPOCH
         .elapsed()
         .map_or(1, |since| since.as_nanos() as u64)

@@ -3,17 +3,16 @@
 use std::collections::HashSet;
 use std::io;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
-use cap_fs_ext::DirExt;
 use cap_std::fs::{OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
-use neo_protocol::{
-    Attributes, Failure, FileChange, FileState, decode_name, display_name, encode_name,
-};
+use neo_protocol::{Attributes, Failure, FileChange, FileState, decode_name, display_name};
 
 use super::blobs::{Blobs, Keep};
 use super::disk::open_root;
 use super::{Journal, UndoStore, attributes};
-use crate::resolve::{ResolvedPath, Root, join, parent_of};
+use crate::git::{index, objects};
+use crate::resolve::{ResolvedPath, Root, parent_of};
 
 /// An undo that has been thought through, and has changed nothing yet. A redo is the undo of the
 /// reversed changes.
@@ -24,6 +23,8 @@ pub struct Restore {
     pub changes: Vec<FileChange>,
     /// The paths where it would destroy, or run into, later work.
     pub conflicts: Vec<String>,
+    /// Those of the changes that are left out, since later work may depend on them.
+    spared: HashSet<String>,
 }
 
 impl Restore {
@@ -39,10 +40,16 @@ impl Restore {
             store: store.clone(),
             changes: Vec::new(),
             conflicts: Vec::new(),
+            spared: HashSet::new(),
         };
+        restore.spared = objects::still_needed(&restore.root, &changes);
         let mut planned: HashSet<String> =
             changes.iter().map(|change| change.path.clone()).collect();
         for change in changes {
+            if restore.spared.contains(&change.path) {
+                restore.changes.push(change);
+                continue;
+            }
             let path = display_name(&change.path);
             restore.plan(change, &mut planned, force).map_err(|error| {
                 Failure::failed(format!("nothing was changed: `{path}`: {error}"))
@@ -67,7 +74,7 @@ impl Restore {
         if now == change.before {
             return Ok(());
         }
-        if now != change.after || change.contested {
+        if (now != change.after || change.contested) && !self.is_no_ones_work(&change) {
             self.conflicts.push(display_name(&change.path));
         }
         if let FileState::File { hash, .. } = &change.before {
@@ -78,16 +85,8 @@ impl Restore {
         // Later work can also be a new file in a folder that is to go, or a folder that has gone.
         let mut in_the_way = Vec::new();
         if change.after.is_folder() && !change.before.is_folder() {
-            let place = self
-                .root
-                .exactly(&change.path)?
-                .ok_or(io::ErrorKind::NotFound)?;
-            for entry in place.parent.open_dir_nofollow(&place.name)?.entries()? {
-                in_the_way.push((
-                    join(&change.path, &encode_name(&entry?.file_name())),
-                    FileState::Absent,
-                ));
-            }
+            let inside = self.root.children(&change.path)?;
+            in_the_way.extend(inside.into_iter().map(|path| (path, FileState::Absent)));
         }
         let parent = parent_of(&change.path);
         if change.before != FileState::Absent
@@ -120,6 +119,21 @@ impl Restore {
         Ok(())
     }
 
+    /// Running the tests or `git status` rewrites files too.
+    fn is_no_ones_work(&self, change: &FileChange) -> bool {
+        let is_only_refreshed = || {
+            let then = self.store.content(&change.after, u64::MAX).ok()??;
+            Some(index::stage_the_same(
+                &then,
+                &self.root.read(&change.path, u64::MAX).ok()?,
+            ))
+        };
+        self.root.is_in_a_cache(&change.path)
+            || index::is_an_index(&change.path)
+                && !change.contested
+                && is_only_refreshed() == Some(true)
+    }
+
     /// Does it, under a journal of this name, so that one which fails half-way can be rolled back.
     pub fn apply(&self, journal: &str, title: &str) -> Result<(), Failure> {
         let mut journal = Journal::new(
@@ -129,7 +143,10 @@ impl Restore {
             self.root.clone(),
         );
         journal.is_restoring = true;
-        for step in steps(&self.changes) {
+        for step in steps(&self.changes)
+            .into_iter()
+            .filter(|step| !self.spared.contains(step.path))
+        {
             let taken = journal.changing(&[step.path.to_owned()], || {
                 step.take(&self.root, &self.store.blobs())
             })?;
@@ -175,22 +192,10 @@ impl RestoreStep<'_> {
         let place = root
             .exactly(self.path)?
             .ok_or_else(|| io::Error::other("its folder is gone"))?;
-        // A command may have left the folder read-only.
-        let mode = place.parent.dir_metadata()?.permissions().mode() & 0o7777;
-        if mode & 0o200 != 0 {
-            return self.take_at(&place, blobs);
-        }
-        place
-            .parent
-            .set_permissions(".", Permissions::from_mode(mode | 0o200))?;
-        let taken = self.take_at(&place, blobs);
-        place
-            .parent
-            .set_permissions(".", Permissions::from_mode(mode))
-            .and(taken)
+        place.in_a_writable_folder(|| self.take_at(root, &place, blobs))
     }
 
-    fn take_at(&self, place: &ResolvedPath, blobs: &Blobs) -> io::Result<()> {
+    fn take_at(&self, root: &Root, place: &ResolvedPath, blobs: &Blobs) -> io::Result<()> {
         let (folder, name) = (&place.parent, &place.name);
         // Made anew rather than overwritten, so that its other hard links stay as they are.
         let make_room = || {
@@ -230,6 +235,10 @@ impl RestoreStep<'_> {
                     .into_std();
                 io::copy(&mut content, &mut file)?;
                 attributes::write(&file, attributes)?;
+                if root.is_in_a_cache(self.path) {
+                    // With today's date, a build tool would take it for newer than its sources.
+                    file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1))?;
+                }
                 file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(*mode))
             }
             FileState::Other => Err(io::Error::other(

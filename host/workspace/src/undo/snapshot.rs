@@ -1,4 +1,4 @@
-//! Undo for a command, whose file calls Neo does not see. A snapshot is taken before and after it.
+//! Undo for an unconfined command, whose file calls Neo does not see. A snapshot is taken before and after it.
 //!
 //! Each snapshot is remembered, so only the first has to copy every file.
 
@@ -20,9 +20,10 @@ use sha2::{Digest, Sha256};
 use super::blobs::Keep;
 use super::disk::{open_root, with_descriptors};
 use super::progress::{PathProgress, SLACK, now};
-use super::state::{Fingerprint, changed_at};
+use super::state::Fingerprint;
 use super::{Journal, UndoStore};
 use crate::resolve::{ResolvedPath, Root, join, parent_of};
+use crate::times::changed_at;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Snapshot {

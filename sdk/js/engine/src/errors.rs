@@ -1,10 +1,10 @@
 //! Errors between Neo and the script.
 
-use boa_engine::{Context, JsError, JsNativeError, JsResult, JsString, js_string};
+use neo_sdk::ErrorKind;
 use neo_sdk::bindings::Failure;
-use neo_sdk::{Error, ErrorKind};
+use rquickjs::{Coerced, Ctx, Error, Exception, Result, Value};
 
-use crate::modules::{BUILT_IN, Loader};
+use crate::builtins::PREFIX;
 
 const KINDS: [(&str, ErrorKind); 6] = [
     ("invalid-input", ErrorKind::InvalidInput),
@@ -15,26 +15,43 @@ const KINDS: [(&str, ErrorKind); 6] = [
     ("failed", ErrorKind::Failed),
 ];
 
-/// An `Error` with a `kind`.
-pub fn thrown(error: Error, context: &mut Context) -> JsError {
-    let object = JsNativeError::error()
-        .with_message(error.message)
-        .into_opaque(context);
-    let kind = KINDS
+/// Throws an `Error` with a `kind`.
+pub fn thrown(ctx: &Ctx<'_>, error: neo_sdk::Error) -> Error {
+    with_fields(ctx, &error.message, &[("kind", name_of(error.kind))])
+}
+
+/// Throws an `Error` with one of Node's codes.
+pub fn with_code(ctx: &Ctx<'_>, message: &str, code: &str) -> Error {
+    with_fields(ctx, message, &[("code", code)])
+}
+
+pub fn with_fields(ctx: &Ctx<'_>, message: &str, fields: &[(&str, &str)]) -> Error {
+    let error = Exception::from_message(ctx.clone(), message);
+    let error = error.and_then(|error| {
+        fields
+            .iter()
+            .try_for_each(|(name, value)| error.set(*name, *value))
+            .map(|()| error)
+    });
+    error.map_or_else(|failure| failure, Exception::throw)
+}
+
+fn name_of(kind: ErrorKind) -> &'static str {
+    KINDS
         .iter()
-        .find(|(_, kind)| *kind == error.kind)
-        .map_or("failed", |(name, _)| name);
-    let _ = object.create_data_property(js_string!("kind"), JsString::from(kind), context);
-    JsError::from_opaque(object.into())
+        .find(|(_, own)| *own == kind)
+        .map_or("failed", |(name, _)| name)
 }
 
 /// What the script threw, with the file and line that threw it. The whole stack goes to the log.
-pub fn failure(error: JsError, loader: &Loader, context: &mut Context) -> Failure {
-    let (kind, headline, stack) = read(error.clone(), context).unwrap_or_else(|_| {
-        let text = error.to_string();
-        let (headline, stack) = text.split_once('\n').unwrap_or((&text, ""));
-        (ErrorKind::Failed, headline.to_owned(), stack.to_owned())
-    });
+pub fn failure(ctx: &Ctx<'_>, error: Error) -> Failure {
+    let read = if error.is_exception() {
+        read(&ctx.catch())
+    } else {
+        Err(error)
+    };
+    let (kind, headline, stack) =
+        read.unwrap_or_else(|error| (ErrorKind::Failed, error.to_string(), String::new()));
     let frames: Vec<(&str, &str)> = stack
         .lines()
         .filter_map(|line| Some((line, place(line)?)))
@@ -45,51 +62,46 @@ pub fn failure(error: JsError, loader: &Loader, context: &mut Context) -> Failur
             message: headline,
         };
     };
-    let unknown = headline
-        .strip_prefix("ReferenceError: ")
-        .and_then(|rest| rest.strip_suffix(" is not defined"));
-    let place = unknown
-        .and_then(|name| loader.place_of_name(name, innermost))
-        .unwrap_or_else(|| (*innermost).into());
     let stack: Vec<&str> = frames.iter().map(|(line, _)| *line).collect();
-    eprintln!(
-        "{headline}\n{}",
-        stack.join("\n").replacen(innermost, &place, 1)
-    );
+    eprintln!("{headline}\n{}", stack.join("\n"));
     Failure {
         kind,
-        message: format!("{headline} ({place})"),
+        message: format!("{headline} ({innermost})"),
     }
 }
 
-fn read(error: JsError, context: &mut Context) -> JsResult<(ErrorKind, String, String)> {
-    let value = error.clone().into_opaque(context)?;
-    if let Some(text) = value.as_string() {
-        return Ok((ErrorKind::Failed, text.to_std_string_lossy(), String::new()));
-    }
-    let object = value.as_object().ok_or_else(|| error.clone())?;
-    let mut field = |name: &str| -> JsResult<Option<String>> {
-        Ok(object
-            .get(JsString::from(name), context)?
-            .as_string()
-            .map(|text| text.to_std_string_lossy()))
+fn read(thrown: &Value<'_>) -> Result<(ErrorKind, String, String)> {
+    let field = |name: &str| {
+        let value: Value = thrown.as_object()?.get(name).ok()?;
+        value.as_string()?.to_string_lossy().ok()
     };
-    let message = field("message")?.ok_or(error)?;
-    let kind = field("kind")?.and_then(|own| KINDS.into_iter().find(|(name, _)| *name == own));
-    let headline = match field("name")? {
+    let Some(message) = field("message") else {
+        let json = crate::values::stringify(thrown)
+            .ok()
+            .flatten()
+            .filter(|_| thrown.is_object());
+        let headline =
+            json.map_or_else(|| thrown.get::<Coerced<String>>().map(|text| text.0), Ok)?;
+        return Ok((ErrorKind::Failed, headline, String::new()));
+    };
+    let kind = field("kind").and_then(|own| KINDS.into_iter().find(|(name, _)| *name == own));
+    let headline = match field("name") {
         Some(name) if name != "Error" && kind.is_none() => format!("{name}: {message}"),
         _ => message,
     };
     Ok((
         kind.map_or(ErrorKind::Failed, |(_, kind)| kind),
         headline,
-        field("stack")?.unwrap_or_default(),
+        field("stack").unwrap_or_default(),
     ))
 }
 
-/// The `main.js:3:9` of `at run (main.js:3:9)`, unless the frame is the engine's own.
+/// The `main.js:3:9` of `at run (main.js:3:9)` or `at main.js:3:9`, unless the frame is the engine's own.
 fn place(frame: &str) -> Option<&str> {
-    let (_, place) = frame.strip_suffix(')')?.split_once(" (")?;
-    (!place.starts_with(BUILT_IN) && place.contains("js:"))
-        .then_some(place.trim_end_matches(":?:?"))
+    let frame = frame.trim().strip_prefix("at ")?;
+    let place = frame
+        .strip_suffix(')')
+        .and_then(|frame| frame.split_once(" ("))
+        .map_or(frame, |(_, place)| place);
+    (!place.starts_with(PREFIX) && place.contains("js:")).then_some(place)
 }

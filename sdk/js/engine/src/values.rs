@@ -1,140 +1,178 @@
 //! Values between Rust and the script.
 
-use boa_engine::object::builtins::{AlignedVec, JsArray, JsArrayBuffer, JsUint8Array};
-use boa_engine::{
-    Context, JsArgs, JsBigInt, JsError, JsObject, JsResult, JsString, JsValue, Source, js_error,
-    js_string,
+use neo_sdk::{Value as Json, serde_json};
+use rquickjs::function::Rest;
+use rquickjs::object::{Accessor, Property};
+use rquickjs::{
+    Array, BigInt, Coerced, Ctx, Exception, Function, IntoJs, Object, Result, TypedArray, Value,
 };
-use neo_sdk::{Value, serde_json};
 use serde::de::DeserializeOwned;
 
-pub fn text(arguments: &[JsValue], index: usize, context: &mut Context) -> JsResult<String> {
-    Ok(arguments
-        .get_or_undefined(index)
-        .to_string(context)?
-        .to_std_string_lossy())
+type Native = for<'js> fn(&Ctx<'js>, &[Value<'js>]) -> Result<Value<'js>>;
+
+/// A module of functions that are written in Rust. `host.d.ts` gives their types.
+#[derive(Clone, Copy)]
+pub struct Natives(pub &'static [(&'static str, Native)]);
+
+/// Makes [`Natives`]. Each argument names the function that reads it.
+macro_rules! functions {
+    ($ctx:ident; $($name:ident($($argument:ident: $read:expr),*) $body:block)*) => {
+        $crate::values::Natives(&[$((stringify!($name), |$ctx, _arguments| {
+            let mut _arguments = _arguments.iter().cloned();
+            $(let $argument = $read(_arguments.next().unwrap_or_else(|| rquickjs::Value::new_undefined($ctx.clone())))?;)*
+            $crate::values::IntoScript::into_script($body, $ctx)
+        })),*])
+    };
+}
+pub(crate) use functions;
+
+pub fn text(value: Value<'_>) -> Result<String> {
+    value
+        .get::<Coerced<rquickjs::String>>()?
+        .0
+        .to_string_lossy()
 }
 
 /// A string as UTF-8, or a `Uint8Array`.
-pub fn bytes(arguments: &[JsValue], index: usize, context: &mut Context) -> JsResult<Vec<u8>> {
-    let value = arguments.get_or_undefined(index);
+pub fn bytes(value: Value<'_>) -> Result<Vec<u8>> {
     if let Some(text) = value.as_string() {
-        return Ok(text.to_std_string_lossy().into_bytes());
+        return Ok(text.to_string_lossy()?.into_bytes());
     }
     let array = value
         .as_object()
-        .and_then(|object| JsUint8Array::from_object(object).ok());
-    array
-        .ok_or_else(|| js_error!(TypeError: "expected a string or a Uint8Array"))?
-        .to_vec(context)
+        .and_then(Object::as_typed_array::<u8>)
+        .and_then(TypedArray::as_raw);
+    let array = array
+        .ok_or_else(|| Exception::throw_type(value.ctx(), "expected a string or a Uint8Array"))?;
+    // SAFETY: no script runs, and so none can change the array, while it is copied.
+    Ok(unsafe { array.as_ref() }.to_vec())
 }
 
-pub fn typed<T: DeserializeOwned>(
-    arguments: &[JsValue],
-    index: usize,
-    context: &mut Context,
-) -> JsResult<T> {
-    let json = stringify(arguments.get_or_undefined(index), context)?;
-    serde_json::from_str(json.as_deref().unwrap_or("null"))
-        .map_err(|error| js_error!(TypeError: "{}", error))
+pub fn function(value: Value<'_>) -> Result<Function<'_>> {
+    value.get()
+}
+
+pub fn typed<T: DeserializeOwned>(value: Value<'_>) -> Result<T> {
+    serde_json::from_str(stringify(&value)?.as_deref().unwrap_or("null"))
+        .map_err(|error| Exception::throw_type(value.ctx(), &error.to_string()))
 }
 
 /// An integer that a JavaScript number would round becomes a `BigInt`.
-pub fn from_json(json: &Value, context: &mut Context) -> JsResult<JsValue> {
-    const LARGEST_SAFE_INTEGER: u128 = (1 << 53) - 1;
+pub fn from_json<'js>(ctx: &Ctx<'js>, json: &Json) -> Result<Value<'js>> {
+    const LARGEST_SAFE_INTEGER: u64 = (1 << 53) - 1;
     match json {
-        Value::Number(number) => match number.as_i128() {
-            Some(whole) if whole.unsigned_abs() > LARGEST_SAFE_INTEGER => {
-                Ok(JsBigInt::from(whole).into())
+        Json::Null => Ok(Value::new_null(ctx.clone())),
+        Json::Bool(value) => value.into_js(ctx),
+        Json::String(text) => text.as_str().into_js(ctx),
+        Json::Number(number) => match (number.as_u64(), number.as_i64()) {
+            (Some(whole), _) if whole > LARGEST_SAFE_INTEGER => {
+                BigInt::from_u64(ctx.clone(), whole)?.into_js(ctx)
             }
-            _ => JsValue::from_json(json, context),
+            (_, Some(whole)) if whole.unsigned_abs() > LARGEST_SAFE_INTEGER => {
+                BigInt::from_i64(ctx.clone(), whole)?.into_js(ctx)
+            }
+            _ => Ok(Value::new_number(
+                ctx.clone(),
+                number.as_f64().unwrap_or_default(),
+            )),
         },
-        Value::Array(items) => {
-            let items: Vec<JsValue> = items
-                .iter()
-                .map(|item| from_json(item, context))
-                .collect::<Result<_, _>>()?;
-            Ok(JsArray::from_iter(items, context).into())
-        }
-        Value::Object(fields) => {
-            let object = JsObject::with_object_proto(context.intrinsics());
-            for (name, field) in fields {
-                let field = from_json(field, context)?;
-                object.create_data_property(JsString::from(name.as_str()), field, context)?;
+        Json::Array(items) => {
+            let array = Array::new(ctx.clone())?;
+            for (index, item) in items.iter().enumerate() {
+                array.set(index, from_json(ctx, item)?)?;
             }
-            Ok(object.into())
+            Ok(array.into_value())
         }
-        _ => JsValue::from_json(json, context),
+        Json::Object(fields) => {
+            let object = Object::new(ctx.clone())?;
+            for (name, field) in fields {
+                object.prop(
+                    name.as_str(),
+                    Property::from(from_json(ctx, field)?)
+                        .writable()
+                        .enumerable()
+                        .configurable(),
+                )?;
+            }
+            Ok(object.into_value())
+        }
     }
 }
 
 /// `None` for `undefined`. A `BigInt` is written as a number.
-pub fn stringify(value: &JsValue, context: &mut Context) -> JsResult<Option<String>> {
-    let stringify = context
-        .intrinsics()
-        .objects()
-        .json()
-        .get(js_string!("stringify"), context)?;
-    let stringify = stringify
-        .as_callable()
-        .ok_or_else(|| js_error!("JSON.stringify was replaced"))?;
+pub fn stringify(value: &Value<'_>) -> Result<Option<String>> {
+    let ctx = value.ctx();
     // A replacer is slow, so it is used only for a value that is refused without one.
-    let json = stringify
-        .call(&JsValue::undefined(), std::slice::from_ref(value), context)
-        .or_else(|_| {
-            let replacer =
-                "(_, value) => (typeof value === 'bigint' ? JSON.rawJSON(String(value)) : value)";
-            let arguments = [value.clone(), context.eval(Source::from_bytes(replacer))?];
-            stringify.call(&JsValue::undefined(), &arguments, context)
-        })?;
-    Ok(json.as_string().map(|json| json.to_std_string_lossy()))
+    let json = ctx.json_stringify(value).or_else(|_| {
+        ctx.catch();
+        let replacer: Function = ctx.eval(
+            "(_, value) => (typeof value === 'bigint' ? JSON.rawJSON(String(value)) : value)",
+        )?;
+        ctx.json_stringify_replacer(value, replacer)
+    })?;
+    json.map(|json| json.to_string_lossy()).transpose()
 }
 
-/// What a function of the host's may return.
-pub trait IntoScript {
-    fn into_script(self, context: &mut Context) -> JsResult<JsValue>;
+/// The property becomes a plain one when it is first read or written.
+pub fn define_lazily<'js>(
+    object: &Object<'js>,
+    name: &'static str,
+    make: impl Fn(&Ctx<'js>) -> Result<Value<'js>> + 'js,
+) -> Result<()> {
+    let (for_reading, for_writing) = (object.clone(), object.clone());
+    let define = move |object: &Object<'js>, value: Value<'js>| {
+        object.prop(name, Property::from(value).writable().configurable())
+    };
+    let read = move |ctx: Ctx<'js>| {
+        make(&ctx).and_then(|value| define(&for_reading, value.clone()).map(|()| value))
+    };
+    object.prop(
+        name,
+        Accessor::new(read, move |value| define(&for_writing, value)).configurable(),
+    )
 }
 
-impl IntoScript for () {
-    fn into_script(self, _: &mut Context) -> JsResult<JsValue> {
-        Ok(JsValue::undefined())
+/// What a native function may return.
+pub trait IntoScript<'js> {
+    fn into_script(self, ctx: &Ctx<'js>) -> Result<Value<'js>>;
+}
+
+macro_rules! as_rquickjs_converts {
+    ($($kind:ty),*) => {$(
+        impl<'js> IntoScript<'js> for $kind {
+            fn into_script(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
+                self.into_js(ctx)
+            }
+        }
+    )*};
+}
+as_rquickjs_converts!((), bool, i32, u32, f64, String, Value<'js>);
+
+impl<'js> IntoScript<'js> for Vec<u8> {
+    fn into_script(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
+        Ok(TypedArray::new(ctx.clone(), self)?.into_value())
     }
 }
 
-impl IntoScript for JsValue {
-    fn into_script(self, _: &mut Context) -> JsResult<JsValue> {
-        Ok(self)
+impl<'js> IntoScript<'js> for Json {
+    fn into_script(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
+        ctx.json_parse(self.to_string())
     }
 }
 
-impl IntoScript for String {
-    fn into_script(self, _: &mut Context) -> JsResult<JsValue> {
-        Ok(JsString::from(self).into())
+impl<'js> IntoScript<'js> for Natives {
+    fn into_script(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
+        let object = Object::new(ctx.clone())?;
+        for (name, native) in self.0 {
+            let call = move |ctx: Ctx<'js>, arguments: Rest<Value<'js>>| native(&ctx, &arguments);
+            object.set(*name, Function::new(ctx.clone(), call)?)?;
+        }
+        Ok(object.into_value())
     }
 }
 
-impl IntoScript for Vec<u8> {
-    fn into_script(self, context: &mut Context) -> JsResult<JsValue> {
-        let buffer = JsArrayBuffer::from_byte_block(AlignedVec::from_slice(0, &self), context)?;
-        Ok(JsUint8Array::from_array_buffer(buffer, context)?.into())
-    }
-}
-
-impl IntoScript for Value {
-    fn into_script(self, context: &mut Context) -> JsResult<JsValue> {
-        JsValue::from_json(&self, context)
-    }
-}
-
-impl<T: IntoScript> IntoScript for Option<T> {
-    fn into_script(self, context: &mut Context) -> JsResult<JsValue> {
-        self.map_or(Ok(JsValue::undefined()), |value| value.into_script(context))
-    }
-}
-
-impl<T: IntoScript> IntoScript for neo_sdk::Result<T> {
-    fn into_script(self, context: &mut Context) -> Result<JsValue, JsError> {
-        self.map_err(|error| crate::errors::thrown(error, context))?
-            .into_script(context)
+impl<'js, T: IntoScript<'js>> IntoScript<'js> for Option<T> {
+    fn into_script(self, ctx: &Ctx<'js>) -> Result<Value<'js>> {
+        self.map_or_else(|| ().into_script(ctx), |value| value.into_script(ctx))
     }
 }

@@ -32,7 +32,7 @@ export default function () {
     /** @param {number} milliseconds */
     static timeout(milliseconds) {
       const signal = new AbortSignal();
-      setTimeout(() => abort(signal, named("TimeoutError", `it took over ${milliseconds} ms`)), milliseconds);
+      setTimeout(() => abort(signal, named("TimeoutError", `it took over ${milliseconds} ms`)), milliseconds).unref();
       return signal;
     }
 

@@ -1,17 +1,25 @@
-// Boa's `Date` reads only the two forms that the standard demands, and ignores a locale's options.
+// QuickJS's `Date` misreads some common forms, such as `2024-01-15 10:30-05:00`, and ignores a locale's options.
 
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const DAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const TIME = String.raw`(?:[T, ]+(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)? ?([ap]m)?)? ?(?:Z|GMT|UTC)?([+-]\d\d:?\d\d)?$`;
+const STANDARD = /^([+-]\d\d)?\d{4}(-(0[1-9]|1[0-2])(-(0[1-9]|[12]\d|3[01]))?)?(T([01]\d|2[0-4]):[0-5]\d(:[0-5]\d(\.\d+)?)?(Z|[+-]\d\d:[0-5]\d)?)?$/;
 const DATE_PARTS = ["weekday", "year", "month", "day"];
 const TIME_PARTS = ["hour", "minute", "second"];
 
 /** @param {unknown} number */
 const two = (number) => String(number).padStart(2, "0");
 
+/** In place of a North American zone, and without a zone's name in brackets. @param {string} text */
+function withAnOffset(text) {
+  /** @param {string} _ @param {string} zone @param {string} season */
+  const offset = (_, zone, season) => `-0${5 + "ECMP".indexOf(zone) - Number(season === "D")}00`;
+  return text.replace(/\([^()]*\)\s*$/, "").trim().replace(/\b([ECMP])([SD])T$/, offset);
+}
+
 /** The standard form of the other common ones. @param {string} text */
 function standard(text) {
-  const [, day = "", ...time] = new RegExp(`^(?:[a-z]{3}[a-z]*, |(?:mon|tue|wed|thu|fri|sat|sun) )?(.*?)${TIME}`, "i").exec(text.trim()) ?? [];
+  const [, day = "", ...time] = new RegExp(`^(?:[a-z]{3}[a-z]*, |(?:mon|tue|wed|thu|fri|sat|sun) )?(.*?)${TIME}`, "i").exec(withAnOffset(text)) ?? [];
   const [hour = 0, minute = 0, second = 0, fraction = "", half, zone = "Z"] = time;
   const named = MONTHS.findIndex((name) => new RegExp(`\\b${name.slice(0, 3)}`, "i").test(day)) + 1;
   const numbers = day.match(/\d+/g) ?? [];
@@ -47,9 +55,9 @@ function inEnglish(date, { weekday, year, month, day, hour, minute, second, hour
 export default function (platform) {
   const Own = platform.dateConstructor();
   const parseStandard = Own.parse;
-  Own.parse = (text) => {
-    const time = parseStandard(text);
-    return Number.isNaN(time) ? parseStandard(standard(String(text))) : time;
+  Own.parse = (value) => {
+    const text = STANDARD.test(value) ? value : standard(String(value));
+    return STANDARD.test(text) ? parseStandard(text) : NaN;
   };
 
   /** @param {string[]} parts Those that it shows if it is asked for none of them. */
@@ -68,11 +76,11 @@ export default function (platform) {
     construct: (_, values, target) =>
       Reflect.construct(Own, values.length === 1 && typeof values[0] === "string" ? [Own.parse(values[0])] : values, target),
   });
-  Object.assign(Own.prototype, {
-    constructor: Date,
+  Own.prototype.constructor = Date;
+  return {
+    Date,
     toLocaleString: localiser([...DATE_PARTS, ...TIME_PARTS]),
     toLocaleDateString: localiser(DATE_PARTS),
     toLocaleTimeString: localiser(TIME_PARTS),
-  });
-  return { Date };
+  };
 }

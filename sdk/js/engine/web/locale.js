@@ -1,4 +1,4 @@
-// Boa ignores a locale and its options. These know US English, and refuse the rest.
+// QuickJS ignores a locale and its options. These know US English, and refuse the rest.
 
 /** @type {Record<string, string>} */
 const SYMBOLS = { USD: "$", EUR: "€", GBP: "£", JPY: "¥", INR: "₹" };

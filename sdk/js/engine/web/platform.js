@@ -1,31 +1,74 @@
 /** @param {import("neo:host").Platform} platform */
 export default function (platform) {
-  /** The engine's current timer for each id that the script holds. @type {Map<number, number>} */
+  /** Those that are running, by their ids. @type {Map<number, Timeout>} */
   const timers = new Map();
   let lastId = 0;
+
+  /** As in Node, and usable as a number, as in a browser. */
+  class Timeout {
+    #id = ++lastId;
+    #engineId = 0;
+    #isReferenced = true;
+    #delay;
+    #fire;
+
+    /** @param {() => void} callback @param {number} delay @param {boolean} repeats */
+    constructor(callback, delay, repeats) {
+      this.#delay = delay > 0 && delay < 2 ** 31 ? +delay : 0;
+      this.#fire = () => {
+        timers.delete(this.#id);
+        if (repeats) this.refresh();
+        callback();
+      };
+      this.refresh();
+    }
+
+    refresh() {
+      this.close();
+      this.#engineId = platform.startTimer(this.#delay, this.#fire);
+      timers.set(this.#id, this);
+      return this.#isReferenced ? this : this.unref();
+    }
+
+    close() {
+      if (timers.delete(this.#id)) platform.cancel(this.#engineId);
+      return this;
+    }
+
+    ref() {
+      platform.setReferenced(this.#engineId, (this.#isReferenced = true));
+      return this;
+    }
+
+    unref() {
+      platform.setReferenced(this.#engineId, (this.#isReferenced = false));
+      return this;
+    }
+
+    hasRef() {
+      return this.#isReferenced;
+    }
+
+    toJSON() {
+      return this.#id;
+    }
+
+    [Symbol.toPrimitive]() {
+      return this.#id;
+    }
+  }
 
   /** @param {boolean} repeats */
   function starter(repeats) {
     /** @param {Function} callback @param {unknown[]} values */
     return (callback, delay = 0, ...values) => {
       if (typeof callback !== "function") throw new TypeError("a timer needs a function");
-      const id = ++lastId;
-      const start = () => timers.set(id, platform.startTimer(delay > 0 && delay < 2 ** 31 ? +delay : 0, fire));
-      function fire() {
-        if (repeats) start();
-        else timers.delete(id);
-        callback(...values);
-      }
-      start();
-      return id;
+      return new Timeout(() => callback(...values), delay, repeats);
     };
   }
 
-  /** @param {number} id */
-  function clear(id) {
-    platform.cancel(timers.get(id) ?? 0);
-    timers.delete(id);
-  }
+  const setTimeout = starter(false);
+  const clear = (/** @type {unknown} */ id) => void timers.get(Number(id))?.close();
 
   const crypto = {
     /** @template {ArrayBufferView} T @param {T} array */
@@ -43,11 +86,12 @@ export default function (platform) {
   };
 
   return {
-    setTimeout: starter(false),
+    setTimeout,
+    setImmediate: (/** @type {Function} */ callback, /** @type {unknown[]} */ ...values) => setTimeout(callback, 0, ...values),
     setInterval: starter(true),
     clearTimeout: clear,
     clearInterval: clear,
-    performance: { now: platform.now },
+    clearImmediate: clear,
     crypto,
   };
 }

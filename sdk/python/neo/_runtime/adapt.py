@@ -8,10 +8,8 @@ from neo._runtime import web
 
 
 def _tempfile(module: Any) -> None:
-    def refuse(*_: object) -> None:
-        raise FileNotFoundError("a neuro has no temporary folder; pass `dir=` with one that it may write to")
-
-    module._get_default_tempdir = refuse
+    """Its variables are those of the build, so it has no `TMPDIR` to read."""
+    module._get_default_tempdir = lambda *_: "/.neo-tmp"
 
 
 ADAPTERS: dict[str, Callable[[Any], None]] = {

@@ -7,6 +7,8 @@ STAGE = "/0/"
 APP = f"{STAGE}app/"
 PACKAGES = f"{STAGE}packages/"
 LIBRARY = "/python/"
+# Frames that are not worth showing: the SDK's, whether or not the neuro is built, and the import system's.
+HIDDEN = (f"{STAGE}neo/", "/usr/local/lib/neo/", "<frozen")
 
 
 class BuildError(Exception):
@@ -30,9 +32,7 @@ def describe(error: BaseException) -> tuple[str, str | None]:
         start = next(
             (index for index, frame in enumerate(part.stack) if frame.filename.startswith(APP)), len(part.stack)
         )
-        part.stack[:] = [
-            frame for frame in part.stack[start:] if not frame.filename.startswith((f"{STAGE}neo/", "<frozen"))
-        ]
+        part.stack[:] = [frame for frame in part.stack[start:] if not frame.filename.startswith(HIDDEN)]
         ahead += filter(None, [part.__cause__, part.__context__, *(part.exceptions or [])])
     text = "".join(whole.format())
     for folder in (APP, PACKAGES, LIBRARY):

@@ -1,4 +1,4 @@
-"""Sends the requests of `urllib`, `requests` and `httpx` through `wasi:http`, since a guest has no sockets."""
+"""Sends the requests of `urllib`, `requests` and `httpx` through Neo, since a guest has no sockets."""
 
 import io
 from collections.abc import Iterable
@@ -19,6 +19,10 @@ def exchange(
     method: str, url: str, headers: Iterable[tuple[Any, Any]], body: Any, timeout: object
 ) -> tuple[int, Headers, bytes]:
     """One request, with no redirect followed. Raises `OSError`."""
+    if bridge := _host.bridge():
+        fields = [(_raw(name).decode(), _raw(value).decode("latin-1")) for name, value in headers]
+        exchanged: tuple[int, Headers, bytes] = bridge.exchange(method, url, fields, _whole(body), timeout)
+        return exchanged
     wit = _host.interface("wasi_http_types")
     try:
         response = _send(wit, method, url, headers, _whole(body), timeout)
@@ -41,14 +45,15 @@ def _whole(body: Any) -> bytes:
     return b"".join(piece.encode() if isinstance(piece, str) else piece for piece in pieces)
 
 
-def _send(wit: Any, method: str, url: str, headers: Iterable[tuple[Any, Any]], body: bytes, timeout: object) -> Any:
-    def raw(text: object) -> bytes:
-        return text if isinstance(text, bytes) else str(text).encode("latin-1")
+def _raw(text: object) -> bytes:
+    return text if isinstance(text, bytes) else str(text).encode("latin-1")
 
-    fields = [(raw(name).decode().lower(), raw(value)) for name, value in headers]
+
+def _send(wit: Any, method: str, url: str, headers: Iterable[tuple[Any, Any]], body: bytes, timeout: object) -> Any:
+    fields = [(_raw(name).decode().lower(), _raw(value)) for name, value in headers]
     fields = [field for field in fields if field[0] not in TRANSPORT_HEADERS]
     if body:
-        fields.append(("content-length", raw(len(body))))
+        fields.append(("content-length", _raw(len(body))))
     parts = urlsplit(url)
     target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
     request = wit.OutgoingRequest(wit.Fields.from_list(fields))

@@ -15,6 +15,7 @@ use crate::{approval, keyboard, output};
 pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> Result<(), Failure> {
     let InstallArgs {
         source,
+        skill: chosen,
         denials,
         digest,
         publisher,
@@ -44,19 +45,24 @@ pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> R
             digest,
             publisher,
         };
-        vec![
-            runtime
-                .review(
-                    &Source::parse(&source, Path::new(""))?,
-                    &expected,
-                    &denials.deny,
-                    &progress,
-                )
-                .await?,
-        ]
-    } else if digest.is_some() || publisher.is_some() || !denials.deny.is_empty() {
+        let source = Source::parse(&source, Path::new(""))?;
+        let (reviews, left_out) = runtime
+            .review(&source, &chosen, &expected, &denials.deny, &progress)
+            .await?;
+        for failure in left_out {
+            neo_builder::Progress::line(
+                &spinner,
+                &text::one_line(&format!("warning: left out: {failure}")),
+            );
+        }
+        reviews
+    } else if digest.is_some()
+        || publisher.is_some()
+        || !denials.deny.is_empty()
+        || !chosen.is_empty()
+    {
         return Err(Failure::invalid_input(
-            "--deny, --digest and --publisher are for one neuro, and not for a lock file",
+            "--deny, --digest, --publisher and --skill are for one neuro, and not for a lock file",
         ));
     } else {
         runtime
@@ -89,6 +95,7 @@ pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> R
             "Install them?"
         };
         confirm(
+            &reviews,
             question,
             "installing takes a yes; run this at a terminal, or add --yes",
         )
@@ -97,6 +104,7 @@ pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> R
     for review in reviews.iter().filter(is_a_change) {
         runtime.install(review, is_asked).await?;
     }
+    prepare_python(runtime, &reviews).await;
     let said = |review: &Review| match is_a_change(&review) {
         true => format!(
             "Installed {}. See it with: neo skill show {}",
@@ -109,6 +117,21 @@ pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> R
         listed(reviews.iter().map(said), "The lock file lists no neuros.")
     });
     Ok(())
+}
+
+/// Now, while there is a network and a person who expects to wait.
+async fn prepare_python(runtime: &Runtime, reviews: &[Review]) {
+    if reviews.iter().any(|review| review.survey.needs_python)
+        && runtime.interpreters().python_version().is_none()
+        && let Err(failure) = runtime.interpreters().prepare_python(&[]).await
+    {
+        output::warning(&failure.to_string());
+    }
+    for review in reviews {
+        if let Err(failure) = runtime.prepare_for_the_jail(review).await {
+            output::warning(&format!("{}: {failure}", review.pin.name));
+        }
+    }
 }
 
 /// One that fails or waits does not hold up the others.
@@ -192,7 +215,7 @@ async fn replace(runtime: &Runtime, review: &Review, question: &str) -> Result<(
         review.need == Need::Consent || !review.reworded.is_empty() && keyboard::has_a_person();
     review::show(review, is_asked && keyboard::has_a_person());
     if is_asked {
-        confirm(question, &waits(review)).await?;
+        confirm(std::slice::from_ref(review), question, &waits(review)).await?;
     }
     runtime.install(review, is_asked).await
 }
@@ -205,11 +228,25 @@ fn waits(Review { pin, .. }: &Review) -> String {
     )
 }
 
-async fn confirm(question: &str, with_nobody: &str) -> Result<(), Failure> {
-    match keyboard::has_a_person() {
-        true if approval::confirm(question).await => Ok(()),
-        true => Err(Failure::denied("you said no, so nothing was changed")),
-        false => Err(Failure::denied(with_nobody)),
+async fn confirm(reviews: &[Review], question: &str, with_nobody: &str) -> Result<(), Failure> {
+    if !keyboard::has_a_person() {
+        return Err(Failure::denied(with_nobody));
+    }
+    let has_instructions = reviews.iter().any(|review| review.instructions.is_some());
+    let choices = if has_instructions {
+        "[y/N, or i to read the instructions]"
+    } else {
+        "[y/N]"
+    };
+    loop {
+        match approval::answer_to(&format!("{question} {choices} "))
+            .await
+            .as_str()
+        {
+            "y" | "yes" => return Ok(()),
+            "i" if has_instructions => reviews.iter().for_each(review::show_instructions),
+            _ => return Err(Failure::denied("you said no, so nothing was changed")),
+        }
     }
 }
 

@@ -2,10 +2,12 @@
 
 pub mod authoring;
 mod describe;
+mod exec;
 mod install;
 mod publish;
 mod review;
 mod sections;
+mod streams;
 mod trial;
 
 use std::path::Path;
@@ -80,6 +82,7 @@ pub async fn run(
             arguments,
             params,
             trial,
+            deny,
         } => {
             let params = params
                 .as_deref()
@@ -93,9 +96,12 @@ pub async fn run(
             drop(compiling);
             let params = with_arguments(params, &arguments, &neuro)?;
             if trial {
-                return trial::run(global, runtime, &neuro, params).await;
+                return trial::run(global, runtime, &neuro, params, &deny).await;
             }
             call(runtime, &neuro, params).await?;
+        }
+        SkillCommand::Exec { name, words } => {
+            return exec::run(global, runtime, &name, &words).await;
         }
         SkillCommand::Install(args) => install::install(global, runtime, args).await?,
         SkillCommand::Update { name } => return install::update(global, runtime, name).await,

@@ -1,10 +1,12 @@
 //! A stranger's neuro in words, for the person who is to agree to it.
 
 use neo_protocol::text;
-use neo_runtime::{Pin, Review, signed_by};
+use neo_runtime::{Pin, Review, Survey, signed_by};
 
 use super::sections::{denied, section};
 use crate::output::{self, BOLD, GREEN, PLAIN, RED, YELLOW};
+
+const ABOUT_THE_JAIL: &str = "In the jail a script can also read and run the tools on your PATH. To withhold that, add --deny commands.";
 
 pub fn title(pin: &Pin) -> String {
     [Some(pin.name.as_str()), pin.version.as_deref()]
@@ -27,8 +29,16 @@ pub fn provenance(pin: &Pin) -> String {
     } else {
         (signed, " ")
     };
+    let in_git = pin
+        .resolved
+        .as_deref()
+        .filter(|resolved| resolved.starts_with("git+"));
+    let commit = in_git.and_then(|resolved| resolved.split('#').next()?.rsplit_once('@'));
+    let commit = commit
+        .map(|(_, commit)| format!("\n  commit {}", text::one_line(commit)))
+        .unwrap_or_default();
     format!(
-        "  from {}\n  {signed}\n  digest{gap}{}",
+        "  from {}{commit}\n  {signed}\n  digest{gap}{}",
         text::one_line(&pin.source),
         text::one_line(&pin.digest)
     )
@@ -45,10 +55,6 @@ pub fn show(review: &Review, is_being_read: bool) {
         say(quoted(
             "The model will read this, as untrusted text",
             review.descriptions.iter().map(String::as_str),
-        ));
-        say(quoted(
-            "And this, when it uses it",
-            review.instructions.iter().flat_map(|text| text.lines()),
         ));
     }
     if !review.reworded.is_empty() {
@@ -112,11 +118,19 @@ pub fn show(review: &Review, is_being_read: bool) {
         .iter()
         .for_each(|note| output::aside(PLAIN, &format!("  {}", text::one_line(note))));
     let parts = [
+        scripts(&review.survey).map(|text| (PLAIN, text)),
+        packages(&review.survey).map(|text| (PLAIN, text)),
         Some((
             PLAIN,
             section("It asks to", review.rights.clone())
                 .unwrap_or_else(|| "It asks for no rights.".into()),
         )),
+        review
+            .survey
+            .scripts
+            .iter()
+            .any(|script| script.is_jailed)
+            .then(|| (PLAIN, ABOUT_THE_JAIL.into())),
         denied(&review.denied).map(|text| (PLAIN, text)),
         section("It no longer asks to", review.asks_less.clone()).map(|text| (PLAIN, text)),
         section("New in this version, it asks to", review.asks_more.clone())
@@ -127,6 +141,40 @@ pub fn show(review: &Review, is_being_read: bool) {
         .flatten()
         .for_each(|(style, text)| output::aside(*style, &format!("\n{text}")));
     output::aside(PLAIN, "");
+}
+
+pub fn show_instructions(review: &Review) {
+    let heading = format!("The model reads this when it uses {}", review.pin.name);
+    if let Some(text) = quoted(
+        &heading,
+        review.instructions.iter().flat_map(|text| text.lines()),
+    ) {
+        output::aside(PLAIN, &format!("\n{text}\n"));
+    }
+}
+
+fn scripts(survey: &Survey) -> Option<String> {
+    section(
+        if survey.scripts.iter().any(|script| script.is_jailed) {
+            "Its scripts"
+        } else {
+            "Its scripts, in the sandbox"
+        },
+        survey.scripts.iter().map(ToString::to_string).collect(),
+    )
+}
+
+fn packages(survey: &Survey) -> Option<String> {
+    let installed =
+        (!survey.packages.is_empty()).then(|| format!("it gets {}", survey.packages.join(", ")));
+    let more = match survey.native_packages.as_slice() {
+        [] => survey.lacking.clone(),
+        native => vec![format!("in the jail it gets {}", native.join(", "))],
+    };
+    section(
+        "Its Python packages",
+        installed.into_iter().chain(more).collect(),
+    )
 }
 
 fn quoted<'a>(heading: &str, lines: impl Iterator<Item = &'a str>) -> Option<String> {

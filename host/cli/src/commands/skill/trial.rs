@@ -36,8 +36,11 @@ pub async fn run(
     runtime: &Runtime,
     neuro: &Arc<Neuro>,
     params: Object,
+    deny: &[String],
 ) -> Result<Exit, Failure> {
-    let trial = runtime.trial(neuro, params, signals::stop_token()?).await?;
+    let trial = runtime
+        .trial(neuro, params, deny, signals::stop_token()?)
+        .await?;
     if global.json {
         output::json(&trial);
     } else {

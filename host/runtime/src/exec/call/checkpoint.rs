@@ -79,7 +79,7 @@ impl Checkpoint {
         let state = run.state.lock().clone();
         Some(Self {
             intent: Arc::new(Intent::new(turn.log.clone(), key)),
-            recording: (run.host.settings.replay_days > 0)
+            recording: (run.settings.replay_days > 0)
                 .then(Recording::new)
                 .and_then(Result::ok)
                 .map(Arc::new),
@@ -202,7 +202,7 @@ fn holds_a_secret(host: &Host, io: &RecordedIo, params: &str) -> bool {
     let values: Vec<String> = secrets
         .into_iter()
         .map(|secret| secret.value)
-        .chain(host.settings.models.keys())
+        .chain(host.settings.current().models.keys())
         .collect();
     if values.is_empty() {
         return false;

@@ -6,6 +6,7 @@ use neo_store::Commit;
 use neo_workspace::Pending;
 
 use super::checkpoint::{CallInputs, Checkpoint};
+use super::file_labels::label_changes;
 use super::invoke::Instance;
 use super::prepare::journal_title;
 use super::request::CallRequest;
@@ -125,7 +126,7 @@ async fn keep(
         .iter()
         .map(|change| change.before.size() + change.after.size())
         .sum();
-    if instance.grant.runs_commands() {
+    if instance.grant.runs_unconfined_commands() {
         // Neo saw none of the command's file calls.
         result.report.touched.written.extend(
             addition
@@ -137,7 +138,9 @@ async fn keep(
     result.has_changed |=
         !addition.changes.is_empty() || transaction.values().any(Values::has_changes);
 
+    let changes = addition.changes.clone();
     let commit = Commit {
+        labelled_files: label_changes(instance, &addition.changes, result)?,
         recording: checkpoint
             .map(|checkpoint| checkpoint.row(request, inputs, result, &addition.changes)),
         addition: (!addition.changes.is_empty() || !addition.lasting.is_empty())
@@ -149,6 +152,7 @@ async fn keep(
         audit: Box::new(run.host.audit.waiting_rows().chain([entry.row()])),
     };
     store(run, commit).await?;
+    result.changes = changes;
     transaction.values().for_each(Values::apply_in_memory);
     if let Some(turn) = run.turn.as_ref().filter(|_| result.has_changed) {
         turn.log.mark_changed();

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use neo_events::Todo;
-use neo_policy::sandbox::{DraftFiles, InternalApi, LockMode};
+use neo_policy::sandbox::{DraftFiles, InternalApi, LockMode, Transaction};
 use neo_protocol::{Failure, limits};
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ impl InternalApi for CallServices {
     }
 
     async fn choose_project(&self, folder: Option<String>) -> Result<(), Failure> {
-        let manager = &self.run.host.settings.roles.project_manager;
+        let manager = &self.run.settings.roles.project_manager;
         if self.neuro.manifest.name != *manager {
             return Err(Failure::denied(format!(
                 "only {manager} may choose the project"
@@ -135,7 +135,7 @@ fn check_delegation(
             "give 1 to {} tasks, none of them empty",
             limits::AGENTS_AT_ONCE
         )));
-    } else if run.model_for(&run.host.settings.roles.sub_agent).is_none() {
+    } else if run.model_for(&run.settings.roles.sub_agent).is_none() {
         return Err(Failure::failed(neo_model::NO_MODEL));
     }
     run.shared.budget.start_agents(tasks.len())

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use neo_events::EventData;
 use neo_policy::Grant;
-use neo_policy::sandbox::{JournalId, Outcome};
+use neo_policy::sandbox::{JournalId, Outcome, Services};
 
 use super::checkpoint::CallInputs;
 use super::prepare::Prepared;
@@ -35,9 +34,7 @@ pub(super) async fn invoke(
         ready,
     }: Prepared,
 ) -> Invoked {
-    let CallRequest {
-        run, neuro, site, ..
-    } = request;
+    let CallRequest { run, neuro, .. } = request;
     let (call, services) = match ready {
         Ok(ready) => ready,
         Err(refusal) => {
@@ -55,12 +52,9 @@ pub(super) async fn invoke(
         services,
     };
     let on_wait = || {
-        let message = "it waits for another call that is using the same files or data".into();
-        run.send(EventData::Warning {
-            id: site.id.clone(),
-            neuro: neuro.manifest.name.clone(),
-            message,
-        });
+        instance
+            .services
+            .warn("it waits for another call that is using the same files or data".into());
     };
     let outcome = instance
         .services

@@ -2,12 +2,16 @@
 
 mod checkpoint;
 mod commit;
+mod file_labels;
+mod gate;
 mod internal_api;
 mod invoke;
 mod model_request;
+mod near_misses;
 mod prepare;
 mod request;
 mod restore;
+mod running;
 mod services;
 mod stages;
 mod transaction;

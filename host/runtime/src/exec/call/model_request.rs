@@ -16,6 +16,7 @@ use neo_registry::Neuro;
 use super::request::CallSite;
 use crate::checkpoints::CallKind;
 use crate::exec::context::RunContext;
+use crate::exec::{background, pictures};
 use crate::neuros::untrusted_text;
 
 /// If it is dropped halfway, what came is still charged to the turn.
@@ -42,13 +43,14 @@ pub(super) fn send(
     let name = &neuro.manifest.name;
     let model = run.model_for(name).ok_or(neo_model::NO_MODEL)?;
     run.shared.budget.admit(&model)?;
-    request.effort = run.host.settings.effort_in(&run.state.lock());
+    request.effort = run.settings.effort_in(&run.state.lock());
     // A person sees where their reply breaks off. Any other answer is data, and half of it would pass for all.
     request.may_be_cut = site.kind == CallKind::Role && run.sub_run.is_none()
-        || *name == run.host.settings.roles.compactor;
+        || *name == run.settings.roles.compactor;
     untrusted_text::clean_request(&mut request, seen);
     add_instructions(run, &neuro.manifest, &mut request);
     restore_answers(run, name, &mut request);
+    pictures::join_to(run, &mut request);
     let answer = MeteredAnswer {
         run: run.clone(),
         id: site.id.clone(),
@@ -78,7 +80,16 @@ fn add_instructions(run: &RunContext, manifest: &Manifest, request: &mut Request
     if manifest.name != profile.planner && manifest.name != profile.replier {
         return;
     }
-    let Some(instructions) = run.instructions(manifest.capabilities.conversation) else {
+    let may_know = manifest.capabilities.conversation;
+    let parts = [
+        may_know.then(|| background::surroundings(run)),
+        run.instructions(may_know),
+    ];
+    let Some(instructions) = parts
+        .into_iter()
+        .flatten()
+        .reduce(|first, second| format!("{first}\n\n{second}"))
+    else {
         return;
     };
     match request.messages.first_mut() {

@@ -10,6 +10,7 @@ use neo_registry::{Neuro, Origin};
 use serde_json::Value;
 
 use super::checkpoint::{CallInputs, Checkpoint};
+use super::gate::Gate;
 use super::request::CallRequest;
 use super::services::CallServices;
 use super::transaction::CallTransaction;
@@ -116,7 +117,17 @@ fn connect(
             .then(|| variables(run, neuro)),
     ));
     let exposure = exposure(&host.secrets, &grant, permit.analysis.inflow.reaches_out)?;
+    let params = Value::Object(params);
+    let gate = || {
+        Box::new(Gate::new(
+            params.clone(),
+            permit.posts.clone(),
+            (*cancel).clone(),
+        ))
+    };
     let services = Arc::new(CallServices {
+        gate: grant.touches_network().then(gate),
+        grant: grant.clone(),
         run: Arc::clone(run),
         neuro: Arc::clone(neuro),
         site: site.clone(),
@@ -137,7 +148,7 @@ fn connect(
         ..reachable(host, &grant)?
     };
     let call = Call {
-        params: Value::Object(params).to_string(),
+        params: params.to_string(),
         prompt: neuro.prompt.clone(),
         env: Arc::new(env),
         grant,
@@ -173,7 +184,7 @@ fn reachable(host: &Host, grant: &Grant) -> Result<CallEnv, Failure> {
         if !project.is_empty() && !host.workspace.path.join(project).is_dir() {
             return Err(Failure::failed(format!(
                 "the active project `{project}` is gone; call {} with its name to make it again, or with `name=.` to leave it",
-                host.settings.roles.project_manager
+                host.settings.current().roles.project_manager
             )));
         }
         env.workspace = Some(host.workspace.path.clone());
@@ -188,8 +199,8 @@ fn reachable(host: &Host, grant: &Grant) -> Result<CallEnv, Failure> {
         env.secrets = host.secrets.all()?;
         grant.check_secrets(&env.secrets)?;
     }
-    if grant.runs_commands() {
-        env.commands = host.settings.commands.clone();
-    }
+    env.commands = grant
+        .runs_commands()
+        .then(|| host.settings.current().commands.clone());
     Ok(env)
 }

@@ -7,7 +7,7 @@ use super::checkpoint::Checkpoint;
 use super::request::CallRequest;
 use crate::approvals::Permit;
 use crate::checkpoints::{CallKind, StoredOutcome};
-use crate::exec::ask::{ask, can_ask};
+use crate::exec::ask::{ask_about, can_ask};
 use crate::exec::context::RunContext;
 use crate::exec::result::CallResult;
 
@@ -88,7 +88,7 @@ async fn ask_to_repeat(
         if !can_ask(run) {
             return Err(Failure::denied("there is nobody to ask"));
         }
-        ask(run, vec![node], cancel).await.map(drop)
+        ask_about(run, node, cancel).await.map(drop)
     };
     asking.await.map_err(|refusal| match refusal.kind {
         FailureKind::Cancelled => refusal,

@@ -7,6 +7,7 @@ use futures::{StreamExt, stream};
 use neo_events::EventData;
 use neo_policy::flow::{Labels, Risk, Source};
 use neo_policy::sandbox::{Completion, InternalApi, LockMode, Services};
+use neo_policy::{Ask, Grant, Standing};
 use neo_protocol::model::{ModelError, Request};
 use neo_protocol::{Failure, Message, limits, text};
 use neo_registry::Neuro;
@@ -14,20 +15,26 @@ use neo_store::Store;
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::gate::Gate;
 use super::model_request;
 use super::request::CallSite;
+use super::running::RunningCall;
 use super::transaction::CallTransaction;
+use crate::checkpoints::CallKind;
 use crate::events::DeltaPlace;
-use crate::exec::catalogue;
 use crate::exec::context::{Delegation, RunContext};
 use crate::exec::labels::label_what_is_said;
 use crate::exec::values::Values;
+use crate::exec::{background, catalogue};
 use crate::flow::{CallTaint, stored};
 
 pub(super) struct CallServices {
     pub run: Arc<RunContext>,
     pub neuro: Arc<Neuro>,
     pub site: CallSite,
+    pub grant: Arc<Grant>,
+    /// Only a call that can reach the network has one.
+    pub gate: Option<Box<Gate>>,
     pub taint: CallTaint,
     /// How many of the turn's results it may read. Later ones may carry labels that it was not authorized for.
     pub results: usize,
@@ -45,6 +52,16 @@ pub(super) struct Streamed {
 }
 
 impl CallServices {
+    pub fn running(&self) -> RunningCall<'_> {
+        RunningCall {
+            run: &self.run,
+            neuro: &self.neuro,
+            site: &self.site,
+            grant: &self.grant,
+            taint: &self.taint,
+        }
+    }
+
     pub fn store(&self) -> &Store {
         &self.run.host.store
     }
@@ -52,7 +69,7 @@ impl CallServices {
     /// Call it after reading a value, which another call may have written since this one was authorized.
     fn take_in(&self, labels: Labels) -> Result<(), Failure> {
         let is_trusted = |risk: &Risk| {
-            self.run.host.settings.trust.covers(risk) && self.run.policy.mode.asks_about_flows()
+            self.run.settings.trust.covers(risk) && self.run.policy.mode.asks_about_flows()
         };
         self.taint.take_in(labels, is_trusted).map_err(|risk| {
             Failure::denied(format!(
@@ -103,6 +120,47 @@ impl Services for CallServices {
         });
     }
 
+    fn warn(&self, message: String) {
+        self.run.send(EventData::Warning {
+            id: self.site.id.clone(),
+            neuro: self.own_name(),
+            message,
+        });
+    }
+
+    async fn admit_request(
+        &self,
+        ask: Ask,
+        standing: Standing,
+        read: Option<Vec<String>>,
+    ) -> Result<(), Failure> {
+        match &self.gate {
+            Some(gate) => {
+                gate.admit_request(&self.running(), ask, standing, read)
+                    .await
+            }
+            None => standing.unasked(),
+        }
+    }
+
+    fn files_to_watch(&self) -> Result<Vec<String>, Failure> {
+        self.run.host.file_labels().foreign()
+    }
+
+    async fn admit_command(
+        &self,
+        line: String,
+        opened: Vec<String>,
+        has_changes: bool,
+    ) -> Result<(), Failure> {
+        let gate = self
+            .gate
+            .as_ref()
+            .ok_or_else(|| Failure::bug("a call with commands has no gate"))?;
+        gate.admit_command(&self.running(), line, &opened, has_changes)
+            .await
+    }
+
     fn ask_model(&self, request: Request) -> Completion {
         let answer = model_request::send(
             &self.run,
@@ -115,7 +173,10 @@ impl Services for CallServices {
     }
 
     async fn history(&self, limit: u32) -> Result<Vec<Message>, Failure> {
-        Ok(self.run.history(limit).await?.into_messages())
+        match self.site.kind {
+            CallKind::Role => background::messages(&self.run, limit).await,
+            _ => Ok(self.run.history(limit).await?.into_messages()),
+        }
     }
 
     async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure> {
@@ -128,10 +189,7 @@ impl Services for CallServices {
 
     async fn store_set(&self, key: String, value: Option<Vec<u8>>) -> Result<(), Failure> {
         let values = self.locked_store(Some(&key), LockMode::Replace)?;
-        let labels = self
-            .taint
-            .all()
-            .without(|source| matches!(source, Source::Description(_)));
+        let labels = self.taint.all().without(Source::is_in_every_prompt);
         stored::add_store_labels(self.store(), &self.neuro, labels).await?;
         values.set(self.store(), key, value)
     }
@@ -201,6 +259,11 @@ impl Services for CallServices {
                 .last
                 .map_or_else(DeltaPlace::first, DeltaPlace::next);
             streamed.last = Some(place);
+            if self.site.kind == CallKind::Role
+                && self.run.unfinished_reply.lock().len() < limits::OUTPUT_BYTES
+            {
+                self.run.unfinished_reply.lock().push_str(&piece);
+            }
             turn.log.send_delta(
                 place,
                 EventData::AssistantDelta {

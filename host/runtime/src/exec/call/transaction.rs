@@ -1,10 +1,11 @@
 //! Isolates one call from all others, with two-phase locking.
 //!
 //! A call locks each file and key as it first uses it, and holds every lock until it has committed or been
-//! rolled back. It never waits while it holds one. On a conflict it is rolled back, waits for what it needed,
+//! rolled back. It never queues while it holds one. On a conflict it is rolled back, waits for what it needed,
 //! and runs again. A call that is about to do something irreversible first locks all that it could touch.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use neo_locks::{LockMode, LockSet, Locks, Resource};
@@ -105,7 +106,8 @@ impl CallTransaction {
             self.release();
             restarts += 1;
             needed.extend(&more);
-            if restarts >= limits::RESTARTS_BEFORE_FULL_LOCK {
+            // A command is too slow to run a third time.
+            if restarts >= limits::RESTARTS_BEFORE_FULL_LOCK || self.grant.runs_commands() {
                 needed.extend(&self.footprint());
             }
         }
@@ -175,17 +177,6 @@ impl CallTransaction {
         self.lock(resource, mode, || space.clone(), || space.clone())
     }
 
-    /// From here on the call cannot meet a conflict, and so is never run again.
-    pub fn make_irrevocable(&self) -> Result<(), Failure> {
-        if !self.attempt.lock().is_irrevocable {
-            let footprint = self.footprint();
-            let mut attempt = self.attempt.lock();
-            self.try_lock(&mut attempt, footprint)?;
-            attempt.is_irrevocable = true;
-        }
-        Ok(())
-    }
-
     /// A call with many locks takes coarser ones, which keeps the table small.
     fn lock(
         &self,
@@ -229,8 +220,21 @@ impl CallTransaction {
             .take()
             .map_or_else(|| self.undo.no_locks(), Ok)?;
         let locks = attempt.locks.insert(locks);
-        if locks.try_lock(&wanted).map_err(cannot_lock)? {
-            return Ok(());
+        // Running a command again takes far longer than most calls hold a lock.
+        let has_run_a_command = self.grant.runs_jailed_commands() && !locks.held().is_empty();
+        let gives_up = Instant::now()
+            + if has_run_a_command {
+                limits::COMMAND_LOCK_WAIT
+            } else {
+                Duration::ZERO
+            };
+        loop {
+            if locks.try_lock(&wanted).map_err(cannot_lock)? {
+                return Ok(());
+            } else if Instant::now() >= gives_up {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(2));
         }
         // An irrevocable call gets here only if its links or folders have changed since it locked its footprint.
         if !attempt.is_irrevocable {
@@ -284,6 +288,16 @@ impl Transaction for CallTransaction {
             Some(intent) => intent.note(what).await,
             None => Ok(()),
         }
+    }
+
+    fn make_irrevocable(&self) -> Result<(), Failure> {
+        if !self.attempt.lock().is_irrevocable {
+            let footprint = self.footprint();
+            let mut attempt = self.attempt.lock();
+            self.try_lock(&mut attempt, footprint)?;
+            attempt.is_irrevocable = true;
+        }
+        Ok(())
     }
 
     fn discard_values(&self) {

@@ -6,7 +6,9 @@ use neo_policy::sandbox::Outcome;
 use neo_protocol::{FailureKind, text};
 
 use super::checkpoint::{CallInputs, Checkpoint};
+use super::file_labels::take_in_what_was_read;
 use super::invoke::{Instance, Invoked};
+use super::near_misses;
 use super::request::CallRequest;
 use super::services::CallServices;
 use crate::exec::context::SubRunCaller;
@@ -69,9 +71,16 @@ pub(super) async fn validate(
         result.result = result.result.map_err(untrusted_text::clean_failure);
     }
     if let Some(Instance { services, .. }) = &instance {
+        if let Err(failure) = result.result {
+            result.result =
+                Err(Box::pin(near_misses::added_to(failure, run, &services.grant)).await);
+        }
+        if let Err(failure) = take_in_what_was_read(services, &result) {
+            result.result = Err(failure);
+        }
         let touched = &result.report.touched;
         result.labels.add(&services.taint.output(neuro, touched));
-        // Even after a failure, since what a command writes is not rolled back.
+        // Even after a failure, since what an unconfined command writes is not rolled back.
         if let Some(label_files) =
             services
                 .taint

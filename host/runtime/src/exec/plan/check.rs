@@ -24,9 +24,19 @@ pub(crate) struct CheckedPlan {
     pub preflight: Vec<Preflight>,
     /// It is a model's tool calls.
     pub is_literal: bool,
+    /// Later turns are shown its calls. A direct call needs none of that, since its output is its reply.
+    pub is_remembered: bool,
 }
 
 impl CheckedPlan {
+    /// A sub-agent's calls are its own.
+    pub fn remembered(self, run: &RunContext) -> Self {
+        Self {
+            is_remembered: run.turn.is_some() && run.sub_run.is_none(),
+            ..self
+        }
+    }
+
     pub fn flows(&self) -> Vec<Flow> {
         self.preflight
             .iter()
@@ -60,11 +70,9 @@ impl CheckedPlan {
 
 pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedPlan, Vec<Fault>> {
     let Host {
-        catalog,
-        settings,
-        workspace,
-        ..
+        catalog, workspace, ..
     } = &*run.host;
+    let settings = &run.settings;
     let profile = &run.policy.profile;
     resolve_aliases(&mut draft, profile, &catalog.registry);
     let names = draft.neuros();
@@ -125,6 +133,7 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
         plan,
         neuros,
         is_literal: draft.is_literal(),
+        is_remembered: false,
     })
 }
 

@@ -1,6 +1,7 @@
 //! A plan of calls: checking it, finding what it will need a yes for, and running it.
 
 mod check;
+mod done;
 mod preflight;
 mod runner;
 mod written;

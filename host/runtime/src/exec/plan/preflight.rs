@@ -86,7 +86,7 @@ pub(super) fn preflight(
         if !is_complete {
             required.node.params = node.written_params().clone().into();
         }
-        let manager = &run.host.settings.roles.project_manager;
+        let manager = &run.settings.roles.project_manager;
         let root_may_move = neuros.contains_key(manager) && node.neuro != *manager;
         let can_be_asked_now =
             has_known_targets && !root_may_move && (is_complete || !is_irreversible);

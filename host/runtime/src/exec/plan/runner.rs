@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use neo_events::{EventData, NewEvent, NodeDone, Reach};
+use futures::future::BoxFuture;
+use neo_events::{EventData, NewEvent};
 use neo_plan::{Attempt, Effects, Node, NodeResult, OnError, PlanOutcome, Runner};
 use neo_policy::Touched;
 use neo_protocol::{Failure, FailureKind, Object, limits, text};
@@ -17,6 +18,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::check::CheckedPlan;
+use super::done::{self, NodeTotals};
 use super::preflight::Preflight;
 use crate::approvals::{Permit, RequiredApprovals};
 use crate::checkpoints::CallKind;
@@ -40,29 +42,34 @@ pub(crate) struct Executed {
     pub replied: bool,
 }
 
-pub(crate) async fn execute(run: &Arc<RunContext>, checked: &CheckedPlan) -> Executed {
-    let mut runner = NodeRunner {
-        run,
-        checked,
-        approved: HashMap::new(),
-        replied: false.into(),
-        message: run.message(),
-    };
-    let ending = match runner.ask_up_front().await {
-        Ok(()) => neo_plan::run(&checked.plan, &runner, &run.results, &run.cancel).await,
-        Err(ending) => ending,
-    };
-    Executed {
-        ending,
-        replied: runner.replied.into_inner(),
-    }
+pub(crate) fn execute<'a>(
+    run: &'a Arc<RunContext>,
+    checked: &'a CheckedPlan,
+) -> BoxFuture<'a, Executed> {
+    Box::pin(async move {
+        let mut runner = NodeRunner {
+            run,
+            checked,
+            approved: HashMap::new(),
+            replied: false.into(),
+            message: run.message(),
+        };
+        let ending = match runner.ask_up_front().await {
+            Ok(()) => neo_plan::run(&checked.plan, &runner, &run.results, &run.cancel).await,
+            Err(ending) => ending,
+        };
+        Executed {
+            ending,
+            replied: runner.replied.into_inner(),
+        }
+    })
 }
 
 struct NodeRunner<'a> {
     run: &'a Arc<RunContext>,
     checked: &'a CheckedPlan,
     /// The nodes that this plan's one question covered. Its answer releases no other.
-    approved: HashMap<&'a str, &'a RequiredApprovals>,
+    approved: HashMap<&'a str, RequiredApprovals>,
     replied: AtomicBool,
     message: String,
 }
@@ -76,14 +83,6 @@ struct RunningNode {
     /// Its `node.start`, until that is stored. A node with no rights that ends at once needs only one commit.
     unstored_start: Mutex<Option<NewEvent>>,
     totals: Mutex<NodeTotals>,
-}
-
-/// Summed over a node's items and retries.
-#[derive(Default)]
-struct NodeTotals {
-    fuel: u64,
-    logs: String,
-    reach: Reach,
 }
 
 impl NodeRunner<'_> {
@@ -106,9 +105,7 @@ impl NodeRunner<'_> {
             .collect();
         // Where a flow goes may turn out later to be a place that is trusted.
         let may_pass = |node: &Preflight| {
-            !node.has_known_targets
-                && !run.host.settings.trust.0.is_empty()
-                && mode.asks_about_flows()
+            !node.has_known_targets && !run.settings.trust.0.is_empty() && mode.asks_about_flows()
         };
         let mut refused: Vec<(&RequiredApprovals, Failure)> = nodes
             .iter()
@@ -128,10 +125,13 @@ impl NodeRunner<'_> {
             .collect();
         if !asked.is_empty() && refused.is_empty() && can_ask(run) {
             let all = asked.iter().map(|(_, required)| *required);
-            match ask_for_all(run, &asked, &run.cancel).await {
-                Ok(()) => self
-                    .approved
-                    .extend(all.map(|required| (required.node.id.as_str(), required))),
+            match ask_for_all(run, &asked, self.others(&nodes), &run.cancel).await {
+                Ok(holds_in) => self.approved.extend(all.map(|required| {
+                    (
+                        required.node.id.as_str(),
+                        required.clone().answered(holds_in.clone()),
+                    )
+                })),
                 Err(refusal) if refusal.kind == FailureKind::Cancelled => {
                     return Err(PlanOutcome::Cancelled);
                 }
@@ -153,6 +153,7 @@ impl NodeRunner<'_> {
                 neuro: node.neuro.clone(),
                 params: asked.params.clone(),
                 result: Err(refusal.clone()),
+                partial: None,
             });
             run.results.add(record.clone());
             if let Ok(running) = self.start(node, None, &run.cancel).await {
@@ -164,6 +165,23 @@ impl NodeRunner<'_> {
         } else {
             Err(PlanOutcome::Failed { abort: false })
         }
+    }
+
+    /// The nodes that need no yes of their own, and start only after the plan's.
+    fn others(&self, asked: &[&Preflight]) -> Vec<String> {
+        let describe = |node: &Node| {
+            let subject = subject(&node.written_params().clone().into()).unwrap_or_default();
+            format!("{} {} {subject}", node.id, node.neuro)
+                .trim_end()
+                .to_owned()
+        };
+        let is_asked = |node: &Node| asked.iter().any(|asked| asked.required.node.id == node.id);
+        self.checked
+            .plan
+            .in_order()
+            .filter(|node| !is_asked(node))
+            .map(describe)
+            .collect()
     }
 
     /// Analyses the node anew, since the preflight may fall short of what has come about.
@@ -183,12 +201,17 @@ impl NodeRunner<'_> {
         run.taint
             .lock()
             .add_output(&node.id, &FlowAnalysis::of(given.clone()).passed_on());
+        let may_patch = run
+            .shared
+            .patches
+            .admit(&run.settings.roles, &node.neuro, &self.message);
         if let Some(failure) = run
             .past()
             .and_then(|past| past.take_end(run.lane(), &node.id))
         {
             return Ok(Permit::of_what_ended(failure));
         }
+        may_patch?;
         let Some(params) = params else {
             return Ok(Permit::default());
         };
@@ -321,6 +344,7 @@ impl Runner for NodeRunner<'_> {
         if totals.logs.len() < limits::LOG_BYTES {
             totals.logs += &called.report.logs;
         }
+        totals.changes.extend(called.changes);
         totals.reach.add(&called.report.touched);
         let Touched { read, written, .. } = called.report.touched;
         let written = if called.has_changed {
@@ -341,9 +365,9 @@ impl Runner for NodeRunner<'_> {
     }
 
     async fn end(&self, node: &Node, running: RunningNode, record: &NodeResult) {
-        let NodeTotals { fuel, logs, reach } = running.totals.into_inner();
+        let totals = running.totals.into_inner();
         let mut events = Vec::from_iter(running.unstored_start.into_inner());
-        events.extend(log_event(&node.id, &node.neuro, &logs));
+        events.extend(log_event(&node.id, &node.neuro, &totals.logs));
         events.extend(self.reply(node, &running.neuro, record).await);
         events.extend(
             record
@@ -353,15 +377,8 @@ impl Runner for NodeRunner<'_> {
                 .and_then(|failure| notice(node, failure))
                 .map(NewEvent::notice),
         );
-        events.push(NewEvent::new(EventData::NodeDone(NodeDone {
-            id: node.id.clone(),
-            neuro: node.neuro.clone(),
-            ok: record.result.is_ok(),
-            out: record.out(),
-            fuel,
-            ms: running.started.elapsed().as_micros() as f64 / 1000.0,
-            reach,
-        })));
+        let ms = running.started.elapsed().as_micros() as f64 / 1000.0;
+        events.push(done::event(self.run, record, totals, ms, self.checked.is_remembered).await);
         // The turn's log remembers a failed write, and fails the turn.
         let _ = self.run.record(events).await;
         let labels = self.run.taint.lock().output(&node.id);

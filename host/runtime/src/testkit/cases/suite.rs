@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use neo_protocol::{Failure, Object, text};
 use neo_registry::{Neuro, Registry};
 use serde::Serialize;
@@ -34,57 +35,59 @@ pub struct CaseResult {
 }
 
 /// It needs no consent, and gets all that it requests.
-pub(crate) async fn run_case(
-    executor: &Executor,
-    suite: &Suite,
-    case: &Case,
+pub(crate) fn run_case<'a>(
+    executor: &'a Executor,
+    suite: &'a Suite,
+    case: &'a Case,
     cancel: CancellationToken,
-) -> Result<CaseResult, Failure> {
-    let (neuro, mock) = (
-        suite.neuro_for(case)?,
-        Arc::new(MockEnv::new(case, suite.is_a_draft)),
-    );
-    let runtime = TestRuntime::open(executor, mock.clone(), |workspace| {
-        case.files.write_to(workspace)
-    })
-    .await;
-    let runtime = runtime
-        .map_err(|failure| Failure::failed(format!("the case `{}`: {failure}", case.name)))?;
-    for (key, value) in &case.store {
-        runtime
-            .executor
-            .host
-            .store
-            .set_value(
-                own_space(neuro),
-                key.clone(),
-                Some(value.to_string().into()),
-            )
-            .await?;
-    }
-    let run = runtime.executor.start_outside_a_chat(
-        case.goal.clone().unwrap_or_else(|| case.name.clone()),
-        cancel,
-    )?;
-    let CallResult {
-        result,
-        report,
-        elapsed,
-        ..
-    } = runtime.call(&run, neuro, case.params.clone()).await?;
-    let faults = [
-        case.expect.of_result(&result),
-        case.expect.files.faults_in(&runtime.workspace),
-        mock.faults(),
-    ]
-    .concat();
-    let (name, milliseconds) = (case.name.clone(), elapsed.as_secs_f64() * 1000.0);
-    Ok(CaseResult {
-        name,
-        faults,
-        logs: report.logs,
-        fuel: report.fuel,
-        milliseconds,
+) -> BoxFuture<'a, Result<CaseResult, Failure>> {
+    Box::pin(async move {
+        let (neuro, mock) = (
+            suite.neuro_for(case)?,
+            Arc::new(MockEnv::new(case, suite.is_a_draft)),
+        );
+        let runtime = TestRuntime::open(executor, mock.clone(), |workspace| {
+            case.files.write_to(workspace)
+        })
+        .await;
+        let runtime = runtime
+            .map_err(|failure| Failure::failed(format!("the case `{}`: {failure}", case.name)))?;
+        for (key, value) in &case.store {
+            runtime
+                .executor
+                .host
+                .store
+                .set_value(
+                    own_space(neuro),
+                    key.clone(),
+                    Some(value.to_string().into()),
+                )
+                .await?;
+        }
+        let run = runtime.executor.start_outside_a_chat(
+            case.goal.clone().unwrap_or_else(|| case.name.clone()),
+            cancel,
+        )?;
+        let CallResult {
+            result,
+            report,
+            elapsed,
+            ..
+        } = runtime.call(&run, neuro, case.params.clone()).await?;
+        let faults = [
+            case.expect.of_result(&result),
+            case.expect.files.faults_in(&runtime.workspace),
+            mock.faults(),
+        ]
+        .concat();
+        let (name, milliseconds) = (case.name.clone(), elapsed.as_secs_f64() * 1000.0);
+        Ok(CaseResult {
+            name,
+            faults,
+            logs: report.logs,
+            fuel: report.fuel,
+            milliseconds,
+        })
     })
 }
 

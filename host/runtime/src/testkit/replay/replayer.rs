@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use neo_events::ConversationState;
 use neo_protocol::{Failure, TurnId};
 use neo_registry::{Neuro, Origin};
@@ -22,53 +23,55 @@ pub(crate) struct Replayer<'a> {
 
 impl Replayer<'_> {
     /// With `current`, on each neuro as it is now and not as it was.
-    pub async fn replay(
+    pub fn replay(
         &self,
         turn: TurnId,
         current: bool,
         cancel: CancellationToken,
-    ) -> Result<Replay, Failure> {
-        let mut calls = Vec::new();
-        for (recording, stored) in self.recorded_calls(turn).await? {
-            let replaying = async {
-                let inputs = self.inputs_of(recording).await?;
-                let neuro = self.version_for(&stored.neuro, &inputs, current).await?;
-                if inputs.delegates {
-                    let is_changed = neuro.version != inputs.version;
-                    return Ok(Vec::from_iter(is_changed.then(|| {
-                        "it has changed, and the calls below it are those that it made before"
-                            .into()
-                    })));
+    ) -> BoxFuture<'_, Result<Replay, Failure>> {
+        Box::pin(async move {
+            let mut calls = Vec::new();
+            for (recording, stored) in self.recorded_calls(turn).await? {
+                let replaying = async {
+                    let inputs = self.inputs_of(recording).await?;
+                    let neuro = self.version_for(&stored.neuro, &inputs, current).await?;
+                    if inputs.delegates {
+                        let is_changed = neuro.version != inputs.version;
+                        return Ok(Vec::from_iter(is_changed.then(|| {
+                            "it has changed, and the calls below it are those that it made before"
+                                .into()
+                        })));
+                    }
+                    Ok::<_, Failure>(self.play(&neuro, &stored, &inputs, cancel.clone()).await?.0)
+                };
+                let (differences, skipped) = replaying.await.map_or_else(
+                    |why| (Vec::new(), Some(why.to_string())),
+                    |differences| (differences, None),
+                );
+                if cancel.is_cancelled() {
+                    return Err(Failure::cancelled());
                 }
-                Ok::<_, Failure>(self.play(&neuro, &stored, &inputs, cancel.clone()).await?.0)
-            };
-            let (differences, skipped) = replaying.await.map_or_else(
-                |why| (Vec::new(), Some(why.to_string())),
-                |differences| (differences, None),
-            );
-            if cancel.is_cancelled() {
-                return Err(Failure::cancelled());
+                calls.push(Replayed {
+                    id: stored.id,
+                    lane: stored.lane,
+                    neuro: stored.neuro,
+                    differences,
+                    skipped,
+                });
             }
-            calls.push(Replayed {
-                id: stored.id,
-                lane: stored.lane,
-                neuro: stored.neuro,
-                differences,
-                skipped,
-            });
-        }
-        let partial = !matches!(
-            self.conversations.task(turn).await?.status.as_str(),
-            "completed" | "failed"
-        );
-        Ok(Replay {
-            turn,
-            partial,
-            same: !partial
-                && calls
-                    .iter()
-                    .all(|call| call.differences.is_empty() && call.skipped.is_none()),
-            calls,
+            let partial = !matches!(
+                self.conversations.task(turn).await?.status.as_str(),
+                "completed" | "failed"
+            );
+            Ok(Replay {
+                turn,
+                partial,
+                same: !partial
+                    && calls
+                        .iter()
+                        .all(|call| call.differences.is_empty() && call.skipped.is_none()),
+                calls,
+            })
         })
     }
 
@@ -91,7 +94,7 @@ impl Replayer<'_> {
             .collect::<Result<Vec<_>, Failure>>()?;
         calls.sort_by_key(|(_, stored)| stored.order);
         if calls.is_empty() {
-            let days = self.executor.host.settings.replay_days;
+            let days = self.executor.host.settings.current().replay_days;
             return Err(Failure::failed(format!(
                 "turn {turn} has no recording: it called no neuro, is a fork's copy, or is past `replay_days`, which is {days}"
             )));
@@ -164,7 +167,7 @@ impl Replayer<'_> {
             let project = inputs
                 .project
                 .as_ref()
-                .filter(|_| *name != self.executor.host.settings.roles.project_manager);
+                .filter(|_| *name != self.executor.host.settings.current().roles.project_manager);
             project.map_or(Ok(()), |project| {
                 std::fs::create_dir_all(workspace.join(project))
             })
@@ -187,7 +190,7 @@ impl Replayer<'_> {
         let state = ConversationState {
             project: inputs.project.clone(),
             saved: vec![name.clone()],
-            ..host.settings.launch.initial_state()
+            ..host.settings.current().launch.initial_state()
         };
         let mut run = runtime.executor.start(None, state, String::new(), cancel)?;
         run.policy.mode = inputs.mode;

@@ -1,0 +1,20 @@
+//! Fetches Python and its packages, and runs scripts and commands on the interpreters.
+//!
+//! Nothing that is fetched runs outside the sandbox. Here it is only checked, unpacked and kept.
+
+mod agent_skill;
+mod cache;
+mod command;
+mod cpython;
+mod disk;
+mod native;
+mod packages;
+mod python_neuro;
+mod survey;
+
+pub use agent_skill::{AgentSkill, is_a_text, may_need_the_jail};
+pub use cache::{InterpreterCache, Setup, load_shell};
+pub use command::BundledCommand;
+pub use packages::Requirement;
+pub use python_neuro::PythonNeuro;
+pub use survey::{ScriptReport, Survey};

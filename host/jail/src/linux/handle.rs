@@ -1,0 +1,93 @@
+//! Neo's side of a jail. Every method blocks.
+
+use std::io::{self, PipeReader, Read};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+
+use super::channel::{self, ENTRY_VARIABLE, Request, SetUp};
+use crate::{Report, Spec};
+
+/// Dropping it ends every process in it, and waits for that.
+pub struct Jail {
+    control: UnixStream,
+    /// Held from a request to its answer.
+    turn: Mutex<()>,
+    report: PipeReader,
+}
+
+impl Jail {
+    /// Returns once the program is starting. The listener takes its connections to [`crate::PROXY_PORT`].
+    pub fn start(spec: &Spec, streams: [OwnedFd; 3]) -> io::Result<(Self, TcpListener)> {
+        let ((control, theirs), (report, reporting)) = (UnixStream::pair()?, io::pipe()?);
+        // A new image of this program, so that the jail holds none of Neo's memory.
+        let mut first = Command::new("/proc/self/exe")
+            .arg0("neo-jail")
+            .env_clear()
+            .env(ENTRY_VARIABLE, "1")
+            .current_dir("/")
+            .process_group(0)
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        // It ends only once the kernel has taken the namespaces apart, which nobody need wait for.
+        std::thread::Builder::new().spawn(move || first.wait())?;
+
+        let [stdin, stdout, stderr] = streams.each_ref().map(AsFd::as_fd);
+        channel::send(&control, spec, &[stdin, stdout, stderr, reporting.as_fd()])?;
+        drop((streams, reporting));
+        let jail = Self {
+            control,
+            turn: Mutex::default(),
+            report,
+        };
+        let (set_up, mut descriptors): (SetUp, _) = channel::receive(&jail.control)?;
+        set_up.map_err(io::Error::other)?;
+        let listener = descriptors.pop().ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok((jail, listener.into()))
+    }
+
+    /// Connects to an address on the jail's own loopback.
+    pub fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
+        let is_ipv6 = address.is_ipv6();
+        let ((), mut descriptors) = self.ask(&Request::Socket { is_ipv6 })?;
+        let socket = descriptors.pop().ok_or(io::ErrorKind::Unsupported)?;
+        rustix::net::connect(&socket, &address)?;
+        Ok(socket.into())
+    }
+
+    /// [`Report::opened`], so far.
+    pub fn opened(&self) -> io::Result<Vec<usize>> {
+        Ok(self.ask(&Request::Opened)?.0)
+    }
+
+    pub fn kill(&self) {
+        // It fails only if the jail has ended already.
+        let _ = self.control.shutdown(Shutdown::Both);
+    }
+
+    pub fn wait(&self) -> io::Result<Report> {
+        let mut report = Vec::new();
+        (&self.report).read_to_end(&mut report)?;
+        serde_json::from_slice(&report).map_err(|_| io::Error::other("the jail was killed"))
+    }
+
+    fn ask<T: DeserializeOwned>(&self, request: &Request) -> io::Result<(T, Vec<OwnedFd>)> {
+        let _turn = self.turn.lock();
+        channel::send(&self.control, request, &[])?;
+        channel::receive(&self.control)
+    }
+}
+
+impl Drop for Jail {
+    fn drop(&mut self) {
+        self.kill();
+        let _ = self.wait();
+    }
+}

@@ -1,0 +1,63 @@
+//! Keeps the settings up to date with `config.toml`.
+
+use std::sync::Arc;
+
+use neo_protocol::Failure;
+use parking_lot::Mutex;
+use toml::Table;
+
+use super::config_file::load;
+use super::options::Options;
+use super::resolved::Settings;
+use crate::home::Home;
+
+/// What these set up lasts as long as the process.
+const READ_AT_THE_START: [&str; 4] = ["mcp", "search_url", "replay_days", "workers"];
+
+pub(crate) struct LiveSettings {
+    options: Options,
+    home: Home,
+    /// With the file that they were made from.
+    current: Mutex<(Table, Arc<Settings>)>,
+}
+
+impl LiveSettings {
+    pub fn load(options: &Options, home: &Home) -> Result<Self, Failure> {
+        let current = (home.read_config()?, Arc::new(load(options, home)?));
+        Ok(Self {
+            options: options.clone(),
+            home: home.clone(),
+            current: current.into(),
+        })
+    }
+
+    pub fn current(&self) -> Arc<Settings> {
+        self.current.lock().1.clone()
+    }
+
+    /// Takes in any change to the file. Returns a warning if a part of it needs a restart.
+    pub fn refresh(&self) -> Result<Option<String>, Failure> {
+        let mut current = self.current.lock();
+        let (file, (old_file, old)): (Table, _) = (self.home.read_config()?, &*current);
+        if file == *old_file {
+            return Ok(None);
+        }
+        let settings = Settings {
+            mcp_servers: old.mcp_servers.clone(),
+            search_url: old.search_url.clone(),
+            replay_days: old.replay_days,
+            ..load(&self.options, &self.home)?
+        };
+        let waiting = READ_AT_THE_START
+            .into_iter()
+            .filter(|key| file.get(*key) != old_file.get(*key));
+        let waiting: Vec<String> = waiting.map(|key| format!("`{key}`")).collect();
+        *current = (file, Arc::new(settings));
+        Ok((!waiting.is_empty()).then(|| {
+            format!(
+                "restart Neo for the change to {} in config.toml to count",
+                waiting.join(" and ")
+            )
+        }))
+    }
+}
