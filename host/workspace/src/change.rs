@@ -58,7 +58,8 @@ impl Files {
         let permitted = self
             .rights
             .check(path, Access::Write, as_folder)
-            .and_then(|()| self.protected.check_change(path));
+            .and_then(|()| self.protected.check_change(path))
+            .and_then(|()| self.check_hooks(path, as_folder));
         permitted.map_err(|refusal| self.refuse(refusal))
     }
 

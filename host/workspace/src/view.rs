@@ -10,6 +10,7 @@ use neo_protocol::Failure;
 use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
+use crate::git::hooks::Hooks;
 use crate::protected::Protected;
 use crate::quota::{OpenPermit, Quota};
 use crate::resolve::{self, Lookup, RelativePath, ResolvedPath, Root, join};
@@ -19,6 +20,7 @@ pub(crate) struct Files {
     pub root: Root,
     pub rights: FileRights,
     pub protected: Protected,
+    hooks: Hooks,
     pub quota: Arc<Quota>,
     pub journal: Option<Arc<Mutex<Journal>>>,
     pub access_log: Arc<AccessLog>,
@@ -39,6 +41,7 @@ impl Files {
         Ok(Self {
             rights: FileRights::new(grant, |path| root.real_path(path)),
             protected: Protected::new(workspace, &env.protected),
+            hooks: Hooks::new(workspace),
             journal: env.journal.clone().map(|place| {
                 Arc::new(Mutex::new(Journal::new(
                     UndoStore::new(place.folder),
@@ -71,6 +74,14 @@ impl Files {
         self.transaction
             .as_ref()
             .map_or(Ok(()), |transaction| transaction.lock_file(path, mode))
+    }
+
+    /// Git runs a hook with all of the person's rights, so they must name one before it can change.
+    pub fn check_hooks(&self, path: &str, is_a_folder: bool) -> Result<(), Failure> {
+        match self.hooks.covers(path, is_a_folder) {
+            true => self.rights.check_a_hooks_change(path),
+            false => Ok(()),
+        }
     }
 
     pub fn metadata(&self, at: RelativePath<'_>, follow: bool) -> Result<Metadata> {

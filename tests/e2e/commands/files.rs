@@ -103,6 +103,28 @@ async fn the_persons_edits_meanwhile_are_never_taken_for_its_work() {
 }
 
 #[tokio::test]
+async fn a_file_that_the_person_removes_meanwhile_does_not_come_back() {
+    for (change, removal) in [
+        ("echo more >> d/a.txt", "rm d/a.txt"),
+        ("sed -i s/o/0/ d/a.txt", "mv d/a.txt d/b.txt"),
+        ("echo more >> d/a.txt", "rm -r d"),
+    ] {
+        let world = world();
+        world.write("d/a.txt", "original");
+        let (site, waiting) = gate(&world).await;
+        let line = format!("{change}; {waiting}");
+        let meanwhile = async {
+            site.wait_for_visits(1).await;
+            outside(&world, removal).await;
+            site.open_gate();
+        };
+        let (out, ()) = tokio::join!(sh(&world, &line), meanwhile);
+        assert_has(out, "someone else changed `d/a.txt` while it ran");
+        assert_eq!(world.read("d/a.txt"), None);
+    }
+}
+
+#[tokio::test]
 async fn commands_at_once_lose_no_update_and_do_not_hold_up_a_reader() {
     let world = world();
     world.write("count", "0");

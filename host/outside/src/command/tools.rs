@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use neo_jail::Mount;
 use neo_policy::Access;
+use path_clean::clean;
 
 use super::environment::paths_in;
 
@@ -90,7 +91,7 @@ impl<'a> Tools<'a> {
     /// For a folder that the person has named.
     pub fn show_all_of(&mut self, path: &Path) {
         if let Ok(real) = path.canonicalize() {
-            self.shown.extend([normalised(path), real]);
+            self.shown.extend([clean(path), real]);
         }
     }
 
@@ -176,7 +177,7 @@ impl<'a> Tools<'a> {
 
     /// Each path that a link leads through.
     fn on_the_way(&self, link: PathBuf) -> Vec<PathBuf> {
-        let next = |link: &PathBuf| Some(normalised(&link.parent()?.join(link.read_link().ok()?)));
+        let next = |link: &PathBuf| Some(clean(link.parent()?.join(link.read_link().ok()?)));
         let outside = |path: &PathBuf| !path.starts_with(self.workspace);
         std::iter::successors(Some(link), next)
             .skip(1)
@@ -299,14 +300,4 @@ fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
-/// Without `.` and `..`.
-fn normalised(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => _ = plain.pop(),
-            component => plain.push(component),
-        }
-    }
-    plain
-}
+

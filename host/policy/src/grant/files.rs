@@ -163,6 +163,16 @@ impl FileRights {
         }
     }
 
+    /// Only the person can name a git hook, since a manifest does not know where a repository keeps them.
+    pub fn check_a_hooks_change(&self, path: &str) -> Result<(), Failure> {
+        let allowed = globs(&self.grant.allowed, Access::Write);
+        if reach(allowed, path, Some(Access::Write)).matches {
+            return Ok(());
+        }
+        let what = format!("{}, which git would run", refused(path, Access::Write));
+        Err(self.grant.unnamed(what, "write", &globset::escape(path)))
+    }
+
     fn requested(&self, access: Access) -> impl Iterator<Item = &PathGlob> {
         globs(self.grant.requested(), access)
     }

@@ -94,7 +94,7 @@ fn start(
     let state = workspace_state(&host.settings.state, &host.workspace)?;
     let mut overlay = host
         .session
-        .overlay(folder.path(), &state.join("secret-names.json"))?;
+        .overlay(folder.path(), &state.join("listings.json"))?;
     let placeholder = |name: &String| (name.clone(), Secret::placeholder(name));
     let mut variables: Vec<_> = host.grant.secrets().iter().map(placeholder).collect();
     let mut mounts = Vec::new();

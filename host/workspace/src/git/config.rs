@@ -59,6 +59,25 @@ pub fn without_what_could_run(earlier: &str, new: &str) -> Option<String> {
     )
 }
 
+/// The values of a key, in each section whose name starts with `section`. Both are in lower case.
+pub fn values<'a>(text: &'a str, section: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    lines(text).filter_map(move |(header, line)| {
+        let name = header.split_once('[')?.1.to_ascii_lowercase();
+        // A setting may follow its header on the same line.
+        let setting = if header == line {
+            line.split_once(']')?.1
+        } else {
+            line
+        };
+        let (own_key, value) = setting.split_once('=')?;
+        let value = match value.trim().strip_prefix('"') {
+            Some(quoted) => quoted.split('"').next()?,
+            None => value.split(['#', ';']).next()?.trim(),
+        };
+        (name.starts_with(section) && own_key.trim().eq_ignore_ascii_case(key)).then_some(value)
+    })
+}
+
 /// Each line, with the line that starts its section.
 fn lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
     text.split_terminator('\n').scan("", |header, line| {
@@ -116,6 +135,13 @@ mod tests {
             kept(OWN, &format!("{OWN}{more}")),
             Some(format!("{OWN}{more}"))
         );
+    }
+
+    #[test]
+    fn a_value_is_found_however_it_was_written() {
+        let text = "[Core]\r\n\thooksPath=a # why\r\n[core] hookspath = \"b; c\"\n[user]\nhooksPath = d\n";
+        let found: Vec<&str> = super::values(text, "core", "hookspath").collect();
+        assert_eq!(found, ["a", "b; c"]);
     }
 
     #[test]

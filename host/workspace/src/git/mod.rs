@@ -2,6 +2,7 @@
 
 pub(crate) mod config;
 pub(crate) mod guard;
+pub(crate) mod hooks;
 pub(crate) mod index;
 pub(crate) mod objects;
 pub(crate) mod state;

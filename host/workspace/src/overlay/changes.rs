@@ -142,6 +142,15 @@ impl Reader<'_> {
         let is_in_the_way = real
             .as_ref()
             .is_some_and(|real| real.is_dir() != kind.is_dir());
+        if !kind.is_dir()
+            && let Err(refusal) = self.files.check_hooks(path, false)
+        {
+            // Installing packages writes the same hooks again.
+            if !(kind.is_file() && real.is_some_and(|real| self.is_a_copy(path, &source, &real))) {
+                self.withhold(refusal);
+            }
+            return Ok(());
+        }
         if kind.is_dir() {
             let Some(inside) = self.enter(path, &source, place)? else {
                 return Ok(());
@@ -200,6 +209,10 @@ impl Reader<'_> {
         Ok(is_alike && new.is_file() && self.files.root.has_content_of(path, source)?)
     }
 
+    fn is_a_copy(&self, path: &str, source: &Path, real: &cap_std::fs::Metadata) -> bool {
+        real.is_file() && self.files.root.has_content_of(path, source).unwrap_or(false)
+    }
+
     /// False if some of it has to stay.
     fn remove(&mut self, path: &str, mut place: Place) -> io::Result<bool> {
         let root = &self.files.root;
@@ -241,12 +254,16 @@ impl Reader<'_> {
         } else if skill_files.contains(&path[join(base, "").len()..]) {
             refuse(self.files, path, "a skill cannot change its own files");
         } else if let Err(refusal) = self.files.rights.check_a_commands_change(path) {
-            self.withheld
-                .get_or_insert(self.files.access_log.refuse(refusal));
+            self.withhold(refusal);
         } else {
             return true;
         }
         false
+    }
+
+    fn withhold(&mut self, refusal: Failure) {
+        let refusal = self.files.access_log.refuse(refusal);
+        self.withheld.get_or_insert(refusal);
     }
 
     fn push(&mut self, path: &str, action: Action, place: Place) {

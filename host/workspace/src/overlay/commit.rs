@@ -104,10 +104,16 @@ impl CommandChanges {
                     .read(path, u64::MAX)
                     .is_ok_and(|now| index::stage_the_same(&then, &now))
         };
-        let is_contested = |step: &&Step| {
-            let real = root.metadata(&step.path).ok().flatten();
-            real.is_some_and(|real| !real.is_dir() && changed_at(&real) > overlay.started)
-                && !is_only_refreshed(&step.path)
+        let is_contested = |step: &&Step| match root.metadata(&step.path).ok().flatten() {
+            Some(real) => {
+                !real.is_dir()
+                    && changed_at(&real) > overlay.started
+                    && !is_only_refreshed(&step.path)
+            }
+            None => {
+                matches!(step.action, Action::Put { .. })
+                    && overlay.at_the_start.has_file(&step.path)
+            }
         };
         let contested: Vec<String> = self
             .steps

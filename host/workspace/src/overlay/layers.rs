@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use neo_policy::script::{FileSet, Interpreter};
 use neo_protocol::decode_name;
 
+use super::listings::Listings;
 use super::mask::{Mask, hidden_paths};
 use crate::resolve::{Root, join, parent_of};
 use crate::undo::now;
@@ -27,16 +28,18 @@ pub struct Overlay {
     pub(super) base: String,
     pub(super) hidden: BTreeSet<String>,
     pub(super) started: u64,
+    pub(super) at_the_start: Listings,
     /// Git replaces an index whole, so an open one stays as it was at the start.
     pub(super) indexes: HashMap<String, File>,
 }
 
 impl Overlay {
-    /// The layers go into the empty `folder`. `index` is a file in which to remember where the secret files are.
+    /// The layers go into the empty `folder`. `index` is a file in which to remember the folders' listings.
     pub(crate) fn new(files: &Files, folder: &Path, index: &Path) -> io::Result<Self> {
         let (root, started) = (&files.root, now());
         let base = files.rights.command_root().to_owned();
-        let mut hidden = hidden_paths(root, &files.rights, index)?;
+        let at_the_start = Listings::now(root, index)?;
+        let mut hidden = hidden_paths(root, &files.rights, &at_the_start)?;
         hidden.retain(|path| neo_policy::is_within(path, &base));
 
         let [mask, upper, work] = ["mask", "upper", "work"].map(|name| folder.join(name));
@@ -74,6 +77,7 @@ impl Overlay {
             base,
             hidden,
             started,
+            at_the_start,
         })
     }
 

@@ -12,7 +12,7 @@ use cap_std::fs::MetadataExt;
 use neo_policy::{Access, FileRights, is_within};
 use neo_protocol::{decode_name, encode_name, limits};
 
-use super::secret_names;
+use super::listings::Listings;
 use crate::git::index;
 use crate::resolve::{Root, join, parent_of};
 
@@ -30,10 +30,10 @@ pub(super) struct Mask<'a> {
 pub(super) fn hidden_paths(
     root: &Root,
     rights: &FileRights,
-    index: &Path,
+    listings: &Listings,
 ) -> io::Result<BTreeSet<String>> {
-    let mut hidden: BTreeSet<String> = secret_names::find(root, index)?
-        .into_iter()
+    let mut hidden: BTreeSet<String> = listings
+        .secrets()
         .filter(|path| !rights.names(path, Access::Read) && !is_a_packages_certificate(root, path))
         .collect();
     let mut ahead = Vec::from_iter(rights.denies_some_reading().then(String::new));

@@ -5,10 +5,12 @@
 mod changes;
 mod commit;
 mod layers;
+mod listings;
 mod mask;
 mod repositories;
-mod secret_names;
 mod step;
+#[cfg_attr(not(target_os = "linux"), path = "watch_unsupported.rs")]
+mod watch;
 
 pub use changes::CommandChanges;
 pub use layers::Overlay;
