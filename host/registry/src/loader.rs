@@ -32,6 +32,24 @@ pub async fn load_script_engine(sandbox: &dyn Sandbox) -> Result<Arc<dyn Program
         .program(&EntryPoint::Run)
 }
 
+/// Likewise for the bundled neuros that take seconds to compile.
+pub async fn load_large_neuros(sandbox: &dyn Sandbox) -> Result<(), String> {
+    const LARGE_BYTES: usize = 1 << 20;
+    for neuro in neo_bundled::NEUROS {
+        if let neo_bundled::Code::Component(wasm) = *neuro.code
+            && wasm.len() > LARGE_BYTES
+        {
+            let code = Code {
+                wasm: wasm.into(),
+                bundled: true,
+                source: None,
+            };
+            sandbox.load(code).await?;
+        }
+    }
+    Ok(())
+}
+
 pub(crate) fn version_of(packed: &[u8]) -> String {
     hex::encode(<sha2::Sha256 as sha2::Digest>::digest(packed))
 }

@@ -44,7 +44,7 @@ pub use neo_model::ModelConfig;
 pub use neo_plan::{DirectCall, Fault};
 pub use neo_registry::files::has_manifest;
 pub use neo_registry::install::{Expected, Progress, Source, signed_by};
-pub use neo_registry::{Change, Key, Neuro, Package, Pin, Problem, load_script_engine};
+pub use neo_registry::{Change, Key, Neuro, Package, Pin, Problem, load_large_neuros, load_script_engine};
 pub use neo_store::{Conversation, Hit};
 pub use neuros::{Described, Installed, Need, Review, SecretBinding, Tool};
 pub use python_neo::{Imported, Item, Outcome};

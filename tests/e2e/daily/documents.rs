@@ -76,6 +76,46 @@ async fn each_kind_gives_its_text_by_page_or_sheet() {
     }
 }
 
+/// A PDF of one page, whose font `/F` has this CMap.
+fn pdf(cmap: &str, content: &str) -> String {
+    let objects = [
+        "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
+        "<</Type/Pages/Kids[3 0 R]/Count 1>>".into(),
+        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R\
+            /Resources<</Font<</F 5 0 R>>/ColorSpace<</C[/Indexed/DeviceRGB 0<000000>]>>>>>>".into(),
+        format!("<</Length {}>>stream\n{content}\nendstream", content.len()),
+        format!(
+            "<</Type/Font/Subtype/Type0/BaseFont/Mincho/Encoding/{cmap}\
+            /DescendantFonts[<</Type/Font/Subtype/CIDFontType0/FontDescriptor<<>>>>]>>"
+        ),
+    ];
+    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), String::new());
+    for (index, object) in objects.iter().enumerate() {
+        table += &format!("{:010} 00000 n \n", file.len());
+        file += &format!("{} 0 obj\n{object}\nendobj\n", index + 1);
+    }
+    let start = file.len();
+    file + &format!(
+        "xref\n0 6\n0000000000 65535 f \n{table}trailer\n<</Size 6/Root 1 0 R>>\nstartxref\n{start}\n%%EOF\n"
+    )
+}
+
+#[tokio::test]
+async fn a_pdf_gives_its_text_in_the_standard_east_asian_encodings_and_in_any_colour() {
+    let world = World::new();
+    for (cmap, first, second) in [
+        ("UniJIS-UCS2-H", "67714EAC", "00410031"),
+        ("90ms-RKSJ-H", "938C8B9E", "4131"),
+        ("GBK-EUC-H", "967CBEA9", "4131"),
+    ] {
+        let content = format!("/C cs 0 sc BT /F 12 Tf 30 TL 50 700 Td <{first}> Tj <{second}> ' ET");
+        world.write("a.pdf", pdf(cmap, &content));
+        let read = world.call("read_file", json!({ "path": "a.pdf" })).await;
+        let words: Vec<&str> = read["content"].as_str().expect(cmap).split_whitespace().collect();
+        assert_eq!(words, ["東京", "A1"], "{cmap}");
+    }
+}
+
 #[tokio::test]
 async fn a_body_is_treated_by_what_it_is() {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());

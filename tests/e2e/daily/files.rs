@@ -200,6 +200,26 @@ async fn a_csv_from_excel_is_read_searched_edited_and_added_to_in_its_encoding()
 }
 
 #[tokio::test]
+async fn of_two_moves_to_one_name_only_one_is_made_and_appends_at_once_are_all_kept() {
+    let world = World::new();
+    let server = world.serve(&[]).await;
+    for round in 0..10 {
+        let to = format!("to{round}");
+        let moving = async |name: &str| {
+            world.write(name, name);
+            server.call("move_file", json!({ "path": name, "to": to })).await;
+            let line = json!({ "path": "log", "content": format!("{name}\n"), "append": true });
+            server.call("write_file", line).await;
+        };
+        tokio::join!(moving("a"), moving("b"));
+        let mut left: Vec<String> = ["a", "b", &to].into_iter().filter_map(|path| world.read(path)).collect();
+        left.sort();
+        assert_eq!(left, ["a", "b"]);
+    }
+    assert_eq!(world.read("log").unwrap().lines().count(), 20);
+}
+
+#[tokio::test]
 async fn files_of_any_kind_are_copied_and_moved_over_nothing_unasked_and_undone() {
     let (world, bytes) = (World::new(), super::document("talk.pptx"));
     world.write("a.bin", &bytes);

@@ -1,4 +1,4 @@
-//! Compiles the script engine and the shell in the background at first start, so that the first script need not wait.
+//! Compiles the interpreters and the large neuros in the background at first start, so that their first calls need not wait.
 //! That is a process of its own, since most commands end long before it does.
 
 use std::fs;
@@ -48,6 +48,7 @@ pub fn run(cache: PathBuf) -> ExitCode {
     };
     let compiling = async {
         neo_runtime::load_script_engine(&sandbox).await?;
+        neo_runtime::load_large_neuros(&sandbox).await?;
         neo_runtime::load_shell(&sandbox).await
     };
     tasks

@@ -1,5 +1,7 @@
 //! The text of a PDF's pages.
 
+mod simplify;
+
 use neo_sdk::{Error, Result};
 use pdf_extract::{Document, PlainTextOutput, output_doc_page};
 
@@ -16,6 +18,9 @@ pub(crate) fn pages(bytes: &[u8], is_wanted: impl Fn(usize) -> bool) -> Result<V
             "it is a PDF with a password; save a copy without one",
         ));
     }
+    let mut wanted = document.get_pages();
+    wanted.retain(|number, _| is_wanted(*number as usize));
+    simplify::keep_only_text(&mut document, &Vec::from_iter(wanted.into_values()));
     let text_of = |number| {
         let mut text = String::new();
         match output_doc_page(&document, &mut PlainTextOutput::new(&mut text), number) {
