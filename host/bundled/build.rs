@@ -192,6 +192,8 @@ fn build(
     packages: impl IntoIterator<Item = String>,
 ) -> Result<PathBuf> {
     let profile = "guest";
+    // Searches and JSON parsers are several times faster with it.
+    cargo.env("RUSTFLAGS", "-Ctarget-feature=+simd128");
     cargo.current_dir(workspace).args([
         "build",
         "--locked",
