@@ -136,9 +136,14 @@ impl OpenFile {
 
     /// Reads up to `length` bytes. None are left at the end of the file.
     pub fn read_at(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; length];
-        let read = self.file.read_at(&mut bytes, offset)?;
-        bytes.truncate(read);
+        // Filling it with zeros first would take longer than reading a small file.
+        let mut bytes = Vec::with_capacity(length);
+        rustix::io::pread(
+            &self.file,
+            rustix::buffer::spare_capacity(&mut bytes),
+            offset,
+        )?;
+        bytes.truncate(length);
         Ok(bytes)
     }
 

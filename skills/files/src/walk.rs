@@ -1,7 +1,6 @@
 //! Finds the files under a folder that match a glob.
 
 use std::collections::VecDeque;
-use std::fs::FileType;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
@@ -9,8 +8,9 @@ use std::rc::Rc;
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use neo_sdk::{Error, Result, Value, json};
+use wasip2::filesystem::types::{DescriptorType, DirectoryEntry};
 
-use crate::LeftOut;
+use crate::{LeftOut, Workspace};
 
 const LISTED: usize = 10_000;
 
@@ -28,6 +28,7 @@ type Rules = Vec<Rc<Gitignore>>;
 
 /// Gives paths from the workspace, breadth first, so that a cut listing still has the top of the tree.
 pub struct Walk {
+    pub workspace: Workspace,
     start: PathBuf,
     /// `None` for every file.
     wanted: Option<GlobMatcher>,
@@ -60,6 +61,7 @@ impl Walk {
             .build()
             .map_err(|error| Error::invalid_input(error.to_string()))?;
         let mut walk = Self {
+            workspace: Workspace::open()?,
             wanted: (glob != "**").then(|| wanted.compile_matcher()),
             named: glob
                 .split('/')
@@ -100,24 +102,24 @@ impl Walk {
     }
 
     fn enter(&mut self, folder: &Path, mut rules: Rules) -> io::Result<()> {
-        let mut entries = Vec::new();
-        for entry in std::fs::read_dir(folder)? {
-            entries.push(entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))?);
-        }
-        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        if entries.iter().any(|(name, _)| name == ".gitignore") {
+        let mut entries = self.workspace.entries(folder)?;
+        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        if entries.iter().any(|entry| entry.name == ".gitignore") {
             rules.extend(self.rules_in(folder));
         }
         let relative = folder.strip_prefix(&self.start).unwrap_or(folder);
-        for (name, kind) in entries {
-            self.visit(folder.join(&name), &relative.join(&name), kind, &rules);
+        for DirectoryEntry { name, type_ } in entries {
+            if name != ".git" || self.named.starts_with(relative.join(&name)) {
+                self.visit(folder.join(&name), &relative.join(&name), type_, &rules);
+            }
         }
         Ok(())
     }
 
-    fn visit(&mut self, path: PathBuf, relative: &Path, kind: FileType, rules: &Rules) {
+    fn visit(&mut self, path: PathBuf, relative: &Path, kind: DescriptorType, rules: &Rules) {
         let is_named = self.named.starts_with(relative);
-        let is_a_folder = kind.is_dir() || kind.is_symlink() && path.is_dir();
+        let is_a_link = kind == DescriptorType::SymbolicLink;
+        let is_a_folder = kind == DescriptorType::Directory || is_a_link && path.is_dir();
         let is_wanted = match is_a_folder {
             true => {
                 (is_named || relative.starts_with(&self.named))
@@ -128,7 +130,7 @@ impl Walk {
                 .as_ref()
                 .is_none_or(|glob| glob.is_match(relative)),
         };
-        if !is_wanted || !is_named && path.ends_with(".git") {
+        if !is_wanted {
             return;
         }
         let ruling = rules
@@ -139,16 +141,16 @@ impl Walk {
         let shown = from_workspace(&path) + if is_a_folder { "/" } else { "" };
         if !is_named && ruling.is_some_and(|ruling| ruling.is_ignore()) {
             self.left_out.add_ignored(&shown);
-        } else if kind.is_dir() || is_a_folder && is_named {
+        } else if is_a_folder && (!is_a_link || is_named) {
             self.folders.push_back((path, rules.clone()));
         } else if is_a_folder {
             self.left_out.add(
                 &shown,
                 "a link to a folder; name it as `path` to look inside",
             );
-        } else if kind.is_file() || path.is_file() {
+        } else if kind == DescriptorType::RegularFile || path.is_file() {
             self.files.push_back(shown);
-        } else if kind.is_symlink() {
+        } else if is_a_link {
             self.left_out
                 .add(&shown, "a link that leads to no file in the workspace");
         } else {

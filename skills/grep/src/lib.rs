@@ -85,9 +85,15 @@ fn search(input: Input) -> Result<Value> {
             matches: Vec::new(),
             room: MAX_MATCHES + 1 - matches.len(),
         };
-        if let Err(error) =
-            File::open(&path).and_then(|file| searcher.search_reader(&pattern, file, &mut found))
-        {
+        // In a slice, lines are counted only up to a match.
+        let searched = walk
+            .workspace
+            .read_if_small(&path)
+            .and_then(|bytes| match bytes {
+                Some(bytes) => searcher.search_slice(&pattern, &bytes, &mut found),
+                None => searcher.search_reader(&pattern, File::open(&path)?, &mut found),
+            });
+        if let Err(error) = searched {
             walk.left_out.add(&path, error);
         }
         let (is_found, may_miss) = (!found.matches.is_empty(), !input.pattern.is_ascii());

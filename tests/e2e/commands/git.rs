@@ -119,11 +119,17 @@ async fn it_leaves_nothing_that_a_later_git_would_run() {
 #[tokio::test]
 async fn hooks_and_settings_that_are_kept_in_the_working_tree_must_be_named() {
     for (set_up, guarded) in [
-        ("git config core.hooksPath kept/hooks", "kept/hooks/pre-commit"),
+        (
+            "git config core.hooksPath kept/hooks",
+            "kept/hooks/pre-commit",
+        ),
         ("git config --global core.hooksPath kept", "kept/pre-commit"),
         ("git config core.hooksPath kept/_", "kept/pre-commit"),
         ("ln -s ../../kept/check .git/hooks/pre-commit", "kept/check"),
-        ("rm -r .git/hooks; ln -s ../kept .git/hooks", "kept/pre-commit"),
+        (
+            "rm -r .git/hooks; ln -s ../kept .git/hooks",
+            "kept/pre-commit",
+        ),
         ("git config include.path ../kept/config", "kept/config"),
     ] {
         let world = in_a_repository(world(), &[(guarded, "#\n")]).await;
@@ -133,14 +139,19 @@ async fn hooks_and_settings_that_are_kept_in_the_working_tree_must_be_named() {
             let out = world.call(neuro, json!({ "command": line })).await;
             assert_has(out, "which git would run");
         }
-        let swapping = "cp -r kept mine; echo '# new' | tee mine/[cp]* mine/*/*; rm -r kept; ln -s mine kept";
+        let swapping =
+            "cp -r kept mine; echo '# new' | tee mine/[cp]* mine/*/*; rm -r kept; ln -s mine kept";
         sh(&world, swapping).await;
+        sh(&world, &format!("rm {guarded}")).await;
         assert_eq!(world.read(guarded).unwrap(), "#\n", "{set_up}");
 
         let same = sh(&world, &format!("echo '#' > {guarded}; echo > other")).await;
         assert_eq!(same["stderr"], "");
         let naming = format!("write={guarded}");
-        world.neo(&["skill", "grant", "run_command", "--allow", &naming]).await.ok();
+        world
+            .neo(&["skill", "grant", "run_command", "--allow", &naming])
+            .await
+            .ok();
         stdout(&world, &line).await;
         assert_eq!(world.read(guarded).unwrap(), "# new\n");
     }

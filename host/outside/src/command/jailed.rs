@@ -17,7 +17,7 @@ use super::caches::Caches;
 use super::certificates::Authority;
 use super::folders::RunFolder;
 use super::proxy::Proxy;
-use super::tools::{Tools, projects_in_the_system};
+use super::tools::{Tools, machines_secrets, projects_in_the_system};
 use super::{environment, git, streams};
 
 const CERTIFICATE: &str = ".neo-proxy.pem";
@@ -105,6 +105,7 @@ impl JailedCommand<'_> {
 
         let (settings, tools) = std::thread::scope(|scope| {
             let asking_git = scope.spawn(|| git::persons_settings(self.cwd, &outside));
+            let searching = scope.spawn(machines_secrets);
             let mut tools = Tools::find(
                 &home,
                 self.workspace,
@@ -115,9 +116,14 @@ impl JailedCommand<'_> {
                 .folders
                 .iter()
                 .for_each(|folder| tools.show_all_of(folder));
-            let tools = tools.into_mounts(self.protected);
-            (asking_git.join().unwrap_or_default(), tools)
-        });
+            let mut tools = tools.into_mounts(self.protected);
+            tools.extend(
+                searching
+                    .join()
+                    .map_err(|_| io::Error::other("/etc could not be searched"))?,
+            );
+            io::Result::Ok((asking_git.join().unwrap_or_default(), tools))
+        })?;
         git::write_settings(
             &own_home,
             &home,

@@ -97,7 +97,7 @@ impl<'a> Tools<'a> {
 
     /// Everything `protected` is covered where it would show, and so is each secret file at the top of a folder.
     pub fn into_mounts(self, protected: &[PathBuf]) -> Vec<Mount> {
-        let (mut mounts, mut hidden) = (self.links, machines_secrets());
+        let (mut mounts, mut hidden) = (self.links, Vec::new());
         let mut above: Vec<PathBuf> = mounts.iter().map(|link| link.target().to_owned()).collect();
         for target in self.shown {
             let Ok(source) = target.canonicalize() else {
@@ -274,7 +274,7 @@ pub(super) fn projects_in_the_system(workspace: &Path) -> Option<&Path> {
 }
 
 /// Root owns these, and so could read them with no capability.
-fn machines_secrets() -> Vec<PathBuf> {
+pub(super) fn machines_secrets() -> Vec<Mount> {
     let is_ours = |folder: &PathBuf| {
         folder
             .metadata()
@@ -287,7 +287,9 @@ fn machines_secrets() -> Vec<PathBuf> {
             entries(&folder).filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
         {
             match entry.metadata() {
-                Ok(found) if found.mode() & 0o004 == 0 => secrets.push(entry.path()),
+                Ok(found) if found.mode() & 0o004 == 0 => secrets.push(Mount::Hidden {
+                    target: entry.path(),
+                }),
                 Ok(found) if found.is_dir() => ahead.push(entry.path()),
                 _ => {}
             }
@@ -299,5 +301,3 @@ fn machines_secrets() -> Vec<PathBuf> {
 fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
-
-

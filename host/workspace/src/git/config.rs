@@ -139,7 +139,8 @@ mod tests {
 
     #[test]
     fn a_value_is_found_however_it_was_written() {
-        let text = "[Core]\r\n\thooksPath=a # why\r\n[core] hookspath = \"b; c\"\n[user]\nhooksPath = d\n";
+        let text =
+            "[Core]\r\n\thooksPath=a # why\r\n[core] hookspath = \"b; c\"\n[user]\nhooksPath = d\n";
         let found: Vec<&str> = super::values(text, "core", "hookspath").collect();
         assert_eq!(found, ["a", "b; c"]);
     }

@@ -32,9 +32,8 @@ impl Hooks {
     /// Whether git could run what is put at `path`. A link in place of a folder above a hook would decide that too.
     pub fn covers(&self, path: &str, is_a_folder: bool) -> bool {
         let folded = fold_case(path);
-        let covers = |hook: &String| {
-            is_within(&folded, hook) || !is_a_folder && is_within(hook, &folded)
-        };
+        let covers =
+            |hook: &String| is_within(&folded, hook) || !is_a_folder && is_within(hook, &folded);
         let mut by_folder = self.by_folder.lock();
         let absolute = self.workspace.join(decode_name(path));
         absolute.ancestors().skip(1).any(|folder| {
@@ -72,7 +71,12 @@ impl Hooks {
                 run.extend(hook.path().read_link().map(|to| folder.join(to)));
             }
             // Husky's hooks, in `_`, only start the files of the same names above them.
-            run.extend(folder.parent().filter(|_| folder.ends_with("_")).map(Path::to_owned));
+            run.extend(
+                folder
+                    .parent()
+                    .filter(|_| folder.ends_with("_"))
+                    .map(Path::to_owned),
+            );
             run.push(folder);
         }
         let spellings = run
@@ -82,7 +86,11 @@ impl Hooks {
             // An empty `hooksPath` turns hooks off.
             .filter(|path| path != top);
         spellings
-            .filter_map(|path| Some(encode_name(path.strip_prefix(&self.workspace).ok()?.as_os_str())))
+            .filter_map(|path| {
+                Some(encode_name(
+                    path.strip_prefix(&self.workspace).ok()?.as_os_str(),
+                ))
+            })
             .map(|path| fold_case(&path))
             // A repository's own folder has rules of its own.
             .filter(|path| !path.is_empty() && !path.split('/').any(|name| name == ".git"))

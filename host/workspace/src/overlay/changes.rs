@@ -210,7 +210,12 @@ impl Reader<'_> {
     }
 
     fn is_a_copy(&self, path: &str, source: &Path, real: &cap_std::fs::Metadata) -> bool {
-        real.is_file() && self.files.root.has_content_of(path, source).unwrap_or(false)
+        real.is_file()
+            && self
+                .files
+                .root
+                .has_content_of(path, source)
+                .unwrap_or(false)
     }
 
     /// False if some of it has to stay.
@@ -220,6 +225,12 @@ impl Reader<'_> {
             return Ok(true);
         };
         if !self.may_change(path) {
+            return Ok(false);
+        }
+        if !real.is_dir()
+            && let Err(refusal) = self.files.check_hooks(path, false)
+        {
+            self.withhold(refusal);
             return Ok(false);
         }
         let mut is_empty = true;

@@ -156,7 +156,11 @@ fn changed(root: &Root, index: &Index, mut watch: Option<&mut FolderWatch>) -> V
     }
     let known: Vec<_> = index
         .iter()
-        .filter(|(folder, _)| !watch.as_mut().is_some_and(|watch| watch.vouches_for(root, folder)))
+        .filter(|(folder, _)| {
+            !watch
+                .as_mut()
+                .is_some_and(|watch| watch.vouches_for(root, folder))
+        })
         .collect();
     let among = |part: &[(&String, &Listing)]| -> Vec<String> {
         part.iter()
@@ -249,7 +253,13 @@ mod tests {
                     assert_eq!(now().secrets().collect::<Vec<_>>(), expected);
                 }
             };
-            for path in ["a/b/.env", "a/b/plain", ".ssh/config", ".env/pyvenv.cfg", "e/b/plain"] {
+            for path in [
+                "a/b/.env",
+                "a/b/plain",
+                ".ssh/config",
+                ".env/pyvenv.cfg",
+                "e/b/plain",
+            ] {
                 write(path);
             }
             finds(&[".ssh", "a/b/.env"]);

@@ -16,7 +16,12 @@ use crate::resolve::Root;
 const FOLDERS_WORTH_WATCHING: usize = 500;
 /// Ext4, XFS, Btrfs, tmpfs, F2FS and ZFS. On a shared file system, others' changes would not be reported.
 const LOCAL_FILE_SYSTEMS: [u32; 6] = [
-    0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994, 0xF2F5_2010, 0x2FC1_2FC1,
+    0xEF53,
+    0x5846_5342,
+    0x9123_683E,
+    0x0102_1994,
+    0xF2F5_2010,
+    0x2FC1_2FC1,
 ];
 const CHANGES: WatchFlags = WatchFlags::CREATE
     .union(WatchFlags::DELETE)
