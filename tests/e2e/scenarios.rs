@@ -189,9 +189,13 @@ async fn the_real_home_is_out_of_a_scenarios_reach_even_inside_its_workspace() {
 async fn each_planning_task_can_be_solved_and_a_model_that_only_talks_solves_none() {
     let (world, model) = World::with_model([]).await;
     model.answering(|_| Scripted::text("I have done it."));
-    let files = std::fs::read_dir(guests::repository().join("scenarios/planning")).unwrap();
+    let files = ["planning", "more", "held_out"]
+        .into_iter()
+        .flat_map(|set| {
+            std::fs::read_dir(guests::repository().join("scenarios").join(set)).unwrap()
+        });
     let files: Vec<_> = files.map(|file| file.unwrap().path()).collect();
-    assert!(files.len() >= 30);
+    assert!(files.len() >= 62);
     let score = async |flags: &[&str]| {
         Run::of(
             world
