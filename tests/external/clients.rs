@@ -64,8 +64,7 @@ async fn the_page_in_chromium() {
     world.neo(&["skill", "grant", "send_mail"]).await.ok();
     world.allow_site("http_get", &site).await;
     world.write("notes.md", "# Weekend\n");
-    let opener =
-        listen(axum::Router::new().fallback(move || std::future::ready(site.open_gate()))).await;
+    let opener = listen(axum::Router::new().fallback(async move || site.open_gate())).await;
     let server = world.serve(&["--require-token"]).await;
     let shots = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("screenshots");
     let address = format!("{}/#token={}", server.url, server.token.as_ref().unwrap());

@@ -12,7 +12,7 @@ async fn the_archive_works_with_nothing_of_the_checkout_and_no_rust() {
             world
                 .prepare("bash")
                 .arg(guests::repository().join("packaging/release"))
-                .arg("dev"),
+                .arg(program()),
             "",
         )
         .await

@@ -174,6 +174,7 @@ impl World {
     pub fn prepare(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         for variable in [
+            "RUSTC_WORKSPACE_WRAPPER",
             "NEO_MODEL",
             "NEO_TOKEN",
             "NEO_NATS",
