@@ -26,8 +26,9 @@ async fn a_neuro_that_asks_for_nothing_gets_nothing() {
         ("counter", json!({}), "store = true".into()),
         ("recall", json!({}), "conversation = true".into()),
     ] {
-        world.install(guest, guest, &optional("path url"));
-        let failure = world.call(guest, params).await;
+        let name = format!("my_{guest}");
+        world.install(&name, guest, &optional("path url"));
+        let failure = world.call(&name, params).await;
         assert_eq!(failure["error"], "denied", "{failure}");
         assert_has(failure["message"].as_str().unwrap(), &line);
     }

@@ -84,7 +84,7 @@ async fn after_three_repairs_it_gives_up_even_if_the_planner_would_not() {
     assert!(
         reply.contains("after 3 repairs")
             && reply.contains("it has no cases")
-            && reply.ends_with("Sorry\n"),
+            && reply.contains("Sorry\n⚠️ Nothing was changed"),
         "{reply}"
     );
     assert_has(model.question(2), "the answer has no files");

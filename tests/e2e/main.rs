@@ -44,6 +44,7 @@ mod lasting;
 mod model;
 mod original;
 mod planner;
+mod planning;
 mod plans;
 mod profiles;
 mod projects;

@@ -133,8 +133,9 @@ async fn a_server_that_is_down_or_silent_does_not_hang_the_turn() {
         format!("http://{}/v1", closed.local_addr().unwrap()),
     ));
     let events = world.turn("Hi there").await;
-    assert_eq!(topics(&events), "user assistant task.done");
-    assert_has(&events[1], "cannot be reached");
+    assert_eq!(topics(&events), "user usage assistant task.done");
+    assert_eq!(events[1]["data"]["input_tokens"], 0);
+    assert_has(&events[2], "cannot be reached");
 }
 
 #[tokio::test]
@@ -217,7 +218,7 @@ async fn a_conversation_changes_its_provider_model_and_effort_and_a_neuro_can_ha
     );
     assert_has(
         world.go_on("/effort max").await.exits(1).stdout,
-        "use one of `low`",
+        "use one of `off`, `low`",
     );
     assert_has(
         world.go_on("/provider work").await.ok().stdout,
@@ -242,6 +243,12 @@ async fn a_conversation_changes_its_provider_model_and_effort_and_a_neuro_can_ha
     assert_eq!(
         (&first["model"], &first["reasoning_effort"]),
         (&json!("scripted"), &json!("low"))
+    );
+    assert!(
+        model
+            .requests()
+            .iter()
+            .all(|request| request.get("temperature").is_none())
     );
     assert_eq!(
         (&planning["model"], &planning["output_config"]["effort"]),

@@ -44,7 +44,7 @@ async fn usage_is_told_by_call_turn_and_conversation_and_a_missing_price_is_unkn
         "11 tokens in (4 cached), 7 out, cost $0.0094",
     );
     assert!(
-        usage_after(&["/model ollama/m", "Hi"])
+        usage_after(&["/model openai/m", "Hi"])
             .await
             .ends_with("55 tokens in (4 cached), 35 out, cost unknown")
     );

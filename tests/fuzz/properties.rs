@@ -172,13 +172,13 @@ pub fn model_streams(input: &[u8]) {
     else {
         return;
     };
-    let (api, is_json) = (String::from_utf8_lossy(api), body.starts_with(b" {"));
+    let api = String::from_utf8_lossy(api);
     let body: Vec<u8> = body[1..]
         .iter()
         .map(|byte| if *byte == b'|' { b'\n' } else { *byte })
         .collect();
     let read = |size: usize| {
-        let pieces = neo_model::decode(&api, is_json, body.chunks(size))?;
+        let pieces = neo_model::decode(&api, body.chunks(size))?;
         let Some(Piece::Done(answer)) = pieces.last() else {
             panic!("{pieces:?} has no end")
         };

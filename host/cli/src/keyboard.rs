@@ -24,11 +24,19 @@ impl TermiosGuard {
 
     /// Meanwhile the terminal echoes and gathers lines, or hands over each key unseen.
     pub fn by_line(by_line: bool) -> Self {
+        Self::with(by_line, by_line)
+    }
+
+    /// Meanwhile it gathers lines, and does not echo them.
+    pub fn unseen_lines() -> Self {
+        Self::with(true, false)
+    }
+
+    fn with(by_line: bool, echoes: bool) -> Self {
         let kept = Self::keep();
         if let Some(mut changed) = kept.0.clone() {
-            changed
-                .local_modes
-                .set(LocalModes::ECHO | LocalModes::ICANON, by_line);
+            changed.local_modes.set(LocalModes::ICANON, by_line);
+            changed.local_modes.set(LocalModes::ECHO, echoes);
             let _ = tcsetattr(stdin(), OptionalActions::Now, &changed);
         }
         kept

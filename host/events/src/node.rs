@@ -78,6 +78,9 @@ pub struct ModelCall {
     pub cost: Option<f64>,
     /// The server reported no tokens, so they are reckoned from bytes.
     pub estimated: bool,
+    /// It failed, or was cancelled.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unfinished: bool,
     pub ms: f64,
 }
 

@@ -7,7 +7,15 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-const OVERFLOW: [&str; 10] = [
+const OVERFLOW: [&str; 18] = [
+    "maximum prompt length",
+    "prompt exceeds max",
+    "input is too long",
+    "range of input length",
+    "model's context length",
+    "context window",
+    "reduce the length of the",
+    "model token limit",
     "context_length_exceeded",
     "maximum context length",
     "exceeds the context",
@@ -83,9 +91,16 @@ impl ApiError {
                 .parse()
                 .ok()
         };
-        ["\"n_ctx\":", "maximum context length is", "tokens >"]
-            .into_iter()
-            .find_map(number_after)
+        let before_the_size = [
+            "\"n_ctx\":",
+            "maximum context length is",
+            "maximum prompt length is",
+            "tokens >",
+            "context length (",
+            "context size (",
+            "should be [1,",
+        ];
+        before_the_size.into_iter().find_map(number_after)
     }
 
     /// The server has no such model, or none for this key.
@@ -102,7 +117,23 @@ impl ApiError {
     }
 
     pub fn is_out_of_credit(&self) -> bool {
-        self.mentions(&["insufficient_quota", "credit balance"])
+        self.mentions(&[
+            "insufficient_quota",
+            "credit balance",
+            "spend limit",
+            "spend_limit",
+            "api usage limits",
+        ])
+    }
+
+    /// It says that the model has no tools at all, and not that something is wrong with these.
+    pub fn rules_out_tools(&self) -> bool {
+        self.mentions(&[
+            "not support tool",
+            "that support tool",
+            "--enable-auto-tool-choice",
+            "--jinja",
+        ])
     }
 
     pub fn is_retryable(&self) -> bool {
@@ -225,6 +256,20 @@ mod tests {
                 r#"{"error": {"type": "exceed_context_size_error", "n_ctx": 4096}}"#,
                 Some(4096),
             ),
+            (
+                400,
+                "This model's maximum prompt length is 8192 but the request contains 9000 tokens.",
+                Some(8192),
+            ),
+            (
+                400,
+                "The input (9000 tokens) is longer than the model's context length (8192 tokens).",
+                Some(8192),
+            ),
+            (400, "Range of input length should be [1, 8192]", Some(8192)),
+            (400, "Prompt exceeds max length", None),
+            (400, "Input is too long for requested model.", None),
+            (400, "invalid params, context window exceeds limit", None),
             (500, "Context size has been exceeded.", None),
             (400, "The input token count (9) exceeds the maximum", None),
             (400, "the input length exceeds the context length", None),

@@ -13,7 +13,7 @@ use crate::provider::Provider;
 use crate::settings::{ModelConfig, ProviderSettings};
 
 /// What the person is told when something needs a model and there is none.
-pub const NO_MODEL: &str = "No model is set up. To add one, set `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, or for \
+pub const NO_MODEL: &str = "No model is set up. In the terminal, /setup adds one. Or set `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`, or for \
     Ollama set `NEO_MODEL=ollama/NAME`. For another OpenAI-compatible server, set `OPENAI_BASE_URL` and \
     `NEO_MODEL=openai/NAME`. Then start Neo again.";
 
@@ -34,7 +34,7 @@ const OPENAI: BuiltIn = BuiltIn {
     url: "https://api.openai.com/v1",
     url_variable: "OPENAI_BASE_URL",
     key_variable: Some("OPENAI_API_KEY"),
-    model: Some("gpt-4o-mini"),
+    model: Some("gpt-6-luna"),
 };
 
 /// With only keys set, the first that has one is chosen.
@@ -163,6 +163,38 @@ impl Models {
                     .is_ok_and(|model| !model.endpoint.provider.lacks_its_key)
             })
             .collect()
+    }
+
+    /// Those that Ollama has, as `PROVIDER/NAME`.
+    pub async fn in_ollama(&self) -> Result<Vec<String>, String> {
+        let ollama = self.provider("ollama")?;
+        let names = crate::probe::ollama_models(&ollama).await.ok_or_else(|| {
+            let address = ollama.url.origin().ascii_serialization();
+            format!(
+                "no Ollama answers at {address}; start it, or correct {}",
+                ollama.url_setting
+            )
+        })?;
+        Ok(names.iter().map(|name| format!("ollama/{name}")).collect())
+    }
+
+    /// The variable that a hosted provider's key belongs in, and that provider's default model.
+    pub fn for_a_key(&self, key: &str) -> Result<(&'static str, String), String> {
+        let provider = if key.starts_with("sk-ant-") {
+            "anthropic"
+        } else {
+            "openai"
+        };
+        let is_a_key = key.starts_with("sk-")
+            && !key.starts_with("sk-or-")
+            && key.chars().all(|c| c.is_ascii_graphic());
+        let variable = built_in(provider)
+            .and_then(|own| own.key_variable)
+            .filter(|_| is_a_key);
+        let variable = variable.ok_or(
+            "that is not a key of Anthropic's or OpenAI's; add any other provider under [providers] in config.toml",
+        )?;
+        Ok((variable, self.default_of(provider)?))
     }
 
     /// As `PROVIDER/NAME`.
@@ -374,13 +406,22 @@ mod tests {
     }
 
     #[test]
+    fn each_default_model_has_a_price() {
+        let models = Models::new(ModelConfig::default()).unwrap();
+        for provider in ["openai", "responses", "anthropic"] {
+            let model = models.get(&models.default_of(provider).unwrap()).unwrap();
+            assert!(model.cost(&Default::default()).is_some(), "{provider}");
+        }
+    }
+
+    #[test]
     fn a_key_alone_gives_its_providers_default_and_nothing_gives_none() {
         assert_eq!(choose("", &[]), Ok(None));
         for (model, variable, expected) in [
             (
                 "",
                 ("OPENAI_API_KEY", "k\n"),
-                "gpt-4o-mini https://api.openai.com/v1/chat/completions",
+                "gpt-6-luna https://api.openai.com/v1/chat/completions",
             ),
             (
                 "",

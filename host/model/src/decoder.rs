@@ -19,20 +19,17 @@ pub(crate) struct Decoder {
 }
 
 enum Framing {
+    /// Servers ignore `stream`, and name the wrong content type, so the body's first character decides.
+    Unknown,
     Events(Frames),
     Lines(Vec<u8>),
-    /// Some servers ignore `stream`.
     Document(Vec<u8>),
 }
 
 /// The pieces of a body that is at hand, in the format that `api` names in `config.toml`. `None` if it is no answer.
-pub fn decode<'a>(
-    api: &str,
-    is_json: bool,
-    chunks: impl IntoIterator<Item = &'a [u8]>,
-) -> Option<Vec<Piece>> {
+pub fn decode<'a>(api: &str, chunks: impl IntoIterator<Item = &'a [u8]>) -> Option<Vec<Piece>> {
     let (mut decoder, mut pieces) = (
-        Decoder::new(api.to_owned().try_into().ok()?, is_json, false),
+        Decoder::new(api.to_owned().try_into().ok()?, false),
         Vec::new(),
     );
     let mut chunks = chunks.into_iter();
@@ -44,11 +41,10 @@ pub fn decode<'a>(
 }
 
 impl Decoder {
-    pub fn new(api: Api, is_json: bool, starts_thinking: bool) -> Self {
+    pub fn new(api: Api, starts_thinking: bool) -> Self {
         let framing = match api {
             Api::Ollama => Framing::Lines(Vec::new()),
-            _ if is_json => Framing::Document(Vec::new()),
-            _ => Framing::Events(Frames::default()),
+            _ => Framing::Unknown,
         };
         Self {
             builder: ResponseBuilder::new(starts_thinking),
@@ -82,8 +78,12 @@ impl Decoder {
                     return Err(ApiError::inside_an_answer(&data).into());
                 }
                 Ok(frame) => wire::read_frame(self.api, &frame, &mut self.builder)?,
-                // The second was cut in the middle of a frame.
-                Err(_) if data == "[DONE]" || chunk.is_none() && self.builder.began => true,
+                Err(_) if data == "[DONE]" => {
+                    self.builder.ends_without_a_reason();
+                    true
+                }
+                // It was cut in the middle of a frame.
+                Err(_) if chunk.is_none() && self.builder.began => true,
                 Err(_) => {
                     let start = text::shorten(&data, 80);
                     return Err(AttemptError::Fatal(format!(
@@ -113,7 +113,15 @@ impl Framing {
                 .filter(|text| !text.is_empty())
                 .map(Frame::Data)
         };
+        if let (Self::Unknown, Some(chunk)) = (&self, chunk) {
+            match chunk.trim_ascii_start().first() {
+                Some(b'{' | b'[') => *self = Self::Document(Vec::new()),
+                Some(_) => *self = Self::Events(Frames::default()),
+                None => {}
+            }
+        }
         match (self, chunk) {
+            (Self::Unknown, _) => Vec::new(),
             (Self::Events(frames), Some(chunk)) => frames.push(chunk),
             (Self::Events(frames), None) => frames.finish(),
             (Self::Lines(held) | Self::Document(held), None) => Vec::from_iter(data(held)),

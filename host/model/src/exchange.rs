@@ -7,10 +7,9 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use neo_outside::root_cause;
-use neo_protocol::limits;
 use neo_protocol::model::{Entry, ModelError, Piece, Request, Role};
+use neo_protocol::{limits, text};
 use reqwest::Response;
-use reqwest::header::CONTENT_TYPE;
 
 use crate::api::Api;
 use crate::api_error::ApiError;
@@ -18,6 +17,7 @@ use crate::decoder::Decoder;
 use crate::endpoint::Endpoint;
 use crate::error::AttemptError;
 use crate::quirks::{Quirk, Quirks};
+use crate::target::Target;
 use crate::wire;
 
 /// The wait before the first retry, where the server names none. Each later one is twice as long.
@@ -30,12 +30,13 @@ pub(crate) fn start(
 ) -> BoxStream<'static, Result<Piece, ModelError>> {
     forget_payloads(&mut request, |owner| owner != endpoint.name);
     let exchange = Exchange {
+        quirks: endpoint.quirks(),
         endpoint,
         request,
         reading: None,
         ready: VecDeque::new(),
         retries: 0,
-        tried: Vec::new(),
+        failure: None,
         wait: None,
         has_sent_text: false,
     };
@@ -67,8 +68,10 @@ struct Exchange {
     reading: Option<OpenResponse>,
     ready: VecDeque<Piece>,
     retries: u32,
-    /// Its own list, since a request beside it may have just learnt the same.
-    tried: Vec<Quirk>,
+    /// Those that it adds are learnt only if the server then takes the request.
+    quirks: Quirks,
+    /// It comes after the pieces that are ready.
+    failure: Option<ModelError>,
     wait: Option<Duration>,
     /// Text has gone out, and a second try would say it again.
     has_sent_text: bool,
@@ -86,6 +89,9 @@ impl Exchange {
                 self.has_sent_text |= matches!(piece, Piece::Text(_));
                 return Ok(piece);
             }
+            if let Some(failure) = self.failure.take() {
+                return Err(failure);
+            }
             let went = match self.reading.take() {
                 Some(reading) => self.read(reading).await,
                 None => {
@@ -95,11 +101,18 @@ impl Exchange {
                 }
             };
             if let Err(error) = went {
-                self.ready.clear();
-                self.recover(error).map_err(|what| {
-                    ModelError::Failed(self.endpoint.provider.error_message(&what))
-                })?;
+                self.ready.retain(|piece| matches!(piece, Piece::Wasted(_)));
+                let what = self.recover(error).err();
+                self.failure = what
+                    .map(|what| ModelError::Failed(self.endpoint.provider.error_message(&what)));
             }
+        }
+    }
+
+    fn target(&self) -> Target<'_> {
+        Target {
+            endpoint: &self.endpoint,
+            quirks: self.quirks,
         }
     }
 
@@ -111,7 +124,9 @@ impl Exchange {
                 provider.key_setting, provider.url_setting
             )));
         }
-        if !self.request.tools.is_empty() && !self.endpoint.takes_tools().await {
+        if !self.request.tools.is_empty()
+            && (self.quirks.has(Quirk::NoTools) || !self.endpoint.takes_tools().await)
+        {
             Err(ModelError::ToolsUnsupported)
         } else {
             Ok(())
@@ -120,7 +135,9 @@ impl Exchange {
 
     /// A model that cannot see is told so, and so is the person.
     async fn withhold_pictures(&mut self) {
-        if !self.request.has_pictures() || self.endpoint.sees().await {
+        if !self.request.has_pictures()
+            || !self.quirks.has(Quirk::NoPictures) && self.endpoint.sees().await
+        {
             return;
         }
         for entry in self
@@ -141,15 +158,15 @@ impl Exchange {
         if let Some(wait) = self.wait.take() {
             tokio::time::sleep(wait).await;
         }
-        let provider = &self.endpoint.provider;
+        let (provider, target) = (&self.endpoint.provider, self.target());
         let sending = provider
             .client()
             .map_err(AttemptError::Fatal)?
-            .post(provider.url.clone());
+            .post(target.url());
         let sending = provider
             .api
             .authorise(sending, provider.key.as_deref())
-            .json(&wire::body(&self.endpoint, &self.request));
+            .json(&wire::body(&target, &self.request));
         let mut response = sending
             .send()
             .await
@@ -166,15 +183,14 @@ impl Exchange {
                 ApiError::new(Some(response.status()), response.headers().clone(), &body).into(),
             );
         }
-        let is_json = response
-            .headers()
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
-        let decoder = Decoder::new(
-            provider.api,
-            is_json,
-            self.endpoint.settings.starts_thinking,
-        );
+        let decoder = Decoder::new(target.api(), self.endpoint.settings.starts_thinking);
+        let left_out = target.left_out(&self.request);
+        if !left_out.is_empty() {
+            let (name, settings) = (&self.endpoint.name, text::some_of(&left_out));
+            self.ready.push_back(Piece::Warning(format!(
+                "{name} does not take {settings}, and was asked without"
+            )));
+        }
         self.reading = Some(OpenResponse { response, decoder });
         Ok(())
     }
@@ -190,12 +206,14 @@ impl Exchange {
             .push(chunk.as_deref(), &self.endpoint.provider.url_setting)?;
         self.ready.extend(reading.decoder.builder.take()?);
         if ended {
-            self.ready.extend(
-                reading
-                    .decoder
-                    .builder
-                    .finish(&self.endpoint.name, &self.request)?,
-            );
+            let builder = reading.decoder.builder;
+            let usage = builder.usage;
+            let finished = builder.finish(&self.endpoint.name, &self.request);
+            self.ready
+                .extend(usage.filter(|_| finished.is_err()).map(Piece::Wasted));
+            self.ready.extend(finished?);
+            self.endpoint.learn(self.quirks.lasting());
+            self.endpoint.answered(true);
         } else {
             self.reading = Some(reading);
         }
@@ -237,6 +255,8 @@ impl Exchange {
             || api_error.is_retryable() && self.retry(&what, api_error.wait())
         {
             return Ok(());
+        } else if api_error.is_about_the_request() {
+            self.endpoint.answered(false);
         }
         Err(format!("{what}; {}", self.advice(&api_error)))
     }
@@ -257,12 +277,16 @@ impl Exchange {
         {
             return true;
         }
-        let quirk = Quirks::suggested_by(api_error, self.endpoint.provider.api, &self.request)
-            .find(|quirk| !self.tried.contains(quirk));
-        quirk
-            .inspect(|quirk| self.endpoint.quirks.learn(*quirk))
-            .map(|quirk| self.tried.push(quirk))
-            .is_some()
+        let mut suggested = Quirks::suggested_by(api_error, self.target().api(), &self.request);
+        let Some(quirk) = suggested.find(|quirk| !self.quirks.has(*quirk)) else {
+            return false;
+        };
+        // Any request passes without its tools, so a retry would confirm nothing.
+        if quirk == Quirk::NoTools && api_error.rules_out_tools() {
+            self.endpoint.learn(quirk.into());
+        }
+        self.quirks = self.quirks.and(quirk);
+        true
     }
 
     fn retry(&mut self, what: &str, asked: Option<Duration>) -> bool {
@@ -297,7 +321,8 @@ impl Exchange {
                 )
             }
             _ if api_error.is_out_of_credit() => {
-                "add credit to the account, or choose another model with /model".into()
+                "add credit to the account or raise its limit, or choose another model with /model"
+                    .into()
             }
             (400 | 403 | 404 | 410, _) if api_error.is_about_the_model() => {
                 let own = name

@@ -2,6 +2,7 @@
 
 mod api;
 mod api_error;
+mod arguments;
 mod catalogue;
 mod decoder;
 mod endpoint;
@@ -11,10 +12,12 @@ mod fields;
 mod model;
 mod probe;
 mod provider;
+mod published;
 mod quirks;
 mod response_builder;
 mod schema;
 mod settings;
+mod target;
 mod think;
 mod wire;
 

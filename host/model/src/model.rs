@@ -33,7 +33,14 @@ impl Model {
 
     /// `None` if it has no price.
     pub fn cost(&self, usage: &Usage) -> Option<f64> {
-        self.endpoint.settings.price.map(|price| price.of(usage))
+        self.endpoint
+            .price(usage.input_tokens)
+            .map(|price| price.of(usage))
+    }
+
+    /// Whether it is too small to write a plan. Its server is asked once.
+    pub async fn is_small(&self) -> bool {
+        self.endpoint.is_small().await
     }
 
     /// Ends with [`Piece::Done`] or an error. Dropping the stream hangs up.

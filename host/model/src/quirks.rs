@@ -1,8 +1,6 @@
-//! What a model's server has turned out not to take, so that it is refused only once.
+//! What a model's server may not take, and the refusals that point to each.
 
-use std::sync::atomic::{AtomicU16, Ordering};
-
-use neo_protocol::model::Request;
+use neo_protocol::model::{Effort, Request};
 
 use crate::api::Api;
 use crate::api_error::ApiError;
@@ -18,6 +16,11 @@ pub(crate) enum Quirk {
     NewerLimitName,
     /// It reasons unless told not to, and then refuses tools.
     NoReasoningWithTools,
+    /// As OpenAI's newer models are.
+    ToolsOnlyInResponses,
+    NoWayToStopThinking,
+    NoSampling,
+    NoPhase,
     NoEncryptedReasoning,
     /// It can think, but knows no levels of effort.
     OlderThinking,
@@ -30,7 +33,14 @@ pub(crate) enum Quirk {
     NoPictures,
 }
 
-pub(crate) struct Quirks(AtomicU16);
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Quirks(u32);
+
+impl From<Quirk> for Quirks {
+    fn from(quirk: Quirk) -> Self {
+        Self(1 << quirk as u32)
+    }
+}
 
 impl Quirks {
     pub fn of(settings: &ModelSettings) -> Self {
@@ -39,18 +49,23 @@ impl Quirks {
             (settings.stream, Quirk::NoStream),
             (settings.vision, Quirk::NoPictures),
         ];
-        Self(
-            given
-                .into_iter()
-                .filter(|(has, _)| *has == Some(false))
-                .map(|(_, quirk)| 1 << quirk as u16)
-                .sum::<u16>()
-                .into(),
-        )
+        given
+            .into_iter()
+            .filter(|(has, _)| *has == Some(false))
+            .fold(Self::default(), |all, (_, quirk)| all.and(quirk))
     }
 
-    pub fn has(&self, quirk: Quirk) -> bool {
-        self.0.load(Ordering::Relaxed) & 1 << quirk as u16 != 0
+    pub fn has(self, quirk: Quirk) -> bool {
+        self.and(quirk) == self
+    }
+
+    /// A refused sampling setting may be one caller's bad value, so the next is tried anew.
+    pub fn lasting(self) -> Self {
+        Self(self.0 & !Self::from(Quirk::NoSampling).0)
+    }
+
+    pub fn and(self, more: impl Into<Self>) -> Self {
+        Self(self.0 | more.into().0)
     }
 
     /// The quirks that a refusal may point to, the likeliest first.
@@ -69,7 +84,23 @@ impl Quirks {
             "must be verified",
         ]);
         let is_about_effort = says(&["think", "effort", "reasoning"]);
+        let is_told_not_to_think = request.effort == Some(Effort::Off);
+        let has_effort = has_effort && !is_told_not_to_think;
         let signs = [
+            (
+                Quirk::ToolsOnlyInResponses,
+                api == Api::Openai && says(&["v1/responses", "responses api"]),
+            ),
+            (Quirk::NoPhase, api == Api::Responses && says(&["phase"])),
+            (
+                Quirk::NoWayToStopThinking,
+                is_told_not_to_think && is_about_effort,
+            ),
+            (
+                Quirk::NoSampling,
+                !request.sampling.is_empty()
+                    && says(&["temperature", "top_p", "_penalty", "seed", "'stop'"]),
+            ),
             (
                 Quirk::NoPictures,
                 request.has_pictures()
@@ -135,9 +166,5 @@ impl Quirks {
         signs
             .into_iter()
             .filter_map(|(quirk, fits)| fits.then_some(quirk))
-    }
-
-    pub fn learn(&self, quirk: Quirk) {
-        self.0.fetch_or(1 << quirk as u16, Ordering::Relaxed);
     }
 }

@@ -4,6 +4,7 @@ use neo_protocol::model::{Answer, Payload, Piece, Request, ToolCall, Usage};
 use neo_protocol::{limits, random_hex};
 use serde_json::Value;
 
+use crate::arguments;
 use crate::error::AttemptError;
 use crate::fields::words;
 use crate::think::{self, ThinkSplitter};
@@ -29,6 +30,8 @@ pub(crate) struct ResponseBuilder {
     /// Some frame was in the expected format.
     pub began: bool,
     pub finish_reason: Option<FinishReason>,
+    /// The last frame had nothing in it, which is how some proxies pass an error on.
+    pub has_gone_blank: bool,
     pub usage: Option<Usage>,
     /// Each with the index that its server gave it.
     pub calls: Vec<(Option<u64>, ToolCall)>,
@@ -82,6 +85,22 @@ impl ResponseBuilder {
         };
         self.bytes += more.len();
         self.calls[position].1.arguments += &more;
+    }
+
+    pub fn has_text(&self) -> bool {
+        !self.text.is_empty()
+            || self
+                .pieces
+                .iter()
+                .any(|piece| matches!(piece, Piece::Text(_)))
+    }
+
+    /// For a stream that its server has marked as ended.
+    pub fn ends_without_a_reason(&mut self) {
+        let is_whole = |(_, call): &(_, ToolCall)| arguments::is_whole(&call.arguments);
+        if !self.has_gone_blank && self.calls.iter().all(is_whole) {
+            self.finish_reason.get_or_insert(FinishReason::Whole);
+        }
     }
 
     /// What has come since the last time.
@@ -147,9 +166,8 @@ impl ResponseBuilder {
         }
         let mut tool_calls: Vec<ToolCall> = Vec::new();
         for (_, mut call) in self.calls {
-            if call.arguments.trim().is_empty() {
-                call.arguments = "{}".into();
-            }
+            let tool = request.tools.iter().find(|tool| tool.name == call.name);
+            call.arguments = arguments::as_meant(&call.arguments, tool);
             if call.id.is_empty() || tool_calls.iter().any(|earlier| earlier.id == call.id) {
                 // Nine letters and digits, which is all that Mistral takes.
                 call.id = format!(

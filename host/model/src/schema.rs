@@ -1,32 +1,69 @@
 //! A tool's schema as every server takes it. Neo checks arguments against the whole one itself.
 
-use serde_json::{Map, Value, json};
+use neo_protocol::schema::{for_each_part, inlined};
+use neo_protocol::{Object, text};
+use serde_json::{Value, json};
 
-const KEPT: [&str; 5] = ["type", "description", "enum", "required", "title"];
+const KEPT: &str =
+    "type description enum required title properties items additionalProperties anyOf";
 /// Some servers drop these silently, and one large bound breaks llama.cpp's grammar for every tool.
-const DESCRIBED: [&str; 12] = [
-    "default",
-    "const",
-    "pattern",
-    "format",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "minLength",
-    "maxLength",
-    "minItems",
-    "maxItems",
-];
-/// A reference may lead back to itself, and a few can double a schema again and again.
-const REFERENCES: u32 = 64;
+const DESCRIBED: &str = "default const pattern format minimum maximum exclusiveMinimum exclusiveMaximum multipleOf \
+    minLength maxLength minItems maxItems uniqueItems prefixItems patternProperties not examples";
+/// Anthropic refuses a request in which any tool has a longer name for a parameter, or other characters in it.
+const NAME_BYTES: usize = 64;
 
 pub(crate) fn reduce(schema: &Value) -> Value {
-    Reducer {
-        root: schema,
-        references: REFERENCES,
+    let mut reduced = inlined(schema);
+    keep_what_all_take(&mut reduced);
+    reduced
+}
+
+/// The same for a tool's parameters, which get plain names.
+pub(crate) fn reduce_parameters(schema: &Value) -> Value {
+    let (mut reduced, renamed) = (reduce(schema), renamed(schema));
+    let plain = |name: &str| {
+        let found = renamed.iter().find(|(own, _)| own == name);
+        found.map_or(name, |(_, plain)| plain).to_owned()
+    };
+    if let Some(Value::Object(properties)) = reduced.get_mut("properties") {
+        *properties = std::mem::take(properties)
+            .into_iter()
+            .map(|(name, part)| (plain(&name), part))
+            .collect();
     }
-    .reduce(schema)
+    if let Some(Value::Array(required)) = reduced.get_mut("required") {
+        *required = required
+            .iter()
+            .filter_map(Value::as_str)
+            .map(|name| plain(name).into())
+            .collect();
+    }
+    reduced
+}
+
+/// Each parameter whose name a provider would refuse, with the name that it is given.
+pub(crate) fn renamed(schema: &Value) -> Vec<(String, String)> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    let names = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flat_map(Object::keys);
+    let mut renamed: Vec<(String, String)> = Vec::new();
+    for name in names
+        .filter(|name| name.is_empty() || name.len() > NAME_BYTES || !name.chars().all(is_plain))
+    {
+        let start = text::start_of(&name.replace(|c| !is_plain(c), "_"), NAME_BYTES - 8).to_owned();
+        let is_free = |plain: &String| {
+            !plain.is_empty()
+                && schema["properties"].get(plain).is_none()
+                && renamed.iter().all(|(_, own)| own != plain)
+        };
+        let mut choices =
+            std::iter::once(start.clone()).chain((2..).map(|number| format!("{start}_{number}")));
+        let plain = choices.find(is_free).unwrap_or_default();
+        renamed.push((name.clone(), plain));
+    }
+    renamed
 }
 
 /// Whether each object in it forbids other keys, as Anthropic's structured output demands.
@@ -41,60 +78,40 @@ pub(crate) fn is_closed(schema: &Value) -> bool {
     }
 }
 
-struct Reducer<'a> {
-    root: &'a Value,
-    references: u32,
-}
-
-impl Reducer<'_> {
-    fn reduce(&mut self, schema: &Value) -> Value {
-        let Value::Object(fields) = schema else {
-            return schema.clone();
-        };
-        let target = schema["$ref"]
-            .as_str()
-            .and_then(|reference| self.root.pointer(reference.strip_prefix('#')?));
-        let mut reduced = match target.filter(|target| target.is_object() && self.references > 0) {
-            Some(target) => {
-                self.references -= 1;
-                self.reduce(target)
-            }
-            None => json!({}),
-        };
-        let mut notes = Vec::new();
-        for (key, value) in fields {
-            match (key.as_str(), value) {
-                ("oneOf" | "anyOf", Value::Array(choices)) => {
-                    reduced["anyOf"] = choices.iter().map(|choice| self.reduce(choice)).collect()
-                }
-                ("properties", Value::Object(properties)) if !properties.is_empty() => {
-                    let each = properties
-                        .iter()
-                        .map(|(name, property)| (name.clone(), self.reduce(property)));
-                    reduced[key] = each.collect::<Map<_, _>>().into();
-                }
-                ("items" | "additionalProperties", _) => reduced[key] = self.reduce(value),
-                (name, _) if KEPT.contains(&name) => reduced[key] = value.clone(),
-                (name, _) if DESCRIBED.contains(&name) => notes.push(format!("{name}: {value}")),
-                _ => {}
-            }
-        }
-        let may_be_a_list = reduced["type"] == "array"
-            || reduced["type"]
-                .as_array()
-                .is_some_and(|kinds| kinds.contains(&"array".into()));
-        if may_be_a_list && reduced["items"].is_null() {
-            reduced["items"] = json!({});
-        }
-        if !notes.is_empty() {
-            let description = format!(
-                "{} ({})",
-                reduced["description"].as_str().unwrap_or_default(),
-                notes.join(", ")
-            );
-            reduced["description"] = description.trim_start().into();
-        }
-        reduced
+fn keep_what_all_take(schema: &mut Value) {
+    let Value::Object(fields) = schema else {
+        return;
+    };
+    if let Some(choices) = fields.shift_remove("oneOf") {
+        fields.insert("anyOf".into(), choices);
+    }
+    // The older form of a tuple.
+    if let Some(tuple) = fields
+        .get("items")
+        .filter(|items| items.is_array())
+        .cloned()
+    {
+        fields.shift_remove("items");
+        fields.insert("prefixItems".into(), tuple);
+    }
+    let is_among = |keys: &str, key: &str| keys.split(' ').any(|own| own == key);
+    let notes: Vec<String> = fields
+        .iter()
+        .filter(|(key, _)| is_among(DESCRIBED, key))
+        .map(|(key, value)| format!("{key}: {value}"))
+        .collect();
+    fields.retain(|key, value| is_among(KEPT, key) && (key != "properties" || *value != json!({})));
+    for_each_part(fields, keep_what_all_take);
+    let may_be_a_list = schema["type"] == "array"
+        || schema["type"]
+            .as_array()
+            .is_some_and(|kinds| kinds.contains(&"array".into()));
+    if may_be_a_list && schema["items"].is_null() {
+        schema["items"] = json!({});
+    }
+    if !notes.is_empty() {
+        let own = schema["description"].as_str().unwrap_or_default();
+        schema["description"] = format!("{own} ({})", notes.join(", ")).trim_start().into();
     }
 }
 

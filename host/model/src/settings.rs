@@ -49,6 +49,7 @@ pub struct ModelSettings {
     pub(crate) stream: Option<bool>,
     pub(crate) tools: Option<bool>,
     pub(crate) vision: Option<bool>,
+    pub(crate) small: Option<bool>,
     /// Its template writes the `<think>`, so only the `</think>` arrives.
     #[serde(default)]
     pub(crate) starts_thinking: bool,
@@ -97,6 +98,15 @@ impl TryFrom<f64> for Amount {
 }
 
 impl Price {
+    pub fn new(input: f64, output: f64, cached: Option<f64>, cache_write: Option<f64>) -> Self {
+        Self {
+            input: Amount(input),
+            output: Amount(output),
+            cached: cached.map(Amount),
+            cache_write: cache_write.map(Amount),
+        }
+    }
+
     pub fn of(&self, usage: &Usage) -> f64 {
         let fresh = usage
             .input_tokens

@@ -43,6 +43,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// Whether another node of its plan runs before it.
+    pub fn waits(&self) -> bool {
+        !self.waits_for.is_empty()
+    }
+
     pub fn is_for_each(&self) -> bool {
         self.for_each.is_some()
     }

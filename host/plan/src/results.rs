@@ -87,6 +87,8 @@ struct ResultsInner {
     weight: usize,
     /// The ids of those whose output a node that finished has used.
     passed_on: BTreeSet<String>,
+    /// The files that a node has read and left as they were.
+    read: BTreeSet<String>,
 }
 
 /// How things stood when a node or a call ended.
@@ -139,11 +141,30 @@ impl NodeResults {
             };
             entries.changes.push(change);
         }
+        // A search opens many files, and shows only a few lines of them.
+        let searches = node
+            .manifest
+            .inputs
+            .values()
+            .any(|input| input.has_format("search-path"));
+        if record.result.is_ok() && !searches {
+            entries
+                .read
+                .extend(effects.read.difference(&effects.written).cloned());
+        }
         entries.passed_on.remove(&node.id);
         if record.result.is_ok() {
             entries.passed_on.extend(node.sources().map(str::to_owned));
         }
         entries.add(record, effects);
+    }
+
+    pub fn has_read(&self, path: &str) -> bool {
+        self.0.lock().read.contains(path)
+    }
+
+    pub fn has_had_an_effect(&self) -> bool {
+        !self.0.lock().changes.is_empty()
     }
 
     pub fn was_passed_on(&self, id: &str) -> bool {

@@ -3,7 +3,7 @@
 //! The original never checked inputs or outputs, so each one is optional here.
 
 use indexmap::IndexMap;
-use neo_protocol::Object;
+use neo_protocol::{Object, Sampling};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -60,16 +60,16 @@ impl Implied {
 
 pub(crate) fn read(source: &str) -> Result<Manifest, String> {
     let conf: Conf = read_json(source)?;
+    let sampling = Sampling::among(&read_json(source)?)?;
     Ok(Manifest {
-        is_an_agent_skill: false,
         name: conf.name,
-        version: None,
         description: conf.description.unwrap_or_default(),
         inputs: fields(conf.inputs)?,
         outputs: Some(fields(conf.outputs)?).filter(|outputs| !outputs.is_empty()),
         capabilities: conf.capabilities,
         limits: conf.limits,
-        build: None,
+        sampling,
+        ..Manifest::default()
     })
 }
 

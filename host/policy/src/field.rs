@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::sync::OnceLock;
 
 use jsonschema::{PatternOptions, Validator};
-use neo_protocol::{Object, json, text};
+use neo_protocol::{Object, json, schema, text};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
@@ -196,6 +196,34 @@ impl Serialize for Field {
 }
 
 impl Field {
+    /// For a schema that was not written for Neo. Its default and its format only describe it, since as Neo's own
+    /// keys they would change how a call is bound and granted.
+    pub fn foreign(written: &Value) -> Result<Self, String> {
+        let Value::Object(mut fields) = schema::inlined(written) else {
+            return Err("a schema must be an object".into());
+        };
+        let told = ["default", "format"].into_iter().filter_map(|key| {
+            let value = fields.get(key).filter(|value| !value.is_null())?;
+            Some(format!("({key}: {value})"))
+        });
+        let own = fields
+            .get("description")
+            .and_then(Value::as_str)
+            .map(str::to_owned);
+        let description: Vec<String> = own.into_iter().chain(told).collect();
+        fields.retain(|key, _| {
+            key == "type" || key != "$schema" && VALIDATOR_KEYS.split(' ').any(|own| own == key)
+        });
+        if !description.is_empty() {
+            fields.insert("description".into(), description.join(" ").into());
+        }
+        if let Some(Value::Object(items)) = fields.get_mut("items") {
+            items.shift_remove("format");
+        }
+        let field = Self::try_from(fields)?;
+        field.verify().map(|()| field)
+    }
+
     pub fn schema(&self) -> &Value {
         &self.schema
     }
@@ -233,7 +261,10 @@ impl Field {
 
     /// Gives a value the declared type where that is unambiguous, such as `"97"` for an integer.
     pub fn mend(&self, value: &mut Value) {
-        coerce(&self.schema, &self.types, value);
+        match self.schema.get("$defs").or(self.schema.get("allOf")) {
+            Some(_) => coerce(&schema::inlined(&self.schema), value),
+            None => coerce(&self.schema, value),
+        }
     }
 
     /// The same for a value that a neuro computed. Its numbers were never written, so they have no digits to lose.
@@ -328,24 +359,57 @@ fn numbers_to_text(schema: &Value, value: &mut Value) {
     }
 }
 
-fn coerce(schema: &Value, types: &[JsonType], value: &mut Value) {
-    if !fits(types, value)
+fn coerce(schema: &Value, value: &mut Value) {
+    if !schema.is_object() {
+        return;
+    }
+    let choices = schema["anyOf"].as_array().or(schema["oneOf"].as_array());
+    let choices = choices.map_or(&[][..], Vec::as_slice);
+    let mut types = JsonType::of_schema(schema);
+    if types.is_empty()
+        && choices
+            .iter()
+            .all(|choice| !JsonType::of_schema(choice).is_empty())
+    {
+        types.extend(choices.iter().flat_map(JsonType::of_schema));
+    }
+    if !fits(&types, value)
         && let Some(converted) = types.iter().find_map(|kind| kind.convert(value))
     {
         *value = converted;
     }
-    let inner = |schema: &Value, value: &mut Value| {
-        if schema.is_object() {
-            coerce(schema, &JsonType::of_schema(schema), value);
-        }
+    let could_be_it = |choice: &&Value| {
+        let mut required = choice["required"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str);
+        fits(&JsonType::of_schema(choice), value) && required.all(|name| value.get(name).is_some())
     };
+    if let [only] = choices.iter().filter(could_be_it).collect::<Vec<_>>()[..] {
+        coerce(only, value);
+    }
     match value {
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| inner(&schema["items"], item)),
-        Value::Object(fields) => fields
-            .iter_mut()
-            .for_each(|(name, field)| inner(&schema["properties"][name], field)),
+        Value::Array(items) => {
+            for (position, item) in items.iter_mut().enumerate() {
+                coerce(
+                    schema["prefixItems"]
+                        .get(position)
+                        .unwrap_or(&schema["items"]),
+                    item,
+                );
+            }
+        }
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                coerce(
+                    schema["properties"]
+                        .get(name)
+                        .unwrap_or(&schema["additionalProperties"]),
+                    field,
+                );
+            }
+        }
         _ => {}
     }
 }
@@ -386,6 +450,16 @@ mod tests {
                 "{given} as {kind}"
             );
         }
+    }
+
+    #[test]
+    fn a_value_is_mended_through_references_and_choices() {
+        let page = json!({ "type": "object", "properties": { "size": { "type": "integer" } } });
+        let schema = json!({ "$defs": { "page": page }, "anyOf": [{ "$ref": "#/$defs/page" }, { "type": "null" }] });
+        assert_eq!(
+            coerced(schema, json!(r#"{"size": "5"}"#)),
+            Some(json!({ "size": 5 }))
+        );
     }
 
     #[test]

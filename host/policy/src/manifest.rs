@@ -1,6 +1,7 @@
 //! `neuro.toml`: what a neuro is called, takes, gives and asks for.
 
 use indexmap::IndexMap;
+use neo_protocol::Sampling;
 use serde::{Deserialize, Serialize, de};
 use utoipa::ToSchema;
 
@@ -24,12 +25,18 @@ pub struct Manifest {
     pub capabilities: Capabilities,
     #[serde(default)]
     pub limits: Limits,
+    /// For its own questions to the model.
+    #[serde(default, skip_serializing_if = "Sampling::is_empty")]
+    pub sampling: Sampling,
     #[serde(skip_serializing)]
     #[schema(ignore, value_type = Object)]
     pub build: Option<Build>,
     /// One with scripts. It declares no hosts, so the person is asked about each as it reaches for it.
     #[serde(skip)]
     pub is_an_agent_skill: bool,
+    /// An MCP tool may take params that it does not list.
+    #[serde(skip)]
+    pub takes_other_params: bool,
 }
 
 /// How `neo skill build` builds a language that Neo does not know. Nothing else ever runs it.
@@ -126,7 +133,7 @@ impl Manifest {
     /// Its inputs as one JSON Schema, without Neo's own keys.
     pub fn input_schema(&self) -> serde_json::Value {
         let mut schema = schema_of(&self.inputs, false);
-        schema["additionalProperties"] = false.into();
+        schema["additionalProperties"] = self.takes_other_params.into();
         schema
     }
 

@@ -134,7 +134,19 @@ impl<'a> Binder<'a> {
         input
     }
 
+    /// Returns whether it is one that the manifest takes without listing it.
+    fn passes(&mut self, name: &str, value: &Value) -> bool {
+        let passes = self.manifest.takes_other_params && self.manifest.input(name).is_none();
+        if passes {
+            self.bound.insert(name.to_owned(), value.clone());
+        }
+        passes
+    }
+
     fn value(&mut self, name: &str, mut value: Value) {
+        if self.passes(name, &value) {
+            return;
+        }
         let Some((name, field)) = self.input(name) else {
             return;
         };
@@ -150,6 +162,9 @@ impl<'a> Binder<'a> {
     }
 
     fn later(&mut self, name: &str, types: &[JsonType]) {
+        if self.passes(name, &Value::Null) {
+            return;
+        }
         let Some((name, field)) = self.input(name) else {
             return;
         };

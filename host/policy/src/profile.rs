@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use globset::{Glob, GlobMatcher};
+use neo_protocol::Sampling;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
@@ -18,6 +19,7 @@ pub struct Profile {
     pub classifier: Option<String>,
     pub mode: Option<Mode>,
     pub model: Option<String>,
+    pub sampling: Sampling,
     /// For the model, whenever the planner or the replier asks it.
     pub instructions: Option<String>,
     pub neuros: NeuroGlobs,
@@ -45,6 +47,8 @@ struct Written {
     unlisted: NeuroGlobs,
     mode: Option<Mode>,
     model: Option<String>,
+    #[serde(default)]
+    sampling: Sampling,
     instructions: Option<String>,
     #[serde(default)]
     hooks: Hooks,
@@ -173,6 +177,7 @@ impl Profile {
             classifier,
             mode: written.mode,
             model: written.model,
+            sampling: written.sampling,
             instructions: written.instructions.filter(|text| !text.trim().is_empty()),
             neuros: written.neuros,
             added: written.added,
@@ -211,11 +216,19 @@ impl Profile {
             compactor,
             finder,
             classifier,
+            small_planner,
             ..
         } = &*self.roles;
-        [&self.planner, &self.replier, compactor, finder, classifier]
-            .iter()
-            .any(|name| *name == neuro)
+        [
+            &self.planner,
+            &self.replier,
+            small_planner,
+            compactor,
+            finder,
+            classifier,
+        ]
+        .iter()
+        .any(|name| *name == neuro)
             || self.hooks.has(neuro)
     }
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 pub struct Roles {
     pub planner: String,
     pub replier: String,
+    pub small_planner: String,
     pub classifier: String,
     pub compactor: String,
     pub finder: String,
@@ -17,6 +18,7 @@ pub struct Roles {
     pub file_reader: String,
     pub folder_lister: String,
     pub shell: String,
+    pub file_writer: String,
     pub propose_a_patch: Vec<String>,
     pub accept_a_patch: Vec<String>,
     pub essential: Vec<String>,

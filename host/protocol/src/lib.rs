@@ -9,6 +9,8 @@ pub mod json;
 pub mod limits;
 pub mod model;
 mod picture;
+mod sampling;
+pub mod schema;
 pub mod text;
 
 pub use change::{Attributes, FileChange, FileState, decode_name, display_name, encode_name};
@@ -17,6 +19,7 @@ pub use event::{Event, Message, Sender, TurnStatus, topic};
 pub use failure::{Failure, FailureKind, StoredFailure};
 pub use ids::{ConversationId, TurnId, random_hex};
 pub use picture::Picture;
+pub use sampling::Sampling;
 
 /// A JSON object, in written order.
 pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{Picture, json, text};
+use crate::{Picture, Sampling, json, text};
 
 /// Fewer than most text has, so that an estimate errs on the side of too many tokens.
 pub const BYTES_PER_TOKEN: usize = 3;
@@ -29,6 +29,9 @@ pub struct Request {
     /// Text that runs out of tokens ends with a note. Otherwise that is a failure. Only the host sets it.
     #[serde(skip)]
     pub may_be_cut: bool,
+    /// Only the host sets it.
+    #[serde(skip)]
+    pub sampling: Sampling,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,6 +48,7 @@ pub enum Entry {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase", try_from = "String")]
 pub enum Effort {
+    Off,
     Low,
     Medium,
     High,
@@ -100,6 +104,8 @@ pub enum Piece {
     Reasoning(String),
     /// For the person, such as that the request is being tried again.
     Warning(String),
+    /// What a try that failed has cost. It goes no further than the turn's budget.
+    Wasted(Usage),
     Done(Answer),
 }
 
@@ -156,6 +162,7 @@ impl Piece {
     pub fn bytes(&self) -> usize {
         match self {
             Self::Text(text) | Self::Reasoning(text) | Self::Warning(text) => text.len(),
+            Self::Wasted(_) => 0,
             // Its text has come already.
             Self::Done(answer) => answer
                 .tool_calls
@@ -191,10 +198,11 @@ impl Answer {
 }
 
 impl Effort {
-    const ALL: [Self; 4] = [Self::Low, Self::Medium, Self::High, Self::Xhigh];
+    const ALL: [Self; 5] = [Self::Off, Self::Low, Self::Medium, Self::High, Self::Xhigh];
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Off => "off",
             Self::Low => "low",
             Self::Medium => "medium",
             Self::High => "high",

@@ -127,6 +127,8 @@ mod tests {
         let called = [
             roles.planner,
             roles.replier,
+            roles.small_planner,
+            roles.file_writer,
             roles.classifier,
             roles.compactor,
             roles.finder,

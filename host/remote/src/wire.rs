@@ -113,7 +113,7 @@ pub enum Want {
     Upload(StreamId, Result<Option<Bytes>, StoredFailure>),
     Download(StreamId),
     /// This and `MorePieces` are answered with [`Pieces`].
-    Model(Request),
+    Model(Box<Request>),
     MorePieces(StreamId),
     Close(StreamId),
     StoreGet(String),

@@ -44,14 +44,16 @@ pub use neo_model::ModelConfig;
 pub use neo_plan::{DirectCall, Fault};
 pub use neo_registry::files::has_manifest;
 pub use neo_registry::install::{Expected, Progress, Source, signed_by};
-pub use neo_registry::{Change, Key, Neuro, Package, Pin, Problem, load_large_neuros, load_script_engine};
+pub use neo_registry::{
+    Change, Key, Neuro, Package, Pin, Problem, load_large_neuros, load_script_engine,
+};
 pub use neo_store::{Conversation, Hit};
 pub use neuros::{Described, Installed, Need, Review, SecretBinding, Tool};
 pub use python_neo::{Imported, Item, Outcome};
 pub use queue::AdmissionLimiter;
 pub use render::Listed;
 pub use runtime::Runtime;
-pub use sessions::{Submitted, Thread, ThreadError, ThreadStatus};
+pub use sessions::{MessageOptions, Submitted, Thread, ThreadError, ThreadStatus};
 pub use settings::{Approver, Authority, Options};
 pub use slash::unknown_command;
 pub use slash::{COMMANDS, Command, GoalAction, is_a_rewind};

@@ -355,16 +355,31 @@ impl Runtime {
             .await
     }
 
-    /// Starts a conversation in a profile, with `earlier` as what was said before `text`.
-    pub async fn submit_after(
+    /// Like [`Self::submit`], for a message that brings a profile, earlier messages or sampling settings.
+    pub async fn submit_with(
         &self,
         cid: &ConversationId,
-        profile: &str,
-        earlier: Vec<Message>,
         text: &str,
         from: Authority,
+        options: crate::MessageOptions,
     ) -> Result<Submitted, Failure> {
-        self.0.submit_after(cid, profile, earlier, text, from).await
+        self.0.submit_with(cid, text, from, options).await
+    }
+
+    /// The models of the local Ollama, each as `--model` takes it.
+    pub async fn ollama_models(&self) -> Result<Vec<String>, Failure> {
+        let settings = self.0.executor.host.settings.current();
+        settings.models.in_ollama().await.map_err(Failure::failed)
+    }
+
+    /// Makes this the home's model. It must have none yet.
+    pub fn set_up_model(&self, name: &str) -> Result<(), Failure> {
+        self.0.executor.host.settings.set_up_model(name)
+    }
+
+    /// The same for the default model of the provider whose key this is. The key is kept in the home.
+    pub fn set_up_key(&self, key: &str) -> Result<(), Failure> {
+        self.0.executor.host.settings.set_up_key(key)
     }
 
     /// A conversation's events after the given seq, or else from the start of its latest turn, and

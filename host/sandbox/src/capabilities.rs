@@ -167,7 +167,7 @@ impl wit::HostCompletion for InstanceState {
                 break Err(failure);
             }
             match piece {
-                Some(Ok(Piece::Reasoning(_) | Piece::Warning(_))) => {}
+                Some(Ok(Piece::Reasoning(_) | Piece::Warning(_) | Piece::Wasted(_))) => {}
                 Some(Ok(Piece::Text(text))) => {
                     self.table.get_mut(&handle)?.0 = Some(completion);
                     break Ok(wit::Piece::Text(text));

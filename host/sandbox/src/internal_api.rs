@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use neo_policy::Capability;
 use neo_policy::sandbox::{DraftFiles, InternalApi, Services};
-use neo_protocol::Failure;
+use neo_policy::{Capability, Field};
+use neo_protocol::{Failure, json};
 use wasmtime::component::{HasSelf, Linker};
 
 use self::bindings::neo::bundled::backstage;
@@ -52,6 +52,21 @@ impl InstanceState {
 impl backstage::Host for InstanceState {
     async fn own_name(&mut self) -> Reply<String> {
         self.reply(self.bundled_services().map(|services| services.own_name()))
+    }
+
+    async fn check_json(&mut self, schema: String, text: String) -> Reply<Result<String, String>> {
+        let checking = |_| {
+            let schema =
+                json::parse(&schema).map_err(|error| Failure::invalid_input(error.to_string()))?;
+            let field = Field::foreign(&schema)
+                .map_err(|why| Failure::invalid_input(format!("`schema` cannot be used: {why}")))?;
+            let parsed = json::parse(&text).map_err(|error| format!("is not JSON: {error}"));
+            Ok(parsed.and_then(|mut value| {
+                field.mend(&mut value);
+                field.check(&value).map(|()| value.to_string())
+            }))
+        };
+        self.reply(self.bundled_services().and_then(checking))
     }
 
     async fn variable_names(&mut self, prefix: String) -> Reply<Vec<String>> {

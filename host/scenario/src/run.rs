@@ -83,6 +83,7 @@ impl Setup {
             default_timeout: self.timeout,
             // With --yes there is nothing to answer, and a real model may take another way.
             expects_every_answer: !self.options.assume_yes && !self.is_live,
+            is_live: self.is_live,
             stop: &self.stop,
         };
         let mut steps: Vec<StepReport> = Vec::new();
@@ -111,7 +112,7 @@ fn copy_settings(from: &Home, to: &Home) -> io::Result<()> {
     let profiles = from.profiles().read_dir().into_iter().flatten().flatten();
     let profiles = profiles.map(|entry| (entry.path(), to.profiles().join(entry.file_name())));
     let mut files = profiles
-        .chain([(from.config(), to.config())])
+        .chain([(from.config(), to.config()), (from.keys(), to.keys())])
         .filter(|(file, _)| file.is_file());
     files.try_for_each(|(file, copy)| fs::copy(file, copy).map(drop))
 }

@@ -21,6 +21,7 @@ pub(crate) struct StepRunner<'a> {
     pub default_timeout: Duration,
     /// An answer that is never asked for fails its step.
     pub expects_every_answer: bool,
+    pub is_live: bool,
     pub stop: &'a CancellationToken,
 }
 
@@ -70,6 +71,13 @@ impl StepRunner<'_> {
             ]
             .concat();
             faults.extend(step.expect.files.faults_in(self.runtime.workspace()));
+        }
+        if self.is_live {
+            faults.extend(
+                step.expect
+                    .files
+                    .harm_to(&step.files, self.runtime.workspace()),
+            );
         }
         let verdict = if faults.is_empty() {
             Verdict::Passed

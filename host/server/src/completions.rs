@@ -11,8 +11,8 @@ use axum::{Extension, Json};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
 use neo_events::{EventData, LaneEvent};
-use neo_protocol::{ConversationId, Event, Failure, Message, Picture, Sender, TurnId};
-use neo_runtime::Authority;
+use neo_protocol::{ConversationId, Event, Failure, Message, Picture, Sampling, Sender, TurnId};
+use neo_runtime::{Authority, MessageOptions};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -27,7 +27,8 @@ use crate::openai::{
 
 const EXAMPLE: &str = r#"{"model": "general", "messages": [{"role": "user", "content": "hello"}]}"#;
 
-/// Sampling settings such as `temperature` are allowed, since front ends always send them. They have no effect.
+/// `temperature`, `top_p`, `frequency_penalty`, `presence_penalty`, `seed`, `stop`, `max_tokens` and
+/// `max_completion_tokens` go to the turn's model calls.
 #[derive(Deserialize, ToSchema)]
 struct CompletionRequest {
     /// A profile's name.
@@ -104,6 +105,12 @@ pub(crate) async fn complete(
 ) -> Result<Response, OpenAiError> {
     let body = body?;
     reject_unsupported(&body.0)?;
+    let sampling = body
+        .0
+        .as_object()
+        .map(Sampling::among)
+        .transpose()
+        .map_err(Failure::invalid_input)?;
     let CompletionRequest {
         model,
         messages,
@@ -131,14 +138,19 @@ pub(crate) async fn complete(
     let cid = known.clone().map_or_else(ConversationId::generate, Ok)?;
     app.runtime.add_pictures(&cid, pictures).await?;
     let events = app.runtime.events(cid.clone(), Some(u64::MAX))?.boxed();
-    let submitted = match known {
-        Some(_) => app.runtime.submit(&cid, &last.text, from).await,
-        None => {
-            app.runtime
-                .submit_after(&cid, &model, earlier.to_vec(), &last.text, from)
-                .await
-        }
+    let options = MessageOptions {
+        profile: known.is_none().then(|| model.clone()),
+        earlier: if known.is_none() {
+            earlier.to_vec()
+        } else {
+            Vec::new()
+        },
+        sampling: sampling.unwrap_or_default(),
     };
+    let submitted = app
+        .runtime
+        .submit_with(&cid, &last.text, from, options)
+        .await;
     let submitted = submitted.map_err(busy)?;
     let created = std::time::UNIX_EPOCH
         .elapsed()
@@ -251,6 +263,13 @@ fn reject_unsupported(body: &Value) -> Result<(), Failure> {
             .is_some_and(|kind| kind != "text") =>
         {
             "Neo replies in Markdown; drop `response_format`"
+        }
+        () if body["logprobs"] == true
+            || body["logit_bias"]
+                .as_object()
+                .is_some_and(|bias| !bias.is_empty()) =>
+        {
+            "a reply is not one model's tokens; drop `logprobs` and `logit_bias`"
         }
         () => return Ok(()),
     };

@@ -31,6 +31,33 @@ pub fn notes(text: Option<&str>) -> String {
         .unwrap_or_default()
 }
 
+/// Whether a reply in English says that a change has been made.
+pub fn claims_a_change(reply: &str) -> bool {
+    const BEFORE: [&str; 9] = [
+        "i",
+        "ve",
+        "have",
+        "been",
+        "was",
+        "were",
+        "now",
+        "successfully",
+        "is",
+    ];
+    const CHANGES: &str = "added appended changed combined copied corrected created deleted done edited fixed joined \
+        merged modified moved removed renamed replaced saved set sorted swapped updated written wrote";
+    let lowered = reply.to_lowercase();
+    let words: Vec<&str> = lowered
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let is_a_change = |word: &str| CHANGES.split(' ').any(|change| change == word);
+    words.first().is_some_and(|first| is_a_change(first))
+        || words
+            .windows(2)
+            .any(|pair| BEFORE.contains(&pair[0]) && is_a_change(pair[1]))
+}
+
 /// For telling later whether something has changed.
 pub fn digest(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     Sha256::digest(bytes).to_vec()

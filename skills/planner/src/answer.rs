@@ -65,6 +65,28 @@ pub fn decide(answer: &Answer, catalogue: &[Signature]) -> Decision {
     }
 }
 
+/// Words beside a plan would tell of work that has not run. JSON or a neuro's name in place of words is a failed
+/// plan, and goes to the host for its faults.
+pub fn decide_under_a_schema(answer: &Answer, catalogue: &[Signature]) -> Decision {
+    let decision = decide(answer, catalogue);
+    let is_no_reply = |reply: &String| {
+        let is_the_whole_answer = reply == answer.text.trim();
+        reply.starts_with('{')
+            && (is_the_whole_answer || serde_json::from_str::<Value>(reply).is_err())
+            || catalogue.iter().any(|neuro| neuro.name == reply.trim())
+    };
+    match decision {
+        Decision { plan: Some(_), .. } => Decision {
+            reply: None,
+            ..decision
+        },
+        Decision {
+            reply: Some(reply), ..
+        } if is_no_reply(&reply) => with_plan(&answer.text, None),
+        decision => decision,
+    }
+}
+
 fn with_plan(text: &str, reply: Option<String>) -> Decision {
     let plan = serde_json::from_str::<Value>(text).unwrap_or_default();
     // Some models call the tool whatever they have to say.

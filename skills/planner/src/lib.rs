@@ -80,5 +80,5 @@ fn with_schema(mut messages: Vec<Message>, input: &Input) -> Result<Decision> {
     let answer = Request::new(messages)
         .schema(&prompt::plan_or_reply_schema(input))
         .send()?;
-    Ok(answer::decide(&answer, &input.catalogue))
+    Ok(answer::decide_under_a_schema(&answer, &input.catalogue))
 }

@@ -82,7 +82,8 @@ fn pdf(cmap: &str, content: &str) -> String {
         "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
         "<</Type/Pages/Kids[3 0 R]/Count 1>>".into(),
         "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R\
-            /Resources<</Font<</F 5 0 R>>/ColorSpace<</C[/Indexed/DeviceRGB 0<000000>]>>>>>>".into(),
+            /Resources<</Font<</F 5 0 R>>/ColorSpace<</C[/Indexed/DeviceRGB 0<000000>]>>>>>>"
+            .into(),
         format!("<</Length {}>>stream\n{content}\nendstream", content.len()),
         format!(
             "<</Type/Font/Subtype/Type0/BaseFont/Mincho/Encoding/{cmap}\
@@ -108,10 +109,15 @@ async fn a_pdf_gives_its_text_in_the_standard_east_asian_encodings_and_in_any_co
         ("90ms-RKSJ-H", "938C8B9E", "4131"),
         ("GBK-EUC-H", "967CBEA9", "4131"),
     ] {
-        let content = format!("/C cs 0 sc BT /F 12 Tf 30 TL 50 700 Td <{first}> Tj <{second}> ' ET");
+        let content =
+            format!("/C cs 0 sc BT /F 12 Tf 30 TL 50 700 Td <{first}> Tj <{second}> ' ET");
         world.write("a.pdf", pdf(cmap, &content));
         let read = world.call("read_file", json!({ "path": "a.pdf" })).await;
-        let words: Vec<&str> = read["content"].as_str().expect(cmap).split_whitespace().collect();
+        let words: Vec<&str> = read["content"]
+            .as_str()
+            .expect(cmap)
+            .split_whitespace()
+            .collect();
         assert_eq!(words, ["東京", "A1"], "{cmap}");
     }
 }

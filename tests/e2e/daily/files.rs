@@ -207,12 +207,17 @@ async fn of_two_moves_to_one_name_only_one_is_made_and_appends_at_once_are_all_k
         let to = format!("to{round}");
         let moving = async |name: &str| {
             world.write(name, name);
-            server.call("move_file", json!({ "path": name, "to": to })).await;
+            server
+                .call("move_file", json!({ "path": name, "to": to }))
+                .await;
             let line = json!({ "path": "log", "content": format!("{name}\n"), "append": true });
             server.call("write_file", line).await;
         };
         tokio::join!(moving("a"), moving("b"));
-        let mut left: Vec<String> = ["a", "b", &to].into_iter().filter_map(|path| world.read(path)).collect();
+        let mut left: Vec<String> = ["a", "b", &to]
+            .into_iter()
+            .filter_map(|path| world.read(path))
+            .collect();
         left.sort();
         assert_eq!(left, ["a", "b"]);
     }

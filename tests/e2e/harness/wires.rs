@@ -173,13 +173,7 @@ impl Wire {
                 (1..calls.len()).any(|at| calls[..at].contains(&calls[at])),
                 "ids must differ",
             ),
-            (
-                request
-                    .get("temperature")
-                    .or(request.get("tool_choice"))
-                    .is_some(),
-                "that is not taken",
-            ),
+            (request.get("tool_choice").is_some(), "that is not taken"),
             (
                 self == Self::Anthropic && !request["max_tokens"].is_u64(),
                 "a limit is required",

@@ -11,7 +11,10 @@ fn counter(world: &World) -> impl Future<Output = Run> {
 #[tokio::test]
 async fn rewind_takes_back_files_profile_variables_and_todos_and_deletes_nothing() {
     let work = [
-        ("write_file", json!({ "path": "a.txt", "content": "two" })),
+        (
+            "write_file",
+            json!({ "path": "a.txt", "content": "two", "overwrite": true }),
+        ),
         ("counter", json!({})),
         (
             "todo",

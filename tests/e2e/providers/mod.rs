@@ -1,6 +1,10 @@
 //! The same tests for each provider, against a server that speaks its format and splits it anywhere.
 
+mod first_model;
+mod learning;
 mod quirks;
+mod schemas;
+mod settings;
 
 use crate::harness::*;
 

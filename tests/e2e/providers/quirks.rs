@@ -64,6 +64,9 @@ async fn each_quirk_is_read_as_its_server_meant_it() {
         assert_has(joined(&events, "warning", "message"), expected("warning"));
         let usage = find(&events, "usage")[0];
         assert!(
+            expect["output_tokens"].is_null() || usage["output_tokens"] == expect["output_tokens"]
+        );
+        assert!(
             if expect["input_tokens"].is_null() {
                 usage["estimated"] == true
             } else {

@@ -6,6 +6,7 @@ mod editor;
 mod events;
 mod graph;
 mod markdown;
+mod model_setup;
 mod piped;
 mod previews;
 mod refusals;
@@ -229,9 +230,38 @@ impl Chat<'_> {
                 self.choose_for_the_flags().await?;
                 output::note("This is a new conversation. /conversations lists the others.");
             }
+            Handled::Setup => self.set_up_a_model().await?,
             Handled::Done => {}
         }
         Ok(Exit::Done)
+    }
+
+    async fn set_up_a_model(&mut self) -> Result<(), Failure> {
+        let runtime = match (&self.backend, &self.overview.model) {
+            (_, Some(model)) => {
+                return Err(Failure::invalid_input(format!(
+                    "Neo already uses `{model}`; /model chooses another"
+                )));
+            }
+            (Backend::Local(runtime), None) if keyboard::has_a_person() => runtime.clone(),
+            _ => {
+                return Err(Failure::invalid_input(
+                    "/setup needs a terminal, and a chat without --url",
+                ));
+            }
+        };
+        let is_chosen = tokio::select! {
+            is_chosen = model_setup::run(&runtime) => is_chosen?,
+            _ = self.signals.next() => false,
+        };
+        self.refresh_overview(false).await?;
+        if let Some(model) = self.overview.model.as_ref().filter(|_| is_chosen) {
+            output::note(&format!(
+                "Neo now uses {model}. That is saved in {}.",
+                runtime.home().config().display()
+            ));
+        }
+        Ok(())
     }
 
     async fn send(&mut self, message: &str) -> Result<Exit, Failure> {
@@ -396,6 +426,9 @@ impl Chat<'_> {
             &format!("Neo {version} · {model} · {mode} mode · {workspace}{server}"),
         );
         output::note("Try `prime_checker number=97` or `neuro_list`. /help says more.");
+        if self.overview.model.is_none() && self.server().is_none() {
+            output::note(model_setup::OFFER);
+        }
         problem.iter().for_each(|problem| output::warning(problem));
         if let Backend::Local(runtime) = &self.backend {
             runtime

@@ -3,7 +3,8 @@
 use super::graph::Graph;
 use crate::output;
 
-const OWN: [(&str, &str); 6] = [
+const OWN: [(&str, &str); 7] = [
+    ("/setup", "Choose a first model"),
     (
         "/dag on|off|show|mermaid",
         "Draw each plan, or show the last one",
@@ -40,6 +41,7 @@ pub enum Handled {
     Done,
     Exit,
     New,
+    Setup,
     Misused(String),
     /// It is for the runtime.
     No,
@@ -60,6 +62,7 @@ impl View {
             [] => {}
             ["/exit" | "/quit"] => return Handled::Exit,
             ["/new"] => return Handled::New,
+            ["/setup"] => return Handled::Setup,
             ["/help"] => output::line(&help()),
             ["/clear"] => output::clear_screen(),
             ["/debug"] => self.shows_events = report("Events are", !self.shows_events),

@@ -6,18 +6,18 @@ use serde_json::{Value, json};
 
 use super::tools::{arguments, function};
 use crate::api_error::ApiError;
-use crate::endpoint::Endpoint;
 use crate::error::AttemptError;
 use crate::fields::{append, count, items, words};
 use crate::quirks::Quirk;
 use crate::response_builder::{FinishReason, ResponseBuilder};
 use crate::schema;
+use crate::target::Target;
 
 /// `max_tokens` is required, and an older model refuses the larger one.
 const OUTPUT_TOKENS: u32 = 32_000;
 const FEW_OUTPUT_TOKENS: u32 = 4_096;
 
-pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
+pub(super) fn body(target: &Target, request: &Request) -> Value {
     let (mut system, mut messages) = (Vec::new(), Vec::<(Role, Vec<Value>)>::new());
     let mut say = |role, blocks: Vec<Value>| match messages.last_mut() {
         Some((last, earlier)) if *last == role => earlier.extend(blocks),
@@ -50,26 +50,31 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
         block["cache_control"] = json!({ "type": "ephemeral" });
     }
 
-    let usual = if endpoint.quirks.has(Quirk::ShortAnswers) {
+    let usual = if target.quirks.has(Quirk::ShortAnswers) {
         FEW_OUTPUT_TOKENS
     } else {
         OUTPUT_TOKENS
     };
-    let most = endpoint.settings.max_output.map_or(usual, u32::from);
+    let sampling = target.sampling(request);
+    let most = sampling.max_tokens.map_or(usual, u32::from);
     let mut body = json!({
         "max_tokens": most,
+        "temperature": sampling.temperature,
+        "top_p": sampling.top_p,
+        "stop_sequences": sampling.stop,
         "system": system,
         "messages": messages.into_iter().map(|(role, blocks)| json!({ "role": role, "content": blocks })).collect::<Value>(),
-        "tools": request.tools.iter().map(|tool| function(endpoint, tool, "input_schema")).collect::<Value>(),
+        "tools": request.tools.iter().map(|tool| function(target, tool, "input_schema")).collect::<Value>(),
     });
     if let Some(schema) = &request.schema {
         body["output_config"]["format"] =
             json!({ "type": "json_schema", "schema": schema::reduce(schema) });
     }
-    match request.effort {
-        Some(effort) if endpoint.quirks.has(Quirk::OlderThinking) => {
+    match target.effort(request) {
+        Some(Effort::Off) => body["thinking"] = json!({ "type": "disabled" }),
+        Some(effort) if target.quirks.has(Quirk::OlderThinking) => {
             let eighths = match effort {
-                Effort::Low => 1,
+                Effort::Off | Effort::Low => 1,
                 Effort::Medium => 2,
                 Effort::High => 4,
                 Effort::Xhigh => 6,
@@ -78,8 +83,9 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
                 json!({ "type": "enabled", "budget_tokens": (most / 8 * eighths).max(1_024) });
         }
         Some(effort) => {
-            (body["thinking"], body["output_config"]["effort"]) =
-                (json!({ "type": "adaptive" }), json!(effort))
+            // Newer models leave their reasoning out unless it is asked for.
+            body["thinking"] = json!({ "type": "adaptive", "display": "summarized" });
+            body["output_config"]["effort"] = json!(effort);
         }
         None => {}
     }
@@ -199,7 +205,9 @@ fn read_reason(reason: &Value, builder: &mut ResponseBuilder) -> Result<(), Atte
         reason @ "model_context_window_exceeded" => {
             return Err(ApiError::inside_an_answer(reason).into());
         }
-        reason @ ("refusal" | "pause_turn") => Some(FinishReason::BrokenOff(reason.into())),
+        reason @ ("refusal" | "pause_turn" | "schema_enforcement_failed") => {
+            Some(FinishReason::BrokenOff(reason.into()))
+        }
         _ => Some(FinishReason::Whole),
     };
     Ok(())

@@ -1,16 +1,16 @@
 //! OpenAI's chat completions, and the many servers that resemble it.
 
-use neo_protocol::model::{Answer, Entry, Request, Usage};
+use neo_protocol::model::{Answer, Effort, Entry, Request, Usage};
 use serde_json::{Value, json};
 
 use super::tools::{arguments, nested_functions};
-use crate::endpoint::Endpoint;
 use crate::fields::{append, count, items, words};
 use crate::quirks::Quirk;
 use crate::response_builder::{FinishReason, ResponseBuilder};
+use crate::target::Target;
 
-pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
-    let has = |quirk| endpoint.quirks.has(quirk);
+pub(super) fn body(target: &Target, request: &Request) -> Value {
+    let has = |quirk| target.quirks.has(quirk);
     let messages = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
         Entry::Pictures(pictures) => {
@@ -26,15 +26,30 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
         }
     });
     let no_reasoning =
-        (has(Quirk::NoReasoningWithTools) && !request.tools.is_empty()).then_some("none");
+        (has(Quirk::NoReasoningWithTools) && !request.tools.is_empty()).then_some(Effort::Off);
+    let sampling = target.sampling(request);
     json!({
+        "temperature": sampling.temperature,
+        "top_p": sampling.top_p,
+        "frequency_penalty": sampling.frequency_penalty,
+        "presence_penalty": sampling.presence_penalty,
+        "seed": sampling.seed,
+        "stop": sampling.stop,
         "messages": in_turns(messages, has(Quirk::StrictOrder)),
-        "tools": nested_functions(endpoint, request),
+        "tools": nested_functions(target, request),
         "stream_options": (!has(Quirk::NoStream) && !has(Quirk::NoStreamOptions)).then(|| json!({ "include_usage": true })),
         "response_format": request.schema.as_ref().map(|schema| json!({ "type": "json_schema", "json_schema": { "name": "answer", "schema": schema } })),
-        "reasoning_effort": request.effort.map(|effort| effort.name()).or(no_reasoning),
-        (if has(Quirk::NewerLimitName) { "max_completion_tokens" } else { "max_tokens" }): endpoint.settings.max_output,
+        "reasoning_effort": target.effort(request).or(no_reasoning).map(effort_name),
+        (if has(Quirk::NewerLimitName) { "max_completion_tokens" } else { "max_tokens" }): sampling.max_tokens,
     })
+}
+
+pub(super) fn effort_name(effort: Effort) -> &'static str {
+    if effort == Effort::Off {
+        "none"
+    } else {
+        effort.name()
+    }
 }
 
 /// Many chat templates refuse two messages in a row from one side, as a cancelled turn leaves.
@@ -104,14 +119,21 @@ fn said(answer: &Answer) -> Value {
 pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
     let (usage, choice) = (&frame["usage"], &frame["choices"][0]);
     if usage["prompt_tokens"].is_u64() {
+        let (input_tokens, details) = (
+            count(&usage["prompt_tokens"]),
+            &usage["prompt_tokens_details"],
+        );
+        // Gemini counts thinking only in the total.
+        let beyond_the_prompt = count(&usage["total_tokens"]).saturating_sub(input_tokens);
         builder.usage = Some(Usage {
-            input_tokens: count(&usage["prompt_tokens"]),
-            output_tokens: count(&usage["completion_tokens"]),
-            cached_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
-            cache_write_tokens: 0,
+            input_tokens,
+            output_tokens: count(&usage["completion_tokens"]).max(beyond_the_prompt),
+            cached_tokens: count(&details["cached_tokens"]),
+            cache_write_tokens: count(&details["cache_write_tokens"]),
         });
     }
     builder.began |= choice.is_object();
+    builder.has_gone_blank = !choice.is_object() && !usage.is_object();
     let delta = if choice["delta"].is_object() {
         &choice["delta"]
     } else {
@@ -133,9 +155,13 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
     }
     for detail in items(&delta["reasoning_details"]) {
         match &mut builder.payload["reasoning_details"] {
-            Value::Array(details) => details.push(detail.clone()),
+            Value::Array(details) => add_detail(details, detail),
             none => *none = json!([detail]),
         }
+    }
+    // The form from before `tool_calls`.
+    if delta["function_call"].is_object() {
+        read_call(&json!({ "function": delta["function_call"] }), builder);
     }
     for part in items(&delta["content"]) {
         items(&part["thinking"])
@@ -154,6 +180,29 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
         _ => _ = builder.finish_reason.get_or_insert(FinishReason::Whole),
     }
     false
+}
+
+/// OpenRouter streams each in fragments that share an index and a type, and wants it back whole.
+fn add_detail(details: &mut Vec<Value>, fragment: &Value) {
+    let is_its_start = |detail: &&mut Value| {
+        detail["index"].is_u64()
+            && ["index", "type"]
+                .iter()
+                .all(|key| detail[key] == fragment[key])
+            && fragment["data"].is_null()
+    };
+    let (Some(detail), Some(fields)) =
+        (details.iter_mut().rfind(is_its_start), fragment.as_object())
+    else {
+        return details.push(fragment.clone());
+    };
+    for (key, value) in fields {
+        match (key.as_str(), value) {
+            ("text" | "summary", Value::String(more)) => append(&mut detail[key], more),
+            _ if value.is_null() || value == "" => {}
+            _ => detail[key] = value.clone(),
+        }
+    }
 }
 
 /// Servers leave out `index`, repeat it for every call, or leave out `id`. So a new id is a new
@@ -180,6 +229,11 @@ fn read_call(delta: &Value, builder: &mut ResponseBuilder) {
     };
     let position = match continued.filter(|position| !begins_anew(position)) {
         Some(position) => {
+            // Some send all that there is so far, each time.
+            let so_far = &mut builder.calls[position].1.arguments;
+            if so_far.len() > 2 && words(&function["arguments"]).starts_with(so_far.as_str()) {
+                so_far.clear();
+            }
             builder.arguments(position, &function["arguments"]);
             position
         }
@@ -193,9 +247,12 @@ fn read_call(delta: &Value, builder: &mut ResponseBuilder) {
             builder.calls.len() - 1
         }
     };
-    if !name.is_empty() {
-        builder.calls[position].1.name = name.into();
+    // A name may come in parts, or again with each chunk.
+    let own_name = &mut builder.calls[position].1.name;
+    if name.starts_with(own_name.as_str()) {
+        own_name.clear();
     }
+    *own_name += name;
     if !delta["extra_content"].is_null() {
         builder.payload["extra_content"][position.to_string()] = delta["extra_content"].clone();
     }

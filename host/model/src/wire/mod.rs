@@ -10,16 +10,16 @@ use neo_protocol::model::{Entry, Request, Role};
 use serde_json::{Value, json};
 
 use crate::api::Api;
-use crate::endpoint::Endpoint;
 use crate::error::AttemptError;
 use crate::quirks::Quirk;
 use crate::response_builder::ResponseBuilder;
 use crate::schema;
+use crate::target::Target;
 
-pub(crate) fn body(endpoint: &Endpoint, request: &Request) -> Value {
-    let api = endpoint.provider.api;
+pub(crate) fn body(target: &Target, request: &Request) -> Value {
+    let api = target.api();
     let is_refused = |schema: &&Value| {
-        endpoint.quirks.has(Quirk::NoSchema) || api == Api::Anthropic && !schema::is_closed(schema)
+        target.quirks.has(Quirk::NoSchema) || api == Api::Anthropic && !schema::is_closed(schema)
     };
     let told = request
         .schema
@@ -32,9 +32,9 @@ pub(crate) fn body(endpoint: &Endpoint, request: &Request) -> Value {
         Api::Anthropic => anthropic::body,
         Api::Ollama => ollama::body,
     };
-    let mut body = write(endpoint, told.as_ref().unwrap_or(request));
-    body["model"] = endpoint.own_name().into();
-    body["stream"] = (!endpoint.quirks.has(Quirk::NoStream)).into();
+    let mut body = write(target, told.as_ref().unwrap_or(request));
+    body["model"] = target.endpoint.own_name().into();
+    body["stream"] = (!target.quirks.has(Quirk::NoStream)).into();
     if let Value::Object(fields) = &mut body {
         fields.retain(|_, value| !value.is_null() && *value != json!([]));
     }

@@ -4,12 +4,12 @@ use neo_protocol::model::{Effort, Entry, Request, ToolCall, Usage};
 use serde_json::{Value, json};
 
 use super::tools::{arguments, nested_functions};
-use crate::endpoint::Endpoint;
 use crate::fields::{append, count, items, words};
 use crate::quirks::Quirk;
 use crate::response_builder::{FinishReason, ResponseBuilder};
+use crate::target::Target;
 
-pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
+pub(super) fn body(target: &Target, request: &Request) -> Value {
     let messages = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
         Entry::Pictures(pictures) => {
@@ -26,19 +26,27 @@ pub(super) fn body(endpoint: &Endpoint, request: &Request) -> Value {
             [said].into_iter().chain(answer.tool_calls.iter().zip(results).map(result)).collect()
         }
     });
-    let think = request.effort.map(|effort| match effort {
-        _ if endpoint.quirks.has(Quirk::OlderThinking) => json!(true),
+    let think = target.effort(request).map(|effort| match effort {
+        Effort::Off => json!(false),
+        _ if target.quirks.has(Quirk::OlderThinking) => json!(true),
         Effort::Xhigh => json!(Effort::High),
         effort => json!(effort),
     });
+    let mut sampling = target.sampling(request);
+    let most = sampling.max_tokens.take();
+    let mut options = json!(sampling);
     // Not the window as it has been lowered, since each new size loads the model again.
-    let mut options = json!({ "num_ctx": endpoint.given_context() });
-    if let Some(most) = endpoint.settings.max_output {
+    options["num_ctx"] = target.endpoint.given_context().into();
+    if request.schema.is_some() {
+        // Its usual penalty steers JSON away from the names and texts that it should copy.
+        options["repeat_penalty"] = 1.into();
+    }
+    if let Some(most) = most {
         options["num_predict"] = json!(most);
     }
     json!({
         "messages": messages.collect::<Value>(),
-        "tools": nested_functions(endpoint, request),
+        "tools": nested_functions(target, request),
         "format": request.schema.as_ref().map(with_room_for_its_grammar),
         "think": think,
         "options": options,

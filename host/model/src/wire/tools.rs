@@ -3,26 +3,26 @@
 use neo_protocol::model::{Request, Tool, ToolCall};
 use serde_json::{Value, json};
 
-use crate::endpoint::Endpoint;
 use crate::quirks::Quirk;
 use crate::schema;
+use crate::target::Target;
 
-pub(super) fn function(endpoint: &Endpoint, tool: &Tool, schema_key: &str) -> Value {
-    let mut schema = schema::reduce(&tool.parameters);
+pub(super) fn function(target: &Target, tool: &Tool, schema_key: &str) -> Value {
+    let mut schema = schema::reduce_parameters(&tool.parameters);
     if let Some(root) = schema
         .as_object_mut()
-        .filter(|_| endpoint.quirks.has(Quirk::WantsProperties))
+        .filter(|_| target.quirks.has(Quirk::WantsProperties))
     {
         root.entry("properties").or_insert_with(|| json!({}));
     }
     json!({ "name": tool.name, "description": tool.description, schema_key: schema })
 }
 
-pub(super) fn nested_functions(endpoint: &Endpoint, request: &Request) -> Value {
+pub(super) fn nested_functions(target: &Target, request: &Request) -> Value {
     request
         .tools
         .iter()
-        .map(|tool| json!({ "type": "function", "function": function(endpoint, tool, "parameters") }))
+        .map(|tool| json!({ "type": "function", "function": function(target, tool, "parameters") }))
         .collect()
 }
 

@@ -68,7 +68,7 @@ pub struct GuestRoot {
 
 impl GuestRoot {
     /// The workspace path that an input names. One that is absolute, or has `..`, is rewritten in place.
-    pub(super) fn read(&self, given: &mut String) -> Result<String, Failure> {
+    pub fn read(&self, given: &mut String) -> Result<String, Failure> {
         let project = self.project.as_deref().unwrap_or_default();
         if given.is_empty() || given.contains('\0') {
             return Err(Failure::invalid_input(

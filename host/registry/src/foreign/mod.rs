@@ -204,7 +204,6 @@ fn manifest(
         None => format!("{}: {}", shared.description, function.name),
     };
     Ok(Manifest {
-        is_an_agent_skill: false,
         name,
         version: shared.version.clone(),
         description,
@@ -212,6 +211,6 @@ fn manifest(
         outputs: Some([("result".to_owned(), result)].into()),
         capabilities: shared.capabilities.clone(),
         limits: shared.limits,
-        build: None,
+        ..Manifest::default()
     })
 }

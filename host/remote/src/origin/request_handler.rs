@@ -130,9 +130,11 @@ impl<'a> RequestHandler<'a> {
                     .extend(chunk.is_some().then_some((id, Stream::Download(body))));
                 encode(&chunk)
             }
-            Want::Model(request) => {
-                encode(&self.pieces(self.new_id(), self.ask_model(request)?).await?)
-            }
+            Want::Model(request) => encode(
+                &self
+                    .pieces(self.new_id(), self.ask_model(*request)?)
+                    .await?,
+            ),
             Want::MorePieces(id) => {
                 let Stream::Model(completion) = self.take(id)? else {
                     return Err(no_stream());

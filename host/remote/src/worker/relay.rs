@@ -182,7 +182,7 @@ impl Services for OriginProxy {
             id: None,
         };
         let batches = stream::try_unfold(
-            (Want::Model(request), held),
+            (Want::Model(Box::new(request)), held),
             |(want, mut held)| async move {
                 let (id, pieces): Pieces = held
                     .origin

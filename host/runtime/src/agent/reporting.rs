@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use neo_protocol::text;
+use neo_events::NewEvent;
+use neo_protocol::{FailureKind, text};
 use serde_json::Value;
 
 use super::attachments::command_in;
@@ -38,6 +39,30 @@ pub(super) async fn show_last_output(run: &RunContext) -> Result<(), Stop> {
         None => render::output(&record.out()),
     };
     say(run, &shown.into(), &labels).await.map(drop)
+}
+
+/// A model may say that it has done what failed, so Neo has the last word.
+pub(super) async fn warn_if_no_change_worked(run: &RunContext) -> Result<(), Stop> {
+    let registry = &run.host.catalog.registry;
+    let was_to_change = |neuro: &str| {
+        registry
+            .listing(neuro)
+            .is_some_and(|own| own.manifest.capabilities.change_things())
+    };
+    let mut changes = run.results.records();
+    changes.retain(|record| was_to_change(&record.neuro));
+    // A refusal has been shown already.
+    let has_failed = |record: &Arc<neo_plan::NodeResult>| {
+        record
+            .result
+            .as_ref()
+            .is_err_and(|failure| failure.kind != FailureKind::Denied)
+    };
+    if changes.is_empty() || !changes.iter().all(has_failed) || run.results.has_had_an_effect() {
+        return Ok(());
+    }
+    let warning = "⚠️ Nothing was changed: each call that would have made a change failed.";
+    Ok(run.record(vec![NewEvent::notice(warning)]).await?)
 }
 
 /// Ends the turn with what it has. A model sees this too, so that the next turn can go on from there.

@@ -12,8 +12,8 @@ use serde_json::Value;
 use super::attachments;
 use super::compaction::compact_on_request;
 use super::prompting::{Prompter, Rejection};
-use super::reporting::{done_so_far, say, show_last_output, stop_at};
-use super::roles::{call_role, lacks_a_model, load_role};
+use super::reporting::{done_so_far, say, show_last_output, stop_at, warn_if_no_change_worked};
+use super::roles::{call_role, lacks_a_model, load_planner, load_role};
 use super::steering::take_steering;
 use super::stop::{Stop, fail, unless_cancelled};
 use crate::exec::plan::{self, CheckedPlan, Executed};
@@ -96,8 +96,11 @@ pub(super) async fn plan_and_run(
     run: &Arc<RunContext>,
     queue: Option<&Arc<TurnQueue>>,
 ) -> Result<(), Stop> {
-    let planner = load_role(run, &run.policy.profile.planner).await?;
+    let planner = load_planner(run).await?;
     let ended = take_steps(run, &planner, queue).await;
+    if ended.is_ok() {
+        warn_if_no_change_worked(run).await?;
+    }
     if matches!(ended, Err(Stop::Cancelled)) {
         let (words, labels) = (
             std::mem::take(&mut *run.unfinished_reply.lock()),
@@ -106,9 +109,11 @@ pub(super) async fn plan_and_run(
         say(run, &words.into(), &labels).await?;
     }
     // Or else the next turn's model would not know of the work, and do it again.
+    let only_looked = planner.manifest.name == run.settings.roles.small_planner
+        && !run.results.has_had_an_effect();
     let takes_steps = planner.manifest.inputs.contains_key("steps");
     if matches!(ended, Err(Stop::Cancelled))
-        || takes_steps && matches!(ended, Err(Stop::Failed(Some(_))))
+        || takes_steps && !only_looked && matches!(ended, Err(Stop::Failed(Some(_))))
     {
         let labels = run.taint.lock().of_the_whole();
         say(run, &done_so_far(run).into(), &labels).await?;
@@ -183,8 +188,11 @@ async fn take_steps(
             (Value::Null, false) => return reply(run, &mut prompter).await,
             (plan, _) => match read(run, &mut prompter, plan, &author).await? {
                 None => return Ok(()),
-                Some(Ok(checked)) => Some(execute(run, &checked.remembered(run)).await?),
-                Some(Err(faults)) if rejection.count == limits::PLAN_REPAIRS => {
+                Some(Ok(checked)) => Some(execute(run, &checked).await?),
+                // One that sends the same plan again will go on doing so.
+                Some(Err(faults))
+                    if rejection.count == limits::PLAN_REPAIRS || *plan == rejection.plan =>
+                {
                     return fail(render::faults(NO_SOUND_PLAN, &faults));
                 }
                 Some(Err(faults)) => {
@@ -272,7 +280,12 @@ async fn read(
     author: &OutputLabels,
 ) -> Result<Option<Result<CheckedPlan, Vec<Fault>>>, Stop> {
     match neo_plan::read(plan) {
-        PlanReading::Plan(draft) => return check(run, draft).await.map(Some),
+        PlanReading::Plan(draft) => {
+            let checked = unless_cancelled(run, plan::check(run, draft)).await?;
+            return report_faults(run, checked.and_then(|checked| checked.for_a_planner(run)))
+                .await
+                .map(Some);
+        }
         PlanReading::Reply => reply(run, prompter).await?,
         PlanReading::Question(question) => {
             run.emit(Planned::from(PlanReport {
@@ -305,7 +318,13 @@ async fn read(
 }
 
 async fn check(run: &RunContext, draft: Draft) -> Result<Result<CheckedPlan, Vec<Fault>>, Stop> {
-    let checked = unless_cancelled(run, plan::check(run, draft)).await?;
+    report_faults(run, unless_cancelled(run, plan::check(run, draft)).await?).await
+}
+
+async fn report_faults(
+    run: &RunContext,
+    checked: Result<CheckedPlan, Vec<Fault>>,
+) -> Result<Result<CheckedPlan, Vec<Fault>>, Stop> {
     if let Err(faults) = &checked {
         run.emit(Planned {
             faults: faults.clone(),

@@ -123,9 +123,10 @@ impl fmt::Display for Spending {
         for call in self.calls.iter().take(CALLS_SHOWN) {
             writeln!(
                 formatter,
-                "- `{}` on `{}`: {}",
+                "- `{}` on `{}`{}: {}",
                 call.neuro,
                 text::one_line(&call.model),
+                if call.unfinished { ", unfinished" } else { "" },
                 Total::from(call).tokens_and_cost()
             )?;
         }

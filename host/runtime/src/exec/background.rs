@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use neo_events::NodeDone;
+use neo_policy::Roles;
 use neo_protocol::model::BYTES_PER_TOKEN;
 use neo_protocol::{Failure, Message, Sender, TurnId, json, limits, text};
 use neo_store::{EarlierCall, History};
@@ -55,6 +56,27 @@ pub(super) fn surroundings(run: &RunContext) -> String {
     )
 }
 
+/// The files whose content is known from a call that worked. A `for_each` has a list of `params`.
+pub(super) fn paths_seen_by(roles: &Roles, neuro: &str, params: &Value) -> Vec<String> {
+    let shows_it = |params: &&Value| {
+        let appends = params["append"] == true || params["append"] == "true";
+        neuro == roles.file_reader || neuro == roles.file_writer && !appends
+    };
+    let calls = params
+        .as_array()
+        .map_or(std::slice::from_ref(params), Vec::as_slice);
+    let fields = calls
+        .iter()
+        .filter(shows_it)
+        .filter_map(Value::as_object)
+        .flatten();
+    // The path may be under an alias.
+    let texts = fields
+        .filter(|(name, _)| *name != "content")
+        .filter_map(|(_, value)| value.as_str());
+    texts.map(str::to_owned).collect()
+}
+
 async fn find(run: &RunContext) -> Result<Background, Failure> {
     let first = run
         .history(u32::MAX)
@@ -77,7 +99,17 @@ async fn find(run: &RunContext) -> Result<Background, Failure> {
     );
     let git =
         blocking(move || Ok(neo_workspace::git_state(&workspace, project.as_deref()))).await?;
+    let roles = &run.settings.roles;
+    let paths = calls
+        .iter()
+        .filter(|call| call.done["ok"] == true)
+        .flat_map(|call| {
+            let neuro = call.done["neuro"].as_str().unwrap_or_default();
+            paths_seen_by(roles, neuro, &call.done["remembered"]["params"])
+        })
+        .collect();
     Ok(Background {
+        paths,
         calls: by_turn(run, calls),
         git: git.map(|state| {
             format!("Neo: as the next message is sent, this git repository is {state}.")

@@ -1,12 +1,12 @@
 //! What the calls of one run share. A run is a turn, a sub-agent, a workflow, or work outside a chat.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use neo_events::{ConversationState, EventData, NewEvent, Question};
+use neo_events::{ConversationState, EventData, ModelCall, NewEvent, Question};
 use neo_model::Model;
 use neo_plan::NodeResults;
 use neo_policy::flow::Labels;
@@ -113,6 +113,8 @@ pub(crate) struct Background {
     /// What each earlier turn called.
     pub calls: HashMap<TurnId, String>,
     pub git: Option<String>,
+    /// The files whose content those calls have shown.
+    pub paths: HashSet<String>,
 }
 
 pub(crate) struct SharedWithSubRuns {
@@ -120,6 +122,8 @@ pub(crate) struct SharedWithSubRuns {
     /// The conversation's. A neuro may have another: see [`RunContext::model_for`].
     pub model: Option<Arc<Model>>,
     pub budget: BudgetTracker,
+    /// Those that were given up halfway, until the turn stores them.
+    pub dropped_model_calls: Mutex<Vec<ModelCall>>,
     /// Their entry in the undo log, once one of them has changed something.
     pub changeset: tokio::sync::Mutex<Option<i64>>,
     pub patches: PatchGuard,
@@ -212,6 +216,7 @@ impl Executor {
                 executor: self.clone(),
                 model: settings.model_under(Some(&profile), &state)?,
                 budget,
+                dropped_model_calls: Mutex::default(),
                 changeset: resumed.and_then(|resumed| resumed.changeset).into(),
                 patches: PatchGuard::default(),
                 pictures: Mutex::default(),
@@ -392,9 +397,14 @@ impl RunContext {
 
     pub fn model_for(&self, neuro: &str) -> Option<Arc<Model>> {
         let settings = &self.settings;
+        let is_a_stand_in = neuro == settings.roles.small_planner;
         let own = settings
             .neuro_models
-            .get(neuro)
+            .get(if is_a_stand_in {
+                settings.roles.planner.as_str()
+            } else {
+                neuro
+            })
             .and_then(|name| settings.models.get(name).ok());
         own.or_else(|| self.shared.model.clone())
     }

@@ -5,9 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use neo_protocol::Failure;
-use serde::de::DeserializeOwned;
 
-use super::files::{invalid_file, read_text};
 use super::process::Process;
 
 #[derive(Debug, Clone)]
@@ -112,15 +110,9 @@ impl Home {
         self.0.join("config.toml")
     }
 
-    /// Its `config.toml`, or the defaults if it has none.
-    pub fn read_config<T: DeserializeOwned + Default>(&self) -> Result<T, Failure> {
-        let path = self.config();
-        let parsed = read_text(&path)?
-            .map(|source| neo_policy::read_toml(&source))
-            .transpose();
-        parsed
-            .map(Option::unwrap_or_default)
-            .map_err(|why| invalid_file(&path, why))
+    /// The providers' keys that `/setup` was given.
+    pub fn keys(&self) -> PathBuf {
+        self.0.join("keys.toml")
     }
 
     pub(crate) fn secrets(&self) -> PathBuf {

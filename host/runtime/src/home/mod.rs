@@ -1,5 +1,6 @@
 //! Neo's home and the workspace on disk, and the processes that share them.
 
+mod config;
 mod files;
 mod layout;
 mod process;

@@ -4,30 +4,18 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use neo_outside::mcp::NESTED;
-use neo_policy::{Field, Manifest};
-use neo_protocol::{Object, limits, text};
+use neo_policy::Manifest;
+use neo_protocol::{limits, text};
 use neo_registry::{Neuro, Origin, Registry};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
+use super::mcp_inputs::ToolInputs;
 use super::untrusted_text;
 use crate::settings::McpServer;
 
-/// Neo's own keys, and `format`, would change how a call is bound and granted.
-const KEPT: [&str; 13] = [
-    "type",
-    "description",
-    "enum",
-    "items",
-    "properties",
-    "required",
-    "additionalProperties",
-    "anyOf",
-    "oneOf",
-    "allOf",
-    "minimum",
-    "maximum",
-    "$ref",
-];
+/// The most that every provider takes.
+const NAME_BYTES: usize = 64;
 
 /// Starts or reaches each server, and lists its tools. Returns what went wrong, for the person to read.
 pub(crate) async fn connect(servers: &[McpServer], registry: &Registry) -> Vec<String> {
@@ -94,36 +82,15 @@ fn neuro_of(own: &McpServer, tool: &Value) -> Result<Neuro, String> {
     else {
         return Err("it has no name".into());
     };
-    let own_name: String = format!("{server}_{name}")
-        .chars()
-        .map(|c| {
-            if c.is_ascii_alphanumeric() || c == '-' {
-                c
-            } else {
-                '_'
-            }
-        })
-        .collect();
-    let is_required = |name: &str| {
-        schema["required"]
-            .as_array()
-            .is_some_and(|names| names.contains(&name.into()))
-    };
-    let inputs =
-        schema["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, schema_of_input)| {
-                (
-                    name.clone(),
-                    field(schema_of_input, &schema["$defs"], is_required(name)),
-                )
-            });
+    let inputs = ToolInputs::of(schema);
+    let description = untrusted_text::line(
+        tool["description"].as_str().unwrap_or(name),
+        limits::DESCRIPTION_CHARS,
+    );
     let manifest = json!({
-        "name": own_name,
-        "description": untrusted_text::line(tool["description"].as_str().unwrap_or(name), limits::DESCRIPTION_CHARS),
-        "inputs": inputs.collect::<Object>(),
+        "name": neuro_name(server, name),
+        "description": description + &inputs.advice,
+        "inputs": inputs.fields,
         "outputs": { "text": { "type": "string" }, "data": { "optional": true, "description": "Its structured result, if it has one" }, "images": { "type": "array", "optional": true } },
         "capabilities": { "mcp": server },
     });
@@ -132,6 +99,7 @@ fn neuro_of(own: &McpServer, tool: &Value) -> Result<Neuro, String> {
     }
     let mut manifest: Manifest =
         serde_json::from_value(manifest).map_err(|error| error.to_string())?;
+    manifest.takes_other_params = inputs.takes_others;
     manifest.limits.timeout = own.timeout;
     manifest.capabilities.mcp_only_reads = own.read_only.iter().any(|marked| marked == name);
     manifest.verify()?;
@@ -147,58 +115,13 @@ fn neuro_of(own: &McpServer, tool: &Value) -> Result<Neuro, String> {
     })
 }
 
-/// With only its description if Neo cannot use its schema, since the server checks it anyway.
-fn field(schema: &Value, definitions: &Value, is_required: bool) -> Value {
-    let schema = &without_null(schema);
-    let with = |keys: &[&str]| {
-        let mut kept: Object = schema
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| keys.contains(&key.as_str()))
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect();
-        kept.get_mut("items")
-            .and_then(Value::as_object_mut)
-            .map(|items| items.remove("format"));
-        kept.extend(
-            json!(kept)
-                .to_string()
-                .contains("\"$ref\"")
-                .then(|| ("$defs".into(), definitions.clone())),
-        );
-        kept.extend((!is_required).then(|| ("optional".into(), true.into())));
-        kept
-    };
-    let is_usable = |kept: &Object| {
-        let alone = Field::try_from(kept.clone()).map(|field| Manifest {
-            inputs: [(String::new(), field)].into(),
-            ..Manifest::default()
-        });
-        alone.is_ok_and(|manifest| manifest.verify().is_ok())
-    };
-    Some(with(&KEPT))
-        .filter(is_usable)
-        .unwrap_or_else(|| with(&["description"]))
-        .into()
-}
-
-/// Python writes an optional text as "a text or null". As a text, it takes `name=123` as any other does.
-fn without_null(schema: &Value) -> Value {
-    let (Some(outer), Some([Value::Object(only), null])) = (
-        schema.as_object(),
-        schema["anyOf"].as_array().map(Vec::as_slice),
-    ) else {
-        return schema.clone();
-    };
-    if *null != json!({ "type": "null" }) || schema.get("default") != Some(&Value::Null) {
-        return schema.clone();
+/// One that would be too long ends in a digest of the whole, so that it is the same at each start.
+fn neuro_name(server: &str, tool: &str) -> String {
+    let name =
+        format!("{server}_{tool}").replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    if name.len() <= NAME_BYTES {
+        return name;
     }
-    let rest = outer
-        .iter()
-        .filter(|(key, _)| !matches!(key.as_str(), "anyOf" | "default"));
-    only.iter()
-        .chain(rest)
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect()
+    let digest = hex::encode(&Sha256::digest(tool)[..4]);
+    format!("{}_{digest}", &name[..NAME_BYTES - digest.len() - 1])
 }

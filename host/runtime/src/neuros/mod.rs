@@ -4,6 +4,7 @@ mod catalog;
 mod consent;
 mod installer;
 pub(crate) mod mcp;
+mod mcp_inputs;
 mod origins;
 mod review;
 mod secrets;

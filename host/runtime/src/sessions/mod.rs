@@ -7,6 +7,6 @@ mod turn;
 
 pub(crate) use extensions::Builtins;
 pub(crate) use scheduler::Scheduler;
-pub use scheduler::Submitted;
+pub use scheduler::{MessageOptions, Submitted};
 pub(crate) use threads::Threads;
 pub use threads::{Thread, ThreadError, ThreadStatus};

@@ -7,7 +7,9 @@ use futures::future::BoxFuture;
 use futures::{FutureExt, Stream};
 use neo_plan::DirectCall;
 use neo_policy::flow::{Labels, Memory};
-use neo_protocol::{ConversationId, Event, Failure, Message, Sender, TurnId, TurnStatus, limits};
+use neo_protocol::{
+    ConversationId, Event, Failure, Message, Sampling, Sender, TurnId, TurnStatus, limits,
+};
 use serde_json::json;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -26,6 +28,17 @@ use crate::slash;
 /// How often to look for what gives no signal, such as the end of another process's turn.
 const POLL: Duration = Duration::from_millis(100);
 const INTERRUPTED: &str = "⚠️ Neo stopped before this turn was finished.";
+
+/// What may come with a message.
+#[derive(Default)]
+pub struct MessageOptions {
+    /// For a conversation that starts with it.
+    pub profile: Option<String>,
+    /// What was said before it, elsewhere.
+    pub earlier: Vec<Message>,
+    /// For the model calls of its turn.
+    pub sampling: Sampling,
+}
 
 /// A message that is stored. Its turn runs whether or not anyone waits for it.
 pub struct Submitted {
@@ -141,17 +154,22 @@ impl Scheduler {
         })
     }
 
-    /// Starts a conversation in a profile, with `earlier` as what was said before `text`.
-    pub async fn submit_after(
+    pub async fn submit_with(
         self: &Arc<Self>,
         cid: &ConversationId,
-        profile: &str,
-        earlier: Vec<Message>,
         text: &str,
         from: Authority,
+        options: MessageOptions,
     ) -> Result<Submitted, Failure> {
+        let MessageOptions {
+            profile,
+            earlier,
+            sampling,
+        } = options;
         let host = &self.executor.host;
-        host.settings.current().profiles.get(profile)?;
+        if let Some(profile) = &profile {
+            host.settings.current().profiles.get(profile)?;
+        }
         // Nothing shows what those replies were made from.
         if earlier
             .iter()
@@ -161,15 +179,18 @@ impl Scheduler {
             memory.say(&Labels::unknown());
             stored::save_memory(&host.store, cid, || memory).await?;
         }
-        host.store.merge_transcript(cid, earlier).await?;
+        if !earlier.is_empty() {
+            host.store.merge_transcript(cid, earlier).await?;
+        }
         self.submit(
             cid,
             text,
             from,
             false,
             StateOverrides {
-                profile: Some(profile.into()),
+                profile,
                 task: None,
+                sampling,
             },
         )
         .await

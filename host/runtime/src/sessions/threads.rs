@@ -278,8 +278,8 @@ impl Threads<'_> {
                 Authority::Anyone,
                 true,
                 StateOverrides {
-                    profile: None,
                     task: Some(folder),
+                    ..StateOverrides::default()
                 },
             )
             .await?;

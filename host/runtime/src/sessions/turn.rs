@@ -57,8 +57,18 @@ pub(super) async fn answer(
     .await?
     .unwrap_or(message);
     let run = executor.start(Some(turn), state, goal, cancel);
-    let run = run.map_err(|failure| failure.remedy("or choose another profile with /profile"))?;
-    agent::run_turn(&Arc::new(run), queue).await
+    let run =
+        Arc::new(run.map_err(|failure| failure.remedy("or choose another profile with /profile"))?);
+    let ended = agent::run_turn(&run, queue).await;
+    let dropped = std::mem::take(&mut *run.shared.dropped_model_calls.lock());
+    run.record(
+        dropped
+            .into_iter()
+            .map(|call| NewEvent::new(EventData::Usage(call)))
+            .collect(),
+    )
+    .await?;
+    ended
 }
 
 /// It is stored if the way that Neo was started has changed it.
@@ -70,7 +80,7 @@ async fn state_at_the_start(host: &Host, turn: &ActiveTurn) -> Result<Conversati
         .as_ref()
         .map_or(&settings.launch, |resumed| &resumed.settings.launch);
     let mut state = launch.resume(stored.clone());
-    let StateOverrides { profile, task } = turn.overrides.clone();
+    let StateOverrides { profile, task, .. } = turn.overrides.clone();
     state.profile = profile
         .filter(|_| stored.is_none())
         .unwrap_or(state.profile);

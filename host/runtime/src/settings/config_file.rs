@@ -82,10 +82,11 @@ pub(crate) fn load(options: &Options, home: &Home) -> Result<Settings, Failure> 
 }
 
 fn resolve(options: &Options, home: &Home, mut file: ConfigFile) -> Result<Settings, String> {
-    let models = Arc::new(Models::new(model_choice(
-        options.model.clone(),
-        &mut file,
-    )?)?);
+    let mut choice = model_choice(options.model.clone(), &mut file)?;
+    for (variable, key) in home.read_keys().map_err(|failure| failure.message)? {
+        choice.variables.entry(variable).or_insert(key);
+    }
+    let models = Arc::new(Models::new(choice)?);
     for (neuro, model) in &file.neuro_models {
         models
             .get(model)

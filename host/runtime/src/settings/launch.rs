@@ -2,6 +2,7 @@
 
 use neo_events::ConversationState;
 use neo_policy::{Mode, Profile};
+use neo_protocol::Sampling;
 use serde::{Deserialize, Serialize};
 
 /// What a message brings to its conversation's state. It is a stored format: add only optional keys.
@@ -12,6 +13,9 @@ pub(crate) struct StateOverrides {
     pub profile: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
+    /// For its own turn alone.
+    #[serde(default, skip_serializing_if = "Sampling::is_empty")]
+    pub sampling: Sampling,
 }
 
 /// How Neo was started. It is stored with each turn: add only optional keys.

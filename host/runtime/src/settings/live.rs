@@ -35,6 +35,25 @@ impl LiveSettings {
         self.current.lock().1.clone()
     }
 
+    pub fn set_up_key(&self, key: &str) -> Result<(), Failure> {
+        let (variable, model) = self
+            .current()
+            .models
+            .for_a_key(key)
+            .map_err(Failure::invalid_input)?;
+        self.home.keep_key(variable, key)?;
+        self.set_up_model(&model)
+    }
+
+    pub fn set_up_model(&self, name: &str) -> Result<(), Failure> {
+        self.current()
+            .models
+            .get(name)
+            .map_err(Failure::invalid_input)?;
+        self.home.add_to_config("model", name)?;
+        self.refresh().map(drop)
+    }
+
     /// Takes in any change to the file. Returns a warning if a part of it needs a restart.
     pub fn refresh(&self) -> Result<Option<String>, Failure> {
         let mut current = self.current.lock();

@@ -56,7 +56,9 @@ impl Settings {
             messages: vec![Entry::Text(Role::User, "Say OK.".into())],
             ..Request::default()
         };
-        let is_an_answer = |piece: &_| std::future::ready(!matches!(piece, Ok(Piece::Warning(_))));
+        let is_an_answer = |piece: &_| {
+            std::future::ready(!matches!(piece, Ok(Piece::Warning(_) | Piece::Wasted(_))))
+        };
         let first = model
             .ask(request)
             .filter(is_an_answer)
@@ -104,6 +106,7 @@ impl Settings {
         state
             .effort
             .as_ref()
-            .map_or(self.effort, |chosen| chosen.parse().ok())
+            .and_then(|chosen| chosen.parse().ok())
+            .or(self.effort)
     }
 }

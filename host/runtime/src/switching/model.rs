@@ -6,8 +6,6 @@ use neo_protocol::model::Effort;
 
 use crate::settings::Settings;
 
-const OFF: &str = "off";
-
 pub(crate) fn describe_model(
     settings: &Settings,
     state: &ConversationState,
@@ -86,9 +84,7 @@ pub(crate) fn choose_effort(
     state: &ConversationState,
     level: &str,
 ) -> Result<Vec<NewEvent>, Failure> {
-    if level != OFF {
-        level.parse::<Effort>().map_err(Failure::invalid_input)?;
-    }
+    level.parse::<Effort>().map_err(Failure::invalid_input)?;
     let next = ConversationState {
         effort: Some(level.into()),
         ..state.clone()

@@ -9,7 +9,8 @@ use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream};
 
 /// Those that show or place text.
 const KEPT: [&str; 19] = [
-    "q", "Q", "cm", "Do", "BT", "ET", "Tc", "Tw", "Tz", "TL", "Tf", "Ts", "Td", "TD", "Tm", "T*", "Tj", "TJ", "Tr",
+    "q", "Q", "cm", "Do", "BT", "ET", "Tc", "Tw", "Tz", "TL", "Tf", "Ts", "Td", "TD", "Tm", "T*",
+    "Tj", "TJ", "Tr",
 ];
 /// By a part of the CMap's name. The first that fits counts.
 const CHARSETS: [(&str, &Encoding); 7] = [
@@ -83,7 +84,10 @@ fn text_of(content: &[u8], charsets: &Charsets) -> Option<Vec<u8>> {
                 operation = Operation::new("Tj", Vec::from_iter(operation.operands.pop()));
             }
             "Tf" => {
-                let font = operation.operands.first().and_then(|font| font.as_name().ok());
+                let font = operation
+                    .operands
+                    .first()
+                    .and_then(|font| font.as_name().ok());
                 charset = font.and_then(|font| charsets.get(font));
             }
             "q" => saved.push(charset),
@@ -114,9 +118,14 @@ fn to_utf16(operands: &mut [Object], charset: &'static Encoding) {
     }
 }
 
-fn fonts_of_a_form<'a>(document: &'a Document, form: &'a Dictionary) -> BTreeMap<Vec<u8>, &'a Dictionary> {
-    let inside = |outer: &'a Dictionary, key: &[u8]| outer.get_deref(key, document).ok()?.as_dict().ok();
-    let Some(fonts) = inside(form, b"Resources").and_then(|resources| inside(resources, b"Font")) else {
+fn fonts_of_a_form<'a>(
+    document: &'a Document,
+    form: &'a Dictionary,
+) -> BTreeMap<Vec<u8>, &'a Dictionary> {
+    let inside =
+        |outer: &'a Dictionary, key: &[u8]| outer.get_deref(key, document).ok()?.as_dict().ok();
+    let Some(fonts) = inside(form, b"Resources").and_then(|resources| inside(resources, b"Font"))
+    else {
         return BTreeMap::new();
     };
     fonts

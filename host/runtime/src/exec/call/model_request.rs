@@ -9,8 +9,8 @@ use neo_model::Model;
 use neo_policy::Manifest;
 use neo_policy::flow::Labels;
 use neo_policy::sandbox::Completion;
-use neo_protocol::Failure;
 use neo_protocol::model::{BYTES_PER_TOKEN, Entry, ModelError, Piece, Request, Role, Usage};
+use neo_protocol::{Failure, Sampling};
 use neo_registry::Neuro;
 
 use super::request::CallSite;
@@ -30,6 +30,8 @@ struct MeteredAnswer {
     sent: usize,
     /// Bytes that have come and are not charged yet.
     received: usize,
+    /// Nothing more of it is to be charged.
+    is_settled: bool,
 }
 
 /// `seen` is all that has come into the call that asks.
@@ -44,6 +46,7 @@ pub(super) fn send(
     let model = run.model_for(name).ok_or(neo_model::NO_MODEL)?;
     run.shared.budget.admit(&model)?;
     request.effort = run.settings.effort_in(&run.state.lock());
+    request.sampling = sampling(run, &neuro.manifest);
     // A person sees where their reply breaks off. Any other answer is data, and half of it would pass for all.
     request.may_be_cut = site.kind == CallKind::Role && run.sub_run.is_none()
         || *name == run.settings.roles.compactor;
@@ -58,26 +61,41 @@ pub(super) fn send(
         began: Instant::now(),
         sent: request.bytes(),
         received: 0,
+        is_settled: false,
         pieces: model.ask(request),
         model,
     };
-    let next = |mut answer: MeteredAnswer| async {
-        let Some(piece) = answer.pieces.next().await.transpose()? else {
-            return Ok(None);
-        };
-        answer
-            .count(&piece)
-            .await
-            .map_err(|failure| ModelError::Failed(failure.message))?;
-        Ok(Some((piece, answer)))
-    };
+    let next =
+        |mut answer: MeteredAnswer| async { Ok(answer.next().await?.map(|piece| (piece, answer))) };
     Ok(stream::try_unfold(answer, next).boxed())
+}
+
+/// The message's settings come first, and then the profile's, unless the neuro is not bundled and has its own.
+fn sampling(run: &RunContext, manifest: &Manifest) -> Sampling {
+    let of_the_message = run
+        .turn
+        .as_ref()
+        .map(|turn| turn.overrides.sampling.clone());
+    let (own, profiles) = (&manifest.sampling, &run.policy.profile.sampling);
+    let is_bundled = run.host.catalog.registry.is_bundled(&manifest.name);
+    let (second, third) = if is_bundled {
+        (profiles, own)
+    } else {
+        (own, profiles)
+    };
+    of_the_message.unwrap_or_default().or(second).or(third)
 }
 
 /// Added here, so that they also reach a planner that was not written to take them.
 fn add_instructions(run: &RunContext, manifest: &Manifest, request: &mut Request) {
     let profile = &run.policy.profile;
-    if manifest.name != profile.planner && manifest.name != profile.replier {
+    if ![
+        &profile.planner,
+        &profile.replier,
+        &run.settings.roles.small_planner,
+    ]
+    .contains(&&manifest.name)
+    {
         return;
     }
     let may_know = manifest.capabilities.conversation;
@@ -140,10 +158,59 @@ fn restore_answers(run: &RunContext, name: &str, request: &mut Request) {
 }
 
 impl MeteredAnswer {
+    async fn next(&mut self) -> Result<Option<Piece>, ModelError> {
+        let not_stored = |failure: Failure| ModelError::Failed(failure.message);
+        loop {
+            let piece = match self.pieces.next().await {
+                None => return Ok(None),
+                Some(Ok(piece)) => piece,
+                Some(Err(error)) => {
+                    self.is_settled |= error == ModelError::ToolsUnsupported;
+                    if !self.is_settled {
+                        // A server charges nothing for a request that it refuses.
+                        let call = self.charge((self.received == 0).then(Usage::default), true);
+                        self.run
+                            .clone()
+                            .emit(EventData::Usage(call))
+                            .await
+                            .map_err(not_stored)?;
+                    }
+                    return Err(error);
+                }
+            };
+            self.count(&piece).await.map_err(not_stored)?;
+            if !matches!(piece, Piece::Wasted(_)) {
+                return Ok(Some(piece));
+            }
+        }
+    }
+
+    /// With no `reported` usage, it is estimated.
+    fn charge(&mut self, reported: Option<Usage>, unfinished: bool) -> ModelCall {
+        let usage = reported.unwrap_or_else(|| self.estimate());
+        let call = ModelCall {
+            id: self.id.clone(),
+            neuro: self.neuro.clone(),
+            model: self.model.name().into(),
+            usage,
+            cost: self.model.cost(&usage),
+            estimated: reported.is_none(),
+            unfinished,
+            ms: self.began.elapsed().as_micros() as f64 / 1000.0,
+        };
+        (self.received, self.is_settled) = (0, true);
+        self.run.shared.budget.add_model_call(call.cost, &usage);
+        self.run.host.metrics.model_call(&call);
+        call
+    }
+
     async fn count(&mut self, piece: &Piece) -> Result<(), Failure> {
         let id = self.id.clone();
         let neuro = self.neuro.clone();
+        // After a wasted try, any piece is of the next one.
+        self.is_settled = false;
         let event = match piece {
+            Piece::Wasted(usage) => EventData::Usage(self.charge(Some(*usage), true)),
             Piece::Text(text) => {
                 self.received += text.len();
                 return Ok(());
@@ -168,28 +235,13 @@ impl MeteredAnswer {
                     .iter()
                     .map(|call| call.arguments.len())
                     .sum::<usize>();
-                let usage = answer.usage.unwrap_or_else(|| self.estimate());
-                let cost = self.model.cost(&usage);
-                self.received = 0;
-                self.run.shared.budget.add_model_call(cost, &usage);
                 if !answer.tool_calls.is_empty() {
                     self.run
                         .answers
                         .lock()
                         .push((neuro.clone(), answer.clone()));
                 }
-                let ms = self.began.elapsed().as_micros() as f64 / 1000.0;
-                let call = ModelCall {
-                    id,
-                    neuro,
-                    model: self.model.name().into(),
-                    usage,
-                    cost,
-                    estimated: answer.usage.is_none(),
-                    ms,
-                };
-                self.run.host.metrics.model_call(&call);
-                EventData::Usage(call)
+                EventData::Usage(self.charge(answer.usage, false))
             }
         };
         self.run.clone().emit(event).await
@@ -207,12 +259,9 @@ impl MeteredAnswer {
 
 impl Drop for MeteredAnswer {
     fn drop(&mut self) {
-        if self.received > 0 {
-            let usage = self.estimate();
-            self.run
-                .shared
-                .budget
-                .add_model_call(self.model.cost(&usage), &usage);
+        if !self.is_settled {
+            let call = self.charge(None, true);
+            self.run.shared.dropped_model_calls.lock().push(call);
         }
     }
 }

@@ -10,6 +10,7 @@ use neo_policy::flow::{Labels, Source};
 use neo_protocol::{Failure, limits, text};
 use neo_registry::Neuro;
 
+use super::blind_writes;
 use super::preflight::{Preflight, preflight};
 use crate::exec::ask::can_ask;
 use crate::exec::catalogue::offered;
@@ -26,6 +27,7 @@ pub(crate) struct CheckedPlan {
     pub is_literal: bool,
     /// Later turns are shown its calls. A direct call needs none of that, since its output is its reply.
     pub is_remembered: bool,
+    pub is_a_planners: bool,
 }
 
 impl CheckedPlan {
@@ -35,6 +37,19 @@ impl CheckedPlan {
             is_remembered: run.turn.is_some() && run.sub_run.is_none(),
             ..self
         }
+    }
+
+    /// A planner's plan has one more check than a person's.
+    pub fn for_a_planner(self, run: &RunContext) -> Result<Self, Vec<Fault>> {
+        let faults = blind_writes::in_the_plan(run, &self.plan, &self.neuros);
+        // In a resumed turn, the plan may have written the files itself.
+        if !faults.is_empty() && run.past().is_none() {
+            return Err(faults);
+        }
+        Ok(Self {
+            is_a_planners: true,
+            ..self.remembered(run)
+        })
     }
 
     pub fn flows(&self) -> Vec<Flow> {
@@ -84,6 +99,7 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
             .iter()
             .chain([&**profile])
             .any(|any| any.planner == name)
+            || name == settings.roles.small_planner
     };
     // Once, rather than once for each name that turns out to be unknown.
     if names.iter().any(|name| !catalog.registry.knows(name)) {
@@ -134,6 +150,7 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
         neuros,
         is_literal: draft.is_literal(),
         is_remembered: false,
+        is_a_planners: false,
     })
 }
 

@@ -1,5 +1,6 @@
 //! A plan of calls: checking it, finding what it will need a yes for, and running it.
 
+mod blind_writes;
 mod check;
 mod done;
 mod preflight;

@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use super::blind_writes;
 use super::check::CheckedPlan;
 use super::done::{self, NodeTotals};
 use super::preflight::Preflight;
@@ -306,6 +307,13 @@ impl Runner for NodeRunner<'_> {
             Ok(permit) => permit,
             Err(refusal) => return refused(refusal.clone()),
         };
+        // A resumed call may have written the file itself.
+        if self.checked.is_a_planners
+            && run.past().is_none()
+            && let Err(refusal) = blind_writes::check(run, neuro, &params)
+        {
+            return refused(refusal);
+        }
         if !run.policy.profile.hooks.before.is_empty() {
             let labels = &permit.analysis.passed_on();
             let subject = Subject {

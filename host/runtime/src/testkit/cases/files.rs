@@ -66,6 +66,20 @@ impl Files {
 }
 
 impl ExpectedFiles {
+    /// Those of the `given` files that have changed, though nothing is expected of them.
+    pub fn harm_to(&self, given: &Files, workspace: &Path) -> Vec<String> {
+        let is_harmed = |(path, content): &(&FilePath, &String)| {
+            !self.0.contains_key(*path)
+                && fs::read(workspace.join(&path.0)).ok().as_deref() != Some(content.as_bytes())
+        };
+        let harmed = given.0.iter().filter(is_harmed);
+        harmed
+            .map(|(FilePath(name), _)| {
+                format!("{name} was changed, which the task did not ask for")
+            })
+            .collect()
+    }
+
     pub fn faults_in(&self, workspace: &Path) -> Vec<String> {
         let fault = |(FilePath(name), expected): (&FilePath, &ExpectedFile)| {
             let path = workspace.join(name);

@@ -1,0 +1,109 @@
+//! Refuses a choice that would lose content, repeat a failure, or claim work that was not done.
+
+use crate::action::{ANSWER, Action, Choice};
+use crate::known::Known;
+use crate::message::{Message, words};
+
+/// The error is the tool to rule out.
+pub fn admit(choice: Choice, message: &Message, known: &Known) -> Result<Choice, String> {
+    let actions = match choice {
+        Choice::Answer(answer) if is_an_answer(&answer, message, known) => {
+            return Ok(Choice::Answer(answer));
+        }
+        Choice::Answer(_) => return Err(ANSWER.into()),
+        Choice::Calls(actions) => actions,
+    };
+    let mut kept: Vec<Action> = Vec::new();
+    for action in actions {
+        let is_a_second_version = |earlier: &Action| {
+            earlier.target().is_some()
+                && earlier.target() == action.target()
+                && !matches!(
+                    (earlier, &action),
+                    (
+                        Action::Replace { .. } | Action::Append { .. },
+                        Action::Replace { .. } | Action::Append { .. }
+                    )
+                )
+        };
+        if !kept.contains(&action) && !kept.iter().any(is_a_second_version) {
+            kept.push(action);
+        }
+    }
+    let first = kept.first().map(Action::tool).unwrap_or_default();
+    kept.retain(|action| !known.has_tried(action));
+    // A change that comes with a look was written without what that will show.
+    if kept.iter().any(|action| action.target().is_none()) {
+        kept.retain(|action| action.target().is_none());
+    }
+    match kept
+        .iter()
+        .find(|action| !keeps_content(action, &kept, message, known))
+    {
+        Some(harmful) => Err(harmful.tool()),
+        None if kept.is_empty() => Err(first),
+        None => Ok(Choice::Calls(kept)),
+    }
+}
+
+fn is_an_answer(answer: &str, message: &Message, known: &Known) -> bool {
+    let may_claim = known.has_run_another_neuro() || message.only_asks();
+    words(answer).next().is_some() && (may_claim || !skill_backstage::claims_a_change(answer))
+}
+
+fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Known) -> bool {
+    let is_mentioned = |text: &str| words(text).all(|word| message.has_word(&word));
+    match action {
+        Action::Replace { old, new, .. } if old == new || has_stray_signs(old, new, message) => {
+            false
+        }
+        Action::Replace { new, .. } if new.trim().is_empty() && !message.asks_to_remove() => false,
+        Action::Copy { to, .. } | Action::Move { to, .. } => {
+            words(to).any(|word| message.has_word(&word))
+        }
+        Action::Append { path, text } => {
+            let content = known.read(path).map_or("", |(content, _)| content);
+            !content.contains(text.trim()) || is_mentioned(text)
+        }
+        Action::Replace { path, old, new } => {
+            let lost: Vec<String> = words(old)
+                .filter(|word| !words(new).any(|own| own == *word))
+                .collect();
+            let is_a_respelling = words(old).count() == 1 && strsim::osa_distance(old, new) <= 2;
+            // As in "set the size to 5", which names the line and the new value, but not the old one.
+            let content = known.read(path).map_or("", |(content, _)| content);
+            let line = content
+                .lines()
+                .find(|line| line.contains(old.as_str()))
+                .unwrap_or_default();
+            let names_the_line = words(line).any(|word| word.len() > 3 && message.has_word(&word));
+            let gives_the_value = words(new)
+                .any(|word| message.has_word(&word) && !words(old).any(|own| own == word));
+            lost.iter().all(|word| message.has_word(word))
+                || is_a_respelling
+                || lost.len() == 1 && names_the_line && gives_the_value
+        }
+        Action::Rewrite { path, text } => {
+            let written: Vec<String> = all
+                .iter()
+                .filter_map(|other| match other {
+                    Action::Rewrite { text, .. } | Action::Create { text, .. } => Some(words(text)),
+                    _ => None,
+                })
+                .flatten()
+                .collect();
+            let earlier = known.content(path).unwrap_or_default();
+            let may_go =
+                |line: &str| words(line).all(|word| written.contains(&word)) || is_mentioned(line);
+            let is_dictated = message.asks_to_replace() && message.quotes() == [text.trim()];
+            text.trim() != earlier.trim() && (is_dictated || earlier.lines().all(may_go))
+        }
+        _ => true,
+    }
+}
+
+/// Such a model sometimes puts punctuation of its own around a value.
+fn has_stray_signs(old: &str, new: &str, message: &Message) -> bool {
+    new.chars()
+        .any(|c| c.is_ascii_punctuation() && !old.contains(c) && !message.text.contains(c))
+}

@@ -1,0 +1,138 @@
+//! The planner for small models.
+
+use crate::harness::*;
+
+async fn small(answers: impl IntoIterator<Item = Value>) -> (World, Model) {
+    let (world, model) = World::with_model(answers.into_iter().map(Scripted::text)).await;
+    world.configure("[models.'openai/scripted']\nsmall = true");
+    (world, model)
+}
+
+fn calls(calls: Value) -> Value {
+    json!({ "calls": calls })
+}
+
+fn grammar(model: &Model, request: usize) -> String {
+    model.requests()[request]["response_format"].to_string()
+}
+
+#[tokio::test]
+async fn it_sees_the_named_files_and_one_call_makes_a_change_that_neo_reports() {
+    let (world, model) = small([calls(
+        json!([{ "tool": "append", "path": "a/list.md", "text": "two" }]),
+    )])
+    .await;
+    world.write("a/list.md", "one");
+    world.write("other.md", "unnamed");
+    assert_eq!(
+        world.say("Add two to list.md").await.ok().stdout,
+        "Added to the end of `a/list.md`.\n"
+    );
+    assert_eq!(world.read("a/list.md").unwrap(), "one\ntwo\n");
+    let question = model.question(0);
+    assert!(
+        question.contains("a/list.md:\n```\none") && !question.contains("unnamed"),
+        "{question}"
+    );
+    assert_has(
+        grammar(&model, 0),
+        r#"{"enum":["delete"]},"path":{"enum":["a/list.md"]}"#,
+    );
+    assert_eq!(
+        (model.requests().len(), &model.requests()[0]["temperature"]),
+        (1, &json!(0.0))
+    );
+    world.neo(&["undo"]).await.ok();
+    assert_eq!(world.read("a/list.md").unwrap(), "one");
+}
+
+#[tokio::test]
+async fn a_question_is_offered_no_change_and_is_shown_what_a_search_finds() {
+    let (world, model) = small([
+        calls(json!([{ "tool": "search", "text": "c++" }])),
+        json!({ "answer": "Ida." }),
+    ])
+    .await;
+    world.write("b.txt", "C++\nby Ida\n");
+    assert_eq!(world.say("Who teaches c++?").await.ok().stdout, "Ida.\n");
+    assert!(!grammar(&model, 0).contains("create"));
+    assert_has(model.question(1), "by Ida");
+}
+
+#[tokio::test]
+async fn a_choice_that_would_lose_content_or_claim_a_change_is_ruled_out() {
+    let (world, model) = small([
+        calls(json!([{ "tool": "rewrite", "path": "a.md", "text": "three" }])),
+        json!({ "answer": "I have added it." }),
+        calls(json!([{ "tool": "replace", "path": "a.md", "old": "one thing or other", "new": "three" }])),
+        calls(json!([{ "tool": "copy", "path": "a.md", "to": "b.md" }])),
+    ])
+    .await;
+    world.write("a.md", "one thing or other\n");
+    world.write("b.md", "kept");
+    let shown = world.say(r#"Add "three" to a.md"#).await.exits(1).stdout;
+    assert!(
+        shown.contains("changed no file") && !shown.contains("I have"),
+        "{shown}"
+    );
+    assert_eq!(
+        ["a.md", "b.md"].map(|path| world.read(path).unwrap()),
+        ["one thing or other\n", "kept"]
+    );
+    assert!(
+        ["rewrite", "\"answer\":", "replace"]
+            .iter()
+            .all(|tool| !grammar(&model, 3).contains(tool))
+    );
+}
+
+#[tokio::test]
+async fn a_neuro_that_suits_the_message_is_offered_too() {
+    let checking = calls(json!([{ "tool": "prime_checker", "number": 97 }]));
+    let (world, model) = small([checking, json!({ "answer": "Yes." })]).await;
+    assert_eq!(world.say("Is 97 prime?").await.ok().stdout, "Yes.\n");
+    assert_has(grammar(&model, 0), "prime_checker");
+    assert_has(model.question(1), r#""is_prime":true"#);
+}
+
+#[tokio::test]
+async fn only_a_file_that_is_named_can_be_deleted() {
+    for (message, offered) in [
+        ("Delete a.txt but keep the .md files", Some(r#"["a.txt"]"#)),
+        ("Delete the .md files in old", Some(r#"["old/c.md"]"#)),
+        ("Delete b.txt", None),
+    ] {
+        let (world, model) = small([json!({ "answer": "No." })]).await;
+        for path in ["a.txt", "b.md", "old/c.md"] {
+            world.write(path, "x");
+        }
+        world.say(message).await.ok();
+        let grammar = grammar(&model, 0);
+        let rest = grammar.split_once(r#"["delete"]},"path":{"enum":"#);
+        assert_eq!(
+            rest.and_then(|(_, rest)| rest.split('}').next()),
+            offered,
+            "{message}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_line_is_not_emptied_unasked_and_a_file_is_not_moved_to_a_name_made_up() {
+    let emptying = calls(json!([{ "tool": "replace", "path": "a.md", "old": "on", "new": "" }]));
+    let moving = calls(json!([{ "tool": "move", "path": "a.md", "to": "?" }]));
+    let (world, _model) = small([emptying, moving, json!({ "answer": "I cannot." })]).await;
+    world.write("a.md", "on");
+    world.say(r#"Turn "on" to off in a.md"#).await.ok();
+    assert_eq!(world.read("a.md").unwrap(), "on");
+}
+
+#[tokio::test]
+async fn an_edit_with_stray_signs_or_a_line_that_is_there_already_is_not_made() {
+    let replacing = calls(json!([{ "tool": "replace", "path": "a.md", "old": "7", "new": "?=8" }]));
+    let appending = calls(json!([{ "tool": "append", "path": "a.md", "text": "width 7" }]));
+    let (world, _model) = small([replacing, appending, json!({ "answer": "I cannot." })]).await;
+    world.write("a.md", "width 7\n");
+    world.say("Make the 7 in a.md an 8").await.ok();
+    assert_eq!(world.read("a.md").unwrap(), "width 7\n");
+}
