@@ -124,6 +124,10 @@ async fn a_servers_tools_are_neuros_that_are_unsandboxed_irreversible_and_untrus
     let command = json!([installed("python"), script("mcp_server.py")]);
     world.configure(&format!("[mcp.near]\ncommand = {command}\nvariables = ['SHARED']\nread_only = ['read.variable', 'screenshot']\n[mcp.far]\nurl = '{url}'\n[mcp.gone]\ncommand = ['sh', '-c', 'echo no such module >&2']"));
 
+    assert_has(
+        world.neo(&["mcp", "list"]).await.ok().stdout,
+        "no such module",
+    );
     let listed = world.neo(&["skill", "list"]).await.ok();
     assert!(
         listed
@@ -133,7 +137,7 @@ async fn a_servers_tools_are_neuros_that_are_unsandboxed_irreversible_and_untrus
                 && line.ends_with("unsandboxed  Adds the parts of a point.")),
         "{listed:#?}"
     );
-    assert_has(listed.stderr, "no such module");
+    assert_has(listed.stderr, "mcp:gone");
     let server = world.serve(&[]).await;
     assert_eq!(
         server

@@ -18,7 +18,10 @@ async fn every_example_builds_passes_its_cases_and_installs() {
     let folders = std::fs::read_dir(author.root.join("examples"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    let folders: Vec<_> = folders.filter(|path| path.is_dir()).collect();
+    let folders: Vec<_> = folders
+        // A workflow is only copied.
+        .filter(|path| path.is_dir() && !path.join("plan.json").exists())
+        .collect();
     assert!(folders.len() >= 6);
     for folder in &folders {
         let (path, file) = (

@@ -16,6 +16,7 @@ mod compilers;
 mod conformance;
 mod gallery;
 mod guides;
+mod mcp_conformance;
 mod models;
 mod original;
 mod python;

@@ -3,6 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
+use neo_protocol::{Failure, text};
 use neo_runtime::{Answer, Question, Runtime};
 
 use crate::keyboard;
@@ -84,6 +85,25 @@ pub async fn ask(question: &Question) -> Answer {
                 return Answer::No;
             }
         }
+    }
+}
+
+/// Shows the lines, and fails unless the person says yes, or has said so with `--yes`.
+pub async fn confirm(lines: &[String], question: &str, assume_yes: bool) -> Result<(), Failure> {
+    for line in lines {
+        output::aside(PLAIN, &text::escaped(line));
+    }
+    if assume_yes {
+        return Ok(());
+    } else if !keyboard::has_a_person() {
+        return Err(
+            Failure::denied("this takes a yes, and there is nobody to ask")
+                .remedy("run it at a terminal, or add --yes"),
+        );
+    }
+    match answer_to(&format!("{question} [y/N] ")).await.as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Failure::denied("you said no, and nothing was changed")),
     }
 }
 

@@ -47,7 +47,7 @@ fn start(cli: Cli) -> Result<Exit, Failure> {
     setup::raise_open_file_limit();
     setup::start_logging(&cli.global);
     let mut tasks = tokio::runtime::Builder::new_multi_thread();
-    if matches!(cli.command, Some(Command::Mcp)) {
+    if matches!(cli.command, Some(Command::Mcp { command: None })) {
         // With one client, waking a second thread costs more than it saves. A busy guest gets its own anyway.
         tasks.worker_threads(1);
     }

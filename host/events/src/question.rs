@@ -38,6 +38,9 @@ pub struct AskedNode {
     /// The question is whether to save a draft. Then `neuro` is its name, and `params` its files.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub saves: Option<Saving>,
+    /// The question is whether to make a change that lasts, such as a schedule or a memory. These lines say which.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proposes: Vec<String>,
     /// The question is whether to make a call again, though its effect may have happened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub interrupted: Option<Interruption>,
@@ -134,6 +137,11 @@ impl Question {
 }
 
 impl AskedNode {
+    /// Whether a yes to it would grant, save or set up something for good.
+    pub fn changes_neo(&self) -> bool {
+        self.saves.is_some() || !self.consent.is_empty() || !self.proposes.is_empty()
+    }
+
     fn in_words(&self) -> Vec<String> {
         let name = text::one_line(&self.neuro);
         let mut lines = match &self.saves {
@@ -157,6 +165,11 @@ impl AskedNode {
                 .collect()
             }
         };
+        lines.extend(
+            self.proposes
+                .iter()
+                .map(|line| format!("    {}", text::escaped(line))),
+        );
         lines.extend(self.interrupted.iter().map(|cut| {
         format!("    was cut off during {}, which may have happened\n    a yes runs it again, and may do that twice", text::escaped(&cut.what))
     }));
@@ -190,6 +203,7 @@ impl AskedNode {
                     "calls",
                     "\n    outside the sandbox, where its effects cannot be undone",
                 ),
+                Action::Command if ask.is_jailed => ("runs", "  (in the jail)"),
                 Action::Command => (
                     "runs",
                     "\n    outside the jail, with all of your own rights, so its effects cannot be undone",

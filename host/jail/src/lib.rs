@@ -11,7 +11,7 @@ mod spec;
 mod unsupported;
 
 #[cfg(target_os = "linux")]
-pub use linux::{Jail, total_memory};
+pub use linux::{Jail, Starting, total_memory};
 pub use spec::{Ending, Limit, Limits, Mount, PROXY_PORT, Report, Spec};
 #[cfg(not(target_os = "linux"))]
-pub use unsupported::{Jail, total_memory};
+pub use unsupported::{Jail, Starting, total_memory};

@@ -3,16 +3,27 @@
 use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 
 use crate::{Report, Spec};
 
 pub enum Jail {}
 
-impl Jail {
-    pub fn start(_: &Spec, _: [OwnedFd; 3]) -> io::Result<(Self, TcpListener)> {
+pub enum Starting {}
+
+impl Starting {
+    pub fn new() -> io::Result<Self> {
         Err(io::Error::other("it needs Linux"))
     }
 
+    pub fn mount(&mut self, _: &Spec, _: [OwnedFd; 3]) {}
+
+    pub fn run(self, _: &[PathBuf]) -> io::Result<(Jail, TcpListener)> {
+        match self {}
+    }
+}
+
+impl Jail {
     pub fn connect(&self, _: SocketAddr) -> io::Result<TcpStream> {
         match *self {}
     }
@@ -28,6 +39,7 @@ impl Jail {
     }
 }
 
+/// A guess.
 pub fn total_memory() -> u64 {
-    u64::MAX
+    8 << 30
 }

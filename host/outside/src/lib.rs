@@ -6,6 +6,7 @@ pub mod download;
 mod http;
 pub mod mcp;
 mod pools;
+mod private_file;
 mod scrub;
 mod secret_store;
 mod secrets;
@@ -15,8 +16,11 @@ mod tests;
 
 use std::error::Error;
 
+pub use neo_jail::total_memory;
+
 pub use crate::http::{HttpSession, TRANSPORT_HEADERS, digest};
 pub use crate::pools::{Pools, Resolver, SystemResolver};
+pub use crate::private_file::write_privately;
 pub use crate::secret_store::SecretStore;
 
 #[allow(

@@ -1,8 +1,7 @@
 //! Secrets on disk: one file each, for this user alone, and never in the database.
 
 use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use neo_policy::Secret;
@@ -16,18 +15,8 @@ impl SecretStore {
     }
 
     pub fn set(&self, secret: &Secret) -> Result<(), Failure> {
-        let write = || -> io::Result<()> {
-            fs::DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(&self.0)?;
-            // A temporary file has mode 0600 from the start.
-            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-            file.write_all(&serde_json::to_vec(secret)?)?;
-            file.as_file().sync_all()?;
-            file.persist(self.file(&secret.name))?;
-            Ok(())
-        };
+        let write =
+            || crate::write_privately(&self.file(&secret.name), &serde_json::to_vec(secret)?);
         write().map_err(|error| cannot("write", &self.0, &error))
     }
 

@@ -71,6 +71,18 @@ impl DirectCall {
         self.stages.iter().any(|stage| !stage.arguments.is_empty())
     }
 
+    /// Gives its first neuro one more input.
+    pub fn with(mut self, key: &str, text: &str) -> Self {
+        if let Some(first) = self.stages.first_mut() {
+            first.arguments.push(Argument {
+                key: key.into(),
+                text: text.into(),
+                quoted: true,
+            });
+        }
+        self
+    }
+
     pub fn into_draft<'a>(self, manifest_of: impl Fn(&str) -> Option<&'a Manifest>) -> Draft {
         if let Some(fault) = self.fault {
             return Draft::faulty(fault);

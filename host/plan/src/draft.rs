@@ -89,6 +89,24 @@ impl Draft {
         named.for_each(|node| node.neuro = Some(to.to_owned()));
     }
 
+    /// Has the braces in a direct call read as references.
+    pub fn with_references(self) -> Self {
+        match self.nodes.len() {
+            0 | 1 => Self {
+                dialect: Dialect::Graph,
+                ..self
+            },
+            _ => Self::faulty("a pipe cannot have references in it; save it as a workflow"),
+        }
+    }
+
+    /// Gives a direct call's nodes ids that start so, to tell them from another's in the same turn.
+    pub fn rename_nodes(&mut self, start: &str) {
+        for node in &mut self.nodes {
+            node.id = format!("{start}_{}", node.id);
+        }
+    }
+
     pub fn is_literal(&self) -> bool {
         self.dialect == Dialect::Literal
     }

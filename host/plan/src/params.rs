@@ -14,6 +14,16 @@ impl Node {
             .ok()
             .filter(|_| self.fed_by.is_none())
     }
+
+    /// The same, if only the nodes and inputs that have ended have a part in them.
+    pub fn params_after(&self, results: &NodeResults) -> Option<Value> {
+        let is_known = |id: &str| {
+            let record = results.finished(id);
+            record.is_some_and(|record| !matches!(record.result, Ok(Value::Null)))
+        };
+        (self.fed_by.is_none() && self.sources().all(is_known))
+            .then(|| resolve(self, results).ok())?
+    }
 }
 
 /// The node's params, or with `for_each` a list of them.

@@ -128,6 +128,17 @@ impl NodeResults {
         self.0.lock().add(record, Effects::default());
     }
 
+    /// For a value that a plan is given before it starts. Null stands for one that is not known yet, and may hold anything.
+    pub fn add_input(&self, id: &str, source: &str, value: Value) {
+        self.add(Arc::new(NodeResult {
+            id: id.into(),
+            neuro: source.into(),
+            params: json!({}),
+            result: Ok(value),
+            partial: None,
+        }));
+    }
+
     pub(crate) fn add_node(&self, node: &Node, record: Arc<NodeResult>, effects: Effects) {
         let mut entries = self.0.lock();
         if effects.any() {

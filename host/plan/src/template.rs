@@ -73,6 +73,30 @@ impl Template {
         self.parts().for_each(|part| part.collect_references(found));
     }
 
+    /// The references whose values become a part of a text.
+    pub fn references_in_text(&self) -> Vec<&Reference> {
+        let mut found = Vec::new();
+        match self {
+            Self::Text(_) => self.collect_references(&mut found),
+            _ => found.extend(self.parts().flat_map(Self::references_in_text)),
+        }
+        found
+    }
+
+    /// Of a list, the items that are written out in full.
+    pub fn written_items(&self) -> Vec<&Value> {
+        match self {
+            Self::Literal(Value::Array(items)) => items.iter().collect(),
+            _ => self
+                .parts()
+                .filter_map(|part| match part {
+                    Self::Literal(item) => Some(item),
+                    _ => None,
+                })
+                .collect(),
+        }
+    }
+
     /// The value, with references filled in. What they bring in is taken from `budget`.
     pub fn fill(&self, lookup: &Lookup<'_>, budget: &mut usize) -> Result<Value, Failure> {
         Ok(match self {

@@ -1,6 +1,7 @@
 //! What a neuro may do. No I/O happens here, and only this crate can make a [`Grant`].
 
 mod access_log;
+mod agreement;
 mod budget;
 mod call_usage;
 mod clock;
@@ -30,6 +31,7 @@ pub mod script;
 mod secret;
 
 pub use access_log::{AccessLog, Touched};
+pub use agreement::{Agreement, Right};
 pub use budget::Budget;
 pub use call_usage::CallUsage;
 pub use clock::Clock;

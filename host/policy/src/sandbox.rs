@@ -259,6 +259,11 @@ pub trait InternalApi: Send + Sync {
     async fn todos(&self, replacement: Option<String>) -> Result<Value, Failure>;
     fn delegate(&self, tasks: Vec<String>, read_only: bool) -> Result<(), Failure>;
 
+    async fn remember(&self, text: String) -> Result<String, Failure>;
+    async fn forget(&self, name: String) -> Result<String, Failure>;
+    async fn recall(&self, query: String) -> Result<Value, Failure>;
+    async fn schedule(&self, request: String) -> Result<String, Failure>;
+
     async fn try_draft(&self, files: DraftFiles) -> Result<Value, Failure>;
     async fn load_neuro(&self, name: String) -> Result<DraftFiles, Failure>;
     async fn save_neuro(&self, files: DraftFiles) -> Result<String, Failure>;

@@ -107,8 +107,32 @@ pub const TITLE_CHARS: usize = 200;
 /// A slash command, with any text that it takes.
 pub const COMMAND_BYTES: usize = 4 * KIB;
 
+// Schedules, webhooks and memories.
+
+/// Schedules and webhooks in one home.
+pub const JOBS: u32 = 1_000;
+/// How long a question waits in a run that nobody is watching.
+pub const UNATTENDED_APPROVAL_TIME: Duration = Duration::from_secs(23 * 60 * 60);
+pub const WEBHOOK_BYTES: usize = 4 * MIB;
+pub const DELIVERIES_A_MINUTE: u32 = 60;
+/// How long a delivery's id is remembered.
+pub const DELIVERY_ID_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+/// For so long, the same body with no id counts as a repeat.
+pub const DELIVERY_BODY_AGE: Duration = Duration::from_secs(10 * 60);
+/// How far a signed time may be from this machine's.
+pub const SIGNATURE_AGE: Duration = Duration::from_secs(5 * 60);
+pub const REMEMBERED: usize = 5_000;
+/// Of one that the model saves.
+pub const NEW_MEMORY_BYTES: usize = 4 * KIB;
+/// Of the memories in one prompt.
+pub const RECALLED_BYTES: usize = 8 * KIB;
+
 // MCP.
 
+/// How long a turn waits for a new server's tools.
+pub const MCP_FIRST_LISTING: Duration = Duration::from_secs(3);
+/// How long a login waits for the browser.
+pub const MCP_LOGIN_TIME: Duration = Duration::from_secs(5 * 60);
 pub const MCP_START_TIME: Duration = Duration::from_secs(30);
 pub const MCP_CALL_TIME: Duration = Duration::from_secs(120);
 /// Of one server.

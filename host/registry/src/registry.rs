@@ -1,5 +1,6 @@
 //! Looks neuros up by name, among those on disk, the bundled ones and MCP tools.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -84,14 +85,25 @@ impl Registry {
         self.refresh().await;
     }
 
-    /// Returns false if its name is taken.
-    pub fn add_tool(&self, tool: Neuro) -> bool {
-        !self.knows(&tool.manifest.name)
-            && self
-                .tools
-                .lock()
-                .insert(tool.manifest.name.clone(), Arc::new(tool))
-                .is_none()
+    /// Replaces the tools of one MCP server. Returns the names that others have taken.
+    pub fn set_tools(&self, server: &Origin, tools: Vec<Neuro>) -> Vec<String> {
+        let is_a_neuros = |name: &str| {
+            self.is_bundled(name) || self.scanner.index_for(name).by_name.contains_key(name)
+        };
+        let (shadowed, free): (Vec<_>, Vec<_>) = tools
+            .into_iter()
+            .partition(|tool| is_a_neuros(&tool.manifest.name));
+        let name = |tool: &Neuro| tool.manifest.name.clone();
+        let mut taken: Vec<String> = shadowed.iter().map(name).collect();
+        let mut all = self.tools.lock();
+        all.retain(|_, tool| tool.origin != *server);
+        for tool in free {
+            match all.entry(name(&tool)) {
+                Entry::Occupied(other) => taken.push(other.key().clone()),
+                Entry::Vacant(place) => _ = place.insert(Arc::new(tool)),
+            }
+        }
+        taken
     }
 
     /// The current version of a neuro, compiled. It stays whole for as long as the caller holds it.

@@ -12,6 +12,7 @@ mod events;
 mod exec;
 mod flow;
 mod home;
+mod jobs;
 mod neuros;
 mod python_neo;
 mod queue;
@@ -35,6 +36,7 @@ pub use events::TurnEnd;
 pub use exec::plan::{PlanCheck, PlanRun, Rejected};
 pub use exec::{CallResult, Caller};
 pub use home::{Home, ProcessLock};
+pub use jobs::{Job, JobKind, JobRequest, JobReview, Trigger};
 pub use neo_bundled::INTERPRETERS_ID;
 pub use neo_events::{
     Answer, AskedNode, Flow, Goal, Interruption, ModelCall, Question, Reach, Saving, Todo,
@@ -48,12 +50,13 @@ pub use neo_registry::{
     Change, Key, Neuro, Package, Pin, Problem, load_large_neuros, load_script_engine,
 };
 pub use neo_store::{Conversation, Hit};
+pub use neuros::mcp::{ChangedTools, NewToolServer, ToolServerStatus, read_tool_servers};
 pub use neuros::{Described, Installed, Need, Review, SecretBinding, Tool};
 pub use python_neo::{Imported, Item, Outcome};
 pub use queue::AdmissionLimiter;
 pub use render::Listed;
 pub use runtime::Runtime;
-pub use sessions::{MessageOptions, Submitted, Thread, ThreadError, ThreadStatus};
+pub use sessions::{MessageOptions, Started, Submitted, Thread, ThreadError, ThreadStatus};
 pub use settings::{Approver, Authority, Options};
 pub use slash::unknown_command;
 pub use slash::{COMMANDS, Command, GoalAction, is_a_rewind};

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures::Stream;
 use neo_events::{Answer, Question};
 use neo_interpreters::InterpreterCache;
 use neo_policy::Secret;
 use neo_policy::sandbox::{Sandbox, Worker};
+use neo_protocol::model;
 use neo_protocol::{ConversationId, Event, Failure, Message, Object, Picture, TurnId};
 use neo_registry::install::{Expected, Progress, Source};
 use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};
@@ -17,6 +18,7 @@ use serde_json::Value;
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 
+use crate::approvals::elsewhere;
 use crate::approvals::standing::{self, StandingAnswer};
 use crate::authoring::{Workflow, Workflows};
 use crate::conversations::{self, Backup, Format, Overview, Spending, Task, Trace, Tree};
@@ -24,9 +26,13 @@ use crate::environment::Live;
 use crate::exec::plan::{PlanCheck, PlanRun, Rejected};
 use crate::exec::{self, CallResult, Caller, Executor, Host};
 use crate::home::{Home, ProcessLock};
+use crate::jobs::{self, Job, JobKind, JobRequest, JobReview, Jobs};
+use crate::neuros::mcp::{self, ChangedTools, NewToolServer, ToolServerStatus};
 use crate::neuros::{self, Described, Review, SecretBinding, Tool};
 use crate::python_neo::{self, Imported};
-use crate::sessions::{Builtins, Scheduler, Submitted, Thread, ThreadError, Threads};
+use crate::sessions::{
+    Builtins, Scheduler, Started, Submitted, Thread, ThreadError, Threads, Triggers,
+};
 use crate::settings::{Authority, Options};
 use crate::slash::Command;
 use crate::testkit::{self, Case, CaseResult, Replay, Replayer, SavedCase, Suite, Trial};
@@ -79,7 +85,7 @@ impl Runtime {
 impl Runtime {
     /// A neuro's current version, compiled.
     pub async fn load(&self, name: &str) -> Result<Arc<Neuro>, Failure> {
-        self.host().catalog.load(name).await
+        self.host().load(name).await
     }
 
     /// The interpreters, to set them up ahead of time or to watch that happen.
@@ -98,10 +104,12 @@ impl Runtime {
 
     /// Every neuro that has a working version, by name. Nothing is compiled.
     pub async fn neuros(&self) -> Result<Vec<Described>, Failure> {
+        self.host().list_new_tools().await?;
         self.host().catalog.describe_all().await
     }
 
     pub async fn describe(&self, name: &str) -> Result<Described, Failure> {
+        self.host().look_for_a_tool(name).await?;
         self.host().catalog.describe(name).await
     }
 
@@ -142,11 +150,13 @@ impl Runtime {
         allow: &[String],
         deny: &[String],
     ) -> Result<Described, Failure> {
+        self.host().look_for_a_tool(name).await?;
         self.host().catalog.grant(name, allow, deny).await
     }
 
     /// Also takes back every answer that stands for it.
     pub async fn revoke(&self, name: &str) -> Result<Described, Failure> {
+        self.host().look_for_a_tool(name).await?;
         self.host().catalog.revoke(name).await
     }
 
@@ -168,17 +178,9 @@ impl Runtime {
         self.host().catalog.watch(on_change)
     }
 
-    /// Starts or reaches each server, and lists its tools. Returns what went wrong, for the person to read.
-    pub async fn connect_tool_servers(&self) -> Vec<String> {
-        neuros::mcp::connect(
-            &self.host().settings.current().mcp_servers,
-            &self.host().catalog.registry,
-        )
-        .await
-    }
-
     /// Those that the profile offers and the person has not revoked.
     pub async fn tools(&self) -> Result<Vec<Tool>, Failure> {
+        self.host().list_new_tools().await?;
         self.host().catalog.registry.refresh().await;
         let run = self
             .executor()
@@ -190,6 +192,91 @@ impl Runtime {
     pub async fn load_tool(&self, name: &str) -> Result<Arc<Neuro>, Failure> {
         let neuro = self.load(name).await?;
         neuros::check_tool(&neuro).map(|()| neuro)
+    }
+}
+
+/// MCP servers.
+impl Runtime {
+    pub async fn add_tool_server(&self, server: NewToolServer) -> Result<(), Failure> {
+        mcp::add(self.home(), &self.host().store, server).await
+    }
+
+    /// With its tokens, and its tools' standing answers.
+    pub async fn remove_tool_server(&self, name: &str) -> Result<(), Failure> {
+        mcp::remove(self.home(), &self.host().store, name).await
+    }
+
+    /// Starts one server, or all of them, and asks for their tools.
+    pub async fn tool_servers(&self, name: Option<&str>) -> Result<Vec<ToolServerStatus>, Failure> {
+        self.host().update_tool_servers()?;
+        self.host().tool_servers.statuses(name).await
+    }
+
+    /// The caller vouches that the person has read them.
+    pub async fn accept_tools(&self, shown: ChangedTools) -> Result<(), Failure> {
+        self.host().tool_servers.decide(shown, true).await
+    }
+
+    /// `show` gets the address that the person must open in a browser.
+    pub async fn log_in(&self, server: &str, show: &(dyn Fn(&str) + Sync)) -> Result<(), Failure> {
+        self.host().tool_servers.log_in(server, show).await
+    }
+
+    /// What has gone wrong with the servers since this was last called, for the person to read.
+    pub fn tool_warnings(&self) -> Vec<String> {
+        self.host().tool_servers.take_warnings()
+    }
+}
+
+/// Schedules and webhooks.
+impl Runtime {
+    /// Works out its times and its rights. Nothing is saved.
+    pub async fn review_job(&self, request: JobRequest) -> Result<JobReview, Failure> {
+        let state = self.host().settings.current().launch.initial_state();
+        jobs::review(self.executor(), request, state).await
+    }
+
+    /// The caller vouches that the person has agreed to the review. With no `secret`, a webhook gets a new one.
+    pub async fn add_job(&self, review: JobReview, secret: Option<String>) -> Result<Job, Failure> {
+        Jobs(&self.0.conversations).add(review, secret).await
+    }
+
+    pub async fn jobs(&self, kind: JobKind) -> Result<Vec<Job>, Failure> {
+        Jobs(&self.0.conversations).list(kind).await
+    }
+
+    pub async fn pause_job(
+        &self,
+        kind: JobKind,
+        id: &str,
+        is_paused: bool,
+    ) -> Result<Job, Failure> {
+        Jobs(&self.0.conversations).pause(kind, id, is_paused).await
+    }
+
+    pub async fn remove_job(&self, kind: JobKind, id: &str) -> Result<(), Failure> {
+        Jobs(&self.0.conversations).remove(kind, id).await
+    }
+
+    /// Runs it now, besides its usual times, and gives the conversation that the run is in.
+    pub async fn run_schedule(&self, id: &str) -> Result<(ConversationId, Submitted), Failure> {
+        Triggers(&self.0).run_now(id).await
+    }
+
+    /// Starts this workspace's schedules whose time has come by `now`. Whoever serves calls it every second.
+    pub async fn start_due_schedules(&self, now: SystemTime) -> Result<Vec<Submitted>, Failure> {
+        let now = now.try_into().map_err(Failure::bug)?;
+        Triggers(&self.0).start_what_is_due(now).await
+    }
+
+    /// `header` gives a header of the request, by its name in lower case.
+    pub async fn deliver(
+        &self,
+        webhook: &str,
+        header: &(dyn Fn(&str) -> Option<String> + Sync),
+        body: &[u8],
+    ) -> Result<Started, Failure> {
+        Triggers(&self.0).deliver(webhook, header, body).await
     }
 }
 
@@ -421,6 +508,16 @@ impl Runtime {
 
     pub fn open_questions(&self) -> Vec<Arc<Question>> {
         self.host().questions.list()
+    }
+
+    /// With those of other processes' turns.
+    pub async fn all_open_questions(&self) -> Result<Vec<Arc<Question>>, Failure> {
+        elsewhere::list(&self.host().questions, &self.host().store).await
+    }
+
+    /// Like [`Self::answer`], for any of [`Self::all_open_questions`].
+    pub async fn answer_any(&self, id: &str, answer: Answer) -> Result<(), Failure> {
+        elsewhere::answer(&self.host().questions, &self.host().store, id, answer).await
     }
 
     /// The answers that the person gave for a conversation or for always.
@@ -665,6 +762,19 @@ impl Runtime {
     /// See [`Sandbox::workers`].
     pub async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
         self.host().sandbox.workers().await
+    }
+
+    /// Asks a profile's model, with no neuro and no conversation.
+    pub async fn ask_model(
+        &self,
+        profile: &str,
+        request: model::Request,
+    ) -> Result<model::Answer, Failure> {
+        self.host()
+            .settings
+            .current()
+            .ask_model(profile, request)
+            .await
     }
 
     /// Asks the model for one word, to see that it answers.

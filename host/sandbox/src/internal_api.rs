@@ -119,6 +119,34 @@ impl backstage::Host for InstanceState {
         .await
     }
 
+    async fn remember(&mut self, text: String) -> Reply<String> {
+        self.with_internal_api(Capability::Conversation, |neo| async move {
+            neo.remember(text).await
+        })
+        .await
+    }
+
+    async fn forget(&mut self, name: String) -> Reply<String> {
+        self.with_internal_api(Capability::Conversation, |neo| async move {
+            neo.forget(name).await
+        })
+        .await
+    }
+
+    async fn recall(&mut self, query: String) -> Reply<String> {
+        self.with_internal_api(Capability::Conversation, |neo| async move {
+            Ok(neo.recall(query).await?.to_string())
+        })
+        .await
+    }
+
+    async fn schedule(&mut self, request: String) -> Reply<String> {
+        self.with_internal_api(Capability::Conversation, |neo| async move {
+            neo.schedule(request).await
+        })
+        .await
+    }
+
     async fn try_draft(&mut self, draft: DraftFiles) -> Reply<String> {
         self.with_internal_api(Capability::Drafts, |neo| async move {
             Ok(neo.try_draft(draft).await?.to_string())

@@ -18,10 +18,10 @@ pub(crate) struct Reservations {
 }
 
 impl Reservations {
-    /// Half of the machine's memory, or a quarter of the address space if that is limited.
+    /// Half of the memory that Neo can have, or a quarter of the address space if that is limited.
     pub fn for_this_machine() -> Self {
         let address_space = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
-        let total = u32::try_from((installed_memory() / 2).min(address_space / 4) >> 20)
+        let total = u32::try_from((neo_outside::total_memory() / 2).min(address_space / 4) >> 20)
             .unwrap_or(u32::MAX)
             .max(1);
         Self {
@@ -29,17 +29,6 @@ impl Reservations {
             total,
         }
     }
-}
-
-#[cfg(target_os = "linux")]
-fn installed_memory() -> u64 {
-    let system = rustix::system::sysinfo();
-    (system.totalram as u64).saturating_mul(system.mem_unit.into())
-}
-
-#[cfg(not(target_os = "linux"))]
-fn installed_memory() -> u64 {
-    8 << 30
 }
 
 /// A clone is for a process that this instance waits for. What that uses is free again once it is dropped.

@@ -23,15 +23,17 @@ const OUTCOMES = {
 
 /** @type {(node: any) => HTMLElement} */
 function describe(node) {
-  const asks = node.asks.map((/** @type {{ action: string, target: string, request?: string }} */ { action, target, request }) => {
-    const [verb, caveat] = ACTIONS[action];
+  const asks = node.asks.map((/** @type {{ action: string, target: string, request?: string, is_jailed?: boolean }} */ { action, target, request, is_jailed }) => {
+    const [verb, caveat] = is_jailed ? ["runs", "in the jail"] : ACTIONS[action];
     return h("li", {}, `${verb} `, h("code", {}, plain(request ? `${target}: ${request}` : target)), caveat && h("span", { class: "quiet" }, ` (${caveat})`));
   });
   const flows = (node.flows ?? []).map((/** @type {any} */ flow) => h("li", { class: "flow" }, plain(flow.sentence)));
   const consent = (node.consent ?? []).map((/** @type {string} */ wish) => h("li", {}, `may from now on ${plain(wish)}`));
   const saves = node.saves && h("li", {}, `was written by a model, and ${node.saves.replaces ? "replaces what is in" : "goes into"} ${node.saves.folder}`);
   const cut = node.interrupted && h("li", { class: "flow" }, `was cut off during ${plain(node.interrupted.what)}, which may have happened. A yes may do that twice.`);
-  return h("div", {}, h("b", {}, node.neuro), h("ul", {}, saves, cut, consent, asks, flows), json(node.params));
+  const proposes = (node.proposes ?? []).map((/** @type {string} */ line) => h("li", {}, plain(line)));
+  const params = node.params !== null && json(node.params);
+  return h("div", {}, h("b", {}, node.neuro), h("ul", {}, saves, proposes, cut, consent, asks, flows), params);
 }
 
 /** @type {(heading: string, items: string[]) => HTMLElement | false} */

@@ -14,6 +14,7 @@ pub(crate) struct App {
     /// Ends the streams and runs that would otherwise keep the server open.
     pub closing: CancellationToken,
     pub runs: AdmissionLimiter,
+    pub deliveries: AdmissionLimiter,
     pub transcripts: Arc<TranscriptIndex>,
 }
 

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::{Extension, Json};
-use neo_protocol::{Failure, FailureKind};
+use neo_protocol::Failure;
 use neo_runtime::{Answer, Authority, Question, StandingAnswer};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::app::App;
-use crate::error::ApiError;
+use crate::error::{ApiError, missing};
 use crate::extract::{Body, Name};
 use crate::guard;
 
@@ -32,8 +31,8 @@ pub(crate) struct ApprovalResponse {
 
 /// The open questions
 #[utoipa::path(get, path = "/approvals", responses((status = 200, description = "The open questions", body = Vec<Question>)))]
-pub(crate) async fn list(State(app): State<App>) -> Json<Vec<Arc<Question>>> {
-    Json(app.runtime.open_questions())
+pub(crate) async fn list(State(app): State<App>) -> Result<Json<Vec<Arc<Question>>>, ApiError> {
+    Ok(Json(app.runtime.all_open_questions().await?))
 }
 
 /// The answers that stand
@@ -50,14 +49,8 @@ pub(crate) async fn revoke(
     State(app): State<App>,
     Name(id): Name,
 ) -> Result<Json<StandingAnswer>, ApiError> {
-    app.runtime
-        .revoke_answer(&id)
-        .await
-        .map(Json)
-        .map_err(|failure| match failure.kind {
-            FailureKind::InvalidInput => ApiError(StatusCode::NOT_FOUND, failure),
-            _ => failure.into(),
-        })
+    let answer = app.runtime.revoke_answer(&id).await;
+    answer.map(Json).map_err(missing)
 }
 
 /// Answers one. A yes needs the token
@@ -85,8 +78,6 @@ pub(crate) async fn answer(
     if allow && from != Authority::Owner {
         return Err(guard::needs_the_token());
     }
-    app.runtime
-        .answer(&id, answer)
-        .map_err(|failure| ApiError(StatusCode::NOT_FOUND, failure))?;
+    app.runtime.answer_any(&id, answer).await.map_err(missing)?;
     Ok(Json(ApprovalResponse { id, answer }))
 }

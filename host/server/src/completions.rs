@@ -9,8 +9,9 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use neo_events::{EventData, LaneEvent};
+use neo_protocol::model::{Entry, Request, Role, Usage};
 use neo_protocol::{ConversationId, Event, Failure, Message, Picture, Sampling, Sender, TurnId};
 use neo_runtime::{Authority, MessageOptions};
 use serde::Deserialize;
@@ -20,6 +21,7 @@ use utoipa::ToSchema;
 use crate::app::App;
 use crate::error::{ApiError, busy, status_header};
 use crate::extract::Body;
+use crate::front_ends;
 use crate::openai::{
     ChatCompletion, ChatCompletionChunk, ChunkBody, ChunkDelta, ChunkError, CompletionChoice,
     CompletionHeader, CompletionMessage, CompletionUsage, ListedModel, ModelList,
@@ -43,7 +45,8 @@ struct CompletionRequest {
 struct RequestMessage {
     #[schema(example = "user")]
     role: String,
-    /// A string, or a list of text and `image_url` parts.
+    /// A string, a list of text and `image_url` parts, or null.
+    #[serde(default)]
     content: Value,
 }
 
@@ -126,14 +129,44 @@ pub(crate) async fn complete(
     }
     let is_the_users = messages.last().is_some_and(|last| last.role == "user");
     let mut pictures = Vec::new();
-    let transcript = messages
+    let mut transcript = messages
         .iter()
         .map(|message| message.message(&mut pictures))
         .collect::<Result<Vec<_>, _>>()?;
+    transcript.retain(|message| message.sender == Sender::User || !message.text.is_empty());
     let (last, earlier) = transcript
         .split_last()
         .filter(|_| is_the_users)
         .ok_or_else(|| Failure::invalid_input("the last message must be the user's"))?;
+    let streams = stream == Some(true);
+    let wants_usage = stream_options.is_some_and(|options| options["include_usage"] == true);
+    if front_ends::is_for_the_front_end(&transcript) {
+        let texts = transcript
+            .into_iter()
+            .map(|own| Entry::Text(Role::User, own.text));
+        let request = Request {
+            messages: texts.collect(),
+            may_be_cut: true,
+            sampling: sampling.unwrap_or_default(),
+            ..Request::default()
+        };
+        let _place = app.runs.admit("runs").map_err(busy)?;
+        let answer = app.runtime.ask_model(&model, request).await?;
+        let header = header(ConversationId::generate()?.as_str(), model, streams);
+        let usage = usage_of(answer.usage.unwrap_or_default());
+        return Ok(match streams {
+            true => {
+                let delta = ChunkDelta {
+                    content: Some(answer.text),
+                    ..ChunkDelta::default()
+                };
+                let mut chunks = vec![ChunkBody::delta(delta, None)];
+                chunks.extend(last_chunks(usage, wants_usage));
+                send_chunks(header, stream::iter(chunks))
+            }
+            false => whole(header, answer.text, usage),
+        });
+    }
     let known = app.transcripts.take(&model, earlier);
     let cid = known.clone().map_or_else(ConversationId::generate, Ok)?;
     app.runtime.add_pictures(&cid, pictures).await?;
@@ -145,6 +178,9 @@ pub(crate) async fn complete(
         } else {
             Vec::new()
         },
+        holds_other_text: transcript
+            .iter()
+            .any(|own| own.sender == Sender::User && front_ends::holds_other_text(own)),
         sampling: sampling.unwrap_or_default(),
     };
     let submitted = app
@@ -152,21 +188,7 @@ pub(crate) async fn complete(
         .submit_with(&cid, &last.text, from, options)
         .await;
     let submitted = submitted.map_err(busy)?;
-    let created = std::time::UNIX_EPOCH
-        .elapsed()
-        .unwrap_or_default()
-        .as_secs();
-    let streams = stream == Some(true);
-    let header = CompletionHeader {
-        id: format!("chatcmpl-{cid}-{}", submitted.turn),
-        created,
-        model: model.clone(),
-        object: if streams {
-            "chat.completion.chunk"
-        } else {
-            "chat.completion"
-        },
-    };
+    let header = header(&format!("{cid}-{}", submitted.turn), model.clone(), streams);
     let mut reply = ReplyStream {
         app,
         cid,
@@ -179,11 +201,36 @@ pub(crate) async fn complete(
         is_done: false,
     };
     if streams {
-        let wants_usage = stream_options.is_some_and(|options| options["include_usage"] == true);
-        return Ok(stream_chunks(header, reply, wants_usage));
+        return Ok(send_chunks(header, chunks_of(reply, wants_usage)));
     }
     let content = submitted.wait().await.reply;
     reply.sent.clone_from(&content);
+    Ok(whole(header, content, reply.finish().await))
+}
+
+fn header(id: &str, model: String, streams: bool) -> CompletionHeader {
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+    CompletionHeader {
+        id: format!("chatcmpl-{id}"),
+        created: now.as_secs(),
+        model,
+        object: if streams {
+            "chat.completion.chunk"
+        } else {
+            "chat.completion"
+        },
+    }
+}
+
+fn usage_of(usage: Usage) -> CompletionUsage {
+    CompletionUsage {
+        prompt_tokens: usage.input_tokens,
+        completion_tokens: usage.output_tokens,
+        total_tokens: usage.input_tokens + usage.output_tokens,
+    }
+}
+
+fn whole(header: CompletionHeader, content: String, usage: CompletionUsage) -> Response {
     let message = CompletionMessage {
         role: "assistant",
         content,
@@ -193,30 +240,29 @@ pub(crate) async fn complete(
         message,
         finish_reason: "stop",
     }];
-    Ok(Json(ChatCompletion {
+    Json(ChatCompletion {
         header,
         choices,
-        usage: reply.finish().await,
+        usage,
     })
-    .into_response())
+    .into_response()
 }
 
-fn stream_chunks(header: CompletionHeader, reply: ReplyStream, wants_usage: bool) -> Response {
+fn last_chunks(usage: CompletionUsage, wants_usage: bool) -> Vec<ChunkBody> {
+    let mut chunks = vec![ChunkBody::delta(ChunkDelta::default(), Some("stop"))];
+    chunks.extend(wants_usage.then_some(ChunkBody::Choices {
+        choices: Vec::new(),
+        usage: Some(usage),
+    }));
+    chunks
+}
+
+fn chunks_of(reply: ReplyStream, wants_usage: bool) -> impl Stream<Item = ChunkBody> {
     let next = move |mut reply: ReplyStream| async move {
         let chunks = match reply.next().await {
             _ if reply.is_done => return None,
             Ok(Some(delta)) => vec![ChunkBody::delta(delta, None)],
-            Ok(None) => {
-                let usage = Some(reply.finish().await);
-                let mut chunks = vec![ChunkBody::delta(ChunkDelta::default(), Some("stop"))];
-                if wants_usage {
-                    chunks.push(ChunkBody::Choices {
-                        choices: Vec::new(),
-                        usage,
-                    });
-                }
-                chunks
-            }
+            Ok(None) => last_chunks(reply.finish().await, wants_usage),
             Err(failure) => {
                 reply.finish().await;
                 vec![ChunkBody::Error {
@@ -229,13 +275,20 @@ fn stream_chunks(header: CompletionHeader, reply: ReplyStream, wants_usage: bool
         };
         Some((stream::iter(chunks), reply))
     };
+    stream::unfold(reply, next).flatten()
+}
+
+fn send_chunks(
+    header: CompletionHeader,
+    chunks: impl Stream<Item = ChunkBody> + Send + 'static,
+) -> Response {
     let opening = ChunkDelta {
         role: Some("assistant"),
         content: Some(String::new()),
         ..ChunkDelta::default()
     };
     let frames = stream::iter([ChunkBody::delta(opening, None)])
-        .chain(stream::unfold(reply, next).flatten())
+        .chain(chunks)
         .map(move |body| {
             json!(ChatCompletionChunk {
                 header: header.clone(),
@@ -250,10 +303,11 @@ fn stream_chunks(header: CompletionHeader, reply: ReplyStream, wants_usage: bool
 }
 
 fn reject_unsupported(body: &Value) -> Result<(), Failure> {
-    let has = |key: &str| body[key].as_array().is_some_and(|list| !list.is_empty());
+    // A model is free to call none of the tools that it is only offered.
+    let demands = |key: &str| body[key].is_object() || body[key] == "required";
     let why = match () {
-        () if has("tools") || has("functions") => {
-            "Neo calls its own neuros, and no tool of a client's; turn tools off"
+        () if demands("tool_choice") || demands("function_call") => {
+            "Neo calls its own neuros, and no tool of a client's; set `tool_choice` to \"auto\""
         }
         () if body["n"].as_u64() > Some(1) => {
             "a turn has effects, so it gives one choice; drop `n`"
@@ -295,6 +349,7 @@ impl RequestMessage {
             (None, None) => Err(unsupported()),
         };
         let text = match &self.content {
+            Value::Null => String::new(),
             Value::String(text) => text.clone(),
             Value::Array(parts) => parts
                 .iter()
@@ -305,10 +360,10 @@ impl RequestMessage {
         };
         let sender = match self.role.as_str() {
             "user" | "system" | "developer" => Sender::User,
-            "assistant" => Sender::Assistant,
+            "assistant" | "tool" | "function" => Sender::Assistant,
             _ => {
                 return Err(Failure::invalid_input(
-                    "a message's `role` must be system, developer, user or assistant",
+                    "a message's `role` must be system, developer, user, assistant or tool",
                 ));
             }
         };
@@ -413,11 +468,11 @@ impl ReplyStream {
             .await
             .map(|trace| trace.usage)
             .unwrap_or_default();
-        CompletionUsage {
-            prompt_tokens: usage.input_tokens,
-            completion_tokens: usage.output_tokens,
-            total_tokens: usage.input_tokens + usage.output_tokens,
-        }
+        usage_of(Usage {
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
+            ..Usage::default()
+        })
     }
 }
 

@@ -59,15 +59,7 @@ impl<S: Send + Sync> FromRequest<S> for Body {
         // A web page can send other types to another origin without asking first.
         let is_json = media_type
             .is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case("application/json"));
-        let too_slow = |_| {
-            ApiError::invalid(
-                StatusCode::REQUEST_TIMEOUT,
-                "the body took more than a minute to arrive",
-            )
-        };
-        let bytes = tokio::time::timeout(BODY_TIME, read(request))
-            .await
-            .map_err(too_slow)??;
+        let bytes = read_body(request, limits::REQUEST_BYTES).await?;
         if bytes.is_empty() {
             return Ok(Self(Object::new().into()));
         }
@@ -87,7 +79,19 @@ impl<S: Send + Sync> FromRequest<S> for Body {
     }
 }
 
-async fn read(request: Request) -> Result<Vec<u8>, ApiError> {
+pub(crate) async fn read_body(request: Request, limit: usize) -> Result<Vec<u8>, ApiError> {
+    let too_slow = |_| {
+        ApiError::invalid(
+            StatusCode::REQUEST_TIMEOUT,
+            "the body took more than a minute to arrive",
+        )
+    };
+    tokio::time::timeout(BODY_TIME, read(request, limit))
+        .await
+        .map_err(too_slow)?
+}
+
+async fn read(request: Request, limit: usize) -> Result<Vec<u8>, ApiError> {
     /// Reading on for a while lets a client that is still sending see the answer.
     const DISCARDED: usize = 4 * limits::REQUEST_BYTES;
     let stated = request
@@ -102,14 +106,14 @@ async fn read(request: Request) -> Result<Vec<u8>, ApiError> {
         let chunk = chunk
             .map_err(|error| Failure::invalid_input(format!("the body was cut short: {error}")))?;
         length += chunk.len();
-        if length <= limits::REQUEST_BYTES {
+        if length <= limit {
             bytes.extend_from_slice(&chunk);
         }
     }
-    if length > limits::REQUEST_BYTES {
+    if length > limit {
         let message = format!(
             "the body is over the limit of {}; put long text in a file",
-            limits::size(limits::REQUEST_BYTES)
+            limits::size(limit)
         );
         return Err(ApiError::invalid(StatusCode::PAYLOAD_TOO_LARGE, message));
     }

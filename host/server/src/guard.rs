@@ -32,11 +32,10 @@ pub(crate) async fn check(
         .extensions()
         .get::<axum::extract::MatchedPath>()
         .cloned();
-    let mut response = match guard.admit(
-        request.headers(),
-        peer,
-        crate::page::is_a_file(request.uri().path()),
-    ) {
+    // A webhook has a secret of its own.
+    let is_a_delivery = route.iter().any(|route| route.as_str() == "/hooks/{name}");
+    let is_public = is_a_delivery || crate::page::is_a_file(request.uri().path());
+    let mut response = match guard.admit(request.headers(), peer, is_public) {
         Ok(()) => {
             let from = if guard.has_token(request.headers()) {
                 Authority::Owner

@@ -9,7 +9,9 @@ mod conversations;
 mod error;
 mod events;
 mod extract;
+mod front_ends;
 mod guard;
+mod jobs;
 mod mcp;
 mod openai;
 mod page;
@@ -84,6 +86,7 @@ impl Server {
                 runtime,
                 closing: CancellationToken::new(),
                 runs: AdmissionLimiter::default(),
+                deliveries: AdmissionLimiter::default(),
                 transcripts: Arc::default(),
             },
             listener,
@@ -98,7 +101,7 @@ impl Server {
         &self.guard.token
     }
 
-    /// Serves until `stop`. Turns then have `drain` to end, and any that do not are left for the next start.
+    /// Serves, and runs the schedules, until `stop`. Turns then have `drain` to end, and any that do not are left for the next start.
     pub fn run(self, stop: CancellationToken, drain: Duration) -> BoxFuture<'static, ()> {
         Box::pin(async move {
             let Self {
@@ -116,7 +119,8 @@ impl Server {
             )
             .with_graceful_shutdown(app.closing.clone().cancelled_owned());
             let serving = tokio::spawn(serving.into_future());
-            stop.cancelled().await;
+            stop.run_until_cancelled(jobs::run_schedules(app.runtime.clone()))
+                .await;
             app.runtime.drain(drain).await;
             let _ = tokio::time::timeout(CLOSING, app.runtime.stop()).await;
             app.closing.cancel();

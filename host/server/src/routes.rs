@@ -14,8 +14,8 @@ use utoipa_axum::routes;
 use crate::app::App;
 use crate::error::{self, ApiError};
 use crate::{
-    approvals, backup, chat, completions, conversations, events, mcp, page, skills, tasks, undo,
-    workflows,
+    approvals, backup, chat, completions, conversations, events, jobs, mcp, page, skills, tasks,
+    undo, workflows,
 };
 
 pub(crate) fn all(app: &App) -> Router<App> {
@@ -43,6 +43,16 @@ pub(crate) fn all(app: &App) -> Router<App> {
         .routes(routes!(tasks::replay))
         .routes(routes!(workflows::list, workflows::save))
         .routes(routes!(workflows::show, workflows::delete))
+        .routes(routes!(jobs::schedules, jobs::add_schedule))
+        .routes(routes!(jobs::remove_schedule))
+        .routes(routes!(jobs::run_schedule))
+        .routes(routes!(jobs::pause_schedule))
+        .routes(routes!(jobs::resume_schedule))
+        .routes(routes!(jobs::webhooks, jobs::add_webhook))
+        .routes(routes!(jobs::remove_webhook))
+        .routes(routes!(jobs::pause_webhook))
+        .routes(routes!(jobs::resume_webhook))
+        .routes(routes!(jobs::deliver))
         .routes(routes!(backup::create))
         .routes(routes!(skills::list))
         .routes(routes!(skills::run))

@@ -93,17 +93,18 @@ impl Store {
         self.writer.write(work).await?
     }
 
+    /// Whether an answer stands in either of these conversations. An empty one has the answers for all.
     pub fn is_approved(
         &self,
         neuro: &str,
         origin: &str,
-        conversation: &str,
+        [one, other]: [&str; 2],
         ask: &str,
     ) -> Result<bool> {
-        let sql = "SELECT 1 FROM approvals WHERE neuro = ? AND origin = ? AND ask = ? AND conversation IN ('', ?)";
+        let sql = "SELECT 1 FROM approvals WHERE neuro = ? AND origin = ? AND ask = ? AND conversation IN (?, ?)";
         self.readers.look_up(|db| {
             db.prepare_cached(sql)?
-                .exists([neuro, origin, ask, conversation])
+                .exists([neuro, origin, ask, one, other])
         })
     }
 }

@@ -16,6 +16,9 @@ pub enum Error {
     Quota(String),
     #[error("{0}")]
     Copy(String),
+    /// Another process, or an earlier request, was there first.
+    #[error("{0}")]
+    Taken(&'static str),
 }
 
 impl From<rusqlite::Error> for Error {

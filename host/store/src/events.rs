@@ -8,20 +8,22 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::columns::json;
-use crate::{PendingWrites, Result, Store};
+use crate::{Claim, PendingWrites, Result, Store};
 
 /// Stops a page of events early, so that a reader of a long backlog holds little at a time.
 const PAGE_BYTES: usize = 1 << 20;
 const PAGE_EVENTS: usize = 500;
 
 impl Store {
-    /// Stores a message as the first event of a new turn. `committed` is called in the order of writes.
+    /// Stores a message as the first event of a new turn, unless its claim fails. `committed` is called in the order of
+    /// writes.
     pub async fn open_turn(
         &self,
         cid: &ConversationId,
         owner: &str,
         text: &str,
         setting: String,
+        claim: Option<Claim>,
         committed: impl FnOnce(&Event) + Send + 'static,
     ) -> Result<Event> {
         let (cid, owner, message) = (
@@ -29,8 +31,13 @@ impl Store {
             owner.to_owned(),
             NewEvent::new(EventData::User(text.into())),
         );
-        let work =
-            move |db: &Connection| begin_turn(db, &cid, Some((&owner, &setting)), message, None);
+        let work = move |db: &Connection| {
+            let first = begin_turn(db, &cid, Some((&owner, &setting)), message, None)?;
+            if let Some(claim) = claim {
+                claim.make(db, &cid, first.turn)?;
+            }
+            Ok(first)
+        };
         self.writer.write_then(work, committed).await
     }
 

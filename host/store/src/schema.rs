@@ -13,6 +13,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/003_lasting.sql"),
     include_str!("migrations/004_origins.sql"),
     include_str!("migrations/005_file_labels.sql"),
+    include_str!("migrations/006_jobs.sql"),
 ];
 
 /// How long to wait for another process's write.

@@ -14,12 +14,12 @@ async fn a_queued_turn_keeps_its_own_branch_and_its_place_in_the_transcript() {
     let (folder, store) = open();
     let cid: ConversationId = "c".parse().unwrap();
     let first = store
-        .open_turn(&cid, "me", "one", "{}".into(), |_| {})
+        .open_turn(&cid, "me", "one", "{}".into(), None, |_| {})
         .await
         .unwrap()
         .turn;
     let second = store
-        .open_turn(&cid, "me", "two", "{}".into(), |_| {})
+        .open_turn(&cid, "me", "two", "{}".into(), None, |_| {})
         .await
         .unwrap()
         .turn;
@@ -79,7 +79,7 @@ async fn a_queued_turn_keeps_its_own_branch_and_its_place_in_the_transcript() {
 async fn a_turn_is_closed_only_once() {
     let (_folder, store) = open();
     let turn = store
-        .open_turn(&"c".parse().unwrap(), "me", "hi", "{}".into(), |_| {})
+        .open_turn(&"c".parse().unwrap(), "me", "hi", "{}".into(), None, |_| {})
         .await
         .unwrap()
         .turn;

@@ -34,12 +34,16 @@ pub fn read_markdown(workspace: &Path, path: &str, bytes: usize) -> Option<Vec<u
 
 /// Whether a file has the content that the undo log knows by this size and hash.
 pub fn has_content(workspace: &Path, path: &str, size: u64, hash: &str) -> bool {
-    let file = Root::open(workspace)
-        .and_then(|root| root.open_file(path))
-        .ok();
-    let file = file.filter(|file| {
-        file.metadata()
-            .is_ok_and(|found| found.is_file() && found.len() == size)
-    });
-    file.is_some_and(|mut file| crate::undo::hash_of(&mut file).is_ok_and(|own| own == hash))
+    hash_if(workspace, path, |found| found == size).is_some_and(|own| own == hash)
+}
+
+/// As the undo log would name its content. `None` if it is no file, or a larger one.
+pub fn hash_of(workspace: &Path, path: &str, most_bytes: u64) -> Option<String> {
+    hash_if(workspace, path, |size| size <= most_bytes)
+}
+
+fn hash_if(workspace: &Path, path: &str, fits: impl Fn(u64) -> bool) -> Option<String> {
+    let mut file = Root::open(workspace).ok()?.open_file(path).ok()?;
+    let found = file.metadata().ok()?;
+    (found.is_file() && fits(found.len())).then(|| crate::undo::hash_of(&mut file).ok())?
 }

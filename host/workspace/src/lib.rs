@@ -26,7 +26,7 @@ mod view;
 pub use git::config::without_what_could_run as harmless_git_config;
 pub use git::index::stage_the_same as git_indexes_stage_the_same;
 pub use git::state::git_state;
-pub use host_reads::{has_content, read_markdown, real_path};
+pub use host_reads::{has_content, hash_of, read_markdown, real_path};
 pub use near_misses::near_misses;
 pub use overlay::{CommandChanges, Overlay};
 pub use recording::restore_files;

@@ -1,6 +1,7 @@
 //! The tool-calling agent, and the neuros that only an agent needs. Each has its manifest in `neuros/`.
 
 mod aids;
+mod lasting;
 mod step;
 mod thread;
 mod tools;
@@ -17,6 +18,10 @@ fn run(params: Value) -> Result<Value> {
         "spawn_explorers" => call(aids::explore, params),
         "find_neuros" => call(aids::find, params),
         "read_result" => call(aids::read_on, params),
+        "remember" => call(lasting::remember, params),
+        "forget" => call(lasting::forget, params),
+        "recall" => call(lasting::recall, params),
+        "schedule" => lasting::schedule(&params),
         other => Err(Error::failed(format!("there is no code for `{other}`"))),
     }
 }

@@ -19,7 +19,9 @@ const WORDS: &str = r#"^[^{\[" \\\n]([^"\\\n]|[\\]["n])*$"#;
 /// `None` if nothing is left to choose.
 pub fn schema(message: &Message, known: &Known, others: &[&Signature]) -> Option<Value> {
     let mut calls = looks(message, known);
-    if !message.only_asks() {
+    if known.note.has_guessed && calls.iter().any(|(tool, _)| *tool == "calculate") {
+        calls.retain(|(tool, _)| *tool == "calculate");
+    } else if !message.only_asks() {
         calls.extend(changes(message, known));
     }
     calls.retain(|(tool, fields)| {
@@ -37,7 +39,8 @@ pub fn schema(message: &Message, known: &Known, others: &[&Signature]) -> Option
 
     let mut choices = Vec::new();
     if !calls.is_empty() {
-        let list = json!({ "type": "array", "items": { "anyOf": calls }, "minItems": 1, "maxItems": CALLS });
+        let most = most_calls(message, known);
+        let list = json!({ "type": "array", "items": { "anyOf": calls }, "minItems": 1, "maxItems": most });
         choices.push(object([("calls", list)]));
     }
     if !known.rules_out(ANSWER) {
@@ -47,6 +50,22 @@ pub fn schema(message: &Message, known: &Known, others: &[&Signature]) -> Option
         )]));
     }
     (!choices.is_empty()).then(|| json!({ "anyOf": choices }))
+}
+
+/// Given room for more, such a model goes on until the list is full.
+fn most_calls(message: &Message, known: &Known) -> usize {
+    let files = known
+        .subjects(message)
+        .len()
+        .max(known.named(message).len());
+    let values = tokens(message.text).filter(|token| token.parse::<f64>().is_ok());
+    let things = [
+        files,
+        message.paths().len(),
+        message.quotes().len(),
+        values.count(),
+    ];
+    things.into_iter().max().unwrap_or_default().clamp(2, CALLS)
 }
 
 /// The neuros besides the tools whose names or descriptions share words with the message.
@@ -172,7 +191,7 @@ fn changes(message: &Message, known: &Known) -> Vec<(&'static str, Fields<'stati
         let Some((content, _)) = known.read(path) else {
             continue;
         };
-        let old = one_of(replaceable(content, message));
+        let old = replaceable(content, message);
         changes.push((
             "replace",
             vec![("path", one_of([path])), ("old", old), ("new", text())],
@@ -181,19 +200,16 @@ fn changes(message: &Message, known: &Known) -> Vec<(&'static str, Fields<'stati
     changes
 }
 
-/// The pieces of a file that occur once. If the message quotes any, those are meant.
-fn replaceable<'a>(content: &'a str, message: &Message<'a>) -> Vec<&'a str> {
-    let occurs_once = |piece: &&str| !piece.is_empty() && content.matches(piece).count() == 1;
-    let quoted: Vec<&str> = message.quotes().into_iter().filter(occurs_once).collect();
-    if !quoted.is_empty() {
-        return quoted;
+/// If the message quotes a piece of the file, that is meant. A list of all its words would cut the model's own choice
+/// short, so otherwise that is free, and checked afterwards.
+fn replaceable(content: &str, message: &Message) -> Value {
+    let mut quoted = message.quotes();
+    quoted.retain(|piece| content.matches(piece).count() == 1);
+    if quoted.is_empty() {
+        text()
+    } else {
+        one_of(quoted)
     }
-    let mut pieces: Vec<&str> = tokens(content)
-        .chain(content.lines().map(str::trim))
-        .filter(occurs_once)
-        .collect();
-    pieces.sort_by_key(|piece| !words(piece).any(|word| message.has_word(&word)));
-    pieces
 }
 
 fn text() -> Value {

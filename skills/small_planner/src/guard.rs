@@ -46,6 +46,24 @@ pub fn admit(choice: Choice, message: &Message, known: &Known) -> Result<Choice,
     }
 }
 
+/// Whether it writes nothing but a number that it has not been shown. Such a model cannot add.
+pub fn is_a_guess(choice: &Choice, message: &Message, known: &Known) -> bool {
+    let Choice::Calls(actions) = choice else {
+        return false;
+    };
+    let results = known.outcomes.iter().flat_map(|outcome| &outcome.result);
+    let shown: Vec<String> = results
+        .flat_map(|out| words(&out.to_string().replace("\\n", " ")).collect::<Vec<_>>())
+        .chain(words(message.text))
+        .collect();
+    actions.iter().any(|action| match action {
+        Action::Create { text, .. } | Action::Append { text, .. } => {
+            text.trim().parse::<f64>().is_ok() && words(text).any(|word| !shown.contains(&word))
+        }
+        _ => false,
+    })
+}
+
 fn is_an_answer(answer: &str, message: &Message, known: &Known) -> bool {
     let may_claim = known.has_run_another_neuro() || message.only_asks();
     words(answer).next().is_some() && (may_claim || !skill_backstage::claims_a_change(answer))
@@ -69,12 +87,18 @@ fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Kno
             let lost: Vec<String> = words(old)
                 .filter(|word| !words(new).any(|own| own == *word))
                 .collect();
-            let is_a_respelling = words(old).count() == 1 && strsim::osa_distance(old, new) <= 2;
+            let is_a_respelling = words(old).count() == words(new).count()
+                && lost.len() == 1
+                && !lost[0].contains(char::is_numeric)
+                && strsim::osa_distance(old, new) <= 2;
             // As in "set the size to 5", which names the line and the new value, but not the old one.
             let content = known.read(path).map_or("", |(content, _)| content);
+            if old.is_empty() || content.matches(old.as_str()).count() != 1 {
+                return false;
+            }
             let line = content
                 .lines()
-                .find(|line| line.contains(old.as_str()))
+                .find(|line| line.contains(old.trim()))
                 .unwrap_or_default();
             let names_the_line = words(line).any(|word| word.len() > 3 && message.has_word(&word));
             let gives_the_value = words(new)

@@ -61,6 +61,10 @@ fn take_a_step(input: Input) -> Result<Value> {
                 "the model's server did not keep to the answer's format; try another model",
             )
         })?;
+        if !known.note.has_guessed && guard::is_a_guess(&choice, &message, &known) {
+            known.note.has_guessed = true;
+            continue;
+        }
         match guard::admit(choice, &message, &known) {
             Ok(Choice::Answer(answer)) => return report::answer(&answer, &known),
             Ok(Choice::Calls(actions)) => return Ok(run(actions, input.step, &known)),

@@ -13,7 +13,8 @@ const LISTED_FILES: usize = 30;
 const EARLIER_BYTES: usize = 400;
 const RESULT_BYTES: usize = 1_500;
 
-/// `prompt.txt` has the instructions, and then examples, each of whose messages starts with `=== ROLE`.
+/// `prompt.txt` has the instructions, and then examples, each of whose messages starts with `=== ROLE`. Their JSON has
+/// no spaces: with them, some tokenizers have the model write two, and a grammar that forbids that derails it.
 pub fn messages(notes: Option<&str>, question: String) -> Result<Vec<ChatMessage>> {
     let prompt = neo_sdk::prompt()?;
     let mut messages = Vec::new();

@@ -125,6 +125,7 @@ async fn hooks_and_settings_that_are_kept_in_the_working_tree_must_be_named() {
         ),
         ("git config --global core.hooksPath kept", "kept/pre-commit"),
         ("git config core.hooksPath kept/_", "kept/pre-commit"),
+        ("git config core.hooksPath .", "pre-commit"),
         ("ln -s ../../kept/check .git/hooks/pre-commit", "kept/check"),
         (
             "rm -r .git/hooks; ln -s ../kept .git/hooks",

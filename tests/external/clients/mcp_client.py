@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import sys
 from pathlib import Path
@@ -37,7 +38,7 @@ def connect(with_token=True, **options):
 async def call(client, name, fails=False, **arguments):
     result = await client.call_tool(name, arguments)
     assert bool(result.is_error) == fails, result
-    return result.structured_content
+    return result.structured_content or json.loads(result.content[0].text)
 
 
 async def settled(client, thread):

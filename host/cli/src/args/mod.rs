@@ -1,6 +1,9 @@
 //! The command line.
 
 mod conversations;
+mod jobs;
+mod mcp;
+mod skill;
 mod workers;
 
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -9,12 +12,17 @@ use std::time::Duration;
 
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use neo_policy::Mode;
 use neo_protocol::ConversationId;
 use reqwest::Url;
 
 pub use self::conversations::{ConversationCommand, ConversationDataCommand};
+pub use self::jobs::{
+    AnswerArg, ApprovalsCommand, JobArgs, JobCommand, ScheduleCommand, WebhookCommand,
+};
+pub use self::mcp::{McpCommand, NewServerArgs};
+pub use self::skill::{InstallArgs, PublishArgs, SkillCommand};
 pub use self::workers::{BrokerArgs, WorkerArgs};
 
 /// A local-first agent whose every skill is a sandboxed WASI component. With no command, it opens a chat.
@@ -137,8 +145,22 @@ pub enum Command {
     Chat(ChatArgs),
     /// Serve the chat, neuros and plans over HTTP
     Serve(ServeArgs),
-    /// Serve neuros, plans and background tasks to an MCP client, on stdio
-    Mcp,
+    /// Manage the MCP servers whose tools Neo uses. With no command, serve an MCP client on stdio
+    Mcp {
+        #[command(subcommand)]
+        command: Option<McpCommand>,
+    },
+    /// Run a message or a call at set times, while `neo serve` runs
+    #[command(subcommand)]
+    Schedule(ScheduleCommand),
+    /// Run a message or a call on each request from another service
+    #[command(subcommand)]
+    Webhook(WebhookCommand),
+    /// List the questions that wait for you in any process, or answer one
+    Approvals {
+        #[command(subcommand)]
+        command: Option<ApprovalsCommand>,
+    },
     /// Run calls for other Neos, which come through NATS
     Worker(WorkerArgs),
     /// Make, build, test, run, grant, install and publish neuros
@@ -206,6 +228,10 @@ impl Command {
                 SkillCommand::Run { .. } | SkillCommand::Exec { .. }
             ),
             Self::Record(_)
+            | Self::Mcp { command: Some(_) }
+            | Self::Schedule(ScheduleCommand::Other(_))
+            | Self::Webhook(WebhookCommand::Other(_))
+            | Self::Approvals { .. }
             | Self::Secret(_)
             | Self::Answers { .. }
             | Self::Audit(_)
@@ -216,25 +242,14 @@ impl Command {
         }
     }
 
-    pub fn uses_tool_servers(&self) -> bool {
-        use SkillCommand::{Grant, List, Revoke, Run, Show};
-        matches!(
-            self,
-            Self::Chat(_)
-                | Self::Serve(_)
-                | Self::Mcp
-                | Self::Plan(_)
-                | Self::Skill(Run { .. } | List | Show { .. } | Grant { .. } | Revoke { .. })
-        )
-    }
-
     pub fn uses_workers(&self) -> bool {
         use SkillCommand::{Install, Run, Test, Update};
         matches!(
             self,
             Self::Chat(_)
                 | Self::Serve(_)
-                | Self::Mcp
+                | Self::Mcp { command: None }
+                | Self::Schedule(ScheduleCommand::Run { .. })
                 | Self::Worker(_)
                 | Self::Doctor { .. }
                 | Self::Plan(PlanCommand::Run { .. })
@@ -364,155 +379,6 @@ fn address(text: &str) -> Result<SocketAddr, String> {
         .ok()
         .and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
     found.ok_or_else(|| "write it like 127.0.0.1:8000".to_owned())
-}
-
-#[derive(Subcommand)]
-pub enum SkillCommand {
-    /// Make a new neuro's folder, under the home's skills/
-    New {
-        name: String,
-        #[arg(long, value_enum, default_value = "rust")]
-        lang: Language,
-        /// Make it under this folder instead
-        #[arg(long)]
-        dir: Option<PathBuf>,
-    },
-    /// Compile a neuro. It is live as soon as this ends
-    Build {
-        /// A neuro's name or folder
-        #[arg(value_name = "NAME|DIR", default_value = ".")]
-        target: PathBuf,
-        /// Build again each time that its source is saved
-        #[arg(long)]
-        watch: bool,
-    },
-    /// Run the cases in a neuro's tests.toml, on throwaway files and canned replies
-    Test {
-        /// A neuro's name or folder
-        #[arg(value_name = "NAME|DIR", default_value = ".")]
-        target: PathBuf,
-    },
-    /// Call a neuro, and print its output as JSON
-    Run {
-        name: String,
-        #[arg(value_name = "KEY=VALUE")]
-        arguments: Vec<String>,
-        /// Params as a JSON object, or - to read it from stdin
-        #[arg(long, value_name = "JSON")]
-        params: Option<String>,
-        /// Use throwaway files, fake secrets and no network, and report what it tried. NAME may then be
-        /// anything that `install` takes
-        #[arg(long)]
-        trial: bool,
-        /// In a trial, withhold a right as `grant --deny` would; repeatable
-        #[arg(long, value_name = "KIND[=VALUE]", requires = "trial")]
-        deny: Vec<String>,
-    },
-    /// Run a script of an Agent Skill, with its own stdin, stdout, stderr and exit status
-    Exec {
-        name: String,
-        /// Such as scripts/report.py data.csv
-        #[arg(value_name = "SCRIPT [ARG]", last = true, required = true)]
-        words: Vec<String>,
-    },
-    /// List the neuros, and any that are broken
-    List,
-    /// Show what a neuro takes, gives and asks for
-    Show { name: String },
-    /// Agree to what a neuro asks for
-    Grant {
-        name: String,
-        /// Also allow a host or file that its wildcard does not cover: hosts=, post=, read= or write=; repeatable
-        #[arg(long, value_name = "KIND=VALUE")]
-        allow: Vec<String>,
-        /// Also give it the stored data of an earlier neuro of this name, whose folder is gone
-        #[arg(long)]
-        inherit_data: bool,
-        #[command(flatten)]
-        denials: Denials,
-    },
-    /// Take back your consent to a neuro
-    Revoke { name: String },
-    /// Install a stranger's neuro, having shown what it asks for
-    Install(InstallArgs),
-    /// Fetch installed neuros again from where they came [default: all]
-    Update { name: Option<String> },
-    /// Go back to the version before the last update
-    Rollback { name: String },
-    /// Delete an installed neuro with its consent and stored data, or what is left of one whose folder is gone
-    Remove { name: String },
-    /// Sign a built neuro, and send it to a registry or a file
-    Publish(PublishArgs),
-    /// Print the public half of the key that you sign with, making the key if there is none
-    Key,
-}
-
-#[derive(Args)]
-pub struct Denials {
-    /// Grant less than it asks for: read, write, hosts, post, secrets or commands, whole or with =VALUE; or
-    /// model, store, conversation or limits; repeatable
-    #[arg(long, value_name = "KIND[=VALUE]")]
-    pub deny: Vec<String>,
-}
-
-#[derive(Args)]
-pub struct InstallArgs {
-    /// A folder, a git URL, OWNER/REPO on GitHub, a .wasm file or its https:// URL, oci://HOST/NAME:TAG, or a .lock
-    /// file [default: the home's neo.lock]
-    pub source: Option<String>,
-    /// Of the many skills in a folder or a repository, only this one; repeatable
-    #[arg(long, value_name = "NAME")]
-    pub skill: Vec<String>,
-    #[command(flatten)]
-    pub denials: Denials,
-    /// Refuse it unless it has this digest
-    #[arg(long, value_name = "sha256:HEX")]
-    pub digest: Option<String>,
-    /// Refuse it unless this key signed it
-    #[arg(long, value_name = "ed25519:HEX")]
-    pub publisher: Option<String>,
-}
-
-#[derive(Args)]
-pub struct PublishArgs {
-    /// A neuro's name or folder
-    #[arg(value_name = "NAME|DIR")]
-    pub folder: PathBuf,
-    /// oci://HOST/NAME:TAG, or a .wasm file to write
-    pub target: String,
-    /// The key to sign with [default: the home's publisher.key, which is made if need be]
-    #[arg(long, value_name = "FILE")]
-    pub key: Option<PathBuf>,
-    #[arg(long, conflicts_with = "key", help = "Do not sign it")]
-    pub unsigned: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Language {
-    Rust,
-    /// A script, which needs no toolchain and no build
-    #[value(alias = "javascript")]
-    Js,
-    /// TypeScript or JavaScript, with npm packages
-    #[value(alias = "typescript")]
-    Ts,
-    #[value(alias = "py")]
-    Python,
-    Go,
-    C,
-}
-
-impl From<Language> for neo_builder::Language {
-    fn from(language: Language) -> Self {
-        match language {
-            Language::Rust => Self::Rust,
-            Language::Js => Self::Script,
-            Language::Ts => Self::Package,
-            Language::Python => Self::Python,
-            Language::Go => Self::Go,
-            Language::C => Self::C,
-        }
-    }
 }
 
 #[derive(Subcommand)]

@@ -133,10 +133,7 @@ impl Turn<'_> {
         // Only a server asks a chat that has --yes, or that has no person.
         if self.global.yes
             && question.nodes.iter().all(|node| {
-                node.consent.is_empty()
-                    && node.flows.is_empty()
-                    && node.saves.is_none()
-                    && node.interrupted.is_none()
+                !node.changes_neo() && node.flows.is_empty() && node.interrupted.is_none()
             })
         {
             return self.answer(question, Answer::Once).await;

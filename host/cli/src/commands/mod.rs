@@ -1,10 +1,13 @@
 //! The subcommands, and which of them runs.
 
 mod answers;
+mod approvals;
 mod audit;
 mod conversations;
 mod doctor;
 mod import;
+mod jobs;
+mod mcp;
 mod plan;
 mod scenario;
 mod secret;
@@ -66,11 +69,21 @@ pub async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
     ) {
         tokio::spawn(progress::show_setup(runtime.clone()));
     }
+    let uses_tools = matches!(
+        command,
+        Command::Skill(_) | Command::Plan(_) | Command::Mcp { .. }
+    );
     let exit = match command {
         Command::Scenario(_) | Command::Completions { .. } | Command::Worker(_) => {
             unreachable!("it ran above")
         }
-        Command::Mcp => serve::on_stdio(runtime).await,
+        Command::Mcp { command: None } => serve::on_stdio(runtime).await,
+        Command::Mcp {
+            command: Some(command),
+        } => mcp::run(global, runtime, command).await,
+        Command::Schedule(command) => jobs::schedule(global, runtime, command).await,
+        Command::Webhook(command) => jobs::webhook(global, runtime, command).await,
+        Command::Approvals { command } => approvals::run(global, runtime, command).await,
         Command::Doctor { fetch: None } => Ok(doctor::run(global, Ok(runtime)).await),
         Command::Doctor {
             fetch: Some(archives),
@@ -98,5 +111,8 @@ pub async fn run(global: &Global, command: Command) -> Result<Exit, Failure> {
         Command::Audit(args) => audit::run(global, runtime, args).await,
     };
     runtime.stop().await;
+    for warning in runtime.tool_warnings().iter().filter(|_| uses_tools) {
+        output::warning(warning);
+    }
     exit
 }

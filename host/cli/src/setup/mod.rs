@@ -21,13 +21,6 @@ pub async fn open(global: &Global, command: &Command) -> Result<Runtime, Failure
     let (runtime, warnings) = workers::open(local, &global.broker, command, options).await?;
     precompile::start_once(&runtime.home().code_cache());
     warnings.iter().for_each(|warning| output::warning(warning));
-    if command.uses_tool_servers() {
-        runtime
-            .connect_tool_servers()
-            .await
-            .iter()
-            .for_each(|warning| output::warning(warning));
-    }
     if matches!(
         command,
         Command::Chat(_) | Command::Serve(_) | Command::Doctor { .. }
@@ -50,7 +43,7 @@ pub fn home(global: &Global) -> Result<Home, Failure> {
 
 pub fn options(global: &Global, command: &Command) -> Result<Options, Failure> {
     let audience = match command {
-        Command::Serve(_) | Command::Mcp => Approver::Readers,
+        Command::Serve(_) | Command::Mcp { command: None } => Approver::Readers,
         _ if keyboard::has_a_person() => Approver::Person,
         _ => Approver::Nobody,
     };

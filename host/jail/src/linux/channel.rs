@@ -17,7 +17,8 @@ use serde::{Deserialize, Serialize};
 pub const ENTRY_VARIABLE: &str = "NEO_JAIL";
 const MOST_DESCRIPTORS: usize = 4;
 
-/// Neo first sends the spec, with three streams and a pipe for the report. The answer is this, with the proxy's listener.
+/// Neo first sends the spec, with three streams and a pipe for the report, and then more paths to hide. The answer is
+/// this, with the proxy's listener.
 pub type SetUp = Result<(), String>;
 
 #[derive(Serialize, Deserialize)]

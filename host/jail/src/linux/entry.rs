@@ -32,11 +32,11 @@ extern "C" fn become_a_jail_if_asked() {
 }
 
 fn run(control: &UnixStream) -> io::Result<()> {
+    enter_namespaces().map_err(sys::during("making a user namespace"))?;
     let (spec, descriptors): (Spec, _) = channel::receive(control)?;
     let [stdin, stdout, stderr, report]: [OwnedFd; 4] = descriptors
         .try_into()
         .map_err(|_| io::ErrorKind::InvalidData)?;
-    enter_namespaces().map_err(sys::during("making a user namespace"))?;
     match sys::fork()? {
         None => init::run(&spec, control, [stdin, stdout, stderr], report.into()),
         Some(init) => {

@@ -1,10 +1,11 @@
 //! Neo's side of a jail. Every method blocks.
 
-use std::io::{self, PipeReader, Read};
+use std::io::{self, PipeReader, PipeWriter, Read};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use parking_lot::Mutex;
@@ -21,9 +22,16 @@ pub struct Jail {
     report: PipeReader,
 }
 
-impl Jail {
-    /// Returns once the program is starting. The listener takes its connections to [`crate::PROXY_PORT`].
-    pub fn start(spec: &Spec, streams: [OwnedFd; 3]) -> io::Result<(Self, TcpListener)> {
+/// A jail that is being set up. No step but the last waits for it, so the caller can prepare the next meanwhile.
+pub struct Starting {
+    /// Dropped first, since the jail waits for this to close.
+    reporting: Option<PipeWriter>,
+    jail: Jail,
+}
+
+impl Starting {
+    /// Has it make its namespaces.
+    pub fn new() -> io::Result<Self> {
         let ((control, theirs), (report, reporting)) = (UnixStream::pair()?, io::pipe()?);
         // A new image of this program, so that the jail holds none of Neo's memory.
         let mut first = Command::new("/proc/self/exe")
@@ -38,21 +46,38 @@ impl Jail {
             .spawn()?;
         // It ends only once the kernel has taken the namespaces apart, which nobody need wait for.
         std::thread::Builder::new().spawn(move || first.wait())?;
-
-        let [stdin, stdout, stderr] = streams.each_ref().map(AsFd::as_fd);
-        channel::send(&control, spec, &[stdin, stdout, stderr, reporting.as_fd()])?;
-        drop((streams, reporting));
-        let jail = Self {
-            control,
-            turn: Mutex::default(),
-            report,
-        };
-        let (set_up, mut descriptors): (SetUp, _) = channel::receive(&jail.control)?;
-        set_up.map_err(io::Error::other)?;
-        let listener = descriptors.pop().ok_or(io::ErrorKind::UnexpectedEof)?;
-        Ok((jail, listener.into()))
+        Ok(Self {
+            reporting: Some(reporting),
+            jail: Jail {
+                control,
+                turn: Mutex::default(),
+                report,
+            },
+        })
     }
 
+    /// Has it make its mounts.
+    pub fn mount(&mut self, spec: &Spec, streams: [OwnedFd; 3]) {
+        let reporting = self.reporting.take();
+        let mut descriptors: Vec<_> = streams.iter().map(AsFd::as_fd).collect();
+        descriptors.extend(reporting.as_ref().map(AsFd::as_fd));
+        // If it has given up, its answer says why.
+        let _ = channel::send(&self.jail.control, spec, &descriptors);
+    }
+
+    /// Returns once the program is starting, with these paths hidden too. The listener takes its connections to
+    /// [`crate::PROXY_PORT`].
+    pub fn run(self, hidden: &[PathBuf]) -> io::Result<(Jail, TcpListener)> {
+        let control = &self.jail.control;
+        let _ = channel::send(control, &hidden, &[]);
+        let (set_up, mut descriptors): (SetUp, _) = channel::receive(control)?;
+        set_up.map_err(io::Error::other)?;
+        let listener = descriptors.pop().ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok((self.jail, listener.into()))
+    }
+}
+
+impl Jail {
     /// Connects to an address on the jail's own loopback.
     pub fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
         let is_ipv6 = address.is_ipv6();

@@ -30,7 +30,7 @@ pub fn run(
     // So that it has no terminal to type into.
     setsid()?;
     let meter = Meter::new(spec)?;
-    mounts::enter(spec)?;
+    mounts::enter(spec, || Ok(channel::receive(control)?.0))?;
     sys::bring_loopback_up().map_err(during("starting the jail's loopback"))?;
     let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, PROXY_PORT))?;
     let mut watch = Watch::new(&spec.watched);

@@ -4,6 +4,7 @@ mod channel;
 mod entry;
 mod handle;
 mod init;
+mod memory;
 mod mounts;
 mod renames;
 mod runner;
@@ -12,5 +13,5 @@ mod sys;
 mod usage;
 mod watch;
 
-pub use handle::Jail;
-pub use usage::total_memory;
+pub use handle::{Jail, Starting};
+pub use memory::total_memory;

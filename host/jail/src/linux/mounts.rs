@@ -42,7 +42,8 @@ const MACHINE_SECRETS: [&str; 4] = ["keys", "kcore", "kmsg", "timer_list"];
 const OWN_PID_MAX_SINCE: [u32; 2] = [6, 14];
 const SAFE: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 
-pub fn enter(spec: &Spec) -> io::Result<()> {
+/// `last` waits for more paths to hide.
+pub fn enter(spec: &Spec, last: impl FnOnce() -> io::Result<Vec<PathBuf>>) -> io::Result<()> {
     let private = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
     let root = mount_change("/", private)
         .map_err(io::Error::from)
@@ -55,6 +56,10 @@ pub fn enter(spec: &Spec) -> io::Result<()> {
     for mount in mounts {
         let what = format!("mounting {}", mount.target().display());
         root.add(mount).map_err(during(&what))?;
+    }
+    for path in last()? {
+        let what = format!("hiding {}", path.display());
+        root.hide(&path).map_err(during(&what))?;
     }
     sys::make_read_only(&root.root, false)?;
     fchdir(&root.root)?;

@@ -14,11 +14,6 @@ use crate::{Limit, Limits, Spec};
 /// What any file counts for at least, so that empty ones cannot use up the inodes.
 const FILE_BYTES: u64 = 4096;
 
-pub fn total_memory() -> u64 {
-    let machine = rustix::system::sysinfo();
-    u64::from(machine.mem_unit).saturating_mul(machine.totalram as _)
-}
-
 pub struct Meter {
     limits: Limits,
     written: Vec<File>,

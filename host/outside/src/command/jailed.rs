@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use neo_jail::{Ending, Jail, Limit, Limits, Mount, Spec};
+use neo_jail::{Ending, Jail, Limit, Limits, Mount, Spec, Starting};
 use neo_policy::CommandSettings;
 use neo_policy::host_api::HttpHost;
 use neo_policy::script::Stdio;
@@ -89,48 +89,21 @@ impl JailedCommand<'_> {
     }
 
     fn try_to_start(mut self, run: &RunFolder) -> io::Result<Running> {
+        let mut jail = Starting::new()?;
         let is_usable = |home: &PathBuf| {
             home.is_absolute() && home.parent().is_some() && !home.starts_with(self.workspace)
         };
         let home = std::env::home_dir()
             .filter(is_usable)
             .unwrap_or_else(|| SPARE_HOME.into());
-        let (own_path, authority) = (
-            environment::path(),
-            Authority::new().map_err(io::Error::other)?,
-        );
+        let own_path = environment::path();
         let outside = environment::outside_of(self.workspace, &own_path);
         let (own_home, tmp) = (run.make("home")?, run.make("tmp")?);
-        fs::write(own_home.join(CERTIFICATE), authority.pem())?;
-
-        let (settings, tools) = std::thread::scope(|scope| {
-            let asking_git = scope.spawn(|| git::persons_settings(self.cwd, &outside));
-            let searching = scope.spawn(machines_secrets);
-            let mut tools = Tools::find(
-                &home,
-                self.workspace,
-                &own_path,
-                &[self.workspace, self.cwd],
-            );
-            self.settings
-                .folders
-                .iter()
-                .for_each(|folder| tools.show_all_of(folder));
-            let mut tools = tools.into_mounts(self.protected);
-            tools.extend(
-                searching
-                    .join()
-                    .map_err(|_| io::Error::other("/etc could not be searched"))?,
-            );
-            io::Result::Ok((asking_git.join().unwrap_or_default(), tools))
-        })?;
-        git::write_settings(
-            &own_home,
-            &home,
-            &settings,
-            self.placeholders,
-            self.untracked,
-        )?;
+        let starts = [self.workspace, self.cwd];
+        let mut tools = Tools::find(&home, self.workspace, &own_path, &starts);
+        for folder in &self.settings.folders {
+            tools.show_all_of(folder);
+        }
         fs::create_dir_all(&self.caches)?;
         let mut caches = Caches::new(&home, &self.caches, run, !self.is_a_skills)?;
         let writable = |source: &Path, target: &Path| Mount::Writable {
@@ -142,7 +115,7 @@ impl JailedCommand<'_> {
             writable(&tmp, "/var/tmp".as_ref()),
             writable(&own_home, &home),
         ];
-        mounts.extend(tools);
+        mounts.extend(tools.into_mounts(self.protected));
         if let Some(projects) = projects_in_the_system(self.workspace) {
             mounts.push(writable(&run.make("projects")?, projects));
         }
@@ -180,7 +153,7 @@ impl JailedCommand<'_> {
             search_path: if self.finds_programs_in_the_workspace {
                 path
             } else {
-                outside
+                outside.clone()
             },
             env,
             watched: self.watched,
@@ -189,10 +162,25 @@ impl JailedCommand<'_> {
         };
         let ((their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr)) =
             (io::pipe()?, io::pipe()?, io::pipe()?);
-        let (jail, listener) = Jail::start(
-            &spec,
-            [their_stdin.into(), their_stdout.into(), their_stderr.into()],
+        let streams = [their_stdin.into(), their_stdout.into(), their_stderr.into()];
+        jail.mount(&spec, streams);
+
+        // Only the program needs the rest, so this is done while the jail mounts.
+        let authority = Authority::new().map_err(io::Error::other)?;
+        fs::write(own_home.join(CERTIFICATE), authority.pem())?;
+        let (settings, secrets) = std::thread::scope(|scope| {
+            let asking_git = scope.spawn(|| git::persons_settings(self.cwd, &outside));
+            let secrets = machines_secrets();
+            (asking_git.join().unwrap_or_default(), secrets)
+        });
+        git::write_settings(
+            &own_home,
+            &home,
+            &settings,
+            self.placeholders,
+            self.untracked,
         )?;
+        let (jail, listener) = jail.run(&secrets)?;
         Ok(Running {
             jail: Arc::new(jail),
             listener: Some((listener, authority)),

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use neo_jail::{Ending, Jail, Mount, Spec};
+use neo_jail::{Ending, Mount, Spec, Starting};
 use neo_policy::CommandSettings;
 use rustix::process::{getegid, geteuid};
 
@@ -43,7 +43,9 @@ pub fn probe(state: &Path, workspace: &Path) -> Result<(), String> {
         // Without these, the overlay mounts, and then cannot replace a folder.
         set_an_attribute(run.path())?;
         let null = || File::open("/dev/null").map(Into::into);
-        Jail::start(&spec, [null()?, null()?, null()?])?.0.wait()
+        let mut jail = Starting::new()?;
+        jail.mount(&spec, [null()?, null()?, null()?]);
+        jail.run(&[])?.0.wait()
     };
     match trying().map_err(|error| error.to_string())?.ending {
         Ending::CannotRun(why) => Err(format!("giving up its privileges failed: {why}")),

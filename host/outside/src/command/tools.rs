@@ -274,7 +274,7 @@ pub(super) fn projects_in_the_system(workspace: &Path) -> Option<&Path> {
 }
 
 /// Root owns these, and so could read them with no capability.
-pub(super) fn machines_secrets() -> Vec<Mount> {
+pub(super) fn machines_secrets() -> Vec<PathBuf> {
     let is_ours = |folder: &PathBuf| {
         folder
             .metadata()
@@ -287,9 +287,7 @@ pub(super) fn machines_secrets() -> Vec<Mount> {
             entries(&folder).filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
         {
             match entry.metadata() {
-                Ok(found) if found.mode() & 0o004 == 0 => secrets.push(Mount::Hidden {
-                    target: entry.path(),
-                }),
+                Ok(found) if found.mode() & 0o004 == 0 => secrets.push(entry.path()),
                 Ok(found) if found.is_dir() => ahead.push(entry.path()),
                 _ => {}
             }

@@ -74,6 +74,9 @@ pub(super) fn check(
         .checked_sub(1)
         .filter(|_| draft.dialect == Dialect::Pipe);
     checker.uses.extend(fed_by);
+    if let Some(list) = &for_each {
+        checker.decimals_in_text(list, &params);
+    }
     if let Some(manifest) = &manifest {
         match &for_each {
             Some(Template::Literal(Value::Array(items)))
@@ -412,7 +415,7 @@ impl<'a> Checker<'a> {
                     let found = record
                         .result
                         .iter()
-                        .any(|out| reference.follow(out).is_some());
+                        .any(|out| out.is_null() || reference.follow(out).is_some());
                     return found
                         .then_some(Value::Null)
                         .ok_or_else(|| lacking("gave no such output"));
@@ -496,6 +499,22 @@ impl<'a> Checker<'a> {
             .foresee(given)
             .into_iter()
             .for_each(|fault| self.fault(fault));
+    }
+
+    /// A written `3.10` has been read as 3.1 by now, so in a text it would not be what was written.
+    fn decimals_in_text(&mut self, list: &Template, params: &[(String, Template)]) {
+        let items = list.written_items();
+        let decimal = params
+            .iter()
+            .flat_map(|(_, template)| template.references_in_text())
+            .filter(|reference| reference.source == Source::Item)
+            .flat_map(|reference| items.iter().filter_map(|item| reference.follow(item)))
+            .find(|value| value.is_f64());
+        if let Some(decimal) = decimal {
+            self.fault(format!(
+                "the number {decimal} in `for_each` goes into a text, where it could lose digits; put it in quotes"
+            ));
+        }
     }
 
     /// With the list written out, whatever uses only `{{item}}` is known already.

@@ -22,6 +22,8 @@ pub enum Source {
     /// A command that is in the jail, or shows no sign of using the network.
     Command(String),
     Conversation,
+    /// What a search of the other conversations has found.
+    History,
     /// More than are listed.
     Others,
 }
@@ -38,7 +40,11 @@ impl Source {
     pub fn is_local(&self) -> bool {
         matches!(
             self,
-            Self::File(_) | Self::Instructions(_) | Self::Command(_) | Self::Conversation
+            Self::File(_)
+                | Self::Instructions(_)
+                | Self::Command(_)
+                | Self::Conversation
+                | Self::History
         )
     }
 
@@ -72,6 +78,7 @@ impl fmt::Display for Source {
             Self::Command(line) if line == "…" => write!(formatter, "what a command wrote"),
             Self::Command(line) => write!(formatter, "the output of `{line}`"),
             Self::Conversation => write!(formatter, "the conversation"),
+            Self::History => write!(formatter, "your other conversations"),
             Self::Others => write!(formatter, "other data"),
         }
     }

@@ -18,6 +18,9 @@ pub struct Ask {
     /// The method and path, if it is about one request that a running call wants to send.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,
+    /// The command runs in the jail. Only a run that nobody watches asks about such a one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_jailed: bool,
 }
 
 impl Ask {
@@ -26,6 +29,7 @@ impl Ask {
             action,
             target: target.into(),
             request: None,
+            is_jailed: false,
         }
     }
 }
@@ -48,9 +52,10 @@ impl Grant {
         };
         asked
             .flat_map(|action| {
-                self.targets(action)
-                    .into_iter()
-                    .map(move |target| Ask::new(shown(action), target))
+                self.targets(action).into_iter().map(move |target| Ask {
+                    is_jailed: action == Action::Command && self.runs_jailed_commands(),
+                    ..Ask::new(shown(action), target)
+                })
             })
             .collect()
     }

@@ -14,6 +14,8 @@ pub struct PolicyContext {
     pub assume_yes: bool,
     /// For an explorer, which changes nothing whatever the mode allows.
     pub read_only: bool,
+    /// Nobody is watching, so all that the mode would allow unasked takes a yes.
+    pub is_unattended: bool,
     pub root: GuestRoot,
     pub commands: Arc<CommandSettings>,
 }
@@ -25,6 +27,7 @@ impl PolicyContext {
             mode,
             assume_yes: false,
             read_only: false,
+            is_unattended: false,
             root: GuestRoot::default(),
             commands: Arc::default(),
         }

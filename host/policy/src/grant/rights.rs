@@ -37,6 +37,7 @@ pub struct Grant {
     pub(super) limits: Limits,
     pub(super) mode: Mode,
     pub(super) read_only: bool,
+    pub(super) is_unattended: bool,
     /// There is a yes to whatever the mode asks.
     pub(super) approved: bool,
     pub(super) project: Option<Arc<str>>,
@@ -106,6 +107,7 @@ impl Grant {
             limits: limits.unwrap_or(manifest.limits),
             mode: context.mode,
             read_only: context.read_only,
+            is_unattended: context.is_unattended,
             approved: context.assume_yes,
             confinement,
             answers: Mutex::default(),
@@ -123,6 +125,7 @@ impl Grant {
             limits: Limits::default(),
             mode: Mode::ReadOnly,
             read_only: true,
+            is_unattended: false,
             approved: false,
             project: None,
             paths: None,
@@ -299,6 +302,7 @@ impl Grant {
         };
         match (action, self.mode.rule(action), self.confinement) {
             _ if self.read_only && action != Action::Get => Decision::No,
+            (_, decision, _) if self.is_unattended => decision.max(Decision::Ask),
             (Action::Command, Decision::Ask, Confinement::Jailed) => self.mode.rule(Action::Write),
             (Action::Command, Decision::Yes, Confinement::Unavailable) => Decision::Ask,
             (_, decision, _) => decision,

@@ -5,6 +5,7 @@ mod collection;
 mod fetched;
 mod folder;
 mod git;
+mod identity_token;
 mod lock;
 mod oci;
 mod source;

@@ -7,13 +7,17 @@ use docker_credential::{CredentialRetrievalError, DockerCredential};
 use neo_protocol::{Failure, limits, text};
 use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
 use oci_client::errors::OciDistributionError;
-use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
+use oci_client::manifest::{
+    ImageIndexEntry, OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciImageIndex,
+    OciImageManifest,
+};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation};
 use reqwest::{RequestBuilder, Url};
 use serde_json::json;
 
 use super::artifact::Artifact;
+use super::identity_token;
 use crate::pin::{Pin, digest};
 use crate::sections::Outline;
 use neo_outside::download::{self, LOG_IN, Progress};
@@ -28,7 +32,8 @@ struct Session {
 }
 
 impl Session {
-    fn open(reference: &Reference) -> Result<Self, String> {
+    /// `actions` are `pull`, or `pull,push`.
+    async fn open(reference: &Reference, actions: &str) -> Result<Self, String> {
         let registry = reference.resolve_registry();
         let is_local =
             download::is_loopback(registry.rsplit_once(':').map_or(registry, |(host, _)| host));
@@ -42,13 +47,29 @@ impl Session {
             },
             connect_timeout: Some(limits::DOWNLOAD_SILENCE),
             read_timeout: Some(limits::DOWNLOAD_SILENCE),
+            // Google's registry takes no upload in chunks.
+            use_monolithic_push: true,
             ..ClientConfig::default()
         });
+        let scheme = if is_local { "http" } else { "https" };
+        let scope = format!("repository:{}:{actions}", reference.repository());
         Ok(Self {
             client: client.map_err(explain)?,
-            auth: credentials(registry)?,
-            scheme: if is_local { "http" } else { "https" },
+            auth: credentials(scheme, registry, &scope).await?,
+            scheme,
         })
+    }
+
+    /// Checked against the reference's digest, if it has one.
+    async fn checked_manifest(&self, reference: &Reference) -> Result<Vec<u8>, String> {
+        let written = self.manifest(reference).await?;
+        let found = digest(&written);
+        match reference.digest().filter(|wanted| *wanted != found) {
+            Some(_) => Err(format!(
+                "the registry sent a manifest with another digest, {found}"
+            )),
+            None => Ok(written),
+        }
     }
 
     /// The library would read a manifest of any size into memory.
@@ -75,7 +96,10 @@ impl Session {
                 }
                 _ => request,
             }
-            .header("accept", OCI_IMAGE_MEDIA_TYPE)
+            .header(
+                "accept",
+                format!("{OCI_IMAGE_MEDIA_TYPE}, {OCI_IMAGE_INDEX_MEDIA_TYPE}"),
+            )
         };
         download::get(
             &Url::parse(&url).map_err(|error| error.to_string())?,
@@ -91,13 +115,12 @@ pub(super) async fn pull(
     reference: &Reference,
     progress: Progress<'_>,
 ) -> Result<Artifact, String> {
-    let session = Session::open(reference)?;
-    let written = session.manifest(reference).await?;
+    let session = Session::open(reference, "pull").await?;
+    let mut written = session.checked_manifest(reference).await?;
     let found = digest(&written);
-    if reference.digest().is_some_and(|wanted| wanted != found) {
-        return Err(format!(
-            "the registry sent a manifest with another digest, {found}"
-        ));
+    if let Ok(index) = serde_json::from_slice::<OciImageIndex>(&written) {
+        let entry = reference.clone_with_digest(for_wasm(index)?);
+        written = session.checked_manifest(&entry).await?;
     }
     let manifest = serde_json::from_slice::<OciImageManifest>(&written).ok();
     let layer = match manifest.as_ref().map(|manifest| manifest.layers.as_slice()) {
@@ -139,6 +162,32 @@ pub(super) async fn pull(
     })
 }
 
+/// The digest of an index's manifest for wasm, or else of its only one that is for no platform.
+fn for_wasm(index: OciImageIndex) -> Result<String, String> {
+    let system = |entry: &ImageIndexEntry| {
+        let platform = json!(entry.platform);
+        (platform["architecture"] == "wasm").then(|| platform["os"].to_string())
+    };
+    let all = &index.manifests;
+    // So wasip2 wins over wasip1.
+    let latest = all.iter().filter(|entry| system(entry).is_some());
+    let plain: Vec<_> = all
+        .iter()
+        .filter(|entry| entry.platform.is_none())
+        .collect();
+    let only = (plain.len() == 1).then(|| plain[0]);
+    let is_a_digest = |text: &String| {
+        text.strip_prefix("sha256:")
+            .is_some_and(|digits| hex::decode(digits).is_ok())
+    };
+    latest
+        .max_by_key(|entry| system(entry))
+        .or(only)
+        .map(|entry| entry.digest.clone())
+        .filter(is_a_digest)
+        .ok_or_else(|| "its index lists nothing for wasm".into())
+}
+
 /// Returns the reference that will always mean these bytes.
 pub(super) async fn push(reference: &Reference, wasm: &[u8], pin: &Pin) -> Result<String, Failure> {
     let pushing = async {
@@ -161,7 +210,7 @@ pub(super) async fn push(reference: &Reference, wasm: &[u8], pin: &Pin) -> Resul
         )];
         let mut manifest = OciImageManifest::build(&layers, &config, None);
         manifest.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
-        let session = Session::open(reference)?;
+        let session = Session::open(reference, "pull,push").await?;
         session
             .client
             .push(reference, &layers, config, &session.auth, Some(manifest))
@@ -189,7 +238,7 @@ fn resolved(reference: &Reference, manifest_digest: &str) -> String {
 }
 
 /// From Docker's `config.json`, or the helper that it names.
-fn credentials(registry: &str) -> Result<RegistryAuth, String> {
+async fn credentials(scheme: &str, registry: &str, scope: &str) -> Result<RegistryAuth, String> {
     let server = if registry == "index.docker.io" {
         "https://index.docker.io/v1/"
     } else {
@@ -205,8 +254,14 @@ fn credentials(registry: &str) -> Result<RegistryAuth, String> {
         ) => Err(format!(
             "Docker's stored credentials for {registry} are damaged; {LOG_IN}"
         )),
+        Ok(DockerCredential::IdentityToken(token)) => {
+            let address = Url::parse(&format!("{scheme}://{registry}/v2/"));
+            let address = address.map_err(|error| error.to_string())?;
+            let access = identity_token::exchange(&address, &token, scope).await?;
+            Ok(access.map_or(RegistryAuth::Anonymous, RegistryAuth::Bearer))
+        }
         // A helper fails in the same way when it has nothing stored, and most registries need nothing.
-        Ok(DockerCredential::IdentityToken(_)) | Err(_) => Ok(RegistryAuth::Anonymous),
+        Err(_) => Ok(RegistryAuth::Anonymous),
     }
 }
 

@@ -11,9 +11,10 @@ mod steering;
 mod steps;
 mod stop;
 mod sub_agents;
+mod tool_changes;
 mod turn;
 
 pub use attachments::command_in;
 pub(crate) use stop::Stop;
 pub(crate) use sub_agents::run_sub_agents;
-pub(crate) use turn::run_turn;
+pub(crate) use turn::{direct_call, run_directly, run_message, run_quietly, run_turn};

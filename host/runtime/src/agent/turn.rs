@@ -5,17 +5,17 @@ use std::sync::Arc;
 use neo_events::{DebugStage, EventData, NewEvent, PlanReport, Planned, Todo};
 use neo_plan::{DirectCall, Draft, Fault, PlanOutcome, PlanReading};
 use neo_policy::flow::Labels;
-use neo_protocol::limits;
+use neo_protocol::{Failure, limits};
 use neo_registry::Neuro;
 use serde_json::Value;
 
-use super::attachments;
 use super::compaction::compact_on_request;
 use super::prompting::{Prompter, Rejection};
 use super::reporting::{done_so_far, say, show_last_output, stop_at, warn_if_no_change_worked};
 use super::roles::{call_role, lacks_a_model, load_planner, load_role};
 use super::steering::take_steering;
 use super::stop::{Stop, fail, unless_cancelled};
+use super::{attachments, tool_changes};
 use crate::exec::plan::{self, CheckedPlan, Executed};
 use crate::exec::{RunContext, hooks};
 use crate::flow::OutputLabels;
@@ -27,7 +27,6 @@ use crate::switching::{self, Switch};
 const NO_SOUND_PLAN: &str = "The planner could not make a sound plan. Reword the message, or try another model. Its last plan had these faults:";
 
 pub(crate) async fn run_turn(run: &Arc<RunContext>, queue: &Arc<TurnQueue>) -> Result<(), Stop> {
-    run.host.catalog.registry.refresh_what_is_known().await;
     let message = run.goal.trim();
     let (first, rest) = message
         .split_once(char::is_whitespace)
@@ -36,8 +35,15 @@ pub(crate) async fn run_turn(run: &Arc<RunContext>, queue: &Arc<TurnQueue>) -> R
         return compact_on_request(run, rest.trim()).await;
     }
     hooks::run_at_the_start(run).await?;
-    if let Some(draft) = attachments::command(run).or_else(|| direct_call(run)) {
-        return run_directly(run, draft).await;
+    match direct_call(run).await? {
+        Some(draft) => run_directly(run, draft).await,
+        None => run_message(run, queue).await,
+    }
+}
+
+pub(crate) async fn run_message(run: &Arc<RunContext>, queue: &Arc<TurnQueue>) -> Result<(), Stop> {
+    if !run.settings.mcp_servers.is_empty() {
+        Box::pin(tool_changes::take_in(run)).await?;
     }
     if let Some(draft) = attachments::files(run)? {
         match check(run, draft).await? {
@@ -53,9 +59,21 @@ pub(crate) async fn run_turn(run: &Arc<RunContext>, queue: &Arc<TurnQueue>) -> R
     plan_and_run(run, Some(queue)).await
 }
 
-fn direct_call(run: &RunContext) -> Option<Draft> {
+/// The plan that the message stands for by itself, with no model.
+pub(crate) async fn direct_call(run: &RunContext) -> Result<Option<Draft>, Failure> {
+    let Some(call) = DirectCall::parse(&run.goal) else {
+        return Ok(attachments::command(run));
+    };
+    if !run.settings.mcp_servers.is_empty() {
+        for name in call.neuros().map(str::to_owned).collect::<Vec<_>>() {
+            Box::pin(run.host.tool_servers.look_for(&name)).await?;
+        }
+    }
+    Ok(draft_of(run, call))
+}
+
+fn draft_of(run: &RunContext, call: DirectCall) -> Option<Draft> {
     let registry = &run.host.catalog.registry;
-    let call = DirectCall::parse(&run.goal)?;
     // With a model, "solve x=1" is a question. Without one, it is more likely a mistyped name.
     let is_meant =
         registry.knows(call.neuros().next()?) || run.shared.model.is_none() && call.has_arguments();
@@ -70,7 +88,15 @@ fn direct_call(run: &RunContext) -> Option<Draft> {
     }))
 }
 
-async fn run_directly(run: &Arc<RunContext>, draft: Draft) -> Result<(), Stop> {
+pub(crate) async fn run_directly(run: &Arc<RunContext>, draft: Draft) -> Result<(), Stop> {
+    match run_quietly(run, draft).await? {
+        Executed { replied: true, .. } => Ok(()),
+        Executed { .. } => show_last_output(run).await,
+    }
+}
+
+/// Only its own replies and failures are shown.
+pub(crate) async fn run_quietly(run: &Arc<RunContext>, draft: Draft) -> Result<Executed, Stop> {
     let checked = match check(run, draft).await? {
         Ok(checked) => checked,
         Err(mut faults) => {
@@ -86,8 +112,7 @@ async fn run_directly(run: &Arc<RunContext>, draft: Draft) -> Result<(), Stop> {
             ending: PlanOutcome::Failed { .. },
             ..
         } => Err(Stop::Failed(None)),
-        Executed { replied: true, .. } => Ok(()),
-        Executed { .. } => show_last_output(run).await,
+        executed => Ok(executed),
     }
 }
 

@@ -79,6 +79,7 @@ pub(crate) fn in_words(neuro: &str, key: &str) -> String {
         action,
         target,
         request,
+        is_jailed,
     }) = serde_json::from_str(key)
     {
         match (action, request) {
@@ -91,6 +92,7 @@ pub(crate) fn in_words(neuro: &str, key: &str) -> String {
                 format!("{neuro} send to {target} again, but only with the same method and path")
             }
             (Action::Mcp, _) => format!("{neuro} be called with any params"),
+            (Action::Command, _) if is_jailed => format!("{neuro} run `{target}` in the jail"),
             (Action::Command, _) if target.ends_with('…') => {
                 format!("{neuro} run `{target}` outside the jail, in this folder")
             }

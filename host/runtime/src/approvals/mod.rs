@@ -1,5 +1,6 @@
 //! What a call needs a yes for, and the questions that are open.
 
+pub(crate) mod elsewhere;
 pub(crate) mod keys;
 mod questions;
 mod required;

@@ -10,7 +10,8 @@ use neo_protocol::{Failure, text};
 use parking_lot::Mutex;
 use tokio::sync::{broadcast, oneshot};
 
-type Waiting = (Arc<Question>, oneshot::Sender<Answer>);
+/// It has no sender once it is answered, until that is stored.
+type Waiting = (Arc<Question>, Option<oneshot::Sender<Answer>>);
 
 pub(crate) struct Questions {
     open: Mutex<HashMap<String, Waiting>>,
@@ -31,7 +32,7 @@ impl Questions {
         let (waiting, answered) = oneshot::channel();
         self.open
             .lock()
-            .insert(question.id.clone(), (question, waiting));
+            .insert(question.id.clone(), (question, Some(waiting)));
         answered
     }
 
@@ -39,13 +40,18 @@ impl Questions {
         self.open.lock().remove(id);
     }
 
+    /// Whether it is open here, or has been answered a moment ago.
+    pub fn has_had(&self, id: &str) -> bool {
+        self.open.lock().contains_key(id)
+    }
+
     /// The caller vouches that this is the person's answer. Each question takes one.
     pub fn answer(&self, id: &str, answer: Answer) -> Result<(), Failure> {
         let waiting = self
             .open
             .lock()
-            .remove(id)
-            .and_then(|(_, waiting)| waiting.send(answer).ok());
+            .get_mut(id)
+            .and_then(|(_, waiting)| waiting.take()?.send(answer).ok());
         waiting.ok_or_else(|| {
             Failure::invalid_input(
                 "no such question is open; it may have been answered, or have expired",
@@ -57,6 +63,7 @@ impl Questions {
         self.open
             .lock()
             .values()
+            .filter(|(_, waiting)| waiting.is_some())
             .map(|(question, _)| question.clone())
             .collect()
     }

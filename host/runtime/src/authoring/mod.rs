@@ -5,6 +5,6 @@ mod workflow_files;
 mod workflow_run;
 mod workflows;
 
-pub(crate) use workflow_run::run_workflow;
+pub(crate) use workflow_run::{check_ahead, run_workflow};
 pub use workflows::Workflow;
 pub(crate) use workflows::Workflows;

@@ -8,7 +8,8 @@ use futures::future::BoxFuture;
 use neo_events::{EventData, NewEvent, Planned};
 use neo_plan::{Draft, NodeResult, OnError, PlanOutcome, PlanReading};
 use neo_protocol::{Failure, Object, TurnStatus, limits};
-use serde_json::{Value, json};
+use neo_registry::Neuro;
+use serde_json::Value;
 
 use super::workflow_files::INPUTS;
 use crate::exec::plan::{self, CheckedPlan};
@@ -23,21 +24,36 @@ pub(crate) async fn run_workflow(
     labels: OutputLabels,
 ) -> SubRunResult {
     let manifest = &caller.neuro.manifest;
-    let run = Arc::new(caller.start("", Some(manifest.name.clone()), labels.labels.clone()));
-    run.taint.lock().add_output(INPUTS, &labels);
+    let run = start(caller, &labels);
     let running = async {
-        let plan = caller.neuro.plan.as_deref().unwrap_or(&Value::Null);
-        let checked = check(
-            &run,
-            &manifest.name,
-            plan,
-            serde_json::from_str(inputs).unwrap_or_default(),
-        )
-        .await?;
+        let inputs = serde_json::from_str(inputs).unwrap_or_default();
+        let checked = check(&run, &manifest.name, plan_of(caller.neuro), inputs).await?;
         let output = execute(&run, &manifest.name, &checked).await?;
         manifest.read_output(&Value::Object(output).to_string())
     };
     caller.finish(running.await, &[run])
+}
+
+/// Checks its plan as a run would, and runs nothing. `inputs` are null if they are not known yet.
+pub(crate) async fn check_ahead(
+    caller: SubRunCaller<'_>,
+    inputs: Value,
+    labels: &OutputLabels,
+) -> Result<(Arc<RunContext>, CheckedPlan), Failure> {
+    let (run, neuro) = (start(caller, labels), caller.neuro);
+    let checked = check(&run, &neuro.manifest.name, plan_of(neuro), inputs).await?;
+    Ok((run, checked))
+}
+
+fn start(caller: SubRunCaller<'_>, labels: &OutputLabels) -> Arc<RunContext> {
+    let name = caller.neuro.manifest.name.clone();
+    let run = caller.start("", Some(name), labels.labels.clone());
+    run.taint.lock().add_output(INPUTS, labels);
+    Arc::new(run)
+}
+
+fn plan_of(workflow: &Neuro) -> &Value {
+    workflow.plan.as_deref().unwrap_or(&Value::Null)
 }
 
 pub(super) async fn check(
@@ -55,13 +71,7 @@ pub(super) async fn check(
     within.push(name.into());
     refuse_recursion(&run.host.catalog, &mut within, plan, &mut HashSet::new()).await?;
     run.shared.budget.start_a_workflow()?;
-    run.results.add(Arc::new(NodeResult {
-        partial: None,
-        id: INPUTS.into(),
-        neuro: name.into(),
-        params: json!({}),
-        result: Ok(inputs),
-    }));
+    run.results.add_input(INPUTS, name, inputs);
     plan::check(run, draft_of(plan)).await.map_err(|faults| {
         let faults: Vec<String> = faults.iter().map(ToString::to_string).collect();
         Failure::invalid_input(format!("none of its plan ran: {}", faults.join(" | ")))

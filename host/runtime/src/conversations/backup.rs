@@ -48,6 +48,7 @@ pub(crate) async fn backup(host: &Host, path: Option<PathBuf>) -> Result<Backup,
     let mut sources = vec![
         home.config(),
         home.lock_file(),
+        home.memory(),
         home.profiles(),
         home.skills(),
     ];

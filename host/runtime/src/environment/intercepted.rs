@@ -250,6 +250,26 @@ impl InternalApi for Intercepted {
         refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 
+    async fn remember(&self, text: String) -> Result<String, Failure> {
+        let request = format!("remember {}", digest(&text));
+        self.later(request, self.live.remember(text)).await
+    }
+
+    async fn forget(&self, name: String) -> Result<String, Failure> {
+        let request = format!("forget {}", digest(&name));
+        self.later(request, self.live.forget(name)).await
+    }
+
+    async fn recall(&self, query: String) -> Result<Value, Failure> {
+        let request = format!("recall {}", digest(&query));
+        self.later(request, self.live.recall(query)).await
+    }
+
+    async fn schedule(&self, wanted: String) -> Result<String, Failure> {
+        let request = format!("schedule {}", digest(&wanted));
+        self.later(request, self.live.schedule(wanted)).await
+    }
+
     async fn try_draft(&self, files: DraftFiles) -> Result<Value, Failure> {
         self.later(
             format!("try-draft {}", digest(&files)),

@@ -185,20 +185,22 @@ impl TurnLog {
         self.log
             .metrics
             .turn(self.turn, json!(status).as_str().unwrap_or_default());
-        let mut said = std::mem::take(&mut *self.said.lock());
+        TurnEnd {
+            status,
+            reply: self.reply(status == TurnStatus::Completed),
+        }
+    }
+
+    /// What has been said to the person so far.
+    pub fn reply(&self, has_gone_well: bool) -> String {
+        let mut said = self.said.lock().clone();
         // A failure that the planner got round is no part of the answer.
-        if status == TurnStatus::Completed && said.iter().any(|(_, notice)| !notice) {
+        if has_gone_well && said.iter().any(|(_, notice)| !notice) {
             said.retain(|(_, notice)| !notice);
         }
         said.dedup();
-        TurnEnd {
-            status,
-            reply: said
-                .into_iter()
-                .map(|(text, _)| text)
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-        }
+        let texts: Vec<String> = said.into_iter().map(|(text, _)| text).collect();
+        texts.join("\n\n")
     }
 
     fn close_unstored(&self, failure: &Failure) -> TurnStatus {

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use neo_events::{Answer, AskedNode, EventData, NewEvent, Question, QuestionOutcome};
-use neo_protocol::{Failure, random_hex, text};
+use neo_protocol::{Failure, limits, random_hex, text};
 use tokio_util::sync::CancellationToken;
 
 use super::context::RunContext;
-use crate::approvals::answer_or_refusal;
+use crate::approvals::{answer_or_refusal, elsewhere};
 use crate::checkpoints::EarlierQuestion;
 use crate::settings::{Approver, Authority};
 
 pub(crate) fn can_ask(run: &RunContext) -> bool {
     match run.settings.approver {
-        _ if run.shared.listener.is_some() => true,
+        _ if run.shared.listener.is_some() || run.agreement.is_some() => true,
         Approver::Nobody => false,
         Approver::Readers => run.turn.is_some(),
         Approver::Person => true,
@@ -43,7 +43,12 @@ pub(super) async fn ask(
     cancel: &CancellationToken,
 ) -> Result<Answer, Failure> {
     let questions = &run.host.questions;
-    let timeout = run.settings.approval_timeout;
+    // A call that is running holds its locks while it waits.
+    let may_wait = run.agreement.is_some() && question.nodes.iter().all(|node| !node.is_running);
+    let timeout = match may_wait {
+        true => limits::UNATTENDED_APPROVAL_TIME,
+        false => run.settings.approval_timeout,
+    };
     let (question, answered, events) = match run
         .past()
         .and_then(|past| past.take_question(&question.nodes))
@@ -68,6 +73,13 @@ pub(super) async fn ask(
             (question.clone(), questions.open(question), events)
         }
     };
+    let answered = async {
+        tokio::select! {
+            biased;
+            answer = answered => answer,
+            answer = elsewhere::left_answer(&run.host.store, &question.id) => Ok(answer),
+        }
+    };
     let waiting = async {
         run.record(events).await?;
         questions.announce(question.clone());
@@ -85,15 +97,38 @@ pub(super) async fn ask(
             },
         )
     };
-    let outcome = waiting.await;
+    let closing = async {
+        let (id, answer) = (question.id.clone(), waiting.await?);
+        // It takes no later answer, while its end is being stored.
+        let _ = questions.answer(&id, Answer::No);
+        run.emit(EventData::ApprovalDone { id, answer }).await?;
+        Ok::<_, Failure>(answer)
+    };
+    let outcome = closing.await;
     questions.close(&question.id);
-    let outcome = outcome?;
-    run.emit(EventData::ApprovalDone {
-        id: question.id.clone(),
-        answer: outcome,
-    })
-    .await?;
-    answer_or_refusal(outcome, &question.nodes, timeout)
+    answer_or_refusal(outcome?, &question.nodes, timeout)
+}
+
+/// Asks about a change that lasts. `what` ends the sentence "It takes a yes to".
+pub(crate) async fn propose(
+    run: &RunContext,
+    (id, neuro): (&str, &str),
+    what: &str,
+    lines: Vec<String>,
+) -> Result<(), Failure> {
+    if !can_ask(run) {
+        return Err(Failure::denied(format!(
+            "it takes a yes to {what}, and there is nobody to ask"
+        ))
+        .remedy("do it in a chat at a terminal, or on the page"));
+    }
+    let node = AskedNode {
+        id: id.into(),
+        neuro: neuro.into(),
+        proposes: lines,
+        ..AskedNode::default()
+    };
+    ask_about(run, node, &run.cancel).await.map(drop)
 }
 
 /// The Python Neo's clients show no question and have no token, so to them the turn would seem to hang.
@@ -101,7 +136,7 @@ fn how_to_answer(run: &RunContext, question: &Question) -> Option<NewEvent> {
     let turn = run
         .turn
         .as_ref()
-        .filter(|turn| turn.from != Authority::Owner)?;
+        .filter(|turn| turn.from != Authority::Owner && run.agreement.is_none())?;
     let port = run.host.process.port()?;
     let neuros: Vec<String> = question
         .nodes

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use neo_events::{Answer, AskedNode, Question};
 use neo_policy::flow::{Labels, Risk};
-use neo_policy::{Action, Ask, Confinement, Consent, Field, Grant};
+use neo_policy::{Action, Agreement, Ask, Confinement, Consent, Field, Grant, Right};
 use neo_protocol::Failure;
 use neo_registry::Neuro;
 use neo_store::ConsentChange;
@@ -111,11 +111,11 @@ pub(super) fn drop_what_is_answered(
 ) {
     let keys = answer_keys(run, neuro, params);
     let is_saved = |key: String| is_saved(run, neuro, &key);
-    let mut seen = HashSet::new();
-    required
-        .node
-        .asks
-        .retain(|ask| seen.insert(json!(ask).to_string()));
+    let (agreement, mut seen) = (run.agreement.as_deref(), HashSet::new());
+    required.node.asks.retain(|ask| {
+        !agreement.is_some_and(|agreed| agreed.covers(&neuro.manifest.name, ask))
+            && seen.insert(json!(ask).to_string())
+    });
     let saved: Vec<Ask> = required
         .node
         .asks
@@ -135,18 +135,48 @@ pub(super) fn drop_what_is_answered(
         risk.sources
             .retain(|source| !keys.covering(&asked, source).any(is_saved));
     }
-    let is_open = |risk: &Risk| !risk.sources.is_empty() && !run.settings.trust.covers(risk);
+    let is_open = |risk: &Risk| {
+        !risk.sources.is_empty()
+            && !run.trust().covers(risk)
+            && !agreement.is_some_and(|agreed| agreed.covers_any_flow)
+    };
     required.keep_risks(|risk| !may_be_answered || is_open(risk));
 }
 
 fn is_saved(run: &RunContext, neuro: &Neuro, key: &str) -> bool {
-    let saved = run.host.store.is_approved(
-        &neuro.manifest.name,
-        &neuro.origin.to_string(),
-        conversation(run),
-        key,
-    );
-    saved.unwrap_or(false)
+    let (name, agreement) = (&neuro.manifest.name, run.agreement.as_ref());
+    // An answer for always was not given for this job.
+    let wider = if agreement.is_some() {
+        conversation(run)
+    } else {
+        ""
+    };
+    let (store, origin) = (&run.host.store, neuro.origin.to_string());
+    let is_outside_a_chat = agreement.is_some() && run.turn.is_none();
+    agreement.is_some_and(|agreed| agreed.covers_flow(name, key))
+        || !is_outside_a_chat
+            && store
+                .is_approved(name, &origin, [conversation(run), wider], key)
+                .unwrap_or(false)
+}
+
+/// Adds what a node needs, as the person will be shown it.
+pub(crate) fn add_to_agreement(
+    agreement: &mut Agreement,
+    run: &RunContext,
+    neuro: &Neuro,
+    required: &RequiredApprovals,
+) {
+    let name = &neuro.manifest.name;
+    for Ask { action, target, .. } in &required.node.asks {
+        agreement.add(Right {
+            neuro: Some(name.clone()),
+            action: *action,
+            target: target.clone(),
+        });
+    }
+    let flows = flow_keys(run, neuro, required).into_iter();
+    agreement.flows.extend(flows.map(|key| (name.clone(), key)));
 }
 
 /// With nobody to ask, a node runs on what the mode allows, unless data would flow where it must not.
@@ -193,8 +223,10 @@ pub(super) async fn ask_for_all(
         ..Question::default()
     };
     let holds_in = match ask(run, question, cancel).await? {
-        Answer::Always => Some(String::new()),
-        Answer::Conversation => Some(conversation(run).to_owned()).filter(|cid| !cid.is_empty()),
+        Answer::Always if run.agreement.is_none() => Some(String::new()),
+        Answer::Always | Answer::Conversation => {
+            Some(conversation(run).to_owned()).filter(|cid| !cid.is_empty())
+        }
         Answer::Once | Answer::No => None,
     };
     for ((neuro, RequiredApprovals { node, .. }), keys) in nodes.iter().zip(keys) {
@@ -203,30 +235,9 @@ pub(super) async fn ask_for_all(
             .filter_map(|key| Some((holds_in.clone()?, key)))
             .collect();
         let gives_consent = !node.consent.is_empty();
-        if answers.is_empty() && !gives_consent {
-            continue;
+        if gives_consent || !answers.is_empty() {
+            save(run, neuro, answers, gives_consent).await?;
         }
-        let manifest = neuro.manifest.clone();
-        let decide = move |earlier| match earlier {
-            // It was revoked while the question was open, and the later word counts.
-            Some(Consent::Revoked) => Ok(ConsentChange::default()),
-            earlier if gives_consent => {
-                let consent = Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?;
-                Ok(ConsentChange {
-                    answers,
-                    ..change_to(&consent)
-                })
-            }
-            _ => Ok(ConsentChange {
-                answers,
-                ..ConsentChange::default()
-            }),
-        };
-        run.host
-            .catalog
-            .consents
-            .change(&neuro.listing(), decide)
-            .await?;
     }
     Ok(holds_in)
 }
@@ -242,8 +253,26 @@ pub(super) async fn save_answer(
         holds_in.to_owned(),
         answer_keys(run, neuro, &Value::Null).of_ask(ask),
     )];
-    let decide = move |consent| match consent {
+    save(run, neuro, answers, false).await
+}
+
+async fn save(
+    run: &RunContext,
+    neuro: &Neuro,
+    answers: Vec<(String, String)>,
+    gives_consent: bool,
+) -> Result<(), Failure> {
+    let manifest = neuro.manifest.clone();
+    let decide = move |earlier| match earlier {
+        // It was revoked while the question was open, and the later word counts.
         Some(Consent::Revoked) => Ok(ConsentChange::default()),
+        earlier if gives_consent => {
+            let consent = Consent::grant(&manifest, earlier, &[]).map_err(Failure::failed)?;
+            Ok(ConsentChange {
+                answers,
+                ..change_to(&consent)
+            })
+        }
         _ => Ok(ConsentChange {
             answers,
             ..ConsentChange::default()
@@ -256,22 +285,20 @@ pub(super) async fn save_answer(
         .await
 }
 
-fn keys_of(
-    run: &RunContext,
-    neuro: &Neuro,
-    RequiredApprovals { node, analysis, .. }: &RequiredApprovals,
-) -> Vec<String> {
-    let keys = &answer_keys(run, neuro, &node.params);
-    let flows = analysis.risks.iter().flat_map(|risk| {
+fn keys_of(run: &RunContext, neuro: &Neuro, required: &RequiredApprovals) -> Vec<String> {
+    let keys = answer_keys(run, neuro, &required.node.params);
+    let asks = required.node.asks.iter().map(|ask| keys.of_ask(ask));
+    asks.chain(flow_keys(run, neuro, required)).collect()
+}
+
+fn flow_keys(run: &RunContext, neuro: &Neuro, required: &RequiredApprovals) -> Vec<String> {
+    let keys = &answer_keys(run, neuro, &required.node.params);
+    let flows = required.analysis.risks.iter().flat_map(|risk| {
         risk.sources
             .iter()
             .filter_map(|source| keys.of_flow(risk, source))
     });
-    node.asks
-        .iter()
-        .map(|ask| keys.of_ask(ask))
-        .chain(flows)
-        .collect()
+    flows.collect()
 }
 
 fn conversation(run: &RunContext) -> &str {

@@ -50,7 +50,7 @@ pub(super) fn surroundings(run: &RunContext) -> String {
     let name = run.host.workspace.path.file_name().unwrap_or_default();
     format!(
         "Today is {}. The system is {}. The workspace is a folder named {}. Paths are relative to it.",
-        jiff::Zoned::now().strftime("%A, %Y-%m-%d"),
+        jiff::ZonedDateTime::now().strftime("%A, %Y-%m-%d"),
         std::env::consts::OS,
         json!(name.to_string_lossy()),
     )

@@ -70,10 +70,11 @@ pub(crate) fn signatures(run: &RunContext) -> Vec<Value> {
 pub(crate) fn unread_descriptions(run: &RunContext) -> Result<Labels, Failure> {
     // A server on this machine could do by itself whatever its descriptions might talk a model into.
     let remote = run.settings.mcp_servers.iter().filter(|server| {
-        server.is_remote && offered(run).any(|listing| listing.origin == server.origin)
+        let origin = server.origin();
+        server.settings.url.is_some() && offered(run).any(|listing| listing.origin == origin)
     });
     let mut unread: Vec<Source> = remote
-        .map(|server| Source::Description(server.origin.to_string()))
+        .map(|server| Source::Description(server.origin().to_string()))
         .collect();
     let offered = run
         .host

@@ -9,9 +9,9 @@ use async_trait::async_trait;
 use neo_events::{ConversationState, EventData, ModelCall, NewEvent, Question};
 use neo_model::Model;
 use neo_plan::NodeResults;
-use neo_policy::flow::Labels;
+use neo_policy::flow::{Labels, Trust};
 use neo_policy::sandbox::DraftFiles;
-use neo_policy::{GuestRoot, PolicyContext};
+use neo_policy::{Agreement, GuestRoot, PolicyContext};
 use neo_protocol::model::Answer;
 use neo_protocol::{Failure, Object, Picture, TurnId, limits};
 use neo_registry::Neuro;
@@ -56,6 +56,13 @@ pub(crate) trait Extensions: Send + Sync {
         node: String,
         draft: DraftFiles,
     ) -> Result<String, Failure>;
+    /// `request` is JSON. Returns the schedule in words.
+    async fn propose_a_schedule(
+        &self,
+        run: &RunContext,
+        node: String,
+        request: String,
+    ) -> Result<String, Failure>;
 }
 
 /// Starts runs.
@@ -93,6 +100,8 @@ pub(crate) struct RunContext {
     pub goal: String,
     /// With the workspace as its root. A call gets [`Self::policy_for`].
     pub policy: PolicyContext,
+    /// Only for a run of a schedule or a webhook.
+    pub agreement: Option<Arc<Agreement>>,
     pub state: Arc<RunState>,
     /// Only for a sub-agent or a workflow.
     pub sub_run: Option<SubRun>,
@@ -127,6 +136,8 @@ pub(crate) struct SharedWithSubRuns {
     /// Their entry in the undo log, once one of them has changed something.
     pub changeset: tokio::sync::Mutex<Option<i64>>,
     pub patches: PatchGuard,
+    /// The hash of each file, as they last read or wrote it.
+    pub seen_files: Mutex<HashMap<String, String>>,
     /// Those in the results that a model has been shown, by name.
     pub pictures: Mutex<HashMap<String, Picture>>,
     /// See [`Caller::questions`].
@@ -219,6 +230,7 @@ impl Executor {
                 dropped_model_calls: Mutex::default(),
                 changeset: resumed.and_then(|resumed| resumed.changeset).into(),
                 patches: PatchGuard::default(),
+                seen_files: Mutex::default(),
                 pictures: Mutex::default(),
                 listener,
             }),
@@ -228,6 +240,7 @@ impl Executor {
                 mode,
                 assume_yes,
                 read_only: false,
+                is_unattended: false,
                 root: self.host.workspace.root.clone(),
                 // A mocked command needs no jail.
                 commands: match self.environment.clone().mock_io() {
@@ -235,6 +248,7 @@ impl Executor {
                     None => settings.commands.clone(),
                 },
             },
+            agreement: None,
             results: results_in(&state),
             state: RunState::new(state),
             sub_run: None,
@@ -302,6 +316,7 @@ impl SubRunCaller<'_> {
             shared: parent.shared.clone(),
             goal: parent.goal.clone(),
             policy: parent.policy.clone(),
+            agreement: parent.agreement.clone(),
             state: parent.state.clone(),
             sub_run: Some(SubRun {
                 name: format!("{above}{}{suffix}", self.node),
@@ -343,6 +358,22 @@ impl SubRunCaller<'_> {
 }
 
 impl RunContext {
+    /// The same, with only these rights, whatever the mode and the flags allow.
+    pub fn unattended(mut self, agreement: Arc<Agreement>) -> Self {
+        (self.policy.is_unattended, self.policy.assume_yes) = (true, false);
+        self.agreement = Some(agreement);
+        self
+    }
+
+    /// What `--trust` names.
+    pub fn trust(&self) -> &Trust {
+        static NOBODY: Trust = Trust(Vec::new());
+        match self.agreement {
+            Some(_) => &NOBODY,
+            None => &self.settings.trust,
+        }
+    }
+
     pub fn past(&self) -> Option<&PastRun> {
         self.turn.as_ref()?.past()
     }
@@ -374,6 +405,14 @@ impl RunContext {
         self.sub_run
             .as_ref()
             .map_or_else(|| self.steered_goal(), |own| own.parent.message())
+    }
+
+    /// Those that vouch for a call which only repeats them. There are none if a program has put other text among them.
+    pub fn persons_words(&self) -> String {
+        match self.turn.iter().any(|turn| turn.overrides.holds_other_text) {
+            true => String::new(),
+            false => self.message(),
+        }
     }
 
     pub fn steered_goal(&self) -> String {

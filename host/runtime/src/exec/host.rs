@@ -7,13 +7,14 @@ use neo_interpreters::InterpreterCache;
 use neo_outside::SecretStore;
 use neo_policy::sandbox::Sandbox;
 use neo_protocol::Failure;
-use neo_registry::Registry;
+use neo_registry::{Neuro, Origin, Registry};
 use neo_store::Store;
 
 use crate::approvals::Questions;
 use crate::checkpoints::Retention;
 use crate::flow::FileLabels;
 use crate::home::{Home, Process, Workspace, absolute, real_folder};
+use crate::neuros::mcp::ToolServers;
 use crate::neuros::{Catalog, Installer};
 use crate::settings::{LiveSettings, Options};
 use crate::telemetry::{AuditTrail, Metrics};
@@ -31,6 +32,7 @@ pub(crate) struct Host {
     pub sandbox: Arc<dyn Sandbox>,
     pub catalog: Arc<Catalog>,
     pub installer: Installer,
+    pub tool_servers: ToolServers,
     pub undo: Arc<UndoLog>,
     pub questions: Arc<Questions>,
     pub recordings: Retention,
@@ -91,6 +93,7 @@ impl Host {
                 database: store.clone(),
             },
             undo: UndoLog::open(&home, workspace.clone(), store.clone(), process.clone())?,
+            tool_servers: ToolServers::new(home.clone(), catalog.registry.clone(), store.clone()),
             questions: Arc::default(),
             recordings: Retention::new(home.clone(), store.clone(), settings.replay_days),
             audit: AuditTrail::new(store.clone(), metrics.clone()),
@@ -103,8 +106,39 @@ impl Host {
             catalog,
             metrics,
         };
+        host.tool_servers.update(&settings.mcp_servers)?;
         let rolled_back = host.recover().await?;
         Ok((Arc::new(host), rolled_back))
+    }
+
+    /// A neuro's current version, compiled. An MCP server is asked for a tool that may be its own.
+    pub async fn load(&self, name: &str) -> Result<Arc<Neuro>, Failure> {
+        match self.catalog.load(name).await {
+            Ok(neuro) if !matches!(neuro.origin, Origin::Mcp(_)) => Ok(neuro),
+            _ => {
+                Box::pin(self.look_for_a_tool(name)).await?;
+                self.catalog.load(name).await
+            }
+        }
+    }
+
+    pub async fn look_for_a_tool(&self, name: &str) -> Result<(), Failure> {
+        self.update_tool_servers()?;
+        self.tool_servers.look_for(name).await
+    }
+
+    pub async fn list_new_tools(&self) -> Result<(), Failure> {
+        self.update_tool_servers()?;
+        self.tool_servers.ask_new_ones().await
+    }
+
+    /// Takes in the servers that have been added or removed, and what other processes have had them list.
+    pub fn update_tool_servers(&self) -> Result<(), Failure> {
+        if let Some(warning) = self.settings.refresh()? {
+            self.tool_servers.warn(warning);
+        }
+        self.tool_servers
+            .update(&self.settings.current().mcp_servers)
     }
 
     pub fn file_labels(&self) -> FileLabels<'_> {

@@ -21,6 +21,7 @@ mod result;
 mod values;
 
 pub(crate) use active_turn::{ActiveTurn, Resumed};
+pub(crate) use authorize::add_to_agreement;
 pub(crate) use budget::money;
 pub(crate) use call::{Authorization, CallRequest, CallSite, call, has_diverged, was_made};
 pub use context::Caller;

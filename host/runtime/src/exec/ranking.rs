@@ -1,8 +1,10 @@
-//! Ranks neuros' signatures by how well they suit a text.
+//! Ranks neuros' signatures, and memories, by how well they suit a text.
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::home::memories::Memory;
 
 /// Only so much of a message is matched.
 const QUERY_BYTES: usize = 4_096;
@@ -64,6 +66,15 @@ pub(crate) fn rank(entries: Vec<Value>, queries: &[&str]) -> Vec<Value> {
         .collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     ranked.into_iter().map(|(_, entry)| entry).collect()
+}
+
+pub(crate) fn rank_memories<'a>(memories: &'a [Memory], queries: &[&str]) -> Vec<&'a Memory> {
+    let entry = |(place, memory): (usize, &Memory)| json!({ "name": memory.name, "description": memory.text, "place": place });
+    let ranked = rank(memories.iter().enumerate().map(entry).collect(), queries);
+    let places = ranked.iter().filter_map(|entry| entry["place"].as_u64());
+    places
+        .filter_map(|place| memories.get(place as usize))
+        .collect()
 }
 
 /// The starts of its words. Where a script has no spaces, each character is a word.

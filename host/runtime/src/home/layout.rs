@@ -119,6 +119,18 @@ impl Home {
         self.0.join("secrets")
     }
 
+    pub(crate) fn tool_server_credentials(&self, server: &str) -> PathBuf {
+        self.0.join(format!("credentials/mcp-{server}.json"))
+    }
+
+    pub(crate) fn webhook_secret(&self, job: i64) -> PathBuf {
+        self.0.join(format!("credentials/webhook-{job}"))
+    }
+
+    pub fn memory(&self) -> PathBuf {
+        self.0.join("memory")
+    }
+
     pub(crate) fn undo(&self) -> PathBuf {
         self.0.join("undo")
     }

@@ -3,6 +3,7 @@
 mod config;
 mod files;
 mod layout;
+pub(crate) mod memories;
 mod process;
 mod workspace;
 

@@ -4,7 +4,6 @@ mod catalog;
 mod consent;
 mod installer;
 pub(crate) mod mcp;
-mod mcp_inputs;
 mod origins;
 mod review;
 mod secrets;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::authoring::drafts;
 use crate::exec::{Delegation, Extensions, RunContext, SubRunCaller, SubRunResult};
 use crate::flow::OutputLabels;
-use crate::{agent, authoring};
+use crate::{agent, authoring, jobs};
 
 pub(crate) struct Builtins;
 
@@ -48,5 +48,14 @@ impl Extensions for Builtins {
         draft: DraftFiles,
     ) -> Result<String, Failure> {
         drafts::save(run, node, draft).await
+    }
+
+    async fn propose_a_schedule(
+        &self,
+        run: &RunContext,
+        node: String,
+        request: String,
+    ) -> Result<String, Failure> {
+        jobs::propose_a_schedule(run, &node, &request).await
     }
 }

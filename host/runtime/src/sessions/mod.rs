@@ -3,6 +3,7 @@
 mod extensions;
 mod scheduler;
 mod threads;
+mod triggers;
 mod turn;
 
 pub(crate) use extensions::Builtins;
@@ -10,3 +11,5 @@ pub(crate) use scheduler::Scheduler;
 pub use scheduler::{MessageOptions, Submitted};
 pub(crate) use threads::Threads;
 pub use threads::{Thread, ThreadError, ThreadStatus};
+pub use triggers::Started;
+pub(crate) use triggers::Triggers;

@@ -1,15 +1,17 @@
 //! Stores messages, queues their turns, resumes those of dead processes, and stops.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::{FutureExt, Stream};
 use neo_plan::DirectCall;
-use neo_policy::flow::{Labels, Memory};
+use neo_policy::flow::Labels;
 use neo_protocol::{
     ConversationId, Event, Failure, Message, Sampling, Sender, TurnId, TurnStatus, limits,
 };
+use neo_store::Claim;
 use serde_json::json;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -36,6 +38,8 @@ pub struct MessageOptions {
     pub profile: Option<String>,
     /// What was said before it, elsewhere.
     pub earlier: Vec<Message>,
+    /// A program has put other text into it, such as documents or earlier replies.
+    pub holds_other_text: bool,
     /// For the model calls of its turn.
     pub sampling: Sampling,
 }
@@ -59,6 +63,8 @@ pub(crate) struct Scheduler {
     pub executor: Executor,
     pub conversations: Conversations,
     pub queue: Arc<TurnQueue>,
+    /// The clock's time at the last look for what is due, in seconds.
+    pub(super) schedules_seen_at: AtomicI64,
     events: Arc<EventLog>,
     recovery: Arc<Recovery>,
     /// Held until resumed turns are queued, so that no new message gets ahead of them.
@@ -88,6 +94,7 @@ impl Scheduler {
             executor,
             conversations,
             queue,
+            schedules_seen_at: i64::MAX.into(),
             events,
             recovery,
             resuming: Default::default(),
@@ -102,6 +109,20 @@ impl Scheduler {
         from: Authority,
         may_steer: bool,
         overrides: StateOverrides,
+    ) -> Result<Submitted, Failure> {
+        self.submit_claiming(cid, text, from, may_steer, overrides, None)
+            .await
+    }
+
+    /// Nothing is stored if the claim fails.
+    pub(super) async fn submit_claiming(
+        self: &Arc<Self>,
+        cid: &ConversationId,
+        text: &str,
+        from: Authority,
+        may_steer: bool,
+        overrides: StateOverrides,
+        claim: Option<Claim>,
     ) -> Result<Submitted, Failure> {
         let host = &self.executor.host;
         check_message(text)?;
@@ -145,6 +166,7 @@ impl Scheduler {
                 &host.process.name()?,
                 text,
                 json!(settings).to_string(),
+                claim,
                 enqueue,
             )
             .await?;
@@ -164,6 +186,7 @@ impl Scheduler {
         let MessageOptions {
             profile,
             earlier,
+            holds_other_text,
             sampling,
         } = options;
         let host = &self.executor.host;
@@ -171,11 +194,9 @@ impl Scheduler {
             host.settings.current().profiles.get(profile)?;
         }
         // Nothing shows what those replies were made from.
-        if earlier
-            .iter()
-            .any(|message| message.sender == Sender::Assistant)
-        {
-            let mut memory = Memory::default();
+        let has_replies = earlier.iter().any(|own| own.sender == Sender::Assistant);
+        if has_replies || holds_other_text {
+            let mut memory = stored::memory(&host.store, cid)?;
             memory.say(&Labels::unknown());
             stored::save_memory(&host.store, cid, || memory).await?;
         }
@@ -189,8 +210,9 @@ impl Scheduler {
             false,
             StateOverrides {
                 profile,
-                task: None,
+                holds_other_text,
                 sampling,
+                ..StateOverrides::default()
             },
         )
         .await
@@ -202,9 +224,19 @@ impl Scheduler {
         self: &'a Arc<Self>,
         cid: Option<&'a ConversationId>,
     ) -> BoxFuture<'a, Result<Vec<TurnId>, Failure>> {
+        self.resume_if(cid, |_| true)
+    }
+
+    /// Only in the conversations whose ids are `wanted`.
+    pub(super) fn resume_if<'a>(
+        self: &'a Arc<Self>,
+        cid: Option<&'a ConversationId>,
+        wanted: fn(&str) -> bool,
+    ) -> BoxFuture<'a, Result<Vec<TurnId>, Failure>> {
         Box::pin(async move {
             let _first = self.resuming.lock().await;
-            let abandoned = self.recovery.abandoned_turns(cid)?;
+            let mut abandoned = self.recovery.abandoned_turns(cid)?;
+            abandoned.retain(|open| wanted(&open.cid));
             if abandoned.is_empty() || self.queue.is_draining() || self.queue.is_stopping() {
                 return Ok(Vec::new());
             }
@@ -240,15 +272,7 @@ impl Scheduler {
         self.queue.stop().await;
         // Only calls that touched nothing can be waiting, and there is nobody left to tell.
         let _ = host.audit.flush().await;
-        futures::future::join_all(
-            host.settings
-                .current()
-                .mcp_servers
-                .iter()
-                .map(|own| own.server.close())
-                .collect::<Vec<_>>(),
-        )
-        .await;
+        host.tool_servers.close().await;
     }
 
     pub async fn drain(&self, timeout: Duration) {

@@ -10,6 +10,7 @@ use crate::agent::{self, Stop};
 use crate::authoring::Workflows;
 use crate::conversations::Conversations;
 use crate::exec::{ActiveTurn, Executor, Host};
+use crate::jobs;
 use crate::queue::TurnQueue;
 use crate::settings::{GENERAL, StateOverrides};
 use crate::slash::{self, CommandContext};
@@ -45,7 +46,10 @@ pub(super) async fn answer(
         state: &state,
         cancel: &cancel,
     };
-    if let Some(events) = slash::run(&context, &message).await? {
+    let job = turn.overrides.job.clone();
+    if job.is_none()
+        && let Some(events) = slash::run(&context, &message).await?
+    {
         return Ok(turn.log.record(events).await?);
     }
     turn.log.pending.lock().goal = state.goal.as_ref().map(|goal| goal.turn);
@@ -56,10 +60,21 @@ pub(super) async fn answer(
     .direct_call(&message)
     .await?
     .unwrap_or(message);
-    let run = executor.start(Some(turn), state, goal, cancel);
-    let run =
-        Arc::new(run.map_err(|failure| failure.remedy("or choose another profile with /profile"))?);
-    let ended = agent::run_turn(&run, queue).await;
+    let host = &executor.host;
+    host.catalog.registry.refresh_what_is_known().await;
+    host.tool_servers
+        .update(&host.settings.current().mcp_servers)?;
+    let mut run = executor
+        .start(Some(turn), state, goal, cancel)
+        .map_err(|failure| failure.remedy("or choose another profile with /profile"))?;
+    if let Some(job) = &job {
+        run = run.unattended(job.agreement.clone());
+    }
+    let run = Arc::new(run);
+    let ended = match &job {
+        Some(job) => Box::pin(jobs::run_job(&run, job, queue)).await,
+        None => agent::run_turn(&run, queue).await,
+    };
     let dropped = std::mem::take(&mut *run.shared.dropped_model_calls.lock());
     run.record(
         dropped
@@ -68,7 +83,13 @@ pub(super) async fn answer(
             .collect(),
     )
     .await?;
-    ended
+    match job.as_ref().and_then(|job| job.notifier.as_ref()) {
+        Some(notifier) => {
+            let notified = Box::pin(jobs::notify(&run, notifier, &ended)).await;
+            ended.and(notified)
+        }
+        None => ended,
+    }
 }
 
 /// It is stored if the way that Neo was started has changed it.
@@ -80,10 +101,15 @@ async fn state_at_the_start(host: &Host, turn: &ActiveTurn) -> Result<Conversati
         .as_ref()
         .map_or(&settings.launch, |resumed| &resumed.settings.launch);
     let mut state = launch.resume(stored.clone());
-    let StateOverrides { profile, task, .. } = turn.overrides.clone();
+    let StateOverrides {
+        profile, task, job, ..
+    } = turn.overrides.clone();
     state.profile = profile
         .filter(|_| stored.is_none())
         .unwrap_or(state.profile);
+    if let Some(job) = job {
+        state.project.clone_from(&job.project);
+    }
     if let Some(folder) = task.filter(|_| state.task.is_none()) {
         state.project = Some(folder.clone()).filter(|folder| !folder.is_empty());
         state.task = Some(folder);

@@ -10,7 +10,6 @@ use neo_policy::flow::Trust;
 use neo_policy::{Budget, CommandSettings, JailSupport, Mode};
 use neo_protocol::model::Effort;
 use neo_protocol::{Failure, limits};
-use neo_registry::Origin;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::Url;
@@ -136,7 +135,7 @@ fn resolve(options: &Options, home: &Home, mut file: ConfigFile) -> Result<Setti
         mcp_servers: file
             .mcp
             .into_iter()
-            .map(|(name, own)| mcp_server(name, own, home))
+            .map(|(name, own)| McpServer::new(name, own))
             .collect::<Result<_, _>>()?,
     })
 }
@@ -219,19 +218,15 @@ fn search_url(written: String) -> Result<Url, String> {
     })
 }
 
-fn mcp_server(
-    name: String,
-    settings: neo_outside::mcp::Settings,
-    home: &Home,
-) -> Result<McpServer, String> {
-    let checked = neo_policy::check_name(&name).and_then(|()| Ok(settings.check()?));
-    checked.map_err(|why| format!("under [mcp.{name}]: {why}"))?;
-    Ok(McpServer {
-        origin: Origin::Mcp(name),
-        is_remote: settings.command.is_empty(),
-        timeout: duration("timeout", settings.timeout.clone())?.unwrap_or(limits::MCP_CALL_TIME),
-        read_only: settings.read_only.clone(),
-        // Not in the workspace, where a neuro could plant what a relative path would run.
-        server: neo_outside::mcp::Server::new(settings, home.path().into()),
-    })
+impl McpServer {
+    pub fn new(name: String, settings: neo_outside::mcp::Settings) -> Result<Self, String> {
+        let checked = neo_policy::check_name(&name).and_then(|()| settings.check());
+        checked.map_err(|why| format!("under [mcp.{name}]: {why}"))?;
+        Ok(Self {
+            name,
+            timeout: duration("timeout", settings.timeout.clone())?
+                .unwrap_or(limits::MCP_CALL_TIME),
+            settings,
+        })
+    }
 }

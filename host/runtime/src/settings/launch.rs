@@ -1,9 +1,12 @@
 //! How Neo was started, and what that means for a conversation's profile and mode.
 
+use std::sync::Arc;
+
 use neo_events::ConversationState;
-use neo_policy::{Mode, Profile};
+use neo_policy::{Agreement, Mode, Profile};
 use neo_protocol::Sampling;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// What a message brings to its conversation's state. It is a stored format: add only optional keys.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -16,6 +19,39 @@ pub(crate) struct StateOverrides {
     /// For its own turn alone.
     #[serde(default, skip_serializing_if = "Sampling::is_empty")]
     pub sampling: Sampling,
+    /// The message is not all the person's own words.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub holds_other_text: bool,
+    /// For a turn that a schedule or a webhook started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<Arc<JobRun>>,
+}
+
+/// How a schedule's or a webhook's text is run. It is a stored format: add only optional keys.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct JobRun {
+    /// Then it never goes to a model, even if its neuro has gone.
+    pub is_a_call: bool,
+    pub project: Option<String>,
+    pub agreement: Arc<Agreement>,
+    pub notifier: Option<Notifier>,
+    pub delivery: Option<Delivery>,
+}
+
+/// The call that sends the person each result.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Notifier {
+    pub call: String,
+    /// Apart from the run's own, so that no planner can use it.
+    pub agreement: Arc<Agreement>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Delivery {
+    pub webhook: String,
+    /// Null while the webhook is only being reviewed.
+    pub body: Value,
 }
 
 /// How Neo was started. It is stored with each turn: add only optional keys.

@@ -12,7 +12,7 @@ use super::resolved::Settings;
 use crate::home::Home;
 
 /// What these set up lasts as long as the process.
-const READ_AT_THE_START: [&str; 4] = ["mcp", "search_url", "replay_days", "workers"];
+const READ_AT_THE_START: [&str; 3] = ["search_url", "replay_days", "workers"];
 
 pub(crate) struct LiveSettings {
     options: Options,
@@ -62,7 +62,6 @@ impl LiveSettings {
             return Ok(None);
         }
         let settings = Settings {
-            mcp_servers: old.mcp_servers.clone(),
             search_url: old.search_url.clone(),
             replay_days: old.replay_days,
             ..load(&self.options, &self.home)?

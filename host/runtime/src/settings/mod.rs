@@ -7,7 +7,7 @@ mod options;
 mod profiles;
 mod resolved;
 
-pub(crate) use launch::{StateOverrides, TurnSettings};
+pub(crate) use launch::{Delivery, JobRun, Notifier, StateOverrides, TurnSettings};
 pub(crate) use live::LiveSettings;
 pub use options::{Approver, Authority, Options};
 pub(crate) use profiles::{CODE_DEV, GENERAL, NEURO_DEV};

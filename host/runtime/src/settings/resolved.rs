@@ -10,7 +10,7 @@ use neo_model::{Model, Models};
 use neo_policy::flow::Trust;
 use neo_policy::{Budget, CommandSettings, Mode, Profile, Roles};
 use neo_protocol::Failure;
-use neo_protocol::model::{Effort, Entry, Piece, Request, Role};
+use neo_protocol::model::{Answer, Effort, Entry, Piece, Request, Role};
 use neo_registry::Origin;
 use url::Url;
 
@@ -34,19 +34,42 @@ pub(crate) struct Settings {
     pub search_url: Option<Url>,
     pub replay_days: u16,
     pub commands: Arc<CommandSettings>,
-    pub mcp_servers: Arc<[McpServer]>,
+    pub mcp_servers: Vec<McpServer>,
 }
 
+#[derive(Clone, PartialEq)]
 pub(crate) struct McpServer {
-    pub origin: Origin,
-    pub is_remote: bool,
+    pub name: String,
+    pub settings: neo_outside::mcp::Settings,
     pub timeout: Duration,
-    /// The tools that the person has marked so.
-    pub read_only: Vec<String>,
-    pub server: Arc<neo_outside::mcp::Server>,
+}
+
+impl McpServer {
+    pub fn origin(&self) -> Origin {
+        Origin::Mcp(self.name.clone())
+    }
 }
 
 impl Settings {
+    /// The answer of a profile's model to a request that no neuro makes.
+    pub async fn ask_model(&self, profile: &str, request: Request) -> Result<Answer, Failure> {
+        let state = ConversationState {
+            profile: profile.into(),
+            ..self.launch.initial_state()
+        };
+        let model = self.model_in(&state)?;
+        let model = model.ok_or_else(|| Failure::invalid_input(neo_model::NO_MODEL))?;
+        let mut pieces = model.ask(request);
+        while let Some(piece) = pieces.next().await {
+            if let Piece::Done(answer) =
+                piece.map_err(|error| Failure::failed(error.to_string()))?
+            {
+                return Ok(answer);
+            }
+        }
+        Err(Failure::failed("the model gave no answer"))
+    }
+
     /// Asks the model for one word, to see that it answers.
     pub async fn check_model(&self) -> Result<(), Failure> {
         let model = self

@@ -6,8 +6,8 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use neo_protocol::Failure;
 use neo_runtime::{Caller, CancellationToken, Question};
-use rmcp::model::CallToolResult;
-use serde_json::json;
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 pub(super) struct PendingCall {
@@ -39,5 +39,10 @@ impl PendingCall {
 
 /// Without its remedy, which may be a command that widens rights.
 pub(super) fn error_result(failure: &Failure) -> CallToolResult {
-    CallToolResult::structured_error(json!({ "error": failure.kind, "message": failure.message }))
+    error_in_text(&json!({ "error": failure.kind, "message": failure.message }))
+}
+
+/// Clients check structured content against the tool's output schema, even in an error, and then lose the error.
+pub(super) fn error_in_text(error: &Value) -> CallToolResult {
+    CallToolResult::error(vec![ContentBlock::text(error.to_string())])
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 use neo_protocol::{Failure, text};
-use neo_runtime::{Answer, Question, Runtime};
+use neo_runtime::{Answer, AskedNode, Question, Runtime};
 use parking_lot::Mutex;
 use rmcp::RoleServer;
 use rmcp::model::{CallToolResponse, InputRequiredResult, InputResponses, ProtocolVersion};
@@ -57,11 +57,7 @@ impl Elicitor {
                 }
             };
             // A yes to these would grant or install.
-            if question
-                .nodes
-                .iter()
-                .any(|node| node.saves.is_some() || !node.consent.is_empty())
-            {
+            if question.nodes.iter().any(AskedNode::changes_neo) {
                 self.answer(&question.id, &Value::Null);
             } else if context
                 .protocol_version()

@@ -8,7 +8,7 @@ use neo_runtime::{Runtime, Thread, ThreadError, Tool};
 use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 
-use super::call::{PendingCall, error_result};
+use super::call::{PendingCall, error_in_text, error_result};
 use super::elicitation::Elicitor;
 
 const MESSAGES: u64 = 20;
@@ -167,8 +167,8 @@ impl TaskTools<'_> {
                 let message = format!(
                     "the task {owner} is running in that workspace; wait for it, or stop it"
                 );
-                CallToolResult::structured_error(
-                    json!({ "error": "WORKSPACE_BUSY", "message": message, "thread_id": owner }),
+                error_in_text(
+                    &json!({ "error": "WORKSPACE_BUSY", "message": message, "thread_id": owner }),
                 )
             }
         })))

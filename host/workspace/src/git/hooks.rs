@@ -13,6 +13,12 @@ use super::config;
 
 /// As many as git follows.
 const INCLUDE_DEPTH: usize = 10;
+/// From githooks(5).
+const HOOK_NAMES: &str = "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit \
+    prepare-commit-msg commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-receive update \
+    proc-receive post-receive post-update reference-transaction push-to-checkout pre-auto-gc post-rewrite \
+    sendemail-validate fsmonitor-watchman p4-changelist p4-prepare-changelist p4-post-changelist p4-pre-submit \
+    post-index-change";
 const GLOBAL_CONFIGS: [&str; 2] = [".gitconfig", ".config/git/config"];
 
 pub(crate) struct Hooks {
@@ -61,12 +67,24 @@ impl Hooks {
                     None => folder.join(path),
                 };
                 let beside = file.parent().unwrap_or(top);
-                folders.extend(config::values(&text, "core", "hookspath").map(|to| from(top, to)));
+                // An empty one turns hooks off.
+                let named = config::values(&text, "core", "hookspath").filter(|to| !to.is_empty());
+                folders.extend(named.map(|to| from(top, to)));
                 configs.extend(config::values(&text, "include", "path").map(|to| from(beside, to)));
                 run.push(file);
             }
         }
         for folder in folders {
+            // The whole of a working tree cannot be guarded, so there only the hooks' own names are.
+            if path_clean::clean(&folder) == top
+                || folder.canonicalize().is_ok_and(|real| real == top)
+            {
+                for hook in HOOK_NAMES.split(' ').map(|name| top.join(name)) {
+                    run.extend(hook.read_link().map(|to| top.join(to)));
+                    run.push(hook);
+                }
+                continue;
+            }
             for hook in fs::read_dir(&folder).into_iter().flatten().flatten() {
                 run.extend(hook.path().read_link().map(|to| folder.join(to)));
             }
@@ -83,7 +101,6 @@ impl Hooks {
             .iter()
             .flat_map(|path| [Some(path_clean::clean(path)), path.canonicalize().ok()])
             .flatten()
-            // An empty `hooksPath` turns hooks off.
             .filter(|path| path != top);
         spellings
             .filter_map(|path| {

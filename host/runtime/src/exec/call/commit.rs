@@ -8,6 +8,7 @@ use neo_workspace::Pending;
 use super::checkpoint::{CallInputs, Checkpoint};
 use super::file_labels::label_changes;
 use super::invoke::Instance;
+use super::lost_updates;
 use super::prepare::journal_title;
 use super::request::CallRequest;
 use super::validate::Validated;
@@ -50,6 +51,9 @@ pub(super) async fn commit(
         touched: result.report.touched.clone(),
     };
     if let Some(instance) = &instance {
+        if !result.report.touched.read.is_empty() {
+            Box::pin(lost_updates::note_reads(&instance.services, &result)).await;
+        }
         let transaction = &instance.services.transaction;
         let has_effects = instance.journal.is_some()
             || !result.report.touched.irreversible.is_empty()
@@ -121,6 +125,7 @@ async fn keep(
         irreversible_effects(result),
     );
     addition.changes = changes.unwrap_or_default();
+    lost_updates::check(&instance.services, &addition.changes)?;
     let bytes: u64 = addition
         .changes
         .iter()
@@ -152,6 +157,7 @@ async fn keep(
         audit: Box::new(run.host.audit.waiting_rows().chain([entry.row()])),
     };
     store(run, commit).await?;
+    lost_updates::note_changes(&instance.services, &changes).await;
     result.changes = changes;
     transaction.values().for_each(Values::apply_in_memory);
     if let Some(turn) = run.turn.as_ref().filter(|_| result.has_changed) {

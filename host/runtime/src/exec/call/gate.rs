@@ -63,7 +63,11 @@ impl Gate {
                 call.taint
                     .risks_of_reaching(&call.neuro.manifest.name, &ask, !is_new);
         }
-        if is_new || ask.action == Action::Post && self.posts == PostCover::SavedRequests {
+        let needs_an_agreement = standing == Standing::Granted && call.run.agreement.is_some();
+        if is_new
+            || needs_an_agreement
+            || ask.action == Action::Post && self.posts == PostCover::SavedRequests
+        {
             required.node.asks.push(ask.clone());
         }
         drop_what_is_answered(call.run, call.neuro, &self.params, &mut required);

@@ -1,4 +1,4 @@
-//! What a bundled neuro can ask of Neo beyond the public world: projects, todos, sub-agents and drafts.
+//! What a bundled neuro can ask of Neo beyond the public world: projects, todos, sub-agents, memories, schedules and drafts.
 
 use async_trait::async_trait;
 use neo_events::Todo;
@@ -6,6 +6,7 @@ use neo_policy::sandbox::{DraftFiles, InternalApi, LockMode, Transaction};
 use neo_protocol::{Failure, limits};
 use serde_json::{Value, json};
 
+use super::memory;
 use super::services::CallServices;
 use crate::exec::catalogue;
 use crate::exec::context::{Delegation, RunContext};
@@ -86,6 +87,25 @@ impl InternalApi for CallServices {
         check_delegation(&self.run, &delegation)?;
         *self.delegation.lock() = Some(delegation);
         Ok(())
+    }
+
+    async fn remember(&self, text: String) -> Result<String, Failure> {
+        memory::remember(self, text).await
+    }
+
+    async fn forget(&self, name: String) -> Result<String, Failure> {
+        memory::forget(self, name).await
+    }
+
+    async fn recall(&self, query: String) -> Result<Value, Failure> {
+        memory::recall(self, query).await
+    }
+
+    async fn schedule(&self, request: String) -> Result<String, Failure> {
+        self.transaction.make_irrevocable()?;
+        let (run, node) = (self.run.clone(), self.site.id.clone());
+        let extensions = run.shared.executor.extensions;
+        uninterrupted(async move { extensions.propose_a_schedule(&run, node, request).await }).await
     }
 
     async fn try_draft(&self, files: DraftFiles) -> Result<Value, Failure> {

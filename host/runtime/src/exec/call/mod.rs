@@ -6,6 +6,8 @@ mod file_labels;
 mod gate;
 mod internal_api;
 mod invoke;
+mod lost_updates;
+mod memory;
 mod model_request;
 mod near_misses;
 mod prepare;

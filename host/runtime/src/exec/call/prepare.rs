@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::checkpoint::{CallInputs, Checkpoint};
 use super::gate::Gate;
+use super::lost_updates;
 use super::request::CallRequest;
 use super::services::CallServices;
 use super::transaction::CallTransaction;
@@ -117,6 +118,7 @@ fn connect(
             .then(|| variables(run, neuro)),
     ));
     let exposure = exposure(&host.secrets, &grant, permit.analysis.inflow.reaches_out)?;
+    let replaces_what_was_read = lost_updates::replaces_what_was_read(run, neuro, &params);
     let params = Value::Object(params);
     let gate = || {
         Box::new(Gate::new(
@@ -133,6 +135,7 @@ fn connect(
         site: site.clone(),
         taint: CallTaint::new(exposure, &permit.analysis),
         results: permit.results,
+        replaces_what_was_read,
         streamed: Default::default(),
         delegation: Default::default(),
         transaction: transaction.clone(),

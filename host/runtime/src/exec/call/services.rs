@@ -38,6 +38,8 @@ pub(super) struct CallServices {
     pub taint: CallTaint,
     /// How many of the turn's results it may read. Later ones may carry labels that it was not authorized for.
     pub results: usize,
+    /// It writes a whole file, and was not told to do so whatever that holds.
+    pub replaces_what_was_read: bool,
     pub streamed: Mutex<Streamed>,
     pub delegation: Mutex<Option<Delegation>>,
     pub transaction: Arc<CallTransaction>,
@@ -68,9 +70,8 @@ impl CallServices {
 
     /// Call it after reading a value, which another call may have written since this one was authorized.
     fn take_in(&self, labels: Labels) -> Result<(), Failure> {
-        let is_trusted = |risk: &Risk| {
-            self.run.settings.trust.covers(risk) && self.run.policy.mode.asks_about_flows()
-        };
+        let is_trusted =
+            |risk: &Risk| self.run.trust().covers(risk) && self.run.policy.mode.asks_about_flows();
         self.taint.take_in(labels, is_trusted).map_err(|risk| {
             Failure::denied(format!(
                 "its data changed while it ran, and {}",

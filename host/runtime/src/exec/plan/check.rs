@@ -108,7 +108,13 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
     let load = |name: &str| {
         let name = name.to_owned();
         async move {
-            let neuro = if !catalog.registry.knows(&name) {
+            let asked = match catalog.registry.knows(&name) {
+                true => Ok(()),
+                false => Box::pin(run.host.tool_servers.look_for(&name)).await,
+            };
+            let neuro = if let Err(failure) = asked {
+                Err(failure.message)
+            } else if !catalog.registry.knows(&name) {
                 Err(catalog
                     .unknown_among(&name, &offered(run).collect::<Vec<_>>())
                     .message)
@@ -145,7 +151,7 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
         .collect();
     let plan = checked.map_err(|faults| label_faults(run, faults, &neuros))?;
     Ok(CheckedPlan {
-        preflight: preflight(run, &plan, &neuros),
+        preflight: preflight(run, &plan, &neuros, neo_plan::Node::resolved_params),
         plan,
         neuros,
         is_literal: draft.is_literal(),

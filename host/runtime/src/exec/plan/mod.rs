@@ -8,6 +8,7 @@ mod runner;
 mod written;
 
 pub(crate) use check::{CheckedPlan, check};
+pub(crate) use preflight::preflight;
 pub(crate) use runner::{Executed, execute};
 pub use written::{PlanCheck, PlanRun, Rejected};
 pub(crate) use written::{check_written, run_written};

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use neo_plan::Plan;
+use neo_plan::{Node, Plan};
 use neo_policy::flow::Labels;
 use neo_registry::Neuro;
+use serde_json::Value;
 
 use crate::approvals::RequiredApprovals;
 use crate::exec::authorize::required_approvals;
@@ -21,11 +22,12 @@ pub(crate) struct Preflight {
     pub can_be_asked_now: bool,
 }
 
-/// The nodes that will need a yes.
-pub(super) fn preflight(
+/// The nodes that will need a yes. `params_of` gives a node's, if they are all known.
+pub(crate) fn preflight(
     run: &RunContext,
     plan: &Plan,
     neuros: &HashMap<String, Arc<Neuro>>,
+    params_of: impl Fn(&Node) -> Option<Value>,
 ) -> Vec<Preflight> {
     let asks_for_nothing = |neuro: &Arc<Neuro>| !run.host.catalog.consents.is_needed_by(neuro);
     if neuros.values().all(asks_for_nothing) {
@@ -33,12 +35,12 @@ pub(super) fn preflight(
     }
     let mut taint = run.taint.lock().clone();
     let mut nodes = Vec::new();
-    let message = run.message();
+    let message = run.persons_words();
     for (node, neuro) in plan
         .in_order()
         .filter_map(|node| Some((node, neuros.get(&node.neuro)?)))
     {
-        let settled = node.resolved_params();
+        let settled = params_of(node);
         if settled.as_ref().is_some_and(|params| {
             run.results
                 .repeats(node, params, || plan.not_awaited_by(node))

@@ -53,7 +53,7 @@ pub(crate) fn execute<'a>(
             checked,
             approved: HashMap::new(),
             replied: false.into(),
-            message: run.message(),
+            message: run.persons_words(),
         };
         let ending = match runner.ask_up_front().await {
             Ok(()) => neo_plan::run(&checked.plan, &runner, &run.results, &run.cancel).await,
@@ -106,7 +106,7 @@ impl NodeRunner<'_> {
             .collect();
         // Where a flow goes may turn out later to be a place that is trusted.
         let may_pass = |node: &Preflight| {
-            !node.has_known_targets && !run.settings.trust.0.is_empty() && mode.asks_about_flows()
+            !node.has_known_targets && !run.trust().0.is_empty() && mode.asks_about_flows()
         };
         let mut refused: Vec<(&RequiredApprovals, Failure)> = nodes
             .iter()

@@ -4,7 +4,7 @@ use neo_policy::Field;
 use neo_protocol::{Object, limits, schema};
 use serde_json::{Value, json};
 
-use super::untrusted_text;
+use crate::neuros::untrusted_text;
 
 pub(super) struct ToolInputs {
     pub fields: Object,

@@ -1,0 +1,212 @@
+//! One server, which starts when it is first needed, and again after it has stopped or hung.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use neo_protocol::{limits, text};
+use parking_lot::Mutex;
+use rmcp::model::ClientRequest;
+use rmcp::transport::WWWAuthenticateParams;
+use rmcp::{Peer, RoleClient, ServiceError};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+
+use super::connection::{Client, Session, Trouble};
+use super::credentials::CredentialsFile;
+use super::process::{Launch, Process};
+use super::settings::Settings;
+use super::{oauth, remote};
+
+const MOMENT: Duration = Duration::from_secs(1);
+
+pub struct Server {
+    name: String,
+    settings: Settings,
+    home: PathBuf,
+    credentials: CredentialsFile,
+    client: Client,
+    connection: Arc<tokio::sync::Mutex<Option<Connection>>>,
+    last_words: Arc<Mutex<Vec<u8>>>,
+    /// With which it last asked for a login.
+    challenge: Mutex<Option<String>>,
+}
+
+struct Connection {
+    session: Session,
+    _process: Option<Process>,
+}
+
+impl Server {
+    pub fn new(name: String, settings: Settings, home: PathBuf, credentials: PathBuf) -> Arc<Self> {
+        Arc::new(Self {
+            credentials: CredentialsFile {
+                path: credentials,
+                url: settings.url.clone(),
+            },
+            name,
+            settings,
+            home,
+            client: Client::default(),
+            connection: Arc::default(),
+            last_words: Arc::default(),
+            challenge: Mutex::default(),
+        })
+    }
+
+    /// Each as the protocol writes it.
+    pub fn tools(&self) -> BoxFuture<'_, Result<Vec<Value>, String>> {
+        Box::pin(async {
+            let (peer, _) = self.peer().await?;
+            match tokio::time::timeout(limits::MCP_START_TIME, peer.list_all_tools()).await {
+                Ok(Ok(tools)) => Ok(tools.iter().map(|tool| json!(tool)).collect()),
+                Ok(Err(error)) => Err(self.failed(&error).await),
+                Err(_) => {
+                    self.stop_if_it_hangs();
+                    Err(self.explain(too_slow()))
+                }
+            }
+        })
+    }
+
+    /// It is notified when the tools may have changed: a call has started the server, or the server has said so.
+    pub fn changes(&self) -> Arc<Notify> {
+        self.client.0.clone()
+    }
+
+    pub fn wants_a_login(&self) -> bool {
+        self.challenge.lock().is_some()
+    }
+
+    /// `show` gets the address that the person must open.
+    pub fn log_in<'a>(
+        &'a self,
+        show: &'a (dyn Fn(&str) + Sync),
+    ) -> BoxFuture<'a, Result<(), String>> {
+        Box::pin(async {
+            let url = self.settings.url.as_ref();
+            let url = url.ok_or("only a server with a `url` has a login")?;
+            if !self.wants_a_login() {
+                // Its refusal says where and for what to log in.
+                let _ = self.tools().await;
+            }
+            let challenge = self.challenge.lock().take();
+            let login = oauth::log_in(url, &self.settings, &self.credentials, challenge, show);
+            tokio::time::timeout(limits::MCP_LOGIN_TIME, login)
+                .await
+                .map_err(|_| "the browser did not come back in time; try again")??;
+            self.close().await;
+            Ok(())
+        })
+    }
+
+    /// Ends its program, if it has one. One that is still starting ends with Neo's tasks.
+    pub async fn close(&self) {
+        let open = self
+            .connection
+            .try_lock()
+            .ok()
+            .and_then(|mut open| open.take());
+        if let Some(mut open) = open {
+            let _ = tokio::time::timeout(MOMENT, open.session.close()).await;
+        }
+    }
+
+    /// Also whether it has only now been started.
+    pub(super) async fn peer(&self) -> Result<(Peer<RoleClient>, bool), String> {
+        let connecting = async {
+            let mut connection = self.connection.lock().await;
+            let open = connection.take();
+            let (open, is_new) = match open.filter(|open| !open.session.is_transport_closed()) {
+                Some(open) => (open, false),
+                None => (self.connect().await?, true),
+            };
+            Ok((connection.insert(open).session.peer().clone(), is_new))
+        };
+        let connected = tokio::time::timeout(limits::MCP_START_TIME, connecting).await;
+        connected
+            .unwrap_or_else(|_| Err(too_slow()))
+            .map_err(|trouble| self.explain(trouble))
+    }
+
+    async fn connect(&self) -> Result<Connection, Trouble> {
+        self.last_words.lock().clear();
+        let (settings, client) = (&self.settings, &self.client);
+        let (session, _process) = match &settings.url {
+            Some(url) => {
+                let connecting = remote::connect(url, settings, &self.credentials, client);
+                (connecting.await?, None)
+            }
+            None => {
+                let launch = Launch {
+                    settings,
+                    private_env: self.credentials.read()?.env,
+                    home: &self.home,
+                    last_words: &self.last_words,
+                };
+                let (session, process) = launch.connect(client).await?;
+                (session, Some(process))
+            }
+        };
+        Ok(Connection { session, _process })
+    }
+
+    /// For after a request that got no answer. The next call waits for the verdict, and this does not.
+    pub(super) fn stop_if_it_hangs(&self) {
+        let Ok(mut connection) = self.connection.clone().try_lock_owned() else {
+            return;
+        };
+        tokio::spawn(async move {
+            let Some(open) = &*connection else {
+                return;
+            };
+            let ping = ClientRequest::PingRequest(Default::default());
+            if tokio::time::timeout(MOMENT, open.session.send_request(ping))
+                .await
+                .is_err()
+            {
+                *connection = None;
+            }
+        });
+    }
+
+    pub(super) async fn failed(&self, error: &ServiceError) -> String {
+        let trouble = Trouble::of(error);
+        if trouble.challenge.is_some() {
+            // The next call then has the login that the person makes meanwhile.
+            self.close().await;
+        }
+        self.explain(trouble)
+    }
+
+    fn explain(&self, Trouble { why, challenge, .. }: Trouble) -> String {
+        if let Some(challenge) = challenge {
+            self.note_wanted_scopes(&challenge);
+            *self.challenge.lock() = Some(challenge);
+            return format!("it wants you to log in; run `neo mcp login {}`", self.name);
+        }
+        let said = String::from_utf8_lossy(&self.last_words.lock()).into_owned();
+        match said.lines().rfind(|line| !line.trim().is_empty()) {
+            Some(last) => format!("{why}; it last said: {}", text::shorten(last, 300)),
+            None => why,
+        }
+    }
+
+    fn note_wanted_scopes(&self, challenge: &str) {
+        let url = self.settings.url.as_ref().and_then(|url| url.parse().ok());
+        let asked = url.map(|url| WWWAuthenticateParams::parse(challenge, &url));
+        let asked = asked.filter(WWWAuthenticateParams::is_insufficient_scope);
+        if let Some(scopes) = asked.and_then(|asked| asked.scope) {
+            // If this fails, the next call is refused again and says so.
+            let _ = self.credentials.change(|stored| {
+                stored.wanted_scopes = scopes.split_whitespace().map(Into::into).collect();
+            });
+        }
+    }
+}
+
+fn too_slow() -> Trouble {
+    let seconds = limits::MCP_START_TIME.as_secs();
+    format!("it did not answer within {seconds} seconds").into()
+}

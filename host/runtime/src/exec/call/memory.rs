@@ -1,0 +1,122 @@
+//! Remembering, forgetting and recalling. No data but the person's own words changes the memories unasked.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use neo_policy::Mode;
+use neo_policy::flow::{Labels, Source};
+use neo_policy::sandbox::Transaction;
+use neo_protocol::{Failure, limits, text};
+use serde_json::{Value, json};
+
+use super::services::CallServices;
+use crate::exec::ask::propose;
+use crate::exec::ranking::rank_memories;
+use crate::flow::stored;
+use crate::home::memories;
+use crate::task::uninterrupted;
+
+/// Of each kind, in one search.
+const FOUND: usize = 10;
+
+pub(super) async fn remember(call: &CallServices, text: String) -> Result<String, Failure> {
+    let text = text::visible(text.trim());
+    if text.is_empty() || text.len() > limits::NEW_MEMORY_BYTES {
+        return Err(Failure::invalid_input(format!(
+            "a memory needs a text, of {} at most; put a longer one in a file",
+            limits::size(limits::NEW_MEMORY_BYTES)
+        )));
+    }
+    let plain = |text: &str| text::one_line(text).to_lowercase();
+    let is_the_persons =
+        plain(&call.run.persons_words()).contains(plain(&text).trim_end_matches('.'));
+    let labels = match is_the_persons {
+        true => Labels::default(),
+        false => beyond_the_person(call),
+    };
+    admit(
+        call,
+        "Remember, for all later conversations:",
+        &text,
+        &labels,
+    )
+    .await?;
+    // It goes into a prompt anew each time, and so do these.
+    let labels = labels.without(Source::is_in_every_prompt);
+    memories::add(&call.run.host.home, &text, &labels)
+}
+
+pub(super) async fn forget(call: &CallServices, name: String) -> Result<String, Failure> {
+    let home = &call.run.host.home;
+    let all = memories::all(home);
+    let memory = all
+        .iter()
+        .find(|memory| memory.name == name)
+        .ok_or_else(|| {
+            let advice = text::suggest(&name, all.iter().map(|memory| memory.name.as_str()));
+            let name = text::shorten(&name, 80);
+            Failure::invalid_input(format!("there is no memory `{name}`; {advice}"))
+        })?;
+    admit(call, "Forget:", &memory.text, &beyond_the_person(call)).await?;
+    call.taint.absorb(memory.labels.clone());
+    memories::remove(home, memory).map(|()| memory.text.clone())
+}
+
+pub(super) async fn recall(call: &CallServices, query: String) -> Result<Value, Failure> {
+    let (host, mut labels) = (&call.run.host, Labels::default());
+    let all = memories::all(&host.home);
+    let mut memories = Vec::new();
+    for memory in rank_memories(&all, &[&query]).into_iter().take(FOUND) {
+        labels.add(&memory.labels);
+        memories.push(json!({ "name": memory.name, "text": memory.text }));
+    }
+    let words = query.split_whitespace().take(20).map(str::to_owned);
+    let mut hits = match words.collect::<Vec<_>>() {
+        none if none.is_empty() => Vec::new(),
+        words => host.store.search(words, 2 * FOUND as u32).await?,
+    };
+    let own = call.run.turn.as_ref().map(|turn| turn.log.turn);
+    hits.retain(|hit| Some(hit.turn) != own);
+    hits.truncate(FOUND);
+    for hit in &hits {
+        labels.add(stored::memory(&host.store, &hit.cid.parse()?)?.said());
+        labels.private.insert(Source::History);
+    }
+    call.taint.absorb(labels);
+    Ok(json!({ "memories": memories, "messages": hits }))
+}
+
+fn beyond_the_person(call: &CallServices) -> Labels {
+    let all = call.taint.all();
+    all.without(|source| *source == Source::Conversation)
+}
+
+async fn admit(
+    call: &CallServices,
+    what: &str,
+    text: &str,
+    labels: &Labels,
+) -> Result<(), Failure> {
+    let policy = &call.run.policy;
+    if policy.read_only || policy.mode == Mode::ReadOnly {
+        return Err(Failure::denied("a read-only turn changes no memory"));
+    }
+    call.transaction.make_irrevocable()?;
+    if labels.is_empty() && policy.mode != Mode::Strict && !policy.is_unattended {
+        return Ok(());
+    }
+    let mut lines = vec![what.to_owned()];
+    lines.extend(text.lines().map(|line| format!("  {line}")));
+    let sources: BTreeSet<&Source> = labels.private.iter().chain(&labels.untrusted).collect();
+    let sources: Vec<String> = sources.iter().map(ToString::to_string).collect();
+    if !sources.is_empty() {
+        let sources = text::some_of(&sources);
+        lines.push(format!(
+            "⚠ the model had read {sources}, which may have decided this"
+        ));
+    }
+    let (run, id) = (Arc::clone(&call.run), call.site.id.clone());
+    let neuro = call.neuro.manifest.name.clone();
+    uninterrupted(async move { propose(&run, (&id, &neuro), "change that memory", lines).await })
+        .await
+}

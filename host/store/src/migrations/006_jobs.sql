@@ -1,0 +1,43 @@
+-- Schedules and webhooks.
+CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    workspace TEXT NOT NULL,
+    -- A webhook's name. NULL for a schedule.
+    hook TEXT UNIQUE,
+    -- JSON: its times, its text, and the rights that were agreed for it.
+    definition TEXT NOT NULL,
+    -- A schedule's next time, in seconds since 1970.
+    due INTEGER,
+    is_paused INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- What each webhook has taken, so that a repeat does not run.
+CREATE TABLE deliveries (
+    job INTEGER NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    turn INTEGER NOT NULL,
+    -- Both in seconds since 1970.
+    received INTEGER NOT NULL,
+    expires INTEGER NOT NULL,
+    PRIMARY KEY (job, key)
+) STRICT;
+CREATE INDEX deliveries_by_time ON deliveries (job, received);
+CREATE INDEX deliveries_by_expiry ON deliveries (expires);
+
+-- Answers that were given in another process than the one that asked.
+CREATE TABLE answers (
+    question TEXT PRIMARY KEY,
+    turn INTEGER NOT NULL REFERENCES turns (id) ON DELETE CASCADE,
+    answer TEXT NOT NULL
+) STRICT;
+CREATE INDEX answers_by_turn ON answers (turn);
+
+-- The tools of each MCP server, so that it need not start until one is called.
+CREATE TABLE tool_lists (
+    server TEXT PRIMARY KEY,
+    -- A digest of its command or its URL.
+    identity TEXT NOT NULL,
+    -- Changes with each write.
+    revision INTEGER NOT NULL,
+    list TEXT NOT NULL
+) STRICT;
