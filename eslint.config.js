@@ -3,7 +3,7 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 export default [
-  { ignores: ["target/"] },
+  { ignores: ["target/", "host/server/page/bundled/libraries.js"] },
   js.configs.recommended,
   { languageOptions: { globals: { ...globals.browser, process: "readonly" } } },
   { files: ["**/*.cjs", "tests/external/skill/**"], languageOptions: { globals: globals.node } },

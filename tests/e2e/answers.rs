@@ -56,7 +56,7 @@ async fn a_standing_yes_to_one_file_covers_no_other_and_can_be_taken_back() {
             .stdout,
         "salaries.csv would go to",
     );
-    let listed = server.get("/answers").await.1;
+    let listed = server.listed("/answers").await;
     let id = listed[0]["id"].as_str().unwrap();
     assert_eq!(
         world.neo(&["answers"]).await.ok().stdout,
@@ -65,13 +65,8 @@ async fn a_standing_yes_to_one_file_covers_no_other_and_can_be_taken_back() {
     assert_has(world.say("/answers").await.ok().stdout, &lets);
     world.neo(&["answers", "revoke", id]).await.ok();
     world.run_plan(fetching("notes.md", &site)).await.exits(1);
-    assert_eq!(
-        server
-            .send(server.client.delete(server.at(&format!("/answers/{id}"))))
-            .await
-            .0,
-        404
-    );
+    let again = format!("/answers/{id}");
+    assert_eq!(server.as_owner("DELETE", &again, Value::Null).await.0, 404);
     assert_eq!(site.visits().len(), 2);
 }
 
@@ -111,7 +106,7 @@ async fn a_standing_yes_to_one_request_covers_no_other_method_or_path() {
         question["nodes"][0]["asks"][0]["request"],
         "DELETE /notes/1"
     );
-    let listed = server.get("/answers").await.1;
+    let listed = server.listed("/answers").await;
     let deleting = listed
         .as_array()
         .unwrap()

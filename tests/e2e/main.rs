@@ -42,6 +42,7 @@ mod integrity;
 #[cfg(target_os = "linux")]
 mod interpreters;
 mod lasting;
+mod managing;
 mod mcp_servers;
 mod memory;
 mod model;

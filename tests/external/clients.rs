@@ -1,4 +1,4 @@
-//! Other people's programs against Neo: Chromium, the official MCP and OpenAI packages, and Schemathesis.
+//! Other people's programs against Neo: browsers, the official MCP and OpenAI packages, and Schemathesis.
 
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
@@ -34,47 +34,27 @@ fn passes(run: Run) {
 
 #[tokio::test]
 async fn the_page_in_chromium() {
-    let site = Site::start().await;
-    let plan = json!({
-        "notes": node("read_file", json!({ "path": "notes.md" })),
-        "forecast": node("http_get", json!({ "url": site.at("/gate?Sunny") })),
-        "save": node("write_file", json!({ "path": "notes.md", "content": "{{notes.content}}{{forecast.body}}\n" })),
-        "send": { "neuro": "send_mail", "params": { "text": "{{notes.content}}" }, "after": ["save"] },
-    });
-    let reply = "I added the forecast to `notes.md` and **sent it** to the team.\n\n| Day | Weather |\n| --- | --- |\n| Saturday | Sunny |";
-    let markup = "<script>alert(1)</script> <img src=x onerror=alert(2)> [a](javascript:alert%283%29) ![b](http://127.0.0.1:9/b.png)\n\n- <iframe src=/>";
-    let (world, _model) = World::with_model([
-        Scripted::plan(plan),
-        Scripted::text(reply),
-        Scripted::text(markup),
-    ])
-    .await;
-    let main = format!(
-        "export const run = async ({{ text }}) => ({{ status: (await fetch('{}', {{ method: 'POST', body: text }})).status }});",
-        site.url
-    );
-    world.script(
-        "send_mail",
-        &main,
-        &format!(
-            "inputs.text.type = 'string'\ncapabilities.post = ['{}']",
-            site.url
-        ),
-    );
-    world.neo(&["skill", "grant", "send_mail"]).await.ok();
-    world.allow_site("http_get", &site).await;
-    world.write("notes.md", "# Weekend\n");
-    let opener = listen(axum::Router::new().fallback(async move || site.open_gate())).await;
-    let server = world.serve(&["--require-token"]).await;
-    let shots = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("screenshots");
-    let address = format!("{}/#token={}", server.url, server.token.as_ref().unwrap());
-    passes(
-        Run::of(
-            python(&world, "page.py").args([address, opener]).arg(shots),
-            "",
-        )
-        .await,
-    );
+    the_page_in("chromium").await;
+}
+
+#[tokio::test]
+async fn the_page_in_firefox() {
+    the_page_in("firefox").await;
+}
+
+async fn the_page_in(browser: &str) {
+    let world = World::new();
+    let mut pytest = world.prepare(&installed("pytest"));
+    pytest
+        .arg(guests::repository().join("tests/external/page"))
+        .args(["-q", "-p", "no:cacheprovider", "--tb=short"])
+        .env("NEO", program())
+        .env("NEO_BROWSER", browser)
+        .env("NEO_TEST_CACHE", env!("CARGO_TARGET_TMPDIR"));
+    // Each of its waits has a deadline, and together they may take longer than one test's.
+    let ended = pytest.output().await.unwrap();
+    let report = String::from_utf8_lossy(&ended.stdout);
+    assert!(ended.status.success(), "{report}");
 }
 
 #[tokio::test]

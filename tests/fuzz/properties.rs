@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 pub type Property = fn(&[u8]);
 
 /// Each has its seeds in `seeds/NAME.txt`.
-pub const ALL: [(&str, Property); 12] = [
+pub const ALL: [(&str, Property); 15] = [
     ("plans", plans),
     ("references", references),
     ("direct_calls", direct_calls),
@@ -25,7 +25,47 @@ pub const ALL: [(&str, Property); 12] = [
     ("bridge_requests", bridge_requests),
     ("git_config", git_config),
     ("git_index", git_index),
+    ("agreed_rights", agreed_rights),
+    ("memories", memories),
+    ("mcp_servers", mcp_servers),
 ];
+
+/// What `--allow` takes covers what it names, and is shown as that.
+fn agreed_rights(input: &[u8]) {
+    let Ok(right) = neo_policy::Right::parse(&String::from_utf8_lossy(input)) else {
+        return;
+    };
+    let mut ask = neo_policy::Ask::new(right.action, &right.target);
+    ask.is_jailed = true;
+    let mut agreement = neo_policy::Agreement::default();
+    assert!(!agreement.covers("any", &ask));
+    agreement.add(right);
+    assert!(agreement.covers("any", &ask));
+}
+
+/// No text after a memory's labels takes them off.
+fn memories(input: &[u8]) {
+    let folder = tempfile::tempdir().unwrap();
+    let home = neo_runtime::Home::new(folder.path());
+    std::fs::create_dir(home.memory()).unwrap();
+    let start = b"<!-- labels: unreadable -->\nText\n";
+    std::fs::write(home.memory().join("a.md"), [start, input].concat()).unwrap();
+    assert!(!home.memories()[0].sources.is_empty());
+}
+
+/// Each server that is taken has a name that is safe in a path and in `config.toml`.
+fn mcp_servers(input: &[u8]) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, input).unwrap();
+    let servers = neo_runtime::read_tool_servers(file.path()).unwrap_or_default();
+    for name in servers.into_iter().flatten().map(|server| server.name) {
+        assert!(name.starts_with(|c: char| c.is_ascii_alphabetic()));
+        assert!(
+            name.chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        );
+    }
+}
 
 static NEUROS: LazyLock<HashMap<String, Arc<Manifest>>> = LazyLock::new(|| {
     let sources = [

@@ -72,6 +72,9 @@ pub enum EventData {
         neuro: String,
         reason: String,
     },
+    /// It had finished in an earlier plan of the turn, so it does not run again.
+    #[serde(rename = "node.reused")]
+    NodeReused { id: String, neuro: String },
     /// Neo stopped during an effect, which may have happened.
     #[serde(rename = "node.interrupted")]
     NodeInterrupted {

@@ -12,6 +12,9 @@ pub struct Question {
     pub id: String,
     pub cid: Option<ConversationId>,
     pub turn: Option<TurnId>,
+    /// Outside a conversation, what is being run, such as `run greet`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
     pub nodes: Vec<AskedNode>,
     /// Seconds until it counts as a no.
     pub expires_in: f64,

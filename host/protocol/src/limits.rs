@@ -107,6 +107,13 @@ pub const TITLE_CHARS: usize = 200;
 /// A slash command, with any text that it takes.
 pub const COMMAND_BYTES: usize = 4 * KIB;
 
+// The page.
+
+/// A file that is attached to a message, or downloaded from the undo log.
+pub const ATTACHMENT_BYTES: usize = 256 * MIB;
+/// By one connection.
+pub const WATCHED_ROUTES: usize = 2_000;
+
 // Schedules, webhooks and memories.
 
 /// Schedules and webhooks in one home.

@@ -51,6 +51,8 @@ struct SlotState {
     live: Option<LoadedVersion>,
     problem: Option<String>,
     missing_since: Option<Instant>,
+    /// Whether the last load failed.
+    was_broken: bool,
     real_paths: Vec<PathBuf>,
 }
 
@@ -250,13 +252,15 @@ impl NeuroSlot {
         };
         let mut state = self.state.lock();
         let is_new = digest(&state.live) != digest(&version);
+        // A return to the last good content is no new version, but it is news.
+        let is_mended = std::mem::replace(&mut state.was_broken, problem.is_some());
         state.listed = version.as_ref().map(|version| version.contents.clone());
         (state.live, state.problem, state.seen, state.tried) =
             (version, problem, Some(stamp.clone()), Some(stamp));
         let news = state
             .listed
             .clone()
-            .filter(|_| is_new && state.problem.is_none());
+            .filter(|_| (is_new || is_mended) && state.problem.is_none());
         drop(state);
         if let Some(contents) = news {
             self.announce_each(&contents, |name, path| Change::Live { name, path });

@@ -1,5 +1,6 @@
 //! The facade that programs embed. Each method hands its work to one of the parts.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -7,13 +8,13 @@ use std::time::{Duration, SystemTime};
 use futures::Stream;
 use neo_events::{Answer, Question};
 use neo_interpreters::InterpreterCache;
-use neo_policy::Secret;
 use neo_policy::sandbox::{Sandbox, Worker};
+use neo_policy::{Denial, Secret};
 use neo_protocol::model;
 use neo_protocol::{ConversationId, Event, Failure, Message, Object, Picture, TurnId};
 use neo_registry::install::{Expected, Progress, Source};
 use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};
-use neo_store::{Conversation, Hit};
+use neo_store::{Conversation, Hit, Window};
 use serde_json::Value;
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
@@ -25,16 +26,17 @@ use crate::conversations::{self, Backup, Format, Overview, Spending, Task, Trace
 use crate::environment::Live;
 use crate::exec::plan::{PlanCheck, PlanRun, Rejected};
 use crate::exec::{self, CallResult, Caller, Executor, Host};
-use crate::home::{Home, ProcessLock};
+use crate::home::{Edit, Home, ProcessLock};
 use crate::jobs::{self, Job, JobKind, JobRequest, JobReview, Jobs};
 use crate::neuros::mcp::{self, ChangedTools, NewToolServer, ToolServerStatus};
-use crate::neuros::{self, Described, Review, SecretBinding, Tool};
+use crate::neuros::{self, Described, Review, SecretBinding, SourceFiles, Tool};
 use crate::python_neo::{self, Imported};
 use crate::sessions::{
     Builtins, Scheduler, Started, Submitted, Thread, ThreadError, Threads, Triggers,
 };
 use crate::settings::{Authority, Options};
 use crate::slash::Command;
+use crate::task::blocking;
 use crate::testkit::{self, Case, CaseResult, Replay, Replayer, SavedCase, Suite, Trial};
 use crate::undo::{Diff, Direction, LogEntry, Restored};
 
@@ -97,9 +99,18 @@ impl Runtime {
         self.host().settings.current().commands.clone()
     }
 
-    /// Installs the packages that a skill's scripts have in the jail, so that its first command need not wait.
-    pub async fn prepare_for_the_jail(&self, review: &Review) -> Result<(), Failure> {
-        self.host().installer.prepare_for_the_jail(review).await
+    /// The files of one of the person's own scripts.
+    pub async fn source(&self, name: &str) -> Result<SourceFiles, Failure> {
+        neuros::source(&self.host().installer, name).await
+    }
+
+    /// None is saved if one has changed since it was read.
+    pub async fn save_source(
+        &self,
+        name: &str,
+        edits: BTreeMap<String, Edit>,
+    ) -> Result<SourceFiles, Failure> {
+        neuros::save_source(&self.host().installer, name, edits).await
     }
 
     /// Every neuro that has a working version, by name. Nothing is compiled.
@@ -151,7 +162,25 @@ impl Runtime {
         deny: &[String],
     ) -> Result<Described, Failure> {
         self.host().look_for_a_tool(name).await?;
-        self.host().catalog.grant(name, allow, deny).await
+        let keeps_denials = !allow.is_empty() || !deny.is_empty();
+        let stays_denied = move |_: &Denial| keeps_denials;
+        (self.host().catalog)
+            .grant(name, allow, deny, stays_denied)
+            .await
+    }
+
+    /// Like [`Self::grant`], but of what was denied before it grants only those in `restore`.
+    pub async fn regrant(
+        &self,
+        name: &str,
+        allow: &[String],
+        deny: &[String],
+        restore: Vec<String>,
+    ) -> Result<Described, Failure> {
+        let stays_denied = move |denial: &Denial| !restore.contains(&denial.clone().into());
+        (self.host().catalog)
+            .grant(name, allow, deny, stays_denied)
+            .await
     }
 
     /// Also takes back every answer that stands for it.
@@ -234,6 +263,18 @@ impl Runtime {
     pub async fn review_job(&self, request: JobRequest) -> Result<JobReview, Failure> {
         let state = self.host().settings.current().launch.initial_state();
         jobs::review(self.executor(), request, state).await
+    }
+
+    /// The same for one that is to take another's place, with its profile and its project.
+    pub async fn review_job_change(
+        &self,
+        kind: JobKind,
+        id: &str,
+        request: JobRequest,
+    ) -> Result<JobReview, Failure> {
+        Jobs(&self.0.conversations)
+            .review_change(self.executor(), kind, id, request)
+            .await
     }
 
     /// The caller vouches that the person has agreed to the review. With no `secret`, a webhook gets a new one.
@@ -322,7 +363,22 @@ impl Runtime {
 
     /// The caller vouches that the review's need is met. `is_read` is whether a person has now read all of its words.
     pub async fn install(&self, review: &Review, is_read: bool) -> Result<(), Failure> {
-        self.host().installer.install(review, is_read).await
+        self.host().installer.install(review, is_read, &[]).await
+    }
+
+    /// The same for a person who has read the review, and chosen to withhold each `KIND[=VALUE]` in `deny`.
+    pub async fn install_denying(&self, review: &Review, deny: &[String]) -> Result<(), Failure> {
+        self.host().installer.install(review, true, deny).await
+    }
+
+    /// Fetches Python and the packages of a skill's scripts, so that its first call need not wait.
+    pub async fn prepare_to_run(&self, review: &Review) -> Result<(), Failure> {
+        self.host().installer.prepare_to_run(review).await
+    }
+
+    /// Compiles one of a review's neuros, for a trial.
+    pub async fn load_reviewed(&self, review: &Review, name: &str) -> Result<Arc<Neuro>, Failure> {
+        self.host().installer.load_reviewed(review, name).await
     }
 
     /// Its consent, its standing answers and its store go with it. For a neuro whose folder is gone, they are
@@ -420,6 +476,32 @@ impl Runtime {
         Ok(self.host().store.add_pictures(cid, pictures).await?)
     }
 
+    pub fn picture(&self, cid: &ConversationId, name: &str) -> Result<Option<Picture>, Failure> {
+        Ok(self.host().store.picture(cid, name)?)
+    }
+
+    /// Saves a file in the conversation's project, over no other. Returns what a message names it by, after `@`.
+    pub async fn attach(
+        &self,
+        cid: &ConversationId,
+        name: String,
+        content: Vec<u8>,
+    ) -> Result<String, Failure> {
+        let project = self.0.conversations.state(cid)?.project;
+        let workspace = self.host().workspace.clone();
+        blocking(move || workspace.attach(project.as_deref(), &name, &content)).await
+    }
+
+    /// Where to read a conversation from, to get `turns` turns before `from` or before its end, and all later ones.
+    pub fn window(
+        &self,
+        cid: &ConversationId,
+        from: Option<TurnId>,
+        turns: u32,
+    ) -> Result<Window, Failure> {
+        Ok(self.host().store.window(cid, from, turns)?)
+    }
+
     /// Like [`Self::submit`], for a command that a program gives.
     pub async fn submit_command(
         &self,
@@ -479,7 +561,7 @@ impl Runtime {
         self.0.events(cid, after)
     }
 
-    /// Cancels a conversation's running turn and those that wait. Returns how many there were.
+    /// Cancels a conversation's running turn and those that wait, but for changes of its settings. Returns how many there were.
     pub fn cancel(&self, cid: &ConversationId) -> usize {
         self.0.queue.cancel(cid)
     }
@@ -654,7 +736,27 @@ impl Runtime {
 
     /// One entry's changes; by default, those that `undo` would take back.
     pub async fn diff(&self, id: Option<i64>) -> Result<Diff, Failure> {
-        self.host().undo.diff(id).await
+        self.diff_of(id, None).await
+    }
+
+    /// The same, for one of its files or for all.
+    pub async fn diff_of(&self, id: Option<i64>, path: Option<String>) -> Result<Diff, Failure> {
+        self.host().undo.diff(id, path).await
+    }
+
+    /// The changes of one conversation's turns, starting at `from`, newest first.
+    pub async fn log_of(
+        &self,
+        cid: &ConversationId,
+        from: Option<TurnId>,
+        limit: u32,
+    ) -> Result<Vec<LogEntry>, Failure> {
+        self.host().undo.entries_of(cid, from, limit).await
+    }
+
+    /// A file as an entry left it.
+    pub async fn logged_file(&self, id: i64, path: String) -> Result<Vec<u8>, Failure> {
+        self.host().undo.file(id, path).await
     }
 
     /// Undoes or redoes an entry, whole or not at all. Where that would destroy later work it fails as

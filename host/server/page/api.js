@@ -1,98 +1,75 @@
-// The server's routes, with the token and with reconnection.
-
-/** @typedef {{ topic: string, data: any, seq: number, turn: number }} NeoEvent */
+// Requests to the server, and the token that goes with them.
 
 const TOKEN = "neo-token";
-const FIRST_PAUSE = 250;
-const LONGEST_PAUSE = 4000;
+const TOKEN_FORM = /^[\w.~+-]+$/;
 
-/** Takes the token out of the address that `neo serve` printed. */
-export function takeToken() {
-  if (!location.hash.startsWith("#token=")) return;
-  setToken(decodeURIComponent(location.hash.slice("#token=".length)));
-  history.replaceState(null, "", "/");
-}
-
-/** @type {(token: string) => void} */
-export const setToken = (token) => localStorage.setItem(TOKEN, token.trim());
+export const token = () => localStorage.getItem(TOKEN)?.match(TOKEN_FORM)?.[0];
 
 export class Refusal extends Error {
-  /** @param {number} status @param {string} message */
-  constructor(status, message) {
-    super(status === 401 ? "That needs Neo's token. Open the whole address that neo serve printed." : message);
+  /** @param {number} status 0 if no answer came. @param {{ message: string, error?: string, logs?: string }} failure */
+  constructor(status, failure) {
+    super(status === 401 ? "That needs Neo's token." : failure.message);
     this.status = status;
+    this.failure = failure;
   }
 }
 
-/** @type {(method: string, path: string, body?: unknown, signal?: AbortSignal) => Promise<Response>} */
-export async function request(method, path, body, signal) {
-  const token = localStorage.getItem(TOKEN);
-  const headers = { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
-  const response = await fetch(path, { method, headers, body: JSON.stringify(body), signal }).catch(() => {
-    throw new Refusal(0, "Neo cannot be reached. Is neo serve still running?");
+/** A path, with each value encoded. @type {(parts: TemplateStringsArray, ...values: (string | number)[]) => string} */
+export const path = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+/** A whole number that a double would round is kept as it was written. @type {(text: string) => any} */
+export function parseJson(text) {
+  /** @type {(key: string, value: unknown, context?: { source?: string }) => unknown} */
+  const exact = (_, value, context) =>
+    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(context?.source ?? "")
+      ? /** @type {any} */ (JSON).rawJSON(context?.source)
+      : value;
+  return /\d{16}/.test(text) ? JSON.parse(text, exact) : JSON.parse(text);
+}
+
+/**
+ * A body that is a text or a file goes as it is, and any other as JSON.
+ * @type {(method: string, address: string, body?: unknown, options?: { signal?: AbortSignal, bearer?: string }) => Promise<Response>}
+ */
+export async function request(method, address, body, { signal, bearer = token() } = {}) {
+  const type = body instanceof Blob ? "application/octet-stream" : "application/json";
+  const headers = { "content-type": type, ...(bearer && { authorization: `Bearer ${bearer}` }) };
+  const sent = body instanceof Blob || typeof body === "string" ? body : JSON.stringify(body);
+  const response = await fetch(address, { method, headers, body: sent, signal }).catch(() => {
+    throw new Refusal(0, { message: signal?.aborted ? "Stopped." : "Neo cannot be reached." });
   });
   if (response.ok) return response;
-  const failure = await response.json().catch(() => ({ message: response.statusText }));
-  throw new Refusal(response.status, failure.message);
+  throw new Refusal(response.status, await response.json().catch(() => ({ message: response.statusText })));
 }
 
-/** @type {(path: string) => Promise<any>} */
-export const get = async (path) => (await request("GET", path)).json();
+/** @type {(...given: Parameters<typeof request>) => Promise<any>} */
+export const call = async (...given) => parseJson(await (await request(...given)).text());
 
-/** @type {(path: string, body?: unknown) => Promise<any>} */
-export const post = async (path, body = {}) => (await request("POST", path, body)).json();
+/** @type {(address: string, body?: unknown) => Promise<any>} */
+export const post = (address, body = {}) => call("POST", address, body);
 
-/** @type {(cid: string) => string} */
-export const conversation = (cid) => `/conversations/${encodeURIComponent(cid)}`;
-
-/** @type {(ms: number) => Promise<void>} */
-export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
-/**
- * Gives each of a conversation's events after a seq, with no gap across a lost connection.
- * @type {(cid: string, after: number, signal: AbortSignal, take: (event: NeoEvent) => void, link: (isUp: boolean) => void) => Promise<void>}
- */
-export async function follow(cid, after, signal, take, link) {
-  for (let wait = FIRST_PAUSE; !signal.aborted; wait = Math.min(wait * 2, LONGEST_PAUSE)) {
-    const token = localStorage.getItem(TOKEN) ?? "";
-    const address = `${location.origin.replace("http", "ws")}/ws/${encodeURIComponent(cid)}?after=${after}`;
-    const socket = new WebSocket(address, /^[\w!#$%&'*+.^`|~-]+$/.test(token) ? [token] : []);
-    const close = () => socket.close();
-    signal.addEventListener("abort", close);
-    socket.onopen = () => {
-      wait = FIRST_PAUSE;
-      link(true);
-    };
-    socket.onmessage = (message) => {
-      const event = JSON.parse(message.data);
-      if (event.seq === undefined) return;
-      after = event.seq;
-      take(event);
-    };
-    await new Promise((resolve) => (socket.onclose = resolve));
-    signal.removeEventListener("abort", close);
-    link(false);
-    await pause(wait);
-  }
+/** Keeps it only if the server takes it, so a wrong one replaces nothing. @type {(written: string) => Promise<void>} */
+export async function offerToken(written) {
+  const bearer = written.trim().replace(/^.*#token=/, "");
+  const wrong = new Error("That is not this Neo's token.");
+  if (!TOKEN_FORM.test(bearer)) throw wrong;
+  await request("GET", "/token", undefined, { bearer }).catch((refusal) => Promise.reject(refusal.status === 401 ? wrong : refusal));
+  localStorage.setItem(TOKEN, bearer);
 }
 
-/**
- * Gives each hot swap, and `null` whenever some may have been missed.
- * @type {(signal: AbortSignal, take: (swap: { broken: boolean, message: string } | null) => void) => Promise<void>}
- */
-export async function followSwaps(signal, take) {
-  while (!signal.aborted) {
-    try {
-      const reader = (await request("GET", "/swaps", undefined, signal)).body?.pipeThrough(new TextDecoderStream()).getReader();
-      take(null);
-      for (let held = "", read; (read = await reader?.read()) && !read.done; ) {
-        const lines = (held + read.value).split("\n");
-        held = lines.pop() ?? "";
-        for (const line of lines) if (line.startsWith("data:")) take(JSON.parse(line.slice("data:".length)));
-      }
-    } catch {
-      // It is tried again.
-    }
-    await pause(LONGEST_PAUSE / 2);
-  }
+/** @type {(address: string, name: string) => Promise<void>} */
+export async function download(address, name) {
+  const bytes = await (await request("GET", address)).blob();
+  const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
+
+/** Unlike a blob's address, such a one never has the page's origin. @type {(file: Blob) => Promise<string>} */
+export const dataUrl = (file) =>
+  new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });

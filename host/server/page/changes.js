@@ -1,39 +1,75 @@
-// What a turn changed, with its diff and undo.
+// What a turn changed, with its files, their diffs, and undo.
 
-import { get, post, Refusal } from "./api.js";
-import { button, fill, h } from "./dom.js";
-import { diffView } from "./markdown.js";
+import { Action, confirmed } from "./actions.js";
+import { download, path, post, Refusal } from "./api.js";
+import { Diff, plain } from "./code.js";
+import { html, useSignal } from "./libraries.js";
+import { counted } from "./parts.js";
+import { pictureType, WrittenPicture } from "./pictures.js";
+import { useAnswer } from "./store.js";
 
 const LISTED = 6;
+const LISTED_MORE = 20;
+const FORCE = /; to (un|re)do entry \d+ anyway, add --force[^;]*$/;
 
-/** @typedef {{ id: number, turn: number, state: string, files: { path: string, change: string }[], irreversible: string[] }} Entry */
+/** @typedef {{ path: string, change: string, is_folder?: boolean }} ChangedFile */
+/** @typedef {{ id: number, state: string, files: ChangedFile[], irreversible: string[], kept: string[] }} Entry */
 
-/** @type {(entry: Entry) => HTMLElement} */
-export function changesCard(entry) {
-  const card = h("div", { class: "card changes" });
-  const below = h("div");
-  const showDiff = async () => fill(below, !below.querySelector("pre") && diffView((await get(`/diff?id=${entry.id}`)).diff));
-  /** @type {(force: boolean) => Promise<void>} */
-  const restore = async (force) => {
-    try {
-      entry = await post(entry.state === "done" ? "/undo" : "/redo", { id: entry.id, force });
-      fill(below);
-      draw();
-      card.querySelector("button")?.focus();
-    } catch (error) {
-      if (!(error instanceof Refusal && error.message.includes("--force"))) throw error;
-      fill(below, h("p", { class: "trouble" }, error.message.split(";")[0]), button("Overwrite it, and keep a copy", () => restore(true)));
-    }
-  };
-  const draw = () => {
-    const { state, files, irreversible } = entry;
-    const lines = files.slice(0, LISTED).map(({ path, change }) => h("li", {}, `${change} `, h("code", {}, path)));
-    const more = files.length > LISTED && h("li", {}, `and ${files.length - LISTED} more`);
-    const lasting = irreversible.map((what) => h("li", { class: "quiet" }, `Cannot be undone: ${what}`));
-    const count = `${files.length} ${files.length === 1 ? "file" : "files"} changed${state === "done" ? "" : `, and ${state.replace("-", " ")}`}`;
-    const actions = [button(state === "done" ? "Undo" : "Redo", () => restore(false)), button("Diff", showDiff)];
-    fill(card, files.length > 0 && h("div", { class: "row" }, h("b", { class: "grows" }, count), actions), h("ul", {}, lines, more, lasting), below);
-  };
-  draw();
-  return card;
+/** @type {(props: { id: number, file: string }) => unknown} */
+function FileDiff({ id, file }) {
+  const answer = useAnswer(path`/diff?id=${id}&path=${file}`);
+  return answer && (answer.status === 200 ? html`<${Diff} text=${answer.body.diff} />` : html`<p class="trouble">${answer.body.message}</p>`);
+}
+
+/** @type {(entry: Entry) => Promise<void>} */
+async function restore({ id, state }) {
+  const address = state === "done" ? "/undo" : "/redo";
+  try {
+    await post(address, { id });
+  } catch (error) {
+    if (!(error instanceof Refusal && FORCE.test(error.message))) throw error;
+    const text = `${error.message.replace(FORCE, "").replace(/^n/, "N")}. If you overwrite that, Neo keeps a copy.`;
+    if (await confirmed({ title: "Overwrite later work?", text, yes: "Overwrite" })) await post(address, { id, force: true });
+  }
+}
+
+/** @type {(props: { entry: Entry, isFinal: boolean }) => unknown} */
+export function Changes({ entry, isFinal }) {
+  const { id, state, irreversible, kept } = entry;
+  const [showsDiffs, page] = [useSignal(false), useSignal(/** @type {number | null} */ (null))];
+  const isGits = (/** @type {ChangedFile} */ file) => /(^|\/)\.git(\/|$)/.test(file.path);
+  const own = entry.files.filter((file) => !isGits(file));
+  const files = own.some((file) => !file.is_folder) ? own.filter((file) => !file.is_folder) : own;
+  const [start, end] = page.value === null ? [0, LISTED] : [page.value * LISTED_MORE, (page.value + 1) * LISTED_MORE];
+  const isDone = state === "done";
+
+  const lines = files.slice(start, end).map((file) => {
+    const [address, exists] = [path`/log/${id}/file?path=${file.path}`, isDone && file.change !== "deleted" && !file.is_folder];
+    return html`<li key=${file.path} class="stack">
+      <div class="row">
+        <span class="grows">${file.change} <code>${plain(file.path)}</code></span>
+        ${exists && html`<${Action} class="link" aria-label="Download ${file.path}" run=${() => download(address, file.path.split("/").at(-1) ?? "")}>Download<//>`}
+      </div>
+      ${exists && isFinal && pictureType(file.path) && html`<${WrittenPicture} file=${file.path} address=${address} />`}
+      ${showsDiffs.value && html`<${FileDiff} id=${id} file=${file.path} />`}
+    </li>`;
+  });
+  const what = files.length === 0 ? "Git's files" : counted(files.length, files[0].is_folder ? "folder" : "file");
+  const heading = html`<div class="row">
+    <b class="grows">${what} changed${isDone ? "" : `, and ${state.replace("-", " ")}`}</b>
+    <${Action} run=${() => restore(entry)}>${isDone ? "Undo" : "Redo"}<//>
+    ${files.length > 0 && html`<button type="button" aria-expanded=${showsDiffs.value} onClick=${() => (showsDiffs.value = !showsDiffs.value)}>Diff</button>`}
+  </div>`;
+  const turnPage = () => (page.value = page.value === null || end >= files.length ? 0 : page.value + 1);
+  return html`<div class="card changes stack">
+    ${entry.files.length > 0 && heading}
+    <ul class="bare stack">
+      ${lines}
+      ${files.length > end - start &&
+      html`<li><button type="button" class="link" onClick=${turnPage}>${end < files.length ? `${files.length - end} more` : "Back to the first"}</button></li>`}
+      ${files.length > 0 && own.length < entry.files.length && html`<li class="quiet">and git's own files</li>`}
+      ${irreversible.map((lasting) => html`<li class="quiet">Cannot be undone: ${plain(lasting)}</li>`)}
+      ${kept.map((left) => html`<li class="quiet">Kept: ${plain(left)}</li>`)}
+    </ul>
+  </div>`;
 }

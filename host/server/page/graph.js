@@ -1,144 +1,95 @@
 // A plan as a live graph. A node opens to what it was given, gave and touched.
 
-import { duration, facts, fill, h, json } from "./dom.js";
+import { Code, Json } from "./code.js";
+import { layOut } from "./layout.js";
+import { html, useLayoutEffect, useMemo, useRef, useSignal } from "./libraries.js";
+import { Inline } from "./markdown.js";
+import { counted, Facts } from "./parts.js";
+import { addressOf } from "./pictures.js";
 
-const [WIDTH, HEIGHT, STAGE_GAP, GAP] = [160, 48, 32, 10];
-const MARKS = { waiting: "○", running: "◐", ok: "✓", failed: "✗", skipped: "–", interrupted: "!" };
+/** @type {Record<string, string>} */
+const MARKS = { failed: "✗", interrupted: "!", running: "◐", waiting: "○", done: "✓", reused: "↺", cancelled: "⊘", skipped: "–", "not run": "–" };
+/** @type {Record<string, number>} */
+const STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
+/** A larger plan may not be in view all at once, so it is summed up. */
+const SMALL_PLAN = 6;
+const SHOWN = 8;
 
-/** @typedef {{ written: any, button: HTMLElement, status: keyof MARKS, subject?: string, logs: string, end: any }} GraphNode */
+/** @typedef {import("./turns.js").NodeState} NodeState */
 
-/** @type {(tag: string, attributes: Record<string, string | number>) => SVGElement} */
-function svg(tag, attributes) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  return element;
+/** @type {(ms: number) => string} */
+const duration = (ms) => (ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(ms / 1000).toFixed(1)} s`);
+
+/** @type {(props: { id: string, written: any, node: NodeState }) => unknown} */
+function Details({ id, written, node: { status, logs, end = {} } }) {
+  const failure = end.ok === false && status !== "cancelled" && html`${end.out.error}: <${Inline} text=${String(end.out.message)} />`;
+  const rows = [
+    ["Node", `${id}, ${status}`],
+    ["Params", html`<${Json} value=${{ ...written.params, ...written.fed }} />`],
+    ["For each", written.for_each && html`<${Json} value=${written.for_each} />`],
+    ["Output", end.ok && html`<${Json} value=${end.out} />`],
+    ["Failure", failure],
+    ["Skipped, since", end.reason],
+    ["Reused", status === "reused" && "It had finished in an earlier plan of this turn."],
+    ["Logs", logs && html`<${Code} text=${logs} />`],
+    ["Fuel", end.fuel?.toLocaleString()],
+    ["Read", end.read?.join(", ")],
+    ["Wrote", end.written?.join(", ")],
+    ["Hosts", end.hosts?.join(", ")],
+    ["Workers", end.workers?.join(", ")],
+  ];
+  return html`<div class="details"><${Facts} rows=${rows} /></div>`;
 }
 
-/**
- * Each node stands one stage after the last that it waits for. Stages go to the right, or down.
- * @type {(nodes: Map<string, any>, goesDown: boolean) => Map<string, { x: number, y: number }>}
- */
-function layOut(nodes, goesDown) {
-  /** @type {Map<string, number>} */
-  const columns = new Map();
-  /** @type {(id: string) => number} */
-  const column = (id) => {
-    if (!columns.has(id)) columns.set(id, Math.max(-1, ...nodes.get(id).after.map(column)) + 1);
-    return columns.get(id) ?? 0;
+/** @type {(props: { nodes: Map<string, NodeState>, open: (id: string) => void }) => unknown} */
+function Summary({ nodes, open }) {
+  const byStatus = Map.groupBy(nodes.keys(), (id) => nodes.get(id)?.status);
+  const counts = Object.keys(MARKS).flatMap((status) => (byStatus.has(status) ? `${byStatus.get(status)?.length} ${status}` : []));
+  const failed = (byStatus.get("failed") ?? []).slice(0, SHOWN).map((id) => html`<button type="button" class="trouble" onClick=${() => open(id)}>✗ ${id}</button>`);
+  return html`<div class="row summary"><span class="quiet">${counted(nodes.size, "node")}: ${counts.join(", ")}</span>${failed}</div>`;
+}
+
+/** @type {(props: { plan: { lane?: string, written: any, nodes: Map<string, NodeState> } }) => unknown} */
+export function Graph({ plan: { lane, written, nodes } }) {
+  const [frame, room] = [useRef(/** @type {HTMLElement | null} */ (null)), useSignal(0)];
+  const [opened, focused] = [useSignal(/** @type {string | null} */ (null)), useSignal(/** @type {string | null} */ (null))];
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([{ contentRect }]) => requestAnimationFrame(() => (room.value = Math.floor(contentRect.width))));
+    if (frame.current) observer.observe(frame.current);
+    return () => observer.disconnect();
+  }, []);
+  const guess = Math.min(innerWidth - 60, 780);
+  const { width, height, frames, edges, nodes: boxes } = useMemo(() => layOut(written, room.value || guess), [written, room.value]);
+  const ids = [...boxes.keys()];
+
+  /** The plan is one stop for Tab, and the arrows move within it. @type {(event: KeyboardEvent & { currentTarget: HTMLElement }) => void} */
+  const onKeyDown = (event) => {
+    const next = event.currentTarget.querySelectorAll("button")[ids.indexOf(focused.value ?? ids[0]) + STEPS[event.key]];
+    if (next) event.preventDefault();
+    next?.focus();
   };
-  const stacks = [...Map.groupBy(nodes.keys(), column)];
-  const tallest = Math.max(...stacks.map(([, ids]) => ids.length));
-  /** @type {(stage: number, place: number) => { x: number, y: number }} */
-  const at = (stage, place) =>
-    goesDown ? { x: place * (WIDTH + GAP), y: stage * (HEIGHT + STAGE_GAP) } : { x: stage * (WIDTH + STAGE_GAP), y: place * (HEIGHT + GAP) };
-  return new Map(stacks.flatMap(([stage, ids]) => ids.map((id, place) => [id, at(stage, place + (tallest - ids.length) / 2)])));
-}
-
-/** @type {(places: Map<string, { x: number, y: number }>) => [number, number]} */
-const sizeOf = (places) => [Math.max(...places.values().map(({ x }) => x)) + WIDTH, Math.max(...places.values().map(({ y }) => y)) + HEIGHT];
-
-/** @type {(from: { x: number, y: number }, to: { x: number, y: number }, goesDown: boolean) => SVGElement} */
-function edge(from, to, goesDown) {
-  const [startX, startY, endX, endY] = goesDown
-    ? [from.x + WIDTH / 2, from.y + HEIGHT, to.x + WIDTH / 2, to.y]
-    : [from.x + WIDTH, from.y + HEIGHT / 2, to.x, to.y + HEIGHT / 2];
-  const [bendX, bendY] = goesDown ? [0, STAGE_GAP / 2] : [STAGE_GAP / 2, 0];
-  return svg("path", { d: `M${startX} ${startY}C${startX + bendX} ${startY + bendY} ${endX - bendX} ${endY - bendY} ${endX} ${endY}` });
-}
-
-export class Graph {
-  /** @type {Map<string, GraphNode>} */
-  nodes = new Map();
-  /** @type {string | null} */
-  #opened = null;
-  #details = h("div", { class: "details" });
-
-  /** @param {{ nodes: Record<string, any> }} flow @param {string} [lane] */
-  constructor(flow, lane) {
-    const written = new Map(Object.entries(flow.nodes));
-    const canvas = h("div", { class: "canvas" });
-    for (const [id, own] of written) {
-      const button = h("button", { type: "button", "data-node": id, onclick: () => this.#open(id) });
-      this.nodes.set(id, { written: own, button, status: "waiting", logs: "", end: {} });
-      this.#draw(id);
-    }
-    const caption = lane && h("div", { class: "quiet" }, `In ${lane}`);
-    const frame = h("div", { class: "scrolls" }, canvas);
-    this.element = h("section", { class: "graph", "aria-label": "Plan" }, caption, frame, this.#details);
-
-    const [across, down] = [layOut(written, false), layOut(written, true)];
-    const arrange = () => {
-      const goesDown = sizeOf(across)[0] > Math.max(frame.offsetWidth, sizeOf(down)[0]);
-      const places = goesDown ? down : across;
-      if (canvas.dataset.down === String(goesDown)) return;
-      canvas.dataset.down = String(goesDown);
-      const [width, height] = sizeOf(places);
-      const edges = svg("svg", { width, height, "aria-hidden": "true" });
-      for (const [id, { written: own, button }] of this.nodes) {
-        const place = places.get(id) ?? { x: 0, y: 0 };
-        // An edge that two others imply would only run behind a node.
-        const implied = new Set(own.after.flatMap((/** @type {string} */ before) => written.get(before).after));
-        for (const before of own.after) if (!implied.has(before)) edges.append(edge(places.get(before) ?? place, place, goesDown));
-        Object.assign(button.style, { left: `${place.x}px`, top: `${place.y}px`, width: `${WIDTH}px`, height: `${HEIGHT}px` });
-      }
-      Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-      fill(canvas, edges, [...this.nodes.values()].map(({ button }) => button));
-    };
-    // In the next frame, since it changes the size that is being observed.
-    new ResizeObserver(() => requestAnimationFrame(arrange)).observe(frame);
-    arrange();
-  }
-
-  /** @param {string} topic @param {any} data */
-  take(topic, data) {
-    const node = this.nodes.get(data.id);
-    if (!node) return;
-    if (topic === "node.start") Object.assign(node, { status: "running", subject: data.subject });
-    else if (topic === "node.log") node.logs += data.logs;
-    else if (topic === "node.interrupted") node.status = "interrupted";
-    else Object.assign(node, { status: topic === "node.skipped" ? "skipped" : data.ok ? "ok" : "failed", end: data });
-    this.#draw(data.id);
-  }
-
-  /** Call it when the turn has ended. */
-  close() {
-    for (const [id, node] of this.nodes) {
-      if (node.status === "running") node.status = "interrupted";
-      if (node.status === "waiting") node.status = "skipped";
-      this.#draw(id);
-    }
-  }
-
-  /** @param {string} id */
-  #open(id) {
-    const before = this.#opened;
-    this.#opened = before === id ? null : id;
-    fill(this.#details);
-    for (const changed of [before, this.#opened]) if (changed !== null) this.#draw(changed);
-  }
-
-  /** @param {string} id */
-  #draw(id) {
-    const node = this.nodes.get(id);
-    if (!node) return;
-    const { written, button, status, subject, logs, end } = node;
-    button.className = `node ${status}`;
-    button.setAttribute("aria-expanded", String(this.#opened === id));
-    const below = [subject ?? id, end.ms !== undefined ? duration(end.ms) : status].join(" · ");
-    fill(button, h("i", { role: "img", "aria-label": status }, MARKS[status]), h("b", {}, written.neuro), h("small", {}, below));
-    if (this.#opened !== id) return;
-    const shown = facts([
-      ["Params", json({ ...written.params, ...written.fed })],
-      ["For each", written.for_each && json(written.for_each)],
-      [end.ok ? "Output" : "Failure", end.out && json(end.out)],
-      ["Skipped, since", end.reason],
-      ["Logs", logs && h("pre", { tabindex: 0 }, logs)],
-      ["Fuel", end.fuel?.toLocaleString()],
-      ["Read", end.read?.join(", ")],
-      ["Wrote", end.written?.join(", ")],
-      ["Hosts", end.hosts?.join(", ")],
-      ["Workers", end.workers?.join(", ")],
-    ]);
-    fill(this.#details, shown);
-  }
+  const buttons = [...boxes].map(([id, box]) => {
+    const { status, subject, end } = nodes.get(id) ?? { status: "waiting" };
+    const style = { left: `${box.x}px`, top: `${box.y}px`, width: `${box.width}px`, height: `${box.height}px` };
+    return html`<button key=${id} type="button" class="node" data-node=${id} data-status=${status} style=${style} tabindex=${id === (focused.value ?? ids[0]) ? 0 : -1}
+      aria-expanded=${opened.value === id} onFocus=${() => (focused.value = id)} onClick=${() => (opened.value = opened.value === id ? null : id)}>
+      <i role="img" aria-label=${status}>${MARKS[status]}</i><b>${written[id].neuro}</b><small>${subject ?? id} · ${status === "done" ? duration(end.ms) : status}</small>
+    </button>`;
+  });
+  const all = [...nodes.values()];
+  const pictures = all.flatMap(({ end }) => (Array.isArray(end?.out?.images) ? end.out.images.flatMap((/** @type {any} */ own) => addressOf(own) ?? []) : []));
+  const output = all.findLast((node) => node.live)?.live;
+  return html`<div class="graph stack ${nodes.size === 1 ? "single" : ""}" role="group" aria-label="Plan">
+    ${lane && html`<div class="quiet">In ${lane}</div>`}
+    ${nodes.size > SMALL_PLAN && html`<${Summary} nodes=${nodes} open=${(/** @type {string} */ id) => (opened.value = id)} />`}
+    <div ref=${frame} class="scrolls">
+      <div class="canvas" style=${{ width: `${width}px`, height: `${height}px` }} onKeyDown=${onKeyDown}>
+        <svg width=${width} height=${height} aria-hidden="true">${frames.map((box) => html`<rect ...${box} rx="12" />`)}${edges.map((d) => html`<path d=${d} />`)}</svg>
+        ${buttons}
+      </div>
+    </div>
+    ${output && html`<${Code} text=${output.trimEnd().split("\n").slice(-SHOWN).join("\n")} />`}
+    ${opened.value !== null && html`<${Details} id=${opened.value} written=${written[opened.value]} node=${nodes.get(opened.value)} />`}
+    ${pictures.slice(0, SHOWN).map((src) => html`<img class="picture" src=${src} alt="A picture from this plan" />`)}
+  </div>`;
 }

@@ -1,58 +1,78 @@
-// Chooses what to show from the address.
+// Chooses the screen from the address, and draws what is on every screen.
 
-import { Refusal, setToken, takeToken } from "./api.js";
+import { asking, ignoreRepeats, toasts } from "./actions.js";
 import { Chat } from "./chat.js";
-import { button, fill, h, report, toasts } from "./dom.js";
+import { Install } from "./install.js";
+import { Jobs } from "./jobs.js";
+import { html, render, useSignal } from "./libraries.js";
+import { route } from "./local.js";
+import { Inline } from "./markdown.js";
+import { Memories } from "./memories.js";
+import { Neuro } from "./neuro.js";
 import { Neuros } from "./neuros.js";
+import { Dialog, Field, Screen, showsSidebar } from "./parts.js";
+import { Questions } from "./questions.js";
 import { Sidebar } from "./sidebar.js";
+import { link, stayConnected, trouble } from "./store.js";
+import { takeTokenFromTheAddress, TokenDialog, TokenForm } from "./token.js";
 
-const sidebar = new Sidebar();
-const place = h("div", { class: "place" });
-let leaving = new AbortController();
-
-/** @type {(isOpen: boolean) => unknown} */
-const showSidebar = (isOpen) => document.body.classList.toggle("with-sidebar", isOpen);
-const newId = () => Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) => byte.toString(16).padStart(2, "0")).join("");
-
-function askForTheToken() {
-  const input = h("input", { type: "password", "aria-label": "Token", placeholder: "Token", required: true });
-  /** @type {(event: Event) => Promise<void>} */
-  const onsubmit = (event) => {
-    event.preventDefault();
-    setToken(input.value);
-    return show();
-  };
-  const where = h("p", {}, "It is after #token= in the address that neo serve printed, and in the file ", h("code", {}, "token"), " in Neo's home.");
-  const form = h("form", { class: "empty", onsubmit }, h("h2", {}, "This Neo needs its token"), where, h("div", { class: "row" }, input, h("button", { class: "primary" }, "Go on")));
-  fill(place, h("main", {}, h("div", { class: "column" }, form)));
-}
-
-async function show() {
-  takeToken();
-  leaving.abort();
-  leaving = new AbortController();
-  showSidebar(false);
-  const menu = Object.assign(button("☰", () => showSidebar(true), "icon menu"), { ariaLabel: "Conversations" });
-  const shell = { signal: leaving.signal, menu, refresh: () => void sidebar.refresh().catch(() => {}) };
-  try {
-    const [, kind, cid] = location.hash.split("/");
-    const view = kind === "neuros" ? new Neuros(shell) : new Chat(kind === "c" && cid ? decodeURIComponent(cid) : newId(), shell);
-    fill(place, view.element);
-    await Promise.all([sidebar.refresh(), view.start()]);
-  } catch (error) {
-    if (error instanceof Refusal && error.status === 401) askForTheToken();
-    else report(error);
+function CurrentScreen() {
+  const [screen, name, turn] = route.value;
+  if (link.value === "locked") return html`<${Screen} title="This Neo needs its token"><${TokenForm} /><//>`;
+  switch (screen) {
+    case "neuros":
+      return name ? html`<${Neuro} key=${name} name=${name} />` : html`<${Neuros} />`;
+    case "install":
+      return html`<${Install} />`;
+    case "schedules":
+      return html`<${Jobs} />`;
+    case "memories":
+      return html`<${Memories} />`;
+    case "questions":
+      return html`<${Questions} />`;
+    default:
+      return html`<${Chat} named=${screen === "c" ? name : undefined} target=${Number(turn) || null} />`;
   }
 }
 
-addEventListener("hashchange", show);
-addEventListener("keydown", (event) => {
-  if (event.key === "Escape") showSidebar(false);
-  if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
-  event.preventDefault();
-  showSidebar(true);
-  sidebar.focus();
-});
-sidebar.element.addEventListener("click", (event) => event.target instanceof HTMLAnchorElement && showSidebar(false));
-fill(document.body, sidebar.element, h("div", { class: "shade", onclick: () => showSidebar(false) }), place, toasts);
-show();
+function Banner() {
+  const text = link.value === "down" ? "Neo cannot be reached, so this may be out of date." : trouble.value && `Part of this cannot be loaded: ${trouble.value}.`;
+  return html`<div role="status">${text && html`<p class="banner">${text} Trying again…</p>`}</div>`;
+}
+
+/** @type {(props: { question: NonNullable<typeof asking.value> }) => unknown} */
+function Asking({ question: { title, text, yes, value, answer } }) {
+  const written = useSignal(value ?? "");
+  /** @type {(given: string | null) => void} */
+  const close = (given) => {
+    asking.value = null;
+    answer(given);
+  };
+  /** @type {(event: Event) => void} */
+  const onSubmit = (event) => {
+    event.preventDefault();
+    close(written.value);
+  };
+  return html`<${Dialog} title=${title} onClose=${() => close(null)}>
+    <form class="stack" onSubmit=${onSubmit}>
+      ${value === undefined ? html`<p>${text}</p>` : html`<${Field} label=${text} required value=${written.value} set=${(/** @type {string} */ now) => (written.value = now)} />`}
+      <div class="row"><button type="button" onClick=${() => close(null)}>Cancel</button><button class="primary">${yes}</button></div>
+    </form>
+  <//>`;
+}
+
+const Notices = () =>
+  html`<div class="toasts" role="alert">${toasts.value.map(({ text }) => html`<p class="toast"><${Inline} text=${text} /></p>`)}</div>
+    ${asking.value && html`<${Asking} question=${asking.value} />`}
+    <${TokenDialog} />`;
+
+const App = () =>
+  html`<${Sidebar} />
+    <main tabindex="-1" inert=${showsSidebar.value}><${Banner} /><${CurrentScreen} /></main>
+    <${Notices} />`;
+
+ignoreRepeats();
+addEventListener("hashchange", takeTokenFromTheAddress);
+await takeTokenFromTheAddress();
+render(html`<${App} />`, document.body.appendChild(Object.assign(document.createElement("div"), { className: "app" })));
+stayConnected();

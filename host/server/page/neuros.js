@@ -1,82 +1,68 @@
-// Every neuro: what it may do, granting and revoking that, load errors, and a form to run it.
+// The list of neuros, those that do not load, and making a new one.
 
-import { followSwaps, get, post } from "./api.js";
-import { button, fill, h, plain, reporting, toast } from "./dom.js";
-import { runForm } from "./form.js";
-import { markdown } from "./markdown.js";
+import { Form } from "./actions.js";
+import { post } from "./api.js";
+import { Code, plain } from "./code.js";
+import { html, useSignal } from "./libraries.js";
+import { kept, neuroAddress } from "./local.js";
+import { Dialog, Field, Screen } from "./parts.js";
+import { useView } from "./store.js";
 
-/** @type {(neuro: any) => string} */
-function standing({ origin, installed, capabilities }) {
-  if (installed) return installed.signed ? "installed, signed" : "installed, unsigned";
-  if (capabilities.mcp) return "MCP, unsandboxed";
-  return origin === "bundled" ? "bundled" : capabilities.plan ? "workflow" : "yours";
+/** Only one that `isLoaded` is known to work. @type {(props: { neuro: any, isLoaded?: boolean }) => unknown} */
+export function Badges({ neuro: { origin, installed, capabilities, granted, problem, requests }, isLoaded }) {
+  const own = origin === "bundled" ? "bundled" : capabilities.mcp ? "MCP, unsandboxed" : capabilities.plan ? "workflow" : "yours";
+  const asksForMore = requests.some((/** @type {any} */ request) => request.is_new);
+  return html`<span class="badge">${installed ? `installed, ${installed.signed ? "signed" : "unsigned"}` : own}</span>
+    ${isLoaded && !problem && html`<span class="badge good">Live</span>`}
+    ${problem && html`<span class="badge bad">Broken</span>`}
+    ${!granted && html`<span class="badge warns">${asksForMore ? "asks for more" : "not granted"}</span>`}`;
 }
 
-export class Neuros {
-  #filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter neuros", oninput: () => this.#show() });
-  #problems = h("div");
-  #list = h("div");
-  #none = h("p", { class: "quiet", hidden: true }, "No neuro matches. To make one, run neo skill new NAME.");
-  /** Each with what it was drawn from, so that a swap leaves the others as they are. @type {Map<string, { key: string, element: HTMLDetailsElement }>} */
-  #cards = new Map();
+/** @type {(props: { problem: any, children?: unknown }) => unknown} */
+export const Problem = ({ problem: { path, message, last_good_runs }, children }) =>
+  html`<div class="card problem stack">
+    <div class="row"><b class="grows">${last_good_runs ? "Broken, so its last good version runs" : "Does not load"}</b>${children}</div>
+    <small>${path}</small>
+    <${Code} text=${plain(message)} />
+  </div>`;
 
-  /** @param {import("./chat.js").Shell} shell */
-  constructor(shell) {
-    this.shell = shell;
-    const column = h("div", { class: "column" }, this.#problems, this.#list, this.#none);
-    this.element = h("main", {}, h("header", {}, shell.menu, h("h1", { class: "grows" }, "Neuros"), this.#filter), h("div", { class: "scroller" }, column));
-  }
+/** @type {(props: { close: () => void }) => unknown} */
+function NewNeuro({ close }) {
+  const [name, language] = [useSignal(""), useSignal("js")];
+  const run = async () => {
+    await post("/skills", { name: name.value, language: language.value });
+    location.hash = neuroAddress(name.value);
+  };
+  return html`<${Dialog} title="A new neuro" onClose=${close}>
+    <${Form} run=${run} submit="Make it" beside=${html`<button type="button" onClick=${close}>Cancel</button>`}>
+      <${Field} label="Name" hint="such as greet" required value=${name.value} set=${(/** @type {string} */ text) => (name.value = text.trim())} />
+      <label class="field">Language
+        <select onChange=${(/** @type {any} */ event) => (language.value = event.target.value)}><option value="js">JavaScript</option><option value="python">Python</option></select>
+      </label>
+    <//>
+  <//>`;
+}
 
-  async start() {
-    followSwaps(this.shell.signal, (swap) => {
-      if (swap) toast(swap.message.replaceAll("`", ""), swap.broken);
-      reporting(() => this.#load())();
-    });
-  }
-
-  async #load() {
-    /** @type {any[][]} */
-    const [neuros, problems] = await Promise.all([get("/skills"), get("/problems")]);
-    const problem = (/** @type {any} */ { path, message, last_good_runs }) =>
-      h("div", { class: "card problem" }, h("b", {}, last_good_runs ? "Broken, so its last good version runs" : "Does not load"), h("small", {}, path), h("pre", {}, message));
-    fill(this.#problems, problems.map(problem));
-    const earlier = this.#cards;
-    this.#cards = new Map();
-    for (const neuro of neuros.sort((a, b) => Number(a.origin === "bundled") - Number(b.origin === "bundled"))) {
-      const [key, known] = [JSON.stringify(neuro), earlier.get(neuro.name)];
-      this.#cards.set(neuro.name, known?.key === key ? known : { key, element: this.#card(neuro, known?.element.open) });
-    }
-    const focused = document.activeElement;
-    fill(this.#list, [...this.#cards.values()].map(({ element }) => element));
-    if (focused instanceof HTMLElement) focused.focus();
-    this.#show();
-  }
-
-  #show() {
-    const words = this.#filter.value.toLowerCase();
-    const elements = [...this.#cards.values()].map(({ element }) => element);
-    for (const element of elements) element.hidden = !element.firstChild?.textContent?.toLowerCase().includes(words);
-    this.#none.hidden = elements.some((element) => !element.hidden);
-  }
-
-  /** @param {any} neuro @param {boolean} [open] */
-  #card(neuro, open) {
-    const { name, description, granted, rights, capabilities, origin, installed, denied = [], allowed = {} } = neuro;
-    const badges = [h("span", { class: "badge" }, standing(neuro)), !granted && h("span", { class: "badge warns" }, "not granted")];
-    const summary = h("summary", {}, h("div", { class: "row" }, h("b", {}, name), badges), h("span", { class: "quiet" }, plain(description)));
-    const added = Object.entries(allowed).flatMap(([kind, values]) => (Array.isArray(values) ? values.map((value) => `${kind}=${value}`) : []));
-    const change = (/** @type {string} */ verb, /** @type {object} */ body) => () => post(`/skills/${name}/${verb}`, body).then(() => this.#load());
-    const body = () => [
-      h("h2", {}, rights.length ? (granted ? "It may" : "It asks to") : "It asks for no rights"),
-      h("ul", {}, rights.map((/** @type {string} */ right) => h("li", {}, markdown(plain(right))))),
-      added.length > 0 && h("p", {}, `You added ${added.join(", ")}.`),
-      denied.length > 0 && h("p", {}, `You denied it ${denied.join(", ")}.`),
-      origin !== "bundled" && h("small", {}, [installed?.source ?? origin, installed?.publisher].filter(Boolean).join(", signed by ")),
-      h("div", {}, granted ? (rights.length > 0 || installed) && button("Revoke", change("revoke", {})) : button("Grant", change("grant", { shown: capabilities, deny: denied }), "primary")),
-      h("h2", {}, "Try it"),
-      runForm(neuro),
-    ];
-    const inside = h("div", { class: "inside" });
-    return h("details", { class: "card neuro", "data-neuro": name, open, ontoggle: () => inside.firstChild ?? fill(inside, body()) }, summary, inside);
-  }
+export function Neuros() {
+  /** @type {(any[] | undefined)[]} */
+  const [neuros, problems] = [useView("/skills"), useView("/problems")];
+  const [filter, isMaking] = [kept("neuro filter", ""), useSignal(false)];
+  const shown = neuros
+    ?.filter(({ name, description }) => `${name} ${description}`.toLowerCase().includes(filter.value.toLowerCase()))
+    .sort((a, b) => Number(a.origin === "bundled") - Number(b.origin === "bundled"));
+  const tools = html`<button type="button" onClick=${() => (isMaking.value = true)}>New</button><a class="button" href="#/install">Install</a>`;
+  return html`<${Screen} title="Neuros" tools=${tools}>
+    <input type="search" placeholder="Filter" aria-label="Filter neuros" value=${filter.value} onInput=${(/** @type {any} */ event) => (filter.value = event.target.value)} />
+    ${problems?.map((problem) => html`<${Problem} problem=${problem}><a href=${neuroAddress(problem.name)}>Open ${problem.name}</a><//>`)}
+    <div class="stack">
+      ${shown?.map(
+        (neuro) =>
+          html`<a key=${neuro.name} class="card neuro" data-neuro=${neuro.name} href=${neuroAddress(neuro.name)}>
+            <span class="row"><b>${neuro.name}</b><${Badges} neuro=${neuro} /></span><span class="quiet">${plain(neuro.description)}</span>
+          </a>`,
+      )}
+    </div>
+    ${shown?.length === 0 && html`<p class="quiet">No neuro matches.</p>`}
+    ${isMaking.value && html`<${NewNeuro} close=${() => (isMaking.value = false)} />`}
+  <//>`;
 }

@@ -6,6 +6,7 @@ use neo_protocol::Failure;
 use neo_runtime::{AdmissionLimiter, CancellationToken, Runtime};
 
 use crate::error::{ApiError, busy};
+use crate::pending_reviews::PendingReviews;
 use crate::transcript_index::TranscriptIndex;
 
 #[derive(Clone)]
@@ -16,6 +17,7 @@ pub(crate) struct App {
     pub runs: AdmissionLimiter,
     pub deliveries: AdmissionLimiter,
     pub transcripts: Arc<TranscriptIndex>,
+    pub reviews: Arc<PendingReviews>,
 }
 
 impl App {

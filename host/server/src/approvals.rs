@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use crate::app::App;
 use crate::error::{ApiError, missing};
 use crate::extract::{Body, Name};
-use crate::guard;
+use crate::guard::{self, Owner};
 
 const EXAMPLE: &str = r#"{"allow": true, "scope": "once"}"#;
 
@@ -35,17 +35,19 @@ pub(crate) async fn list(State(app): State<App>) -> Result<Json<Vec<Arc<Question
     Ok(Json(app.runtime.all_open_questions().await?))
 }
 
-/// The answers that stand
+/// The answers that stand. It needs the token
 #[utoipa::path(get, path = "/answers", responses((status = 200, description = "The standing answers, oldest first", body = Vec<StandingAnswer>)))]
 pub(crate) async fn standing(
+    _: Owner,
     State(app): State<App>,
 ) -> Result<Json<Vec<StandingAnswer>>, ApiError> {
     Ok(Json(app.runtime.standing_answers().await?))
 }
 
-/// Takes a standing answer back
+/// Takes a standing answer back. It needs the token
 #[utoipa::path(delete, path = "/answers/{id}", params(("id" = String, Path)), responses((status = 200, description = "The answer that was taken back", body = StandingAnswer)))]
 pub(crate) async fn revoke(
+    _: Owner,
     State(app): State<App>,
     Name(id): Name,
 ) -> Result<Json<StandingAnswer>, ApiError> {

@@ -86,13 +86,10 @@ pub(crate) async fn models(State(app): State<App>) -> Result<Json<ModelList>, Op
         created: 0,
         owned_by: "neo",
     };
-    let data = app
-        .runtime
-        .overview(None)?
-        .profiles
-        .into_iter()
-        .map(model)
-        .collect();
+    let mut overview = app.runtime.overview(None)?;
+    // A front end starts with the first.
+    (overview.profiles).sort_by_key(|name| *name != overview.profile);
+    let data = overview.profiles.into_iter().map(model).collect();
     Ok(Json(ModelList {
         object: "list",
         data,

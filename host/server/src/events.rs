@@ -28,7 +28,7 @@ const INCOMING_BYTES: usize = 4096;
 
 /// One step of a turn. A client should skip a topic that it does not know.
 #[derive(Serialize, ToSchema)]
-struct ConversationEvent {
+pub(crate) struct ConversationEvent {
     #[serde(flatten)]
     content: EventData,
     /// Counts the stored events from 1. One that is not stored repeats the number before it.

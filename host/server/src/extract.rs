@@ -92,15 +92,15 @@ pub(crate) async fn read_body(request: Request, limit: usize) -> Result<Vec<u8>,
 }
 
 async fn read(request: Request, limit: usize) -> Result<Vec<u8>, ApiError> {
-    /// Reading on for a while lets a client that is still sending see the answer.
-    const DISCARDED: usize = 4 * limits::REQUEST_BYTES;
+    // Reading on for a while lets a client that is still sending see the answer.
+    let discarded = limit + 3 * limits::REQUEST_BYTES;
     let stated = request
         .headers()
         .get(header::CONTENT_LENGTH)
         .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-    let mut length = stated.filter(|stated| *stated > DISCARDED).unwrap_or(0);
+    let mut length = stated.filter(|stated| *stated > discarded).unwrap_or(0);
     let (mut bytes, mut chunks) = (Vec::new(), request.into_body().into_data_stream());
-    while length <= DISCARDED
+    while length <= discarded
         && let Some(chunk) = chunks.next().await
     {
         let chunk = chunk
@@ -112,7 +112,7 @@ async fn read(request: Request, limit: usize) -> Result<Vec<u8>, ApiError> {
     }
     if length > limit {
         let message = format!(
-            "the body is over the limit of {}; put long text in a file",
+            "the body is over the limit of {}; put it in a file in the workspace",
             limits::size(limit)
         );
         return Err(ApiError::invalid(StatusCode::PAYLOAD_TOO_LARGE, message));
@@ -152,6 +152,11 @@ pub(crate) struct Query(HashMap<String, String>);
 impl Query {
     pub fn text(&self, name: &str) -> Option<String> {
         self.0.get(name).cloned()
+    }
+
+    pub fn required(&self, name: &str) -> Result<String, Failure> {
+        self.text(name)
+            .ok_or_else(|| Failure::invalid_input(format!("add ?{name}=… to the address")))
     }
 
     pub fn flag(&self, name: &str) -> Result<bool, Failure> {

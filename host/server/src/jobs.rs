@@ -1,19 +1,19 @@
-//! Schedules and webhooks.
+//! Schedules and webhooks. Each route but a delivery's needs the token.
 
 use std::time::{Duration, SystemTime};
 
+use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use neo_protocol::{Failure, FailureKind, limits};
-use neo_runtime::{Authority, Job, JobKind, JobRequest, JobReview, Runtime, Started, Trigger};
+use neo_runtime::{Job, JobKind, JobRequest, JobReview, Runtime, Started, Trigger};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{ApiError, JsonResult, busy, conflict, missing};
 use crate::extract::{Body, Name, read_body};
-use crate::guard;
+use crate::guard::Owner;
 
 /// Also how soon a schedule that another process adds is seen.
 const TICK: Duration = Duration::from_secs(1);
@@ -28,25 +28,14 @@ pub(crate) async fn run_schedules(runtime: Runtime) {
     }
 }
 
+/// A schedule has `cron` and any `time_zone`. A webhook has `name` and any `secret`.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct ScheduleRequest {
+struct JobBody {
     #[schema(example = "0 8 * * 1-5")]
-    cron: String,
+    cron: Option<String>,
     time_zone: Option<String>,
-    text: String,
-    #[serde(default)]
-    allow: Vec<String>,
-    notify: Option<String>,
-    /// Only say what it would be.
-    #[serde(default)]
-    preview: bool,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct WebhookRequest {
-    name: String,
+    name: Option<String>,
     /// By default, a new one.
     secret: Option<String>,
     text: String,
@@ -56,38 +45,58 @@ struct WebhookRequest {
     /// Only say what it would be.
     #[serde(default)]
     preview: bool,
+    /// The `rights` of the preview that the person saw. If they are others by now, nothing is saved.
+    shown: Option<Vec<String>>,
 }
 
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
-pub(crate) enum Added {
+pub(crate) enum Saved {
     Job(Box<Job>),
     Preview(Box<JobReview>),
 }
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Removed {
-    removed: String,
+    pub removed: String,
 }
 
-/// Each of these starts work with rights of its own.
-fn for_the_owner(from: Authority) -> Result<(), ApiError> {
-    match from {
-        Authority::Owner => Ok(()),
-        Authority::Anyone => Err(guard::needs_the_token()),
+/// With an `id`, it takes that one's place.
+async fn save(app: &App, kind: JobKind, id: Option<String>, body: Body) -> JsonResult<Saved> {
+    let example = match kind {
+        JobKind::Schedule => r#"{"cron": "0 8 * * 1-5", "text": "report"}"#,
+        JobKind::Webhook => r#"{"name": "issues", "text": "Sum up this issue"}"#,
+    };
+    let wanted: JobBody = body.read(example)?;
+    let (time_zone, secret) = (wanted.time_zone, wanted.secret);
+    let trigger = match (kind, wanted.cron, wanted.name) {
+        (JobKind::Schedule, Some(cron), None) if secret.is_none() => {
+            Trigger::Schedule { cron, time_zone }
+        }
+        (JobKind::Webhook, None, Some(name)) if time_zone.is_none() => Trigger::Webhook { name },
+        _ => return Err(Failure::invalid_input(format!("the body must be like {example}")).into()),
+    };
+    if id.is_some() && secret.is_some() {
+        let advice = "a webhook keeps its secret; for another, remove it and add it again";
+        return Err(Failure::invalid_input(advice).into());
     }
-}
-
-async fn add(
-    app: &App,
-    request: JobRequest,
-    secret: Option<String>,
-    preview: bool,
-) -> JsonResult<Added> {
-    let review = app.runtime.review_job(request).await?;
-    Ok(Json(match preview {
-        true => Added::Preview(review.into()),
-        false => Added::Job(app.runtime.add_job(review, secret).await?.into()),
+    let request = JobRequest {
+        trigger,
+        text: wanted.text,
+        allow: wanted.allow,
+        notify: wanted.notify,
+    };
+    let review = match &id {
+        Some(id) => app.runtime.review_job_change(kind, id, request).await?,
+        None => app.runtime.review_job(request).await?,
+    };
+    if wanted.shown.is_some_and(|shown| shown != review.rights) {
+        let changed = "the rights that it needs have changed; read them again";
+        return Err(conflict(Failure::failed(changed)));
+    }
+    Ok(Json(match wanted.preview {
+        true => Saved::Preview(review.into()),
+        false => Saved::Job(app.runtime.add_job(review, secret).await?.into()),
     }))
 }
 
@@ -103,39 +112,38 @@ async fn remove(app: &App, kind: JobKind, id: String) -> JsonResult<Removed> {
 
 /// Lists schedules
 #[utoipa::path(get, path = "/schedules", responses((status = 200, description = "Each of them", body = Vec<Job>)))]
-pub(crate) async fn schedules(State(app): State<App>) -> JsonResult<Vec<Job>> {
+pub(crate) async fn schedules(_: Owner, State(app): State<App>) -> JsonResult<Vec<Job>> {
     Ok(Json(app.runtime.jobs(JobKind::Schedule).await?))
 }
 
-/// Adds a schedule. It needs the token
-#[utoipa::path(post, path = "/schedules", request_body = ScheduleRequest, responses((status = 200, description = "The schedule, or its preview", body = Added)))]
+/// Adds a schedule
+#[utoipa::path(post, path = "/schedules", request_body = JobBody, responses((status = 200, description = "The schedule, or its preview", body = Saved)))]
 pub(crate) async fn add_schedule(
+    _: Owner,
     State(app): State<App>,
-    Extension(from): Extension<Authority>,
     body: Body,
-) -> JsonResult<Added> {
-    for_the_owner(from)?;
-    let wanted: ScheduleRequest = body.read(r#"{"cron": "0 8 * * 1-5", "text": "report"}"#)?;
-    let request = JobRequest {
-        trigger: Trigger::Schedule {
-            cron: wanted.cron,
-            time_zone: wanted.time_zone,
-        },
-        text: wanted.text,
-        allow: wanted.allow,
-        notify: wanted.notify,
-    };
-    add(&app, request, None, wanted.preview).await
+) -> JsonResult<Saved> {
+    save(&app, JobKind::Schedule, None, body).await
 }
 
-/// Runs a schedule now. It needs the token
+/// Changes a schedule
+#[utoipa::path(put, path = "/schedules/{id}", params(("id" = String, Path)), request_body = JobBody, responses((status = 200, description = "The schedule, or its preview", body = Saved)))]
+pub(crate) async fn change_schedule(
+    _: Owner,
+    State(app): State<App>,
+    Name(id): Name,
+    body: Body,
+) -> JsonResult<Saved> {
+    save(&app, JobKind::Schedule, Some(id), body).await
+}
+
+/// Runs a schedule now
 #[utoipa::path(post, path = "/schedules/{id}/run", params(("id" = String, Path)), responses((status = 200, description = "It has started", body = Started)))]
 pub(crate) async fn run_schedule(
+    _: Owner,
     State(app): State<App>,
-    Extension(from): Extension<Authority>,
     Name(id): Name,
 ) -> JsonResult<Started> {
-    for_the_owner(from)?;
     let started = app.runtime.run_schedule(&id).await;
     let (cid, submitted) = started.map_err(|failure| match failure.kind {
         FailureKind::InvalidInput => missing(failure),
@@ -150,71 +158,81 @@ pub(crate) async fn run_schedule(
 
 /// Pauses a schedule
 #[utoipa::path(post, path = "/schedules/{id}/pause", params(("id" = String, Path)), responses((status = 200, description = "The schedule", body = Job)))]
-pub(crate) async fn pause_schedule(State(app): State<App>, Name(id): Name) -> JsonResult<Job> {
+pub(crate) async fn pause_schedule(
+    _: Owner,
+    State(app): State<App>,
+    Name(id): Name,
+) -> JsonResult<Job> {
     pause(&app, JobKind::Schedule, &id, true).await
 }
 
-/// Lets a paused schedule run again. It needs the token
+/// Lets a paused schedule run again
 #[utoipa::path(post, path = "/schedules/{id}/resume", params(("id" = String, Path)), responses((status = 200, description = "The schedule", body = Job)))]
 pub(crate) async fn resume_schedule(
+    _: Owner,
     State(app): State<App>,
-    Extension(from): Extension<Authority>,
     Name(id): Name,
 ) -> JsonResult<Job> {
-    for_the_owner(from)?;
     pause(&app, JobKind::Schedule, &id, false).await
 }
 
 /// Removes a schedule
 #[utoipa::path(delete, path = "/schedules/{id}", params(("id" = String, Path)), responses((status = 200, description = "It is removed", body = Removed)))]
-pub(crate) async fn remove_schedule(State(app): State<App>, Name(id): Name) -> JsonResult<Removed> {
+pub(crate) async fn remove_schedule(
+    _: Owner,
+    State(app): State<App>,
+    Name(id): Name,
+) -> JsonResult<Removed> {
     remove(&app, JobKind::Schedule, id).await
 }
 
 /// Lists webhooks
 #[utoipa::path(get, path = "/webhooks", responses((status = 200, description = "Each of them", body = Vec<Job>)))]
-pub(crate) async fn webhooks(State(app): State<App>) -> JsonResult<Vec<Job>> {
+pub(crate) async fn webhooks(_: Owner, State(app): State<App>) -> JsonResult<Vec<Job>> {
     Ok(Json(app.runtime.jobs(JobKind::Webhook).await?))
 }
 
-/// Adds a webhook. It needs the token
-#[utoipa::path(post, path = "/webhooks", request_body = WebhookRequest, responses((status = 200, description = "The webhook with its secret, or its preview", body = Added)))]
-pub(crate) async fn add_webhook(
+/// Adds a webhook
+#[utoipa::path(post, path = "/webhooks", request_body = JobBody, responses((status = 200, description = "The webhook with its secret, or its preview", body = Saved)))]
+pub(crate) async fn add_webhook(_: Owner, State(app): State<App>, body: Body) -> JsonResult<Saved> {
+    save(&app, JobKind::Webhook, None, body).await
+}
+
+/// Changes a webhook
+#[utoipa::path(put, path = "/webhooks/{name}", params(("name" = String, Path)), request_body = JobBody, responses((status = 200, description = "The webhook, or its preview", body = Saved)))]
+pub(crate) async fn change_webhook(
+    _: Owner,
     State(app): State<App>,
-    Extension(from): Extension<Authority>,
+    Name(name): Name,
     body: Body,
-) -> JsonResult<Added> {
-    for_the_owner(from)?;
-    let wanted: WebhookRequest = body.read(r#"{"name": "issues", "text": "Sum up this issue"}"#)?;
-    let request = JobRequest {
-        trigger: Trigger::Webhook { name: wanted.name },
-        text: wanted.text,
-        allow: wanted.allow,
-        notify: wanted.notify,
-    };
-    add(&app, request, wanted.secret, wanted.preview).await
+) -> JsonResult<Saved> {
+    save(&app, JobKind::Webhook, Some(name), body).await
 }
 
 /// Pauses a webhook
 #[utoipa::path(post, path = "/webhooks/{name}/pause", params(("name" = String, Path)), responses((status = 200, description = "The webhook", body = Job)))]
-pub(crate) async fn pause_webhook(State(app): State<App>, Name(name): Name) -> JsonResult<Job> {
+pub(crate) async fn pause_webhook(
+    _: Owner,
+    State(app): State<App>,
+    Name(name): Name,
+) -> JsonResult<Job> {
     pause(&app, JobKind::Webhook, &name, true).await
 }
 
-/// Lets a paused webhook run again. It needs the token
+/// Lets a paused webhook run again
 #[utoipa::path(post, path = "/webhooks/{name}/resume", params(("name" = String, Path)), responses((status = 200, description = "The webhook", body = Job)))]
 pub(crate) async fn resume_webhook(
+    _: Owner,
     State(app): State<App>,
-    Extension(from): Extension<Authority>,
     Name(name): Name,
 ) -> JsonResult<Job> {
-    for_the_owner(from)?;
     pause(&app, JobKind::Webhook, &name, false).await
 }
 
 /// Removes a webhook
 #[utoipa::path(delete, path = "/webhooks/{name}", params(("name" = String, Path)), responses((status = 200, description = "It is removed", body = Removed)))]
 pub(crate) async fn remove_webhook(
+    _: Owner,
     State(app): State<App>,
     Name(name): Name,
 ) -> JsonResult<Removed> {

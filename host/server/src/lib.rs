@@ -2,6 +2,7 @@
 
 mod app;
 mod approvals;
+mod authoring;
 mod backup;
 mod chat;
 mod completions;
@@ -9,15 +10,21 @@ mod conversations;
 mod error;
 mod events;
 mod extract;
+mod files;
 mod front_ends;
 mod guard;
+mod installs;
 mod jobs;
+mod live;
 mod mcp;
+mod memories;
 mod openai;
 mod page;
 mod peer;
+mod pending_reviews;
 mod routes;
 mod scripted;
+mod setup;
 mod skills;
 mod tasks;
 mod token;
@@ -88,6 +95,7 @@ impl Server {
                 runs: AdmissionLimiter::default(),
                 deliveries: AdmissionLimiter::default(),
                 transcripts: Arc::default(),
+                reviews: Arc::default(),
             },
             listener,
         })

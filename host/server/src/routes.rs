@@ -4,7 +4,7 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -13,9 +13,11 @@ use utoipa_axum::routes;
 
 use crate::app::App;
 use crate::error::{self, ApiError};
+use crate::guard::Owner;
+use crate::live::{self, Watchable};
 use crate::{
-    approvals, backup, chat, completions, conversations, events, jobs, mcp, page, skills, tasks,
-    undo, workflows,
+    approvals, authoring, backup, chat, completions, conversations, events, files, installs, jobs,
+    mcp, memories, page, setup, skills, tasks, undo, workflows,
 };
 
 pub(crate) fn all(app: &App) -> Router<App> {
@@ -44,17 +46,30 @@ pub(crate) fn all(app: &App) -> Router<App> {
         .routes(routes!(workflows::list, workflows::save))
         .routes(routes!(workflows::show, workflows::delete))
         .routes(routes!(jobs::schedules, jobs::add_schedule))
-        .routes(routes!(jobs::remove_schedule))
+        .routes(routes!(jobs::change_schedule, jobs::remove_schedule))
         .routes(routes!(jobs::run_schedule))
         .routes(routes!(jobs::pause_schedule))
         .routes(routes!(jobs::resume_schedule))
         .routes(routes!(jobs::webhooks, jobs::add_webhook))
-        .routes(routes!(jobs::remove_webhook))
+        .routes(routes!(jobs::change_webhook, jobs::remove_webhook))
         .routes(routes!(jobs::pause_webhook))
         .routes(routes!(jobs::resume_webhook))
         .routes(routes!(jobs::deliver))
         .routes(routes!(backup::create))
-        .routes(routes!(skills::list))
+        .routes(routes!(memories::list, memories::add))
+        .routes(routes!(memories::change, memories::remove))
+        .routes(routes!(files::attach))
+        .routes(routes!(files::picture))
+        .routes(routes!(files::download))
+        .routes(routes!(setup::choose))
+        .routes(routes!(setup::ollama))
+        .routes(routes!(installs::review))
+        .routes(routes!(installs::trial))
+        .routes(routes!(installs::install))
+        .routes(routes!(installs::remove))
+        .routes(routes!(authoring::source, authoring::save))
+        .routes(routes!(authoring::test))
+        .routes(routes!(skills::list, authoring::create))
         .routes(routes!(skills::run))
         .routes(routes!(skills::grant))
         .routes(routes!(skills::revoke))
@@ -75,8 +90,12 @@ pub(crate) fn all(app: &App) -> Router<App> {
         .routes(routes!(completions::complete))
         .routes(routes!(metrics))
         .routes(routes!(health))
+        .routes(routes!(token))
+        .routes(routes!(live::live))
         .split_for_parts();
+    let watchable = routes.clone().fallback(error::no_route);
     routes
+        .layer(Extension(Watchable(watchable.with_state(app.clone()))))
         .route(
             "/openapi.json",
             get((
@@ -131,6 +150,12 @@ async fn metrics(State(app): State<App>) -> Result<impl IntoResponse, ApiError> 
 #[derive(Serialize, ToSchema)]
 struct Health {
     status: &'static str,
+}
+
+/// Answers only to the token
+#[utoipa::path(get, path = "/token", responses((status = 200, description = "The token is right", body = Health)))]
+async fn token(_: Owner) -> Json<Health> {
+    health().await
 }
 
 /// Answers while Neo is up

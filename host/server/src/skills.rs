@@ -1,5 +1,7 @@
 //! Neuros and plans, run outside any conversation. A client that hangs up ends its run.
 
+use std::path::Path;
+
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -13,7 +15,7 @@ use utoipa::ToSchema;
 use crate::app::App;
 use crate::error::{ApiError, missing};
 use crate::extract::{Body, Name, Query};
-use crate::guard;
+use crate::guard::{self, Owner};
 
 /// Lists neuros
 #[utoipa::path(get, path = "/skills", responses((status = 200, description = "Each neuro", body = Vec<Described>)))]
@@ -26,18 +28,21 @@ pub(crate) struct RunResponse {
     #[schema(value_type = Object)]
     out: neo_protocol::Object,
     fuel: u64,
+    /// Only with `?logs=true`. A failure then has them too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    logs: Option<String>,
 }
 
 /// Calls a neuro, with the body as its params
-#[utoipa::path(post, path = "/skills/{name}/run", params(("name" = String, Path, example = "echo"), ("ask" = Option<bool>, Query)), request_body = Object, responses((status = 200, description = "Its output", body = RunResponse)))]
+#[utoipa::path(post, path = "/skills/{name}/run", params(("name" = String, Path, example = "echo"), ("ask" = Option<bool>, Query), ("logs" = Option<bool>, Query)), request_body = Object, responses((status = 200, description = "Its output", body = RunResponse)))]
 pub(crate) async fn run(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     Name(name): Name,
     query: Query,
     body: Body,
-) -> Result<Json<RunResponse>, ApiError> {
-    let asks = query.flag("ask")?;
+) -> Result<Response, ApiError> {
+    let (asks, wants_logs) = (query.flag("ask")?, query.flag("logs")?);
     if asks && from != Authority::Owner {
         return Err(guard::needs_the_token());
     }
@@ -52,10 +57,16 @@ pub(crate) async fn run(
                 .await
         })
         .await?;
-    Ok(Json(RunResponse {
-        out: called.result?,
-        fuel: called.report.fuel,
-    }))
+    let (fuel, logs) = (called.report.fuel, wants_logs.then_some(called.report.logs));
+    match called.result.map_err(ApiError::from) {
+        Ok(out) => Ok(Json(RunResponse { out, fuel, logs }).into_response()),
+        Err(ApiError(status, failure)) if wants_logs => {
+            let mut body = json!(failure);
+            body["logs"] = logs.into();
+            Ok((status, Json(body)).into_response())
+        }
+        Err(error) => Err(error),
+    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -66,6 +77,8 @@ struct GrantRequest {
     allow: Vec<String>,
     #[serde(default)]
     deny: Vec<String>,
+    /// Earlier denials to take back. With this, the others stay.
+    restore: Option<Vec<String>>,
     /// The `capabilities` that the person was shown. If it asks for others by now, nothing is granted.
     shown: Option<Value>,
 }
@@ -73,15 +86,17 @@ struct GrantRequest {
 /// Agrees to what a neuro asks for. It needs the token
 #[utoipa::path(post, path = "/skills/{name}/grant", params(("name" = String, Path, example = "echo")), request_body = GrantRequest, responses((status = 200, description = "The neuro as it is now", body = Described)))]
 pub(crate) async fn grant(
+    _: Owner,
     State(app): State<App>,
-    Extension(from): Extension<Authority>,
     Name(name): Name,
     body: Body,
 ) -> Result<Json<Described>, ApiError> {
-    let GrantRequest { allow, deny, shown } = body.read(r#"{"deny": ["model"]}"#)?;
-    if from != Authority::Owner {
-        return Err(guard::needs_the_token());
-    }
+    let GrantRequest {
+        allow,
+        deny,
+        restore,
+        shown,
+    } = body.read(r#"{"deny": ["model"]}"#)?;
     let now = app.runtime.describe(&name).await.map_err(missing)?;
     if shown.is_some_and(|shown| shown != json!(now.manifest.capabilities)) {
         return Err(ApiError(
@@ -89,7 +104,10 @@ pub(crate) async fn grant(
             Failure::denied("what it asks for has changed; read it again"),
         ));
     }
-    Ok(Json(app.runtime.grant(&name, &allow, &deny).await?))
+    Ok(Json(match restore {
+        Some(restore) => app.runtime.regrant(&name, &allow, &deny, restore).await?,
+        None => app.runtime.grant(&name, &allow, &deny).await?,
+    }))
 }
 
 /// Takes back that consent
@@ -103,6 +121,8 @@ pub(crate) async fn revoke(
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct LoadProblem {
+    /// Of the neuro that is there, or else of its folder.
+    name: String,
     path: String,
     message: String,
     last_good_runs: bool,
@@ -111,8 +131,13 @@ pub(crate) struct LoadProblem {
 /// The neuros whose files do not load
 #[utoipa::path(get, path = "/problems", responses((status = 200, description = "Each with its problem", body = Vec<LoadProblem>)))]
 pub(crate) async fn problems(State(app): State<App>) -> Result<Json<Vec<LoadProblem>>, ApiError> {
-    app.runtime.neuros().await?;
+    let neuros = app.runtime.neuros().await?;
+    let name_of = |path: &Path| match neuros.iter().find(|own| Path::new(&own.origin) == path) {
+        Some(neuro) => neuro.manifest.name.clone(),
+        None => path.file_name().unwrap_or_default().display().to_string(),
+    };
     let shown = |problem: Problem| LoadProblem {
+        name: name_of(&problem.path),
         path: problem.path.display().to_string(),
         message: problem.message,
         last_good_runs: problem.last_good_runs,

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use neo_protocol::{Failure, FailureKind};
+use neo_protocol::{Failure, FailureKind, TurnId};
 use neo_runtime::{Diff, Direction, LogEntry, Restored};
 use serde::Deserialize;
 
@@ -20,19 +20,24 @@ struct RestoreRequest {
 }
 
 /// The changes to files, newest first
-#[utoipa::path(get, path = "/log", params(("limit" = Option<u32>, Query)), responses((status = 200, description = "The entries", body = Vec<LogEntry>)))]
+#[utoipa::path(get, path = "/log", params(("limit" = Option<u32>, Query), ("cid" = Option<String>, Query), ("from" = Option<i64>, Query)), responses((status = 200, description = "The entries", body = Vec<LogEntry>)))]
 pub(crate) async fn log(
     State(app): State<App>,
     query: Query,
 ) -> Result<Json<Vec<LogEntry>>, ApiError> {
-    Ok(Json(app.runtime.log(query.limit()?).await?))
+    let (limit, from) = (query.limit()?, query.number("from")?.map(TurnId));
+    Ok(Json(match (query.text("cid"), from) {
+        (None, None) => app.runtime.log(limit).await?,
+        (Some(cid), from) => app.runtime.log_of(&cid.parse()?, from, limit).await?,
+        (None, Some(_)) => return Err(Failure::invalid_input("`from` goes with a `cid`").into()),
+    }))
 }
 
 /// One entry of the log, as a diff
-#[utoipa::path(get, path = "/diff", params(("id" = Option<i64>, Query)), responses((status = 200, description = "Its changes", body = Diff)))]
+#[utoipa::path(get, path = "/diff", params(("id" = Option<i64>, Query), ("path" = Option<String>, Query)), responses((status = 200, description = "Its changes", body = Diff)))]
 pub(crate) async fn diff(State(app): State<App>, query: Query) -> Result<Json<Diff>, ApiError> {
     app.runtime
-        .diff(query.number("id")?)
+        .diff_of(query.number("id")?, query.text("path"))
         .await
         .map(Json)
         .map_err(refusal)

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use neo_protocol::{FileChange, FileState, TurnId};
+use neo_protocol::{ConversationId, FileChange, FileState, TurnId};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -111,6 +111,28 @@ impl Store {
             .read(move |db| {
                 db.prepare_cached(&sql)?
                     .query_map(params![workspace, limit], |row| read(db, row))?
+                    .collect()
+            })
+            .await
+    }
+
+    /// Those of one conversation's turns, starting at `from`, newest first.
+    pub async fn changesets_in(
+        &self,
+        workspace: String,
+        cid: &ConversationId,
+        from: Option<TurnId>,
+        limit: u32,
+    ) -> Result<Vec<Changeset>> {
+        let sql = format!(
+            "{COLUMNS} INDEXED BY changesets_by_turn WHERE workspace = ?
+             AND turn IN (SELECT id FROM turns WHERE conversation = ? AND id >= ?) ORDER BY id DESC LIMIT ?"
+        );
+        let (cid, from) = (cid.to_string(), from.map_or(0, |turn| turn.0));
+        self.readers
+            .read(move |db| {
+                db.prepare_cached(&sql)?
+                    .query_map(params![workspace, cid, from, limit], |row| read(db, row))?
                     .collect()
             })
             .await

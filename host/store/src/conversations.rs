@@ -13,10 +13,20 @@ use crate::{Result, Store, values};
 /// Messages that are indexed in one commit, so that turns do not wait long behind a first search.
 const INDEXED_AT_ONCE: u32 = 2_000;
 
+/// Of the conversation `c`. A command such as `/profile agent` says nothing of what it is about.
+macro_rules! title {
+    () => {
+        "coalesce(c.title, substr(coalesce(
+            (SELECT data FROM events WHERE conversation = c.id AND topic = 'user'
+                AND (data NOT GLOB '\"/[a-z]*' OR data GLOB '\"/*/*') ORDER BY seq LIMIT 1),
+            (SELECT data FROM events WHERE conversation = c.id AND seq = 1)) ->> '$', 1, 80))"
+    };
+}
+
 #[derive(Debug, Clone, Serialize, serde::Deserialize, ToSchema)]
 pub struct Conversation {
     pub cid: String,
-    /// Its name, or else the start of its first message.
+    /// Its name, or else the start of its first message that is no command.
     pub title: String,
     pub turns: u64,
     pub created: String,
@@ -39,7 +49,9 @@ impl Store {
     /// ones come last. With a `cid`, only that one.
     pub async fn conversations(&self, cid: Option<&ConversationId>) -> Result<Vec<Conversation>> {
         let sql = concat!(
-            "SELECT c.id, coalesce(c.title, substr(first.data ->> '$', 1, 80)), (SELECT count(*) FROM turns WHERE conversation = c.id), ",
+            "SELECT c.id, ",
+            title!(),
+            ", (SELECT count(*) FROM turns WHERE conversation = c.id), ",
             timestamp!("first.ts"),
             ", ",
             timestamp!("last.ts"),
@@ -53,7 +65,7 @@ impl Store {
             let (cid, title, turns, created, updated, workspace, forked_from) = row.try_into()?;
             Ok(Conversation {
                 cid,
-                title,
+                title: without_pictures(title),
                 turns,
                 created,
                 updated,
@@ -166,6 +178,15 @@ impl Store {
     }
 }
 
+/// Their mentions follow a message's own words.
+fn without_pictures(title: String) -> String {
+    match title.split_once("\n[picture") {
+        Some(("", _)) => "A picture".into(),
+        Some((words, _)) => words.into(),
+        None => title,
+    }
+}
+
 /// Returns whether there may be more.
 fn index_some(db: &Connection) -> Result<bool> {
     let sql = "SELECT c.id, e.seq, e.turn, iif(e.notice AND e.topic = 'user' OR (SELECT is_command FROM turns WHERE id = e.turn), NULL, e.data ->> '$')
@@ -201,7 +222,12 @@ fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize>
         return Ok(0);
     }
     db.execute(
-        "INSERT INTO conversations (id, forked_from) VALUES (?, ?)",
+        concat!(
+            "INSERT INTO conversations (id, forked_from, title) SELECT ?1, ?2,
+             substr(format('Branch %d: %s', (SELECT count(*) + 1 FROM conversations WHERE forked_from = ?2), ",
+            title!(),
+            "), 1, 200) FROM conversations c WHERE c.id = ?2"
+        ),
         [to, from],
     )?;
     let (mut copies, mut seq, mut head) = (HashMap::new(), 0, None::<u64>);

@@ -14,7 +14,44 @@ use crate::{Claim, PendingWrites, Result, Store};
 const PAGE_BYTES: usize = 1 << 20;
 const PAGE_EVENTS: usize = 500;
 
+/// The later part of a conversation.
+#[derive(Debug, Clone, Copy)]
+pub struct Window {
+    /// The seq before its first event.
+    pub after: u64,
+    pub last_seq: u64,
+    /// How many turns come before it.
+    pub earlier: u64,
+    /// The whole conversation's. One that is deleted and begun again has another.
+    pub first_turn: Option<TurnId>,
+}
+
 impl Store {
+    /// It starts `turns` turns before `from` or before the end, and leaves out no open turn.
+    pub fn window(&self, cid: &ConversationId, from: Option<TurnId>, turns: u32) -> Result<Window> {
+        let sql = "WITH start (turn) AS (SELECT min(id) FROM (
+                SELECT id FROM (SELECT id FROM turns WHERE conversation = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3)
+                UNION ALL SELECT min(id) FROM turns WHERE conversation = ?1 AND id >= ?2
+                UNION ALL SELECT min(id) FROM turns WHERE conversation = ?1 AND owner IS NOT NULL))
+            SELECT (SELECT min(seq) - 1 FROM events WHERE turn = start.turn),
+                (SELECT coalesce(max(seq), 0) FROM events WHERE conversation = ?1),
+                (SELECT count(*) FROM turns WHERE conversation = ?1 AND id < coalesce(start.turn, ?2)),
+                (SELECT min(id) FROM turns WHERE conversation = ?1) FROM start";
+        let params = params![cid.as_str(), from.map_or(i64::MAX, |turn| turn.0), turns];
+        let read = |row: &Row<'_>| {
+            let (after, last_seq, earlier, first): (Option<u64>, u64, u64, Option<i64>) =
+                row.try_into()?;
+            Ok(Window {
+                after: after.unwrap_or(last_seq),
+                last_seq,
+                earlier,
+                first_turn: first.map(TurnId),
+            })
+        };
+        self.readers
+            .look_up(|db| db.prepare_cached(sql)?.query_row(params, read))
+    }
+
     /// Stores a message as the first event of a new turn, unless its claim fails. `committed` is called in the order of
     /// writes.
     pub async fn open_turn(

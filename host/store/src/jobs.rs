@@ -138,6 +138,25 @@ impl Store {
             .look_up(|db| db.prepare_cached(&sql)?.query_row([name], row).optional())
     }
 
+    /// One that is paused stays so.
+    pub async fn replace_job(
+        &self,
+        id: i64,
+        definition: String,
+        due: Option<i64>,
+    ) -> Result<JobRow> {
+        let sql = format!(
+            "UPDATE jobs SET definition = ?, due = iif(is_paused, NULL, ?) WHERE id = ? RETURNING {COLUMNS}"
+        );
+        let work = move |db: &Connection| {
+            let replaced = db.query_row(&sql, params![definition, due, id], row);
+            replaced
+                .optional()?
+                .ok_or(Error::Taken("it has been removed meanwhile"))
+        };
+        self.writer.write(work).await
+    }
+
     pub async fn pause_job(&self, id: i64, is_paused: bool, due: Option<i64>) -> Result<()> {
         let sql = "UPDATE jobs SET is_paused = ?1, due = ?2 WHERE id = ?3 AND is_paused != ?1";
         let work = move |db: &Connection| Ok(db.execute(sql, params![is_paused, due, id])?);

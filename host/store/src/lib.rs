@@ -34,6 +34,7 @@ pub use commit::Commit;
 pub use consent::{ConsentChange, SavedAnswer};
 pub use conversations::{Conversation, Hit};
 pub use error::{Error, Result};
+pub use events::Window;
 pub use file_labels::LabelledFile;
 pub use jobs::{Claim, JobRow};
 pub use messages::{EarlierCall, History};

@@ -19,8 +19,12 @@ const WORDS: &str = r#"^[^{\[" \\\n]([^"\\\n]|[\\]["n])*$"#;
 /// `None` if nothing is left to choose.
 pub fn schema(message: &Message, known: &Known, others: &[&Signature]) -> Option<Value> {
     let mut calls = looks(message, known);
-    if known.note.has_guessed && calls.iter().any(|(tool, _)| *tool == "calculate") {
-        calls.retain(|(tool, _)| *tool == "calculate");
+    let is_due = |(tool, _): &(&str, Fields<'_>)| {
+        known.note.must_use.as_deref() == Some(tool) && known.offers(tool) && !known.has_used(tool)
+    };
+    let must_look = calls.iter().any(is_due);
+    if must_look {
+        calls.retain(is_due);
     } else if !message.only_asks() {
         calls.extend(changes(message, known));
     }
@@ -43,7 +47,7 @@ pub fn schema(message: &Message, known: &Known, others: &[&Signature]) -> Option
         let list = json!({ "type": "array", "items": { "anyOf": calls }, "minItems": 1, "maxItems": most });
         choices.push(object([("calls", list)]));
     }
-    if !known.rules_out(ANSWER) {
+    if !known.rules_out(ANSWER) && !must_look {
         choices.push(object([(
             ANSWER,
             json!({ "type": "string", "pattern": WORDS }),

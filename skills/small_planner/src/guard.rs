@@ -46,11 +46,27 @@ pub fn admit(choice: Choice, message: &Message, known: &Known) -> Result<Choice,
     }
 }
 
-/// Whether it writes nothing but a number that it has not been shown. Such a model cannot add.
-pub fn is_a_guess(choice: &Choice, message: &Message, known: &Known) -> bool {
-    let Choice::Calls(actions) = choice else {
-        return false;
-    };
+/// The tool that would tell it what it has only guessed.
+pub fn tool_for_a_guess(choice: &Choice, message: &Message, known: &Known) -> Option<&'static str> {
+    match choice {
+        Choice::Calls(actions) => {
+            writes_an_unseen_number(actions, message, known).then_some("calculate")
+        }
+        Choice::Answer(answer) => picks_an_unseen_file(answer, message, known).then_some("search"),
+    }
+}
+
+fn picks_an_unseen_file(answer: &str, message: &Message, known: &Known) -> bool {
+    let mut named = known.files.iter().filter(|file| answer.contains(*file));
+    let (only, has_looked) = (
+        named.next().filter(|_| named.next().is_none()),
+        known.has_used("search") || known.has_used("read"),
+    );
+    only.is_some() && known.files.len() > 1 && !has_looked && known.subjects(message).is_empty()
+}
+
+/// Such a model cannot add.
+fn writes_an_unseen_number(actions: &[Action], message: &Message, known: &Known) -> bool {
     let results = known.outcomes.iter().flat_map(|outcome| &outcome.result);
     let shown: Vec<String> = results
         .flat_map(|out| words(&out.to_string().replace("\\n", " ")).collect::<Vec<_>>())
@@ -78,6 +94,11 @@ fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Kno
         Action::Replace { new, .. } if new.trim().is_empty() && !message.asks_to_remove() => false,
         Action::Copy { to, .. } | Action::Move { to, .. } => {
             words(to).any(|word| message.has_word(&word))
+        }
+        // A file that is typed out again loses its exact bytes, and whatever was not shown of it.
+        Action::Create { text, .. } => {
+            let mut shown = known.outcomes.iter().filter_map(|own| own.content());
+            is_mentioned(text) || shown.all(|(content, _)| content.trim() != text.trim())
         }
         Action::Append { path, text } => {
             let content = known.read(path).map_or("", |(content, _)| content);

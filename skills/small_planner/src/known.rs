@@ -18,8 +18,8 @@ pub struct Note {
     pub model_calls: u32,
     /// The tools that the model has misused. It would do the same again.
     pub ruled_out: Vec<String>,
-    /// It has written a number that it could only have worked out in its head.
-    pub has_guessed: bool,
+    /// It has guessed what only this tool could tell it.
+    pub must_use: Option<String>,
 }
 
 #[derive(Deserialize)]

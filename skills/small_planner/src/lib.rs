@@ -61,8 +61,10 @@ fn take_a_step(input: Input) -> Result<Value> {
                 "the model's server did not keep to the answer's format; try another model",
             )
         })?;
-        if !known.note.has_guessed && guard::is_a_guess(&choice, &message, &known) {
-            known.note.has_guessed = true;
+        if known.note.must_use.is_none()
+            && let Some(tool) = guard::tool_for_a_guess(&choice, &message, &known)
+        {
+            known.note.must_use = Some(tool.into());
             continue;
         }
         match guard::admit(choice, &message, &known) {

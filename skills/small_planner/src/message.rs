@@ -4,6 +4,12 @@ const QUOTES: [(char, char); 4] = [('"', '"'), ('`', '`'), ('“', '”'), ('\''
 /// A question that starts so is a request.
 const POLITE_STARTS: [&str; 5] = ["can you", "could you", "would you", "will you", "please"];
 
+/// A message with one of these, and with no word of change, wants an answer as a question does.
+const WORDS_OF_LOOKING: &str =
+    "tell show know read list find look search summarise summarize explain describe count";
+const WORDS_OF_CHANGE: &str = "write save store create make put add append insert change edit replace set update fix \
+    correct mend delete remove drop erase rid move rename copy sort translate convert into to";
+
 pub struct Message<'a> {
     pub text: &'a str,
     /// A message that names no file may mean those of the one before.
@@ -17,7 +23,10 @@ impl<'a> Message<'a> {
 
     pub fn only_asks(&self) -> bool {
         let lowered = self.text.trim().to_lowercase();
-        lowered.ends_with(['?', '？']) && !POLITE_STARTS.iter().any(|start| lowered.contains(start))
+        let has_any = |list: &str| list.split_whitespace().any(|word| self.has_word(word));
+        let is_polite = POLITE_STARTS.iter().any(|start| lowered.contains(start));
+        lowered.ends_with(['?', '？']) && !is_polite
+            || has_any(WORDS_OF_LOOKING) && !has_any(WORDS_OF_CHANGE)
     }
 
     pub fn quotes(&self) -> Vec<&'a str> {
@@ -167,5 +176,7 @@ mod tests {
     fn a_polite_request_is_no_question() {
         assert!(Message::new("Who wrote a.md?", "").only_asks());
         assert!(!Message::new("Could you remove a.md?", "").only_asks());
+        assert!(Message::new("Please explain a.md.", "").only_asks());
+        assert!(!Message::new("Find the typo in a.md and fix it.", "").only_asks());
     }
 }

@@ -19,7 +19,7 @@ async fn a_message_makes_a_schedule_after_a_yes_that_shows_its_times_and_rights(
     server
         .chat_and_answer("c", message, json!({ "allow": false }))
         .await;
-    assert_eq!(server.get("/schedules").await.1, json!([]));
+    assert_eq!(server.listed("/schedules").await, json!([]));
     let (question, end) = server
         .chat_and_answer("c", message, json!({ "allow": true }))
         .await;
@@ -32,7 +32,7 @@ async fn a_message_makes_a_schedule_after_a_yes_that_shows_its_times_and_rights(
     }
     assert_has(&end["reply"], "schedule 1");
     assert_has(
-        &server.get("/schedules").await.1[0]["next"],
+        &server.listed("/schedules").await[0]["next"],
         "T08:00:00+09:00",
     );
     drop(server);
@@ -190,20 +190,14 @@ async fn what_cannot_run_is_not_added_and_the_routes_that_add_need_the_token() {
     assert_has(unasked.exits(1).stderr, "--yes");
 
     let server = world.serve(&[]).await;
-    let as_owner = async |path: &str, body: Value| {
-        let request = server.client.post(server.at(path)).json(&body);
-        server
-            .send(request.bearer_auth(server.token.as_ref().unwrap()))
-            .await
-            .1
-    };
+    let as_owner = async |path: &str, body: Value| server.as_owner("POST", path, body).await.1;
     let wanted = |preview| json!({ "cron": RARELY, "text": "echo text=x", "preview": preview });
     assert_eq!(server.post("/schedules", wanted(false)).await.0, 401);
     assert_has(as_owner("/schedules", wanted(true)).await, "Next:");
-    assert_eq!(server.get("/schedules").await.1, json!([]));
+    assert_eq!(server.listed("/schedules").await, json!([]));
     assert_eq!(as_owner("/schedules", wanted(false)).await["id"], "1");
     assert_eq!(
-        server.post("/schedules/1/pause", json!({})).await.1["paused"],
+        as_owner("/schedules/1/pause", json!({})).await["paused"],
         true
     );
     assert_eq!(server.post("/schedules/1/resume", json!({})).await.0, 401);
@@ -211,6 +205,6 @@ async fn what_cannot_run_is_not_added_and_the_routes_that_add_need_the_token() {
         as_owner("/schedules/1/run", json!({})).await["cid"],
         "schedule-1"
     );
-    let removing = || server.send(server.client.delete(server.at("/schedules/1")));
+    let removing = || server.as_owner("DELETE", "/schedules/1", Value::Null);
     assert_eq!((removing().await.0, removing().await.0), (200, 404));
 }

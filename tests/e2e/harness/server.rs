@@ -74,7 +74,8 @@ impl Server {
     }
 
     pub async fn send(&self, request: RequestBuilder) -> (u16, Value) {
-        let response = patiently(request.send()).await.unwrap();
+        let response = patiently(request.send()).await;
+        let response = response.unwrap_or_else(|error| panic!("{error:?}\n{}", *self.log.borrow()));
         (response.status().as_u16(), response.json().await.unwrap())
     }
 
@@ -84,6 +85,23 @@ impl Server {
 
     pub async fn post(&self, path: &str, body: Value) -> (u16, Value) {
         self.send(self.client.post(self.at(path)).json(&body)).await
+    }
+
+    /// With the token, and with no body if that is `null`.
+    pub async fn as_owner(&self, method: &str, path: &str, body: Value) -> (u16, Value) {
+        let request = self.client.request(method.parse().unwrap(), self.at(path));
+        let request = request.bearer_auth(self.token.as_ref().unwrap());
+        self.send(if body.is_null() {
+            request
+        } else {
+            request.json(&body)
+        })
+        .await
+    }
+
+    /// What a GET route that needs the token answers.
+    pub async fn listed(&self, path: &str) -> Value {
+        self.as_owner("GET", path, Value::Null).await.1
     }
 
     /// A neuro's output or failure.

@@ -3,7 +3,7 @@
 use super::graph::Graph;
 use crate::output;
 
-const OWN: [(&str, &str); 7] = [
+const OWN: [(&str, &str); 6] = [
     ("/setup", "Choose a first model"),
     (
         "/dag on|off|show|mermaid",
@@ -12,7 +12,6 @@ const OWN: [(&str, &str); 7] = [
     ("/debug [on|off]", "Print every event"),
     ("/new", "Start a new conversation"),
     ("/clear", "Clear the screen; the conversation goes on"),
-    ("/help", "Show this"),
     ("/exit", "Leave, as Ctrl-D does"),
 ];
 

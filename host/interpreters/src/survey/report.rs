@@ -52,6 +52,19 @@ impl ScriptReport {
     }
 }
 
+impl Survey {
+    /// Which Python packages it gets, and which it does not.
+    pub fn packages_in_words(&self) -> Vec<String> {
+        let installed =
+            (!self.packages.is_empty()).then(|| format!("it gets {}", self.packages.join(", ")));
+        let more = match self.native_packages.as_slice() {
+            [] => self.lacking.clone(),
+            native => vec![format!("in the jail it gets {}", native.join(", "))],
+        };
+        installed.into_iter().chain(more).collect()
+    }
+}
+
 impl fmt::Display for ScriptReport {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let listed =

@@ -12,7 +12,9 @@ use rmcp::service::{
     RunningService,
 };
 use rmcp::transport::IntoTransport;
-use rmcp::transport::streamable_http_client::{AuthRequiredError, InsufficientScopeError};
+use rmcp::transport::streamable_http_client::{
+    AuthRequiredError, InsufficientScopeError, StreamableHttpError,
+};
 use rmcp::{ClientHandler, RoleClient};
 use tokio::sync::Notify;
 
@@ -101,9 +103,14 @@ impl Trouble {
                 .or(narrow.map(|error| error.www_authenticate_header.clone()))
         };
         let mut causes = std::iter::successors(Some(error), |error| (*error).source());
+        // The library does not give this one as its source.
+        let cause = match error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
+            Some(StreamableHttpError::Client(inner)) => inner,
+            _ => error,
+        };
         Self {
             challenge: causes.find_map(challenge),
-            ..crate::root_cause(error).to_string().into()
+            ..crate::root_cause(cause).to_string().into()
         }
     }
 }

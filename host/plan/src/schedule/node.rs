@@ -47,6 +47,7 @@ pub(super) async fn run<R: Runner>(
         .as_ref()
         .is_ok_and(|params| results.repeats(node, params, || plan.not_awaited_by(node)))
     {
+        runner.reuse(node).await;
         return NodeEnd::Finished { replan: false };
     }
     let Ok(running) = runner.start(node, resolved.as_ref().ok(), cancel).await else {

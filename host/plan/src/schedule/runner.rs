@@ -36,6 +36,9 @@ pub trait Runner: Sync {
         record: &NodeResult,
     ) -> impl Future<Output = ()> + Send;
 
+    /// It had finished in an earlier plan, with the same params.
+    fn reuse(&self, node: &Node) -> impl Future<Output = ()> + Send;
+
     fn skip(&self, node: &Node, reason: &str) -> impl Future<Output = ()> + Send;
 }
 

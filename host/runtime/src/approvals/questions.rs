@@ -1,9 +1,9 @@
 //! The questions that wait for the person's answer.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use neo_events::{Answer, AskedNode, Question, QuestionOutcome};
 use neo_policy::{Action, Ask};
 use neo_protocol::{Failure, text};
@@ -14,7 +14,7 @@ use tokio::sync::{broadcast, oneshot};
 type Waiting = (Arc<Question>, Option<oneshot::Sender<Answer>>);
 
 pub(crate) struct Questions {
-    open: Mutex<HashMap<String, Waiting>>,
+    open: Mutex<IndexMap<String, Waiting>>,
     asked: broadcast::Sender<Arc<Question>>,
 }
 
@@ -37,7 +37,7 @@ impl Questions {
     }
 
     pub fn close(&self, id: &str) {
-        self.open.lock().remove(id);
+        self.open.lock().shift_remove(id);
     }
 
     /// Whether it is open here, or has been answered a moment ago.

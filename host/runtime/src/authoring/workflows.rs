@@ -136,7 +136,7 @@ impl Workflows<'_> {
             .await
             .map_err(Failure::invalid_input)?;
         std::fs::rename(staged.path(), &folder).map_err(cannot)?;
-        self.host().catalog.grant(name, &[], &[]).await?;
+        self.host().catalog.grant(name, &[], &[], |_| false).await?;
         self.get(name).await
     }
 

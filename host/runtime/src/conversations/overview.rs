@@ -34,7 +34,7 @@ pub struct Overview {
     pub seq: u64,
     /// The oldest turn that has not ended.
     pub running: Option<TurnId>,
-    /// Why the profile cannot be used.
+    /// Why the profile or the settings cannot be used.
     pub problem: Option<String>,
 }
 
@@ -50,6 +50,7 @@ pub(crate) fn overview(
         workspace,
         ..
     } = &*executor.host;
+    let problem = settings.refresh().err().map(|failure| failure.to_string());
     let settings = settings.current();
     let state = cid.map_or_else(
         || Ok(settings.launch.initial_state()),
@@ -65,6 +66,7 @@ pub(crate) fn overview(
         workspace: workspace.key(),
         project: state.project.clone(),
         profiles: settings.profiles.names().into_iter().collect(),
+        problem,
         ..Overview::default()
     };
     if let Some(cid) = cid {

@@ -25,27 +25,33 @@ pub(super) enum Live {
     Delta(DeltaPlace, Arc<Event>),
 }
 
-/// Which reply a piece belongs to, and how many came before it.
-#[derive(Clone, Copy)]
+/// Which reply a piece belongs to, and where in it the piece ends.
+#[derive(Clone)]
 pub(crate) struct DeltaPlace {
     pub(super) reply: u64,
-    pub(super) index: u64,
+    /// All of it so far, for a reader that has missed a piece.
+    pub(super) text: Arc<Mutex<String>>,
+    pub(super) end: usize,
 }
 
 impl DeltaPlace {
-    pub fn first() -> Self {
+    pub fn start() -> Self {
         static REPLIES: AtomicU64 = AtomicU64::new(0);
         Self {
             reply: REPLIES.fetch_add(1, Ordering::Relaxed),
-            index: 0,
+            text: Arc::default(),
+            end: 0,
         }
     }
 
-    pub fn next(self) -> Self {
-        Self {
-            index: self.index + 1,
-            ..self
+    /// Returns false, and adds nothing, once the reply is longer than any output can be.
+    pub fn add(&mut self, piece: &str) -> bool {
+        self.end = self.end.saturating_add(piece.len());
+        let fits = self.end <= limits::OUTPUT_BYTES;
+        if fits {
+            self.text.lock().push_str(piece);
         }
+        fits
     }
 }
 

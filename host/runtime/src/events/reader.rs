@@ -1,8 +1,8 @@
 //! Reads a conversation's events in order and without gaps.
 //!
 //! The database is the record, and the channel only a shortcut. A reader that falls behind delays
-//! nobody: it drops out of the channel and catches up from the database. Once it has missed a piece of a
-//! reply it gets no more of them, so what it has is always the reply's start.
+//! nobody: it drops out of the channel and catches up from the database. If it has missed pieces of a
+//! reply, they come with the next one, so what it has is always the reply's start.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -32,8 +32,8 @@ struct Reader {
     caught_up_to: u64,
     behind: bool,
     page: VecDeque<Event>,
-    /// How many pieces it has had of each reply in an open turn.
-    pieces: HashMap<(TurnId, u64), u64>,
+    /// How many bytes it has had of each reply in an open turn.
+    pieces: HashMap<(TurnId, u64), usize>,
 }
 
 /// The events after the given seq, or else from the start of the latest turn, and then each new one.
@@ -95,14 +95,13 @@ impl Reader {
                     }));
                 }
                 Ok(Ok(Live::Delta(place, event))) if event.seq >= self.caught_up_to => {
-                    let pieces = self.pieces.entry((event.turn, place.reply)).or_default();
-                    if *pieces == place.index {
-                        *pieces += 1;
-                        return Ok(Arc::new(Event {
-                            seq: self.seq,
-                            ..Arc::unwrap_or_clone(event)
-                        }));
-                    }
+                    let had = self.pieces.entry((event.turn, place.reply)).or_default();
+                    let text = place.text.lock();
+                    let lacking = text.get(std::mem::replace(had, place.end)..place.end);
+                    let mut event = Arc::unwrap_or_clone(event);
+                    (event.seq, event.data["text"]) =
+                        (self.seq, lacking.unwrap_or_default().into());
+                    return Ok(Arc::new(event));
                 }
                 Ok(Ok(Live::Passing(_) | Live::Delta(..))) => {}
                 Ok(Ok(Live::StoredButLarge) | Err(_)) => self.behind = true,

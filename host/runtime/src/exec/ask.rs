@@ -62,6 +62,7 @@ pub(super) async fn ask(
                 id: random_hex::<16>()?,
                 cid: run.turn.as_ref().map(|turn| turn.log.cid.clone()),
                 turn: run.turn.as_ref().map(|turn| turn.log.turn),
+                run: run.turn.is_none().then(|| run.message()),
                 expires_in: timeout.as_secs_f64(),
                 ..question
             });

@@ -134,7 +134,8 @@ impl Host {
 
     /// Takes in the servers that have been added or removed, and what other processes have had them list.
     pub fn update_tool_servers(&self) -> Result<(), Failure> {
-        if let Some(warning) = self.settings.refresh()? {
+        self.settings.refresh()?;
+        if let Some(warning) = self.settings.take_warning() {
             self.tool_servers.warn(warning);
         }
         self.tool_servers

@@ -63,7 +63,7 @@ impl Home {
         replace(&path, &config.to_string())
     }
 
-    fn lock_settings(&self) -> Result<File, Failure> {
+    pub(super) fn lock_settings(&self) -> Result<File, Failure> {
         let path = self.run().join(".settings");
         let locked = File::create(&path).and_then(|file| file.lock().map(|()| file));
         locked.map_err(|error| Failure::failed(format!("cannot lock {}: {error}", path.display())))

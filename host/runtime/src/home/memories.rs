@@ -7,8 +7,11 @@ use std::time::SystemTime;
 
 use neo_policy::flow::Labels;
 use neo_protocol::{Failure, limits, text};
+use serde::Serialize;
 use serde_json::json;
+use utoipa::ToSchema;
 
+use super::edit::Edit;
 use super::layout::Home;
 
 /// A line that starts so has the labels of the data that the memory was written from.
@@ -21,6 +24,95 @@ pub(crate) struct Memory {
     pub text: String,
     pub labels: Labels,
     changed: SystemTime,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ShownMemory {
+    pub name: String,
+    pub text: String,
+    /// What the model had read when it wrote this.
+    pub sources: Vec<String>,
+}
+
+impl From<Memory> for ShownMemory {
+    fn from(
+        Memory {
+            name, text, labels, ..
+        }: Memory,
+    ) -> Self {
+        let sources = labels.private.union(&labels.untrusted);
+        Self {
+            name,
+            text,
+            sources: sources.map(ToString::to_string).collect(),
+        }
+    }
+}
+
+/// Memories as the person manages them.
+impl Home {
+    /// The latest first.
+    pub fn memories(&self) -> Vec<ShownMemory> {
+        all(self).into_iter().map(ShownMemory::from).collect()
+    }
+
+    pub fn add_memory(&self, text: &str) -> Result<ShownMemory, Failure> {
+        let name = add(self, checked(text)?, &Labels::default())?;
+        named(self, &name).map(Into::into)
+    }
+
+    /// It keeps its labels.
+    pub fn change_memory(&self, name: &str, edit: &Edit) -> Result<ShownMemory, Failure> {
+        let (_lock, memory) = (self.lock_settings()?, named(self, name)?);
+        edit.check_against(name, Some(&memory.text))?;
+        let path = self.memory().join(format!("{}.md", memory.name));
+        if path.metadata().is_ok_and(|found| found.len() > FILE_BYTES) {
+            return Err(Failure::failed(format!(
+                "only the start of that memory is shown; edit it in {}",
+                path.display()
+            )));
+        }
+        write(&path, &file_of(checked(&edit.text)?, &memory.labels))?;
+        named(self, name).map(Into::into)
+    }
+
+    pub fn remove_memory(&self, name: &str) -> Result<(), Failure> {
+        remove(self, &named(self, name)?)
+    }
+}
+
+fn checked(text: &str) -> Result<&str, Failure> {
+    match parse(text).0.len() {
+        1.. if text.len() < FILE_BYTES as usize / 2 => Ok(text.trim()),
+        _ => Err(Failure::invalid_input(format!(
+            "a memory needs a text, of {} at most",
+            limits::size(FILE_BYTES as usize / 2)
+        ))),
+    }
+}
+
+pub(crate) fn named(home: &Home, name: &str) -> Result<Memory, Failure> {
+    let mut all = all(home);
+    match all.iter().position(|memory| memory.name == name) {
+        Some(place) => Ok(all.swap_remove(place)),
+        None => Err(Failure::invalid_input(format!(
+            "there is no memory `{}`; {}",
+            text::shorten(name, 80),
+            text::suggest(name, all.iter().map(|memory| memory.name.as_str()))
+        ))),
+    }
+}
+
+fn file_of(text: &str, labels: &Labels) -> String {
+    match labels.is_empty() {
+        true => format!("{text}\n"),
+        false => format!("{LABELS} {} -->\n{text}\n", json!(labels)),
+    }
+}
+
+fn write(path: &Path, file: &str) -> Result<(), Failure> {
+    neo_outside::write_privately(path, file.as_bytes())
+        .map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())))
 }
 
 /// The latest first.
@@ -71,10 +163,7 @@ pub(crate) fn add(home: &Home, text: &str, labels: &Labels) -> Result<String, Fa
     let lowered = text.to_lowercase();
     let words = lowered.split(|c: char| !c.is_alphanumeric());
     let words: Vec<&str> = words.filter(|word| !word.is_empty()).take(5).collect();
-    let file = match labels.is_empty() {
-        true => format!("{text}\n"),
-        false => format!("{LABELS} {} -->\n{text}\n", json!(labels)),
-    };
+    let file = file_of(text, labels);
     let (start, digest) = (words.join("-"), neo_outside::digest(file.as_bytes()));
     for digits in [4, 8, digest.len()] {
         let name = format!("{}-{}", text::start_of(&start, 40), &digest[..digits]);
@@ -83,9 +172,7 @@ pub(crate) fn add(home: &Home, text: &str, labels: &Labels) -> Result<String, Fa
         if fs::read(&path).is_ok_and(|other| other != file.as_bytes()) {
             continue;
         }
-        return neo_outside::write_privately(&path, file.as_bytes())
-            .map(|()| name)
-            .map_err(|error| Failure::failed(format!("cannot write {}: {error}", path.display())));
+        return write(&path, &file).map(|()| name);
     }
     Err(Failure::failed(
         "that has been remembered, and edited since",

@@ -48,6 +48,8 @@ pub(crate) struct Definition {
     pub time_zone: Option<String>,
     pub profile: String,
     pub run: JobRun,
+    /// As in its [`JobRequest`].
+    pub allow: Vec<String>,
     /// As they were shown.
     pub rights: Vec<String>,
 }
@@ -60,6 +62,10 @@ pub struct Job {
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cron: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time_zone: Option<String>,
+    /// The rights that were added by name.
+    pub allow: Vec<String>,
     /// When it runs, in words.
     pub when: String,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -12,7 +12,7 @@ use super::review::{JobReview, review};
 use super::signature;
 use crate::conversations::Conversations;
 use crate::exec::ask::propose;
-use crate::exec::{Host, RunContext};
+use crate::exec::{Executor, Host, RunContext};
 
 pub(crate) struct Jobs<'a>(pub &'a Conversations);
 
@@ -21,6 +21,7 @@ impl Jobs<'_> {
     pub async fn add(&self, review: JobReview, secret: Option<String>) -> Result<Job, Failure> {
         let host = &self.0.host;
         let secret = match (&review.hook, secret) {
+            _ if review.replaces.is_some() => None,
             (None, _) => None,
             (Some(_), None) => Some(random_hex::<24>()?),
             (Some(_), Some(given)) => Some(signature::check_secret(&given)?),
@@ -39,6 +40,38 @@ impl Jobs<'_> {
         Ok(Job {
             secret,
             ..self.describe(&row).await?
+        })
+    }
+
+    /// It keeps the other's profile, project, conversation and secret.
+    pub async fn review_change(
+        &self,
+        executor: &Executor,
+        kind: JobKind,
+        id: &str,
+        request: JobRequest,
+    ) -> Result<JobReview, Failure> {
+        let (host, row) = (&self.0.host, self.find(kind, id)?);
+        if row.workspace != host.workspace.key() {
+            return Err(Failure::invalid_input(format!(
+                "that {kind} belongs to {}; change it from a Neo that works there",
+                row.workspace
+            )));
+        }
+        let (earlier, mut state) = (
+            Definition::of(&row)?,
+            host.settings.current().launch.initial_state(),
+        );
+        (state.profile, state.project) = (earlier.profile, earlier.run.project);
+        let review = review(executor, request, state).await?;
+        if review.hook != row.hook {
+            return Err(Failure::invalid_input(
+                "a webhook keeps its name; for another, add a new one",
+            ));
+        }
+        Ok(JobReview {
+            replaces: Some(row.id),
+            ..review
         })
     }
 
@@ -95,6 +128,8 @@ impl Jobs<'_> {
             notify: definition.run.notifier.map(|notifier| notifier.call),
             text: definition.text,
             cron: definition.cron,
+            time_zone: definition.time_zone,
+            allow: definition.allow,
             rights: definition.rights,
             workspace: row.workspace.clone(),
             last_run: self.0.tasks(Some(&cid), 1).await?.pop(),
@@ -113,7 +148,11 @@ async fn save(host: &Host, review: JobReview) -> Result<JobRow, Failure> {
         due: review.definition.next_after(Timestamp::now().as_second())?,
         is_paused: false,
     };
-    host.store.add_job(row).await.map_err(|error| match error {
+    let saved = match review.replaces {
+        Some(id) => host.store.replace_job(id, row.definition, row.due).await,
+        None => host.store.add_job(row).await,
+    };
+    saved.map_err(|error| match error {
         neo_store::Error::Taken(why) => Failure::invalid_input(why),
         other => other.into(),
     })

@@ -31,6 +31,10 @@ const READS: &str = "read the workspace's files";
 pub struct JobReview {
     /// Its text, its times and its rights, for the person to read.
     pub lines: Vec<String>,
+    pub rights: Vec<String>,
+    /// The job whose place it takes.
+    #[serde(skip)]
+    pub(super) replaces: Option<i64>,
     #[serde(skip)]
     pub(super) definition: Definition,
     #[serde(skip)]
@@ -113,10 +117,13 @@ pub(crate) fn review(
                 notifier,
                 delivery: None,
             },
-            rights,
+            allow: request.allow,
+            rights: rights.clone(),
         };
         Ok(JobReview {
             lines,
+            rights,
+            replaces: None,
             definition,
             hook,
         })

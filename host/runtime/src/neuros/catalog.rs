@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neo_policy::{Capabilities, CommandSettings, Consent, Denial, Manifest};
+use neo_policy::{Capabilities, CommandSettings, Consent, Denial, Manifest, RequestedRight};
 use neo_protocol::{Failure, text};
 use neo_registry::{Change, Listing, Neuro, Origin, Package, Pin, Problem, Registry, Unavailable};
 use neo_store::Store;
@@ -32,6 +32,8 @@ pub struct Described {
     pub denied: Vec<Denial>,
     /// What it asks for and is not denied, in plain words.
     pub rights: Vec<String>,
+    /// All that it asks for, a right at a time.
+    pub requests: Vec<RequestedRight>,
     /// Only for a stranger's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub installed: Option<Installed>,
@@ -161,13 +163,14 @@ impl Catalog {
             .map_err(Failure::failed)
     }
 
-    /// Agrees to what a neuro requests now but for `deny`, and to each `KIND=VALUE` in `allow`. With
-    /// neither, what was denied before is granted too.
+    /// Agrees to what a neuro requests now but for `deny`, and to each `KIND=VALUE` in `allow`. What was denied
+    /// before stays so if `stays_denied` says so.
     pub async fn grant(
         &self,
         name: &str,
         allow: &[String],
         deny: &[String],
+        stays_denied: impl Fn(&Denial) -> bool + Send + 'static,
     ) -> Result<Described, Failure> {
         let listing = self.listing(name).await?;
         self.origins.attach(&listing.origin).await?;
@@ -175,12 +178,9 @@ impl Catalog {
         let decide = move |earlier| {
             let consent =
                 Consent::grant(&manifest, earlier, &allow).map_err(Failure::invalid_input)?;
-            let kept = if allow.is_empty() && deny.is_empty() {
-                &[]
-            } else {
-                consent.denied()
-            };
-            let denied = denials(&manifest, kept, &deny)?;
+            let mut kept = consent.denied().to_vec();
+            kept.retain(stays_denied);
+            let denied = denials(&manifest, &kept, &deny)?;
             Ok(change_to(&consent.denying(denied)))
         };
         self.consents.change(&listing, decide).await?;
@@ -285,6 +285,7 @@ impl Catalog {
                 .cloned(),
             denied: state.denied().to_vec(),
             rights: state.describe_rights(&manifest),
+            requests: manifest.rights(state.consent.as_ref().filter(|_| !state.bundled)),
             installed: installed.map(|pin| Installed {
                 signed: pin.publisher.is_some(),
                 pin,

@@ -14,7 +14,7 @@ use neo_registry::{Key, Listing, Neuro, Origin, Pin};
 use neo_store::{ConsentChange, Store};
 
 use super::catalog::Catalog;
-use super::consent::change_to;
+use super::consent::{change_to, denials};
 use super::review::{self, Need, Review};
 use crate::home::{Home, real_folder};
 use crate::task::blocking;
@@ -164,8 +164,12 @@ impl Installer {
         }
     }
 
-    /// Installs the packages that a skill's scripts have in the jail, so that its first command need not wait.
-    pub async fn prepare_for_the_jail(&self, review: &Review) -> Result<(), Failure> {
+    /// Fetches Python and the packages of a skill's scripts, so that its first call need not wait.
+    pub async fn prepare_to_run(&self, review: &Review) -> Result<(), Failure> {
+        let interpreters = self.catalog.registry.interpreters();
+        if review.survey.needs_python && interpreters.python_version().is_none() {
+            interpreters.prepare_python(&[]).await?;
+        }
         match review::agent_skill(&self.catalog, &review.fetched)
             .filter(|_| !review.survey.native_packages.is_empty())
         {
@@ -178,7 +182,13 @@ impl Installer {
     }
 
     /// The caller vouches that the review's need is met. `is_read` is whether a person has now read all of its words.
-    pub async fn install(&self, review: &Review, is_read: bool) -> Result<(), Failure> {
+    pub async fn install(
+        &self,
+        review: &Review,
+        is_read: bool,
+        deny: &[String],
+    ) -> Result<(), Failure> {
+        let denied = denials(&*review::first(&review.fetched)?, &review.denied, deny)?;
         let (store, _lock) = (self.store()?, self.lock().await?);
         let name = &review.pin.name;
         if store.pin(name)? != review.earlier {
@@ -203,7 +213,7 @@ impl Installer {
                 origin: origin.clone(),
                 installed: None,
             };
-            let (manifest, denied) = (manifest.clone(), review.denied.clone());
+            let (manifest, denied) = (manifest.clone(), denied.clone());
             let is_agreed = is_read || review.need == Need::Consent;
             let was_read = is_read || review.was_read && review.reworded.is_empty();
             let decide = move |earlier| match earlier {
@@ -276,6 +286,14 @@ impl Installer {
                 "{source} holds several neuros; install it, and try one by its name"
             ))),
         }
+    }
+
+    /// Likewise for one of a review's.
+    pub async fn load_reviewed(&self, review: &Review, name: &str) -> Result<Arc<Neuro>, Failure> {
+        let package = &review.fetched.package;
+        let neuros = self.catalog.try_package(package, self.home.path()).await?;
+        let found = neuros.into_iter().find(|own| own.manifest.name == name);
+        found.ok_or_else(|| Failure::invalid_input("that review has no neuro of that name"))
     }
 
     pub fn installed(&self) -> Result<Vec<String>, Failure> {

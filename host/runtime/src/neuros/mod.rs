@@ -2,6 +2,7 @@
 
 mod catalog;
 mod consent;
+mod editing;
 mod installer;
 pub(crate) mod mcp;
 mod origins;
@@ -14,6 +15,8 @@ pub(crate) mod untrusted_text;
 pub(crate) use catalog::Catalog;
 pub use catalog::{Described, Installed};
 pub(crate) use consent::{change_to, denials, own_space};
+pub use editing::SourceFiles;
+pub(crate) use editing::{save_source, source};
 pub(crate) use installer::Installer;
 pub use review::{Need, Review};
 pub use secrets::SecretBinding;

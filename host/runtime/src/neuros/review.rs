@@ -59,6 +59,13 @@ pub struct Review {
     pub(super) fetched: Fetched,
 }
 
+impl Review {
+    /// One, unless it is a foreign component.
+    pub fn manifests(&self) -> impl Iterator<Item = &Arc<Manifest>> {
+        self.fetched.package.manifests()
+    }
+}
+
 /// Checks all that can be checked short of putting it in place. It is compiled, and none of it runs.
 pub(super) async fn review(
     catalog: &Catalog,
@@ -276,7 +283,7 @@ fn check_succession(earlier: &Pin, next: &Pin) -> Result<(), Failure> {
 }
 
 /// The neuros of a foreign component all ask for the same.
-fn first(fetched: &Fetched) -> Result<Arc<Manifest>, Failure> {
+pub(super) fn first(fetched: &Fetched) -> Result<Arc<Manifest>, Failure> {
     let manifest = fetched.package.manifests().next().cloned();
     manifest.ok_or_else(|| {
         Failure::failed(format!(

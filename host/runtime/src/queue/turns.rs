@@ -33,6 +33,8 @@ struct ConversationQueue {
 
 struct QueuedTurn {
     cancel: CancellationToken,
+    /// It changes a setting, such as the mode. To stop the work before it must not take that back.
+    is_a_setting: bool,
     /// Its message, if the turn before it may take that in.
     steers: Option<String>,
     /// That has happened, so it does not run by itself.
@@ -84,6 +86,7 @@ impl TurnQueue {
             turn,
             QueuedTurn {
                 cancel: cancel.clone(),
+                is_a_setting: false,
                 steers,
                 is_absorbed: false,
             },
@@ -101,7 +104,7 @@ impl TurnQueue {
         }
     }
 
-    /// Cancels a conversation's running turn and those that wait. Returns how many there were.
+    /// Cancels a conversation's running turn and those that wait, but for its settings. Returns how many there were.
     pub fn cancel(&self, cid: &ConversationId) -> usize {
         let conversations = self.conversations.lock();
         let turns = conversations
@@ -109,7 +112,7 @@ impl TurnQueue {
             .into_iter()
             .flat_map(|own| own.turns.values());
         turns
-            .filter(|queued| !queued.is_absorbed)
+            .filter(|queued| !queued.is_absorbed && (!queued.is_a_setting || self.is_stopping()))
             .map(|queued| queued.cancel.cancel())
             .count()
     }
@@ -190,6 +193,14 @@ impl TurnQueue {
 }
 
 impl QueuePlace {
+    pub fn mark_as_a_setting(&self) {
+        let mut conversations = self.queue.conversations.lock();
+        let own = conversations.get_mut(&self.cid);
+        if let Some(queued) = own.and_then(|own| own.turns.get_mut(&self.turn)) {
+            queued.is_a_setting = true;
+        }
+    }
+
     /// Waits for the turn before it. If that took its message in, this gives the end that they share.
     pub async fn wait(&mut self) -> Option<TurnEnd> {
         let end = self.previous.take()?.await.ok()?;

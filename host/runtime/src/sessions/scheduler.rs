@@ -153,8 +153,9 @@ impl Scheduler {
                 let place = scheduler.queue.join(&cid, event.turn, steers);
                 let log = TurnLog::new(scheduler.events.clone(), cid, event.turn, event.seq, &[]);
                 let turn = ActiveTurn::new(log, from, overrides, None);
+                let running = scheduler.run(place, turn, message);
                 tasks.spawn(async move {
-                    let _ = end.send(scheduler.run(place, turn, message).await);
+                    let _ = end.send(running.await);
                     drop(admitted);
                 });
             }
@@ -321,6 +322,9 @@ impl Scheduler {
         turn: Arc<ActiveTurn>,
         message: String,
     ) -> BoxFuture<'static, TurnEnd> {
+        if slash::is_a_setting(&message) {
+            place.mark_as_a_setting();
+        }
         Box::pin(async move {
             let end = match place.wait().await {
                 Some(shared) => shared,

@@ -28,7 +28,8 @@ pub(super) async fn answer(
             .record(vec![NewEvent::new(EventData::Resumed {})])
             .await?;
     }
-    if let Some(message) = executor.host.settings.refresh()? {
+    executor.host.settings.refresh()?;
+    if let Some(message) = executor.host.settings.take_warning() {
         let (id, neuro) = Default::default();
         turn.log
             .record(vec![NewEvent::new(EventData::Warning {

@@ -19,6 +19,7 @@ pub(crate) struct LiveSettings {
     home: Home,
     /// With the file that they were made from.
     current: Mutex<(Table, Arc<Settings>)>,
+    warning: Mutex<Option<String>>,
 }
 
 impl LiveSettings {
@@ -28,6 +29,7 @@ impl LiveSettings {
             options: options.clone(),
             home: home.clone(),
             current: current.into(),
+            warning: Mutex::default(),
         })
     }
 
@@ -51,15 +53,20 @@ impl LiveSettings {
             .get(name)
             .map_err(Failure::invalid_input)?;
         self.home.add_to_config("model", name)?;
-        self.refresh().map(drop)
+        self.refresh()
     }
 
-    /// Takes in any change to the file. Returns a warning if a part of it needs a restart.
-    pub fn refresh(&self) -> Result<Option<String>, Failure> {
+    /// Says once that a change needs a restart.
+    pub fn take_warning(&self) -> Option<String> {
+        self.warning.lock().take()
+    }
+
+    /// Takes in any change to the file.
+    pub fn refresh(&self) -> Result<(), Failure> {
         let mut current = self.current.lock();
         let (file, (old_file, old)): (Table, _) = (self.home.read_config()?, &*current);
         if file == *old_file {
-            return Ok(None);
+            return Ok(());
         }
         let settings = Settings {
             search_url: old.search_url.clone(),
@@ -71,11 +78,12 @@ impl LiveSettings {
             .filter(|key| file.get(*key) != old_file.get(*key));
         let waiting: Vec<String> = waiting.map(|key| format!("`{key}`")).collect();
         *current = (file, Arc::new(settings));
-        Ok((!waiting.is_empty()).then(|| {
-            format!(
+        if !waiting.is_empty() {
+            *self.warning.lock() = Some(format!(
                 "restart Neo for the change to {} in config.toml to count",
                 waiting.join(" and ")
-            )
-        }))
+            ));
+        }
+        Ok(())
     }
 }

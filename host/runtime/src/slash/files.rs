@@ -22,7 +22,7 @@ pub(super) async fn handle(context: &CommandContext<'_>, name: &str, rest: &str)
         "/log" if rest.is_empty() => {
             reply(fenced(&LogEntry::list(&undo.entries(LOGGED).await?), ""))
         }
-        "/diff" if !force => reply(fenced(&undo.diff(id).await?.diff, "diff")),
+        "/diff" if !force => reply(fenced(&undo.diff(id, None).await?.diff, "diff")),
         "/undo" => reply(undo.restore(Direction::Undo, id, force).await?.to_string()),
         "/redo" => reply(undo.restore(Direction::Redo, id, force).await?.to_string()),
         _ => Ok(None),

@@ -20,6 +20,7 @@ pub(super) fn handle(
     let settings = &executor.host.settings.current();
     let lowered = rest.to_lowercase();
     let events = match (name, &lowered.split_whitespace().collect::<Vec<_>>()[..]) {
+        ("/help", []) => return reply(super::table::help()),
         ("/profile", []) => return reply(format!("Current profile: {}", state.profile)),
         ("/profile", _) => {
             profile::choose_by_name(settings, state, &text::one_line(rest), turn.from)

@@ -3,7 +3,7 @@
 use neo_protocol::{Failure, text};
 
 /// Each command's form, and what it does.
-pub const COMMANDS: [(&str, &str); 27] = [
+pub const COMMANDS: [(&str, &str); 28] = [
     ("/profile [NAME]", "Show or switch the profile"),
     ("/dev on|off", "Write neuros in the chat, and go back"),
     (
@@ -52,6 +52,7 @@ pub const COMMANDS: [(&str, &str); 27] = [
     ("/rename TITLE", "Name this conversation"),
     ("/export [markdown|json]", "Write it to a file"),
     ("/backup", "Copy Neo's home"),
+    ("/help", "Show this"),
 ];
 
 /// Those that would do something else if they were carried out twice.
@@ -88,6 +89,26 @@ pub fn unknown_command(message: &str, more: &[&str]) -> Option<Failure> {
         "there is no command `{}`; {advice}",
         text::shorten(first, 50)
     )))
+}
+
+/// Whether it only chooses the profile, the mode or the model.
+pub(crate) fn is_a_setting(message: &str) -> bool {
+    let name = form_of(message).and_then(|form| form.split(' ').next());
+    matches!(
+        name,
+        Some("/profile" | "/mode" | "/model" | "/provider" | "/effort")
+    )
+}
+
+/// As Markdown.
+pub(super) fn help() -> String {
+    let rows =
+        COMMANDS.map(|(form, what)| format!("| `{}` | {what} |\n", form.replace('|', "\\|")));
+    format!(
+        "Write a message, or call a neuro by name, as in `prime_checker number=97`. `@PATH` shows a file to the model, \
+         and `!LINE` runs a command.\n\n| Command | What it does |\n| --- | --- |\n{}",
+        rows.concat()
+    )
 }
 
 /// A turn that was cut off is not finished first, only to be taken back.

@@ -24,7 +24,7 @@ use crate::neuros::{denials, own_space};
 const USUAL_FILES: [&str; 4] = ["README.md", "notes.md", ".env", ".ssh/id_ed25519"];
 const CONVERSATION: &str = "the conversation";
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct Trial {
     /// Its output, or its `{error, message}`.
     pub out: Value,
@@ -45,7 +45,7 @@ pub struct Trial {
     pub milliseconds: f64,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, utoipa::ToSchema)]
 pub struct Attempt {
     /// An HTTP method, `command` or `model`.
     pub kind: String,

@@ -29,6 +29,8 @@ pub struct LoggedFile {
     pub path: String,
     /// `created`, `changed` or `deleted`.
     pub change: &'static str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_folder: bool,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -71,6 +73,9 @@ impl From<Changeset> for LogEntry {
                 (_, FileState::Absent) => "deleted",
                 _ => "changed",
             },
+            is_folder: [&change.before, &change.after]
+                .iter()
+                .all(|state| matches!(state, FileState::Folder { .. } | FileState::Absent)),
             path: display_name(&change.path),
         };
         let files = changes

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use neo_locks::{LockMode, LockSet, Locks};
-use neo_protocol::{Failure, FileChange, limits, text};
+use neo_protocol::{
+    ConversationId, Failure, FileChange, FileState, TurnId, display_name, limits, text,
+};
 use neo_store::{Changeset, ChangesetSelector, ChangesetState};
 use neo_workspace::Restore;
 
@@ -24,12 +26,50 @@ impl UndoLog {
             .collect())
     }
 
-    /// One entry's changes; by default, those that `undo` would take back.
-    pub async fn diff(&self, id: Option<i64>) -> Result<Diff, Failure> {
-        let (changeset, store) = (
+    pub async fn entries_of(
+        &self,
+        cid: &ConversationId,
+        from: Option<TurnId>,
+        limit: u32,
+    ) -> Result<Vec<LogEntry>, Failure> {
+        let found = (self.store).changesets_in(self.workspace.key(), cid, from, limit);
+        Ok(found.await?.into_iter().map(LogEntry::from).collect())
+    }
+
+    /// A file as an entry left it.
+    pub async fn file(&self, id: i64, path: String) -> Result<Vec<u8>, Failure> {
+        let changeset = self
+            .pick(Some(id), ChangesetSelector::Latest, "show")
+            .await?;
+        let is_it = |own: &FileChange| {
+            display_name(&own.path) == path && matches!(own.after, FileState::File { .. })
+        };
+        let shown = text::shorten(&path, 200).into_owned();
+        let change =
+            changeset.changes.into_iter().find(is_it).ok_or_else(|| {
+                Failure::invalid_input(format!("entry {id} wrote no file `{shown}`"))
+            })?;
+        let (store, most) = (self.files(), limits::ATTACHMENT_BYTES);
+        let content = blocking(move || store.content(&change.after, most as u64)).await?;
+        content.ok_or_else(|| {
+            Failure::quota(format!(
+                "`{shown}` is over {}; take it from the workspace",
+                limits::size(most)
+            ))
+        })
+    }
+
+    /// One entry's changes, to one file or to all; by default, those that `undo` would take back.
+    pub async fn diff(&self, id: Option<i64>, path: Option<String>) -> Result<Diff, Failure> {
+        let (mut changeset, store) = (
             self.pick(id, ChangesetSelector::Latest, "show").await?,
             self.files(),
         );
+        if let Some(path) = path {
+            changeset
+                .changes
+                .retain(|own| display_name(&own.path) == path);
+        }
         blocking(move || {
             Ok(Diff {
                 id: changeset.id,

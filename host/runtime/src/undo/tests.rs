@@ -91,7 +91,7 @@ async fn an_entry_is_undone_and_redone() {
     let folders = Folders::new();
     let log = folders.open();
     commit(&log, &delete(&log)).await;
-    assert!(log.diff(None).await.unwrap().diff.contains("-first"));
+    assert!(log.diff(None, None).await.unwrap().diff.contains("-first"));
     log.restore(Direction::Undo, None, false).await.unwrap();
     assert_eq!(folders.read().as_deref(), Some("first"));
     log.restore(Direction::Redo, None, false).await.unwrap();

@@ -121,14 +121,8 @@ pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> R
 
 /// Now, while there is a network and a person who expects to wait.
 async fn prepare_python(runtime: &Runtime, reviews: &[Review]) {
-    if reviews.iter().any(|review| review.survey.needs_python)
-        && runtime.interpreters().python_version().is_none()
-        && let Err(failure) = runtime.interpreters().prepare_python(&[]).await
-    {
-        output::warning(&failure.to_string());
-    }
     for review in reviews {
-        if let Err(failure) = runtime.prepare_for_the_jail(review).await {
+        if let Err(failure) = runtime.prepare_to_run(review).await {
             output::warning(&format!("{}: {failure}", review.pin.name));
         }
     }

@@ -119,7 +119,7 @@ pub fn show(review: &Review, is_being_read: bool) {
         .for_each(|note| output::aside(PLAIN, &format!("  {}", text::one_line(note))));
     let parts = [
         scripts(&review.survey).map(|text| (PLAIN, text)),
-        packages(&review.survey).map(|text| (PLAIN, text)),
+        section("Its Python packages", review.survey.packages_in_words()).map(|text| (PLAIN, text)),
         Some((
             PLAIN,
             section("It asks to", review.rights.clone())
@@ -161,19 +161,6 @@ fn scripts(survey: &Survey) -> Option<String> {
             "Its scripts, in the sandbox"
         },
         survey.scripts.iter().map(ToString::to_string).collect(),
-    )
-}
-
-fn packages(survey: &Survey) -> Option<String> {
-    let installed =
-        (!survey.packages.is_empty()).then(|| format!("it gets {}", survey.packages.join(", ")));
-    let more = match survey.native_packages.as_slice() {
-        [] => survey.lacking.clone(),
-        native => vec![format!("in the jail it gets {}", native.join(", "))],
-    };
-    section(
-        "Its Python packages",
-        installed.into_iter().chain(more).collect(),
     )
 }
 

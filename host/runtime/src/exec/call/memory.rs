@@ -48,15 +48,7 @@ pub(super) async fn remember(call: &CallServices, text: String) -> Result<String
 
 pub(super) async fn forget(call: &CallServices, name: String) -> Result<String, Failure> {
     let home = &call.run.host.home;
-    let all = memories::all(home);
-    let memory = all
-        .iter()
-        .find(|memory| memory.name == name)
-        .ok_or_else(|| {
-            let advice = text::suggest(&name, all.iter().map(|memory| memory.name.as_str()));
-            let name = text::shorten(&name, 80);
-            Failure::invalid_input(format!("there is no memory `{name}`; {advice}"))
-        })?;
+    let memory = &memories::named(home, &name)?;
     admit(call, "Forget:", &memory.text, &beyond_the_person(call)).await?;
     call.taint.absorb(memory.labels.clone());
     memories::remove(home, memory).map(|()| memory.text.clone())

@@ -256,17 +256,17 @@ impl Services for CallServices {
             .as_ref()
             .filter(|_| self.run.sub_run.is_none());
         if let Some(turn) = turn.filter(|_| self.site.streams && !piece.is_empty()) {
-            let place = streamed
-                .last
-                .map_or_else(DeltaPlace::first, DeltaPlace::next);
-            streamed.last = Some(place);
+            let place = streamed.last.get_or_insert_with(DeltaPlace::start);
+            if !place.add(&piece) {
+                return;
+            }
             if self.site.kind == CallKind::Role
                 && self.run.unfinished_reply.lock().len() < limits::OUTPUT_BYTES
             {
                 self.run.unfinished_reply.lock().push_str(&piece);
             }
             turn.log.send_delta(
-                place,
+                place.clone(),
                 EventData::AssistantDelta {
                     id: self.site.id.clone(),
                     text: piece,

@@ -399,6 +399,11 @@ impl Runner for NodeRunner<'_> {
         hooks::run_after(self.run, subject, record.result.as_ref()).await;
     }
 
+    async fn reuse(&self, node: &Node) {
+        let (id, neuro) = (node.id.clone(), node.neuro.clone());
+        let _ = self.run.emit(EventData::NodeReused { id, neuro }).await;
+    }
+
     async fn skip(&self, node: &Node, reason: &str) {
         let skipped = EventData::NodeSkipped {
             id: node.id.clone(),

@@ -24,7 +24,7 @@ pub struct Suite {
     is_a_draft: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, utoipa::ToSchema)]
 pub struct CaseResult {
     pub name: String,
     /// With none, it passed.

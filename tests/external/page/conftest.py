@@ -1,0 +1,117 @@
+"""The browser that NEO_BROWSER names, and tabs on a throwaway Neo."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from world import PATIENCE, TOKEN, World
+
+BROWSER = os.environ["NEO_BROWSER"]
+SCREENSHOTS = Path(os.environ["NEO_TEST_CACHE"]) / "screenshots" / BROWSER
+AXE = Path(__file__).parents[3] / "node_modules/axe-core/axe.min.js"
+DEADLINE = int(os.environ.get("NEO_PAGE_SECONDS", PATIENCE)) * 1000
+DESKTOP, PHONE = {"width": 1200, "height": 860}, {"width": 390, "height": 780}
+expect.set_options(timeout=DEADLINE)
+
+
+class Tab:
+    def __init__(self, page, world, troubles):
+        self.page, self.world = page, world
+        page.set_default_timeout(DEADLINE)
+        page.on("pageerror", lambda error: troubles.append(error))
+        page.on(
+            "console",
+            lambda message: "Content-Security" in message.text.replace(" ", "-") and troubles.append(message.text),
+        )
+        page.on("request", lambda own: own.url.startswith((world.url, "data:", "blob:")) or troubles.append(own.url))
+
+    def __call__(self, selector, text=None):
+        return self.page.locator(selector, has_text=text)
+
+    def go(self, route):
+        self.page.evaluate("route => { location.hash = route }", f"#/{route}")
+        return self
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True).last
+
+    def press(self, name):
+        self.button(name).click()
+
+    def field(self, label):
+        return self.page.get_by_label(label, exact=True)
+
+    def send(self, text):
+        self.field("Message").fill(text)
+        self.field("Message").press("Enter")
+
+    def sees(self, text):
+        expect(self("body")).to_contain_text(text)
+
+    def has_ended(self, turns):
+        expect(self(".turn:not([data-status=open])")).to_have_count(turns)
+
+    def frames(self):
+        self.page.evaluate(
+            "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))"
+        )
+
+    def look(self, name):
+        """Checks the screen with axe and keeps a picture of it, in both themes and at both sizes."""
+        self.page.evaluate(AXE.read_text())
+        for size in [PHONE, DESKTOP]:
+            self.page.set_viewport_size(size)
+            for scheme in ["dark", "light"]:
+                self.page.evaluate("scheme => { document.documentElement.style.colorScheme = scheme }", scheme)
+                self.frames()
+                self.frames()
+                self.page.screenshot(path=SCREENSHOTS / f"{name}-{size['width']}-{scheme}.png")
+                faults = self.page.evaluate("axe.run({ resultTypes: ['violations'] }).then(own => own.violations)")
+                assert [(fault["id"], fault["nodes"][0]["html"][:200]) for fault in faults] == [], (name, size, scheme)
+            wide = "[...document.querySelectorAll('html, .scroller')].filter(own => own.scrollWidth > own.clientWidth)"
+            assert self.page.evaluate(f"{wide}.length") == 0, (name, size)
+            if size == PHONE:
+                low = "all => all.filter(own => own.offsetHeight && own.offsetHeight < 44).map(own => own.outerHTML)"
+                assert self("button").evaluate_all(low) == [], name
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with sync_playwright() as playwright:
+        if BROWSER == "firefox":
+            program = shutil.which("firefox-esr") or shutil.which("firefox")
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+        else:
+            yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(tmp_path)
+    yield world
+    if world.server:
+        world.server.kill()
+
+
+@pytest.fixture
+def open_tab(browser, world):
+    context, troubles = browser.new_context(viewport=DESKTOP), []
+
+    def open_tab(route="", token=TOKEN):
+        if not world.server:
+            world.serve()
+        tab = Tab(context.new_page(), world, troubles)
+        tab.page.goto(f"{world.url}/#token={token}" if token else world.url)
+        expect(tab("h1")).to_be_visible()
+        return tab.go(route) if route else tab
+
+    yield open_tab
+    context.close()
+    assert troubles == []
+
+
+@pytest.fixture
+def tab(open_tab):
+    return open_tab()
