@@ -56,7 +56,8 @@ export function Composer({ cid, isNew, overview, turns = [] }) {
   const open = turns.map((turn) => turn.value).filter((turn) => !turn.status);
   const isRunning = open.length > 0;
 
-  useEffect(() => void (matchMedia("(pointer: fine)").matches && input.current?.focus()), [cid]);
+  // On a phone, that would cover half of the conversation with a keyboard.
+  useEffect(() => void (matchMedia("(pointer: coarse)").matches || input.current?.focus()), [cid]);
   useEffect(() => {
     /** @type {(event: KeyboardEvent) => void} */
     const stopOnEscape = ({ key, repeat, isComposing, target }) => {

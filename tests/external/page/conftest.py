@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ expect.set_options(timeout=DEADLINE)
 
 class Tab:
     def __init__(self, page, world, troubles):
-        self.page, self.world = page, world
+        self.page, self.world, self.troubles = page, world, troubles
         page.set_default_timeout(DEADLINE)
         page.on("pageerror", lambda error: troubles.append(error))
         page.on(
@@ -58,8 +59,15 @@ class Tab:
             "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(done))))"
         )
 
+    def until(self, holds):
+        deadline = time.monotonic() + DEADLINE / 1000
+        while not holds():
+            assert time.monotonic() < deadline, "it never came"
+            self.frames()
+
     def look(self, name):
         """Checks the screen with axe and keeps a picture of it, in both themes and at both sizes."""
+        earlier = len(self.troubles)
         self.page.evaluate(AXE.read_text())
         for size in [PHONE, DESKTOP]:
             self.page.set_viewport_size(size)
@@ -67,7 +75,7 @@ class Tab:
                 self.page.evaluate("scheme => { document.documentElement.style.colorScheme = scheme }", scheme)
                 self.frames()
                 self.frames()
-                self.page.screenshot(path=SCREENSHOTS / f"{name}-{size['width']}-{scheme}.png")
+                self.page.screenshot(path=SCREENSHOTS / f"{name}-{size['width']}-{scheme}.png", caret="initial")
                 faults = self.page.evaluate("axe.run({ resultTypes: ['violations'] }).then(own => own.violations)")
                 assert [(fault["id"], fault["nodes"][0]["html"][:200]) for fault in faults] == [], (name, size, scheme)
             wide = "[...document.querySelectorAll('html, .scroller')].filter(own => own.scrollWidth > own.clientWidth)"
@@ -75,16 +83,23 @@ class Tab:
             if size == PHONE:
                 low = "all => all.filter(own => own.offsetHeight && own.offsetHeight < 44).map(own => own.outerHTML)"
                 assert self("button").evaluate_all(low) == [], name
+        # In Firefox, a screenshot adds a style of its own, which the page's policy refuses.
+        self.troubles[earlier:] = [own for own in self.troubles[earlier:] if "inline style" not in str(own)]
 
 
 @pytest.fixture(scope="session")
-def browser():
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="session")
+def browser(downloads):
     with sync_playwright() as playwright:
         if BROWSER == "firefox":
             program = shutil.which("firefox-esr") or shutil.which("firefox")
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program)
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=program, downloads_path=downloads)
         else:
-            yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            yield playwright.chromium.launch(executable_path=shutil.which("chromium"), downloads_path=downloads)
 
 
 @pytest.fixture

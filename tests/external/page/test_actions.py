@@ -5,6 +5,11 @@ from conftest import DESKTOP, PHONE
 from playwright.sync_api import expect
 from world import node
 
+NAME_OF_THE_FOCUS = """() => {
+    const own = document.activeElement;
+    return own.matches("a, button, input, textarea") ? (own.ariaLabel ?? (own.labels?.[0] ?? own).textContent) : "";
+}"""
+
 
 def twice_at_once(button):
     button.evaluate("own => { own.click(); own.click() }")
@@ -164,10 +169,7 @@ def test_by_keyboard_alone(world, tab):
     def reach(name, key="Tab"):
         for _ in range(80):
             keys.press(key)
-            named = (
-                "(({ ariaLabel, labels, textContent }) => ariaLabel ?? (labels?.[0] ?? { textContent }).textContent)"
-            )
-            if tab.page.evaluate(f"{named}(document.activeElement)").strip().startswith(name):
+            if tab.page.evaluate(NAME_OF_THE_FOCUS).strip().startswith(name):
                 return
         raise AssertionError(f"{name} cannot be reached")
 

@@ -98,7 +98,7 @@ def test_a_python_neuro_is_edited_too(tab):
     expect(tab(".tests")).to_contain_text("Hiss, Ada")
 
 
-def test_files_go_in_and_come_out(world, tab):
+def test_files_go_in_and_come_out(world, tab, downloads):
     notes = world.root / "my notes.txt"
     notes.write_text("The number is 41")
     tab("input[type=file]").set_input_files(notes)
@@ -119,9 +119,10 @@ def test_files_go_in_and_come_out(world, tab):
     expect(tab(".changes img")).to_have_js_property("naturalWidth", 300)
     tab.look("files")
     world.file("chart.svg").write_text("changed since")
-    with tab.page.expect_download() as download:
-        tab.press("Download chart.svg")
-    assert (download.value.suggested_filename, download.value.path().read_text()) == ("chart.svg", CHART)
+    tab.press("Download chart.svg")
+    # Firefox does not tell its driver of a download that a script starts.
+    tab.until(lambda: [path.stat().st_size for path in downloads.iterdir()] == [len(CHART)])
+    assert next(downloads.iterdir()).read_text() == CHART
 
     world.file("b.png").write_bytes(base64.b64decode(PNG))
     tab.send("read_file path=b.png")
