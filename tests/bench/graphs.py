@@ -1,4 +1,4 @@
-"""LangGraph's side. For each line of input, `WORK SYNC`, it does that work once and prints the seconds that it took."""
+"""LangGraph's side. For each line of input, `WORK DURABILITY`, it does that work once and prints its seconds."""
 
 import functools
 import operator
@@ -47,11 +47,11 @@ def agent():
 
 
 @functools.cache
-def compiled(work, sync):
+def compiled(work, durability):
     graph, start, is_right = agent() if work == "turn" else adding(work == "chain")
-    saver = SqliteSaver(sqlite3.connect(f"{work}-{sync}.db", check_same_thread=False))
+    saver = SqliteSaver(sqlite3.connect(f"{work}-{durability}.db", check_same_thread=False))
     saver.setup()
-    saver.conn.execute(f"PRAGMA synchronous = {sync}")
+    saver.conn.execute("PRAGMA synchronous = NORMAL")
     return graph.compile(checkpointer=saver), start, is_right
 
 
@@ -59,6 +59,6 @@ for line in sys.stdin:
     graph, start, is_right = compiled(*line.split())
     config = {"configurable": {"thread_id": uuid.uuid4().hex}, "recursion_limit": 2 * NODES}
     started = time.perf_counter()
-    state = graph.invoke(start, config, durability="sync")
+    state = graph.invoke(start, config, durability=line.split()[1])
     print(time.perf_counter() - started, flush=True)
     assert is_right(state), state

@@ -28,18 +28,18 @@ async fn compare<F: Future>(
         let started = Instant::now();
         neo(format!("{work}{round}").parse().unwrap()).await;
         times[0].push(started.elapsed());
-        for (side, sync) in [(1, "FULL"), (2, "NORMAL")] {
-            let seconds = tokio::task::block_in_place(|| peer.ask(&format!("{work} {sync}")));
+        for (side, durability) in [(1, "sync"), (2, "async")] {
+            let seconds = tokio::task::block_in_place(|| peer.ask(&format!("{work} {durability}")));
             times[side].push(Duration::from_secs_f64(seconds.trim().parse().unwrap()));
         }
     }
-    let sides = ["Neo", "LangGraph", "LangGraph, at Neo's sync"];
-    let [neo, as_it_comes, alike] =
+    let sides = ["Neo", "LangGraph, sync", "LangGraph, async"];
+    let [neo, waiting, not_waiting] =
         [0, 1, 2].map(|side| report(sides[side], times[side].split_off(1)));
     println!(
-        "  Neo is {:.1} times as fast, and {:.1} times at the same sync",
-        as_it_comes.div_duration_f64(neo),
-        alike.div_duration_f64(neo)
+        "  Neo is {:.1} times as fast as with sync, and {:.1} times as with async",
+        waiting.div_duration_f64(neo),
+        not_waiting.div_duration_f64(neo)
     );
 }
 
@@ -107,6 +107,49 @@ pub async fn plans() {
             NODES
         );
     }
+}
+
+pub async fn writes() {
+    const FILES: usize = 200;
+    let world = World::new();
+    let put = |index| {
+        let params = json!({ "path": format!("{index}"), "content": "{{inputs.text}}" });
+        (format!("n{index}"), node("write_file", params))
+    };
+    save_workflow(&world, "work", (0..FILES).map(put).collect()).await;
+    let rest = "inputs.text.type = 'string'\ncapabilities.plan = true";
+    write(
+        &world.home.join("skills/work/neuro.toml"),
+        manifest("work", rest),
+    );
+    let (runtime, mut neo, mut plain) = (world.embed().await, Vec::new(), Vec::new());
+    for round in 0..=15 {
+        let (cid, text, started) = (
+            "c".parse().unwrap(),
+            format!("round{round}"),
+            Instant::now(),
+        );
+        let message = format!("work text={text}");
+        let end = runtime
+            .submit(&cid, &message, Authority::Owner)
+            .await
+            .unwrap()
+            .wait()
+            .await;
+        neo.push(started.elapsed());
+        assert_eq!(end.status, TurnStatus::Completed, "{}", end.reply);
+        let started = Instant::now();
+        for index in 0..FILES {
+            let mut file = std::fs::File::create(world.root.join(index.to_string())).unwrap();
+            std::io::Write::write_all(&mut file, text.as_bytes()).unwrap();
+            file.sync_all().unwrap();
+        }
+        plain.push(started.elapsed());
+    }
+    println!("\n{FILES} nodes that each replace a file");
+    let ratio = report("Neo", neo.split_off(1))
+        .div_duration_f64(report("write and sync", plain.split_off(1)));
+    println!("  Neo takes {ratio:.2} times as long");
 }
 
 pub async fn turns() {

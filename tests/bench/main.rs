@@ -26,14 +26,16 @@ mod scale;
 mod scripts;
 mod search;
 mod steady;
+mod storage;
 mod undo;
+mod waiting;
 mod workers;
 
 use std::time::Duration;
 
 /// Those that `peers` stands for come first.
 const PEERS: usize = 6;
-const PARTS: [&str; 22] = [
+const PARTS: [&str; 25] = [
     "echo",
     "mcp",
     "plans",
@@ -41,6 +43,9 @@ const PARTS: [&str; 22] = [
     "throughput",
     "starts",
     "first-start",
+    "writes",
+    "waiting",
+    "storage",
     "fuel",
     "files",
     "undo",
@@ -93,6 +98,9 @@ async fn run(part: &str) {
         "throughput" => steady::throughput().await,
         "starts" => mcp::starts(),
         "first-start" => mcp::first_ever_start().await,
+        "writes" => spawned(graphs::writes()).await,
+        "waiting" => waiting::ten_thousand().await,
+        "storage" => storage::long_run().await,
         "fuel" => spawned(fuel::metering()).await,
         "files" => spawned(calls::files()).await,
         "undo" => spawned(undo::one_write()).await,

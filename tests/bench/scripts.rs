@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::harness::*;
+use crate::process::{Dialogue, PEERS};
 use crate::report;
 
 const SHORT: &str = "import argparse, json, pathlib
@@ -15,6 +16,7 @@ export function run() {
     const rows = files.read('big.csv').trim().split(/\\r?\\n/).slice(1);
     return { sum: rows.reduce((sum, row) => sum + Number(row.split(',')[2]), 0) };
 }";
+const LINE: &str = "grep -c import short.py | tr 1 2";
 const RUNS: usize = 100;
 
 async fn timed<T>(work: impl Future<Output = T>) -> (T, Duration) {
@@ -76,18 +78,26 @@ pub async fn scripts() {
     );
 
     println!("A line in the shell");
-    let mut times = Vec::new();
+    let mut peer = world.prepare(PEERS.join("bin/python").to_str().unwrap());
+    let mut peer =
+        Dialogue::start(peer.arg(guests::repository().join("tests/bench/bashkit_peer.py")));
+    let mut times = [const { Vec::new() }; 3];
     for _ in 0..=RUNS {
-        times.push(
-            timed(server.call(
-                "run_shell",
-                json!({ "command": "grep -c import short.py | tr 1 2" }),
-            ))
-            .await
-            .1,
-        );
+        let (ran, time) = timed(server.call("run_shell", json!({ "command": LINE }))).await;
+        times[0].push(time);
+        let (expected, time) = timed(Run::of(world.prepare("bash").args(["-c", LINE]), "")).await;
+        times[1].push(time);
+        assert_eq!(ran["stdout"], expected.stdout);
+        let seconds = tokio::task::block_in_place(|| peer.ask(LINE));
+        times[2].push(Duration::from_secs_f64(seconds.trim().parse().unwrap()));
     }
-    report("Neo, over HTTP", times.split_off(1));
+    let sides = ["Neo, over HTTP", "bash", "bashkit, in Python"];
+    let [neo, bash, bashkit] = [0, 1, 2].map(|side| report(sides[side], times[side].split_off(1)));
+    println!(
+        "  Neo takes {:.2} of bash's time, and {:.2} of bashkit's",
+        neo.div_duration_f64(bash),
+        neo.div_duration_f64(bashkit)
+    );
 
     println!("A main.py, from save to answer");
     world

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use futures::future::join_all;
 
 use crate::harness::*;
-use crate::process::{PEERS, descriptors, memory};
+use crate::process::{PEERS, allow_many_descriptors, descriptors, memory};
 use crate::report;
 
 async fn wrk(world: &World, url: &str, body: Option<&str>) -> f64 {
@@ -81,14 +81,7 @@ pub async fn crowd() {
     const CONVERSATIONS: usize = 1_000;
     const TURNS: usize = 3;
     const DELAY: Duration = Duration::from_secs(1);
-    rustix::process::setrlimit(rustix::process::Resource::Nofile, {
-        let most = rustix::process::getrlimit(rustix::process::Resource::Nofile).maximum;
-        rustix::process::Rlimit {
-            current: most,
-            maximum: most,
-        }
-    })
-    .unwrap();
+    allow_many_descriptors();
     let (world, model) = World::with_model([]).await;
     let plan = json!({ "a": node("changing", json!({})), "b": node("echo", json!({ "text": "got {{a}}" })) });
     model.answering(move |_| Scripted::After(DELAY, Box::new(Scripted::plan(plan.clone()))));

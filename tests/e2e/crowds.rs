@@ -11,7 +11,7 @@ async fn past_the_limit_of_open_turns_the_answer_is_429_and_nothing_is_stored() 
     model.answering(|_| Scripted::Later(Box::new(Scripted::text("Hi"))));
     let server = &world.serve(&[]).await;
     let filling = stream::iter(0..limits::OPEN_TURNS)
-        .map(async |turn| server.begin(&(turn % 16).to_string(), "Hello").await);
+        .map(async |turn| server.begin(&(turn % 64).to_string(), "Hello").await);
     filling.buffer_unordered(8).count().await;
 
     let message = json!({ "role": "user", "content": "Hello" });
@@ -50,6 +50,99 @@ async fn past_the_limit_of_open_turns_the_answer_is_429_and_nothing_is_stored() 
         events.until("task.done").await;
     }
     assert_eq!(server.chat("late", "echo text=b").await["reply"], "Echo: b");
+}
+
+#[tokio::test]
+async fn conversations_that_wait_for_the_model_or_sleep_hold_up_no_call() {
+    const CROWD: usize = 300;
+    let (world, model) = World::with_model([]).await;
+    model.answering(|request| {
+        let message = request["messages"].as_array().unwrap().last().unwrap();
+        let (_, name) = message["content"]
+            .as_str()
+            .unwrap()
+            .rsplit_once("I am ")
+            .unwrap();
+        let plan = json!({ "a": node("echo", json!({ "text": name.split('.').next() })) });
+        Scripted::Later(Box::new(Scripted::plan(plan)))
+    });
+    let server = &world.serve(&[]).await;
+    for cid in 0..CROWD {
+        server
+            .begin(&format!("asleep{cid}"), "wait seconds=3000")
+            .await;
+    }
+    let ask = async |cid: usize| server.chat(&cid.to_string(), &format!("I am {cid}.")).await;
+    let meanwhile = async {
+        model.wait_for_requests(CROWD).await;
+        assert_eq!(
+            server.call("echo", json!({ "text": "a" })).await["reply"],
+            "Echo: a"
+        );
+        let slept = std::time::Instant::now();
+        assert_has(
+            server.call("wait", json!({ "seconds": 0.2 })).await,
+            "Waited",
+        );
+        assert!(slept.elapsed().as_secs_f64() >= 0.2);
+        let mut events = server.events("asleep299", "").await;
+        server.post("/chat/asleep299/cancel", json!({})).await;
+        assert_eq!(status(&events.until("task.done").await), "cancelled");
+        model.release();
+    };
+    let (ended, ()) = tokio::join!(futures::future::join_all((0..CROWD).map(ask)), meanwhile);
+    for (cid, end) in ended.iter().enumerate() {
+        assert_eq!(end["reply"], format!("Echo: {cid}"));
+    }
+    assert_eq!(model.requests().len(), CROWD, "none was asked twice");
+    assert_eq!(
+        server.get("/conversations/299/usage").await.1["calls"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    assert_eq!(
+        server
+            .post(&format!("/tasks/{}/replay", ended[299]["turn"]), json!({}))
+            .await
+            .1["same"],
+        true
+    );
+}
+
+#[tokio::test]
+async fn a_long_run_takes_less_than_twice_its_results_and_deleting_gives_that_back() {
+    const FILES: usize = 30;
+    let read = |number| Scripted::call("read_file", json!({ "path": format!("{number}.txt") }));
+    let script = (0..FILES).map(read).chain([Scripted::text("Done")]);
+    let (world, _model) =
+        World::with_agent("[models.'openai/scripted']\ncontext = 2000000", script).await;
+    let (mut dice, mut results) = (Dice(7), 0);
+    for number in 0..FILES {
+        let line = |line| format!("{line}: \"{}\"\n", dice.below(1 << 30));
+        let text: String = (0..1_400).map(line).collect();
+        results += text.len() as u64;
+        world.write(&format!("{number}.txt"), text);
+    }
+    let size = || world.home.join("neo.db").metadata().unwrap().len();
+    world
+        .neo(&["--cid", "other", "-p", "/mode"])
+        .await
+        .ok();
+    let empty = size();
+    world.neo(&["--cid", "c", "-p", "Read them all"]).await.ok();
+    assert!(
+        size() - empty < 2 * results,
+        "{} for {results}",
+        size() - empty
+    );
+    world.neo(&["replay", "2"]).await.ok();
+    world
+        .neo(&["conversations", "delete", "c", "--yes"])
+        .await
+        .ok();
+    assert!(size() - empty < results / 8, "{} are left", size() - empty);
 }
 
 #[tokio::test]

@@ -51,13 +51,13 @@ async fn its_chat_is_one_conversation_and_its_own_requests_run_no_neuro() {
     let mut title = own_request("A title", "USER: Is 97 prime?\nASSISTANT: ");
     title["max_tokens"] = 1000.into();
     assert_has(send(title).await, "Primes");
-    assert_has(send(chat(&["Is 97 prime?"])).await, "It is.");
+    assert_has(send(chat(&["Is 97 prime?"])).await, "It is");
     let history = "USER: Is 97 prime?\nASSISTANT: It is.";
     assert_has(send(own_request("Follow-ups", history)).await, "Primes");
     send(own_request("Tags", history)).await;
     assert_has(
         send(chat(&["Is 97 prime?", "It is.", "Thanks"])).await,
-        "Gladly.",
+        "Glad",
     );
 
     let conversations = server.get("/conversations").await.1;

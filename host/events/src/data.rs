@@ -262,6 +262,7 @@ mod tests {
             include_str!("../../../tests/fixtures/format-3.json"),
             include_str!("../../../tests/fixtures/format-4.json"),
             include_str!("../../../tests/fixtures/format-5.json"),
+            include_str!("../../../tests/fixtures/format-6.json"),
         ];
         for export in exports {
             let mut export: Value = serde_json::from_str(export).unwrap();

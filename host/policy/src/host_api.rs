@@ -121,6 +121,9 @@ pub enum FileAnswer {
     Opened {
         id: OpenId,
         is_writable: bool,
+        /// A small file as it is now, which saves a guest on another machine from asking.
+        #[serde(default)]
+        whole: Option<Box<(Stat, Bytes)>>,
     },
     Stat(Stat),
     Target(String),
@@ -138,7 +141,7 @@ pub enum FileKind {
     Other,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Stat {
     pub kind: FileKind,
     pub links: u64,

@@ -70,6 +70,13 @@ pub struct Hooks {
     pub failure: Vec<String>,
 }
 
+impl Hooks {
+    pub fn is_empty(&self) -> bool {
+        let all = [&self.start, &self.before, &self.after, &self.failure];
+        all.iter().all(|names| names.is_empty())
+    }
+}
+
 fn names<'de, D: Deserializer<'de>>(reader: D) -> Result<Vec<String>, D::Error> {
     let written = Value::deserialize(reader)?;
     let listed = if written.is_string() {

@@ -28,6 +28,9 @@ pub trait Sandbox: Send + Sync {
     /// Runs a script once, in fresh instances that share the call's grant and limits.
     async fn run_script(&self, call: Call, script: Script) -> Outcome;
 
+    /// Whether so many calls are running that one which only waits should make room.
+    fn is_crowded(&self) -> bool;
+
     /// The other machines that take its calls, or why it cannot tell. `None` if it uses none.
     async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
         None
@@ -126,6 +129,8 @@ pub struct CallEnv {
     pub recorder: Option<Arc<IoRecorder>>,
     pub transaction: Option<Arc<dyn Transaction>>,
     pub relay: Option<Relay>,
+    /// No one conversation's calls get all of the sandbox's slots.
+    pub conversation: Option<neo_protocol::ConversationId>,
 }
 
 /// Isolates a call from all others. After a failure from either check, the call must not go ahead with that step.
@@ -225,6 +230,11 @@ pub trait Services: Send + Sync {
         _has_changes: bool,
     ) -> Result<(), Failure> {
         Ok(())
+    }
+
+    /// Returns true if the host has taken the guest's sleep on itself, and the guest is not to sleep.
+    fn sleeps_for_it(&self, _time: std::time::Duration) -> bool {
+        false
     }
 
     fn ask_model(&self, request: Request) -> Completion;

@@ -37,7 +37,7 @@ pub const CONVERSATION_ID_CHARS: usize = 128;
 /// Turns that may wait in one conversation, each holding its message.
 pub const QUEUED_TURNS: usize = 256;
 /// Turns that run or wait in all conversations together, and likewise runs over HTTP outside any.
-pub const OPEN_TURNS: usize = 2_048;
+pub const OPEN_TURNS: usize = 12_288;
 
 // A turn.
 
@@ -328,6 +328,8 @@ pub const DESCRIPTOR_WAIT: Duration = Duration::from_secs(30);
 pub const CONCURRENT_CALLS: u32 = 256;
 /// The same where address space is short.
 pub const CONCURRENT_CALLS_COMPACT: u32 = 48;
+/// How long a call waits for its turn.
+pub const SLOT_WAIT: Duration = Duration::from_secs(10 * 60);
 /// Memory that a call gets at once. To grow further, it waits until its whole limit can be set aside.
 pub const UNRESERVED_MEMORY_BYTES: u64 = 16 << 20;
 /// Request bodies that are being held until they are sent.

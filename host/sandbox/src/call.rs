@@ -119,9 +119,9 @@ pub(crate) async fn in_slots<Running>(
 where
     Running: Future<Output = Result<Outcome, Failure>> + Send + 'static,
 {
-    let slots = shared.slots.clone().acquire_many_owned(count);
-    let Some(slots) = call.cancel.run_until_cancelled(slots).await else {
-        return Failure::cancelled().into();
+    let slots = match shared.slots.take(count, &call).await {
+        Ok(slots) => slots,
+        Err(failure) => return failure.into(),
     };
     let running = async move {
         let _slots = slots;

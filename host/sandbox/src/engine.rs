@@ -1,15 +1,13 @@
 //! The engine, and what all calls on it share.
 
-use std::sync::Arc;
-
 use neo_protocol::limits;
-use tokio::sync::Semaphore;
 use wasmtime::component::Linker;
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
 use crate::fairness::Ticker;
 use crate::linker::linker;
 use crate::memory::Reservations;
+use crate::slots::Slots;
 use crate::state::InstanceState;
 
 /// Pages that a pool slot resets in place rather than hand back to the kernel. That saves a page
@@ -37,8 +35,7 @@ pub(crate) struct SharedEngine {
     pub engine: Engine,
     pub layout: Layout,
     pub linker: Linker<InstanceState>,
-    /// One permit for each memory of a running call, since a full pool fails rather than waits.
-    pub slots: Arc<Semaphore>,
+    pub slots: Slots,
     pub reservations: Reservations,
     pub ticker: Ticker,
 }
@@ -58,7 +55,7 @@ impl SharedEngine {
         };
         Ok(Self {
             linker: linker(&engine)?,
-            slots: Arc::new(Semaphore::new(slots as usize)),
+            slots: Slots::new(slots),
             reservations: Reservations::for_this_machine(),
             ticker: Ticker::start(&engine)?,
             engine,

@@ -23,6 +23,8 @@ mod preview1;
 mod recording;
 mod request_limits;
 mod script;
+mod sleep;
+mod slots;
 mod state;
 mod stdin;
 mod values;

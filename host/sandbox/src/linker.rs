@@ -8,7 +8,7 @@ use wasmtime_wasi::sockets::WasiSockets;
 use crate::bindings::Neuro;
 use crate::filesystem::HasFilesystem;
 use crate::state::InstanceState;
-use crate::{bridge, internal_api, request_limits};
+use crate::{bridge, internal_api, request_limits, sleep};
 
 pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<InstanceState>> {
     let mut linker = Linker::new(engine);
@@ -20,6 +20,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<InstanceState>>
 
     linker.allow_shadowing(true);
     request_limits::bound_request_parts(&mut linker)?;
+    sleep::add_to_linker(&mut linker)?;
     filesystem::types::add_to_linker::<_, HasFilesystem>(&mut linker, InstanceState::filesystem)?;
     filesystem::preopens::add_to_linker::<_, HasFilesystem>(
         &mut linker,

@@ -93,6 +93,10 @@ impl Sandbox for Wasmtime {
         Ok(())
     }
 
+    fn is_crowded(&self) -> bool {
+        matches!(self.shared.get(), Some(Ok(shared)) if shared.slots.are_crowded())
+    }
+
     async fn run_script(&self, call: Call, script: Script) -> Outcome {
         let processes = match self.shared() {
             Ok(shared) => Processes {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::columns::timestamp;
-use crate::{Result, Store, values};
+use crate::{Result, Store, chunks, values};
 
 /// Messages that are indexed in one commit, so that turns do not wait long behind a first search.
 const INDEXED_AT_ONCE: u32 = 2_000;
@@ -111,6 +111,7 @@ impl Store {
             }
             db.execute("DELETE FROM conversations WHERE id = ?", [&cid])?;
             db.execute_batch("INSERT INTO said (said) VALUES ('optimize')")?;
+            chunks::collect(db)?;
             Ok(true)
         };
         let is_deleted = self.writer.write(work).await?;

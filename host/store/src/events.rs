@@ -88,7 +88,8 @@ impl Store {
         alongside: Arc<Mutex<PendingWrites>>,
         committed: impl FnOnce(&Vec<Event>) + Send + 'static,
     ) -> Result<Vec<Event>> {
-        let cid = cid.to_owned();
+        // One with no events of its own is made beside the turn's work, and so not on the turn's thread.
+        let (cid, is_awaited) = (cid.to_owned(), !events.is_empty());
         let work = move |db: &Connection| {
             if !db
                 .prepare_cached("SELECT 1 FROM turns WHERE id = ? AND owner IS NOT NULL")?
@@ -97,7 +98,8 @@ impl Store {
                 return Ok(Vec::new());
             }
             // Taken here, so that nothing which was stored after it can be committed before it.
-            alongside.lock().write(db, turn)?;
+            let pending = std::mem::take(&mut *alongside.lock());
+            pending.write_rows(db, turn)?;
             if events
                 .iter()
                 .any(|event| matches!(event.data, EventData::TaskDone { .. }))
@@ -117,9 +119,12 @@ impl Store {
                     None,
                 )
             };
-            events.into_iter().map(add).collect()
+            pending.events.into_iter().chain(events).map(add).collect()
         };
-        self.writer.write_then(work, committed).await
+        match is_awaited {
+            true => self.writer.write_then(work, committed).await,
+            false => self.writer.write_apart_then(work, committed).await,
+        }
     }
 
     /// Moves a waiting turn's message into the running one, and ends the turn that it came with.

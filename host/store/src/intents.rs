@@ -19,7 +19,8 @@ impl Store {
         syncs: bool,
     ) -> Result<()> {
         let work = move |db: &Connection| {
-            earlier.lock().write(db, turn)?;
+            let rows = earlier.lock().take_rows();
+            rows.write_rows(db, turn)?;
             let sql = "INSERT INTO recordings (turn, key, ts, intent, tries) SELECT id, ?2, unixepoch(), ?3, 1 FROM turns WHERE id = ?1 AND owner IS NOT NULL
                        ON CONFLICT DO UPDATE SET intent = ?3, tries = tries + 1, outcome = NULL";
             match db

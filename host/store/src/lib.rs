@@ -3,6 +3,7 @@
 mod audit;
 mod backup;
 mod changes;
+mod chunks;
 mod columns;
 mod commit;
 mod consent;

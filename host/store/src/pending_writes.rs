@@ -1,5 +1,6 @@
 //! Writes that wait for a turn's next commit.
 
+use neo_events::NewEvent;
 use neo_protocol::TurnId;
 use rusqlite::{Connection, params};
 
@@ -8,19 +9,34 @@ use crate::{NewRecording, Result, recordings};
 /// What waits to go into a turn's next commit, and so costs none of its own.
 #[derive(Debug, Default)]
 pub struct PendingWrites {
+    /// They come before that commit's own.
+    pub events: Vec<NewEvent>,
     pub recordings: Vec<NewRecording>,
     pub is_command: bool,
     pub goal: Option<TurnId>,
 }
 
 impl PendingWrites {
-    pub(crate) fn write(&mut self, db: &Connection, turn: TurnId) -> Result<()> {
+    /// All but its events, which stay.
+    pub(crate) fn take_rows(&mut self) -> Self {
+        let events = std::mem::take(&mut self.events);
+        std::mem::replace(
+            self,
+            Self {
+                events,
+                ..Self::default()
+            },
+        )
+    }
+
+    pub(crate) fn write_rows(&self, db: &Connection, turn: TurnId) -> Result<()> {
         let Self {
             recordings,
             is_command,
             goal,
-        } = std::mem::take(self);
-        if is_command || goal.is_some() {
+            ..
+        } = self;
+        if *is_command || goal.is_some() {
             let sql = "UPDATE turns SET is_command = is_command OR ?, goal = coalesce(?, goal) WHERE id = ?";
             db.prepare_cached(sql)?.execute(params![
                 is_command,

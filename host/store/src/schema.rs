@@ -16,6 +16,8 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/006_jobs.sql"),
 ];
 
+const GIVES_SPACE_BACK: &str = "PRAGMA auto_vacuum = INCREMENTAL";
+
 /// How long to wait for another process's write.
 pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -50,6 +52,10 @@ pub(crate) fn open(path: &Path) -> Result<Connection, String> {
             MIGRATIONS.len()
         ));
     }
+    if found == 0 {
+        // It counts only before the first page is written. If another process was quicker, it has done the same.
+        let _ = connection.execute_batch(GIVES_SPACE_BACK);
+    }
     use_write_ahead_log(&connection).map_err(explain)?;
     connection
         .execute_batch(
@@ -58,6 +64,11 @@ pub(crate) fn open(path: &Path) -> Result<Connection, String> {
         .map_err(explain)?;
     if found < MIGRATIONS.len() {
         migrate(&mut connection).map_err(explain)?;
+        let mode = connection.pragma_query_value(None, "auto_vacuum", |row| row.get::<_, u8>(0));
+        if mode.map_err(explain)? == 0 {
+            // This writes the file anew. With no room for that, its free pages are reused as before.
+            let _ = connection.execute_batch(&format!("{GIVES_SPACE_BACK}; VACUUM"));
+        }
     }
     if !marker.exists() {
         let _ = std::fs::write(marker, "");

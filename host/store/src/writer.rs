@@ -108,6 +108,15 @@ impl Writer {
         self.send(work, committed, WriteKind::Brief).await
     }
 
+    /// The same, always on the writer's own thread.
+    pub async fn write_apart_then<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+        committed: impl FnOnce(&T) + Send + 'static,
+    ) -> Result<T> {
+        self.send(work, committed, WriteKind::Plain).await
+    }
+
     /// Returns once the commit is on the disk itself.
     pub async fn write_synced(
         &self,

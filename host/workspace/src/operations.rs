@@ -110,6 +110,7 @@ impl OpenWorkspace {
         self.last_id += 1;
         self.open.insert(self.last_id, open);
         FileAnswer::Opened {
+            whole: None,
             id: self.last_id,
             is_writable,
         }

@@ -239,9 +239,13 @@ async fn a_burst_past_the_number_of_slots_waits_and_does_not_fail() {
         .await;
     let burst = join_all((0..300).map(|_| guest.works(json!({ "url": arena.site.at("/gate") }))));
     let holding = async {
-        arena.site.wait_for_visits(256).await;
-        assert_eq!(arena.server.get("/healthz").await.0, 200);
-        assert_eq!(arena.site.visits().len(), 256);
+        arena.site.wait_for_visits(192).await;
+        let echoed = arena.server.call("echo", json!({ "text": "a" })).await;
+        assert_eq!(
+            echoed["reply"], "Echo: a",
+            "one neuro leaves room for others"
+        );
+        assert_eq!(arena.site.visits().len(), 192);
         arena.site.open_gate();
     };
     assert_eq!(tokio::join!(burst, holding).0.len(), 300);

@@ -5,6 +5,7 @@ mod blocking;
 mod component;
 mod context;
 mod dispatcher;
+mod read_ahead;
 mod request_handler;
 mod routes;
 
@@ -75,6 +76,10 @@ impl Sandbox for Origin {
     /// Workers have no interpreters.
     async fn run_script(&self, call: Call, script: Script) -> Outcome {
         self.local.run_script(call, script).await
+    }
+
+    fn is_crowded(&self) -> bool {
+        self.local.is_crowded()
     }
 
     async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {

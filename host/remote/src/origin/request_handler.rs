@@ -104,7 +104,7 @@ impl<'a> RequestHandler<'a> {
                 let session = self.session.clone();
                 let apply = move || {
                     closed.into_iter().for_each(|open| session.close(open));
-                    session.apply(operation)
+                    super::read_ahead::apply(&*session, operation)
                 };
                 encode(&blocking(apply).await?)
             }

@@ -1,8 +1,10 @@
 //! Saves a remote guest's files some round trips: a C library writes 4 KiB at a time.
 //!
 //! Once a write has gone well, those that continue it are held back and sent as one, before anything else is.
+//! A small file comes whole as it is opened, and is read from here until anything else is sent.
 
-use neo_policy::host_api::{FileAnswer, FileError, FileOp, OpenId, OpenOp};
+use bytes::Bytes;
+use neo_policy::host_api::{FileAnswer, FileError, FileOp, OpenId, OpenOp, Stat};
 use neo_protocol::{Failure, limits};
 
 use super::link::Link;
@@ -15,6 +17,7 @@ pub struct BufferedFiles {
     /// The origin hears of these with the next operation.
     closed: Vec<OpenId>,
     run: Option<WriteBatch>,
+    opened_last: Option<(OpenId, Box<(Stat, Bytes)>)>,
     /// A write failed after the guest was told that it had not.
     has_lost_a_write: bool,
 }
@@ -39,8 +42,23 @@ impl BufferedFiles {
         self.closed.push(open);
     }
 
+    /// Its answer, if the origin need not be asked now.
+    pub fn answer(&mut self, operation: &FileOp) -> Option<FileAnswer> {
+        match (&self.opened_last, operation) {
+            (Some((own, whole)), FileOp::On(id, OpenOp::Stat)) if own == id => {
+                Some(FileAnswer::Stat(whole.0.clone()))
+            }
+            (Some((own, whole)), FileOp::On(id, OpenOp::Read { offset, length })) if own == id => {
+                let start = (*offset).min(whole.1.len() as u64) as usize;
+                let end = start.saturating_add(*length).min(whole.1.len());
+                Some(FileAnswer::Bytes(whole.1.slice(start..end)))
+            }
+            _ => self.hold(operation).then_some(FileAnswer::Done),
+        }
+    }
+
     /// Returns whether it has taken the operation, to send later.
-    pub fn hold(&mut self, operation: &FileOp) -> bool {
+    fn hold(&mut self, operation: &FileOp) -> bool {
         let (Some(run), FileOp::On(file, OpenOp::Write { offset, bytes })) =
             (&mut self.run, operation)
         else {
@@ -52,6 +70,7 @@ impl BufferedFiles {
     }
 
     pub async fn apply(&mut self, link: &Link, operation: FileOp) -> Result<FileAnswer, FileError> {
+        self.opened_last = None;
         self.flush(link).await?;
         let next = match &operation {
             FileOp::On(file, OpenOp::Write { offset, bytes }) => {
@@ -64,7 +83,10 @@ impl BufferedFiles {
             }
             _ => None,
         };
-        let answer = send(link, std::mem::take(&mut self.closed), operation).await?;
+        let mut answer = send(link, std::mem::take(&mut self.closed), operation).await?;
+        if let FileAnswer::Opened { id, whole, .. } = &mut answer {
+            self.opened_last = whole.take().map(|whole| (*id, whole));
+        }
         self.run = next;
         Ok(answer)
     }

@@ -103,12 +103,9 @@ impl Drop for RemoteStream {
 
 impl FileHost for OriginProxy {
     fn apply(&self, operation: FileOp) -> Result<FileAnswer, FileError> {
-        if self
-            .files
-            .try_lock()
-            .is_ok_and(|mut files| files.hold(&operation))
-        {
-            return Ok(FileAnswer::Done);
+        let files = self.files.try_lock().ok();
+        if let Some(answer) = files.and_then(|mut files| files.answer(&operation)) {
+            return Ok(answer);
         }
         let applied =
             self.block_on(

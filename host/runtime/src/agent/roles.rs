@@ -61,6 +61,8 @@ pub(super) async fn call_role(
             CallKind::Other
         },
     };
+    // What it streams must come after the events of the nodes before it.
+    run.flush().await?;
     let given = run.taint.lock().for_a_role(&labels);
     let request = CallRequest {
         run,

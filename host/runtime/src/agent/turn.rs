@@ -186,6 +186,7 @@ async fn take_steps(
             return stop_at(run, &limit).await;
         }
         if let Some(queue) = queue {
+            run.flush().await?;
             prompter
                 .steps
                 .last()
@@ -361,7 +362,7 @@ async fn report_faults(
 }
 
 async fn execute(run: &Arc<RunContext>, checked: &CheckedPlan) -> Result<Executed, Stop> {
-    run.record(vec![
+    run.defer(vec![
         NewEvent::new(checked.shown(run)?),
         NewEvent::new(EventData::Debug(DebugStage::Execute)),
     ])

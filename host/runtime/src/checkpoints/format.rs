@@ -7,7 +7,8 @@ use neo_policy::Mode;
 use neo_policy::recorder::RecordedIo;
 use neo_protocol::model::Answer;
 use neo_protocol::{FileChange, FileState, Object, StoredFailure};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use crate::flow::OutputLabels;
 
@@ -57,6 +58,7 @@ pub(crate) struct StoredInputs {
     pub origin: Option<std::path::PathBuf>,
     pub version: String,
     /// As the guest got them.
+    #[serde(serialize_with = "as_json", deserialize_with = "from_json_or_text")]
     pub params: String,
     pub project: Option<String>,
     pub mode: Mode,
@@ -67,6 +69,19 @@ pub(crate) struct StoredInputs {
     #[serde(rename = "reel")]
     pub io: RecordedIo,
     pub left: FilesLeft,
+}
+
+/// In quotes, a value among them would be escaped twice, and so differ from its other stored copies.
+fn as_json<S: Serializer>(params: &str, writer: S) -> Result<S::Ok, S::Error> {
+    match serde_json::from_str::<&RawValue>(params) {
+        Ok(json) => json.serialize(writer),
+        Err(_) => params.serialize(writer),
+    }
+}
+
+fn from_json_or_text<'de, D: Deserializer<'de>>(reader: D) -> Result<String, D::Error> {
+    let json = Box::<RawValue>::deserialize(reader)?;
+    Ok(serde_json::from_str(json.get()).unwrap_or_else(|_| json.get().into()))
 }
 
 /// Each path that a call changed, and what it left there.

@@ -132,6 +132,10 @@ impl Services for Intercepted {
         self.live.admit_command(line, opened, has_changes).await
     }
 
+    fn sleeps_for_it(&self, time: std::time::Duration) -> bool {
+        self.live.sleeps_for_it(time)
+    }
+
     fn ask_model(&self, request: Request) -> Completion {
         self.environment.ask_model(request, &*self.live)
     }

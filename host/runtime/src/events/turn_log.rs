@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
 use neo_events::{EventData, LaneEvent, NewEvent};
 use neo_protocol::{ConversationId, Event, Failure, TurnId, TurnStatus};
@@ -12,6 +13,11 @@ use serde_json::json;
 
 use super::hub::DeltaPlace;
 use super::log::EventLog;
+
+/// How long deferred events wait for a commit that is made anyway.
+const DEFERRAL: Duration = Duration::from_millis(1);
+/// Past this many, the turn waits for the writer.
+const DEFERRED_EVENTS: usize = 512;
 
 #[derive(Debug, Clone)]
 pub struct TurnEnd {
@@ -33,6 +39,8 @@ pub(crate) struct TurnLog {
     said: Mutex<Vec<(String, bool)>>,
     /// The first write that failed. The turn cannot count as done after that.
     lost: Mutex<Option<Failure>>,
+    /// Held while deferred events are stored by themselves.
+    flushing: tokio::sync::Mutex<()>,
     is_interrupted: AtomicBool,
     has_changed: AtomicBool,
 }
@@ -62,6 +70,7 @@ impl TurnLog {
             stored_before: stored_before.into(),
             said: Mutex::default(),
             lost: Mutex::default(),
+            flushing: Default::default(),
             is_interrupted: false.into(),
             has_changed: false.into(),
         }
@@ -81,17 +90,53 @@ impl TurnLog {
         self.has_changed.store(true, Ordering::Relaxed);
     }
 
-    pub fn is_storing(&self) -> bool {
-        self.lost.lock().is_none() && !self.log.is_suspended()
-    }
-
     pub fn was_stored_before(&self, event: &NewEvent) -> bool {
         identity(&event.data, &event.lane)
             .is_some_and(|key| self.stored_before.lock().contains_key(&key))
     }
 
     /// Returns once the events are committed. Readers see them only then.
-    pub async fn record(&self, mut events: Vec<NewEvent>) -> Result<(), Failure> {
+    pub async fn record(&self, events: Vec<NewEvent>) -> Result<(), Failure> {
+        match self.admit(events)? {
+            none if none.is_empty() => self.flush().await,
+            events => self.store(events).await,
+        }
+    }
+
+    /// Leaves events to the next commit, or to one of their own in a moment. Every effect and every question starts
+    /// with a commit. So what a crash loses of them, nobody has seen and nothing has come of.
+    pub async fn defer(self: &Arc<Self>, events: Vec<NewEvent>) -> Result<(), Failure> {
+        let events = self.admit(events)?;
+        let (before, now) = {
+            let waiting = &mut self.pending.lock().events;
+            let before = waiting.len();
+            waiting.extend(events);
+            (before, waiting.len())
+        };
+        if now > DEFERRED_EVENTS {
+            return self.flush().await;
+        } else if before == 0 && now > 0 {
+            let log = self.clone();
+            tokio::spawn(async move {
+                tokio::time::sleep(DEFERRAL).await;
+                // A failure is remembered, and fails the turn.
+                log.flush().await
+            });
+        }
+        self.lost.lock().clone().map_or(Ok(()), Err)
+    }
+
+    /// Returns once all that was deferred is committed.
+    pub async fn flush(&self) -> Result<(), Failure> {
+        let _one_at_a_time = self.flushing.lock().await;
+        if self.pending.lock().events.is_empty() {
+            return Ok(());
+        }
+        self.store(Vec::new()).await
+    }
+
+    /// Those that are to be stored.
+    fn admit(&self, mut events: Vec<NewEvent>) -> Result<Vec<NewEvent>, Failure> {
         for event in &events {
             if let EventData::Assistant(text) = &event.data {
                 self.said.lock().push((text.clone(), event.notice));
@@ -102,11 +147,7 @@ impl TurnLog {
             // How it is being cut off is no part of the turn, which the next process goes on with.
             return Err(Failure::cancelled());
         }
-        if events.is_empty() {
-            Ok(())
-        } else {
-            self.store(events).await
-        }
+        Ok(events)
     }
 
     /// Stores that the call with this key is about to do something irreversible.
@@ -168,6 +209,8 @@ impl TurnLog {
         if self.log.is_suspended() {
             return self.suspend().await;
         }
+        // So that no deferred write can fail after this look.
+        let _flushed = self.flushing.lock().await;
         let lost = self.lost.lock().clone();
         let (mut status, notice) = match lost {
             Some(lost) => (TurnStatus::Failed, Some(format!("⚠️ {lost}"))),

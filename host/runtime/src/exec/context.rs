@@ -521,13 +521,37 @@ impl RunContext {
         self.record(vec![NewEvent::new(data)]).await
     }
 
-    pub async fn record(&self, mut events: Vec<NewEvent>) -> Result<(), Failure> {
-        if let Some(own) = &self.sub_run {
-            events = events.into_iter().map(|event| own.tag(event)).collect();
-        }
+    pub async fn record(&self, events: Vec<NewEvent>) -> Result<(), Failure> {
+        let events = self.tagged(events);
         match &self.turn {
             Some(turn) if !events.is_empty() => turn.log.record(events).await,
             _ => Ok(()),
+        }
+    }
+
+    /// The same, with no wait for the commit. A hook may have an effect with no commit before it, so none is deferred
+    /// under a profile that has any.
+    pub async fn defer(&self, events: Vec<NewEvent>) -> Result<(), Failure> {
+        match &self.turn {
+            Some(turn) if self.policy.profile.hooks.is_empty() => {
+                turn.log.defer(self.tagged(events)).await
+            }
+            _ => self.record(events).await,
+        }
+    }
+
+    /// Returns once all that was deferred is committed.
+    pub async fn flush(&self) -> Result<(), Failure> {
+        match &self.turn {
+            Some(turn) => turn.log.flush().await,
+            None => Ok(()),
+        }
+    }
+
+    fn tagged(&self, events: Vec<NewEvent>) -> Vec<NewEvent> {
+        match &self.sub_run {
+            Some(own) => events.into_iter().map(|event| own.tag(event)).collect(),
+            None => events,
         }
     }
 

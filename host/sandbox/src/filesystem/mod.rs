@@ -97,7 +97,9 @@ impl Filesystem<'_> {
 
     fn opened(&self, answer: FileAnswer) -> FsResult<OpenFile> {
         match answer {
-            FileAnswer::Opened { id, is_writable } => Ok(OpenFile {
+            FileAnswer::Opened {
+                id, is_writable, ..
+            } => Ok(OpenFile {
                 host: self.host.clone(),
                 id,
                 is_writable,

@@ -32,6 +32,14 @@ CREATE TABLE answers (
 ) STRICT;
 CREATE INDEX answers_by_turn ON answers (turn);
 
+-- The pieces of the long texts in `recordings`.
+CREATE TABLE chunks (
+    id INTEGER PRIMARY KEY,
+    -- The SHA-256 of the piece itself.
+    digest BLOB NOT NULL UNIQUE,
+    deflated BLOB NOT NULL
+) STRICT;
+
 -- The tools of each MCP server, so that it need not start until one is called.
 CREATE TABLE tool_lists (
     server TEXT PRIMARY KEY,

@@ -226,7 +226,11 @@ impl Mounts {
             content,
             is_writable,
         })?;
-        Ok(FileAnswer::Opened { id, is_writable })
+        Ok(FileAnswer::Opened {
+            id,
+            is_writable,
+            whole: None,
+        })
     }
 
     /// The machine's own files are not there at all. The person is still told of a try to read one.
@@ -251,6 +255,7 @@ impl Mounts {
             (None, None) => Vec::new(),
         };
         Ok(FileAnswer::Opened {
+            whole: None,
             id: self.hold(OpenEntry::Listing(entries.into_iter()))?,
             is_writable: false,
         })

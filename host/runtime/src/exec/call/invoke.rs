@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use neo_policy::Grant;
-use neo_policy::sandbox::{JournalId, Outcome, Services};
+use neo_policy::sandbox::{Call, JournalId, Outcome, Services, Transaction};
+use neo_protocol::Failure;
 
 use super::checkpoint::CallInputs;
 use super::prepare::Prepared;
@@ -56,11 +57,33 @@ pub(super) async fn invoke(
             .services
             .warn("it waits for another call that is using the same files or data".into());
     };
-    let outcome = instance
-        .services
-        .transaction
-        .run(&*neuro.program, call, on_wait)
-        .await;
+    let transaction = &instance.services.transaction;
+    let outcome = match &instance.services.pauses {
+        None => transaction.run(&*neuro.program, call, on_wait).await,
+        Some(pauses) => loop {
+            let cancel = call.cancel.child_token();
+            pauses.begin(cancel.clone());
+            let attempt = Call {
+                cancel,
+                ..call.clone()
+            };
+            let outcome = Box::pin(transaction.run(&*neuro.program, attempt, on_wait)).await;
+            if !pauses.is_paused() {
+                break outcome;
+            }
+            call.env.recorder.iter().for_each(|own| own.rewind());
+            transaction.discard_values();
+            transaction.release();
+            if call
+                .cancel
+                .run_until_cancelled(pauses.wait())
+                .await
+                .is_none()
+            {
+                break Failure::cancelled().into();
+            }
+        },
+    };
     run.shared.budget.add_fuel(outcome.report.fuel);
     Invoked {
         started,

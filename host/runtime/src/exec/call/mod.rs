@@ -10,6 +10,7 @@ mod lost_updates;
 mod memory;
 mod model_request;
 mod near_misses;
+mod pauses;
 mod prepare;
 mod request;
 mod restore;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::{StreamExt, stream};
-use neo_events::{EventData, ModelCall};
+use neo_events::{EventData, ModelCall, NewEvent};
 use neo_model::Model;
 use neo_policy::Manifest;
 use neo_policy::flow::Labels;
@@ -241,7 +241,8 @@ impl MeteredAnswer {
                         .lock()
                         .push((neuro.clone(), answer.clone()));
                 }
-                EventData::Usage(self.charge(answer.usage, false))
+                let usage = NewEvent::new(EventData::Usage(self.charge(answer.usage, false)));
+                return self.run.clone().defer(vec![usage]).await;
             }
         };
         self.run.clone().emit(event).await

@@ -139,6 +139,7 @@ fn connect(
         streamed: Default::default(),
         delegation: Default::default(),
         transaction: transaction.clone(),
+        pauses: may_be_paused(run, neuro, &grant).then(Box::default),
     });
     let env = CallEnv {
         journal: grant
@@ -148,6 +149,7 @@ fn connect(
         recorder: environment.recorder(),
         mock_io: environment.clone().mock_io(),
         transaction: Some(transaction),
+        conversation: run.turn.as_ref().map(|turn| turn.log.cid.clone()),
         ..reachable(host, &grant)?
     };
     let call = Call {
@@ -159,6 +161,14 @@ fn connect(
         cancel: (*cancel).clone(),
     };
     Ok((call, services))
+}
+
+/// Whether it is known to do the same each time, and nothing before a wait that it must not do twice.
+fn may_be_paused(run: &RunContext, neuro: &Neuro, grant: &Grant) -> bool {
+    let only_asks_the_model = grant.has(Capability::Model)
+        && !(grant.touches_files() || grant.touches_network() || grant.has(Capability::Drafts));
+    neuro.origin == Origin::Bundled
+        && (only_asks_the_model || neuro.manifest.name == run.settings.roles.sleeper)
 }
 
 /// What names a run's changes in the undo log.

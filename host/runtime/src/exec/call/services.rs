@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use super::gate::Gate;
 use super::model_request;
+use super::pauses::Pauses;
 use super::request::CallSite;
 use super::running::RunningCall;
 use super::transaction::CallTransaction;
@@ -43,6 +44,8 @@ pub(super) struct CallServices {
     pub streamed: Mutex<Streamed>,
     pub delegation: Mutex<Option<Delegation>>,
     pub transaction: Arc<CallTransaction>,
+    /// Only for a call that may be paused.
+    pub pauses: Option<Box<Pauses>>,
 }
 
 /// How much of its reply a call has streamed, and on which attempt.
@@ -66,6 +69,12 @@ impl CallServices {
 
     pub fn store(&self) -> &Store {
         &self.run.host.store
+    }
+
+    /// See [`Pauses::take_over`].
+    fn pause_for(&self, wait: impl FnOnce() -> Completion) -> Option<Completion> {
+        let is_crowded = self.run.host.sandbox.is_crowded();
+        (self.pauses.as_ref()?).take_over(self.transaction.restarts(), is_crowded, wait)
     }
 
     /// Call it after reading a value, which another call may have written since this one was authorized.
@@ -162,15 +171,23 @@ impl Services for CallServices {
             .await
     }
 
+    fn sleeps_for_it(&self, time: std::time::Duration) -> bool {
+        let sleep = || {
+            stream::once(tokio::time::sleep(time))
+                .flat_map(|()| stream::empty())
+                .boxed()
+        };
+        self.pause_for(sleep).is_some()
+    }
+
     fn ask_model(&self, request: Request) -> Completion {
-        let answer = model_request::send(
-            &self.run,
-            &self.neuro,
-            &self.site,
-            &self.taint.all(),
-            request,
-        );
-        answer.unwrap_or_else(|why| stream::iter([Err(ModelError::Failed(why))]).boxed())
+        let mut request = Some(request);
+        let mut send = || {
+            let (request, seen) = (request.take().unwrap_or_default(), self.taint.all());
+            let answer = model_request::send(&self.run, &self.neuro, &self.site, &seen, request);
+            answer.unwrap_or_else(|why| stream::iter([Err(ModelError::Failed(why))]).boxed())
+        };
+        self.pause_for(&mut send).unwrap_or_else(send)
     }
 
     async fn history(&self, limit: u32) -> Result<Vec<Message>, Failure> {

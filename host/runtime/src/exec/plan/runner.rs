@@ -1,10 +1,8 @@
 //! Runs a checked plan, and turns what its nodes do into events.
 
 use std::collections::HashMap;
-use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
@@ -81,8 +79,6 @@ struct RunningNode {
     /// If it has none, the refusal that it ends with.
     permit: Result<Permit, Failure>,
     started: Instant,
-    /// Its `node.start`, until that is stored. A node with no rights that ends at once needs only one commit.
-    unstored_start: Mutex<Option<NewEvent>>,
     totals: Mutex<NodeTotals>,
 }
 
@@ -265,16 +261,15 @@ impl Runner for NodeRunner<'_> {
             .cloned()
             .ok_or_else(|| run.host.catalog.unknown(&node.neuro))?;
         let permit = self.authorize(node, &neuro, params, cancel).await;
-        let mut start = Some(NewEvent::new(EventData::NodeStart {
+        let start = vec![NewEvent::new(EventData::NodeStart {
             id: node.id.clone(),
             neuro: node.neuro.clone(),
             subject: params.filter(|_| self.checked.is_literal).and_then(subject),
-        }));
-        let only_computes = !run.host.catalog.consents.is_needed_by(&neuro)
-            && !node.is_for_each()
-            && run.policy.profile.hooks.before.is_empty();
-        if !only_computes || run.turn.as_ref().is_some_and(|turn| !turn.log.is_storing()) {
-            run.record(Vec::from_iter(start.take())).await?;
+        })];
+        // One with no rights may run again after a crash, since nobody can tell.
+        match run.host.catalog.consents.is_needed_by(&neuro) {
+            true => run.record(start).await?,
+            false => run.defer(start).await?,
         }
         Ok(RunningNode {
             neuro,
@@ -285,7 +280,6 @@ impl Runner for NodeRunner<'_> {
             },
             permit,
             started: Instant::now(),
-            unstored_start: start.into(),
             totals: Mutex::default(),
         })
     }
@@ -337,15 +331,7 @@ impl Runner for NodeRunner<'_> {
             site: site.clone(),
             cancel,
         };
-        let mut calling = pin!(call(request, params, Authorization::Given(permit)));
-        let called = match futures::poll!(&mut calling) {
-            Poll::Ready(called) => called,
-            Poll::Pending => {
-                let start = Vec::from_iter(running.unstored_start.lock().take());
-                // The turn's log remembers a failed write, and fails the turn.
-                futures::join!(run.record(start), calling).1
-            }
-        };
+        let called = call(request, params, Authorization::Given(permit)).await;
         run.taint.lock().add_output(&site.id, &called.labels);
         let mut totals = running.totals.lock();
         totals.fuel = totals.fuel.saturating_add(called.report.fuel);
@@ -374,8 +360,12 @@ impl Runner for NodeRunner<'_> {
 
     async fn end(&self, node: &Node, running: RunningNode, record: &NodeResult) {
         let totals = running.totals.into_inner();
-        let mut events = Vec::from_iter(running.unstored_start.into_inner());
-        events.extend(log_event(&node.id, &node.neuro, &totals.logs));
+        let only_computes = !self.run.host.catalog.consents.is_needed_by(&running.neuro);
+        let mut events = Vec::from_iter(log_event(&node.id, &node.neuro, &totals.logs));
+        // What a call changed was stored with its outcome. A request that it made is known only from this commit.
+        let may_wait = record.result.is_ok()
+            && (only_computes
+                || !running.neuro.manifest.capabilities.model && totals.reach.hosts.is_empty());
         events.extend(self.reply(node, &running.neuro, record).await);
         events.extend(
             record
@@ -388,7 +378,10 @@ impl Runner for NodeRunner<'_> {
         let ms = running.started.elapsed().as_micros() as f64 / 1000.0;
         events.push(done::event(self.run, record, totals, ms, self.checked.is_remembered).await);
         // The turn's log remembers a failed write, and fails the turn.
-        let _ = self.run.record(events).await;
+        let _ = match may_wait {
+            true => self.run.defer(events).await,
+            false => self.run.record(events).await,
+        };
         let labels = self.run.taint.lock().output(&node.id);
         let subject = Subject {
             id: &node.id,
@@ -410,7 +403,7 @@ impl Runner for NodeRunner<'_> {
             neuro: node.neuro.clone(),
             reason: reason.into(),
         };
-        let _ = self.run.emit(skipped).await;
+        let _ = self.run.defer(vec![NewEvent::new(skipped)]).await;
     }
 }
 
