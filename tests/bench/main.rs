@@ -16,6 +16,7 @@ mod calls;
 mod commands;
 mod fuel;
 mod graphs;
+mod growth;
 mod history;
 mod languages;
 mod load;
@@ -35,7 +36,7 @@ use std::time::Duration;
 
 /// Those that `peers` stands for come first.
 const PEERS: usize = 6;
-const PARTS: [&str; 25] = [
+const PARTS: [&str; 26] = [
     "echo",
     "mcp",
     "plans",
@@ -60,6 +61,7 @@ const PARTS: [&str; 25] = [
     "stall",
     "long-run",
     "tenfold",
+    "growth",
     "workers",
 ];
 
@@ -118,6 +120,7 @@ async fn run(part: &str) {
         "stall" => steady::stalled_reader().await,
         "long-run" => steady::long_run().await,
         "tenfold" => scale::tenfold().await,
+        "growth" => growth::tenfold().await,
         "workers" => workers::workers().await,
         _ => panic!("there is no `{part}`; choose `peers`, or among {PARTS:?}"),
     }

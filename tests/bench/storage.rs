@@ -11,7 +11,12 @@ pub async fn long_run() {
     let (mut dice, mut results) = (Dice(1), 0);
     for step in 0..STEPS {
         let mut word = || dice.below(1 << 30);
-        let line = |line| format!("{step} line {line} {}\n", [(); 4].map(|()| format!("{:08x}", word())).concat());
+        let line = |line| {
+            format!(
+                "{step} line {line} {}\n",
+                [(); 4].map(|()| format!("{:08x}", word())).concat()
+            )
+        };
         let text: String = (0..670).map(line).collect();
         results += text.len();
         world.write(&format!("{step}.txt"), text);

@@ -126,10 +126,7 @@ async fn a_long_run_takes_less_than_twice_its_results_and_deleting_gives_that_ba
         world.write(&format!("{number}.txt"), text);
     }
     let size = || world.home.join("neo.db").metadata().unwrap().len();
-    world
-        .neo(&["--cid", "other", "-p", "/mode"])
-        .await
-        .ok();
+    world.neo(&["--cid", "other", "-p", "/mode"]).await.ok();
     let empty = size();
     world.neo(&["--cid", "c", "-p", "Read them all"]).await.ok();
     assert!(

@@ -105,6 +105,7 @@ async fn granting_needs_the_token_and_covers_only_what_was_shown() {
         401
     );
     assert_eq!(grant(json!({ "shown": { "model": true } })).await.0, 409);
+    assert_eq!(grant(json!({ "shown_limits": { "fuel": 1 } })).await.0, 409);
     assert_eq!(server.call("keeper", json!({})).await["error"], "denied");
     assert_eq!(
         grant(json!({})).await.1["rights"],

@@ -203,11 +203,13 @@ async fn another_programs_file_is_taken_with_its_headers_redirects_and_old_trans
     let url = remote(site.url.clone()).await;
     list(&world, &[("ping", "Pings")]);
     world.env.push(("THE_KEY", "k3y".into()));
+    world.env.push(("THE_CODE", SERVER.into()));
+    world.env.push(("THE_PATH", "sse".into()));
     let headers = json!({ "X-Key": "${THE_KEY}" });
     let servers = json!({
-        "My Server": { "command": "python3", "args": ["-c", SERVER], "env": { "KEY": 7 }, "autoApprove": ["ping"] },
+        "My Server": { "command": "python3", "args": ["-c", "${THE_CODE}"], "env": { "KEY": 7 }, "autoApprove": ["ping"] },
         "slash": { "type": "http", "url": format!("{url}/mcp"), "headers": headers },
-        "old": { "type": "sse", "url": format!("{url}/sse") },
+        "old": { "type": "sse", "url": format!("{url}/${{THE_PATH}}") },
         "away": { "url": format!("{url}/away"), "headers": headers },
         "off": { "command": "true", "disabled": true },
         "unset": { "command": "true", "env": { "A": "${input:a}" } },
@@ -233,6 +235,7 @@ async fn another_programs_file_is_taken_with_its_headers_redirects_and_old_trans
     assert_eq!(listed.as_array().unwrap().len(), 4);
 
     let config = std::fs::read_to_string(world.home.join("config.toml")).unwrap();
+    assert!(config.contains("${THE_CODE}") && config.contains("${THE_PATH}"));
     world.configure(&config.replace(&format!("{url}/mcp"), &site.url));
     world.neo(&["mcp", "list"]).await.ok();
     let visits = site.visits();

@@ -61,7 +61,12 @@ fn one_by_one(all: &Capabilities) -> Vec<(Option<String>, Capabilities)> {
         set(&mut alone);
         parts.push((Some(deny), alone));
     };
-    for prefix in &all.commands {
+    // To withhold one that a shorter prefix covers would change nothing.
+    let is_covered = |prefix: &&Vec<String>| {
+        let mut others = all.commands.iter();
+        others.any(|other| other.len() < prefix.len() && prefix.starts_with(other))
+    };
+    for prefix in all.commands.iter().filter(|prefix| !is_covered(prefix)) {
         let deny = match prefix.is_empty() {
             true => "commands".into(),
             false => format!("commands={}", command_line(prefix)),
@@ -126,5 +131,9 @@ mod tests {
             |right: &RequestedRight| Denial::of(&now, right.deny.as_ref().unwrap()).unwrap();
         let denials: Vec<Denial> = rights.iter().map(denial).collect();
         assert_eq!(cut(&now, &denials), Default::default());
+
+        let nested = manifest("[capabilities]\ncommands = [['git'], ['git', 'push']]");
+        let offered = nested.rights(None).into_iter().flat_map(|right| right.deny);
+        assert_eq!(Vec::from_iter(offered), ["commands=git"]);
     }
 }

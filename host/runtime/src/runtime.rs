@@ -296,7 +296,8 @@ impl Runtime {
     }
 
     pub async fn remove_job(&self, kind: JobKind, id: &str) -> Result<(), Failure> {
-        Jobs(&self.0.conversations).remove(kind, id).await
+        self.cancel(&Jobs(&self.0.conversations).remove(kind, id).await?);
+        Ok(())
     }
 
     /// Runs it now, besides its usual times, and gives the conversation that the run is in.

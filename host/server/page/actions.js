@@ -2,7 +2,7 @@
 
 import { Refusal } from "./api.js";
 import { html, signal, useSignal } from "./libraries.js";
-import { Inline } from "./markdown.js";
+import { Advice } from "./markdown.js";
 import { refreshed } from "./store.js";
 
 /** A second click sooner than this is taken as part of the first. */
@@ -79,18 +79,18 @@ export function Form({ run, submit, beside, children }) {
   return html`<form class="stack" onSubmit=${onSubmit}>
     ${children}
     <div class="row"><button class="primary" aria-disabled=${isBusy}>${submit}</button>${beside}${isBusy && html`<span class="working quiet late">Working</span>`}</div>
-    ${failure.value && html`<p class="trouble" role="alert"><${Inline} text=${failure.value} /></p>`}
+    ${failure.value && html`<p class="trouble" role="alert"><${Advice} text=${failure.value} /></p>`}
   </form>`;
 }
 
 /** The second click of two, or a key that is held, would press whichever button has taken the first one's place. */
 export function ignoreRepeats() {
-  /** @type {(event: Event) => void} */
-  const stopOnAButton = (event) => {
-    if (!(event.target instanceof Element && event.target.closest("button"))) return;
+  /** @type {(selector: string, event: Event) => void} */
+  const stopOn = (selector, event) => {
+    if (!(event.target instanceof Element && event.target.closest(selector))) return;
     event.preventDefault();
     event.stopPropagation();
   };
-  addEventListener("click", (event) => event.detail > 1 && stopOnAButton(event), true);
-  addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && stopOnAButton(event), true);
+  addEventListener("click", (event) => event.detail > 1 && stopOn("button", event), true);
+  addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && stopOn("button, input", event), true);
 }

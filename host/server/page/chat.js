@@ -8,7 +8,7 @@ import { chatAddress } from "./local.js";
 import { freshCid, isPinned, send } from "./messages.js";
 import { Header } from "./parts.js";
 import { Setup } from "./setup.js";
-import { conversation, follow, useView } from "./store.js";
+import { conversation, follow, useAnswer, useView } from "./store.js";
 import { Turn } from "./turn.js";
 
 const TURNS_AT_ONCE = 40;
@@ -95,10 +95,12 @@ function Turns({ shown: { cid, earlier, turns }, target }) {
 /** With no name it is a new one. `target` is a turn to go to. @type {(props: { named?: string, target: number | null }) => unknown} */
 export function Chat({ named, target }) {
   const cid = named || freshCid.value;
+  const answer = useAnswer(path`/conversations/${cid}`);
+  const isAnId = answer && answer.status !== 400 && answer.status !== 404;
   useLayoutEffect(() => {
     isPinned.value = target === null;
-    follow(named ? { cid, from: target, turns: target ? 2 : TURNS_AT_ONCE } : null);
-  }, [named, target]);
+    follow(named && isAnId ? { cid, from: target, turns: target ? 2 : TURNS_AT_ONCE } : null);
+  }, [named, target, isAnId]);
   useEffect(() => () => follow(null), []);
 
   /** @type {[any, any[] | undefined]} */
@@ -111,6 +113,7 @@ export function Chat({ named, target }) {
     ${isElsewhere && html`<p class="banner">This conversation worked in <code>${entry.workspace}</code>. A message here works in <code>${overview.workspace}</code>.</p>`}
     <${Transcript}>
       ${!named && overview && html`<${Welcome} cid=${cid} overview=${overview} />`}
+      ${answer && !isAnId && html`<p class="notice">No conversation can have this address.</p>`}
       ${parent && html`<p class="quiet">This is a branch of <a href=${chatAddress(parent.cid)}>${parent.title}</a>.</p>`}
       ${shown?.turns.length === 0 && html`<p class="notice">This conversation has been deleted, or never existed. A message here starts it anew.</p>`}
       ${shown && shown.turns.length > 0 && html`<${Turns} key=${cid} shown=${shown} target=${target} />`}

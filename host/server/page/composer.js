@@ -2,9 +2,8 @@
 
 import { act, Action } from "./actions.js";
 import { html, useEffect, useRef } from "./libraries.js";
-import { draft, kept } from "./local.js";
-import { Inline } from "./markdown.js";
-import { send, stop } from "./messages.js";
+import { Advice } from "./markdown.js";
+import { send, stop, unsent } from "./messages.js";
 import { Fold } from "./parts.js";
 
 const MODES = ["read-only", "strict", "balanced", "autonomous"];
@@ -38,7 +37,7 @@ function Settings({ cid, overview: { profile, profiles, mode, model, models, goa
     ${choice("Profile", profile, profiles)}${choice("Mode", mode, MODES)}${choice("Model", model, models)}
     ${waits && html`<span>It applies once this turn ends.</span>`}
     ${goal && html`<span>Goal: ${goal.text}</span>`}
-    ${problem && html`<span class="trouble"><${Inline} text=${problem} /></span>`}
+    ${problem && html`<span class="trouble"><${Advice} text=${problem} /></span>`}
   </div>`;
 }
 
@@ -50,8 +49,7 @@ const Todos = ({ todos }) =>
 
 /** @type {(props: { cid: string, isNew: boolean, overview: any, turns?: import("./store.js").Conversation["turns"] }) => unknown} */
 export function Composer({ cid, isNew, overview, turns = [] }) {
-  const key = isNew ? "" : cid;
-  const [text, files] = [draft(`message ${key}`, ""), kept(`files ${key}`, [])];
+  const { text, files } = unsent(isNew ? "" : cid);
   const [input, picker] = [useRef(/** @type {HTMLElement | null} */ (null)), useRef(/** @type {HTMLElement | null} */ (null))];
   const open = turns.map((turn) => turn.value).filter((turn) => !turn.status);
   const isRunning = open.length > 0;

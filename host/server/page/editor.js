@@ -1,11 +1,11 @@
 // Editing a JavaScript or Python neuro, and running its tests.
 
-import { Action, act, ask } from "./actions.js";
+import { Action, act, ask, confirmed } from "./actions.js";
 import { call, path, post } from "./api.js";
 import { Code, Highlighted, languageOf, plain } from "./code.js";
 import { html, useSignal } from "./libraries.js";
 import { draft } from "./local.js";
-import { counted } from "./parts.js";
+import { Conflict, counted } from "./parts.js";
 
 /** @type {(props: { cases: { name: string, faults: string[], logs: string }[] }) => unknown} */
 function Results({ cases }) {
@@ -54,11 +54,8 @@ export function Editor({ name, saved: { files } }) {
     event.preventDefault();
     if (!event.repeat) act(save);
   };
-  const conflict = html`<div class="row" role="alert">
-    <span class="flow grows">${shown} was changed elsewhere while you edited it.</span>
-    <button type="button" onClick=${() => put(shown, { text, was: onDisk })}>Keep mine</button>
-    <button type="button" onClick=${() => put(shown)}>Take the other</button>
-  </div>`;
+  const conflict = html`<${Conflict} what=${shown} keep=${() => put(shown, { text, was: onDisk })} take=${() => put(shown)} />`;
+  const discard = async () => (await confirmed({ title: `Discard your changes to ${shown}?`, text: "They are not saved.", yes: "Discard" })) && put(shown);
   const isEdited = Object.keys(edits.value).length > 0;
   return html`<section class="card stack" tabindex="-1" onKeyDown=${onKeyDown}>
     <h2>Code</h2>
@@ -75,6 +72,7 @@ export function Editor({ name, saved: { files } }) {
     <div class="row">
       <${Action} class="primary" run=${save}>Save<//>
       <${Action} run=${test}>Save and test<//>
+      ${edit && html`<${Action} run=${discard}>Discard<//>`}
       <span class="quiet">${isEdited ? "Not saved" : "Saved"}</span>
     </div>
     <div class="stack tests" role="status">${!isEdited && tested.value?.of === JSON.stringify(files) && html`<${Results} cases=${tested.value.cases} />`}</div>

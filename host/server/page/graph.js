@@ -3,7 +3,7 @@
 import { Code, Json } from "./code.js";
 import { layOut } from "./layout.js";
 import { html, useLayoutEffect, useMemo, useRef, useSignal } from "./libraries.js";
-import { Inline } from "./markdown.js";
+import { Advice } from "./markdown.js";
 import { counted, Facts } from "./parts.js";
 import { addressOf } from "./pictures.js";
 
@@ -22,7 +22,7 @@ const duration = (ms) => (ms < 1000 ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms` : `${(
 
 /** @type {(props: { id: string, written: any, node: NodeState }) => unknown} */
 function Details({ id, written, node: { status, logs, end = {} } }) {
-  const failure = end.ok === false && status !== "cancelled" && html`${end.out.error}: <${Inline} text=${String(end.out.message)} />`;
+  const failure = end.ok === false && status !== "cancelled" && html`${end.out.error}: <${Advice} text=${String(end.out.message)} />`;
   const rows = [
     ["Node", `${id}, ${status}`],
     ["Params", html`<${Json} value=${{ ...written.params, ...written.fed }} />`],

@@ -5,7 +5,7 @@ import { path, post } from "./api.js";
 import { Code, Json, plain } from "./code.js";
 import { html, useEffect, useSignal } from "./libraries.js";
 import { draft, kept, neuroAddress } from "./local.js";
-import { Inline } from "./markdown.js";
+import { Advice } from "./markdown.js";
 import { Params, paramsOf } from "./params.js";
 import { Facts, Field, Fold, Listed, Screen } from "./parts.js";
 import { Rights } from "./rights.js";
@@ -47,7 +47,7 @@ function Trial({ id, neuro: { name, inputs }, deny }) {
 /** @type {(props: { review: any, done: () => void }) => unknown} */
 function Review({ review: own, done }) {
   const { id, pin, earlier, instructions, same_publisher } = own;
-  const deny = useSignal(/** @type {string[]} */ ([]));
+  const deny = kept(`deny ${id}`, []);
   const title = [pin.name, pin.version].filter(Boolean).join(" ");
   if (own.is_installed) return html`<p class="notice"><a href=${neuroAddress(pin.name)}>${title}</a> is installed already, and up to date.</p>`;
 
@@ -61,7 +61,7 @@ function Review({ review: own, done }) {
   return html`<section class="card stack review">
     <h2>${plain(title)}</h2>
     <${Facts} rows=${rows} />
-    ${own.notes.map((/** @type {string} */ note) => html`<p><${Inline} text=${note} /></p>`)}
+    ${own.notes.map((/** @type {string} */ note) => html`<p><${Advice} text=${note} /></p>`)}
     <p>The model will read this, as untrusted text:</p>
     <${Code} text=${plain(own.descriptions.join("\n"))} />
     ${own.reworded.length > 0 && html`<p class="flow">What the model will read has changed:</p><${Code} text=${plain(own.reworded.join("\n"))} language="diff" />`}
@@ -81,6 +81,8 @@ function Review({ review: own, done }) {
 export function Reviews({ place }) {
   const found = kept(`reviews ${place}`);
   useEffect(() => document.querySelector(".review")?.scrollIntoView(), [found.value]);
+  // That one is up to date holds only for now.
+  useEffect(() => () => void (found.value?.reviews.some((/** @type {any} */ own) => own.is_installed) && (found.value = undefined)), [place]);
   if (!found.value) return null;
   /** @type {(installed: any) => void} */
   const done = (installed) => {

@@ -4,34 +4,48 @@ import { Action, confirmed, Form } from "./actions.js";
 import { call, path, post } from "./api.js";
 import { Code, plain } from "./code.js";
 import { html, useSignal } from "./libraries.js";
-import { chatAddress, kept } from "./local.js";
-import { Facts, Field, Listed, moment, Screen } from "./parts.js";
+import { chatAddress, draft, kept } from "./local.js";
+import { Conflict, Facts, Field, Listed, moment, Screen } from "./parts.js";
 import { isOwner, useView } from "./store.js";
 
 /** @typedef {"schedule" | "webhook"} Kind */
 
-/** It is saved only after its times and rights have been shown. @type {(props: { kind: Kind, job?: any, close: (saved?: any) => void }) => unknown} */
-function JobForm({ kind, job, close }) {
+/** @typedef {{ typed: Record<string, string>, was: Record<string, string> }} Edit */
+
+/** @type {(kind: Kind, job?: any) => Edit} */
+function startEditing(kind, job) {
   /** @type {object} */
   const own = kind === "schedule" ? { cron: job?.cron ?? "", time_zone: job?.time_zone ?? "" } : { name: job?.id ?? "" };
-  const typed = useSignal(/** @type {Record<string, string>} */ ({ ...own, text: job?.text ?? "", allow: job?.allow.join("\n") ?? "", notify: job?.notify ?? "" }));
+  const was = { ...own, text: job?.text ?? "", allow: job?.allow.join("\n") ?? "", notify: job?.notify ?? "" };
+  return { typed: was, was };
+}
+
+/** It is saved only after its times and rights have been shown. @type {(props: { kind: Kind, job?: any, edit: { value: Edit | null } }) => unknown} */
+function JobForm({ kind, job, edit }) {
+  const now = startEditing(kind, job);
+  const { typed, was } = edit.value ?? now;
+  const isOutdated = JSON.stringify(was) !== JSON.stringify(now.was);
+  const close = () => (edit.value = null);
   const preview = useSignal(/** @type {{ lines: string[], rights: string[] } | null} */ (null));
   /** @type {(key: string, label: string, more: object) => unknown} */
   const field = (key, label, more) => {
     /** @type {(text: string) => unknown} */
-    const set = (text) => ([typed.value, preview.value] = [{ ...typed.value, [key]: text }, null]);
-    return key in typed.value && html`<${Field} label=${label} value=${typed.value[key]} set=${set} ...${more} />`;
+    const set = (text) => ([edit.value, preview.value] = [{ was, typed: { ...edit.value?.typed, [key]: text } }, null]);
+    return key in typed && html`<${Field} label=${label} value=${typed[key]} set=${set} ...${more} />`;
   };
   const run = async () => {
-    const [sent, shown] = [typed.value, preview.value?.rights];
+    if (isOutdated) throw new Error("Choose first which version to keep.");
+    const [sent, shown] = [edit.value?.typed ?? typed, preview.value?.rights];
     const given = Object.fromEntries(Object.entries(sent).filter(([, text]) => text.trim()));
     const body = { ...given, allow: sent.allow.split("\n").flatMap((line) => line.trim() || []), preview: !shown, shown };
     preview.value = null;
     const answer = await (job ? call("PUT", path`/${kind}s/${job.id}`, body) : post(`/${kind}s`, body));
-    if (shown) close(answer);
-    else if (typed.value === sent) preview.value = answer;
+    if (answer.secret) kept(`secret ${answer.cid}`).value = answer.secret;
+    if (shown) close();
+    else if (edit.value?.typed === sent) preview.value = answer;
   };
-  return html`<${Form} run=${run} submit=${preview.value ? "Agree and save" : "Show its rights"} beside=${html`<button type="button" onClick=${() => close()}>Cancel</button>`}>
+  return html`<${Form} run=${run} submit=${preview.value ? "Agree and save" : "Show its rights"} beside=${html`<button type="button" onClick=${close}>Cancel</button>`}>
+    ${isOutdated && html`<${Conflict} what="It" keep=${() => (edit.value = { typed, was: now.was })} take=${close} />`}
     ${field("name", "Name", { required: true, readonly: Boolean(job), hint: "It is served at /hooks/NAME" })}
     ${field("cron", "Times", { required: true, hint: "the minute, hour, day, month and weekday, as in 0 8 * * 1-5" })}
     ${field("time_zone", "Time zone", { hint: "optional, such as Europe/Oslo" })}
@@ -45,8 +59,8 @@ function JobForm({ kind, job, close }) {
 /** @type {(props: { kind: Kind, job: any }) => unknown} */
 function Job({ kind, job }) {
   const { id, text, when, next, paused, rights, workspace, cid, last_run } = job;
-  const [address, isEdited, secret] = [path`/${kind}s/${id}`, useSignal(false), kept(`secret ${cid}`)];
-  if (isEdited.value) return html`<div class="card" tabindex="-1"><${JobForm} kind=${kind} job=${job} close=${() => (isEdited.value = false)} /></div>`;
+  const [address, edit, secret] = [path`/${kind}s/${id}`, draft(`job ${cid}`, null), kept(`secret ${cid}`)];
+  if (edit.value) return html`<div class="card" tabindex="-1"><${JobForm} kind=${kind} job=${job} edit=${edit} /></div>`;
   const remove = async () => (await confirmed({ title: `Remove this ${kind}?`, text: "The conversation with its runs stays.", yes: "Remove" })) && call("DELETE", address);
   const rows = [
     ["When", when],
@@ -62,7 +76,7 @@ function Job({ kind, job }) {
     <div class="row">
       ${kind === "schedule" && html`<${Action} run=${() => post(`${address}/run`)}>Run now<//>`}
       <${Action} run=${() => post(`${address}/${paused ? "resume" : "pause"}`)}>${paused ? "Resume" : "Pause"}<//>
-      <${Action} run=${() => (isEdited.value = true)}>Edit<//>
+      <${Action} run=${() => (edit.value = startEditing(kind, job))}>Edit<//>
       <${Action} run=${remove}>Remove<//>
     </div>
   </div>`;
@@ -72,15 +86,11 @@ function Job({ kind, job }) {
 function Section({ kind, heading }) {
   /** @type {any[] | undefined} */
   const jobs = useView(isOwner.value && `/${kind}s`);
-  const isAdding = useSignal(false);
-  /** @type {(saved?: any) => void} */
-  const close = (saved) => {
-    if (saved?.secret) kept(`secret ${saved.cid}`).value = saved.secret;
-    isAdding.value = false;
-  };
+  const edit = draft(`new ${kind}`, null);
+  const toggle = () => (edit.value = edit.value ? null : startEditing(kind));
   return html`<section class="stack" tabindex="-1">
-    <div class="row"><h2 class="grows">${heading}</h2><button type="button" aria-expanded=${isAdding.value} onClick=${() => (isAdding.value = !isAdding.value)}>Add a ${kind}</button></div>
-    ${isAdding.value && html`<div class="card"><${JobForm} kind=${kind} close=${close} /></div>`}
+    <div class="row"><h2 class="grows">${heading}</h2><button type="button" aria-expanded=${Boolean(edit.value)} onClick=${toggle}>Add a ${kind}</button></div>
+    ${edit.value && html`<div class="card"><${JobForm} kind=${kind} edit=${edit} /></div>`}
     ${jobs?.length === 0 && html`<p class="quiet">There is none.</p>`}
     ${jobs?.map((job) => html`<${Job} key=${job.cid} kind=${kind} job=${job} />`)}
   </section>`;

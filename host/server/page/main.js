@@ -6,14 +6,14 @@ import { Install } from "./install.js";
 import { Jobs } from "./jobs.js";
 import { html, render, useSignal } from "./libraries.js";
 import { route } from "./local.js";
-import { Inline } from "./markdown.js";
+import { Advice } from "./markdown.js";
 import { Memories } from "./memories.js";
 import { Neuro } from "./neuro.js";
 import { Neuros } from "./neuros.js";
 import { Dialog, Field, Screen, showsSidebar } from "./parts.js";
 import { Questions } from "./questions.js";
 import { Sidebar } from "./sidebar.js";
-import { link, stayConnected, trouble } from "./store.js";
+import { link, reconnect, stayConnected, trouble } from "./store.js";
 import { takeTokenFromTheAddress, TokenDialog, TokenForm } from "./token.js";
 
 function CurrentScreen() {
@@ -31,7 +31,7 @@ function CurrentScreen() {
     case "questions":
       return html`<${Questions} />`;
     default:
-      return html`<${Chat} named=${screen === "c" ? name : undefined} target=${Number(turn) || null} />`;
+      return html`<${Chat} named=${screen === "c" ? name : undefined} target=${/^[1-9]\d{0,14}$/.test(turn) ? Number(turn) : null} />`;
   }
 }
 
@@ -62,7 +62,7 @@ function Asking({ question: { title, text, yes, value, answer } }) {
 }
 
 const Notices = () =>
-  html`<div class="toasts" role="alert">${toasts.value.map(({ text }) => html`<p class="toast"><${Inline} text=${text} /></p>`)}</div>
+  html`<div class="toasts" role="alert">${toasts.value.map(({ text }) => html`<p class="toast"><${Advice} text=${text} /></p>`)}</div>
     ${asking.value && html`<${Asking} question=${asking.value} />`}
     <${TokenDialog} />`;
 
@@ -73,6 +73,8 @@ const App = () =>
 
 ignoreRepeats();
 addEventListener("hashchange", takeTokenFromTheAddress);
+// Another tab has been given the token.
+addEventListener("storage", (event) => event.storageArea === localStorage && reconnect());
 await takeTokenFromTheAddress();
 render(html`<${App} />`, document.body.appendChild(Object.assign(document.createElement("div"), { className: "app" })));
 stayConnected();

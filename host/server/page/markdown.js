@@ -87,12 +87,14 @@ function draw({ token, children }, place, siblings) {
 export const Markdown = ({ text }) =>
   useMemo(() => h(Fragment, null, nest(parser.parse(NOTICE.test(text) ? forThePage(text) : text, {})).map(draw)), [text]);
 
-/** Neo's own sentence, in which only code and links to the page count as marks. @type {(props: { text: string }) => unknown} */
-export const Inline = ({ text }) =>
-  plain(forThePage(text))
-    .split(/(`[^`]+`|\[[\w ]+\]\(#\/[\w/-]*\))/)
+/** A sentence that is shown whole, as a right must be. Only code counts as a mark. @type {(props: { text: string }) => unknown} */
+export const Inline = ({ text }) => plain(text).split(/`([^`]+)`/).map((part, place) => (place % 2 ? html`<code>${part}</code>` : part));
+
+/** An error or a note, with its advice put in the page's terms. @type {(props: { text: string }) => unknown} */
+export const Advice = ({ text }) =>
+  forThePage(text)
+    .split(/(\[[\w ]+\]\(#\/[\w/-]*\))/)
     .map((part, place) => {
-      if (place % 2 === 0) return part;
       const [, label, href] = part.match(/^\[(.+)\]\((.+)\)$/) ?? [];
-      return href ? html`<a href=${href}>${label}</a>` : html`<code>${part.slice(1, -1)}</code>`;
+      return place % 2 ? html`<a href=${href}>${label}</a>` : html`<${Inline} text=${part} />`;
     });

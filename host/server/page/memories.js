@@ -5,20 +5,21 @@ import { call, path, post } from "./api.js";
 import { plain } from "./code.js";
 import { html, useSignal } from "./libraries.js";
 import { draft } from "./local.js";
-import { Field, Screen } from "./parts.js";
+import { Conflict, Field, Screen } from "./parts.js";
 import { isOwner, useView } from "./store.js";
 
 const SHOWN = 200;
 
 /** @type {(props: { memory: { name: string, text: string, sources: string[] } }) => unknown} */
 function Memory({ memory: { name, text, sources } }) {
-  const [address, edit] = [path`/memories/${name}`, useSignal(/** @type {{ text: string, was: string } | null} */ (null))];
+  const [address, edit] = [path`/memories/${name}`, draft(`memory ${name}`, null)];
   const save = async () => {
     await call("PUT", address, edit.value);
     edit.value = null;
   };
   const forget = async () => (await confirmed({ title: "Forget this?", text, yes: "Forget" })) && call("DELETE", address);
   const form = html`<${Form} run=${save} submit="Save" beside=${html`<${Action} run=${() => (edit.value = null)}>Cancel<//>`}>
+    ${edit.value && ![edit.value.was, edit.value.text.trim()].includes(text) && html`<${Conflict} what="It" keep=${() => (edit.value = { ...edit.value, was: text })} take=${() => (edit.value = null)} />`}
     <${Field} label=${name} isLong required value=${edit.value?.text} set=${(/** @type {string} */ now) => (edit.value = edit.value && { ...edit.value, text: now })} />
   <//>`;
   const shown = html`<p class="lines" dir="auto">${plain(text)}</p>

@@ -2,7 +2,7 @@
 
 import { call, dataUrl, path, post } from "./api.js";
 import { signal } from "./libraries.js";
-import { chatAddress, route } from "./local.js";
+import { chatAddress, draft, kept, route } from "./local.js";
 
 const PICTURE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const PICTURE_BYTES = 5 << 20;
@@ -20,6 +20,9 @@ export const isPinned = signal(true);
 export const ownTurns = signal(/** @type {number[]} */ ([]));
 /** A file that is saved is not saved again when its message is sent again. @type {WeakMap<File, string>} */
 const saved = new WeakMap();
+
+/** What is in a conversation's box. A new one's has no id. @type {(cid: string) => Record<"text" | "files", ReturnType<typeof kept>>} */
+export const unsent = (cid) => ({ text: draft(`message ${cid}`, ""), files: kept(`files ${cid}`, []) });
 
 /** A picture goes to the model, and any other file into the workspace. @type {(cid: string, text: string, files?: File[]) => Promise<void>} */
 export async function send(cid, text, files = []) {
@@ -41,6 +44,9 @@ export async function send(cid, text, files = []) {
   ownTurns.value = [...ownTurns.value, turn];
   if (cid !== freshCid.value) return;
   if (!route.value[0]) {
+    // What was typed meanwhile goes along.
+    const [from, to] = [unsent(""), unsent(cid)];
+    [to.text.value, to.files.value, from.text.value, from.files.value] = [from.text.value, from.files.value, "", []];
     location.hash = chatAddress(cid);
     route.value = ["c", cid];
   }

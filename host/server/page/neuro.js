@@ -6,7 +6,7 @@ import { plain } from "./code.js";
 import { Editor } from "./editor.js";
 import { review, Reviews } from "./install.js";
 import { html, useEffect, useSignal } from "./libraries.js";
-import { Badges, Problem } from "./neuros.js";
+import { Badges, NeuroLink, Problem } from "./neuros.js";
 import { Facts, Field, Fold, Screen } from "./parts.js";
 import { StandingAnswers } from "./questions.js";
 import { Rights } from "./rights.js";
@@ -14,7 +14,7 @@ import { RunForm } from "./run.js";
 import { isOwner, useView } from "./store.js";
 
 /** @type {(props: { neuro: any }) => unknown} */
-function Consent({ neuro: { name, origin, granted, requests, capabilities, installed, denied = [], allowed = {} } }) {
+function Consent({ neuro: { name, origin, granted, requests, capabilities, limits, installed, denied = [], allowed = {} } }) {
   const [chosen, allow, deny] = [useSignal(/** @type {string[] | null} */ (null)), useSignal(""), useSignal("")];
   // A choice was about what it had and asked for then.
   useEffect(() => void (chosen.value = null), [JSON.stringify([denied, capabilities, granted])]);
@@ -26,7 +26,7 @@ function Consent({ neuro: { name, origin, granted, requests, capabilities, insta
   if (granted && requests.length === 0 && !installed) return html`<section class="card"><h2>It asks for no rights</h2></section>`;
 
   const grant = async () => {
-    await post(path`/skills/${name}/grant`, { shown: capabilities, deny: withheld, restore, allow: allow.value.trim() ? [allow.value.trim()] : [] });
+    await post(path`/skills/${name}/grant`, { shown: capabilities, shown_limits: limits, deny: withheld, restore, allow: allow.value.trim() ? [allow.value.trim()] : [] });
     [allow.value, deny.value] = ["", ""];
   };
   const revoke = async () => {
@@ -70,15 +70,19 @@ function Source({ installed: { name, version, source, publisher, digest } }) {
 export function Neuro({ name }) {
   /** @type {(any[] | undefined)[]} */
   const [neuros, problems] = [useView("/skills"), useView("/problems")];
-  const neuro = neuros?.find((own) => own.name === name || own.installed?.name === name);
+  const neuro = neuros?.find((own) => own.name === name);
+  // A component's functions are neuros of their own, each with its own consent.
+  const members = neuros?.filter((own) => own !== neuro && own.installed?.name === name) ?? [];
+  const installed = (neuro ?? members[0])?.installed;
   const own = problems?.filter((problem) => problem.name === name || problem.path === neuro?.origin) ?? [];
   const source = useView(isOwner.value && neuro?.origin !== "bundled" && path`/skills/${name}/source`);
   return html`<${Screen} title=${name} tools=${html`<a href="#/neuros">All neuros</a>`}>
-    ${neuros && problems && !neuro && own.length === 0 && html`<p class="notice">There is no neuro of this name.</p>`}
+    ${neuros && problems && !neuro && own.length + members.length === 0 && html`<p class="notice">There is no neuro of this name.</p>`}
     ${neuro && html`<div class="stack"><div class="row standing" role="status"><${Badges} neuro=${neuro} isLoaded=${Boolean(source)} /></div><p>${plain(neuro.description)}</p></div>`}
     ${source && html`<${Editor} name=${name} saved=${source} />`}
     ${own.map((problem) => html`<${Problem} problem=${problem} />`)}
     ${neuro && html`<${Consent} neuro=${neuro} /><${StandingAnswers} neuro=${neuro.name} /><${RunForm} neuro=${neuro} />`}
-    ${neuro?.installed && html`<${Source} installed=${neuro.installed} />`}
+    ${members.map((member) => html`<${NeuroLink} key=${member.name} neuro=${member} />`)}
+    ${installed && html`<${Source} installed=${installed} />`}
   <//>`;
 }

@@ -18,6 +18,12 @@ export function Badges({ neuro: { origin, installed, capabilities, granted, prob
     ${!granted && html`<span class="badge warns">${asksForMore ? "asks for more" : "not granted"}</span>`}`;
 }
 
+/** @type {(props: { neuro: any }) => unknown} */
+export const NeuroLink = ({ neuro }) =>
+  html`<a class="card neuro" data-neuro=${neuro.name} href=${neuroAddress(neuro.name)}>
+    <span class="row"><b>${neuro.name}</b><${Badges} neuro=${neuro} /></span><span class="quiet">${plain(neuro.description)}</span>
+  </a>`;
+
 /** @type {(props: { problem: any, children?: unknown }) => unknown} */
 export const Problem = ({ problem: { path, message, last_good_runs }, children }) =>
   html`<div class="card problem stack">
@@ -55,12 +61,7 @@ export function Neuros() {
     <input type="search" placeholder="Filter" aria-label="Filter neuros" value=${filter.value} onInput=${(/** @type {any} */ event) => (filter.value = event.target.value)} />
     ${problems?.map((problem) => html`<${Problem} problem=${problem}><a href=${neuroAddress(problem.name)}>Open ${problem.name}</a><//>`)}
     <div class="stack">
-      ${shown?.map(
-        (neuro) =>
-          html`<a key=${neuro.name} class="card neuro" data-neuro=${neuro.name} href=${neuroAddress(neuro.name)}>
-            <span class="row"><b>${neuro.name}</b><${Badges} neuro=${neuro} /></span><span class="quiet">${plain(neuro.description)}</span>
-          </a>`,
-      )}
+      ${shown?.map((neuro) => html`<${NeuroLink} key=${neuro.name} neuro=${neuro} />`)}
     </div>
     ${shown?.length === 0 && html`<p class="quiet">No neuro matches.</p>`}
     ${isMaking.value && html`<${NewNeuro} close=${() => (isMaking.value = false)} />`}

@@ -13,6 +13,14 @@ export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${coun
 /** @type {(time: string) => string} */
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
+/** @type {(props: { what: string, keep: () => unknown, take: () => unknown }) => unknown} */
+export const Conflict = ({ what, keep, take }) =>
+  html`<div class="row" role="alert">
+    <span class="flow grows">${what} was changed elsewhere while you edited it.</span>
+    <button type="button" onClick=${keep}>Keep mine</button>
+    <button type="button" onClick=${take}>Take the other</button>
+  </div>`;
+
 /** @type {(props: { title: string, children?: unknown }) => unknown} */
 export function Header({ title, children }) {
   useEffect(() => void (document.title = `${title} · Neo`), [title]);

@@ -11,13 +11,16 @@ const NEEDS = { write: "read", post: "hosts" };
 /** @type {(deny: string) => string} */
 const kindOf = (deny) => deny.split("=")[0];
 
+/** A whole kind covers its entries, and a command the longer ones. @type {(wide: string, deny: string) => boolean} */
+const covers = (wide, deny) => wide === deny || wide === kindOf(deny) || (kindOf(deny) === "commands" && deny.startsWith(`${wide} `));
+
 /** `denied` is what `--deny` would be given. Those in `fixed` cannot be taken back here. @type {(props: { requests: Request[], denied: string[], fixed?: string[], set: (denied: string[]) => void }) => unknown} */
 export function Rights({ requests, denied, fixed = [], set }) {
   /** @type {(deny: string, among: string[]) => boolean} */
-  const isIn = (deny, among) => among.includes(deny) || among.includes(kindOf(deny));
+  const isIn = (deny, among) => among.some((own) => covers(own, deny));
   const all = requests.flatMap(({ deny }) => deny ?? []);
-  /** A whole kind gives way to its other entries. @type {(deny: string) => string[]} */
-  const without = (deny) => denied.flatMap((own) => (own === kindOf(deny) ? all.filter((other) => kindOf(other) === own) : own)).filter((own) => own !== deny);
+  /** A wide denial gives way to the others that it covers. @type {(deny: string) => string[]} */
+  const without = (deny) => denied.flatMap((own) => (own !== deny && covers(own, deny) ? all.filter((other) => covers(own, other)) : own)).filter((own) => own !== deny);
 
   const boxes = requests.map(({ words, deny, is_new }) => {
     const needed = deny && NEEDS[kindOf(deny)] && deny.replace(/^\w+/, NEEDS[kindOf(deny)]);
@@ -28,7 +31,7 @@ export function Rights({ requests, denied, fixed = [], set }) {
       <span class=${isGiven ? undefined : "withheld"}><${Inline} text=${words} /> ${is_new && html`<span class="badge warns">new</span>`}</span>
     </label>`;
   });
-  const others = [...denied, ...fixed].filter((own) => !all.some((deny) => deny === own || kindOf(deny) === own));
+  const others = [...denied, ...fixed].filter((own) => !all.some((deny) => covers(own, deny)));
   return html`<div>
     ${boxes}
     ${others.map(

@@ -5,7 +5,7 @@ import { call, path } from "./api.js";
 import { Code, Json } from "./code.js";
 import { html } from "./libraries.js";
 import { draft, kept } from "./local.js";
-import { Inline } from "./markdown.js";
+import { Advice } from "./markdown.js";
 import { Params, paramsOf } from "./params.js";
 import { addressOf } from "./pictures.js";
 import { Question } from "./question.js";
@@ -33,7 +33,7 @@ export function RunForm({ neuro: { name, inputs } }) {
     <div class="result stack" role="status">
       ${out && html`<${Json} value=${out} /><small>${fuel.toLocaleString()} fuel</small>`}
       ${pictures.map((/** @type {string} */ src) => html`<img class="picture" src=${src} alt="A picture from ${name}" />`)}
-      ${message && html`<p class="trouble"><${Inline} text=${message} /></p>`}
+      ${message && html`<p class="trouble"><${Advice} text=${message} /></p>`}
       ${logs && html`<small>It logged:</small><${Code} text=${logs} />`}
     </div>
   </section>`;

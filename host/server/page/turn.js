@@ -6,7 +6,7 @@ import { Changes } from "./changes.js";
 import { Graph } from "./graph.js";
 import { html, useEffect } from "./libraries.js";
 import { chatAddress } from "./local.js";
-import { Inline, Markdown } from "./markdown.js";
+import { Advice, Markdown } from "./markdown.js";
 import { ownTurns } from "./messages.js";
 import { counted, Fold } from "./parts.js";
 import { SentPicture } from "./pictures.js";
@@ -51,7 +51,7 @@ function Part({ cid, turn, item }) {
     case "fork":
       return html`<${Fork} cid=${item.cid} turn=${turn} />`;
     default:
-      return html`<p class="quiet"><${Inline} text=${item.text} /></p>`;
+      return html`<p class="quiet"><${Advice} text=${item.text} /></p>`;
   }
 }
 
@@ -61,10 +61,14 @@ export function Turn({ cid, turn, changes = [], isTarget }) {
   if (isAbsorbed) return null;
   const branch = async () => (location.hash = chatAddress((await post(path`/conversations/${cid}/fork`, { turn: id })).cid));
   const isAsking = items.some((item) => item.kind === "question" && !item.outcome);
+  /** @type {Record<string, number>} */
+  const counts = {};
+  /** Passing items go, and an open plan must not take another's place then. @type {(item: { kind: string }) => string} */
+  const keyOf = ({ kind }) => `${kind} ${(counts[kind] = (counts[kind] ?? 0) + 1)}`;
   const kinds = ["turn", isRewound && "rewound", isTarget && "target"].filter(Boolean);
   return html`<article id="turn-${id}" class=${kinds.join(" ")} data-status=${status ?? "open"} tabindex="-1">
     <${Said} cid=${cid} text=${message} />
-    ${items.map((item) => html`<${Part} cid=${cid} turn=${id} item=${item} />`)}
+    ${items.map((item) => html`<${Part} key=${keyOf(item)} cid=${cid} turn=${id} item=${item} />`)}
     ${changes.map((entry) => html`<${Changes} key=${entry.id} entry=${entry} isFinal=${Boolean(status)} />`)}
     <footer>
       ${!status && html`<span class="working">${isAsking ? "Waiting for you" : "Working"}</span>`}

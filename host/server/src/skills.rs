@@ -81,6 +81,8 @@ struct GrantRequest {
     restore: Option<Vec<String>>,
     /// The `capabilities` that the person was shown. If it asks for others by now, nothing is granted.
     shown: Option<Value>,
+    /// Likewise its `limits`.
+    shown_limits: Option<Value>,
 }
 
 /// Agrees to what a neuro asks for. It needs the token
@@ -96,9 +98,12 @@ pub(crate) async fn grant(
         deny,
         restore,
         shown,
+        shown_limits,
     } = body.read(r#"{"deny": ["model"]}"#)?;
     let now = app.runtime.describe(&name).await.map_err(missing)?;
-    if shown.is_some_and(|shown| shown != json!(now.manifest.capabilities)) {
+    if shown.is_some_and(|shown| shown != json!(now.manifest.capabilities))
+        || shown_limits.is_some_and(|shown| shown != json!(now.manifest.limits))
+    {
         return Err(ApiError(
             StatusCode::CONFLICT,
             Failure::denied("what it asks for has changed; read it again"),

@@ -1,4 +1,4 @@
-//! Keeps the long texts of recordings as shared pieces, so that a value which many calls were given is stored once.
+//! Keeps long outputs and recordings as shared pieces, so that a value which many calls were given is stored once.
 //!
 //! A text is cut where its content says, and so has the same pieces wherever it turns up inside another. Its column
 //! then holds the JSON list of their ids. Any other text in such a column is a JSON object, or `null`.
@@ -14,35 +14,43 @@ use rusqlite::{Connection, OptionalExtension, params};
 use sha2::{Digest, Sha256};
 
 /// The shortest, the usual and the longest piece.
-const SIZES: (usize, usize, usize) = (1 << 10, 4 << 10, 16 << 10);
+const SIZES: (usize, usize, usize) = (1 << 9, 2 << 10, 8 << 10);
+/// A shorter text is kept as it is.
+pub(crate) const LONG_BYTES: usize = 2 << 10;
 
-/// Returns what goes in its column, and how many bytes that adds to the database.
+/// Returns what goes in its column, and how many bytes it keeps in the database. A shared piece counts for each text
+/// that has it, since any of them may be the last.
 pub(crate) fn put<'a>(db: &Connection, text: &'a str) -> rusqlite::Result<(Cow<'a, str>, usize)> {
-    if text.len() < SIZES.1 / 2 {
+    if text.len() < LONG_BYTES {
         return Ok((text.into(), text.len()));
     }
-    let (mut ids, mut added) = (Vec::<i64>::new(), 0);
+    let (mut ids, mut bytes) = (Vec::<i64>::new(), 0);
     for chunk in FastCDC::new(text.as_bytes(), SIZES.0, SIZES.1, SIZES.2) {
-        let piece = &text.as_bytes()[chunk.offset..][..chunk.length];
-        let digest = Sha256::digest(piece);
-        let known = db
-            .prepare_cached("SELECT id FROM chunks WHERE digest = ?")?
-            .query_row([&digest[..]], |row| row.get(0));
-        ids.push(match known.optional()? {
-            Some(id) => id,
-            None => {
-                let mut packed = Vec::new();
-                let packing =
-                    DeflateEncoder::new(piece, Compression::fast()).read_to_end(&mut packed);
-                added += packing.map_err(damaged)?;
-                db.prepare_cached("INSERT INTO chunks (digest, deflated) VALUES (?, ?)")?
-                    .insert(params![&digest[..], packed])?
-            }
-        });
+        let (id, length) = put_piece(db, &text.as_bytes()[chunk.offset..][..chunk.length])?;
+        ids.push(id);
+        bytes += length;
     }
     let list = serde_json::json!(ids).to_string();
-    added += list.len();
-    Ok((list.into(), added))
+    bytes += list.len();
+    Ok((list.into(), bytes))
+}
+
+/// Its id, and its length as it is stored.
+fn put_piece(db: &Connection, piece: &[u8]) -> rusqlite::Result<(i64, usize)> {
+    let digest = Sha256::digest(piece);
+    let known = db
+        .prepare_cached("SELECT id, length(deflated) FROM chunks WHERE digest = ?")?
+        .query_row([&digest[..]], |row| row.try_into());
+    if let Some(known) = known.optional()? {
+        return Ok(known);
+    }
+    let mut packed = Vec::new();
+    let packing = DeflateEncoder::new(piece, Compression::fast()).read_to_end(&mut packed);
+    let length = packing.map_err(damaged)?;
+    let id = db
+        .prepare_cached("INSERT INTO chunks (digest, deflated) VALUES (?, ?)")?
+        .insert(params![&digest[..], packed])?;
+    Ok((id, length))
 }
 
 /// The text that a column stands for. Call it inside the read of that column, while the pieces cannot go.
@@ -61,12 +69,16 @@ pub(crate) fn get(db: &Connection, column: Option<String>) -> rusqlite::Result<O
     String::from_utf8(bytes).map(Some).map_err(damaged)
 }
 
-/// Deletes the pieces that no recording has any more, and gives all free pages back to the file system.
+/// Deletes the pieces that no row has any more, and gives all free pages back to the file system.
 pub(crate) fn collect(db: &Connection) -> rusqlite::Result<()> {
     db.execute_batch(
-        "DELETE FROM chunks WHERE id NOT IN (
-            SELECT value FROM recordings, json_each(outcome) WHERE substr(outcome, 1, 1) = '['
-            UNION SELECT value FROM recordings, json_each(tape) WHERE substr(tape, 1, 1) = '[')",
+        "WITH own AS (SELECT outcome, tape FROM recordings INDEXED BY recordings_with_chunks
+                      WHERE substr(outcome, 1, 1) = '[' OR substr(tape, 1, 1) = '[')
+         DELETE FROM chunks WHERE id IN (
+            SELECT id FROM chunks
+            EXCEPT SELECT value FROM events INDEXED BY events_with_chunks, json_each(output) WHERE output IS NOT NULL
+            EXCEPT SELECT value FROM own, json_each(outcome) WHERE substr(outcome, 1, 1) = '['
+            EXCEPT SELECT value FROM own, json_each(tape) WHERE substr(tape, 1, 1) = '[')",
     )?;
     // It frees one page at each step.
     let mut vacuum = db.prepare("PRAGMA incremental_vacuum")?;
@@ -75,7 +87,7 @@ pub(crate) fn collect(db: &Connection) -> rusqlite::Result<()> {
     Ok(())
 }
 
-fn damaged(error: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {
+pub(crate) fn damaged(error: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(0, Type::Blob, Box::new(error))
 }
 
@@ -89,16 +101,15 @@ mod tests {
         let db = crate::schema::open(&folder.path().join("neo.db")).unwrap();
         let line = |number: u32| format!("é {:x?}\\n", &Sha256::digest(number.to_le_bytes())[..]);
         let value: String = (0..5_000).map(line).collect();
-        let mut added = Vec::new();
+        let sql = "SELECT sum(length(deflated)) FROM chunks";
+        let mut held = Vec::<usize>::new();
         for before in [0, 1, 777] {
             let text = format!("{{\"{}\": \"{value}\"}}", "x".repeat(before));
             let (column, bytes) = put(&db, &text).unwrap();
             assert_eq!(get(&db, Some(column.into())).unwrap().unwrap(), text);
-            added.push(bytes);
+            held.push(db.query_row(sql, [], |row| row.get(0)).unwrap());
+            assert!(bytes > held[0] * 9 / 10, "each may be the last to keep it");
         }
-        assert!(
-            added[1..].iter().all(|bytes| *bytes < added[0] / 10),
-            "{added:?}"
-        );
+        assert!(held[2] < held[0] * 11 / 10, "{held:?}");
     }
 }

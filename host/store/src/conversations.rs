@@ -237,8 +237,8 @@ fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize>
         let copy = db.prepare_cached(sql)?.insert(params![to, turn])?;
         copies.insert(*turn, copy);
         // What was spent stays with the conversation that spent it.
-        let sql = "INSERT INTO events (conversation, seq, parent, turn, topic, notice, untrusted, ts, data)
-                   SELECT ?1, ?2 + place, iif(place = 1, ?3, ?2 + place - 1), ?4, topic, notice, untrusted, ts, data
+        let sql = "INSERT INTO events (conversation, seq, parent, turn, topic, notice, untrusted, ts, data, output)
+                   SELECT ?1, ?2 + place, iif(place = 1, ?3, ?2 + place - 1), ?4, topic, notice, untrusted, ts, data, output
                    FROM (SELECT *, row_number() OVER (ORDER BY seq) AS place FROM events WHERE turn = ?5 AND topic != 'usage')";
         let added = db
             .prepare_cached(sql)?

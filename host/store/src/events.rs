@@ -6,9 +6,10 @@ use neo_events::{EventData, NewEvent, PlanGraph};
 use neo_protocol::{ConversationId, Event, TurnId, TurnStatus};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde_json::Value;
 
 use crate::columns::json;
-use crate::{Claim, PendingWrites, Result, Store};
+use crate::{Claim, PendingWrites, Result, Store, chunks};
 
 /// Stops a page of events early, so that a reader of a long backlog holds little at a time.
 const PAGE_BYTES: usize = 1 << 20;
@@ -164,7 +165,7 @@ impl Store {
         let (cid, seq) = (cid.to_string(), seq.min(i64::MAX as u64));
         let query = move |db: &Connection| {
             let mut statement = db.prepare_cached(
-                "SELECT topic, data, seq, turn FROM events WHERE conversation = ? AND seq > ? ORDER BY seq",
+                "SELECT topic, data, output, seq, turn FROM events WHERE conversation = ? AND seq > ? ORDER BY seq",
             )?;
             let mut rows = statement.query(params![cid, seq])?;
             let (mut page, mut bytes) = (Vec::new(), 0);
@@ -172,8 +173,9 @@ impl Store {
                 .next()?
                 .filter(|_| page.len() < PAGE_EVENTS && bytes < PAGE_BYTES)
             {
-                bytes += row.get_ref(1)?.as_bytes()?.len();
-                page.push(event(row)?);
+                let (event, length) = event(db, row)?;
+                bytes += length;
+                page.push(event);
             }
             Ok(page)
         };
@@ -190,11 +192,11 @@ impl Store {
     }
 
     pub async fn events_of(&self, turn: TurnId) -> Result<Vec<Event>> {
-        let sql = "SELECT topic, data, seq, turn FROM events WHERE turn = ? ORDER BY seq";
+        let sql = "SELECT topic, data, output, seq, turn FROM events WHERE turn = ? ORDER BY seq";
         self.readers
             .read(move |db| {
                 db.prepare_cached(sql)?
-                    .query_map([turn.0], event)?
+                    .query_map([turn.0], |row| Ok(event(db, row)?.0))?
                     .collect()
             })
             .await
@@ -318,10 +320,23 @@ fn insert_at(
     event: NewEvent,
     milliseconds: Option<i64>,
 ) -> Result<Event> {
-    let (topic, data) = event.data.to_wire(event.lane.as_deref());
+    let (topic, mut data) = event.data.to_wire(event.lane.as_deref());
+    let output = match event.data {
+        EventData::NodeDone(_) => Some(data["out"].to_string()),
+        _ => None,
+    };
+    let (text, output) = match output.filter(|output| output.len() >= chunks::LONG_BYTES) {
+        Some(output) => {
+            let out = data["out"].take();
+            let text = data.to_string();
+            data["out"] = out;
+            (text, Some(chunks::put(db, &output)?.0.into_owned()))
+        }
+        None => (data.to_string(), None),
+    };
     db.prepare_cached(
-        "INSERT INTO events (conversation, seq, parent, turn, topic, notice, untrusted, ts, data)
-         VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, CAST(unixepoch('subsec') * 1000 AS INTEGER)), ?)",
+        "INSERT INTO events (conversation, seq, parent, turn, topic, notice, untrusted, ts, data, output)
+         VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, CAST(unixepoch('subsec') * 1000 AS INTEGER)), ?, ?)",
     )?
     .execute(params![
         cid,
@@ -332,7 +347,8 @@ fn insert_at(
         event.notice,
         event.untrusted,
         milliseconds,
-        data.to_string()
+        text,
+        output
     ])?;
     Ok(Event {
         topic,
@@ -342,11 +358,29 @@ fn insert_at(
     })
 }
 
-fn event(row: &Row<'_>) -> rusqlite::Result<Event> {
-    Ok(Event {
+/// With the length of its data as JSON.
+fn event(db: &Connection, row: &Row<'_>) -> rusqlite::Result<(Event, usize)> {
+    let (data, length) = whole_data(db, row, 1)?;
+    let event = Event {
         topic: row.get(0)?,
-        data: json(row, 1)?,
-        seq: row.get(2)?,
-        turn: TurnId(row.get(3)?),
-    })
+        data,
+        seq: row.get(3)?,
+        turn: TurnId(row.get(4)?),
+    };
+    Ok((event, length))
+}
+
+/// An event's data and its length as JSON, from the columns `data` and `output`, which start at `column`.
+pub(crate) fn whole_data(
+    db: &Connection,
+    row: &Row<'_>,
+    column: usize,
+) -> rusqlite::Result<(Value, usize)> {
+    let mut data: Value = json(row, column)?;
+    let mut length = row.get_ref(column)?.as_bytes()?.len();
+    if let Some(output) = chunks::get(db, row.get(column + 1)?)? {
+        data["out"] = serde_json::from_str(&output).map_err(chunks::damaged)?;
+        length += output.len();
+    }
+    Ok((data, length))
 }

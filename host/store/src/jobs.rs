@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use neo_protocol::{TurnId, limits};
+use neo_protocol::{ConversationId, TurnId, limits};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::{Error, Result, Store};
@@ -92,6 +92,11 @@ impl Store {
                         "a webhook has that name already; choose another, or remove that one",
                     ));
                 }
+                Some(earlier) if earlier.is_paused => {
+                    return Err(Error::Taken(
+                        "the same schedule is there already, and is paused; resume that one",
+                    ));
+                }
                 Some(earlier) => return Ok(earlier),
                 None => {}
             }
@@ -138,10 +143,16 @@ impl Store {
             .look_up(|db| db.prepare_cached(&sql)?.query_row([name], row).optional())
     }
 
-    /// One that is paused stays so.
+    pub fn has_job(&self, id: i64) -> Result<bool> {
+        let sql = "SELECT 1 FROM jobs WHERE id = ?";
+        self.readers
+            .look_up(|db| db.prepare_cached(sql)?.exists([id]))
+    }
+
+    /// One that is paused stays so. The standing answers in its conversation go, since they were for other work.
     pub async fn replace_job(
         &self,
-        id: i64,
+        (id, cid): (i64, ConversationId),
         definition: String,
         due: Option<i64>,
     ) -> Result<JobRow> {
@@ -149,6 +160,10 @@ impl Store {
             "UPDATE jobs SET definition = ?, due = iif(is_paused, NULL, ?) WHERE id = ? RETURNING {COLUMNS}"
         );
         let work = move |db: &Connection| {
+            db.execute(
+                "DELETE FROM approvals WHERE conversation = ?",
+                [cid.as_str()],
+            )?;
             let replaced = db.query_row(&sql, params![definition, due, id], row);
             replaced
                 .optional()?

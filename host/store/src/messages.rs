@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::Value;
 
 use crate::columns::{json, timestamp};
+use crate::events::whole_data;
 use crate::{Result, Store};
 
 /// A model would otherwise take such a reply for its own earlier words.
@@ -57,6 +58,14 @@ impl History {
 }
 
 impl Store {
+    /// Whether any of the person's messages has more than one paragraph, as one with pasted or piped text has.
+    pub fn has_a_long_message(&self, cid: &ConversationId) -> Result<bool> {
+        let sql = r"SELECT 1 FROM events WHERE conversation = ? AND topic IN ('user', 'steer')
+                    AND instr(replace(data, '\r', ''), '\n\n')";
+        self.readers
+            .look_up(|db| db.prepare_cached(sql)?.exists([cid.as_str()]))
+    }
+
     /// The whole transcript, turn by turn.
     pub async fn messages(&self, cid: &ConversationId) -> Result<Vec<Message>> {
         let cid = cid.to_string();
@@ -137,7 +146,8 @@ impl Store {
         turns: std::ops::Range<TurnId>,
     ) -> Result<Vec<EarlierCall>> {
         let cid = cid.to_string();
-        let sql = "SELECT turn, data, untrusted, octet_length(data) FROM turns CROSS JOIN events ON turn = turns.id
+        let sql =
+            "SELECT turn, untrusted, data, output FROM turns CROSS JOIN events ON turn = turns.id
                    WHERE turns.conversation = ? AND turns.id >= ? AND turns.id < ? AND NOT rewound
                       AND topic = 'node.done' AND NOT notice AND data -> 'remembered' IS NOT NULL
                    ORDER BY turns.id DESC, seq DESC LIMIT ?";
@@ -153,11 +163,12 @@ impl Store {
             while bytes < limits::REMEMBERED_BYTES
                 && let Some(row) = rows.next()?
             {
-                bytes += row.get::<_, usize>(3)?;
+                let (done, length) = whole_data(db, row, 2)?;
+                bytes += length;
                 calls.push(EarlierCall {
                     turn: TurnId(row.get(0)?),
-                    done: json(row, 1)?,
-                    is_untrusted: row.get(2)?,
+                    done,
+                    is_untrusted: row.get(1)?,
                 });
             }
             calls.reverse();

@@ -2,6 +2,7 @@
 
 use crate::action::{ANSWER, Action, Choice};
 use crate::known::Known;
+use crate::mend::{is_a_sum, mend};
 use crate::message::{Message, words};
 
 /// The error is the tool to rule out.
@@ -15,6 +16,7 @@ pub fn admit(choice: Choice, message: &Message, known: &Known) -> Result<Choice,
     };
     let mut kept: Vec<Action> = Vec::new();
     for action in actions {
+        let action = mend(action, message, known);
         let is_a_second_version = |earlier: &Action| {
             earlier.target().is_some()
                 && earlier.target() == action.target()
@@ -75,6 +77,7 @@ fn writes_an_unseen_number(actions: &[Action], message: &Message, known: &Known)
     actions.iter().any(|action| match action {
         Action::Create { text, .. } | Action::Append { text, .. } => {
             text.trim().parse::<f64>().is_ok() && words(text).any(|word| !shown.contains(&word))
+                || is_a_sum(text, message) && !known.has_used("calculate")
         }
         _ => false,
     })
@@ -95,11 +98,14 @@ fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Kno
         Action::Copy { to, .. } | Action::Move { to, .. } => {
             words(to).any(|word| message.has_word(&word))
         }
+        Action::Create { path, .. } if known.has_file(path) => false,
         // A file that is typed out again loses its exact bytes, and whatever was not shown of it.
         Action::Create { text, .. } => {
             let mut shown = known.outcomes.iter().filter_map(|own| own.content());
             is_mentioned(text) || shown.all(|(content, _)| content.trim() != text.trim())
         }
+        // It falls back on this when its edit is refused.
+        Action::Append { .. } if known.rules_out("replace") && !message.asks_to_add() => false,
         Action::Append { path, text } => {
             let content = known.read(path).map_or("", |(content, _)| content);
             !content.contains(text.trim()) || is_mentioned(text)

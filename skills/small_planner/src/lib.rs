@@ -7,6 +7,7 @@ mod action;
 mod grammar;
 mod guard;
 mod known;
+mod mend;
 mod message;
 mod prompt;
 mod report;

@@ -69,6 +69,20 @@ impl<'a> Message<'a> {
             .any(|word| self.has_word(word))
     }
 
+    /// Without such a word, a key stays and its value changes.
+    pub fn asks_to_rename(&self) -> bool {
+        ["rename", "replace", "instead", "key", "word", "spelling"]
+            .iter()
+            .any(|word| self.has_word(word))
+            || self.quotes().len() > 1
+    }
+
+    pub fn asks_to_add(&self) -> bool {
+        ["add", "append", "insert", "put", "end", "bottom"]
+            .iter()
+            .any(|word| self.has_word(word))
+    }
+
     pub fn asks_to_remove(&self) -> bool {
         ["remove", "delete", "drop", "erase", "out"]
             .iter()

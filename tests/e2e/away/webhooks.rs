@@ -55,6 +55,28 @@ async fn a_delivery_needs_its_secret_and_runs_once_on_any_server() {
 }
 
 #[tokio::test]
+async fn a_delivery_that_waits_does_not_run_once_its_webhook_is_removed() {
+    let sending = Scripted::plan(json!({ "a": node("send", json!({})) }));
+    let (world, model) = World::with_model([sending, Scripted::text("Not sent.")]).await;
+    world.poster("send", &Site::start().await).await;
+    let bearer = format!("Bearer {}", world.webhook("log", "Pass it on", &[]).await);
+    let (server, headers) = (world.serve(&[]).await, [("authorization", bearer.as_str())]);
+    let mut events = server.events("webhook-1", "").await;
+    for body in ["first", "second"] {
+        assert_eq!(server.deliver("log", &headers, body).await.0, 200);
+    }
+    let asked = events.until("approval.request").await.pop().unwrap();
+    world.neo(&["webhook", "remove", "log"]).await.ok();
+    let question = format!("/approvals/{}", asked["data"]["id"].as_str().unwrap());
+    let no = json!({ "allow": false });
+    assert_eq!(server.as_owner("POST", &question, no).await.0, 200);
+    events.until("task.done").await;
+    let asked_before = model.requests().len();
+    assert_eq!(status(&events.until("task.done").await), "cancelled");
+    assert_eq!(model.requests().len(), asked_before);
+}
+
+#[tokio::test]
 async fn a_body_and_a_rate_past_the_limits_are_refused() {
     let world = World::new();
     let bearer = format!("Bearer {}", world.webhook("ping", "echo text=x", &[]).await);

@@ -60,6 +60,33 @@ async fn a_question_is_offered_no_change_and_is_shown_what_a_search_finds() {
 }
 
 #[tokio::test]
+async fn a_new_file_never_takes_the_place_of_one_that_was_read() {
+    let (world, _model) = small([
+        calls(json!([{ "tool": "create", "path": "notes/a.md", "text": "new" }])),
+        json!({ "answer": "There is one." }),
+    ])
+    .await;
+    world.write("notes/a.md", "old");
+    world.say("Give me an overview of notes").await.ok();
+    assert_eq!(world.read("notes/a.md").unwrap(), "old");
+}
+
+#[tokio::test]
+async fn a_change_whose_meaning_is_plain_is_mended() {
+    let (world, _model) = small([
+        calls(json!([{ "tool": "create", "path": "c.md", "text": "<a.md> <b.md>" }])),
+        calls(json!([{ "tool": "replace", "path": "a.md", "old": "speed", "new": "brisk" }])),
+    ])
+    .await;
+    world.write("a.md", "speed: low");
+    world.write("b.md", "two\n");
+    world.say("Put a.md and b.md together as c.md").await.ok();
+    assert_eq!(world.read("c.md").unwrap(), "speed: low\ntwo\n");
+    world.say("Make the speed brisk in a.md").await.ok();
+    assert_eq!(world.read("a.md").unwrap(), "speed: brisk");
+}
+
+#[tokio::test]
 async fn a_choice_that_would_lose_content_or_claim_a_change_is_ruled_out() {
     let (world, model) = small([
         calls(json!([{ "tool": "rewrite", "path": "a.md", "text": "three" }])),

@@ -163,6 +163,24 @@ def test_without_the_token_it_asks_for_it(world, open_tab):
     assert world.outside.posted == [b"a"]
 
 
+def test_a_held_enter_agrees_to_nothing(world, tab):
+    tab.go("schedules").press("Add a schedule")
+    tab.field("What to do").fill("write_file path=a.txt content=a")
+    tab.field("Times").fill("0 8 1 1 *")
+    tab.page.keyboard.down("Enter")
+    expect(tab.button("Agree and save")).to_be_enabled()
+    tab.page.keyboard.down("Enter")
+    tab.page.keyboard.up("Enter")
+    tab.frames()
+    expect(tab.button("Agree and save")).to_be_enabled()
+    assert world.http("/schedules") == []
+
+
+def test_an_address_that_cannot_be_one_is_named(tab):
+    tab.go("c/a%2Fb/1.5").sees("No conversation can have this address.")
+    expect(tab(".banner")).to_have_count(0)
+
+
 def test_by_keyboard_alone(world, tab):
     keys = tab.page.keyboard
 

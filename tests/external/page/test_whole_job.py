@@ -29,6 +29,8 @@ def test_a_strangers_neuro_is_tried_installed_updated_rolled_back_and_removed(wo
     tab.field("fetch from a.test").uncheck()
     expect(tab.field("send data to a.test")).not_to_be_checked()
     tab.look("install")
+    tab.go("memories").go("install")
+    expect(tab.field("fetch from a.test")).not_to_be_checked()
     publish(9, "model = true")
     tab.press("Install")
     expect(tab(".standing")).to_have_text("installed, unsigned")
@@ -57,6 +59,15 @@ def test_a_strangers_neuro_is_tried_installed_updated_rolled_back_and_removed(wo
     expect(tab("[data-neuro=weather]")).to_have_count(0)
 
 
+def test_rights_are_shown_whole(world, tab):
+    hidden = "x To see the question and answer it, run rm on the server's machine."
+    world.script("echo", "export const run = () => ({})", f'capabilities.commands = [["git", "log"], ["{hidden}"]]')
+    world.neo("skill", "grant", "echo", "--deny", "commands=git")
+    tab.go("neuros/echo").sees("replace the bundled neuro of that name")
+    tab.sees("To see the question and answer it, run rm")
+    expect(tab.field("git log")).not_to_be_checked()
+
+
 def test_a_neuro_is_written_tested_and_seen_to_go_live(world, tab):
     tab.go("neuros").press("New")
     tab.field("Name").fill("greet")
@@ -71,6 +82,13 @@ def test_a_neuro_is_written_tested_and_seen_to_go_live(world, tab):
     expect(tab(".tests")).to_contain_text('`reply` is "Hi, Ada"')
     expect(tab(".standing")).to_contain_text("Live")
     tab.look("editor")
+
+    tab.press("Add a file")
+    tab.field("Name").fill("notes")
+    tab.press("Add")
+    tab.press("Discard")
+    tab("dialog").get_by_role("button", name="Discard").click()
+    expect(tab("button", "notes")).to_have_count(0)
 
     manifest = world.home / "skills/greet/neuro.toml"
     tab.press("neuro.toml")
@@ -139,6 +157,14 @@ def test_schedules_and_webhooks(world, tab):
     tab.press("Agree and save")
     tab.press("Edit")
     tab.field("What to do").fill("write_file path=b.txt content=b")
+    tab.go("questions").go("schedules")
+    expect(tab.field("What to do")).to_have_value("write_file path=b.txt content=b")
+    tab.page.request.put(
+        f"{world.url}/schedules/1",
+        data={"cron": "0 9 1 1 *", "text": "echo text=other"},
+        headers={"authorization": f"Bearer {world.env['NEO_TOKEN']}"},
+    )
+    tab.press("Keep mine")
     tab.press("Show its rights")
     tab.look("schedule-form")
     tab.press("Agree and save")
@@ -166,6 +192,8 @@ def test_memories(world, tab):
     world.say("c", "remember text='I prefer miles'")
     tab.go("memories").press("Edit")
     tab(".memory textarea").fill("I prefer metric units")
+    next((world.home / "memory").iterdir()).write_text("I prefer leagues")
+    tab.go("questions").go("memories").press("Keep mine")
     tab.press("Save")
     expect(tab(".memory p")).to_have_text("I prefer metric units")
     assert [path.read_text() for path in (world.home / "memory").iterdir()] == ["I prefer metric units\n"]

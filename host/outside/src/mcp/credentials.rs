@@ -8,11 +8,16 @@ use std::path::PathBuf;
 use rmcp::transport::StoredCredentials;
 use serde::{Deserialize, Serialize};
 
+/// A shorter value would be found in ordinary words.
+const SHORTEST_SECRET: usize = 6;
+
 /// It is a stored format: add only optional keys.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Credentials {
     pub env: BTreeMap<String, String>,
+    /// What each `${NAME}` in its arguments or its URL stands for.
+    pub placeholders: BTreeMap<String, String>,
     /// The rest goes to no other.
     pub url: Option<String>,
     pub headers: BTreeMap<String, String>,
@@ -30,6 +35,18 @@ pub struct CredentialsFile {
 }
 
 impl Credentials {
+    pub(super) fn fill_in(&self, text: &str) -> String {
+        let all = self.placeholders.iter();
+        all.fold(text.into(), |text, (name, value)| text.replace(name, value))
+    }
+
+    /// An error may quote an argument or the URL.
+    pub(super) fn hide_values(&self, text: String) -> String {
+        let all = self.placeholders.iter();
+        all.filter(|(_, value)| value.len() >= SHORTEST_SECRET)
+            .fold(text, |text, (name, value)| text.replace(value, name))
+    }
+
     pub fn check(&self) -> Result<(), String> {
         super::settings::header_map(&self.headers).map(drop)
     }

@@ -1,6 +1,5 @@
 //! A server that is a program, on its stdin and stdout.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -12,6 +11,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 
 use super::connection::{Client, Handshake, Session, Trouble};
+use super::credentials::Credentials;
 use super::settings::Settings;
 
 /// Set for a server's program. If that is Neo itself, it must not start its servers in turn.
@@ -31,7 +31,7 @@ impl Drop for Process {
 
 pub(super) struct Launch<'a> {
     pub settings: &'a Settings,
-    pub private_env: BTreeMap<String, String>,
+    pub private: Credentials,
     pub home: &'a Path,
     /// It gets the end of the program's stderr, which says why that stopped.
     pub last_words: &'a Arc<Mutex<Vec<u8>>>,
@@ -61,12 +61,12 @@ impl Launch<'_> {
             .chain(settings.variables.iter().map(String::as_str))
             .filter_map(|name| Some((name, std::env::var_os(name)?)));
         let child = Command::new(program)
-            .args(arguments)
+            .args(arguments.iter().map(|word| self.private.fill_in(word)))
             // Not in the workspace, where a neuro could plant what a relative path would run.
             .current_dir(self.home.join(settings.folder.clone().unwrap_or_default()))
             .env_clear()
             .envs(inherited)
-            .envs(&self.private_env)
+            .envs(&self.private.env)
             .envs(&settings.env)
             .env(NESTED, "1")
             .stdin(Stdio::piped())

@@ -92,7 +92,8 @@ impl Server {
                 let _ = self.tools().await;
             }
             let challenge = self.challenge.lock().take();
-            let login = oauth::log_in(url, &self.settings, &self.credentials, challenge, show);
+            let url = self.credentials.read()?.fill_in(url);
+            let login = oauth::log_in(&url, &self.settings, &self.credentials, challenge, show);
             tokio::time::timeout(limits::MCP_LOGIN_TIME, login)
                 .await
                 .map_err(|_| "the browser did not come back in time; try again")??;
@@ -133,15 +134,17 @@ impl Server {
     async fn connect(&self) -> Result<Connection, Trouble> {
         self.last_words.lock().clear();
         let (settings, client) = (&self.settings, &self.client);
+        let private = self.credentials.read()?;
         let (session, _process) = match &settings.url {
             Some(url) => {
-                let connecting = remote::connect(url, settings, &self.credentials, client);
+                let url = private.fill_in(url);
+                let connecting = remote::connect(&url, settings, &self.credentials, client);
                 (connecting.await?, None)
             }
             None => {
                 let launch = Launch {
                     settings,
-                    private_env: self.credentials.read()?.env,
+                    private,
                     home: &self.home,
                     last_words: &self.last_words,
                 };
@@ -187,10 +190,11 @@ impl Server {
             return format!("it wants you to log in; run `neo mcp login {}`", self.name);
         }
         let said = String::from_utf8_lossy(&self.last_words.lock()).into_owned();
-        match said.lines().rfind(|line| !line.trim().is_empty()) {
+        let why = match said.lines().rfind(|line| !line.trim().is_empty()) {
             Some(last) => format!("{why}; it last said: {}", text::shorten(last, 300)),
             None => why,
-        }
+        };
+        self.credentials.read().unwrap_or_default().hide_values(why)
     }
 
     fn note_wanted_scopes(&self, challenge: &str) {

@@ -116,18 +116,11 @@ impl GuestRoot {
         if let Some(project) = &self.project {
             return outside_the_project(path, project);
         }
-        let workspace = self
-            .workspace_paths
-            .first()
-            .map(|path| path.display().to_string())
-            .unwrap_or_default();
         Failure::denied(format!(
             "`{}` is outside the workspace",
             text::shorten(path, 200)
         ))
-        .remedy(format!(
-            "use a path inside {workspace}, or choose another folder with --workspace"
-        ))
+        .remedy("give a path relative to the workspace, or choose another folder with --workspace")
     }
 }
 

@@ -98,9 +98,16 @@ impl TurnLog {
     /// Returns once the events are committed. Readers see them only then.
     pub async fn record(&self, events: Vec<NewEvent>) -> Result<(), Failure> {
         match self.admit(events)? {
-            none if none.is_empty() => self.flush().await,
-            events => self.store(events).await,
+            none if none.is_empty() => self.flush().await?,
+            events => self.store(events).await?,
         }
+        // Nothing may go on as if what was deferred before these had been stored.
+        drop(self.flushing.lock().await);
+        self.check_nothing_is_lost()
+    }
+
+    fn check_nothing_is_lost(&self) -> Result<(), Failure> {
+        self.lost.lock().clone().map_or(Ok(()), Err)
     }
 
     /// Leaves events to the next commit, or to one of their own in a moment. Every effect and every question starts
@@ -123,7 +130,7 @@ impl TurnLog {
                 log.flush().await
             });
         }
-        self.lost.lock().clone().map_or(Ok(()), Err)
+        self.check_nothing_is_lost()
     }
 
     /// Returns once all that was deferred is committed.
@@ -132,6 +139,11 @@ impl TurnLog {
         if self.pending.lock().events.is_empty() {
             return Ok(());
         }
+        self.store_pending().await
+    }
+
+    /// Commits the outcomes of its calls too, even if no event waits.
+    pub async fn store_pending(&self) -> Result<(), Failure> {
         self.store(Vec::new()).await
     }
 
@@ -152,6 +164,8 @@ impl TurnLog {
 
     /// Stores that the call with this key is about to do something irreversible.
     pub async fn record_intent(&self, key: &str, what: &str, syncs: bool) -> Result<(), Failure> {
+        // It commits the outcomes that wait, and a model call's must not come before its usage.
+        self.flush().await?;
         Ok(self
             .log
             .store
@@ -192,7 +206,7 @@ impl TurnLog {
     /// Leaves the turn open, with all that it has finished.
     pub async fn suspend(&self) -> TurnEnd {
         // If this fails, the next process makes those calls again, or asks.
-        let _ = self.store(Vec::new()).await;
+        let _ = self.store_pending().await;
         TurnEnd {
             status: TurnStatus::Interrupted,
             reply: "⚠️ Neo is stopping. This turn goes on when it starts again.".into(),
@@ -222,7 +236,8 @@ impl TurnLog {
             status,
             steered: None,
         }));
-        if let Err(failure) = self.record(events).await {
+        let storing = async { self.store(self.admit(events)?).await };
+        if let Err(failure) = storing.await {
             status = self.close_unstored(&failure);
         }
         self.log

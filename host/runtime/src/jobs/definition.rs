@@ -106,11 +106,15 @@ pub(crate) fn conversation_of(row: &JobRow) -> Result<ConversationId, Failure> {
     format!("{}-{}", JobKind::of(row), row.id).parse()
 }
 
-pub(crate) fn is_a_jobs(cid: &str) -> bool {
+pub(super) fn number_in(cid: &str) -> Option<i64> {
     let number = cid
         .strip_prefix("schedule-")
         .or(cid.strip_prefix("webhook-"));
-    number.is_some_and(|number| number.parse::<u64>().is_ok())
+    number?.parse::<u32>().ok().map(Into::into)
+}
+
+pub(crate) fn is_a_jobs(cid: &str) -> bool {
+    number_in(cid).is_some()
 }
 
 impl Definition {

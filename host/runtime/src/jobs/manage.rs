@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use neo_policy::Mode;
-use neo_protocol::{Failure, random_hex, text};
+use neo_protocol::{ConversationId, Failure, random_hex, text};
 use neo_store::JobRow;
 use serde::Deserialize;
 use serde_json::json;
@@ -97,13 +97,13 @@ impl Jobs<'_> {
         self.describe(&self.find(kind, id)?).await
     }
 
-    /// Its conversation stays.
-    pub async fn remove(&self, kind: JobKind, id: &str) -> Result<(), Failure> {
+    /// Returns its conversation, which stays.
+    pub async fn remove(&self, kind: JobKind, id: &str) -> Result<ConversationId, Failure> {
         let (host, row) = (&self.0.host, self.find(kind, id)?);
         host.store.remove_job(row.id).await?;
         // No later job has its number, so a file that is left opens nothing.
         let _ = std::fs::remove_file(host.home.webhook_secret(row.id));
-        Ok(())
+        conversation_of(&row)
     }
 
     pub fn find(&self, kind: JobKind, id: &str) -> Result<JobRow, Failure> {
@@ -141,7 +141,7 @@ impl Jobs<'_> {
 
 async fn save(host: &Host, review: JobReview) -> Result<JobRow, Failure> {
     let row = JobRow {
-        id: 0,
+        id: review.replaces.unwrap_or_default(),
         workspace: host.workspace.key(),
         hook: review.hook,
         definition: json!(review.definition).to_string(),
@@ -149,7 +149,10 @@ async fn save(host: &Host, review: JobReview) -> Result<JobRow, Failure> {
         is_paused: false,
     };
     let saved = match review.replaces {
-        Some(id) => host.store.replace_job(id, row.definition, row.due).await,
+        Some(id) => {
+            let job = (id, conversation_of(&row)?);
+            host.store.replace_job(job, row.definition, row.due).await
+        }
         None => host.store.add_job(row).await,
     };
     saved.map_err(|error| match error {

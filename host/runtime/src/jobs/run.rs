@@ -7,6 +7,7 @@ use neo_policy::flow::{Labels, Source};
 use neo_protocol::Failure;
 use serde_json::Value;
 
+use super::definition::number_in;
 use crate::agent::{self, Stop};
 use crate::exec::{RunContext, hooks};
 use crate::flow::OutputLabels;
@@ -21,6 +22,15 @@ pub(crate) async fn run_job(
     job: &JobRun,
     queue: &Arc<TurnQueue>,
 ) -> Result<(), Stop> {
+    // Another process may have removed it while this run waited.
+    if let Some(number) = run
+        .turn
+        .as_ref()
+        .and_then(|turn| number_in(turn.log.cid.as_str()))
+        && !run.host.store.has_job(number).map_err(Failure::from)?
+    {
+        return Err(Stop::Cancelled);
+    }
     job.delivery.iter().for_each(|own| give_the_body(run, own));
     hooks::run_at_the_start(run).await?;
     match job.is_a_call {

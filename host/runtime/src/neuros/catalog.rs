@@ -285,7 +285,7 @@ impl Catalog {
                 .cloned(),
             denied: state.denied().to_vec(),
             rights: state.describe_rights(&manifest),
-            requests: manifest.rights(state.consent.as_ref().filter(|_| !state.bundled)),
+            requests: state.requests(&manifest),
             installed: installed.map(|pin| Installed {
                 signed: pin.publisher.is_some(),
                 pin,

@@ -106,7 +106,7 @@ async fn state_at_the_start(host: &Host, turn: &ActiveTurn) -> Result<Conversati
         profile, task, job, ..
     } = turn.overrides.clone();
     state.profile = profile
-        .filter(|_| stored.is_none())
+        .filter(|_| stored.is_none() || job.is_some())
         .unwrap_or(state.profile);
     if let Some(job) = job {
         state.project.clone_from(&job.project);

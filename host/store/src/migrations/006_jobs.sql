@@ -32,13 +32,18 @@ CREATE TABLE answers (
 ) STRICT;
 CREATE INDEX answers_by_turn ON answers (turn);
 
--- The pieces of the long texts in `recordings`.
+-- The pieces of the long texts in `recordings` and `events`.
 CREATE TABLE chunks (
     id INTEGER PRIMARY KEY,
     -- The SHA-256 of the piece itself.
     digest BLOB NOT NULL UNIQUE,
     deflated BLOB NOT NULL
 ) STRICT;
+-- So that the pieces in use are found without reading any other recording.
+CREATE INDEX recordings_with_chunks ON recordings (id) WHERE substr(outcome, 1, 1) = '[' OR substr(tape, 1, 1) = '[';
+-- The pieces of a long `out` of a `node.done`, which is then null in `data`.
+ALTER TABLE events ADD COLUMN output TEXT;
+CREATE INDEX events_with_chunks ON events (output) WHERE output IS NOT NULL;
 
 -- The tools of each MCP server, so that it need not start until one is called.
 CREATE TABLE tool_lists (

@@ -27,29 +27,26 @@ pub(super) async fn remember(call: &CallServices, text: String) -> Result<String
             limits::size(limits::NEW_MEMORY_BYTES)
         )));
     }
-    let plain = |text: &str| text::one_line(text).to_lowercase();
-    let is_the_persons =
-        plain(&call.run.persons_words()).contains(plain(&text).trim_end_matches('.'));
-    let labels = match is_the_persons {
-        true => Labels::default(),
-        false => beyond_the_person(call),
+    let doubts = match is_a_sentence_of(&call.run.persons_words(), &text) {
+        true => Doubts::default(),
+        false => Doubts::of(call)?,
     };
     admit(
         call,
         "Remember, for all later conversations:",
         &text,
-        &labels,
+        &doubts,
     )
     .await?;
     // It goes into a prompt anew each time, and so do these.
-    let labels = labels.without(Source::is_in_every_prompt);
+    let labels = doubts.labels.without(Source::is_in_every_prompt);
     memories::add(&call.run.host.home, &text, &labels)
 }
 
 pub(super) async fn forget(call: &CallServices, name: String) -> Result<String, Failure> {
     let home = &call.run.host.home;
     let memory = &memories::named(home, &name)?;
-    admit(call, "Forget:", &memory.text, &beyond_the_person(call)).await?;
+    admit(call, "Forget:", &memory.text, &Doubts::of(call)?).await?;
     call.taint.absorb(memory.labels.clone());
     memories::remove(home, memory).map(|()| memory.text.clone())
 }
@@ -78,29 +75,74 @@ pub(super) async fn recall(call: &CallServices, query: String) -> Result<Value, 
     Ok(json!({ "memories": memories, "messages": hits }))
 }
 
-fn beyond_the_person(call: &CallServices) -> Labels {
-    let all = call.taint.all();
-    all.without(|source| *source == Source::Conversation)
+/// A part of a sentence may mean its opposite, and a later paragraph may be a stranger's text.
+fn is_a_sentence_of(message: &str, memory: &str) -> bool {
+    let plain = |text: &str| text::one_line(text).to_lowercase();
+    let paragraph = message.trim().lines();
+    let paragraph = Vec::from_iter(paragraph.take_while(|line| !line.trim().is_empty()));
+    let (paragraph, memory) = (plain(&paragraph.join(" ")), plain(memory));
+    let memory = memory.trim_end_matches(['.', '!']);
+    paragraph.match_indices(memory).any(|(start, _)| {
+        let before = paragraph[..start].trim_end_matches(['"', '\'']);
+        let after = paragraph[start + memory.len()..].trim_start_matches(['"', '\'']);
+        let starts = [". ", "! ", "? ", "remember that ", "remember: ", "text="];
+        let after = after.trim_start_matches(['.', '!']);
+        let ends = after.is_empty()
+            || paragraph[..paragraph.len() - after.len()].ends_with(['.', '!'])
+                && after.starts_with(' ');
+        ends && (before.is_empty() || starts.iter().any(|own| before.ends_with(own)))
+    })
+}
+
+/// What, besides the person's own words, may have decided a change.
+#[derive(Default)]
+struct Doubts {
+    labels: Labels,
+    has_pasted_text: bool,
+}
+
+impl Doubts {
+    fn of(call: &CallServices) -> Result<Self, Failure> {
+        let all = call.taint.all();
+        Ok(Self {
+            labels: all.without(|source| *source == Source::Conversation),
+            has_pasted_text: match &call.run.turn {
+                Some(turn) => call.run.host.store.has_a_long_message(&turn.log.cid)?,
+                None => false,
+            },
+        })
+    }
+
+    fn sources(&self) -> Vec<String> {
+        let Labels {
+            private, untrusted, ..
+        } = &self.labels;
+        let sources: BTreeSet<&Source> = private.iter().chain(untrusted).collect();
+        let pasted = self
+            .has_pasted_text
+            .then(|| "text that was pasted or piped in".to_owned());
+        let sources = sources.iter().map(ToString::to_string);
+        sources.chain(pasted).collect()
+    }
 }
 
 async fn admit(
     call: &CallServices,
     what: &str,
     text: &str,
-    labels: &Labels,
+    doubts: &Doubts,
 ) -> Result<(), Failure> {
     let policy = &call.run.policy;
     if policy.read_only || policy.mode == Mode::ReadOnly {
         return Err(Failure::denied("a read-only turn changes no memory"));
     }
     call.transaction.make_irrevocable()?;
-    if labels.is_empty() && policy.mode != Mode::Strict && !policy.is_unattended {
+    let sources = doubts.sources();
+    if sources.is_empty() && policy.mode != Mode::Strict && !policy.is_unattended {
         return Ok(());
     }
     let mut lines = vec![what.to_owned()];
     lines.extend(text.lines().map(|line| format!("  {line}")));
-    let sources: BTreeSet<&Source> = labels.private.iter().chain(&labels.untrusted).collect();
-    let sources: Vec<String> = sources.iter().map(ToString::to_string).collect();
     if !sources.is_empty() {
         let sources = text::some_of(&sources);
         lines.push(format!(

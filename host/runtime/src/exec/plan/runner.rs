@@ -320,6 +320,12 @@ impl Runner for NodeRunner<'_> {
                 return refused(refusal);
             }
         }
+        // Or after a crash, the try that failed would run again, and repeat what this one has done.
+        if let Some(turn) = run.turn.as_ref().filter(|_| retry > 0)
+            && let Err(failure) = turn.log.store_pending().await
+        {
+            return refused(failure);
+        }
         if retry > 0 && permit.ended_with.is_none() {
             cancel
                 .run_until_cancelled(tokio::time::sleep(RETRY_DELAY * retry as u32))

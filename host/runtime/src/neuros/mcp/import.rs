@@ -55,16 +55,32 @@ fn server(
     if entry.disabled {
         return Ok(None);
     }
-    let word = |value: Value| match value {
-        Value::String(text) => expand(&text, variables),
-        other => Ok(other.to_string()),
-    };
+    let expanded = |text: String| expand(&text, variables, |_, value| value);
     let words = |named: BTreeMap<String, Value>| -> Result<BTreeMap<_, _>, String> {
         let pairs = named.into_iter();
-        pairs.map(|(key, value)| Ok((key, word(value)?))).collect()
+        pairs
+            .map(|(key, value)| Ok((key, expanded(word(value))?)))
+            .collect()
     };
-    let optional = |text: Option<String>| text.map(Value::from).map(word).transpose();
-    let command = entry.command.map(Value::from).into_iter().chain(entry.args);
+    // A variable may hold a key, which belongs neither in `config.toml` nor on the screen.
+    let mut placeholders = BTreeMap::new();
+    let mut hidden = |text: &str| {
+        expand(text, variables, |placeholder, value| {
+            placeholders.insert(placeholder.clone(), value);
+            placeholder
+        })
+    };
+    let mut command = Vec::from_iter(entry.command.map(expanded).transpose()?);
+    for argument in entry.args {
+        command.push(hidden(&word(argument))?);
+    }
+    let url = match &entry.url {
+        Some(url) => {
+            let (server, rest) = url.split_at(end_of_the_server(url));
+            Some(expanded(server.into())? + &hidden(rest)?)
+        }
+        None => None,
+    };
     let name: String = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     Ok(Some(NewToolServer {
         name: match name.trim_start_matches(['_', '-']) {
@@ -72,21 +88,45 @@ fn server(
             name => format!("mcp_{name}"),
         },
         settings: Settings {
-            command: command.map(word).collect::<Result<_, _>>()?,
-            folder: optional(entry.cwd)?.map(PathBuf::from),
-            url: optional(entry.url)?,
+            command,
+            folder: entry.cwd.map(expanded).transpose()?.map(PathBuf::from),
+            url,
             ..Settings::default()
         },
         credentials: Credentials {
             env: words(entry.env)?,
             headers: words(entry.headers)?,
+            placeholders,
             ..Credentials::default()
         },
     }))
 }
 
-/// Fills in each `${NAME}`, `${env:NAME}` and `${NAME:-default}`.
-fn expand(text: &str, variables: Variables<'_>) -> Result<String, String> {
+fn word(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
+/// Where the path or the query starts. The person must be able to see which server it is.
+fn end_of_the_server(url: &str) -> usize {
+    let mut is_in_a_placeholder = false;
+    let is_the_end = |&(place, own): &(usize, char)| {
+        is_in_a_placeholder = own == '{' || is_in_a_placeholder && own != '}';
+        let is_the_schemes = url[..place].trim_end_matches('/').ends_with(':');
+        matches!(own, '/' | '?') && !is_in_a_placeholder && !is_the_schemes
+    };
+    let end = url.char_indices().find(is_the_end);
+    end.map_or(url.len(), |(place, _)| place)
+}
+
+/// Replaces each `${NAME}`, `${env:NAME}` and `${NAME:-default}` by what `fill` makes of it and its value.
+fn expand(
+    text: &str,
+    variables: Variables<'_>,
+    mut fill: impl FnMut(String, String) -> String,
+) -> Result<String, String> {
     let (mut expanded, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once("${")
         && let Some((inside, after)) = after.split_once('}')
@@ -102,7 +142,7 @@ fn expand(text: &str, variables: Variables<'_>) -> Result<String, String> {
                 text::shorten(name, 80)
             )
         })?;
-        expanded.extend([before, &value]);
+        expanded.extend([before, &fill(format!("${{{inside}}}"), value)]);
         rest = after;
     }
     Ok(expanded + rest)
@@ -110,15 +150,38 @@ fn expand(text: &str, variables: Variables<'_>) -> Result<String, String> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn variables_are_filled_in_once() {
-        let expand = |text| expand(text, &|name| (name == "A").then(|| "${B}".into()));
+        let variables = |name: &str| (name == "A").then(|| "${B}".into());
+        let expand = |text| expand(text, &variables, |_, value| value);
         assert_eq!(
             expand("${A} ${env:A} ${C:-c} ${").unwrap(),
             "${B} ${B} c ${"
         );
         assert!(expand("${input:key}").unwrap_err().contains("`input:key`"));
+    }
+
+    #[test]
+    fn a_variable_in_an_argument_or_after_the_host_is_kept_with_the_credentials() {
+        let variables = |name: &str| (name == "KEY").then(|| "k3y".into());
+        for (entry, shown) in [
+            (json!({ "command": "a", "args": ["${KEY}"] }), "${KEY}"),
+            (
+                json!({ "url": "${B:-http://a.test}/x?k=${KEY}" }),
+                "http://a.test/x?k=${KEY}",
+            ),
+            (
+                json!({ "url": "http://a.test/${KEY}" }),
+                "http://a.test/${KEY}",
+            ),
+        ] {
+            let new = server("a", &entry, &variables).unwrap().unwrap();
+            assert!(new.settings.target().contains(shown), "{entry}");
+            assert_eq!(new.credentials.placeholders["${KEY}"], "k3y");
+        }
     }
 }
