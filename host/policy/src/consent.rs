@@ -3,9 +3,9 @@
 use neo_protocol::Failure;
 use serde::{Deserialize, Serialize};
 
-use crate::{Capabilities, Denial, HostPattern, Limits, Manifest, PathGlob, RequestedRight};
+use crate::{Capabilities, Denial, HostPattern, Limits, Manifest, PathGlob};
 
-const REPLACES: &str = "replace the bundled neuro of that name";
+pub(crate) const REPLACES: &str = "replace the bundled neuro of that name";
 
 /// Stored as JSON, so its fields are part of the database's format.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -175,17 +175,6 @@ impl ConsentState {
                     .collect()
             }
         }
-    }
-
-    /// All that a grant would agree to.
-    pub fn requests(&self, manifest: &Manifest) -> Vec<RequestedRight> {
-        let mut rights = manifest.rights(self.consent.as_ref().filter(|_| !self.bundled));
-        rights.extend(self.replaces_bundled.then(|| RequestedRight {
-            words: REPLACES.into(),
-            deny: None,
-            is_new: false,
-        }));
-        rights
     }
 
     pub fn denied(&self) -> &[Denial] {

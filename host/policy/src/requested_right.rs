@@ -3,7 +3,8 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Capabilities, Consent, Manifest, command_line};
+use crate::consent::REPLACES;
+use crate::{Capabilities, Consent, ConsentState, Manifest, command_line};
 
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct RequestedRight {
@@ -13,6 +14,19 @@ pub struct RequestedRight {
     pub deny: Option<String>,
     /// The person has granted an earlier request, which lacked this.
     pub is_new: bool,
+}
+
+impl ConsentState {
+    /// All that a grant would agree to.
+    pub fn requests(&self, manifest: &Manifest) -> Vec<RequestedRight> {
+        let mut rights = manifest.rights(self.consent.as_ref().filter(|_| !self.bundled));
+        rights.extend(self.replaces_bundled.then(|| RequestedRight {
+            words: REPLACES.into(),
+            deny: None,
+            is_new: false,
+        }));
+        rights
+    }
 }
 
 impl Manifest {

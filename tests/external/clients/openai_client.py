@@ -26,7 +26,7 @@ assert chunks[-2].choices[0].finish_reason == "stop" and chunks[-1].usage.comple
 tool = {"type": "function", "function": {"name": "theirs"}}
 for error, options in [
     (openai.NotFoundError, {"model": "gpt"}),
-    (openai.BadRequestError, {"model": "general", "tools": [tool]}),
+    (openai.BadRequestError, {"model": "general", "tools": [tool], "tool_choice": "required"}),
     (openai.AuthenticationError, {"model": "general", "extra_headers": {"Authorization": "Bearer wrong"}}),
 ]:
     try:

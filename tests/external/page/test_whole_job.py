@@ -65,7 +65,7 @@ def test_rights_are_shown_whole(world, tab):
     world.neo("skill", "grant", "echo", "--deny", "commands=git")
     tab.go("neuros/echo").sees("replace the bundled neuro of that name")
     tab.sees("To see the question and answer it, run rm")
-    expect(tab.field("git log")).not_to_be_checked()
+    expect(tab.page.get_by_label("git log")).not_to_be_checked()
 
 
 def test_a_neuro_is_written_tested_and_seen_to_go_live(world, tab):

@@ -6,6 +6,7 @@ use std::io;
 use std::path::PathBuf;
 
 use rmcp::transport::StoredCredentials;
+use rmcp::transport::auth::AuthorizationMetadata;
 use serde::{Deserialize, Serialize};
 
 /// A shorter value would be found in ordinary words.
@@ -23,6 +24,8 @@ pub struct Credentials {
     pub headers: BTreeMap<String, String>,
     pub client_secret: Option<String>,
     pub login: Option<StoredCredentials>,
+    /// Where that login is from. Only the server's refusal may say so, and a client that is logged in gets none.
+    pub provider: Option<AuthorizationMetadata>,
     /// Those that a call was refused for, which the next login asks for too.
     pub wanted_scopes: Vec<String>,
 }

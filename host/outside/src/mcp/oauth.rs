@@ -7,7 +7,8 @@ use async_trait::async_trait;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use rmcp::transport::auth::OAuthClientConfig;
+use neo_protocol::limits;
+use rmcp::transport::auth::{AuthorizationMetadata, OAuthClientConfig};
 use rmcp::transport::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
     CredentialRefreshGuard, CredentialStore, StoredCredentials,
@@ -18,6 +19,7 @@ use url::Url;
 
 use super::credentials::CredentialsFile;
 use super::settings::Settings;
+use crate::download;
 
 #[async_trait]
 impl CredentialStore for CredentialsFile {
@@ -63,6 +65,9 @@ pub(super) async fn restore(
         return Ok(None);
     };
     let mut manager = manager(url, file).await?;
+    if let Some(provider) = stored.provider {
+        manager.set_metadata(provider);
+    }
     if !manager.initialize_from_store().await.map_err(explain)? {
         return Ok(None);
     }
@@ -81,18 +86,23 @@ pub(super) async fn log_in(
     challenge: Option<String>,
     show: &(dyn Fn(&str) + Sync),
 ) -> Result<(), String> {
-    let is_safe = |url: &str| Url::parse(url).is_ok_and(|url| crate::download::is_safe(&url));
+    let is_safe = |url: &str| Url::parse(url).is_ok_and(|url| download::is_safe(&url));
     if !is_safe(url) {
         return Err("its token would travel unencrypted; give it an https:// `url`".into());
     }
     let (stored, mut manager) = (file.read()?, manager(url, file).await?);
     let found = manager.resolve_metadata_from_challenge(challenge.as_deref());
-    let metadata = found.await.map_err(explain)?.metadata;
+    let metadata = match found.await {
+        Err(error @ AuthError::AuthorizationServerMismatch { .. }) => {
+            own_provider(url).await.ok_or_else(|| explain(error))?
+        }
+        found => found.map_err(explain)?.metadata,
+    };
     // A browser is started on the first.
     if !is_safe(&metadata.authorization_endpoint) || !is_safe(&metadata.token_endpoint) {
         return Err("its login is at an address that is not HTTPS".into());
     }
-    manager.set_metadata(metadata);
+    manager.set_metadata(metadata.clone());
     let mut scopes = manager.select_initial_scopes(&[]).await;
     scopes.extend(
         stored
@@ -136,7 +146,22 @@ pub(super) async fn log_in(
         return Err(format!("the login was refused: {error}"));
     }
     session.handle_callback_url(&end).await.map_err(explain)?;
-    file.change(|stored| stored.client_secret = secret)
+    file.change(|stored| (stored.client_secret, stored.provider) = (secret, Some(metadata)))
+}
+
+/// A server of MCP's 2025-03-26 edition describes its own login at its root, with any path in its `issuer`.
+async fn own_provider(url: &str) -> Option<AuthorizationMetadata> {
+    let server = Url::parse(url).ok()?;
+    let address = server
+        .join("/.well-known/oauth-authorization-server")
+        .ok()?;
+    let client = crate::client_builder(server.scheme() == "https");
+    let response = client.build().ok()?.get(address).send().await.ok()?;
+    let body = download::collect(None, response.bytes_stream(), limits::MIB, &|_, _| {});
+    let body = body.await.ok()?;
+    let metadata: AuthorizationMetadata = serde_json::from_slice(&body).ok()?;
+    let issuer = Url::parse(metadata.issuer.as_ref()?).ok()?;
+    (issuer.origin() == server.origin()).then_some(metadata)
 }
 
 /// The address that it comes back to. Any page can send a request here, so only one with the login's `state` counts.
