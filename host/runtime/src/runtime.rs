@@ -595,7 +595,8 @@ impl Runtime {
 
     /// With those of other processes' turns.
     pub async fn all_open_questions(&self) -> Result<Vec<Arc<Question>>, Failure> {
-        elsewhere::list(&self.host().questions, &self.host().store).await
+        let host = self.host();
+        elsewhere::list(&host.questions, &host.store, &host.process).await
     }
 
     /// Like [`Self::answer`], for any of [`Self::all_open_questions`].

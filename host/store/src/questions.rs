@@ -15,12 +15,12 @@ const OPEN: &str = "FROM turns CROSS JOIN events asked ON asked.turn = turns.id
                     AND data ->> 'id' = asked.data ->> 'id')";
 
 impl Store {
-    /// Oldest first.
-    pub async fn open_questions(&self) -> Result<Vec<Question>> {
-        let sql = format!("SELECT asked.data {OPEN} ORDER BY asked.ts");
+    /// Oldest first, each with the process that owns its turn.
+    pub async fn open_questions(&self) -> Result<Vec<(Question, String)>> {
+        let sql = format!("SELECT asked.data, turns.owner {OPEN} ORDER BY asked.ts");
         let list = move |db: &Connection| {
             db.prepare_cached(&sql)?
-                .query_map([], |row| read_json(row, 0))?
+                .query_map([], |row| Ok((read_json(row, 0)?, row.get(1)?)))?
                 .collect()
         };
         self.readers.read(list).await

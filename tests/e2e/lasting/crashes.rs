@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 
-use super::{answer, poster};
+use super::poster;
 use crate::harness::*;
 
 const KILLS: usize = 100;
@@ -35,7 +35,12 @@ async fn a_hundred_kills_lose_no_message_and_repeat_no_node_and_no_post() {
     );
     let refuse_all = async |server: &Server| {
         for question in server.get("/approvals").await.1.as_array().unwrap() {
-            answer(server, question, false).await;
+            let path = format!("/approvals/{}", question["id"].as_str().unwrap());
+            let (status, body) = server
+                .as_owner("POST", &path, json!({ "allow": false }))
+                .await;
+            // A resumed turn may end without coming back to a question, at any moment.
+            assert!(status == 200 || status == 404, "{body}");
         }
     };
 
