@@ -46,6 +46,7 @@ const DOCUMENT: &str = r#"
 import sys, zipfile
 body = "".join(f"<w:p><w:r><w:t>Paragraph {n}</w:t></w:r></w:p>" for n in range(int(sys.stdin.read())))
 with zipfile.ZipFile("a.docx", "w") as own:
+    own.writestr("_rels/.rels", '<Relationships><Relationship Id="1" Type="a/officeDocument" Target="word/document.xml"/></Relationships>')
     own.writestr("word/document.xml", f'<w:document xmlns:w="w"><w:body>{body}</w:body></w:document>')
 "#;
 

@@ -63,7 +63,7 @@ impl Program for PythonNeuro {
                 cwd: "/".into(),
             },
             native: None,
-            streams: Streams::Captured(call.params.clone().into()),
+            streams: Streams::Captured(call.params.as_bytes().to_vec().into()),
             own_files: Some(Mount {
                 path: OWN_FOLDER,
                 files: self.files.clone(),

@@ -9,7 +9,8 @@ use futures::stream::{self, BoxStream};
 use neo_outside::root_cause;
 use neo_protocol::model::{Entry, ModelError, Piece, Request, Role};
 use neo_protocol::{limits, text};
-use reqwest::Response;
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Body, Response};
 
 use crate::api::Api;
 use crate::api_error::ApiError;
@@ -166,7 +167,9 @@ impl Exchange {
         let sending = provider
             .api
             .authorise(sending, provider.key.as_deref())
-            .json(&wire::body(&target, &self.request));
+            .header(CONTENT_TYPE, "application/json")
+            // reqwest keeps a plain body until the answer comes. This one is freed once it is sent.
+            .body(Body::wrap(wire::body(&target, &self.request).to_string()));
         let mut response = sending
             .send()
             .await

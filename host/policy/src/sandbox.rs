@@ -31,6 +31,9 @@ pub trait Sandbox: Send + Sync {
     /// Whether so many calls are running that one which only waits should make room.
     fn is_crowded(&self) -> bool;
 
+    /// Waits until a call that runs elsewhere fits into its neuro's and its conversation's share of calls at once.
+    async fn take_shares(&self, call: &Call) -> Result<Box<dyn Send>, Failure>;
+
     /// The other machines that take its calls, or why it cannot tell. `None` if it uses none.
     async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
         None
@@ -86,7 +89,7 @@ pub trait Program: Send + Sync {
 #[derive(Clone)]
 pub struct Call {
     /// A JSON object.
-    pub params: String,
+    pub params: Arc<str>,
     pub prompt: Option<Arc<str>>,
     pub grant: Arc<Grant>,
     pub env: Arc<CallEnv>,
@@ -99,7 +102,7 @@ impl Call {
     pub fn without_rights(params: String) -> Self {
         let (grant, cancel) = (Arc::new(Grant::nothing()), CancellationToken::new());
         Self {
-            params,
+            params: params.into(),
             prompt: None,
             grant,
             env: Arc::default(),

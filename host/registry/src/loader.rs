@@ -207,7 +207,7 @@ impl Program for Script {
     async fn call(&self, call: Call) -> Outcome {
         self.engine
             .call(Call {
-                params: format!("{}\n{}", self.modules, call.params),
+                params: format!("{}\n{}", self.modules, call.params).into(),
                 ..call
             })
             .await

@@ -42,7 +42,7 @@ pub struct Claimed {
 pub struct Job {
     pub digest: String,
     pub entry: EntryPoint,
-    pub params: String,
+    pub params: Arc<str>,
     pub prompt: Option<Arc<str>>,
     pub terms: GrantSpec,
     #[serde(rename = "tape")]

@@ -108,7 +108,7 @@ impl Program for Callable {
     }
 }
 
-/// Waits for room in the pool, and runs the call there. One that `blocks` has its own thread from the start.
+/// Waits for room in the pool, and runs the call there. One that `blocks` never runs on its caller's thread.
 pub(crate) async fn in_slots<Running>(
     shared: &SharedEngine,
     count: u32,

@@ -63,7 +63,7 @@ impl Export {
     pub async fn call(
         &self,
         store: &mut Store<InstanceState>,
-        params: &String,
+        params: &str,
         stdout: Option<&Logs>,
     ) -> Returned {
         match self {
@@ -71,7 +71,7 @@ impl Export {
                 let returned = pre
                     .instantiate_async(&mut *store)
                     .await?
-                    .call_run(store, params)
+                    .call_run(store, &params.to_owned())
                     .await?;
                 Ok(returned.map_err(|failure| outcome::from_guest(&failure)))
             }

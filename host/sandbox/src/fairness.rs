@@ -84,35 +84,45 @@ impl Ticker {
     }
 }
 
-/// Runs a call to its end. One that `blocks`, as file calls do, has its own thread from the start.
+/// Runs a call to its end. One that `blocks`, as file calls do, starts on a pooled thread.
 pub(crate) async fn run<T: Send + 'static>(
     call: impl Future<Output = T> + Send + 'static,
     blocks: bool,
 ) -> io::Result<T> {
     let mut call = Box::pin(call);
-    if !blocks && let Some(result) = until_busy(call.as_mut()).await {
+    if blocks {
+        let start = async move { until_busy(call.as_mut()).await.ok_or(call) };
+        let (work, ended) = for_another_thread(start);
+        tokio::task::spawn_blocking(work);
+        call = match ended.await.map_err(io::Error::other)? {
+            Ok(result) => return Ok(result),
+            Err(busy) => busy,
+        };
+    } else if let Some(result) = until_busy(call.as_mut()).await {
         return Ok(result);
     }
+    // A thread cannot get its priority back, so this one is not from the pool.
+    let (work, ended) = for_another_thread(call);
+    thread::Builder::new().name("neo-guest".into()).spawn(|| {
+        lower_priority();
+        work();
+    })?;
+    ended.await.map_err(io::Error::other)
+}
+
+/// Dropping the receiver ends the work.
+fn for_another_thread<T>(work: impl Future<Output = T>) -> (impl FnOnce(), oneshot::Receiver<T>) {
     let (mut answer, answered) = oneshot::channel();
     let runtime = tokio::runtime::Handle::current();
-    thread::Builder::new()
-        .name("neo-guest".into())
-        .spawn(move || {
-            let rest = async move {
-                if blocks && let Some(result) = until_busy(call.as_mut()).await {
-                    return result;
-                }
-                lower_priority();
-                call.await
-            };
-            runtime.block_on(async {
-                tokio::select! {
-                    result = rest => drop(answer.send(result)),
-                    () = answer.closed() => {}
-                }
-            });
-        })?;
-    answered.await.map_err(io::Error::other)
+    let run = move || {
+        runtime.block_on(async {
+            tokio::select! {
+                result = work => drop(answer.send(result)),
+                () = answer.closed() => {}
+            }
+        })
+    };
+    (run, answered)
 }
 
 async fn until_busy<T>(mut call: Pin<&mut impl Future<Output = T>>) -> Option<T> {

@@ -97,6 +97,11 @@ impl Sandbox for Wasmtime {
         matches!(self.shared.get(), Some(Ok(shared)) if shared.slots.are_crowded())
     }
 
+    async fn take_shares(&self, call: &Call) -> Result<Box<dyn Send>, Failure> {
+        let shared = self.shared().map_err(Failure::failed)?;
+        Ok(Box::new(shared.slots.take_shares(call).await?))
+    }
+
     async fn run_script(&self, call: Call, script: Script) -> Outcome {
         let processes = match self.shared() {
             Ok(shared) => Processes {

@@ -36,6 +36,20 @@ impl Slots {
     }
 
     pub async fn take(&self, count: u32, call: &Call) -> Result<Taken, Failure> {
+        self.take_from(Some(self.free.clone()), count, call).await
+    }
+
+    /// For a call that needs no place in this pool.
+    pub async fn take_shares(&self, call: &Call) -> Result<Taken, Failure> {
+        self.take_from(None, 1, call).await
+    }
+
+    async fn take_from(
+        &self,
+        pool: Option<Arc<Semaphore>>,
+        count: u32,
+        call: &Call,
+    ) -> Result<Taken, Failure> {
         let conversation = call.env.conversation.as_ref();
         let conversation = conversation.map(|cid| self.share("conversation", cid.as_str()));
         let neuro = self.share("neuro", call.grant.name());
@@ -45,7 +59,7 @@ impl Slots {
             [
                 take(conversation).await,
                 take(Some(neuro)).await,
-                take(Some(self.free.clone())).await,
+                take(pool).await,
             ]
         };
         let waiting = tokio::time::timeout(limits::SLOT_WAIT, taking);

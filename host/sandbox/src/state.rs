@@ -152,7 +152,7 @@ impl InstanceState {
         let mut wasi = WasiCtx::builder();
         if stdout.is_some() {
             wasi.arg("neuro")
-                .stdin(MemoryInputPipe::new(call.params.clone()));
+                .stdin(MemoryInputPipe::new(call.params.to_string()));
         }
         call.env.recorder.as_ref().map_or(Ok(()), |recorder| {
             crate::recording::connect(&mut wasi, recorder, 0)

@@ -34,6 +34,7 @@ pub struct Origin {
 /// A component, or one way to call it, both as it runs here and as it is sent.
 struct Routed<Local> {
     local: Local,
+    sandbox: Arc<dyn Sandbox>,
     context: Arc<OriginContext>,
     component: Arc<Component>,
 }
@@ -64,6 +65,7 @@ impl Sandbox for Origin {
         let local = self.local.load(code).await?;
         Ok(Arc::new(Routed {
             local,
+            sandbox: self.local.clone(),
             context: self.context.clone(),
             component: Arc::new(component),
         }))
@@ -80,6 +82,10 @@ impl Sandbox for Origin {
 
     fn is_crowded(&self) -> bool {
         self.local.is_crowded()
+    }
+
+    async fn take_shares(&self, call: &Call) -> Result<Box<dyn Send>, Failure> {
+        self.local.take_shares(call).await
     }
 
     async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
@@ -103,6 +109,7 @@ impl Linked for Routed<Arc<dyn Linked>> {
         let local = (self.local.program(entry)?, entry.clone());
         Ok(Arc::new(Routed {
             local,
+            sandbox: self.sandbox.clone(),
             context: self.context.clone(),
             component: self.component.clone(),
         }))
@@ -114,13 +121,16 @@ impl Program for Routed<(Arc<dyn Program>, EntryPoint)> {
     async fn call(&self, call: Call) -> Outcome {
         let ((local, entry), remote) = (&self.local, &self.context.remote);
         let is_named = remote.written().next().is_some() && remote.allows(call.grant.name());
-        if let Some(terms) = is_named.then(|| call.grant.terms()).flatten()
-            && let Some(outcome) =
-                RemoteCall::new(&self.context, &self.component, entry, &call, terms)
-                    .run()
-                    .await
-        {
-            return outcome;
+        if let Some(terms) = is_named.then(|| call.grant.terms()).flatten() {
+            // Or else one neuro's burst would fill the queue ahead of every other call.
+            let _shares = match self.sandbox.take_shares(&call).await {
+                Ok(shares) => shares,
+                Err(failure) => return failure.into(),
+            };
+            let remote = RemoteCall::new(&self.context, &self.component, entry, &call, terms);
+            if let Some(outcome) = remote.run().await {
+                return outcome;
+            }
         }
         local.call(call).await
     }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::compaction::fit_into_context;
 use super::notes::Notes;
 use super::roles::{LEAST_BYTES, call_role, context_budget, has_overflowed};
-use super::shortlist::shortlist;
+use super::shortlist::{self, shortlist};
 use super::steps::Steps;
 use super::stop::Stop;
 use crate::exec::excerpt;
@@ -28,7 +28,7 @@ pub(super) struct Prompter<'a> {
 /// What stays the same for the whole turn, unless the context turns out smaller.
 struct FixedParams {
     available: usize,
-    catalogue: Vec<Value>,
+    catalogue: Vec<Arc<Value>>,
     notes: Notes,
     todos: Value,
 }
@@ -79,12 +79,8 @@ impl<'a> Prompter<'a> {
                 .filter(|listed| listed.available == available)
                 .unwrap_or_else(|| self.list(planner, available, &history));
             let rejected = excerpt::of(&rejection.plan, available / 8);
-            let fixed = listed
-                .catalogue
-                .iter()
-                .chain([&listed.todos])
-                .map(json::length)
-                .sum::<usize>()
+            let fixed = shortlist::length(&listed.catalogue)
+                + json::length(&listed.todos)
                 + listed.notes.text.as_ref().map_or(0, String::len);
             let asking = async {
                 fit_into_context(
@@ -109,7 +105,14 @@ impl<'a> Prompter<'a> {
                         }
                         .into(),
                     ),
-                    ("catalogue", listed.catalogue.clone().into()),
+                    (
+                        "catalogue",
+                        listed
+                            .catalogue
+                            .iter()
+                            .map(|entry| Value::clone(entry))
+                            .collect(),
+                    ),
                     ("intent", intent.clone()),
                     ("project", json!(state.project)),
                     if takes_steps {

@@ -1,5 +1,7 @@
 //! Which neuros a planner is shown when there are too many to show them all.
 
+use std::sync::Arc;
+
 use neo_protocol::json;
 use serde_json::Value;
 
@@ -13,10 +15,10 @@ const RANKED: usize = 15;
 
 /// All that the profile offers, if that fits. If not, a part that is the same for every message, so
 /// that a provider can cache it, and then those that suit the `queries`, which are marked `ranked`.
-pub(super) fn shortlist(run: &RunContext, bytes: usize, queries: &[&str]) -> Vec<Value> {
+pub(super) fn shortlist(run: &RunContext, bytes: usize, queries: &[&str]) -> Vec<Arc<Value>> {
     let mut all = catalogue::signatures(run);
     all.retain(|entry| run.policy.profile.lists(name_of(entry)));
-    if all.len() <= LISTED && all.iter().map(json::length).sum::<usize>() <= bytes {
+    if all.len() <= LISTED && length(&all) <= bytes {
         return all;
     }
     let registry = &run.host.catalog.registry;
@@ -26,9 +28,9 @@ pub(super) fn shortlist(run: &RunContext, bytes: usize, queries: &[&str]) -> Vec
             .list()
             .iter()
             .find(|listing| listing.manifest.name == roles.finder)
-            .map(|listing| signature(&listing.manifest)),
+            .map(|listing| Arc::new(signature(&listing.manifest))),
     );
-    let mut used: usize = listed.iter().map(json::length).sum();
+    let mut used = length(&listed);
     let mut fits = |entry: &Value, room: usize| {
         let fits = used + json::length(entry) <= room;
         used += if fits { json::length(entry) } else { 0 };
@@ -49,8 +51,13 @@ pub(super) fn shortlist(run: &RunContext, bytes: usize, queries: &[&str]) -> Vec
         .take(RANKED)
         .filter(|entry| fits(entry, bytes))
     {
-        entry["ranked"] = true.into();
+        Arc::make_mut(&mut entry)["ranked"] = true.into();
         listed.push(entry);
     }
     listed
+}
+
+/// In bytes of JSON.
+pub(super) fn length(signatures: &[Arc<Value>]) -> usize {
+    signatures.iter().map(|entry| json::length(entry)).sum()
 }

@@ -32,7 +32,7 @@ pub(crate) async fn run_turn(run: &Arc<RunContext>, queue: &Arc<TurnQueue>) -> R
         .split_once(char::is_whitespace)
         .unwrap_or((message, ""));
     if first.eq_ignore_ascii_case("/compact") {
-        return compact_on_request(run, rest.trim()).await;
+        return Box::pin(compact_on_request(run, rest.trim())).await;
     }
     hooks::run_at_the_start(run).await?;
     match direct_call(run).await? {

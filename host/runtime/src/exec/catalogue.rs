@@ -1,5 +1,7 @@
 //! The neuros and the results that a planner is shown.
 
+use std::sync::Arc;
+
 use neo_plan::NodeResult;
 use neo_policy::Consent;
 use neo_policy::flow::{Labels, Source};
@@ -9,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::context::RunContext;
 use super::pictures;
-use crate::neuros::untrusted_text::{clean_signature, is_from_a_neuro, signature};
+use crate::neuros::untrusted_text::is_from_a_neuro;
 
 /// The neuros that a planner may choose from.
 pub(crate) fn offered(run: &RunContext) -> impl Iterator<Item = Listing> {
@@ -41,29 +43,16 @@ pub(crate) fn offered(run: &RunContext) -> impl Iterator<Item = Listing> {
 }
 
 /// The signatures that a planner may choose from.
-pub(crate) fn signatures(run: &RunContext) -> Vec<Value> {
-    let entry = |listing: Listing| {
-        if !listing.is_a_strangers() {
-            return Some(signature(&listing.manifest));
-        }
-        // Revoking one also keeps its words from the model.
-        run.host
-            .catalog
-            .consents
-            .state(&listing)
-            .ok()
-            .filter(|state| state.consent != Some(Consent::Revoked))?;
-        let mut signature = clean_signature(&listing.manifest);
-        (signature["untrusted"], signature["signed"]) = (
-            true.into(),
-            listing
-                .installed
-                .is_some_and(|pin| pin.publisher.is_some())
-                .into(),
-        );
-        Some(signature)
+pub(crate) fn signatures(run: &RunContext) -> Vec<Arc<Value>> {
+    let catalog = &run.host.catalog;
+    // Revoking a stranger's also keeps its words from the model.
+    let may_be_shown = |listing: &Listing| {
+        !listing.is_a_strangers()
+            || (catalog.consents.state(listing))
+                .is_ok_and(|state| state.consent != Some(Consent::Revoked))
     };
-    offered(run).filter_map(entry).collect()
+    let shown = offered(run).filter(may_be_shown);
+    shown.map(|own| catalog.signatures.of(&own)).collect()
 }
 
 /// The labels of the catalogue. A description that a person read and agreed to has none.

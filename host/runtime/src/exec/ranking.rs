@@ -1,5 +1,6 @@
 //! Ranks neuros' signatures, and memories, by how well they suit a text.
 
+use std::borrow::Borrow;
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
@@ -15,9 +16,10 @@ pub(crate) fn name_of(entry: &Value) -> &str {
 
 /// Those that share a word with a query, the best first. A rare word counts for more than a common one,
 /// one in the name for more than one in the description, and each query for half of the one before.
-pub(crate) fn rank(entries: Vec<Value>, queries: &[&str]) -> Vec<Value> {
+pub(crate) fn rank<Entry: Borrow<Value>>(entries: Vec<Entry>, queries: &[&str]) -> Vec<Entry> {
     let words: Vec<[HashSet<String>; 2]> = entries
         .iter()
+        .map(Entry::borrow)
         .map(|entry| {
             [
                 name_of(entry),
@@ -55,11 +57,11 @@ pub(crate) fn rank(entries: Vec<Value>, queries: &[&str]) -> Vec<Value> {
             .collect();
         scores
             .iter_mut()
-            .zip(&entries)
+            .zip(entries.iter().map(Entry::borrow))
             .filter(|(_, entry)| named.contains(name_of(entry)))
             .for_each(|(score, _)| *score += weight * 100.0);
     }
-    let mut ranked: Vec<(f64, Value)> = scores
+    let mut ranked: Vec<(f64, Entry)> = scores
         .into_iter()
         .zip(entries)
         .filter(|(score, _)| *score > 0.0)

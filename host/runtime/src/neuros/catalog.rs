@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 
 use super::consent::{Consents, change_to, denials};
 use super::origins::Origins;
+use super::signatures::Signatures;
 
 /// A manifest, and where its neuro stands.
 #[derive(Debug, Serialize, ToSchema)]
@@ -60,6 +61,7 @@ pub(crate) struct Catalog {
     pub registry: Arc<Registry>,
     pub consents: Consents,
     pub origins: Origins,
+    pub signatures: Signatures,
     store: Arc<Store>,
 }
 
@@ -79,6 +81,7 @@ impl Catalog {
                 store: store.clone(),
                 registry: registry.clone(),
             },
+            signatures: Signatures::default(),
             registry,
             store,
         })

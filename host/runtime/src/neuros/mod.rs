@@ -8,6 +8,7 @@ pub(crate) mod mcp;
 mod origins;
 mod review;
 mod secrets;
+mod signatures;
 pub(crate) mod source_folder;
 mod tools;
 pub(crate) mod untrusted_text;

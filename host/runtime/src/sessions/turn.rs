@@ -49,7 +49,7 @@ pub(super) async fn answer(
     };
     let job = turn.overrides.job.clone();
     if job.is_none()
-        && let Some(events) = slash::run(&context, &message).await?
+        && let Some(events) = Box::pin(slash::run(&context, &message)).await?
     {
         return Ok(turn.log.record(events).await?);
     }

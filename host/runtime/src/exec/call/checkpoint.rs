@@ -35,7 +35,7 @@ pub(super) struct Checkpoint {
 #[derive(Default)]
 pub(super) struct CallInputs {
     /// As the guest got them. `None` if it never began, or if nothing needs them.
-    pub params: Option<String>,
+    pub params: Option<Arc<str>>,
     pub approved: bool,
     /// Its work was done by sub-runs, whose calls have checkpoints of their own.
     pub delegates: bool,
@@ -177,7 +177,7 @@ impl Checkpoint {
             params: if io.gap.is_some() {
                 String::new()
             } else {
-                params.clone()
+                params.to_string()
             },
             project: self.state.project.clone(),
             mode: run.policy.mode,

@@ -1,5 +1,7 @@
 //! What a bundled neuro can ask of Neo beyond the public world: projects, todos, sub-agents, memories, schedules and drafts.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use neo_events::Todo;
 use neo_policy::sandbox::{DraftFiles, InternalApi, LockMode, Transaction};
@@ -71,6 +73,7 @@ impl InternalApi for CallServices {
         rank(catalogue::signatures(&self.run), &[query])
             .into_iter()
             .take(FOUND)
+            .map(Arc::unwrap_or_clone)
             .collect()
     }
 

@@ -111,7 +111,7 @@ fn add_instructions(run: &RunContext, manifest: &Manifest, request: &mut Request
         return;
     };
     match request.messages.first_mut() {
-        Some(Entry::Text(Role::System, text)) => *text += &format!("\n\n{instructions}"),
+        Some(Entry::Text(Role::System, text)) => *text = [text, "\n\n", &instructions].concat(),
         _ => request
             .messages
             .insert(0, Entry::Text(Role::System, instructions)),

@@ -153,7 +153,7 @@ fn connect(
         ..reachable(host, &grant)?
     };
     let call = Call {
-        params: params.to_string(),
+        params: params.to_string().into(),
         prompt: neuro.prompt.clone(),
         env: Arc::new(env),
         grant,

@@ -230,7 +230,8 @@ impl Services for CallServices {
     }
 
     fn catalogue(&self) -> Value {
-        catalogue::signatures(&self.run).into()
+        let all = catalogue::signatures(&self.run).into_iter();
+        all.map(Arc::unwrap_or_clone).collect()
     }
 
     async fn variable(&self, name: String) -> Result<Option<String>, Failure> {
