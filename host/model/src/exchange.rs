@@ -41,7 +41,7 @@ pub(crate) fn start(
         wait: None,
         has_sent_text: false,
     };
-    let next = |exchange: Option<Exchange>| async {
+    let next = |exchange: Option<Box<Exchange>>| async {
         let Some(mut exchange) = exchange else {
             return Ok(None);
         };
@@ -49,7 +49,7 @@ pub(crate) fn start(
         let goes_on = !matches!(piece, Piece::Done(_));
         Ok(Some((piece, goes_on.then_some(exchange))))
     };
-    stream::try_unfold(Some(exchange), next).boxed()
+    stream::try_unfold(Some(Box::new(exchange)), next).boxed()
 }
 
 /// Returns whether there were any.

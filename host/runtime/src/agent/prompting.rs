@@ -82,15 +82,16 @@ impl<'a> Prompter<'a> {
             let fixed = shortlist::length(&listed.catalogue)
                 + json::length(&listed.todos)
                 + listed.notes.text.as_ref().map_or(0, String::len);
-            let asking = async {
-                fit_into_context(
+            let answer = async {
+                // Boxed, or every waiting turn would carry its size.
+                Box::pin(fit_into_context(
                     self.run,
                     &mut self.steps,
                     available.saturating_sub(fixed),
                     json::length(&rejected),
                     history,
                     overflows > 0,
-                )
+                ))
                 .await?;
                 let (steps, takes_steps) =
                     (&self.steps, planner.manifest.inputs.contains_key("steps"));
@@ -144,8 +145,8 @@ impl<'a> Prompter<'a> {
                     catalogue::unread_descriptions(run)?.with(&listed.notes.labels),
                 )
                 .await
-            };
-            let answer = asking.await;
+            }
+            .await;
             self.listed = Some(listed);
             if !has_overflowed(self.run, &answer, planner, available, &mut overflows) {
                 return answer;
@@ -161,15 +162,15 @@ impl<'a> Prompter<'a> {
         loop {
             let available = context_budget(self.run, replier);
             let notes = Notes::for_role(self.run, replier, available);
-            let asking = async {
-                fit_into_context(
+            let answer = async {
+                Box::pin(fit_into_context(
                     self.run,
                     &mut self.steps,
                     available,
                     notes.text.as_ref().map_or(0, String::len),
                     background::history(self.run, u32::MAX).await?,
                     overflows > 0,
-                )
+                ))
                 .await?;
                 let goal = || Value::from(self.run.steered_goal());
                 let offered = vec![
@@ -180,8 +181,8 @@ impl<'a> Prompter<'a> {
                     ("summary", json!(self.steps.summary)),
                 ];
                 call_role(self.run, replier, "replier", offered, notes.labels).await
-            };
-            let answer = asking.await;
+            }
+            .await;
             if !has_overflowed(self.run, &answer, replier, available, &mut overflows) {
                 return answer;
             }

@@ -23,7 +23,7 @@ pub(super) const LEAST_BYTES: usize = 1_500;
 
 pub(super) async fn load_role(run: &RunContext, name: &str) -> Result<Arc<Neuro>, Stop> {
     let profile = &run.policy.profile.name;
-    let loaded = unless_cancelled(run, run.host.catalog.load(name)).await?;
+    let loaded = unless_cancelled(run, Box::pin(run.host.catalog.load(name))).await?;
     loaded.or_else(|failure| {
         fail(format!(
             "⚠️ The profile `{profile}` needs `{name}`: {failure}"

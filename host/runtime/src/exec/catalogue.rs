@@ -51,8 +51,9 @@ pub(crate) fn signatures(run: &RunContext) -> Vec<Arc<Value>> {
             || (catalog.consents.state(listing))
                 .is_ok_and(|state| state.consent != Some(Consent::Revoked))
     };
-    let shown = offered(run).filter(may_be_shown);
-    shown.map(|own| catalog.signatures.of(&own)).collect()
+    let listings = Vec::from_iter(offered(run).filter(may_be_shown));
+    // From references, or the result would keep the listings' larger buffer.
+    Vec::from_iter(listings.iter().map(|own| catalog.signatures.of(own)))
 }
 
 /// The labels of the catalogue. A description that a person read and agreed to has none.

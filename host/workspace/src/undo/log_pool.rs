@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
-const SPARES: usize = 32;
+const SPARES: usize = 8;
 /// A log reads as lines, so a blank one is all newlines.
 static BLANK: [u8; 32 << 10] = [b'\n'; 32 << 10];
 

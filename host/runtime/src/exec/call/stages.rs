@@ -78,7 +78,7 @@ async fn authorize<'a>(
         neuro.manifest.bind(params.clone())?;
     }
     Ok((
-        Cow::Owned(authorize::authorize(run, neuro, required, cancel).await?),
+        Cow::Owned(Box::pin(authorize::authorize(run, neuro, required, cancel)).await?),
         params,
     ))
 }
