@@ -121,8 +121,10 @@ impl TurnLog {
             (before, waiting.len())
         };
         if now > DEFERRED_EVENTS {
-            return self.flush().await;
-        } else if before == 0 && now > 0 {
+            // Or else each node that had queued here would commit the few events that came since.
+            self.flush_if_more_than(DEFERRED_EVENTS).await?;
+        }
+        if before == 0 && now > 0 {
             let log = self.clone();
             tokio::spawn(async move {
                 tokio::time::sleep(DEFERRAL).await;
@@ -135,8 +137,12 @@ impl TurnLog {
 
     /// Returns once all that was deferred is committed.
     pub async fn flush(&self) -> Result<(), Failure> {
+        self.flush_if_more_than(0).await
+    }
+
+    async fn flush_if_more_than(&self, events: usize) -> Result<(), Failure> {
         let _one_at_a_time = self.flushing.lock().await;
-        if self.pending.lock().events.is_empty() {
+        if self.pending.lock().events.len() <= events {
             return Ok(());
         }
         self.store_pending().await
