@@ -84,8 +84,10 @@ impl Outline {
             is_module,
             ..Self::default()
         };
-        let own = outline
-            .scan(&mut file, length - header.len() as u64)
+        // A file that is being saved may have grown since its length was taken.
+        let own = (length.checked_sub(header.len() as u64))
+            .ok_or_else(|| io::Error::from(io::ErrorKind::UnexpectedEof))
+            .and_then(|left| outline.scan(&mut file, left))
             .map_err(
                 |_| "is cut short or damaged; copy it again, or build it with `neo skill build`",
             )?;
@@ -204,6 +206,14 @@ mod tests {
                 length == EMPTY_COMPONENT.len(),
                 "{length}"
             );
+        }
+    }
+
+    #[test]
+    fn a_file_that_grew_since_its_length_was_taken_counts_as_cut_short() {
+        for length in 0..8 {
+            let read = Outline::read(io::Cursor::new(EMPTY_COMPONENT), length);
+            assert!(read.unwrap_err().starts_with("is cut short"), "{length}");
         }
     }
 }
