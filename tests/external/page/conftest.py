@@ -1,6 +1,7 @@
 """The browser that NEO_BROWSER names, and tabs on a throwaway Neo."""
 
 import os
+import re
 import shutil
 import time
 from pathlib import Path
@@ -14,6 +15,8 @@ SCREENSHOTS = Path(os.environ["NEO_TEST_CACHE"]) / "screenshots" / BROWSER
 AXE = Path(__file__).parents[3] / "node_modules/axe-core/axe.min.js"
 DEADLINE = int(os.environ.get("NEO_PAGE_SECONDS", PATIENCE)) * 1000
 DESKTOP, PHONE = {"width": 1200, "height": 860}, {"width": 390, "height": 780}
+# Firefox reports these as errors of the page, when a test reloads it or stops the server.
+LOST_SOCKET = re.compile(r"The connection to ws://\S+ was interrupted|establish a connection to the server at ws://")
 expect.set_options(timeout=DEADLINE)
 
 
@@ -21,7 +24,7 @@ class Tab:
     def __init__(self, page, world, troubles):
         self.page, self.world, self.troubles = page, world, troubles
         page.set_default_timeout(DEADLINE)
-        page.on("pageerror", lambda error: troubles.append(error))
+        page.on("pageerror", lambda error: LOST_SOCKET.search(str(error)) or troubles.append(error))
         page.on(
             "console",
             lambda message: "Content-Security" in message.text.replace(" ", "-") and troubles.append(message.text),
