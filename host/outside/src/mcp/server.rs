@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
@@ -35,7 +36,23 @@ pub struct Server {
 
 struct Connection {
     session: Session,
+    has_ended: Arc<AtomicBool>,
     _process: Option<Process>,
+}
+
+/// One request's hold on a connection.
+pub(super) struct Handle {
+    pub peer: Peer<RoleClient>,
+    /// The server has only now been started.
+    pub is_new: bool,
+    /// The library fails a request some time before it counts the connection as closed.
+    has_ended: Arc<AtomicBool>,
+}
+
+impl Connection {
+    fn is_open(&self) -> bool {
+        !self.session.is_transport_closed() && !self.has_ended.load(Ordering::Relaxed)
+    }
 }
 
 impl Server {
@@ -58,10 +75,10 @@ impl Server {
     /// Each as the protocol writes it.
     pub fn tools(&self) -> BoxFuture<'_, Result<Vec<Value>, String>> {
         Box::pin(async {
-            let (peer, _) = self.peer().await?;
-            match tokio::time::timeout(limits::MCP_START_TIME, peer.list_all_tools()).await {
+            let handle = self.handle().await?;
+            match tokio::time::timeout(limits::MCP_START_TIME, handle.peer.list_all_tools()).await {
                 Ok(Ok(tools)) => Ok(tools.iter().map(|tool| json!(tool)).collect()),
-                Ok(Err(error)) => Err(self.failed(&error).await),
+                Ok(Err(error)) => Err(self.failed(&handle, &error).await),
                 Err(_) => {
                     self.stop_if_it_hangs();
                     Err(self.explain(too_slow()))
@@ -114,16 +131,20 @@ impl Server {
         }
     }
 
-    /// Also whether it has only now been started.
-    pub(super) async fn peer(&self) -> Result<(Peer<RoleClient>, bool), String> {
+    pub(super) async fn handle(&self) -> Result<Handle, String> {
         let connecting = async {
             let mut connection = self.connection.lock().await;
             let open = connection.take();
-            let (open, is_new) = match open.filter(|open| !open.session.is_transport_closed()) {
+            let (open, is_new) = match open.filter(Connection::is_open) {
                 Some(open) => (open, false),
                 None => (self.connect().await?, true),
             };
-            Ok((connection.insert(open).session.peer().clone(), is_new))
+            let open = connection.insert(open);
+            Ok(Handle {
+                peer: open.session.peer().clone(),
+                is_new,
+                has_ended: open.has_ended.clone(),
+            })
         };
         let connected = tokio::time::timeout(limits::MCP_START_TIME, connecting).await;
         connected
@@ -152,7 +173,11 @@ impl Server {
                 (session, Some(process))
             }
         };
-        Ok(Connection { session, _process })
+        Ok(Connection {
+            session,
+            has_ended: Arc::default(),
+            _process,
+        })
     }
 
     /// For after a request that got no answer. The next call waits for the verdict, and this does not.
@@ -174,7 +199,13 @@ impl Server {
         });
     }
 
-    pub(super) async fn failed(&self, error: &ServiceError) -> String {
+    pub(super) async fn failed(&self, handle: &Handle, error: &ServiceError) -> String {
+        // Over HTTP, a request can fail by itself while others go on.
+        let has_lost_its_pipe =
+            matches!(error, ServiceError::TransportSend(_)) && self.settings.url.is_none();
+        if has_lost_its_pipe || matches!(error, ServiceError::TransportClosed) {
+            handle.has_ended.store(true, Ordering::Relaxed);
+        }
         let trouble = Trouble::of(error);
         if trouble.challenge.is_some() {
             // The next call then has the login that the person makes meanwhile.

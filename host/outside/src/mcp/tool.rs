@@ -52,8 +52,8 @@ impl Tool {
             recorder.with(|recorded| recorded.give_up("it ran on an MCP server".into()))
         });
         let failed = |why: String| Failure::failed(format!("{server}: {why}"));
-        let (peer, is_new) = self.server.peer().await.map_err(failed)?;
-        if is_new {
+        let handle = self.server.handle().await.map_err(failed)?;
+        if handle.is_new {
             self.server.changes().notify_one();
         }
         let what = format!("the call of `{}` on {server}", text::one_line(&self.name));
@@ -67,12 +67,12 @@ impl Tool {
         let request = CallToolRequestParams::new(self.name.clone())
             .with_arguments(serde_json::from_str(&call.params).map_err(Failure::bug)?);
         let patience = call.grant.limits().timeout;
-        match tokio::time::timeout(patience, peer.call_tool_once(request)).await {
+        match tokio::time::timeout(patience, handle.peer.call_tool_once(request)).await {
             Ok(Ok(CallToolResponse::Complete(result))) => output(result),
             Ok(Ok(_)) => Err(Failure::failed(format!(
                 "{server} wants more input, which Neo does not give a server"
             ))),
-            Ok(Err(error)) => Err(failed(self.server.failed(&error).await)),
+            Ok(Err(error)) => Err(failed(self.server.failed(&handle, &error).await)),
             Err(_) => {
                 self.server.stop_if_it_hangs();
                 let why = format!(
