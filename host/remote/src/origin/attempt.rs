@@ -363,15 +363,9 @@ impl Attempt<'_> {
     }
 
     /// Stops the worker and closes its files. Returns what it did that cannot be taken back, if anything.
-    async fn finish(self, mut asks: Route) -> Result<Option<String>, Failure> {
-        for waiting in asks
-            .close()
-            .into_iter()
-            .map(|ask| ask.reply)
-            .chain(self.beat.into_inner().map(Some))
-        {
-            self.broker.say_gone(waiting).await;
-        }
+    async fn finish(self, asks: Route) -> Result<Option<String>, Failure> {
+        drop(asks);
+        self.broker.say_gone(self.beat.into_inner()).await;
         self.handler.shut().await
     }
 }

@@ -18,13 +18,13 @@ use crate::{Fallback, Settings};
 const POLLS_BETWEEN_POSTS: u32 = 10;
 /// The most that one poll takes of a call's wait, so that a machine that slept polls again before it gives up.
 const POLL_TIME: Duration = Duration::from_secs(4);
-/// Times in a row that a ticket may leave the queue with no claim.
+/// Times in a row that a ticket may leave the queue while nothing at all comes from a worker.
 const LOST_TICKETS: u32 = 3;
 
 pub struct Dispatcher {
     settings: Settings,
     address: String,
-    pub routes: Routes,
+    pub routes: Arc<Routes>,
     connection: OnceCell<Connection>,
     /// The latest poll for workers, which all waiting calls share.
     last_poll: Mutex<Option<(Instant, Result<(), Failure>)>>,
@@ -72,9 +72,15 @@ impl Dispatcher {
             CancellationToken::new(),
         );
         tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
-            while let Some(message) = asks.next().await {
-                if let Some(stray) = routes.deliver(message) {
-                    own.say_gone(stray.reply).await;
+            loop {
+                tokio::select! {
+                    message = asks.next() => match message {
+                        Some(message) => routes.deliver(message),
+                        None => break,
+                    },
+                    unread = routes.unread() => for message in unread {
+                        own.say_gone(message.reply).await;
+                    },
                 }
             }
         }));
@@ -96,12 +102,18 @@ impl Dispatcher {
             return Unclaimed::RunsLocally;
         }
         let (began, mut left, mut polls, mut posts, mut cause) = (Instant::now(), wait, 0, 0, None);
+        let mut arrivals = self.routes.arrivals();
         while !left.is_zero() {
             let (started, time_limit) = (Instant::now(), left.min(POLL_TIME));
             let round = async {
                 if polls % POLLS_BETWEEN_POSTS == 0 {
                     let was_missing = self.connection().await?.broker.post_ticket(subject).await?;
-                    posts = if was_missing { posts + 1 } else { 0 };
+                    let earlier = std::mem::replace(&mut arrivals, self.routes.arrivals());
+                    posts = if was_missing && earlier == arrivals {
+                        posts + 1
+                    } else {
+                        0
+                    };
                 }
                 polls += 1;
                 sleep(HEARTBEAT).await;

@@ -72,14 +72,15 @@ impl Link {
     async fn send(&self, ask: &Ask) -> Result<Bytes, Failure> {
         let (ask, mut origins_connections) =
             (wire::encode(ask)?, self.origins_connections.subscribe());
+        // The answer comes first, since the one to `Done` arrives together with word that the call is gone.
         tokio::select! {
             biased;
-            () = self.over.cancelled() => {}
-            answer = self.broker.request(&self.subject, ask, None) => match answer {
+            answer = self.broker.request(&self.subject, ask, None), if !self.over.is_cancelled() => match answer {
                 Ok(answer) => return Ok(answer),
                 Err(RequestError::Refused(failure)) => return Err(failure),
                 Err(_) => {}
             },
+            () = self.over.cancelled() => {}
             () = reconnection(&self.broker) => {}
             _ = origins_connections.changed() => {}
         }
