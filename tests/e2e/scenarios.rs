@@ -195,7 +195,7 @@ async fn each_planning_task_can_be_solved_and_a_model_that_only_talks_solves_non
             std::fs::read_dir(guests::repository().join("scenarios").join(set)).unwrap()
         });
     let files: Vec<_> = files.map(|file| file.unwrap().path()).collect();
-    assert!(files.len() >= 81);
+    assert!(files.len() >= 106);
     let score = async |flags: &[&str]| {
         Run::of(
             world

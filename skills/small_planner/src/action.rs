@@ -5,6 +5,9 @@ use neo_sdk::{Value, json};
 use serde::{Deserialize, Serialize};
 
 pub const ANSWER: &str = "answer";
+pub const CHANGES: [&str; 7] = [
+    "create", "append", "replace", "rewrite", "copy", "move", "delete",
+];
 /// Each tool, and its neuro.
 pub const TOOLS: [(&str, &str); 12] = [
     ("create", "write_file"),

@@ -4,6 +4,8 @@ use neo_sdk::conversation::Signature;
 use neo_sdk::{Value, json};
 
 use crate::action::{ANSWER, Action, TOOLS};
+use crate::deletion::deletable;
+use crate::intent;
 use crate::known::{Known, Outcome};
 use crate::message::{Message, tokens, words};
 
@@ -25,8 +27,9 @@ pub fn schema(message: &Message, known: &Known, others: &[&Signature]) -> Option
     let must_look = calls.iter().any(is_due);
     if must_look {
         calls.retain(is_due);
-    } else if !message.only_asks() {
-        calls.extend(changes(message, known));
+    } else {
+        let changes = changes(message, known).into_iter();
+        calls.extend(changes.filter(|(tool, _)| intent::asks_for(tool, message, known)));
     }
     calls.retain(|(tool, fields)| {
         known.offers(tool) && fields.iter().all(|(_, field)| field["enum"] != json!([]))
@@ -148,7 +151,7 @@ fn looks(message: &Message, known: &Known) -> Vec<(&'static str, Fields<'static>
     let has_digits = |text: &str| text.contains(|c: char| c.is_ascii_digit());
     let mut contents = known.outcomes.iter().filter_map(Outcome::content);
     let has_numbers = has_digits(message.text)
-        || !message.only_asks() && contents.any(|(content, _)| has_digits(content));
+        || !intent::only_asks(message, known) && contents.any(|(content, _)| has_digits(content));
     let has_a_result = known.has_used("calculate")
         || known
             .outcomes
@@ -176,9 +179,13 @@ fn changes(message: &Message, known: &Known) -> Vec<(&'static str, Fields<'stati
     let whole = named
         .iter()
         .copied()
-        .filter(|path| known.content(path).is_some());
+        .filter(|path| message.names(path, &known.files) && known.content(path).is_some());
+    // It cannot keep from writing something.
+    let is_empty =
+        message.says_any("empty") && message.quotes().is_empty() && message.paths().len() < 2;
+    let content = if is_empty { one_of([""]) } else { text() };
     let mut changes = vec![
-        ("create", vec![("path", new_path), ("text", text())]),
+        ("create", vec![("path", new_path), ("text", content)]),
         (
             "append",
             vec![("path", one_of(subjects.iter().copied())), ("text", text())],
@@ -188,8 +195,8 @@ fn changes(message: &Message, known: &Known) -> Vec<(&'static str, Fields<'stati
             "copy",
             vec![("path", meant.clone()), ("to", destination.clone())],
         ),
-        ("move", vec![("path", meant.clone()), ("to", destination)]),
-        ("delete", vec![("path", meant)]),
+        ("move", vec![("path", meant), ("to", destination)]),
+        ("delete", vec![("path", one_of(deletable(message, known)))]),
     ];
     for path in subjects {
         let Some((content, _)) = known.read(path) else {

@@ -1,6 +1,8 @@
 //! Refuses a choice that would lose content, repeat a failure, or claim work that was not done.
 
 use crate::action::{ANSWER, Action, Choice};
+use crate::deletion::deletable;
+use crate::intent::{self, ADDING};
 use crate::known::Known;
 use crate::mend::{is_a_sum, mend};
 use crate::message::{Message, words};
@@ -64,7 +66,8 @@ fn picks_an_unseen_file(answer: &str, message: &Message, known: &Known) -> bool 
         named.next().filter(|_| named.next().is_none()),
         known.has_used("search") || known.has_used("read"),
     );
-    only.is_some() && known.files.len() > 1 && !has_looked && known.subjects(message).is_empty()
+    let names_none = known.subjects(message).is_empty() && known.named(message).is_empty();
+    only.is_some() && known.files.len() > 1 && !has_looked && names_none
 }
 
 /// Such a model cannot add.
@@ -84,17 +87,24 @@ fn writes_an_unseen_number(actions: &[Action], message: &Message, known: &Known)
 }
 
 fn is_an_answer(answer: &str, message: &Message, known: &Known) -> bool {
-    let may_claim = known.has_run_another_neuro() || message.only_asks();
+    let may_claim = known.has_run_another_neuro() || intent::only_asks(message, known);
     words(answer).next().is_some() && (may_claim || !skill_backstage::claims_a_change(answer))
 }
 
 fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Known) -> bool {
     let is_mentioned = |text: &str| words(text).all(|word| message.has_word(&word));
     match action {
+        // Not every server keeps to the grammar.
+        _ if action.target().is_some() && !intent::asks_for(&action.tool(), message, known) => {
+            false
+        }
+        Action::Delete { path } => deletable(message, known).contains(&path.as_str()),
         Action::Replace { old, new, .. } if old == new || has_stray_signs(old, new, message) => {
             false
         }
-        Action::Replace { new, .. } if new.trim().is_empty() && !message.asks_to_remove() => false,
+        Action::Replace { new, .. } if new.trim().is_empty() && !intent::asks_to_cut(message) => {
+            false
+        }
         Action::Copy { to, .. } | Action::Move { to, .. } => {
             words(to).any(|word| message.has_word(&word))
         }
@@ -105,7 +115,7 @@ fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Kno
             is_mentioned(text) || shown.all(|(content, _)| content.trim() != text.trim())
         }
         // It falls back on this when its edit is refused.
-        Action::Append { .. } if known.rules_out("replace") && !message.asks_to_add() => false,
+        Action::Append { .. } if known.rules_out("replace") && !message.says_any(ADDING) => false,
         Action::Append { path, text } => {
             let content = known.read(path).map_or("", |(content, _)| content);
             !content.contains(text.trim()) || is_mentioned(text)
@@ -134,6 +144,8 @@ fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Kno
                 || is_a_respelling
                 || lost.len() == 1 && names_the_line && gives_the_value
         }
+        Action::Rewrite { path, .. } if known.content(path).is_none() => false,
+        Action::Rewrite { .. } if intent::only_reorders(message) => has_the_same_words(all, known),
         Action::Rewrite { path, text } => {
             let written: Vec<String> = all
                 .iter()
@@ -151,6 +163,21 @@ fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Kno
         }
         _ => true,
     }
+}
+
+/// Whether the files that are rewritten hold, all together, just the words that they held.
+fn has_the_same_words(actions: &[Action], known: &Known) -> bool {
+    let (mut before, mut after) = (Vec::new(), Vec::new());
+    for action in actions {
+        if let Action::Rewrite { path, text } = action {
+            before.extend(known.content(path).unwrap_or_default().split_whitespace());
+            after.extend(text.split_whitespace());
+        }
+    }
+    let is_a_change = before != after;
+    before.sort_unstable();
+    after.sort_unstable();
+    is_a_change && before == after
 }
 
 /// Such a model sometimes puts punctuation of its own around a value.

@@ -4,8 +4,10 @@
 //! under a grammar made of real names. What was changed is reported from the results, and never by the model.
 
 mod action;
+mod deletion;
 mod grammar;
 mod guard;
+mod intent;
 mod known;
 mod mend;
 mod message;
@@ -69,7 +71,7 @@ fn take_a_step(input: Input) -> Result<Value> {
             continue;
         }
         match guard::admit(choice, &message, &known) {
-            Ok(Choice::Answer(answer)) => return report::answer(&answer, &known),
+            Ok(Choice::Answer(answer)) => return report::answer(&answer, &message, &known),
             Ok(Choice::Calls(actions)) => return Ok(run(actions, input.step, &known)),
             Err(tool) => known.note.ruled_out.push(tool),
         }

@@ -1,6 +1,7 @@
 //! Mends a change whose meaning is plain, but which the model has written wrongly.
 
 use crate::action::Action;
+use crate::intent;
 use crate::known::Known;
 use crate::message::{Message, tokens, words};
 
@@ -16,7 +17,8 @@ pub fn mend(action: Action, message: &Message, known: &Known) -> Action {
         }
         Action::Replace { path, old, new } => {
             let content = known.read(&path).map_or("", |(content, _)| content);
-            let meant = value_for_a_key(content, &old, &new, message)
+            let meant = removal(content, &old, &new, message)
+                .or_else(|| value_for_a_key(content, &old, &new, message))
                 .or_else(|| only_the_named_number(content, &old, &new, message));
             let (old, new) = meant.unwrap_or((old, new));
             Action::Replace { path, old, new }
@@ -27,10 +29,10 @@ pub fn mend(action: Action, message: &Message, known: &Known) -> Action {
 
 /// A date, a version or a phone number is none.
 pub fn is_a_sum(text: &str, message: &Message) -> bool {
-    let has_an_operator = ["*", " + ", " - ", " / "]
+    let has_an_operator = ["*", "^", " + ", " - ", " / "]
         .iter()
         .any(|operator| text.contains(operator));
-    let is_of_a_sum = |c: char| c.is_ascii_digit() || " \n.()+-*/".contains(c);
+    let is_of_a_sum = |c: char| c.is_ascii_digit() || " \n.()+-*/^".contains(c);
     has_an_operator
         && text.contains(|c: char| c.is_ascii_digit())
         && text.chars().all(is_of_a_sum)
@@ -68,6 +70,19 @@ fn joined(text: &str, message: &Message, known: &Known) -> Option<String> {
             && words(text)
                 .all(|word| !message.has_word(&word) || words(&whole).any(|own| own == word));
     (paths.len() > 1 && is_meant).then_some(whole)
+}
+
+/// Asked to take a text out, it puts another in its place, or leaves an empty line.
+fn removal(content: &str, old: &str, new: &str, message: &Message) -> Option<(String, String)> {
+    let keeps_a_part =
+        !new.trim().is_empty() && words(new).all(|word| words(old).any(|own| own == word));
+    if !intent::only_cuts(message) || keeps_a_part {
+        return None;
+    }
+    let line = content
+        .split_inclusive('\n')
+        .find(|line| line.trim() == old.trim());
+    Some((line.unwrap_or(old).into(), String::new()))
 }
 
 /// Asked to set a key, it puts the new value in the key's place.

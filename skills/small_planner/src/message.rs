@@ -1,19 +1,14 @@
-//! What the form of the person's message shows: the files that it names, and whether it only asks.
+//! What the form of the person's message shows: the files that it names, its quotations and its words.
 
 const QUOTES: [(char, char); 4] = [('"', '"'), ('`', '`'), ('“', '”'), ('\'', '\'')];
-/// A question that starts so is a request.
-const POLITE_STARTS: [&str; 5] = ["can you", "could you", "would you", "will you", "please"];
-
-/// A message with one of these, and with no word of change, wants an answer as a question does.
-const WORDS_OF_LOOKING: &str =
-    "tell show know read list find look search summarise summarize explain describe count";
-const WORDS_OF_CHANGE: &str = "write save store create make put add append insert change edit replace set update fix \
-    correct mend delete remove drop erase rid move rename copy sort translate convert into to";
+/// To the end of its clause, what follows one of these is no request: "don't delete it", "tell me who wrote it".
+const NO_REQUEST: &str = "not don't don’t never without who what which when where why how whether";
+const NEW_CLAUSE: &str = "and but then just";
 
 pub struct Message<'a> {
     pub text: &'a str,
     /// A message that names no file may mean those of the one before.
-    before: &'a str,
+    pub before: &'a str,
 }
 
 impl<'a> Message<'a> {
@@ -21,12 +16,31 @@ impl<'a> Message<'a> {
         Self { text, before }
     }
 
-    pub fn only_asks(&self) -> bool {
-        let lowered = self.text.trim().to_lowercase();
-        let has_any = |list: &str| list.split_whitespace().any(|word| self.has_word(word));
-        let is_polite = POLITE_STARTS.iter().any(|start| lowered.contains(start));
-        lowered.ends_with(['?', '？']) && !is_polite
-            || has_any(WORDS_OF_LOOKING) && !has_any(WORDS_OF_CHANGE)
+    /// Whether it uses one of these words in a request. Quotations and paths do not count.
+    pub fn says_any(&self, list: &str) -> bool {
+        let unquoted = self
+            .quotes()
+            .iter()
+            .fold(self.text.to_owned(), |text, quote| without(&text, quote));
+        let mut is_a_request = true;
+        unquoted.split_whitespace().any(|piece| {
+            let word = tokens(piece).next().unwrap_or_default().to_lowercase();
+            is_a_request =
+                is_among(&word, NEW_CLAUSE) || is_a_request && !is_among(&word, NO_REQUEST);
+            let counts = is_a_request && is_among(&word, list);
+            is_a_request |= piece.ends_with([',', ';', '.', ':', '?', '!']);
+            counts
+        })
+    }
+
+    /// Whether one of these words comes just before the path.
+    pub fn has_before(&self, list: &str, path: &str) -> bool {
+        let mut pairs = tokens(self.text).zip(tokens(self.text).skip(1));
+        pairs.any(|(word, next)| next == path && is_among(&word.to_lowercase(), list))
+    }
+
+    pub fn has_own_paths(&self) -> bool {
+        !paths(self.text).is_empty()
     }
 
     pub fn quotes(&self) -> Vec<&'a str> {
@@ -35,12 +49,11 @@ impl<'a> Message<'a> {
 
     /// What looks like a file's path, whether or not there is one.
     pub fn paths(&self) -> Vec<&'a str> {
-        let own = paths(self.text);
-        if own.is_empty() {
-            paths(self.before)
+        paths(if self.has_own_paths() {
+            self.text
         } else {
-            own
-        }
+            self.before
+        })
     }
 
     /// By its path, or by its name if no file has that as its path.
@@ -64,29 +77,12 @@ impl<'a> Message<'a> {
 
     /// Without such a word, a quoted text may be one to add.
     pub fn asks_to_replace(&self) -> bool {
-        ["replace", "overwrite", "instead"]
-            .iter()
-            .any(|word| self.has_word(word))
+        self.says_any("replace overwrite instead")
     }
 
     /// Without such a word, a key stays and its value changes.
     pub fn asks_to_rename(&self) -> bool {
-        ["rename", "replace", "instead", "key", "word", "spelling"]
-            .iter()
-            .any(|word| self.has_word(word))
-            || self.quotes().len() > 1
-    }
-
-    pub fn asks_to_add(&self) -> bool {
-        ["add", "append", "insert", "put", "end", "bottom"]
-            .iter()
-            .any(|word| self.has_word(word))
-    }
-
-    pub fn asks_to_remove(&self) -> bool {
-        ["remove", "delete", "drop", "erase", "out"]
-            .iter()
-            .any(|word| self.has_word(word))
+        self.says_any("rename replace instead key word spelling") || self.quotes().len() > 1
     }
 
     pub fn names_a_folder_of(&self, file: &str) -> bool {
@@ -107,6 +103,17 @@ impl<'a> Message<'a> {
     pub fn has_word(&self, word: &str) -> bool {
         words(self.text).any(|own| own == word)
     }
+}
+
+pub fn is_among(word: &str, list: &str) -> bool {
+    list.split_whitespace().any(|own| own == word)
+}
+
+/// The marks stay, and so does the same text outside them.
+fn without(text: &str, quote: &str) -> String {
+    QUOTES.iter().fold(text.into(), |text, (open, close)| {
+        text.replace(&format!("{open}{quote}{close}"), &format!("{open}{close}"))
+    })
 }
 
 /// In lower case.
@@ -187,10 +194,15 @@ mod tests {
     }
 
     #[test]
-    fn a_polite_request_is_no_question() {
-        assert!(Message::new("Who wrote a.md?", "").only_asks());
-        assert!(!Message::new("Could you remove a.md?", "").only_asks());
-        assert!(Message::new("Please explain a.md.", "").only_asks());
-        assert!(!Message::new("Find the typo in a.md and fix it.", "").only_asks());
+    fn a_word_that_is_quoted_negated_or_asked_about_is_no_request() {
+        for (text, is_asked) in [
+            ("Find the typo in a.md and fix it.", true),
+            ("Don't delete it, just fix it", true),
+            ("Do not move or fix a.md", false),
+            ("Tell me who will fix it", false),
+            ("Add \"fix the tap\" to fix.md", false),
+        ] {
+            assert_eq!(Message::new(text, "").says_any("fix"), is_asked, "{text}");
+        }
     }
 }

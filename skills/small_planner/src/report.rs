@@ -2,8 +2,10 @@
 
 use neo_sdk::{Error, Result, Value, json};
 
-use crate::action::Action;
+use crate::action::{Action, CHANGES};
+use crate::intent;
 use crate::known::{Known, Outcome};
+use crate::message::Message;
 
 pub fn changes(known: &Known) -> Result<Value> {
     let has_replied = |outcome: &Outcome| {
@@ -20,11 +22,22 @@ pub fn changes(known: &Known) -> Result<Value> {
     Ok(json!({ "reply": lines.join("\n\n"), "again": false }))
 }
 
-pub fn answer(answer: &str, known: &Known) -> Result<Value> {
-    match known.changes().next() {
-        Some(_) => giving_up(known),
-        None => Ok(json!({ "reply": answer, "again": false })),
+pub fn answer(answer: &str, message: &Message, known: &Known) -> Result<Value> {
+    // After a change that was refused, it tends to describe the file as if that had been made.
+    let was_refused = CHANGES.iter().any(|tool| known.rules_out(tool));
+    if known.changes().next().is_some() || was_refused && intent::asks_for_a_change(message, known)
+    {
+        return giving_up(known);
     }
+    // A claim in another language, or in unusual words, gets past the guard.
+    let may_expect_a_change = !intent::only_asks(message, known)
+        && !known.has_run_another_neuro()
+        && (message.has_own_paths() || !known.named(message).is_empty());
+    let reply = match may_expect_a_change {
+        true => format!("{answer}\n\nNo file was changed."),
+        false => answer.into(),
+    };
+    Ok(json!({ "reply": reply, "again": false }))
 }
 
 pub fn giving_up(known: &Known) -> Result<Value> {
@@ -49,6 +62,9 @@ fn line(outcome: &Outcome) -> String {
         (_, Err(why)) => format!("`{target}` was not changed: {why}."),
         (Action::Create { .. }, _) => format!("Created `{target}`."),
         (Action::Append { .. }, _) => format!("Added to the end of `{target}`."),
+        (Action::Replace { old, new, .. }, _) if new.is_empty() => {
+            format!("Removed {} from `{target}`.", json!(old.trim()))
+        }
         (Action::Replace { old, new, .. }, _) => {
             format!("Replaced {} with {} in `{target}`.", json!(old), json!(new))
         }

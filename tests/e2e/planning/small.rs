@@ -36,7 +36,7 @@ async fn it_sees_the_named_files_and_one_call_makes_a_change_that_neo_reports() 
     );
     assert_has(
         grammar(&model, 0),
-        r#"{"enum":["delete"]},"path":{"enum":["a/list.md"]}"#,
+        r#"{"enum":["append"]},"path":{"enum":["a/list.md"]}"#,
     );
     assert_eq!(
         (model.requests().len(), &model.requests()[0]["temperature"]),
@@ -76,6 +76,7 @@ async fn a_change_whose_meaning_is_plain_is_mended() {
     let (world, _model) = small([
         calls(json!([{ "tool": "create", "path": "c.md", "text": "<a.md> <b.md>" }])),
         calls(json!([{ "tool": "replace", "path": "a.md", "old": "speed", "new": "brisk" }])),
+        calls(json!([{ "tool": "replace", "path": "c.md", "old": "two", "new": "speed: low" }])),
     ])
     .await;
     world.write("a.md", "speed: low");
@@ -84,6 +85,8 @@ async fn a_change_whose_meaning_is_plain_is_mended() {
     assert_eq!(world.read("c.md").unwrap(), "speed: low\ntwo\n");
     world.say("Make the speed brisk in a.md").await.ok();
     assert_eq!(world.read("a.md").unwrap(), "speed: brisk");
+    world.say(r#"Remove "two" from c.md"#).await.ok();
+    assert_eq!(world.read("c.md").unwrap(), "speed: low\n");
 }
 
 #[tokio::test]
@@ -127,7 +130,20 @@ async fn only_a_file_that_is_named_can_be_deleted() {
     for (message, offered) in [
         ("Delete a.txt but keep the .md files", Some(r#"["a.txt"]"#)),
         ("Delete the .md files in old", Some(r#"["old/c.md"]"#)),
+        ("Get rid of a.txt, and then read b.md", Some(r#"["a.txt"]"#)),
+        (
+            "Remove the files ending in .md, except b.md",
+            Some(r#"["old/c.md"]"#),
+        ),
+        ("Don't delete b.md, but delete a.txt", Some(r#"["a.txt"]"#)),
+        ("Copy b.md to d.md and delete a.txt", Some(r#"["a.txt"]"#)),
+        ("a.txt is junk, so delete it", Some(r#"["a.txt"]"#)),
         ("Delete b.txt", None),
+        ("Remove x from a.txt and b.md", None),
+        ("In a.txt there is an x. Delete it.", None),
+        ("a.txt has a stray line; remove it", None),
+        ("Do not delete a.txt", None),
+        ("Add \"delete me\" to a.txt", None),
     ] {
         let (world, model) = small([json!({ "answer": "No." })]).await;
         for path in ["a.txt", "b.md", "old/c.md"] {
@@ -145,12 +161,68 @@ async fn only_a_file_that_is_named_can_be_deleted() {
 }
 
 #[tokio::test]
+async fn only_the_changes_that_the_message_asks_for_are_offered() {
+    for (message, asked) in [
+        ("I would like the names of the .md files", ""),
+        ("Give me the gist of a.txt", ""),
+        ("Tell me who should fix a.txt", ""),
+        ("a.txt", ""),
+        ("Rename a.txt to d.txt", "replace move"),
+        ("Make a copy of a.txt called d.txt", "create replace copy"),
+        ("Sort a.txt", "rewrite"),
+        ("Sort the .md files", ""),
+        ("List the .md files into d.txt", "create"),
+        ("Ajoute \"y\" à a.txt", "append"),
+    ] {
+        let (world, model) = small([json!({ "answer": "No." })]).await;
+        world.write("a.txt", "x");
+        world.write("b.md", "");
+        world.say(message).await.ok();
+        let grammar = grammar(&model, 0);
+        let mut offered = vec![
+            "create", "append", "replace", "rewrite", "copy", "move", "delete",
+        ];
+        offered.retain(|tool| grammar.contains(&format!("[\"{tool}\"]")));
+        assert_eq!(offered.join(" "), asked, "{message}");
+    }
+}
+
+#[tokio::test]
+async fn a_change_that_was_not_asked_for_is_not_made_even_if_the_server_ignores_the_grammar() {
+    let (world, _model) = small([
+        calls(json!([{ "tool": "rewrite", "path": "a.sh", "text": "a.sh" }])),
+        calls(json!([{ "tool": "delete", "path": "a.sh" }])),
+        json!({ "answer": "a.sh" }),
+        calls(json!([{ "tool": "rewrite", "path": "b.txt", "text": "sort\nx\ny\n" }])),
+        json!({ "answer": "It now reads x, y." }),
+        json!({ "answer": "Listo." }),
+    ])
+    .await;
+    world.write("a.sh", "");
+    world.write("b.txt", "y\nx\n");
+    let before = tree(&world.workspace);
+    assert_eq!(
+        world.say("Give me the .sh files").await.ok().stdout,
+        "a.sh\n"
+    );
+    assert_has(
+        world.say("Sort b.txt").await.exits(1).stdout,
+        "changed no file",
+    );
+    assert_eq!(
+        world.say("Borra b.txt").await.ok().stdout,
+        "Listo.\n\nNo file was changed.\n"
+    );
+    assert_eq!(tree(&world.workspace), before);
+}
+
+#[tokio::test]
 async fn a_line_is_not_emptied_unasked_and_a_file_is_not_moved_to_a_name_made_up() {
     let emptying = calls(json!([{ "tool": "replace", "path": "a.md", "old": "on", "new": "" }]));
     let moving = calls(json!([{ "tool": "move", "path": "a.md", "to": "?" }]));
     let (world, _model) = small([emptying, moving, json!({ "answer": "I cannot." })]).await;
     world.write("a.md", "on");
-    world.say(r#"Turn "on" to off in a.md"#).await.ok();
+    world.say(r#"Turn "on" to off in a.md"#).await.exits(1);
     assert_eq!(world.read("a.md").unwrap(), "on");
 }
 
@@ -160,6 +232,6 @@ async fn an_edit_with_stray_signs_or_a_line_that_is_there_already_is_not_made() 
     let appending = calls(json!([{ "tool": "append", "path": "a.md", "text": "width 7" }]));
     let (world, _model) = small([replacing, appending, json!({ "answer": "I cannot." })]).await;
     world.write("a.md", "width 7\n");
-    world.say("Make the 7 in a.md an 8").await.ok();
+    world.say("Make the 7 in a.md an 8").await.exits(1);
     assert_eq!(world.read("a.md").unwrap(), "width 7\n");
 }
