@@ -88,7 +88,17 @@ fn writes_an_unseen_number(actions: &[Action], message: &Message, known: &Known)
 
 fn is_an_answer(answer: &str, message: &Message, known: &Known) -> bool {
     let may_claim = known.has_run_another_neuro() || intent::only_asks(message, known);
-    words(answer).next().is_some() && (may_claim || !skill_backstage::claims_a_change(answer))
+    // It would tell what the file says, with no file made.
+    let dictates_a_file = intent::asks_for("create", message, known)
+        && !known.has_run_another_neuro()
+        && message
+            .quotes()
+            .iter()
+            .any(|quote| !message.paths().contains(quote) && answer.contains(quote))
+        && message.paths().iter().any(|path| !known.has_file(path));
+    words(answer).next().is_some()
+        && !dictates_a_file
+        && (may_claim || !skill_backstage::claims_a_change(answer))
 }
 
 fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Known) -> bool {

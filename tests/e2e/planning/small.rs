@@ -117,6 +117,16 @@ async fn a_choice_that_would_lose_content_or_claim_a_change_is_ruled_out() {
 }
 
 #[tokio::test]
+async fn a_file_that_is_dictated_is_made_and_not_only_described() {
+    let creating = calls(json!([{ "tool": "create", "path": "a.md", "text": "hi" }]));
+    let (world, _model) = small([json!({ "answer": "a.md says hi." }), creating]).await;
+    assert_eq!(
+        world.say(r#"I want a.md with "hi""#).await.ok().stdout,
+        "Created `a.md`.\n"
+    );
+}
+
+#[tokio::test]
 async fn a_neuro_that_suits_the_message_is_offered_too() {
     let checking = calls(json!([{ "tool": "prime_checker", "number": 97 }]));
     let (world, model) = small([checking, json!({ "answer": "Yes." })]).await;
