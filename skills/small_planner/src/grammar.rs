@@ -100,6 +100,12 @@ pub fn other_neuros<'a>(
     let mut scored: Vec<(usize, &Signature)> = rest
         .into_iter()
         .filter(suits)
+        // Nothing could check what its code would do to the files.
+        .filter(|neuro| {
+            !["code", "command"]
+                .iter()
+                .any(|input| neuro.inputs.contains_key(*input))
+        })
         .filter(|neuro| !known.rules_out(&neuro.name) && !known.has_used(&neuro.name))
         .map(|neuro| (shared(&about(neuro)), neuro))
         .collect();

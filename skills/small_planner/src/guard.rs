@@ -1,14 +1,22 @@
 //! Refuses a choice that would lose content, repeat a failure, or claim work that was not done.
 
+use neo_sdk::conversation::Signature;
+
 use crate::action::{ANSWER, Action, Choice};
 use crate::deletion::deletable;
+use crate::edits::{may_replace, may_rewrite};
 use crate::intent::{self, ADDING};
 use crate::known::Known;
 use crate::mend::{is_a_sum, mend};
 use crate::message::{Message, words};
 
 /// The error is the tool to rule out.
-pub fn admit(choice: Choice, message: &Message, known: &Known) -> Result<Choice, String> {
+pub fn admit(
+    choice: Choice,
+    message: &Message,
+    known: &Known,
+    others: &[&Signature],
+) -> Result<Choice, String> {
     let actions = match choice {
         Choice::Answer(answer) if is_an_answer(&answer, message, known) => {
             return Ok(Choice::Answer(answer));
@@ -18,6 +26,11 @@ pub fn admit(choice: Choice, message: &Message, known: &Known) -> Result<Choice,
     };
     let mut kept: Vec<Action> = Vec::new();
     for action in actions {
+        if let Action::Other { tool, .. } = &action
+            && !others.iter().any(|neuro| neuro.name == *tool)
+        {
+            return Err(tool.clone());
+        }
         let action = mend(action, message, known);
         let is_a_second_version = |earlier: &Action| {
             earlier.target().is_some()
@@ -109,12 +122,6 @@ fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Kno
             false
         }
         Action::Delete { path } => deletable(message, known).contains(&path.as_str()),
-        Action::Replace { old, new, .. } if old == new || has_stray_signs(old, new, message) => {
-            false
-        }
-        Action::Replace { new, .. } if new.trim().is_empty() && !intent::asks_to_cut(message) => {
-            false
-        }
         Action::Copy { to, .. } | Action::Move { to, .. } => {
             words(to).any(|word| message.has_word(&word))
         }
@@ -131,67 +138,10 @@ fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Kno
             !content.contains(text.trim()) || is_mentioned(text)
         }
         Action::Replace { path, old, new } => {
-            let lost: Vec<String> = words(old)
-                .filter(|word| !words(new).any(|own| own == *word))
-                .collect();
-            let is_a_respelling = words(old).count() == words(new).count()
-                && lost.len() == 1
-                && !lost[0].contains(char::is_numeric)
-                && strsim::osa_distance(old, new) <= 2;
-            // As in "set the size to 5", which names the line and the new value, but not the old one.
             let content = known.read(path).map_or("", |(content, _)| content);
-            if old.is_empty() || content.matches(old.as_str()).count() != 1 {
-                return false;
-            }
-            let line = content
-                .lines()
-                .find(|line| line.contains(old.trim()))
-                .unwrap_or_default();
-            let names_the_line = words(line).any(|word| word.len() > 3 && message.has_word(&word));
-            let gives_the_value = words(new)
-                .any(|word| message.has_word(&word) && !words(old).any(|own| own == word));
-            lost.iter().all(|word| message.has_word(word))
-                || is_a_respelling
-                || lost.len() == 1 && names_the_line && gives_the_value
+            may_replace(content, old, new, message)
         }
-        Action::Rewrite { path, .. } if known.content(path).is_none() => false,
-        Action::Rewrite { .. } if intent::only_reorders(message) => has_the_same_words(all, known),
-        Action::Rewrite { path, text } => {
-            let written: Vec<String> = all
-                .iter()
-                .filter_map(|other| match other {
-                    Action::Rewrite { text, .. } | Action::Create { text, .. } => Some(words(text)),
-                    _ => None,
-                })
-                .flatten()
-                .collect();
-            let earlier = known.content(path).unwrap_or_default();
-            let may_go =
-                |line: &str| words(line).all(|word| written.contains(&word)) || is_mentioned(line);
-            let is_dictated = message.asks_to_replace() && message.quotes() == [text.trim()];
-            text.trim() != earlier.trim() && (is_dictated || earlier.lines().all(may_go))
-        }
+        Action::Rewrite { path, text } => may_rewrite(path, text, all, message, known),
         _ => true,
     }
-}
-
-/// Whether the files that are rewritten hold, all together, just the words that they held.
-fn has_the_same_words(actions: &[Action], known: &Known) -> bool {
-    let (mut before, mut after) = (Vec::new(), Vec::new());
-    for action in actions {
-        if let Action::Rewrite { path, text } = action {
-            before.extend(known.content(path).unwrap_or_default().split_whitespace());
-            after.extend(text.split_whitespace());
-        }
-    }
-    let is_a_change = before != after;
-    before.sort_unstable();
-    after.sort_unstable();
-    is_a_change && before == after
-}
-
-/// Such a model sometimes puts punctuation of its own around a value.
-fn has_stray_signs(old: &str, new: &str, message: &Message) -> bool {
-    new.chars()
-        .any(|c| c.is_ascii_punctuation() && !old.contains(c) && !message.text.contains(c))
 }

@@ -5,6 +5,7 @@
 
 mod action;
 mod deletion;
+mod edits;
 mod grammar;
 mod guard;
 mod intent;
@@ -70,7 +71,7 @@ fn take_a_step(input: Input) -> Result<Value> {
             known.note.must_use = Some(tool.into());
             continue;
         }
-        match guard::admit(choice, &message, &known) {
+        match guard::admit(choice, &message, &known, &others) {
             Ok(Choice::Answer(answer)) => return report::answer(&answer, &message, &known),
             Ok(Choice::Calls(actions)) => return Ok(run(actions, input.step, &known)),
             Err(tool) => known.note.ruled_out.push(tool),

@@ -3,6 +3,9 @@
 const QUOTES: [(char, char); 4] = [('"', '"'), ('`', '`'), ('“', '”'), ('\'', '\'')];
 /// To the end of its clause, what follows one of these is no request: "don't delete it", "tell me who wrote it".
 const NO_REQUEST: &str = "not don't don’t never without who what which when where why how whether";
+const CLAUSE_ENDS: [char; 6] = [',', ';', '.', ':', '?', '!'];
+/// A question with one of these is a request.
+const POLITE_FORMS: [&str; 4] = ["can you", "could you", "would you", "will you"];
 const NEW_CLAUSE: &str = "and but then just";
 
 pub struct Message<'a> {
@@ -16,6 +19,22 @@ impl<'a> Message<'a> {
         Self { text, before }
     }
 
+    /// Its sentences that are no questions, each as its pieces between spaces.
+    pub fn requests(&self) -> impl Iterator<Item = Vec<&'a str>> {
+        sentences(self.text)
+            .into_iter()
+            .filter(|sentence| !is_a_question(sentence))
+    }
+
+    pub fn ends_with_a_question(&self) -> bool {
+        sentences(self.text)
+            .last()
+            .is_some_and(|last| is_a_question(last))
+            && !sentences(self.text)
+                .iter()
+                .any(|sentence| is_polite(sentence))
+    }
+
     /// Whether it uses one of these words in a request. Quotations and paths do not count.
     pub fn says_any(&self, list: &str) -> bool {
         let unquoted = self
@@ -23,12 +42,26 @@ impl<'a> Message<'a> {
             .iter()
             .fold(self.text.to_owned(), |text, quote| without(&text, quote));
         let mut is_a_request = true;
-        unquoted.split_whitespace().any(|piece| {
-            let word = tokens(piece).next().unwrap_or_default().to_lowercase();
-            is_a_request =
-                is_among(&word, NEW_CLAUSE) || is_a_request && !is_among(&word, NO_REQUEST);
-            let counts = is_a_request && is_among(&word, list);
-            is_a_request |= piece.ends_with([',', ';', '.', ':', '?', '!']);
+        Message::new(&unquoted, "")
+            .requests()
+            .flatten()
+            .any(|piece| {
+                let word = word_of(piece);
+                is_a_request =
+                    is_among(&word, NEW_CLAUSE) || is_a_request && !is_among(&word, NO_REQUEST);
+                let counts = is_a_request && is_among(&word, list);
+                is_a_request |= piece.ends_with(CLAUSE_ENDS);
+                counts
+            })
+    }
+
+    /// Whether it has the word, other than as something to keep.
+    pub fn lets_go(&self, word: &str) -> bool {
+        let mut is_kept = false;
+        self.text.split_whitespace().any(|piece| {
+            is_kept |= is_among(&word_of(piece), "keep keeping leave except");
+            let counts = !is_kept && words(piece).any(|own| own == word);
+            is_kept &= !piece.ends_with(CLAUSE_ENDS);
             counts
         })
     }
@@ -75,11 +108,6 @@ impl<'a> Message<'a> {
         self.paths().iter().any(is_near)
     }
 
-    /// Without such a word, a quoted text may be one to add.
-    pub fn asks_to_replace(&self) -> bool {
-        self.says_any("replace overwrite instead")
-    }
-
     /// Without such a word, a key stays and its value changes.
     pub fn asks_to_rename(&self) -> bool {
         self.says_any("rename replace instead key word spelling") || self.quotes().len() > 1
@@ -103,6 +131,29 @@ impl<'a> Message<'a> {
     pub fn has_word(&self, word: &str) -> bool {
         words(self.text).any(|own| own == word)
     }
+}
+
+fn sentences(text: &str) -> Vec<Vec<&str>> {
+    let pieces: Vec<&str> = text.split_whitespace().collect();
+    let sentences = pieces.split_inclusive(|piece| piece.ends_with(['.', '!', '?', '？']));
+    sentences.map(<[_]>::to_vec).collect()
+}
+
+fn is_a_question(sentence: &[&str]) -> bool {
+    sentence
+        .last()
+        .is_some_and(|last| last.ends_with(['?', '？']))
+        && !is_polite(sentence)
+}
+
+fn is_polite(sentence: &[&str]) -> bool {
+    let lowered = sentence.join(" ").to_lowercase();
+    lowered.starts_with("please") || POLITE_FORMS.iter().any(|form| lowered.contains(form))
+}
+
+/// A piece between spaces, in lower case and without the punctuation around it.
+pub fn word_of(piece: &str) -> String {
+    tokens(piece).next().unwrap_or_default().to_lowercase()
 }
 
 pub fn is_among(word: &str, list: &str) -> bool {

@@ -148,6 +148,21 @@ async fn only_a_file_that_is_named_can_be_deleted() {
         ("Don't delete b.md, but delete a.txt", Some(r#"["a.txt"]"#)),
         ("Copy b.md to d.md and delete a.txt", Some(r#"["a.txt"]"#)),
         ("a.txt is junk, so delete it", Some(r#"["a.txt"]"#)),
+        ("Delete a.txt, I have b.md now", Some(r#"["a.txt"]"#)),
+        (
+            "Delete a.txt, b.md is the one to keep",
+            Some(r#"["a.txt"]"#),
+        ),
+        (
+            "Throw away a.txt and b.md. old/c.md stays.",
+            Some(r#"["a.txt","b.md"]"#),
+        ),
+        ("Could you clear out the .txt files?", Some(r#"["a.txt"]"#)),
+        ("Delete b.md in old", None),
+        ("Clean up a.txt", None),
+        ("a.txt has a duplicate, remove it", None),
+        ("Should I delete a.txt? I am not sure.", None),
+        ("Merge a.txt and b.md into d.txt, then delete a.txt", None),
         ("Delete b.txt", None),
         ("Remove x from a.txt and b.md", None),
         ("In a.txt there is an x. Delete it.", None),
@@ -177,6 +192,7 @@ async fn only_the_changes_that_the_message_asks_for_are_offered() {
         ("Give me the gist of a.txt", ""),
         ("Tell me who should fix a.txt", ""),
         ("a.txt", ""),
+        ("I need a file called d.txt", "create"),
         ("Rename a.txt to d.txt", "replace move"),
         ("Make a copy of a.txt called d.txt", "create replace copy"),
         ("Sort a.txt", "rewrite"),
@@ -224,6 +240,61 @@ async fn a_change_that_was_not_asked_for_is_not_made_even_if_the_server_ignores_
         "Listo.\n\nNo file was changed.\n"
     );
     assert_eq!(tree(&world.workspace), before);
+}
+
+#[tokio::test]
+async fn an_edit_drops_only_what_the_message_lets_go() {
+    let replace = |old, new| json!({ "tool": "replace", "path": "a.txt", "old": old, "new": new });
+    let rewrite = |text| json!({ "tool": "rewrite", "path": "a.txt", "text": text });
+    for (message, choice) in [
+        (r#"Add "rye" after "eggs" in a.txt"#, replace("eggs", "rye")),
+        (
+            r#"Replace the first line of a.txt with "rye""#,
+            rewrite("rye"),
+        ),
+        (
+            "Remove oat from a.txt but keep the eggs",
+            replace("eggs", ""),
+        ),
+        ("Remove eggs from a.txt", rewrite("milk\n}\n")),
+        ("Remove eggs from a.txt", rewrite("milk\noat milk\n")),
+        ("Change something in a.txt", replace("eggs", "legs")),
+        (
+            "Use python to count the lines of a.txt",
+            json!({ "tool": "run_python", "code": "open('a.txt', 'w')" }),
+        ),
+    ] {
+        let (world, model) = small([calls(json!([choice]))]).await;
+        model.answering(|_| Scripted::text(json!({ "answer": "No." })));
+        world.write("a.txt", "milk\noat milk\neggs\n}\n");
+        world.say(message).await;
+        assert_eq!(
+            world.read("a.txt").unwrap(),
+            "milk\noat milk\neggs\n}\n",
+            "{message}"
+        );
+        assert!(model.requests().len() > 1, "{message}");
+    }
+}
+
+#[tokio::test]
+async fn a_follow_up_deletes_a_file_only_if_it_says_file() {
+    let appending = calls(json!([{ "tool": "append", "path": "a.txt", "text": "rye" }]));
+    for (message, is_offered) in [
+        ("Actually, remove it", false),
+        ("Now delete that file", true),
+    ] {
+        let (world, model) = small([appending.clone(), json!({ "answer": "No." })]).await;
+        world.write("a.txt", "oats\n");
+        let server = world.serve(&[]).await;
+        server.chat("c", "Add rye to a.txt").await;
+        server.chat("c", message).await;
+        assert_eq!(
+            grammar(&model, 1).contains(r#"["delete"]"#),
+            is_offered,
+            "{message}"
+        );
+    }
 }
 
 #[tokio::test]
