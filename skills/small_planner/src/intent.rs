@@ -3,7 +3,7 @@
 
 use crate::action::CHANGES;
 use crate::known::Known;
-use crate::message::{Message, is_among};
+use crate::message::{Message, is_among, words};
 
 const LOOKING: &str = "tell show know read list find look search summarise summarize explain describe count give \
     print display check compare open see view";
@@ -111,7 +111,15 @@ pub fn only_adds(message: &Message) -> bool {
 
 /// As in "overwrite a.txt" and "replace everything in a.txt", but not "replace the title of a.txt".
 pub fn replaces_all_of(path: &str, message: &Message) -> bool {
-    message.has_before("replace overwrite", path)
+    // Any other word could limit it to a part, as in "the whole first line".
+    let other_words = "please can could would will you replace overwrite everything the content contents whole \
+        entire file text in of with by just only";
+    let is_plain = words(message.text).all(|word| {
+        let mut given = message.quotes().into_iter().chain([path]).flat_map(words);
+        is_among(&word, other_words) || given.any(|own| own == word)
+    });
+    let names_the_whole = message.has_before("replace overwrite", path)
         || message.says_any("replace overwrite")
-            && message.says_any("everything content contents whole entire")
+            && message.says_any("everything content contents whole entire");
+    is_plain && names_the_whole
 }

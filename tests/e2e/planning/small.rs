@@ -256,6 +256,14 @@ async fn an_edit_drops_only_what_the_message_lets_go() {
             "Remove oat from a.txt but keep the eggs",
             replace("eggs", ""),
         ),
+        (
+            r#"Replace the whole first line of a.txt with "rye""#,
+            rewrite("rye"),
+        ),
+        (
+            r#"Replace everything after milk in a.txt with "rye""#,
+            rewrite("rye"),
+        ),
         ("Remove eggs from a.txt", rewrite("milk\n}\n")),
         ("Remove eggs from a.txt", rewrite("milk\noat milk\n")),
         ("Change something in a.txt", replace("eggs", "legs")),
