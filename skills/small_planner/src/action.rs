@@ -5,9 +5,6 @@ use neo_sdk::{Value, json};
 use serde::{Deserialize, Serialize};
 
 pub const ANSWER: &str = "answer";
-pub const CHANGES: [&str; 7] = [
-    "create", "append", "replace", "rewrite", "copy", "move", "delete",
-];
 /// Each tool, and its neuro.
 pub const TOOLS: [(&str, &str); 12] = [
     ("create", "write_file"),
@@ -23,6 +20,42 @@ pub const TOOLS: [(&str, &str); 12] = [
     ("list", "list_files"),
     ("find", "glob"),
 ];
+
+/// The tools that change a file.
+#[derive(Clone, Copy)]
+pub enum Change {
+    Create,
+    Append,
+    Replace,
+    Rewrite,
+    Copy,
+    Move,
+    Delete,
+}
+
+impl Change {
+    pub const ALL: [Self; 7] = [
+        Self::Create,
+        Self::Append,
+        Self::Replace,
+        Self::Rewrite,
+        Self::Copy,
+        Self::Move,
+        Self::Delete,
+    ];
+
+    pub fn tool(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Append => "append",
+            Self::Replace => "replace",
+            Self::Rewrite => "rewrite",
+            Self::Copy => "copy",
+            Self::Move => "move",
+            Self::Delete => "delete",
+        }
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -88,6 +121,11 @@ pub enum Action {
 impl Action {
     pub fn tool(&self) -> String {
         json!(self)["tool"].as_str().unwrap_or_default().to_owned()
+    }
+
+    pub fn change(&self) -> Option<Change> {
+        let tool = self.target().map(|_| self.tool())?;
+        Change::ALL.into_iter().find(|own| own.tool() == tool)
     }
 
     /// The file that it changes or makes.

@@ -15,6 +15,8 @@ const PARTS: &str =
     "line lines word words row rows entry entries sentence paragraph typo content contents";
 /// These can stand between the files of one list.
 const JOINING: &str = "and or also plus the all every file files";
+/// A copy of one of these could be of any file.
+const UNNAMED: &str = "it them both all every everything";
 /// The file before one of these starts a statement of its own.
 const STATING: &str = "is are stays has";
 
@@ -44,9 +46,8 @@ pub fn deletable<'a>(message: &Message, known: &'a Known) -> Vec<&'a str> {
     let mut in_reach = known.files.clone();
     in_reach.retain(|file| !has_a_folder || places.names_a_folder_of(file));
     let given_by = |part: &Message| -> Vec<&'a str> {
-        let is_given = |file: &String| {
-            part.names(file, &in_reach) || part.endings().any(|ending| file.ends_with(ending))
-        };
+        let is_given =
+            |file: &String| part.names(file, &in_reach) || part.gives_the_ending_of(file);
         let files = known
             .files
             .iter()
@@ -73,13 +74,21 @@ pub fn deletable<'a>(message: &Message, known: &'a Known) -> Vec<&'a str> {
         }
     }
     // A copy could fail, or lack something, while the deletion of its source went ahead.
-    let is_a_source = |file: &str| {
-        intent::writes_or_copies(message)
-            && (topic.names(file, &known.files) || places.names(file, &known.files))
+    let may_give = |part: &Message, file: &str| {
+        part.names(file, &known.files)
+            || part.gives_the_ending_of(file)
+            || part.names_a_folder_of(file)
+            || part.says_any(UNNAMED)
     };
-    files.retain(|file| {
-        !spared.names(file, &known.files) && !spared.names_a_folder_of(file) && !is_a_source(file)
-    });
+    let is_a_source = |file: &str| {
+        intent::writes_or_copies(message) && (may_give(&topic, file) || may_give(&places, file))
+    };
+    let is_spared = |file: &str| {
+        spared.names(file, &known.files)
+            || spared.names_a_folder_of(file)
+            || spared.gives_the_ending_of(file) && !deleted.names(file, &known.files)
+    };
+    files.retain(|file| !is_spared(file) && !is_a_source(file));
     files
 }
 

@@ -1,11 +1,12 @@
 //! Whether an edit drops only text that the message lets go.
 
 use crate::action::Action;
+use crate::dropping::droppable;
 use crate::intent;
 use crate::known::Known;
 use crate::message::{Message, words};
 
-pub fn may_replace(content: &str, old: &str, new: &str, message: &Message) -> bool {
+pub fn may_replace(path: &str, content: &str, old: &str, new: &str, message: &Message) -> bool {
     if old.is_empty()
         || old == new
         || content.matches(old).count() != 1
@@ -29,10 +30,11 @@ pub fn may_replace(content: &str, old: &str, new: &str, message: &Message) -> bo
         .lines()
         .find(|line| line.contains(old.trim()))
         .unwrap_or_default();
-    let names_the_line = words(line).any(|word| word.len() > 3 && message.lets_go(&word));
+    let droppable = droppable(message, &[path], content);
+    let names_the_line = words(line).any(|word| word.len() > 3 && droppable.contains(&word));
     let gives_the_value =
         words(new).any(|word| message.has_word(&word) && !words(old).any(|own| own == word));
-    lost.iter().all(|word| message.lets_go(word))
+    lost.iter().all(|word| droppable.contains(word))
         || lost.len() == 1 && (is_a_respelling || names_the_line && gives_the_value)
 }
 
@@ -53,13 +55,15 @@ pub fn may_rewrite(
     if intent::replaces_all_of(path, message) && message.quotes() == [text.trim()] {
         return true;
     }
-    let (mut before, mut after) = (Vec::new(), Vec::new());
+    let (mut edited, mut before, mut after) = (Vec::new(), Vec::new(), Vec::new());
     for action in all {
         if let Action::Rewrite { path, text } = action {
+            edited.push(path.as_str());
             before.extend(pieces(known.content(path).unwrap_or_default()));
             after.extend(pieces(text));
         }
     }
+    let droppable = droppable(message, &edited, &before.join(" "));
     let mut lost = Vec::new();
     for piece in before {
         match after.iter().position(|own| *own == piece) {
@@ -70,7 +74,7 @@ pub fn may_rewrite(
     if intent::only_reorders(message) {
         return lost.is_empty() && after.is_empty();
     }
-    lost.iter().all(|word| message.lets_go(word))
+    lost.iter().all(|word| droppable.contains(word))
 }
 
 /// Its words, and each line that has only signs.

@@ -3,7 +3,7 @@
 use neo_sdk::conversation::Signature;
 use neo_sdk::{Value, json};
 
-use crate::action::{ANSWER, Action, TOOLS};
+use crate::action::{ANSWER, Action, Change, TOOLS};
 use crate::deletion::deletable;
 use crate::intent;
 use crate::known::{Known, Outcome};
@@ -28,8 +28,11 @@ pub fn schema(message: &Message, known: &Known, others: &[&Signature]) -> Option
     if must_look {
         calls.retain(is_due);
     } else {
-        let changes = changes(message, known).into_iter();
-        calls.extend(changes.filter(|(tool, _)| intent::asks_for(tool, message, known)));
+        for (change, fields) in changes(message, known) {
+            if intent::asks_for(change, message, known) {
+                calls.push((change.tool(), fields));
+            }
+        }
     }
     calls.retain(|(tool, fields)| {
         known.offers(tool) && fields.iter().all(|(_, field)| field["enum"] != json!([]))
@@ -169,7 +172,7 @@ fn looks(message: &Message, known: &Known) -> Vec<(&'static str, Fields<'static>
     looks
 }
 
-fn changes(message: &Message, known: &Known) -> Vec<(&'static str, Fields<'static>)> {
+fn changes(message: &Message, known: &Known) -> Vec<(Change, Fields<'static>)> {
     let subjects = known.subjects(message);
     // A file that was only found, or is nearly named, may be added to or edited, but not taken away.
     let named = known.named(message);
@@ -191,18 +194,24 @@ fn changes(message: &Message, known: &Known) -> Vec<(&'static str, Fields<'stati
         message.says_any("empty") && message.quotes().is_empty() && message.paths().len() < 2;
     let content = if is_empty { one_of([""]) } else { text() };
     let mut changes = vec![
-        ("create", vec![("path", new_path), ("text", content)]),
+        (Change::Create, vec![("path", new_path), ("text", content)]),
         (
-            "append",
+            Change::Append,
             vec![("path", one_of(subjects.iter().copied())), ("text", text())],
         ),
-        ("rewrite", vec![("path", one_of(whole)), ("text", text())]),
         (
-            "copy",
+            Change::Rewrite,
+            vec![("path", one_of(whole)), ("text", text())],
+        ),
+        (
+            Change::Copy,
             vec![("path", meant.clone()), ("to", destination.clone())],
         ),
-        ("move", vec![("path", meant), ("to", destination)]),
-        ("delete", vec![("path", one_of(deletable(message, known)))]),
+        (Change::Move, vec![("path", meant), ("to", destination)]),
+        (
+            Change::Delete,
+            vec![("path", one_of(deletable(message, known)))],
+        ),
     ];
     for path in subjects {
         let Some((content, _)) = known.read(path) else {
@@ -210,7 +219,7 @@ fn changes(message: &Message, known: &Known) -> Vec<(&'static str, Fields<'stati
         };
         let old = replaceable(content, message);
         changes.push((
-            "replace",
+            Change::Replace,
             vec![("path", one_of([path])), ("old", old), ("new", text())],
         ));
     }

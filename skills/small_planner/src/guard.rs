@@ -2,7 +2,7 @@
 
 use neo_sdk::conversation::Signature;
 
-use crate::action::{ANSWER, Action, Choice};
+use crate::action::{ANSWER, Action, Change, Choice};
 use crate::deletion::deletable;
 use crate::edits::{may_replace, may_rewrite};
 use crate::intent::{self, ADDING};
@@ -102,7 +102,7 @@ fn writes_an_unseen_number(actions: &[Action], message: &Message, known: &Known)
 fn is_an_answer(answer: &str, message: &Message, known: &Known) -> bool {
     let may_claim = known.has_run_another_neuro() || intent::only_asks(message, known);
     // It would tell what the file says, with no file made.
-    let dictates_a_file = intent::asks_for("create", message, known)
+    let dictates_a_file = intent::asks_for(Change::Create, message, known)
         && !known.has_run_another_neuro()
         && message
             .quotes()
@@ -116,11 +116,13 @@ fn is_an_answer(answer: &str, message: &Message, known: &Known) -> bool {
 
 fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Known) -> bool {
     let is_mentioned = |text: &str| words(text).all(|word| message.has_word(&word));
+    // Not every server keeps to the grammar.
+    if let Some(change) = action.change()
+        && !intent::asks_for(change, message, known)
+    {
+        return false;
+    }
     match action {
-        // Not every server keeps to the grammar.
-        _ if action.target().is_some() && !intent::asks_for(&action.tool(), message, known) => {
-            false
-        }
         Action::Delete { path } => deletable(message, known).contains(&path.as_str()),
         Action::Copy { to, .. } | Action::Move { to, .. } => {
             words(to).any(|word| message.has_word(&word))
@@ -139,7 +141,7 @@ fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Kno
         }
         Action::Replace { path, old, new } => {
             let content = known.read(path).map_or("", |(content, _)| content);
-            may_replace(content, old, new, message)
+            may_replace(path, content, old, new, message)
         }
         Action::Rewrite { path, text } => may_rewrite(path, text, all, message, known),
         _ => true,

@@ -1,7 +1,7 @@
 //! Which changes the message asks for. A small model takes any tool that it is offered, so a change is offered only
 //! where some word or form asks for it.
 
-use crate::action::CHANGES;
+use crate::action::Change;
 use crate::known::Known;
 use crate::message::{Message, is_among, words};
 
@@ -24,8 +24,7 @@ const NAMING: &str = "name named call called";
 /// Before a path, these say that something is to go there.
 const TOWARDS: &str = "to into as called named";
 
-/// Whether it asks for what this tool does.
-pub fn asks_for(tool: &str, message: &Message, known: &Known) -> bool {
+pub fn asks_for(change: Change, message: &Message, known: &Known) -> bool {
     if message.ends_with_a_question() {
         return false;
     }
@@ -43,13 +42,13 @@ pub fn asks_for(tool: &str, message: &Message, known: &Known) -> bool {
             && !known.named(message).is_empty()
             && !says(COPYING)
             && !says(WRITING);
-    match tool {
-        "create" => says(WRITING) || names_a_new_file && !moves,
-        "append" => says(ADDING) || has_quotes(1) && !cuts && !says(EDITING),
-        "replace" => says(EDITING) || cuts || has_quotes(2),
-        "rewrite" => says(REORDERING) || says(REWRITING) || cuts,
-        "copy" => says(COPYING) || says(WRITING) && names_a_new_file && !moves,
-        "move" => {
+    match change {
+        Change::Create => says(WRITING) || names_a_new_file && !moves,
+        Change::Append => says(ADDING) || has_quotes(1) && !cuts && !says(EDITING),
+        Change::Replace => says(EDITING) || cuts || has_quotes(2),
+        Change::Rewrite => says(REORDERING) || says(REWRITING) || cuts,
+        Change::Copy => says(COPYING) || says(WRITING) && names_a_new_file && !moves,
+        Change::Move => {
             moves
                 || message
                     .paths()
@@ -57,8 +56,7 @@ pub fn asks_for(tool: &str, message: &Message, known: &Known) -> bool {
                     .any(|path| message.has_before("put", path))
         }
         // Which files it may take, if any, is for `deletion` to say.
-        "delete" => cuts || says("dispose trash rm throw toss"),
-        _ => false,
+        Change::Delete => cuts || says("dispose trash rm throw toss"),
     }
 }
 
@@ -69,7 +67,9 @@ pub fn only_asks(message: &Message, known: &Known) -> bool {
 }
 
 pub fn asks_for_a_change(message: &Message, known: &Known) -> bool {
-    CHANGES.iter().any(|tool| asks_for(tool, message, known))
+    Change::ALL
+        .into_iter()
+        .any(|change| asks_for(change, message, known))
 }
 
 /// Some text is to go, and none is to come in its place.
@@ -101,8 +101,17 @@ pub fn is_a_verb(word: &str) -> bool {
     .any(|list| is_among(word, list))
 }
 
+pub fn is_a_verb_of_cutting(word: &str) -> bool {
+    word == "take" || is_among(word, CUTTING)
+}
+
 pub fn writes_or_copies(message: &Message) -> bool {
-    message.says_any(WRITING) || message.says_any(COPYING)
+    // As in "delete it after copying it".
+    let as_a_condition =
+        "copying copied backing backed saving saved merging merged combining combined";
+    [WRITING, COPYING, as_a_condition]
+        .iter()
+        .any(|list| message.says_any(list))
 }
 
 pub fn only_adds(message: &Message) -> bool {

@@ -167,7 +167,7 @@ impl Known {
         }
         let names_a_folder = files().any(|file| message.names_a_folder_of(file));
         files()
-            .filter(|file| message.endings().any(|ending| file.ends_with(ending)))
+            .filter(|file| message.gives_the_ending_of(file))
             .filter(|file| !names_a_folder || message.names_a_folder_of(file))
             .collect()
     }

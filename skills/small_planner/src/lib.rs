@@ -5,6 +5,7 @@
 
 mod action;
 mod deletion;
+mod dropping;
 mod edits;
 mod grammar;
 mod guard;

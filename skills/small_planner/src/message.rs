@@ -1,9 +1,11 @@
 //! What the form of the person's message shows: the files that it names, its quotations and its words.
 
+use std::cell::OnceCell;
+
 const QUOTES: [(char, char); 4] = [('"', '"'), ('`', '`'), ('“', '”'), ('\'', '\'')];
 /// To the end of its clause, what follows one of these is no request: "don't delete it", "tell me who wrote it".
 const NO_REQUEST: &str = "not don't don’t never without who what which when where why how whether";
-const CLAUSE_ENDS: [char; 6] = [',', ';', '.', ':', '?', '!'];
+pub const CLAUSE_ENDS: [char; 6] = [',', ';', '.', ':', '?', '!'];
 /// A question with one of these is a request.
 const POLITE_FORMS: [&str; 4] = ["can you", "could you", "would you", "will you"];
 const NEW_CLAUSE: &str = "and but then just";
@@ -12,11 +14,16 @@ pub struct Message<'a> {
     pub text: &'a str,
     /// A message that names no file may mean those of the one before.
     pub before: &'a str,
+    requested_words: OnceCell<Vec<String>>,
 }
 
 impl<'a> Message<'a> {
     pub fn new(text: &'a str, before: &'a str) -> Self {
-        Self { text, before }
+        Self {
+            text,
+            before,
+            requested_words: OnceCell::new(),
+        }
     }
 
     /// Its sentences that are no questions, each as its pieces between spaces.
@@ -27,43 +34,51 @@ impl<'a> Message<'a> {
     }
 
     pub fn ends_with_a_question(&self) -> bool {
-        sentences(self.text)
-            .last()
-            .is_some_and(|last| is_a_question(last))
-            && !sentences(self.text)
-                .iter()
-                .any(|sentence| is_polite(sentence))
+        let sentences = sentences(self.text);
+        sentences.last().is_some_and(|last| is_a_question(last))
+            && !sentences.iter().any(|sentence| is_polite(sentence))
     }
 
     /// Whether it uses one of these words in a request. Quotations and paths do not count.
     pub fn says_any(&self, list: &str) -> bool {
+        let requested = self.requested_words.get_or_init(|| self.find_requested());
+        requested.iter().any(|word| is_among(word, list))
+    }
+
+    fn find_requested(&self) -> Vec<String> {
         let unquoted = self
             .quotes()
             .iter()
             .fold(self.text.to_owned(), |text, quote| without(&text, quote));
-        let mut is_a_request = true;
-        Message::new(&unquoted, "")
-            .requests()
-            .flatten()
-            .any(|piece| {
-                let word = word_of(piece);
-                is_a_request =
-                    is_among(&word, NEW_CLAUSE) || is_a_request && !is_among(&word, NO_REQUEST);
-                let counts = is_a_request && is_among(&word, list);
-                is_a_request |= piece.ends_with(CLAUSE_ENDS);
-                counts
-            })
+        let (mut is_a_request, mut requested) = (true, Vec::new());
+        for piece in Message::new(&unquoted, "").requests().flatten() {
+            let word = word_of(piece);
+            is_a_request =
+                is_among(&word, NEW_CLAUSE) || is_a_request && !is_among(&word, NO_REQUEST);
+            if is_a_request {
+                requested.push(word);
+            }
+            is_a_request |= piece.ends_with(CLAUSE_ENDS);
+        }
+        requested
     }
 
-    /// Whether it has the word, other than as something to keep.
-    pub fn lets_go(&self, word: &str) -> bool {
-        let mut is_kept = false;
-        self.text.split_whitespace().any(|piece| {
-            is_kept |= is_among(&word_of(piece), "keep keeping leave except");
-            let counts = !is_kept && words(piece).any(|own| own == word);
-            is_kept &= !piece.ends_with(CLAUSE_ENDS);
-            counts
-        })
+    /// What stands between its spaces. A quotation is one piece.
+    pub fn pieces(&self) -> Vec<&'a str> {
+        let offset = |quote: &str| quote.as_ptr().addr() - self.text.as_ptr().addr();
+        let quoted: Vec<_> = (self.quotes().into_iter())
+            .map(|quote| offset(quote)..offset(quote) + quote.len())
+            .collect();
+        let (mut pieces, mut start) = (Vec::new(), 0);
+        for (at, space) in self.text.match_indices(char::is_whitespace) {
+            if !quoted.iter().any(|quote| quote.contains(&at)) {
+                pieces.push(&self.text[start..at]);
+                start = at + space.len();
+            }
+        }
+        pieces.push(&self.text[start..]);
+        pieces.retain(|piece| !piece.is_empty());
+        pieces
     }
 
     /// Whether one of these words comes just before the path.
@@ -98,6 +113,10 @@ impl<'a> Message<'a> {
             .into_iter()
             .chain(tokens(self.text))
             .any(means_it)
+    }
+
+    pub fn gives_the_ending_of(&self, file: &str) -> bool {
+        self.endings().any(|ending| file.ends_with(ending))
     }
 
     /// Whether it names a file that is not there, and differs from this one only in case or in its ending.
@@ -182,7 +201,7 @@ pub fn tokens(text: &str) -> impl Iterator<Item = &str> {
         .filter(|token| !token.is_empty())
 }
 
-fn quotes(text: &str) -> Vec<&str> {
+pub fn quotes(text: &str) -> Vec<&str> {
     let mut found = Vec::new();
     let mut rest = text;
     while let Some((at, open)) = rest

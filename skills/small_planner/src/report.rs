@@ -2,7 +2,7 @@
 
 use neo_sdk::{Error, Result, Value, json};
 
-use crate::action::{Action, CHANGES};
+use crate::action::{Action, Change};
 use crate::intent;
 use crate::known::{Known, Outcome};
 use crate::message::Message;
@@ -24,7 +24,9 @@ pub fn changes(known: &Known) -> Result<Value> {
 
 pub fn answer(answer: &str, message: &Message, known: &Known) -> Result<Value> {
     // After a change that was refused, it tends to describe the file as if that had been made.
-    let was_refused = CHANGES.iter().any(|tool| known.rules_out(tool));
+    let was_refused = Change::ALL
+        .iter()
+        .any(|change| known.rules_out(change.tool()));
     if known.changes().next().is_some() || was_refused && intent::asks_for_a_change(message, known)
     {
         return giving_up(known);

@@ -163,6 +163,11 @@ async fn only_a_file_that_is_named_can_be_deleted() {
         ("a.txt has a duplicate, remove it", None),
         ("Should I delete a.txt? I am not sure.", None),
         ("Merge a.txt and b.md into d.txt, then delete a.txt", None),
+        ("Merge the .md files into d.txt, then delete b.md", None),
+        ("Copy *.md to new and delete the .md files", None),
+        ("Back up old, then delete old/c.md", None),
+        ("Copy everything to new, and delete a.txt", None),
+        ("Delete a.txt after copying it to d.txt", None),
         ("Delete b.txt", None),
         ("Remove x from a.txt and b.md", None),
         ("In a.txt there is an x. Delete it.", None),
@@ -266,6 +271,12 @@ async fn an_edit_drops_only_what_the_message_lets_go() {
         ),
         ("Remove eggs from a.txt", rewrite("milk\n}\n")),
         ("Remove eggs from a.txt", rewrite("milk\noat milk\n")),
+        ("Replace oat with eggs in a.txt", rewrite("milk\nmilk\n}\n")),
+        ("Remove the line before eggs in a.txt", replace("eggs", "")),
+        (
+            "Don't remove eggs from a.txt, but remove oat",
+            replace("eggs", ""),
+        ),
         ("Change something in a.txt", replace("eggs", "legs")),
         (
             "Use python to count the lines of a.txt",
@@ -282,6 +293,22 @@ async fn an_edit_drops_only_what_the_message_lets_go() {
             "{message}"
         );
         assert!(model.requests().len() > 1, "{message}");
+    }
+}
+
+#[tokio::test]
+async fn an_edit_does_not_drop_a_line_for_being_the_files_name_or_the_verb() {
+    let rewrite = |text| calls(json!([{ "tool": "rewrite", "path": "list.txt", "text": text }]));
+    for (text, after) in [
+        ("remove\n", "list\nremove\neggs\n"),
+        ("list\n", "list\nremove\neggs\n"),
+        ("list\nremove\n", "list\nremove\n"),
+    ] {
+        let (world, model) = small([rewrite(text)]).await;
+        model.answering(|_| Scripted::text(json!({ "answer": "No." })));
+        world.write("list.txt", "list\nremove\neggs\n");
+        world.say("Remove eggs from list.txt").await;
+        assert_eq!(world.read("list.txt").unwrap(), after, "{text}");
     }
 }
 
