@@ -1,7 +1,10 @@
 //! Checks a draft whole. Only a plan with no faults can be run.
 
+mod checker;
 mod context;
 mod node;
+mod references;
+mod suggestions;
 
 use std::collections::{HashMap, HashSet};
 

@@ -3,17 +3,17 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
-use neo_events::{ConversationState, EventData, ModelCall, NewEvent, Question};
+use neo_events::{ConversationState, ModelCall, Question};
 use neo_model::Model;
 use neo_plan::NodeResults;
 use neo_policy::flow::{Labels, Trust};
 use neo_policy::sandbox::DraftFiles;
 use neo_policy::{Agreement, GuestRoot, PolicyContext};
 use neo_protocol::model::Answer;
-use neo_protocol::{Failure, Object, Picture, TurnId, limits};
+use neo_protocol::{Failure, Picture, TurnId, limits};
 use neo_registry::Neuro;
 use neo_store::History;
 use parking_lot::Mutex;
@@ -29,7 +29,7 @@ use super::result::SubRunResult;
 use super::values::Variables;
 use crate::checkpoints::PastRun;
 use crate::environment::Environment;
-use crate::flow::{OutputLabels, TaintState, stored};
+use crate::flow::{OutputLabels, TaintState};
 use crate::settings::Settings;
 
 /// What a call can start that is itself made of calls. The parts above this one implement it.
@@ -148,7 +148,7 @@ pub(crate) struct SharedWithSubRuns {
 #[derive(Default)]
 pub(crate) struct RunState {
     current: Mutex<ConversationState>,
-    changing: tokio::sync::Mutex<()>,
+    pub(super) changing: tokio::sync::Mutex<()>,
     /// Outside a chat, variables last only this long.
     pub(super) variables: Arc<Mutex<Variables>>,
 }
@@ -181,111 +181,6 @@ pub(crate) struct Delegation {
     pub read_only: bool,
 }
 
-impl Executor {
-    /// Fails if the profile cannot be read, rather than run under another.
-    pub fn start(
-        &self,
-        turn: Option<Arc<ActiveTurn>>,
-        state: ConversationState,
-        goal: String,
-        caller: impl Into<Caller>,
-    ) -> Result<RunContext, Failure> {
-        let Caller {
-            cancel,
-            questions: listener,
-        } = caller.into();
-        let settings = &self.host.settings.current();
-        let mut profile = settings.profiles.get(&state.profile)?;
-        if !state.saved.is_empty() {
-            profile = Arc::new(profile.also_allowing(&state.saved));
-        }
-        let mut mode = settings.launch.mode(&state, Some(&profile));
-        let mut assume_yes = settings.assume_yes;
-        let budget = BudgetTracker::new(profile.budget.or(settings.budget));
-        let resumed = turn.as_ref().and_then(|turn| turn.resumed.as_ref());
-        if let Some(resumed) = resumed {
-            // A turn gains nothing by being resumed under looser flags.
-            let earlier = resumed.settings.launch.mode(&state, Some(&profile));
-            mode = if mode.is_looser_than(earlier) {
-                earlier
-            } else {
-                mode
-            };
-            assume_yes &= resumed.settings.assume_yes;
-            for call in &resumed.past.model_calls {
-                budget.add_model_call(call.cost, &call.usage);
-            }
-        }
-        let memory = turn
-            .as_ref()
-            .map(|turn| stored::memory(&self.host.store, &turn.log.cid))
-            .transpose()?;
-        Ok(RunContext {
-            host: self.host.clone(),
-            settings: settings.clone(),
-            shared: Arc::new(SharedWithSubRuns {
-                executor: self.clone(),
-                model: settings.model_under(Some(&profile), &state)?,
-                budget,
-                dropped_model_calls: Mutex::default(),
-                changeset: resumed.and_then(|resumed| resumed.changeset).into(),
-                patches: PatchGuard::default(),
-                seen_files: Mutex::default(),
-                pictures: Mutex::default(),
-                listener,
-            }),
-            goal,
-            policy: PolicyContext {
-                profile,
-                mode,
-                assume_yes,
-                read_only: false,
-                is_unattended: false,
-                root: self.host.workspace.root.clone(),
-                // A mocked command needs no jail.
-                commands: match self.environment.clone().mock_io() {
-                    Some(_) => Arc::default(),
-                    None => settings.commands.clone(),
-                },
-            },
-            agreement: None,
-            results: results_in(&state),
-            state: RunState::new(state),
-            sub_run: None,
-            steered: resumed
-                .map(|resumed| resumed.past.peek_steering())
-                .unwrap_or_default()
-                .into(),
-            answers: Mutex::default(),
-            unfinished_reply: Mutex::default(),
-            background: OnceCell::new(),
-            taint: Arc::new(TaintState::new(memory.unwrap_or_default()).into()),
-            cancel,
-            turn,
-        })
-    }
-
-    pub fn start_outside_a_chat(
-        &self,
-        goal: String,
-        caller: impl Into<Caller>,
-    ) -> Result<Arc<RunContext>, Failure> {
-        self.start(
-            None,
-            self.host.settings.current().launch.initial_state(),
-            goal,
-            caller,
-        )
-        .map(Arc::new)
-    }
-}
-
-fn results_in(state: &ConversationState) -> NodeResults {
-    let results = NodeResults::default();
-    results.move_to(state.project.clone());
-    results
-}
-
 impl RunState {
     pub fn new(state: ConversationState) -> Arc<Self> {
         Arc::new(Self {
@@ -296,64 +191,6 @@ impl RunState {
 
     pub fn lock(&self) -> parking_lot::MutexGuard<'_, ConversationState> {
         self.current.lock()
-    }
-}
-
-impl SubRunCaller<'_> {
-    /// It shares the caller's policy and state. `suffix` tells it from the caller's other sub-runs.
-    pub fn start(&self, suffix: &str, workflow: Option<String>, labels: Labels) -> RunContext {
-        let parent = self.run;
-        let above = parent
-            .sub_run
-            .as_ref()
-            .map(|own| format!("{}/", own.name))
-            .unwrap_or_default();
-        let results = results_in(&parent.state.lock());
-        RunContext {
-            host: parent.host.clone(),
-            settings: parent.settings.clone(),
-            turn: parent.turn.clone(),
-            shared: parent.shared.clone(),
-            goal: parent.goal.clone(),
-            policy: parent.policy.clone(),
-            agreement: parent.agreement.clone(),
-            state: parent.state.clone(),
-            sub_run: Some(SubRun {
-                name: format!("{above}{}{suffix}", self.node),
-                key: format!("{}{suffix}", self.key),
-                parent: parent.clone(),
-                workflow,
-                said: Mutex::default(),
-                has_effects: false.into(),
-            }),
-            steered: Mutex::default(),
-            answers: Mutex::default(),
-            unfinished_reply: Mutex::default(),
-            background: OnceCell::new(),
-            results,
-            taint: Arc::new(parent.taint.lock().for_a_sub_run(labels).into()),
-            cancel: self.cancel.child_token(),
-        }
-    }
-
-    pub fn finish(
-        &self,
-        result: Result<Object, Failure>,
-        runs: &[Arc<RunContext>],
-    ) -> SubRunResult {
-        let mut labels = OutputLabels::default();
-        for run in runs {
-            labels.add(&run.taint.lock().of_the_whole());
-        }
-        let has_effects = runs
-            .iter()
-            .flat_map(|run| &run.sub_run)
-            .any(|own| own.has_effects.load(Ordering::Relaxed));
-        SubRunResult {
-            result,
-            labels,
-            has_effects,
-        }
     }
 }
 
@@ -489,95 +326,5 @@ impl RunContext {
             root: self.root(),
             ..self.policy.clone()
         })
-    }
-
-    pub async fn change_state(
-        &self,
-        change: impl FnOnce(&mut ConversationState),
-    ) -> Result<(), Failure> {
-        // Two nodes must store their changes in the order that they made them.
-        let _in_order = self.state.changing.lock().await;
-        let mut state = self.state.lock().clone();
-        change(&mut state);
-        if let Some(turn) = self.turn.as_ref().filter(|_| self.depth() == 0) {
-            turn.log.record(vec![NewEvent::new(state.clone())]).await?;
-        }
-        self.put_state(state);
-        Ok(())
-    }
-
-    pub fn put_state(&self, state: ConversationState) {
-        for run in self
-            .and_those_above()
-            .filter(|run| Arc::ptr_eq(&run.state, &self.state))
-        {
-            run.results.move_to(state.project.clone());
-        }
-        *self.state.lock() = state;
-    }
-
-    /// Stores one event.
-    pub async fn emit(&self, data: impl Into<EventData>) -> Result<(), Failure> {
-        self.record(vec![NewEvent::new(data)]).await
-    }
-
-    pub async fn record(&self, events: Vec<NewEvent>) -> Result<(), Failure> {
-        let events = self.tagged(events);
-        match &self.turn {
-            Some(turn) if !events.is_empty() => turn.log.record(events).await,
-            _ => Ok(()),
-        }
-    }
-
-    /// The same, with no wait for the commit. A hook may have an effect with no commit before it, so none is deferred
-    /// under a profile that has any.
-    pub async fn defer(&self, events: Vec<NewEvent>) -> Result<(), Failure> {
-        match &self.turn {
-            Some(turn) if self.policy.profile.hooks.is_empty() => {
-                turn.log.defer(self.tagged(events)).await
-            }
-            _ => self.record(events).await,
-        }
-    }
-
-    /// Returns once all that was deferred is committed.
-    pub async fn flush(&self) -> Result<(), Failure> {
-        match &self.turn {
-            Some(turn) => turn.log.flush().await,
-            None => Ok(()),
-        }
-    }
-
-    fn tagged(&self, events: Vec<NewEvent>) -> Vec<NewEvent> {
-        match &self.sub_run {
-            Some(own) => events.into_iter().map(|event| own.tag(event)).collect(),
-            None => events,
-        }
-    }
-
-    /// Sends an event that is not stored. A sub-agent's words come whole, so it has none of these.
-    pub fn send(&self, data: EventData) {
-        if let Some(turn) = self.turn.as_ref().filter(|_| self.sub_run.is_none()) {
-            turn.log.send(data);
-        }
-    }
-}
-
-impl SubRun {
-    /// Its words are for the call above it, so they stay out of the transcript.
-    pub fn tag(&self, mut event: NewEvent) -> NewEvent {
-        if let EventData::Assistant(text) = event.data {
-            if !event.notice {
-                self.said.lock().push(text.clone());
-            }
-            event = NewEvent::new(EventData::LaneSaid {
-                text,
-                notice: event.notice,
-            });
-        }
-        NewEvent {
-            lane: Some(self.name.clone()),
-            ..event
-        }
     }
 }

@@ -8,6 +8,7 @@ mod budget;
 mod call;
 pub(crate) mod catalogue;
 mod context;
+mod emit;
 pub(crate) mod excerpt;
 pub(crate) mod hooks;
 mod host;
@@ -18,6 +19,7 @@ pub(crate) mod plan;
 mod prompt_labels;
 pub(crate) mod ranking;
 mod result;
+mod start;
 mod values;
 
 pub(crate) use active_turn::{ActiveTurn, Resumed};
