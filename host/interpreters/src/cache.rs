@@ -8,10 +8,10 @@ use bytes::Bytes;
 use neo_policy::sandbox::{Code, Sandbox};
 use neo_policy::script::{Interpreter, Interpreters, Mount, PYTHON_START};
 use neo_protocol::Failure;
+use neo_protocol::task::{blocking, uninterrupted};
 use tokio::sync::{OnceCell, watch};
 
 use crate::cpython::{self, Cpython};
-use crate::disk::blocking;
 use crate::packages::{Packages, Resolver};
 
 /// Where `neo_start.py` looks for them.
@@ -119,7 +119,7 @@ impl InterpreterCache {
                     .send_replace(Some(Setup::Loading(Interpreter::Python)));
             }
             let cpython = self.cpython.clone();
-            let (wasm, library) = blocking(move || cpython.read()).await?;
+            let (wasm, library) = blocking(move || Ok(cpython.read())).await??;
             self.sandbox
                 .load_interpreter(Interpreter::Python, trusted(wasm.into()))
                 .await?;
@@ -222,7 +222,7 @@ impl Interpreters for Environment {
             return preparing.await;
         }
         // A task of its own, so that a cancelled call does not waste a long download or compile.
-        tokio::spawn(preparing).await.map_err(Failure::bug)?
+        uninterrupted(preparing).await
     }
 
     fn first_use(&self, interpreter: Interpreter) -> Option<String> {

@@ -12,9 +12,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use neo_outside::download::{self, Progress};
 use neo_policy::script::Mount;
-use neo_protocol::limits;
+use neo_protocol::task::blocking;
+use neo_protocol::{Failure, limits};
 
-use crate::disk::{self, blocking};
+use crate::disk;
 
 pub(crate) const VERSION: &str = "3.14.8";
 pub(crate) const DOWNLOAD_BYTES: u64 = INTERPRETER.bytes + LIBRARY.bytes;
@@ -99,7 +100,9 @@ impl Cpython {
         let _lock = blocking(move || {
             let lock = disk::make_folder(&folder).and_then(|()| File::open(&folder));
             lock.and_then(|lock| lock.lock().map(|()| lock))
-                .map_err(|error| format!("cannot use {}: {error}", folder.display()))
+                .map_err(|error| {
+                    Failure::failed(format!("cannot use {}: {error}", folder.display()))
+                })
         })
         .await?;
         if self.is_fetched() {
@@ -122,14 +125,14 @@ impl Cpython {
             }
         };
         let folder = self.0.clone();
-        blocking(move || {
+        let unpacking = move || {
             let files = unpack(&interpreter, &library)
                 .map_err(|error| format!("cannot unpack it: {error}"))?;
             files
                 .iter()
                 .try_for_each(|(name, content)| disk::write(&folder, name, content))
-        })
-        .await
+        };
+        blocking(move || Ok(unpacking())).await?
     }
 
     /// The interpreter, and its library where it looks for it.

@@ -23,11 +23,3 @@ pub(crate) fn write(folder: &Path, name: &str, content: &[u8]) -> Result<(), Str
     };
     writing().map_err(|error: io::Error| format!("cannot write in {}: {error}", folder.display()))
 }
-
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, String> + Send + 'static,
-) -> Result<T, String> {
-    tokio::task::spawn_blocking(work)
-        .await
-        .map_err(|error| error.to_string())?
-}

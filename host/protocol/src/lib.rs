@@ -11,6 +11,7 @@ pub mod model;
 mod picture;
 mod sampling;
 pub mod schema;
+pub mod task;
 pub mod text;
 
 pub use change::{Attributes, FileChange, FileState, decode_name, display_name, encode_name};

@@ -23,7 +23,6 @@ mod sessions;
 mod settings;
 mod slash;
 mod switching;
-mod task;
 mod telemetry;
 mod testkit;
 mod undo;

@@ -11,6 +11,7 @@ use neo_interpreters::InterpreterCache;
 use neo_policy::sandbox::{Sandbox, Worker};
 use neo_policy::{Denial, Secret};
 use neo_protocol::model;
+use neo_protocol::task::blocking;
 use neo_protocol::{ConversationId, Event, Failure, Message, Object, Picture, TurnId};
 use neo_registry::install::{Expected, Progress, Source};
 use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};
@@ -36,7 +37,6 @@ use crate::sessions::{
 };
 use crate::settings::{Authority, Options};
 use crate::slash::Command;
-use crate::task::blocking;
 use crate::testkit::{self, Case, CaseResult, Replay, Replayer, SavedCase, Suite, Trial};
 use crate::undo::{Diff, Direction, LogEntry, Restored};
 

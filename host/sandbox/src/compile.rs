@@ -8,13 +8,13 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use neo_policy::sandbox::Code;
+use neo_protocol::task::blocking;
 use neo_protocol::{limits, text};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use wasmtime::Engine;
 
-use crate::blocking::blocking;
 use crate::engine::{self, Layout, SharedEngine};
 
 const LAYOUT_VARIABLE: &str = "NEO_COMPILE_LAYOUT";
@@ -57,7 +57,9 @@ impl Compiler {
     ) -> Result<Compiled, String> {
         if code.bundled {
             let engine = shared.engine.clone();
-            return blocking(move || precompile(&engine, &code.wasm).map(Compiled)).await;
+            return blocking(move || Ok(precompile(&engine, &code.wasm)))
+                .await?
+                .map(Compiled);
         }
         let too_slow = |_| format!("compiling it took longer than the limit of {:?}", self.time);
         let output = tokio::time::timeout(self.time, self.run_child(shared.layout, &code.wasm))

@@ -11,8 +11,9 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::Poll;
 use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::oneshot;
 use wasmtime::Engine;
 
@@ -91,14 +92,19 @@ pub(crate) async fn run<T: Send + 'static>(
 ) -> io::Result<T> {
     let mut call = Box::pin(call);
     if blocks {
-        let start = async move { until_busy(call.as_mut()).await.ok_or(call) };
+        // Its waits for the disk hold up nobody there, so only its computing counts.
+        let start = async move {
+            until_busy(call.as_mut(), ClockId::ThreadCPUTime)
+                .await
+                .ok_or(call)
+        };
         let (work, ended) = for_another_thread(start);
         tokio::task::spawn_blocking(work);
         call = match ended.await.map_err(io::Error::other)? {
             Ok(result) => return Ok(result),
             Err(busy) => busy,
         };
-    } else if let Some(result) = until_busy(call.as_mut()).await {
+    } else if let Some(result) = until_busy(call.as_mut(), ClockId::Monotonic).await {
         return Ok(result);
     }
     // A thread cannot get its priority back, so this one is not from the pool.
@@ -125,14 +131,15 @@ fn for_another_thread<T>(work: impl Future<Output = T>) -> (impl FnOnce(), onesh
     (run, answered)
 }
 
-async fn until_busy<T>(mut call: Pin<&mut impl Future<Output = T>>) -> Option<T> {
+async fn until_busy<T>(mut call: Pin<&mut impl Future<Output = T>>, clock: ClockId) -> Option<T> {
+    let now = || Duration::try_from(clock_gettime(clock)).unwrap_or_default();
     let mut total = Duration::ZERO;
     poll_fn(|context| {
-        let started = Instant::now();
+        let started = now();
         if let Poll::Ready(result) = call.as_mut().poll(context) {
             return Poll::Ready(Some(result));
         }
-        let spent = started.elapsed();
+        let spent = now().saturating_sub(started);
         total += spent;
         if spent > BUSY || total > BUSY * 100 {
             Poll::Ready(None)
@@ -147,5 +154,32 @@ async fn until_busy<T>(mut call: Pin<&mut impl Future<Output = T>>) -> Option<T>
 fn lower_priority() {
     if cfg!(target_os = "linux") {
         let _ = rustix::process::nice(15);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Does the work, yields as a guest does at a tick, and says whether it was moved to a thread of its own.
+    async fn is_moved_after(work: fn()) -> bool {
+        let call = async move {
+            work();
+            tokio::task::yield_now().await;
+            thread::current().name() == Some("neo-guest")
+        };
+        run(call, true).await.unwrap()
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_file_call_loses_priority_by_computing_but_not_by_waiting() {
+        let computing = || {
+            let used = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap();
+            let until = used() + BUSY * 2;
+            while used() < until {}
+        };
+        let waiting = || thread::sleep(BUSY * 2);
+        let moved = tokio::join!(is_moved_after(computing), is_moved_after(waiting));
+        assert_eq!(moved, (true, false));
     }
 }

@@ -1,7 +1,6 @@
 //! Compiles, caches and calls components. Wasmtime's types stay inside this crate.
 
 mod bindings;
-mod blocking;
 mod bridge;
 mod cache;
 mod call;

@@ -8,9 +8,9 @@ use neo_outside::{Pools, SystemResolver};
 use neo_policy::sandbox::{Call, Code, Linked, Outcome, Sandbox};
 use neo_policy::script::{Interpreter, Script};
 use neo_protocol::Failure;
+use neo_protocol::task::blocking;
 use tokio::sync::Semaphore;
 
-use crate::blocking::blocking;
 use crate::cache::Cache;
 use crate::call::LinkedComponent;
 use crate::compile::Compiler;
@@ -43,6 +43,13 @@ impl Wasmtime {
         }
     }
 
+    /// Starts the engine on another thread, so that the first call need not wait for it.
+    pub fn start_early(self: &Arc<Self>) {
+        let sandbox = self.clone();
+        // If it fails, the first call says why.
+        tokio::task::spawn_blocking(move || drop(sandbox.shared()));
+    }
+
     fn shared(&self) -> Result<Arc<SharedEngine>, String> {
         let start = || {
             SharedEngine::start()
@@ -69,7 +76,7 @@ impl Wasmtime {
                 let _turn = self.compiles.acquire().await;
                 let source = code.source.clone();
                 let compiled = self.compiler.compile(&shared, code).await?;
-                blocking(move || entry.store(&compiled, source.as_deref())).await?
+                blocking(move || Ok(entry.store(&compiled, source.as_deref()))).await??
             }
         };
         Ok((

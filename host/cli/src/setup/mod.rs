@@ -18,6 +18,12 @@ use crate::{keyboard, output};
 pub async fn open(global: &Global, command: &Command) -> Result<Runtime, Failure> {
     let options = options(global, command)?;
     let local = Arc::new(local_sandbox(options.home.code_cache())?);
+    if matches!(
+        command,
+        Command::Chat(_) | Command::Serve(_) | Command::Mcp { command: None }
+    ) {
+        local.start_early();
+    }
     let (runtime, warnings) = workers::open(local, &global.broker, command, options).await?;
     precompile::start_once(&runtime.home().code_cache());
     warnings.iter().for_each(|warning| output::warning(warning));

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 use neo_outside::download;
 use neo_policy::script::FileSet;
+use neo_protocol::task::blocking;
 use neo_protocol::{limits, text};
 use serde::{Deserialize, Serialize};
 
 use super::index::{self, Wheel};
 use super::requirement::Requirement;
 use super::wheel;
-use crate::disk::{self, blocking};
+use crate::disk;
 
 /// `neo_start.py` shows it after an import has failed.
 const LACKING_FILE: &str = "LACKING.txt";
@@ -228,11 +229,11 @@ impl Resolver {
         };
         let mut left = *room;
         let unpacking = move || {
-            wheel::unpack(&bytes, &mut left)
-                .map(|files| (files, left))
-                .map_err(|error| error.to_string())
+            let files = wheel::unpack(&bytes, &mut left);
+            Ok((files, left))
         };
-        let (files, left) = blocking(unpacking).await.map_err(in_it)?;
+        let (files, left) = blocking(unpacking).await?;
+        let files = files.map_err(|error| in_it(error.to_string()))?;
         *room = left;
         Ok(files)
     }

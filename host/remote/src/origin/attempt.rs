@@ -8,13 +8,13 @@ use futures::stream::FuturesUnordered;
 use neo_policy::recorder::{READING_BYTES, RecordedIo};
 use neo_policy::sandbox::{Call, EntryPoint, Outcome, Report};
 use neo_policy::{AccessLog, GrantSpec};
+use neo_protocol::task::blocking;
 use neo_protocol::{Failure, FailureKind, limits, text};
 use neo_workspace::{Pending, UndoStore};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::time::MissedTickBehavior;
 
-use super::blocking::blocking;
 use super::component::Component;
 use super::context::OriginContext;
 use super::dispatcher::Unclaimed;
@@ -158,8 +158,7 @@ impl<'a> RemoteCall<'a> {
         let lost = Failure::failed(format!("the worker {worker} was lost"));
         // Left open, the journal is rolled back as any failed call's is, and the person is told what was kept.
         let is_clean =
-            blocking(move || Pending::discard(&UndoStore::new(place.folder), &place.name))
-                .await??;
+            blocking(move || Pending::discard(&UndoStore::new(place.folder), &place.name)).await?;
         if is_clean { Ok(()) } else { Err(lost) }
     }
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use neo_protocol::Failure;
+use neo_protocol::task::blocking;
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::Instant;
 
-use super::blocking::blocking;
 use crate::broker::Broker;
 
 /// Workers that all miss a component at once get one upload.
@@ -32,7 +32,7 @@ impl Component {
     pub async fn digest(&self) -> Result<&String, Failure> {
         let wasm = self.wasm.clone();
         self.digest
-            .get_or_try_init(|| blocking(move || neo_outside::digest(&wasm)))
+            .get_or_try_init(|| blocking(move || Ok(neo_outside::digest(&wasm))))
             .await
     }
 

@@ -1,7 +1,6 @@
 //! The sandbox that sends calls to workers. It trusts them with nothing but the computing.
 
 mod attempt;
-mod blocking;
 mod component;
 mod context;
 mod dispatcher;

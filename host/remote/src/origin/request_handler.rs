@@ -12,12 +12,12 @@ use neo_policy::host_api::{Body, FileHost, HttpHost};
 use neo_policy::sandbox::{Call, Completion, Services};
 use neo_policy::{AccessLog, CallUsage, Capability};
 use neo_protocol::model::{Entry, Piece, Request};
+use neo_protocol::task::blocking;
 use neo_protocol::{Failure, json, limits};
 use neo_workspace::FileSession;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use super::blocking::blocking;
 use crate::wire::{self, Headers, Pieces, Sending, StreamId, Want, encode, garbled};
 
 const PIECES_AT_ONCE: usize = 64;
@@ -92,7 +92,8 @@ impl<'a> RequestHandler<'a> {
     pub async fn shut(self) -> Result<Option<String>, Failure> {
         if self.call.grant.touches_files() {
             let session = self.session.clone();
-            blocking(move || session.shut()).await?;
+            let shutting = tokio::task::spawn_blocking(move || session.shut());
+            shutting.await.map_err(Failure::bug)?;
         }
         Ok(self.trail.first_irreversible())
     }
@@ -106,7 +107,7 @@ impl<'a> RequestHandler<'a> {
                     closed.into_iter().for_each(|open| session.close(open));
                     super::read_ahead::apply(&*session, operation)
                 };
-                encode(&blocking(apply).await?)
+                blocking(move || encode(&apply())).await
             }
             Want::Http {
                 method,

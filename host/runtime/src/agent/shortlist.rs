@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use crate::exec::ranking::{name_of, rank};
 use crate::exec::{RunContext, catalogue};
-use crate::neuros::untrusted_text::signature;
 
 /// With more than this, a model chooses badly even where it has the room.
 const LISTED: usize = 80;
@@ -28,7 +27,7 @@ pub(super) fn shortlist(run: &RunContext, bytes: usize, queries: &[&str]) -> Vec
             .list()
             .iter()
             .find(|listing| listing.manifest.name == roles.finder)
-            .map(|listing| Arc::new(signature(&listing.manifest))),
+            .map(|listing| run.host.catalog.signatures.of(listing)),
     );
     let mut used = length(&listed);
     let mut fits = |entry: &Value, room: usize| {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use neo_events::{AskedNode, Saving};
 use neo_policy::sandbox::DraftFiles;
 use neo_policy::{Consent, Manifest, Mode};
+use neo_protocol::task::blocking;
 use neo_protocol::{Failure, Object, limits, text};
 use neo_registry::files::is_script;
 use neo_registry::{Listing, Neuro, Origin};
@@ -15,7 +16,6 @@ use tempfile::TempDir;
 use crate::exec::ask::{ask_about, can_ask};
 use crate::exec::{Host, RunContext};
 use crate::neuros::source_folder;
-use crate::task::blocking;
 use crate::testkit::{Suite, run_case};
 
 #[derive(Default, Serialize)]

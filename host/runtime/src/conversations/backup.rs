@@ -6,11 +6,11 @@ use std::{fmt, fs, io};
 
 use neo_policy::Access;
 use neo_protocol::Failure;
+use neo_protocol::task::blocking;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::exec::Host;
-use crate::task::blocking;
 
 /// What a build makes again.
 const LEFT_OUT: [&str; 3] = ["target", "node_modules", ".venv"];

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use neo_events::NodeDone;
 use neo_policy::Roles;
 use neo_protocol::model::BYTES_PER_TOKEN;
+use neo_protocol::task::blocking;
 use neo_protocol::{Failure, Message, Sender, TurnId, json, limits, text};
 use neo_store::{EarlierCall, History};
 use serde_json::{Value, json};
 
 use super::context::{Background, RunContext};
 use super::{excerpt, pictures};
-use crate::task::blocking;
 
 const SMALLEST_RESULT_BYTES: usize = 200;
 

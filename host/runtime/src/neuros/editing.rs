@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use neo_protocol::task::blocking;
 use neo_protocol::{Failure, limits, text};
 use neo_registry::files::{self, is_python_script, is_script};
 use serde::Serialize;
@@ -12,7 +13,6 @@ use utoipa::ToSchema;
 use super::installer::Installer;
 use super::source_folder;
 use crate::home::Edit;
-use crate::task::blocking;
 
 const ENDINGS: [&str; 7] = [".js", ".mjs", ".py", ".json", ".toml", ".txt", ".md"];
 const MOST_FILES: usize = 200;

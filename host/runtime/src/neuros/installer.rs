@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use neo_policy::Consent;
+use neo_protocol::task::blocking;
 use neo_protocol::{Failure, text};
 use neo_registry::install::{
     Collection, Expected, Fetched, InstallStore, Progress, Source, read_lock,
@@ -17,7 +18,6 @@ use super::catalog::Catalog;
 use super::consent::{change_to, denials};
 use super::review::{self, Need, Review};
 use crate::home::{Home, real_folder};
-use crate::task::blocking;
 
 pub(crate) struct Installer {
     pub home: Home,

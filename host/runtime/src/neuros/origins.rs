@@ -7,10 +7,9 @@ use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use neo_protocol::Failure;
+use neo_protocol::task::blocking;
 use neo_registry::{Origin, Registry};
 use neo_store::Store;
-
-use crate::task::blocking;
 
 /// How long a folder must stay away to count as gone, rather than as being replaced.
 const GRACE: Duration = Duration::from_millis(500);

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use neo_events::{DebugStage, EventData, LaneEvent, Question};
+use neo_protocol::task::blocking;
 use neo_protocol::{ConversationId, Event, Failure, Sender, TurnStatus, random_hex};
 use serde::Serialize;
 
@@ -11,7 +12,6 @@ use super::scheduler::Scheduler;
 use crate::exec::Host;
 use crate::settings::{Authority, StateOverrides, TurnSettings};
 use crate::slash;
-use crate::task::blocking;
 
 const PREFIX: &str = "task-";
 const LISTED: usize = 100;

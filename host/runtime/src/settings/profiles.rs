@@ -42,7 +42,8 @@ impl Profiles {
     /// The home's profile of that name, or else the bundled one.
     pub fn get(&self, name: &str) -> Result<Arc<Profile>, Failure> {
         let path = self.folder.join(format!("{name}.json"));
-        let own = if name.contains('/') {
+        // Every call gets here, and looking for a file costs less than failing to open it.
+        let own = if name.contains('/') || matches!(path.try_exists(), Ok(false)) {
             None
         } else {
             read_text(&path)?

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use neo_policy::sandbox::JournalId;
+use neo_protocol::task::blocking;
 use neo_protocol::{Failure, FileChange, TurnId, display_name, random_hex, text};
 use neo_store::{Addition, ChangesetState, Store};
 use neo_workspace::{Pending, Rollback, UndoStore};
 
 use super::locks::{LockManager, owner_name};
 use crate::home::{Home, Process, Workspace};
-use crate::task::blocking;
 
 pub(crate) struct UndoLog {
     folder: PathBuf,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use neo_locks::{LockMode, LockSet, Locks};
+use neo_protocol::task::{blocking, uninterrupted};
 use neo_protocol::{
     ConversationId, Failure, FileChange, FileState, TurnId, display_name, limits, text,
 };
@@ -12,7 +13,6 @@ use neo_workspace::Restore;
 use super::diff;
 use super::entries::{Diff, Direction, LogEntry, Restored};
 use super::log::UndoLog;
-use crate::task::{blocking, uninterrupted};
 
 impl UndoLog {
     /// The workspace's changes, newest first.

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use neo_locks::{Blocker, LockSet, Locks};
 use neo_protocol::Failure;
+use neo_protocol::task::uninterrupted;
 
 use super::locks::{cannot_lock, owner_name};
 use super::log::UndoLog;
-use crate::task::uninterrupted;
 
 /// Another process gives no signal, so its locks are looked at again after a pause that grows to this.
 const LONGEST_PAUSE: Duration = Duration::from_millis(16);

@@ -1,6 +1,7 @@
 //! Ends a call: its files, values, checkpoint and audit record are all kept, or none of its changes are.
 
 use neo_policy::sandbox::JournalId;
+use neo_protocol::task::blocking;
 use neo_protocol::{Failure, TurnId, display_name, limits, text};
 use neo_store::Commit;
 use neo_workspace::Pending;
@@ -15,7 +16,6 @@ use super::validate::Validated;
 use crate::exec::context::RunContext;
 use crate::exec::result::CallResult;
 use crate::exec::values::Values;
-use crate::task::blocking;
 use crate::telemetry::AuditEntry;
 
 /// A commit this large starts a collection at once, rather than at the next hour.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use neo_events::Todo;
 use neo_policy::sandbox::{DraftFiles, InternalApi, LockMode, Transaction};
+use neo_protocol::task::uninterrupted;
 use neo_protocol::{Failure, limits};
 use serde_json::{Value, json};
 
@@ -14,7 +15,6 @@ use crate::exec::catalogue;
 use crate::exec::context::{Delegation, RunContext};
 use crate::exec::labels::label_what_is_said;
 use crate::exec::ranking::rank;
-use crate::task::uninterrupted;
 
 /// The neuros that one search gives.
 const FOUND: usize = 8;

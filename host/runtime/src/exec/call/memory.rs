@@ -6,6 +6,7 @@ use std::sync::Arc;
 use neo_policy::Mode;
 use neo_policy::flow::{Labels, Source};
 use neo_policy::sandbox::Transaction;
+use neo_protocol::task::uninterrupted;
 use neo_protocol::{Failure, limits, text};
 use serde_json::{Value, json};
 
@@ -14,7 +15,6 @@ use crate::exec::ask::propose;
 use crate::exec::ranking::rank_memories;
 use crate::flow::stored;
 use crate::home::memories;
-use crate::task::uninterrupted;
 
 /// Of each kind, in one search.
 const FOUND: usize = 10;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use neo_policy::{FileRights, Grant};
 use neo_protocol::Failure;
+use neo_protocol::task::blocking;
 
 use crate::exec::context::RunContext;
-use crate::task::blocking;
 
 /// How WASI's C library words it.
 const NOT_FOUND: &str = "No such file or directory";

@@ -2,13 +2,13 @@
 
 use neo_events::{EventData, NewEvent, NodeDone, Reach, Remembered};
 use neo_plan::NodeResult;
+use neo_protocol::task::blocking;
 use neo_protocol::{FileChange, limits};
 
 use crate::exec::context::RunContext;
 use crate::exec::excerpt;
 use crate::exec::labels::label_what_is_said;
 use crate::flow::belongs_to_a_tool;
-use crate::task::blocking;
 use crate::undo::diff;
 
 const PARAMS_BYTES: usize = 1_000;
