@@ -68,6 +68,11 @@ pub fn droppable(message: &Message, edited: &[&str], content: &str) -> Vec<Strin
             && !is_a_phrase([&word, &next]);
         if role == Role::Dropped && !is_the_verb && !is_a_filler && !names_the_file(piece) {
             dropped.extend(words(piece));
+            // A line of signs has no words.
+            let signs = quotes(piece)
+                .pop()
+                .filter(|quote| words(quote).next().is_none());
+            dropped.extend(signs.map(|signs| signs.trim().to_owned()));
         }
     }
     dropped
@@ -90,6 +95,7 @@ mod tests {
                 "set to go",
             ),
             ("Replace old.txt with new.txt in notes.txt", "old txt"),
+            ("Remove \"---\" from notes.txt", "---"),
             ("Remove the line after milk", ""),
             ("Keep milk, rye and oats, but remove eggs", "eggs"),
             ("Don't remove milk. Remove eggs", "eggs"),

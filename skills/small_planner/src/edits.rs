@@ -15,9 +15,7 @@ pub fn may_replace(path: &str, content: &str, old: &str, new: &str, message: &Me
     {
         return false;
     }
-    let lost: Vec<String> = words(old)
-        .filter(|word| !words(new).any(|own| own == *word))
-        .collect();
+    let lost = missing(pieces(old), pieces(new));
     if intent::only_adds(message) {
         return lost.is_empty();
     }
@@ -25,6 +23,10 @@ pub fn may_replace(path: &str, content: &str, old: &str, new: &str, message: &Me
         && words(old).count() == words(new).count()
         && strsim::osa_distance(old, new) <= 2
         && lost.iter().all(|word| !word.contains(char::is_numeric));
+    let loses_signs = has_stray_signs(new, old, message);
+    if loses_signs && !is_a_respelling && !intent::asks_to_cut(message) {
+        return false;
+    }
     // As in "set the size to 5", which names the line and the new value, but not the old one.
     let line = content
         .lines()
@@ -55,26 +57,45 @@ pub fn may_rewrite(
     if intent::replaces_all_of(path, message) && message.quotes() == [text.trim()] {
         return true;
     }
-    let (mut edited, mut before, mut after) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut edited, mut before, mut after) = (Vec::new(), String::new(), String::new());
     for action in all {
         if let Action::Rewrite { path, text } = action {
             edited.push(path.as_str());
-            before.extend(pieces(known.content(path).unwrap_or_default()));
-            after.extend(pieces(text));
+            before += &format!("{}\n", known.content(path).unwrap_or_default());
+            after += &format!("{text}\n");
         }
     }
-    let droppable = droppable(message, &edited, &before.join(" "));
-    let mut lost = Vec::new();
-    for piece in before {
-        match after.iter().position(|own| *own == piece) {
-            Some(at) => drop(after.swap_remove(at)),
-            None => lost.push(piece),
-        }
+    let lost = missing(pieces(&before), pieces(&after));
+    let is_untouched = |line: &&str| !pieces(line).iter().any(|piece| lost.contains(piece));
+    let signs_to_keep = before.lines().filter(is_untouched).flat_map(signs);
+    if !missing(signs_to_keep, signs(&after)).is_empty() && !intent::asks_to_convert(message) {
+        return false;
     }
     if intent::only_reorders(message) {
-        return lost.is_empty() && after.is_empty();
+        return lost.is_empty() && missing(pieces(&after), pieces(&before)).is_empty();
     }
+    let droppable = droppable(message, &edited, &before);
     lost.iter().all(|word| droppable.contains(word))
+}
+
+/// Each of `after` stands for only one of `before`.
+fn missing<T: PartialEq>(
+    before: impl IntoIterator<Item = T>,
+    after: impl IntoIterator<Item = T>,
+) -> Vec<T> {
+    let (mut after, mut missing) = (Vec::from_iter(after), Vec::new());
+    for item in before {
+        match after.iter().position(|own| *own == item) {
+            Some(at) => drop(after.swap_remove(at)),
+            None => missing.push(item),
+        }
+    }
+    missing
+}
+
+fn signs(text: &str) -> impl Iterator<Item = char> {
+    text.chars()
+        .filter(|c| !c.is_alphanumeric() && !c.is_whitespace())
 }
 
 /// Its words, and each line that has only signs.

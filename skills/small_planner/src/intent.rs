@@ -89,6 +89,11 @@ pub fn only_reorders(message: &Message) -> bool {
         && message.quotes().is_empty()
 }
 
+/// Only then may the punctuation of a whole file change.
+pub fn asks_to_convert(message: &Message) -> bool {
+    message.says_any("convert format reformat turn")
+}
+
 pub fn asks_to_cut(message: &Message) -> bool {
     message.says_any(CUTTING)
 }

@@ -277,6 +277,11 @@ async fn an_edit_drops_only_what_the_message_lets_go() {
             "Don't remove eggs from a.txt, but remove oat",
             replace("eggs", ""),
         ),
+        ("Remove eggs from a.txt", replace("}", "")),
+        (
+            "Remove eggs from a.txt",
+            replace("milk\noat milk", "oat milk"),
+        ),
         ("Change something in a.txt", replace("eggs", "legs")),
         (
             "Use python to count the lines of a.txt",
@@ -309,6 +314,33 @@ async fn an_edit_does_not_drop_a_line_for_being_the_files_name_or_the_verb() {
         world.write("list.txt", "list\nremove\neggs\n");
         world.say("Remove eggs from list.txt").await;
         assert_eq!(world.read("list.txt").unwrap(), after, "{text}");
+    }
+}
+
+#[tokio::test]
+async fn an_edit_keeps_the_punctuation_that_it_was_not_asked_about() {
+    const BEFORE: &str = "- size: 1,\n- eggs\n";
+    let replace = |old, new| json!({ "tool": "replace", "path": "a.txt", "old": old, "new": new });
+    let rewrite = |text| json!({ "tool": "rewrite", "path": "a.txt", "text": text });
+    for (message, choice, after) in [
+        ("Set size to 2 in a.txt", replace("1,", "2"), BEFORE),
+        (
+            "Set size to 2 in a.txt",
+            replace("1,", "2,"),
+            "- size: 2,\n- eggs\n",
+        ),
+        ("Remove eggs from a.txt", rewrite("size 1\n"), BEFORE),
+        (
+            "Remove eggs from a.txt",
+            rewrite("- size: 1,\n"),
+            "- size: 1,\n",
+        ),
+    ] {
+        let (world, model) = small([calls(json!([choice]))]).await;
+        model.answering(|_| Scripted::text(json!({ "answer": "No." })));
+        world.write("a.txt", BEFORE);
+        world.say(message).await;
+        assert_eq!(world.read("a.txt").unwrap(), after, "{choice}");
     }
 }
 
