@@ -91,7 +91,7 @@ pub fn only_reorders(message: &Message) -> bool {
 
 /// Only then may the punctuation of a whole file change.
 pub fn asks_to_convert(message: &Message) -> bool {
-    message.says_any("convert format reformat turn")
+    message.says_any("convert format reformat")
 }
 
 pub fn asks_to_cut(message: &Message) -> bool {

@@ -330,6 +330,7 @@ async fn an_edit_keeps_the_punctuation_that_it_was_not_asked_about() {
             "- size: 2,\n- eggs\n",
         ),
         ("Remove eggs from a.txt", rewrite("size 1\n"), BEFORE),
+        ("Turn eggs off in a.txt", rewrite("size 1\neggs\n"), BEFORE),
         (
             "Remove eggs from a.txt",
             rewrite("- size: 1,\n"),
