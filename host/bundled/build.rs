@@ -3,14 +3,14 @@
 
 #[path = "build/clang.rs"]
 mod clang;
+#[path = "build/guests.rs"]
+mod guests;
 #[path = "src/toolchain.rs"]
 mod toolchain;
 
 use std::error::Error;
 use std::fmt::Write;
-use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs, io};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -46,6 +46,12 @@ const KITS: [(&str, &[&str]); 7] = [
     ("C_SDK", &["sdk/c"]),
 ];
 
+/// Each one's name in the library, and its package.
+const INTERPRETERS: [(&str, &str); 2] = [
+    ("SCRIPT_ENGINE", "neo-script-engine"),
+    ("SHELL", "neo-shell"),
+];
+
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("../..")
@@ -63,9 +69,17 @@ fn main() -> Result<()> {
     }
     println!("cargo::rerun-if-env-changed=WASI_SDK");
     // OUT_DIR is TARGET/PROFILE/build/PACKAGE/out. All profiles share one build of the guests.
-    let guests = out.ancestors().nth(4).unwrap_or(&out).join("guests");
+    let target = out.ancestors().nth(4).unwrap_or(&out).join("guests");
+    let mut skills = sorted(&root.join("skills"))?;
+    skills.retain(|folder| folder.join("neuro.toml").exists() || folder.join("neuros").exists());
+    let packages = skills
+        .iter()
+        .filter(|folder| folder.join("Cargo.toml").exists())
+        .map(|folder| format!("neuro-{}", stem(folder).replace('_', "-")))
+        .chain(INTERPRETERS.map(|(_, package)| package.to_owned()));
+    let built = guests::build(&root, &target, packages)?;
 
-    let mut tables = neuros(&root, &guests)? + &interpreters(&root, &guests)?;
+    let mut tables = neuros(&skills, &built.components)? + &interpreters(&built.components);
     let profiles = sorted(&root.join("profiles"))?
         .into_iter()
         .map(|file| (stem(&file), file));
@@ -86,7 +100,7 @@ fn main() -> Result<()> {
         };
         tables += &table(name, files.concat().into_iter().map(named));
     }
-    let wasi = sorted(&wasi_wit(&root)?)?
+    let wasi = sorted(&built.wasi_wit)?
         .into_iter()
         .map(|file| (stem(&file), file));
     tables += &table(
@@ -97,16 +111,7 @@ fn main() -> Result<()> {
 }
 
 /// A folder holds one neuro's `neuro.toml`, or in `neuros/` the manifests of several that share its code, or both.
-fn neuros(root: &Path, guests: &Path) -> Result<String> {
-    let mut skills = sorted(&root.join("skills"))?;
-    skills.retain(|folder| folder.join("neuro.toml").exists() || folder.join("neuros").exists());
-    let in_rust = skills
-        .iter()
-        .filter(|folder| folder.join("Cargo.toml").exists());
-    let packages =
-        in_rust.map(|folder| format!("--package=neuro-{}", stem(folder).replace('_', "-")));
-    let built = build(toolchain::cargo()?, root, guests, packages)?;
-
+fn neuros(skills: &[PathBuf], built: &Path) -> Result<String> {
     let (mut statics, mut rows) = (String::new(), String::new());
     for (index, folder) in skills.iter().enumerate() {
         let (script, argv) = (folder.join("main.js"), folder.join("argv.txt"));
@@ -162,77 +167,12 @@ fn manifest(folder: &Path, file: &Path) -> Result<String> {
     ))
 }
 
-fn interpreters(root: &Path, guests: &Path) -> Result<String> {
-    let (mut statics, mut digest) = (String::new(), DefaultHasher::new());
-    let mut cargo = toolchain::cargo()?;
-    clang::provide(&mut cargo, guests)?;
-    let built = build(cargo, &root.join("sdk"), guests, [])?;
-    for (name, file) in [
-        ("SCRIPT_ENGINE", "neo_script_engine.wasm"),
-        ("SHELL", "neo_shell.wasm"),
-    ] {
-        let wasm = built.join(file);
-        digest.write(&fs::read(&wasm)?);
-        writeln!(
-            statics,
-            "pub static {name}: &[u8] = include_bytes!({wasm:?});"
-        )?;
-    }
-    Ok(format!(
-        "{statics}pub const INTERPRETERS_ID: u64 = {:#x};\n",
-        digest.finish()
-    ))
-}
-
-/// Returns the folder with the components.
-fn build(
-    mut cargo: Command,
-    workspace: &Path,
-    guests: &Path,
-    packages: impl IntoIterator<Item = String>,
-) -> Result<PathBuf> {
-    let profile = "guest";
-    // Searches and JSON parsers are several times faster with it.
-    cargo.env("RUSTFLAGS", "-Ctarget-feature=+simd128");
-    cargo.current_dir(workspace).args([
-        "build",
-        "--locked",
-        "--profile",
-        profile,
-        "--target",
-        toolchain::TARGET,
-    ]);
-    if !cargo
-        .arg("--target-dir")
-        .arg(guests)
-        .args(packages)
-        .stdout(io::stderr())
-        .status()?
-        .success()
-    {
-        return Err(format!("the components in {} did not build", workspace.display()).into());
-    }
-    Ok(guests.join(toolchain::TARGET).join(profile))
-}
-
-/// The folder with WASI's own WIT, which comes with the Rust SDK's bindings to it.
-fn wasi_wit(root: &Path) -> Result<PathBuf> {
-    let mut cargo = toolchain::cargo()?;
-    cargo.current_dir(root.join("sdk"));
-    cargo.args([
-        "metadata",
-        "--locked",
-        "--format-version=1",
-        "--filter-platform",
-        toolchain::TARGET,
-    ]);
-    let metadata: serde_json::Value = serde_json::from_slice(&cargo.output()?.stdout)?;
-    let mut packages = metadata["packages"].as_array().into_iter().flatten();
-    let bindings = packages.rfind(|package| package["name"] == "wasip2");
-    let manifest = bindings
-        .and_then(|package| package["manifest_path"].as_str())
-        .ok_or("wasip2 is missing")?;
-    Ok(Path::new(manifest).with_file_name("wit/deps"))
+fn interpreters(built: &Path) -> String {
+    let embed = |(name, package): (&str, &str)| {
+        let wasm = built.join(format!("{}.wasm", package.replace('-', "_")));
+        format!("pub static {name}: &[u8] = include_bytes!({wasm:?});\n")
+    };
+    INTERPRETERS.map(embed).concat()
 }
 
 fn table(name: &str, files: impl Iterator<Item = (String, PathBuf)>) -> String {

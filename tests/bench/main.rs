@@ -81,9 +81,20 @@ async fn main() {
             .map(|part| part.to_string())
             .collect();
     }
+    compile_ahead().await;
     for part in chosen {
         run(&part).await;
     }
+}
+
+/// Fills the shared cache, so that no part runs on baseline code or beside a background compile.
+async fn compile_ahead() {
+    let world = harness::World::new();
+    let runtime = world.embed().await;
+    for neuro in runtime.neuros().await.unwrap() {
+        runtime.load(&neuro.manifest.name).await.unwrap();
+    }
+    runtime.interpreters().prepare_fully(&[]).await.unwrap();
 }
 
 /// For a part that calls Neo in this process: on one of the runtime's threads, as a call from the server is.

@@ -122,8 +122,6 @@ pub async fn first_ever_start() {
             let started = Instant::now();
             assert_has(world.say(message).await.ok().stdout, "Echo: x");
             times.push(started.elapsed());
-            // The shell is the last that Neo compiles in the background, which would otherwise slow what comes next.
-            world.call("run_shell", json!({ "command": "true" })).await;
         }
         report(what, times);
     }

@@ -18,6 +18,7 @@ export function run() {
 }";
 const LINE: &str = "grep -c import short.py | tr 1 2";
 const RUNS: usize = 100;
+const WITH_THE_DOWNLOAD: &str = "Python, with its download";
 
 async fn timed<T>(work: impl Future<Output = T>) -> (T, Duration) {
     let started = Instant::now();
@@ -26,18 +27,28 @@ async fn timed<T>(work: impl Future<Output = T>) -> (T, Duration) {
 
 async fn first_calls() {
     println!("The first script call in a new home");
-    for (neuro, params) in [
-        ("run_js", json!({ "code": "1" })),
-        ("run_shell", json!({ "command": "true" })),
+    let python = json!({ "code": "print(1)" });
+    for (side, neuro, params) in [
+        ("JavaScript", "run_js", json!({ "code": "1" })),
+        ("The shell", "run_shell", json!({ "command": "true" })),
+        ("Python", "run_python", python.clone()),
+        (WITH_THE_DOWNLOAD, "run_python", python),
     ] {
         let mut times = Vec::new();
         for _ in 0..3 {
             let world = World::with_own_cache();
+            if side == WITH_THE_DOWNLOAD {
+                std::fs::remove_file(world.home.join("cache/interpreters")).unwrap();
+            }
             let (answer, time) = timed(world.call(neuro, params.clone())).await;
             assert!(answer["error"].is_null(), "{answer}");
             times.push(time);
+            // The background compile would slow the next round.
+            while !world.on_baseline().is_empty() {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
         }
-        report(neuro, times);
+        report(side, times);
     }
 }
 

@@ -376,26 +376,6 @@ async fn run_js_gives_the_last_value_and_has_no_rights() {
 }
 
 #[tokio::test]
-async fn the_first_start_compiles_the_engine_and_the_shell_even_if_no_script_is_called() {
-    let world = World::new();
-    fs::remove_file(world.home.join("cache/code")).unwrap();
-    world.neo(&["skill", "list"]).await.ok();
-    // The process that does it is no child of this one, so there is no event to wait for.
-    let mut looks = tokio::time::interval(std::time::Duration::from_millis(100));
-    patiently(async {
-        while world.compiled().len() < 2 {
-            looks.tick().await;
-        }
-    })
-    .await;
-    assert_eq!(
-        world.call("run_js", json!({ "code": "1" })).await["result"],
-        1
-    );
-    assert_eq!(world.compiled().len(), 2);
-}
-
-#[tokio::test]
 async fn recursion_goes_as_deep_as_in_node_and_past_that_can_be_caught() {
     let body = "const depth = (n) => (n ? depth(n - 1) + 1 : 0);
         const nested = (n) => [n].map(nested);

@@ -18,17 +18,11 @@ use neo_protocol::Failure;
 
 use crate::args::{Cli, Command};
 use crate::exit::Exit;
-use crate::setup::{COMPILE_ARGUMENT, precompile};
+use crate::setup::COMPILE_ARGUMENT;
 
 fn main() -> ExitCode {
-    match std::env::args_os().skip(1).collect::<Vec<_>>().as_slice() {
-        [argument] if argument == COMPILE_ARGUMENT => {
-            return neo_sandbox::serve_compile().map_or(ExitCode::FAILURE, ExitCode::from);
-        }
-        [argument, cache] if argument == precompile::ARGUMENT => {
-            return precompile::run(cache.into());
-        }
-        _ => {}
+    if std::env::args_os().skip(1).eq([COMPILE_ARGUMENT]) {
+        return neo_sandbox::serve_compile().map_or(ExitCode::FAILURE, ExitCode::from);
     }
     let cli = Cli::parse_checked();
     let json = cli.global.json || cli.command.as_ref().is_some_and(Command::prints_json);

@@ -37,13 +37,6 @@ pub struct InterpreterCache {
     setup: watch::Sender<Option<Setup>>,
 }
 
-/// Compiles the shell, or finds it compiled.
-pub async fn load_shell(sandbox: &dyn Sandbox) -> Result<(), String> {
-    sandbox
-        .load_interpreter(Interpreter::Shell, trusted(neo_bundled::SHELL.into()))
-        .await
-}
-
 fn trusted(wasm: Arc<[u8]>) -> Code {
     Code {
         wasm,
@@ -84,8 +77,18 @@ impl InterpreterCache {
         self.python(given).await.map(drop)
     }
 
-    pub async fn prepare_shell(&self) -> Result<(), Failure> {
-        let loading = || self.showing(Interpreter::Shell, load_shell(&*self.sandbox));
+    /// Does all that first calls of Python and the shell would, and waits for their optimised code.
+    pub async fn prepare_fully(&self, given: &[PathBuf]) -> Result<(), Failure> {
+        self.prepare_python(given).await?;
+        self.prepare_shell().await?;
+        self.show(Some(Setup::Loading(Interpreter::Python)));
+        self.sandbox.finish_compiling().await;
+        self.show(None);
+        Ok(())
+    }
+
+    async fn prepare_shell(&self) -> Result<(), Failure> {
+        let loading = || self.load(Interpreter::Shell, neo_bundled::SHELL);
         let loaded = self.shell.get_or_try_init(loading).await;
         loaded
             .map(drop)
@@ -93,17 +96,18 @@ impl InterpreterCache {
     }
 
     async fn prepare_node(&self) -> Result<(), Failure> {
-        let code = || trusted(neo_bundled::SCRIPT_ENGINE.into());
-        let loading = || {
-            self.showing(
-                Interpreter::Node,
-                self.sandbox.load_interpreter(Interpreter::Node, code()),
-            )
-        };
+        let loading = || self.load(Interpreter::Node, neo_bundled::SCRIPT_ENGINE);
         let loaded = self.node.get_or_try_init(loading).await;
         loaded
             .map(drop)
             .map_err(|why| Failure::failed(format!("the JavaScript engine cannot run: {why}")))
+    }
+
+    async fn load(&self, interpreter: Interpreter, wasm: &[u8]) -> Result<(), String> {
+        let loading = self
+            .sandbox
+            .load_interpreter(interpreter, trusted(wasm.into()));
+        self.showing(interpreter, loading).await
     }
 
     async fn python(&self, given: &[PathBuf]) -> Result<&Vec<Mount>, Failure> {

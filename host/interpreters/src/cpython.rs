@@ -8,6 +8,8 @@ use std::fs::{self, File};
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
 use neo_outside::download::{self, Progress};
@@ -108,31 +110,33 @@ impl Cpython {
         if self.is_fetched() {
             return Ok(());
         }
-        let interpreter = match at_hand.remove(INTERPRETER.sha256) {
-            Some(bytes) => bytes,
-            None => {
-                INTERPRETER
-                    .download(&|bytes, _| progress(bytes, Some(DOWNLOAD_BYTES)))
-                    .await?
+        let done = [const { AtomicU64::new(0) }; 2];
+        let progress_of = |index: usize| {
+            let done = &done;
+            move |bytes, _| {
+                done[index].store(bytes, Relaxed);
+                progress(
+                    done.iter().map(|own| own.load(Relaxed)).sum(),
+                    Some(DOWNLOAD_BYTES),
+                );
             }
         };
-        let library = match at_hand.remove(LIBRARY.sha256) {
-            Some(bytes) => bytes,
-            None => {
-                LIBRARY
-                    .download(&|bytes, _| progress(INTERPRETER.bytes + bytes, Some(DOWNLOAD_BYTES)))
-                    .await?
-            }
-        };
+        let given = [INTERPRETER, LIBRARY].map(|archive| at_hand.remove(archive.sha256));
+        let [given_interpreter, given_library] = given;
+        let (first, second) = (progress_of(0), progress_of(1));
+        let ([wasm, zip], library) = futures::future::try_join(
+            INTERPRETER.unpacked(given_interpreter, &first, unpack_interpreter),
+            LIBRARY.unpacked(given_library, &second, unpack_library),
+        )
+        .await?;
         let folder = self.0.clone();
-        let unpacking = move || {
-            let files = unpack(&interpreter, &library)
-                .map_err(|error| format!("cannot unpack it: {error}"))?;
-            files
+        let writing = move || {
+            let rest = rest_of(library, &zip).map_err(cannot_unpack)?;
+            [(WASM_FILE, wasm), (ZIP_FILE, zip), (REST_FILE, rest)]
                 .iter()
                 .try_for_each(|(name, content)| disk::write(&folder, name, content))
         };
-        blocking(move || Ok(unpacking())).await?
+        blocking(move || Ok(writing())).await?
     }
 
     /// The interpreter, and its library where it looks for it.
@@ -159,6 +163,19 @@ impl Cpython {
 }
 
 impl Archive {
+    async fn unpacked<T: Send + 'static>(
+        &self,
+        given: Option<Vec<u8>>,
+        progress: Progress<'_>,
+        unpack: fn(&[u8]) -> io::Result<T>,
+    ) -> Result<T, String> {
+        let bytes = match given {
+            Some(bytes) => bytes,
+            None => self.download(progress).await?,
+        };
+        blocking(move || Ok(unpack(&bytes).map_err(cannot_unpack))).await?
+    }
+
     async fn download(&self, progress: Progress<'_>) -> Result<Vec<u8>, String> {
         let failed = |why: &str| {
             format!(
@@ -200,7 +217,12 @@ fn files_in(archive: impl Read) -> io::Result<BTreeMap<String, Bytes>> {
     Ok(files)
 }
 
-fn unpack(interpreter: &[u8], library: &[u8]) -> io::Result<[(&'static str, Vec<u8>); 3]> {
+fn cannot_unpack(error: io::Error) -> String {
+    format!("cannot unpack it: {error}")
+}
+
+/// The module, and the compiled part of the library.
+fn unpack_interpreter(interpreter: &[u8]) -> io::Result<[Vec<u8>; 2]> {
     let in_the_crate = files_in(flate2::read::GzDecoder::new(interpreter))?;
     let named = |name: &str| {
         let found = in_the_crate.iter().find(|(path, _)| path.ends_with(name));
@@ -210,16 +232,22 @@ fn unpack(interpreter: &[u8], library: &[u8]) -> io::Result<[(&'static str, Vec<
     };
     let mut wasm = Vec::new();
     lzma_rust2::XzReader::new(named("/python.wasm.xz")?, false).read_to_end(&mut wasm)?;
-    let zip = named("/python314.zip")?;
-    let compiled = zip::ZipArchive::new(Cursor::new(zip))?;
-    let compiled: HashSet<String> = compiled.file_names().flatten().map(String::from).collect();
+    Ok([wasm, named("/python314.zip")?.to_vec()])
+}
 
+fn unpack_library(library: &[u8]) -> io::Result<BTreeMap<String, Bytes>> {
     let mut wheel = zip::ZipArchive::new(Cursor::new(library))?;
     let mut holder = wheel.by_name(LIBRARY_HOLDER)?;
     io::copy(&mut holder.by_ref().take(LIBRARY_OFFSET), &mut io::sink())?;
-    let whole = ruzstd::decoding::StreamingDecoder::new(holder).map_err(io::Error::other)?;
+    files_in(ruzstd::decoding::StreamingDecoder::new(holder).map_err(io::Error::other)?)
+}
+
+/// A tar of the modules in `library` that `zip` lacks.
+fn rest_of(library: BTreeMap<String, Bytes>, zip: &[u8]) -> io::Result<Vec<u8>> {
+    let compiled = zip::ZipArchive::new(Cursor::new(zip))?;
+    let compiled: HashSet<String> = compiled.file_names().flatten().map(String::from).collect();
     let mut rest = tar::Builder::new(Vec::new());
-    for (path, content) in files_in(whole)? {
+    for (path, content) in library {
         let is_wanted = path.ends_with(".py")
             && !compiled.contains(&format!("{path}c"))
             && !CANNOT_WORK.iter().any(|start| path.starts_with(start));
@@ -229,9 +257,5 @@ fn unpack(interpreter: &[u8], library: &[u8]) -> io::Result<[(&'static str, Vec<
             rest.append_data(&mut header, path, content.as_ref())?;
         }
     }
-    Ok([
-        (WASM_FILE, wasm),
-        (ZIP_FILE, zip.to_vec()),
-        (REST_FILE, rest.into_inner()?),
-    ])
+    rest.into_inner()
 }

@@ -13,7 +13,7 @@ mod python_neuro;
 mod survey;
 
 pub use agent_skill::{AgentSkill, is_a_text, may_need_the_jail};
-pub use cache::{InterpreterCache, Setup, load_shell};
+pub use cache::{InterpreterCache, Setup};
 pub use command::BundledCommand;
 pub use packages::Requirement;
 pub use python_neuro::PythonNeuro;

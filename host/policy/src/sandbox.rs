@@ -25,6 +25,9 @@ pub trait Sandbox: Send + Sync {
     /// Compiles an interpreter, and keeps it for every later script.
     async fn load_interpreter(&self, interpreter: Interpreter, code: Code) -> Result<(), String>;
 
+    /// Waits until all that was loaded runs on its final code. Large components start on slower code, which is ready sooner.
+    async fn finish_compiling(&self);
+
     /// Runs a script once, in fresh instances that share the call's grant and limits.
     async fn run_script(&self, call: Call, script: Script) -> Outcome;
 
@@ -67,6 +70,7 @@ pub enum EntryPoint {
     },
 }
 
+#[derive(Clone)]
 pub struct Code {
     pub wasm: Arc<[u8]>,
     /// Built from Neo's own source, so compiling it needs no guard.

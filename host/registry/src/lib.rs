@@ -26,7 +26,6 @@ mod watch;
 
 pub use agent_skill::FrontMatter;
 pub use bundled::roles as bundled_roles;
-pub use loader::{load_large_neuros, load_script_engine};
 pub use location::default_name;
 pub use neuro::{Change, Listing, Neuro, Origin, Problem, Unavailable};
 pub use package::Package;

@@ -21,7 +21,7 @@ pub(crate) struct Loader {
 }
 
 /// Compiles the script engine, or finds it compiled.
-pub async fn load_script_engine(sandbox: &dyn Sandbox) -> Result<Arc<dyn Program>, String> {
+async fn load_script_engine(sandbox: &dyn Sandbox) -> Result<Arc<dyn Program>, String> {
     sandbox
         .load(Code {
             wasm: neo_bundled::SCRIPT_ENGINE.into(),
@@ -30,24 +30,6 @@ pub async fn load_script_engine(sandbox: &dyn Sandbox) -> Result<Arc<dyn Program
         })
         .await?
         .program(&EntryPoint::Run)
-}
-
-/// Likewise for the bundled neuros that take seconds to compile.
-pub async fn load_large_neuros(sandbox: &dyn Sandbox) -> Result<(), String> {
-    const LARGE_BYTES: usize = 1 << 20;
-    for neuro in neo_bundled::NEUROS {
-        if let neo_bundled::Code::Component(wasm) = *neuro.code
-            && wasm.len() > LARGE_BYTES
-        {
-            let code = Code {
-                wasm: wasm.into(),
-                bundled: true,
-                source: None,
-            };
-            sandbox.load(code).await?;
-        }
-    }
-    Ok(())
 }
 
 pub(crate) fn version_of(packed: &[u8]) -> String {

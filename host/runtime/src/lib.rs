@@ -36,19 +36,16 @@ pub use exec::plan::{PlanCheck, PlanRun, Rejected};
 pub use exec::{CallResult, Caller};
 pub use home::{Edit, Home, ProcessLock, ShownMemory};
 pub use jobs::{Job, JobKind, JobRequest, JobReview, Trigger};
-pub use neo_bundled::INTERPRETERS_ID;
 pub use neo_events::{
     Answer, AskedNode, Flow, Goal, Interruption, ModelCall, Question, Reach, Saving, Todo,
 };
-pub use neo_interpreters::{InterpreterCache, Setup, Survey, load_shell};
+pub use neo_interpreters::{InterpreterCache, Setup, Survey};
 pub use neo_model::ModelConfig;
 pub use neo_plan::{DirectCall, Fault};
 pub use neo_policy::{Manifest, RequestedRight};
 pub use neo_registry::files::has_manifest;
 pub use neo_registry::install::{Expected, Progress, Source, signed_by};
-pub use neo_registry::{
-    Change, Key, Neuro, Package, Pin, Problem, load_large_neuros, load_script_engine,
-};
+pub use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};
 pub use neo_store::{Conversation, Hit, Window};
 pub use neuros::mcp::{ChangedTools, NewToolServer, ToolServerStatus, read_tool_servers};
 pub use neuros::{Described, Installed, Need, Review, SecretBinding, SourceFiles, Tool};

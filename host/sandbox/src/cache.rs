@@ -13,7 +13,8 @@ use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use crate::compile::Compiled;
+/// Native code from Neo's own compiler.
+pub(crate) struct Compiled(pub(crate) Vec<u8>);
 
 #[derive(Clone)]
 pub(crate) struct Cache {
@@ -21,15 +22,20 @@ pub(crate) struct Cache {
 }
 
 /// The file for one component on one engine: a checksum, then the code.
+#[derive(Clone)]
 pub(crate) struct CacheEntry {
     cache: Cache,
     pub name: String,
-    engine: Engine,
+    pub engine: Engine,
 }
 
 impl Cache {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     fn create(&self) -> io::Result<()> {
@@ -98,19 +104,52 @@ impl CacheEntry {
             return Ok(component);
         }
         // Without a lock, the work is at worst done twice.
-        let claim = Claim(self.lock().ok());
+        let claim = Claim(self.lock(limits::COMPILE_TIME).ok());
         self.load().ok_or(claim)
     }
 
-    fn lock(&self) -> io::Result<(fs::File, PathBuf)> {
+    /// `None` if another process has the job of compiling it.
+    pub fn try_claim(&self) -> Option<Claim> {
+        let lock = self.lock(Duration::ZERO).ok()?;
+        Some(Claim(Some(lock)))
+    }
+
+    pub fn is_claimed(&self) -> bool {
+        fs::File::open(self.lock_path()).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    pub fn wait_until_unclaimed(&self) {
+        let _ = fs::File::open(self.lock_path()).and_then(|file| file.lock_shared());
+    }
+
+    /// The entry for the same component's baseline code.
+    pub fn baseline(&self, engine: Engine) -> Self {
+        Self {
+            cache: self.cache.clone(),
+            name: self.baseline_name(),
+            engine,
+        }
+    }
+
+    pub fn remove_baseline(&self) {
+        let _ = fs::remove_file(self.cache.folder.join(self.baseline_name()));
+    }
+
+    fn baseline_name(&self) -> String {
+        format!("{}.baseline", self.name)
+    }
+
+    fn lock_path(&self) -> PathBuf {
+        self.cache.folder.join(format!("{}.lock", self.name))
+    }
+
+    fn lock(&self, patience: Duration) -> io::Result<(fs::File, PathBuf)> {
         self.cache.create()?;
-        let path = self.cache.folder.join(format!("{}.lock", self.name));
+        let path = self.lock_path();
         let (file, started) = (fs::File::create(&path)?, Instant::now());
         // Its holder may have been stopped, so this does not wait for ever.
         while let Err(error) = file.try_lock() {
-            if !matches!(error, fs::TryLockError::WouldBlock)
-                || started.elapsed() > limits::COMPILE_TIME
-            {
+            if !matches!(error, fs::TryLockError::WouldBlock) || started.elapsed() >= patience {
                 return Err(error.into());
             }
             std::thread::sleep(Duration::from_millis(10));
@@ -119,7 +158,7 @@ impl CacheEntry {
     }
 
     /// `None` if it is missing or damaged, and so must be compiled again.
-    fn load(&self) -> Option<Component> {
+    pub fn load(&self) -> Option<Component> {
         let stored = fs::read(self.cache.folder.join(&self.name)).ok()?;
         let (checksum, code) = stored.split_first_chunk()?;
         (*checksum == self.checksum(code)).then(|| self.deserialize(code).ok())?

@@ -8,7 +8,7 @@ use neo_policy::Clock;
 use neo_policy::sandbox::{Call, EntryPoint, Linked, Outcome, Program, Report};
 use neo_protocol::{Failure, limits, text};
 use wasmtime::component::{Component, InstancePre};
-use wasmtime::{Store, UpdateDeadline};
+use wasmtime::{Engine, Store, UpdateDeadline};
 
 use crate::engine::SharedEngine;
 use crate::entry::Export;
@@ -32,7 +32,8 @@ impl LinkedComponent {
         pools: Arc<Pools>,
         component: &Component,
     ) -> Result<Self, String> {
-        let pre = shared.linker.instantiate_pre(component).map_err(|error| {
+        let linker = shared.linker_for(component.engine());
+        let pre = linker.instantiate_pre(component).map_err(|error| {
             format!(
                 "it imports what Neo does not offer ({}); a neuro may import WASI 0.2 and neo:skill@0.1.0",
                 text::shorten(&format!("{error:#}"), 400)
@@ -57,6 +58,10 @@ impl LinkedComponent {
         })
     }
 
+    pub fn with_code(self, component: &Component) -> Result<Self, String> {
+        Self::new(self.shared, self.pools, component)
+    }
+
     async fn run(&self, export: &Export, call: Call) -> Result<Outcome, Failure> {
         let (budget, stdout) = (call.grant.limits(), export.stdout());
         let state = InstanceState::new(
@@ -66,7 +71,7 @@ impl LinkedComponent {
             &self.shared.reservations,
         )?;
         let clock = state.clock.clone();
-        let mut store = new_store(&self.shared, state);
+        let mut store = new_store(self.pre.engine(), state);
         let guest = async {
             store.set_fuel(budget.fuel)?;
             export.call(&mut store, &call.params, stdout.as_ref()).await
@@ -134,8 +139,8 @@ where
         .unwrap_or_else(cannot_run)
 }
 
-pub(crate) fn new_store(shared: &SharedEngine, state: InstanceState) -> Store<InstanceState> {
-    let mut store = Store::new(&shared.engine, state);
+pub(crate) fn new_store(engine: &Engine, state: InstanceState) -> Store<InstanceState> {
+    let mut store = Store::new(engine, state);
     store.limiter_async(|state| &mut state.memory);
     store.set_hostcall_fuel(limits::HOST_CALL_BYTES);
     store.set_max_component_handles(limits::HANDLES * 8);

@@ -2,9 +2,10 @@
 //! compiler may hang, panic or exhaust memory on it, and cannot be interrupted.
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use neo_policy::sandbox::Code;
@@ -12,20 +13,21 @@ use neo_protocol::task::blocking;
 use neo_protocol::{limits, text};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
 use wasmtime::Engine;
 
-use crate::engine::{self, Layout, SharedEngine};
+use crate::cache::{Cache, Compiled};
+use crate::engine::{self, Layout};
 
 const LAYOUT_VARIABLE: &str = "NEO_COMPILE_LAYOUT";
 const MEMORY_VARIABLE: &str = "NEO_COMPILE_MEMORY";
+/// Tells the child to put the code in the cache that is its current folder.
+const BACKGROUND_VARIABLE: &str = "NEO_COMPILE_IN_BACKGROUND";
+const BACKGROUND_NICENESS: i32 = 10;
 /// The child's exit status when it has written why the component is not valid.
 const REJECTED: u8 = 3;
 
-/// Native code from Neo's own compiler.
-pub(crate) struct Compiled(pub(crate) Vec<u8>);
-
 /// How to start a process that calls [`serve_compile`].
+#[derive(Clone)]
 pub struct Compiler {
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
@@ -52,17 +54,17 @@ impl Compiler {
 
     pub(crate) async fn compile(
         &self,
-        shared: &SharedEngine,
+        engine: Engine,
+        layout: Layout,
         code: Code,
     ) -> Result<Compiled, String> {
         if code.bundled {
-            let engine = shared.engine.clone();
             return blocking(move || Ok(precompile(&engine, &code.wasm)))
                 .await?
                 .map(Compiled);
         }
         let too_slow = |_| format!("compiling it took longer than the limit of {:?}", self.time);
-        let output = tokio::time::timeout(self.time, self.run_child(shared.layout, &code.wasm))
+        let output = tokio::time::timeout(self.time, self.run_child(layout, &code.wasm))
             .await
             .map_err(too_slow)?;
         let output = output.map_err(|error| {
@@ -84,17 +86,41 @@ impl Compiler {
         }
     }
 
-    async fn run_child(&self, layout: Layout, wasm: &[u8]) -> io::Result<std::process::Output> {
-        let mut child = Command::new(&self.program)
+    fn command(&self, layout: Layout) -> Command {
+        let mut command = Command::new(&self.program);
+        command
             .args(&self.arguments)
             .env_clear()
             .env(LAYOUT_VARIABLE, format!("{layout:?}"))
+            .stderr(Stdio::null())
+            // Ctrl-C is for the turn. It would otherwise make a good component look broken.
+            .process_group(0);
+        command
+    }
+
+    /// Compiles bundled code into the cache. The child may outlive this process, as most commands end sooner.
+    pub(crate) fn start_in_background(
+        &self,
+        layout: Layout,
+        cache: &Cache,
+        wasm: &[u8],
+    ) -> io::Result<Child> {
+        let mut input = tempfile::tempfile_in(cache.folder())?;
+        input.write_all(wasm)?;
+        input.rewind()?;
+        self.command(layout)
+            .env(BACKGROUND_VARIABLE, "1")
+            .current_dir(cache.folder())
+            .stdin(input)
+            .stdout(Stdio::null())
+            .spawn()
+    }
+
+    async fn run_child(&self, layout: Layout, wasm: &[u8]) -> io::Result<std::process::Output> {
+        let mut child = tokio::process::Command::from(self.command(layout))
             .env(MEMORY_VARIABLE, self.memory.to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            // Ctrl-C is for the turn. It would otherwise make a good component look broken.
-            .process_group(0)
             .kill_on_drop(true)
             .spawn()?;
         if let Some(mut input) = child.stdin.take() {
@@ -105,8 +131,32 @@ impl Compiler {
     }
 }
 
-/// The child's whole work: a component on stdin, native code on stdout. Returns its exit status.
+/// The child's whole work, on the component on stdin. Returns its exit status.
 pub fn serve_compile() -> io::Result<u8> {
+    if std::env::var_os(BACKGROUND_VARIABLE).is_some() {
+        compile_into_cache().map(|()| 0)
+    } else {
+        compile_to_stdout()
+    }
+}
+
+fn compile_into_cache() -> io::Result<()> {
+    let _ = rustix::process::nice(BACKGROUND_NICENESS);
+    let (engine, wasm) = read_job()?;
+    let entry = Cache::new(".".into()).entry(engine.clone(), &wasm);
+    let Some(_claim) = entry.try_claim() else {
+        return Ok(());
+    };
+    if entry.load().is_none() {
+        precompile(&engine, &wasm)
+            .and_then(|code| entry.store(&Compiled(code), None))
+            .map_err(io::Error::other)?;
+    }
+    entry.remove_baseline();
+    Ok(())
+}
+
+fn compile_to_stdout() -> io::Result<u8> {
     let memory = std::env::var(MEMORY_VARIABLE)
         .ok()
         .and_then(|bytes| bytes.parse().ok());
@@ -121,6 +171,17 @@ pub fn serve_compile() -> io::Result<u8> {
         std::process::abort();
     });
 
+    let (engine, wasm) = read_job()?;
+    let (output, status) = match precompile(&engine, &wasm) {
+        Ok(code) => (code, 0),
+        Err(why) => (why.into_bytes(), REJECTED),
+    };
+    io::stdout().write_all(&output)?;
+    io::stdout().flush()?;
+    Ok(status)
+}
+
+fn read_job() -> io::Result<(Engine, Vec<u8>)> {
     let is_compact = std::env::var(LAYOUT_VARIABLE)
         .is_ok_and(|layout| layout == format!("{:?}", Layout::Compact));
     let engine = Engine::new(&engine::config(if is_compact {
@@ -132,13 +193,7 @@ pub fn serve_compile() -> io::Result<u8> {
     io::stdin()
         .take(limits::COMPONENT_BYTES as u64)
         .read_to_end(&mut wasm)?;
-    let (output, status) = match precompile(&engine.map_err(io::Error::other)?, &wasm) {
-        Ok(code) => (code, 0),
-        Err(why) => (why.into_bytes(), REJECTED),
-    };
-    io::stdout().write_all(&output)?;
-    io::stdout().flush()?;
-    Ok(status)
+    Ok((engine.map_err(io::Error::other)?, wasm))
 }
 
 fn lower_limit(resource: Resource, to: u64) -> io::Result<()> {

@@ -1,8 +1,12 @@
 //! The engine, and what all calls on it share.
 
+use std::sync::OnceLock;
+
 use neo_protocol::limits;
 use wasmtime::component::Linker;
-use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
+use wasmtime::{
+    Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig, Strategy,
+};
 
 use crate::fairness::Ticker;
 use crate::linker::linker;
@@ -19,6 +23,8 @@ const KEPT_RESIDENT_IF_WRITTEN: usize = 4 * limits::MIB;
 const WARM_SLOTS: u32 = 16;
 /// Room for 10,000 nested calls in JavaScript, as Node has.
 const GUEST_STACK: usize = 12 * limits::MIB;
+/// The same for baseline code, whose frames are larger.
+const BASELINE_STACK: usize = 4 * GUEST_STACK;
 /// Imports run on the guest's stack too, and one of them starts other instances.
 const HOST_STACK: usize = 2 * limits::MIB;
 
@@ -34,7 +40,9 @@ pub(crate) enum Layout {
 pub(crate) struct SharedEngine {
     pub engine: Engine,
     pub layout: Layout,
-    pub linker: Linker<InstanceState>,
+    linker: Linker<InstanceState>,
+    /// For an engine that compiles with Winch. Most processes never need it.
+    baseline: OnceLock<Option<Linker<InstanceState>>>,
     pub slots: Slots,
     pub reservations: Reservations,
     pub ticker: Ticker,
@@ -55,6 +63,7 @@ impl SharedEngine {
         };
         Ok(Self {
             linker: linker(&engine)?,
+            baseline: OnceLock::new(),
             slots: Slots::new(slots),
             reservations: Reservations::for_this_machine(),
             ticker: Ticker::start(&engine)?,
@@ -62,6 +71,35 @@ impl SharedEngine {
             layout,
         })
     }
+
+    /// `None` on a processor that Winch does not support.
+    pub fn baseline_engine(&self) -> Option<&Engine> {
+        let start = || {
+            let engine = Engine::new(&baseline_config(self.layout)).ok()?;
+            self.ticker.add(&engine);
+            linker(&engine).ok()
+        };
+        Some(self.baseline.get_or_init(start).as_ref()?.engine())
+    }
+
+    pub fn linker_for(&self, engine: &Engine) -> &Linker<InstanceState> {
+        match self.baseline.get() {
+            Some(Some(baseline)) if Engine::same(baseline.engine(), engine) => baseline,
+            _ => &self.linker,
+        }
+    }
+}
+
+/// It has every limit of the main engine, but no pool. Winch lacks GC and exceptions, which nothing bundled uses.
+fn baseline_config(layout: Layout) -> Config {
+    let mut config = config(layout);
+    config
+        .strategy(Strategy::Winch)
+        .wasm_gc(false)
+        .wasm_exceptions(false)
+        .max_wasm_stack(BASELINE_STACK)
+        .async_stack_size(BASELINE_STACK + HOST_STACK);
+    config
 }
 
 pub(crate) fn config(layout: Layout) -> Config {

@@ -13,9 +13,10 @@ use std::task::Poll;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::oneshot;
-use wasmtime::Engine;
+use wasmtime::{Engine, EngineWeak};
 
 const TICK: Duration = Duration::from_millis(2);
 /// Ticks with no guest running before the ticker sleeps, so that an idle Neo wakes no core.
@@ -30,21 +31,32 @@ pub(crate) struct Ticker {
 
 #[derive(Default)]
 struct Activity {
+    engines: Mutex<Vec<EngineWeak>>,
     running: AtomicUsize,
     recent: AtomicBool,
     asleep: AtomicBool,
 }
 
+impl Activity {
+    /// Returns whether any engine is left.
+    fn tick(&self) -> bool {
+        let mut engines = self.engines.lock();
+        engines.retain(|engine| engine.upgrade().inspect(Engine::increment_epoch).is_some());
+        !engines.is_empty()
+    }
+}
+
 impl Ticker {
     /// A plain thread, because a task could be starved by the guests that it is there to stop.
     pub fn start(engine: &Engine) -> io::Result<Self> {
-        let (engine, activity) = (engine.weak(), Arc::<Activity>::default());
+        let activity = Arc::<Activity>::default();
+        activity.engines.lock().push(engine.weak());
         let watched = activity.clone();
         let ticking = thread::Builder::new()
             .name("neo-epoch".into())
             .spawn(move || {
                 let mut idle = 0;
-                while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
+                while watched.tick() {
                     thread::sleep(TICK);
                     idle = if watched.recent.swap(false, SeqCst) {
                         0
@@ -66,6 +78,10 @@ impl Ticker {
             activity,
             thread: ticking.thread().clone(),
         })
+    }
+
+    pub fn add(&self, engine: &Engine) {
+        self.activity.engines.lock().push(engine.weak());
     }
 
     /// Keeps the epoch ticking whenever `guest` is being polled.

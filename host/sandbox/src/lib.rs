@@ -26,6 +26,7 @@ mod sleep;
 mod slots;
 mod state;
 mod stdin;
+mod tiers;
 mod values;
 
 pub use bridge::Request as BridgeRequest;

@@ -9,13 +9,15 @@ use neo_policy::sandbox::{Call, Code, Linked, Outcome, Sandbox};
 use neo_policy::script::{Interpreter, Script};
 use neo_protocol::Failure;
 use neo_protocol::task::blocking;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
+use wasmtime::component::Component;
 
-use crate::cache::Cache;
+use crate::cache::{Cache, CacheEntry};
 use crate::call::LinkedComponent;
 use crate::compile::Compiler;
 use crate::engine::SharedEngine;
 use crate::script::{self, LoadedInterpreter, LoadedInterpreters, Processes};
+use crate::tiers::{Tiered, is_tiered};
 
 /// Each compile uses every core, so more at once would only add memory.
 const CONCURRENT_COMPILES: usize = 2;
@@ -26,6 +28,8 @@ pub struct Wasmtime {
     cache: Cache,
     compiler: Compiler,
     compiles: Semaphore,
+    /// It has a receiver for each component that waits for its optimised code.
+    optimising: watch::Sender<()>,
     pools: Arc<Pools>,
     interpreters: Arc<LoadedInterpreters>,
 }
@@ -38,6 +42,7 @@ impl Wasmtime {
             cache: Cache::new(cache),
             compiler,
             compiles: Semaphore::new(CONCURRENT_COMPILES),
+            optimising: watch::Sender::new(()),
             pools: Arc::new(Pools::new(SystemResolver)),
             interpreters: Arc::default(),
         }
@@ -59,45 +64,95 @@ impl Wasmtime {
         self.shared.get_or_init(start).clone()
     }
 
-    /// Also gives its name in the cache.
-    async fn link(&self, code: Code) -> Result<(LinkedComponent, String), String> {
-        let shared = self.shared()?;
-        let (cache, engine, wasm) = (self.cache.clone(), shared.engine.clone(), code.wasm.clone());
-        let (entry, cached) = blocking(move || {
+    /// Its place in the cache, and its code if that is there.
+    async fn look_up(&self, code: &Code) -> Result<(CacheEntry, Option<Component>), String> {
+        let engine = self.shared()?.engine.clone();
+        let (cache, wasm) = (self.cache.clone(), code.wasm.clone());
+        let looking = move || {
             let entry = cache.entry(engine, &wasm);
-            let cached = entry.load_or_claim();
+            let cached = entry.load();
             Ok((entry, cached))
-        })
-        .await?;
-        let name = entry.name.clone();
-        let component = match cached {
-            Ok(component) => component,
-            Err(_claim) => {
-                let _turn = self.compiles.acquire().await;
-                let source = code.source.clone();
-                let compiled = self.compiler.compile(&shared, code).await?;
-                blocking(move || Ok(entry.store(&compiled, source.as_deref()))).await??
-            }
         };
-        Ok((
-            LinkedComponent::new(shared, self.pools.clone(), &component)?,
-            name,
-        ))
+        Ok(blocking(looking).await?)
+    }
+
+    /// Compiles it into `entry`, unless another process gets there first.
+    async fn compile(&self, entry: CacheEntry, code: Code) -> Result<Component, String> {
+        let claimed = entry.clone();
+        let _claim = match blocking(move || Ok(claimed.load_or_claim())).await? {
+            Ok(component) => return Ok(component),
+            Err(claim) => claim,
+        };
+        let _turn = self.compiles.acquire().await;
+        let (layout, source) = (self.shared()?.layout, code.source.clone());
+        let engine = entry.engine.clone();
+        let compiled = self.compiler.compile(engine, layout, code).await?;
+        blocking(move || Ok(entry.store(&compiled, source.as_deref()))).await?
+    }
+
+    fn link(&self, component: &Component) -> Result<LinkedComponent, String> {
+        LinkedComponent::new(self.shared()?, self.pools.clone(), component)
+    }
+
+    async fn load_optimised(&self, code: Code) -> Result<LinkedComponent, String> {
+        match self.look_up(&code).await? {
+            (_, Some(cached)) => self.link(&cached),
+            (entry, None) => self.link(&self.compile(entry, code).await?),
+        }
+    }
+
+    /// Also gives its name in the cache.
+    async fn load_tiered(&self, code: Code) -> Result<(Tiered, String), String> {
+        let (entry, cached) = self.look_up(&code).await?;
+        let name = entry.name.clone();
+        let tiered = if let Some(cached) = cached {
+            Tiered::new(self.link(&cached)?)
+        } else if let Some(tiered) = self.start_on_baseline(entry.clone(), code.clone()).await {
+            tiered
+        } else {
+            Tiered::new(self.link(&self.compile(entry, code).await?)?)
+        };
+        Ok((tiered, name))
+    }
+
+    /// `None` if Winch cannot compile it, as on a processor that lacks AVX.
+    async fn start_on_baseline(&self, optimised: CacheEntry, code: Code) -> Option<Tiered> {
+        let shared = self.shared().ok()?;
+        let entry = optimised.baseline(shared.baseline_engine()?.clone());
+        let baseline = self.compile(entry, code.clone()).await.ok()?;
+        let tiered = Tiered::new(self.link(&baseline).ok()?);
+        let (compiler, cache) = (self.compiler.clone(), self.cache.clone());
+        let pending = self.optimising.subscribe();
+        let optimising = move || {
+            let child = (!optimised.is_claimed())
+                .then(|| compiler.start_in_background(shared.layout, &cache, &code.wasm));
+            tiered.move_up_later(optimised, child.and_then(Result::ok), pending);
+            Ok(tiered)
+        };
+        blocking(optimising).await.ok()
     }
 }
 
 #[async_trait]
 impl Sandbox for Wasmtime {
     async fn load(&self, code: Code) -> Result<Arc<dyn Linked>, String> {
-        Ok(Arc::new(self.link(code).await?.0))
+        if is_tiered(&code) {
+            Ok(Arc::new(self.load_tiered(code).await?.0))
+        } else {
+            Ok(Arc::new(self.load_optimised(code).await?))
+        }
     }
 
     async fn load_interpreter(&self, interpreter: Interpreter, code: Code) -> Result<(), String> {
-        let (LinkedComponent { pre, .. }, version) = self.link(code).await?;
+        let (code, version) = self.load_tiered(code).await?;
         self.interpreters
             .of(interpreter)
-            .get_or_init(|| LoadedInterpreter { pre, version });
+            .get_or_init(|| LoadedInterpreter { code, version });
         Ok(())
+    }
+
+    async fn finish_compiling(&self) {
+        self.optimising.closed().await;
     }
 
     fn is_crowded(&self) -> bool {

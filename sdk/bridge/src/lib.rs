@@ -1,5 +1,7 @@
 //! Requests to Neo. `host/sandbox/src/bridge` is the other end.
 
+#![cfg(target_family = "wasm")]
+
 use std::collections::HashMap;
 use std::io;
 use std::path::Path;

@@ -1,5 +1,7 @@
 //! Runs one `bash -c LINE`. Its files are WASI's, and its `python`, `node` and `curl` go through Neo's bridge.
 
+#![cfg(target_family = "wasm")]
+
 mod curl;
 mod filesystem;
 mod form;

@@ -22,9 +22,13 @@ fn names_in(folder: &str) -> Vec<String> {
 
 fn dependencies(folder: &str) -> Vec<String> {
     let manifest: toml::Table = read(&format!("{folder}/Cargo.toml")).parse().unwrap();
-    manifest.get("dependencies").map_or_else(Vec::new, |table| {
-        table.as_table().unwrap().keys().cloned().collect()
-    })
+    let targets = manifest.get("target").and_then(toml::Value::as_table);
+    let for_targets = targets.into_iter().flat_map(toml::Table::values);
+    for_targets
+        .filter_map(|target| target.get("dependencies"))
+        .chain(manifest.get("dependencies"))
+        .flat_map(|table| table.as_table().unwrap().keys().cloned())
+        .collect()
 }
 
 /// The crates in the page's table, top first.

@@ -123,26 +123,28 @@ impl World {
         }
     }
 
-    /// With nothing compiled, but as after a first start, so that the script engine stays out of it.
+    /// With nothing compiled.
     pub fn with_own_cache() -> Self {
         let world = Self::new();
         std::fs::remove_file(world.home.join("cache/code")).unwrap();
-        write(
-            &world.home.join(format!(
-                "cache/code/interpreters-{:016x}.started",
-                neo_bundled::INTERPRETERS_ID
-            )),
-            "",
-        );
         world
     }
 
     pub fn compiled(&self) -> Vec<PathBuf> {
+        self.in_the_code_cache("cwasm")
+    }
+
+    /// The code that has not been optimised yet.
+    pub fn on_baseline(&self) -> Vec<PathBuf> {
+        self.in_the_code_cache("baseline")
+    }
+
+    fn in_the_code_cache(&self, extension: &str) -> Vec<PathBuf> {
         let paths = std::fs::read_dir(self.home.join("cache/code"))
             .unwrap()
             .map(|entry| entry.unwrap().path());
         paths
-            .filter(|path| path.extension().is_some_and(|end| end == "cwasm"))
+            .filter(|path| path.extension().is_some_and(|end| end == extension))
             .collect()
     }
 

@@ -6,6 +6,7 @@ mod files;
 mod growth;
 mod network;
 mod secrets;
+mod tiers;
 
 use std::os::unix::fs::symlink;
 

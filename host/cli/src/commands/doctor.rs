@@ -82,8 +82,7 @@ pub async fn fetch_and_run(
     runtime: &Runtime,
     archives: &[PathBuf],
 ) -> Result<Exit, Failure> {
-    runtime.interpreters().prepare_python(archives).await?;
-    runtime.interpreters().prepare_shell().await?;
+    runtime.interpreters().prepare_fully(archives).await?;
     Ok(run(global, Ok(runtime)).await)
 }
 

@@ -1,6 +1,5 @@
 //! Puts a runtime together from the flags and the environment.
 
-pub mod precompile;
 mod sandbox;
 mod workers;
 
@@ -25,7 +24,6 @@ pub async fn open(global: &Global, command: &Command) -> Result<Runtime, Failure
         local.start_early();
     }
     let (runtime, warnings) = workers::open(local, &global.broker, command, options).await?;
-    precompile::start_once(&runtime.home().code_cache());
     warnings.iter().for_each(|warning| output::warning(warning));
     if matches!(
         command,

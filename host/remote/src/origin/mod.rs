@@ -74,6 +74,10 @@ impl Sandbox for Origin {
         self.local.load_interpreter(interpreter, code).await
     }
 
+    async fn finish_compiling(&self) {
+        self.local.finish_compiling().await;
+    }
+
     /// Workers have no interpreters.
     async fn run_script(&self, call: Call, script: Script) -> Outcome {
         self.local.run_script(call, script).await

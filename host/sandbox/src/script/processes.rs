@@ -11,7 +11,6 @@ use neo_protocol::{Failure, limits, text};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use wasmtime::Trap;
-use wasmtime::component::InstancePre;
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::{I32Exit, WasiCtxBuilder};
 
@@ -20,6 +19,7 @@ use crate::call::new_store;
 use crate::engine::SharedEngine;
 use crate::logs::Logs;
 use crate::state::{Exited, InstanceState, ProcessState, Spawner};
+use crate::tiers::Tiered;
 
 /// As a shell reports a program that aborted.
 const CRASHED: i32 = 134;
@@ -28,7 +28,7 @@ code = compile(sys.stdin.buffer.read(), sys.argv[1], 'exec', dont_inherit=True)
 sys.stdout.buffer.write(marshal.dumps(code))";
 
 pub(crate) struct LoadedInterpreter {
-    pub pre: InstancePre<InstanceState>,
+    pub code: Tiered,
     /// Differs with its code.
     pub version: String,
 }
@@ -129,7 +129,7 @@ impl Processes {
         wasi: WasiCtxBuilder,
         fuel: &mut u64,
     ) -> wasmtime::Result<Ended> {
-        let pre = &self.loaded.get(interpreter)?.pre;
+        let pre = self.loaded.get(interpreter)?.code.current().pre;
         let process = ProcessState {
             described,
             kind: self.kind,
@@ -139,7 +139,7 @@ impl Processes {
         };
         let mut state = parent.for_a_process(process, wasi);
         state.capabilities.swap_totals(&mut parent.capabilities);
-        let mut store = new_store(&self.shared, state);
+        let mut store = new_store(pre.engine(), state);
         store.set_fuel(*fuel)?;
         let mut running = Running { store, fuel };
         let store = &mut running.store;

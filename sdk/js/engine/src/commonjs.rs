@@ -15,6 +15,7 @@ const FIRST_LINE: &str = "(function (exports, require, module, __filename, __dir
 struct Cache<'js>(Object<'js>);
 const MAIN: &str = ".";
 
+#[expect(unsafe_code, reason = "QuickJS keeps only data with this trait")]
 // SAFETY: it holds nothing but an object of that lifetime.
 unsafe impl<'js> JsLifetime<'js> for Cache<'js> {
     type Changed<'to> = Cache<'to>;

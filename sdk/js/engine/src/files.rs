@@ -100,11 +100,13 @@ fn open(path: &str, flags: &str) -> io::Result<File> {
         .open(path)
 }
 
+#[expect(unsafe_code, reason = "scripts hold descriptors as numbers")]
 fn borrowed(descriptor: i32) -> ManuallyDrop<File> {
     // SAFETY: only the engine's own modules call this, and they pass only what `open` gave and is not yet closed.
     ManuallyDrop::new(unsafe { File::from_raw_fd(descriptor) })
 }
 
+#[expect(unsafe_code, reason = "std has no stable pread for WASI")]
 fn read_at(file: &File, length: usize, position: u64) -> io::Result<Vec<u8>> {
     let mut content = vec![0_u8; length];
     // SAFETY: the descriptor is open, and `content` has room for that many bytes.
@@ -121,6 +123,7 @@ fn read_at(file: &File, length: usize, position: u64) -> io::Result<Vec<u8>> {
 }
 
 /// With `pwrite`, since the C library's `write` turns every failure, a full disk included, into "I/O error".
+#[expect(unsafe_code, reason = "std has no stable pwrite for WASI")]
 fn write_at(file: &File, mut rest: &[u8], mut position: u64) -> io::Result<()> {
     while !rest.is_empty() {
         let length = rest.len().min(CHUNK_BYTES);

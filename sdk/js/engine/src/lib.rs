@@ -1,5 +1,8 @@
 //! The component that runs JavaScript: every script neuro, and `node` in a command.
 
+#![cfg(target_family = "wasm")]
+#![expect(clippy::print_stderr, reason = "that is the script's own stderr")]
+
 mod builtins;
 mod capabilities;
 mod commonjs;

@@ -44,6 +44,7 @@ pub fn bytes(value: Value<'_>) -> Result<Vec<u8>> {
         .and_then(TypedArray::as_raw);
     let array = array
         .ok_or_else(|| Exception::throw_type(value.ctx(), "expected a string or a Uint8Array"))?;
+    #[expect(unsafe_code, reason = "QuickJS lends an array only as a pointer")]
     // SAFETY: no script runs, and so none can change the array, while it is copied.
     Ok(unsafe { array.as_ref() }.to_vec())
 }
