@@ -11,7 +11,7 @@ use neo_protocol::{ConversationId, topic};
 use neo_runtime::{Authority, Home, Options, Runtime};
 use neo_sandbox::{Compiler, Wasmtime};
 
-/// The sandbox compiles strangers' code in a child process, which is this program with this argument.
+/// The sandbox compiles code in a child process, which is this program with this argument.
 const COMPILE: &str = "--compile";
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {

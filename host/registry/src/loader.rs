@@ -20,7 +20,6 @@ pub(crate) struct Loader {
     pub versions: Option<PathBuf>,
 }
 
-/// Compiles the script engine, or finds it compiled.
 async fn load_script_engine(sandbox: &dyn Sandbox) -> Result<Arc<dyn Program>, String> {
     sandbox
         .load(Code {

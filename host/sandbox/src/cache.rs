@@ -110,16 +110,13 @@ impl CacheEntry {
 
     /// `None` if another process has the job of compiling it.
     pub fn try_claim(&self) -> Option<Claim> {
-        let lock = self.lock(Duration::ZERO).ok()?;
+        // Long enough for a process that is only looking, in `is_claimed`.
+        let lock = self.lock(Duration::from_millis(100)).ok()?;
         Some(Claim(Some(lock)))
     }
 
     pub fn is_claimed(&self) -> bool {
         fs::File::open(self.lock_path()).is_ok_and(|file| file.try_lock_shared().is_err())
-    }
-
-    pub fn wait_until_unclaimed(&self) {
-        let _ = fs::File::open(self.lock_path()).and_then(|file| file.lock_shared());
     }
 
     /// The entry for the same component's baseline code.
@@ -131,8 +128,11 @@ impl CacheEntry {
         }
     }
 
+    /// It stays if this entry could not be written.
     pub fn remove_baseline(&self) {
-        let _ = fs::remove_file(self.cache.folder.join(self.baseline_name()));
+        if self.cache.folder.join(&self.name).exists() {
+            let _ = fs::remove_file(self.cache.folder.join(self.baseline_name()));
+        }
     }
 
     fn baseline_name(&self) -> String {

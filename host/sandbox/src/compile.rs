@@ -1,5 +1,6 @@
 //! Turns a component into native code. A stranger's is compiled in a child process, because the
-//! compiler may hang, panic or exhaust memory on it, and cannot be interrupted.
+//! compiler may hang, panic or exhaust memory on it, and cannot be interrupted. Large bundled code is
+//! optimised in one too, so that the work outlives a short command.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Seek, Write};
@@ -14,15 +15,17 @@ use neo_protocol::{limits, text};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
 use wasmtime::Engine;
+use wasmtime::component::Component;
 
-use crate::cache::{Cache, Compiled};
+use crate::cache::{Cache, CacheEntry, Compiled};
 use crate::engine::{self, Layout};
 
 const LAYOUT_VARIABLE: &str = "NEO_COMPILE_LAYOUT";
 const MEMORY_VARIABLE: &str = "NEO_COMPILE_MEMORY";
 /// Tells the child to put the code in the cache that is its current folder.
 const BACKGROUND_VARIABLE: &str = "NEO_COMPILE_IN_BACKGROUND";
-const BACKGROUND_NICENESS: i32 = 10;
+/// Below that of a busy guest, which may be the very call that a person waits for.
+const BACKGROUND_NICENESS: i32 = 19;
 /// The child's exit status when it has written why the component is not valid.
 const REJECTED: u8 = 3;
 
@@ -133,6 +136,11 @@ impl Compiler {
 
 /// The child's whole work, on the component on stdin. Returns its exit status.
 pub fn serve_compile() -> io::Result<u8> {
+    // Its parent may have ended, or been killed.
+    std::thread::spawn(|| {
+        std::thread::sleep(limits::COMPILE_TIME * 2);
+        std::process::exit(1);
+    });
     if std::env::var_os(BACKGROUND_VARIABLE).is_some() {
         compile_into_cache().map(|()| 0)
     } else {
@@ -143,17 +151,24 @@ pub fn serve_compile() -> io::Result<u8> {
 fn compile_into_cache() -> io::Result<()> {
     let _ = rustix::process::nice(BACKGROUND_NICENESS);
     let (engine, wasm) = read_job()?;
-    let entry = Cache::new(".".into()).entry(engine.clone(), &wasm);
+    let entry = Cache::new(".".into()).entry(engine, &wasm);
     let Some(_claim) = entry.try_claim() else {
         return Ok(());
     };
-    if entry.load().is_none() {
-        precompile(&engine, &wasm)
-            .and_then(|code| entry.store(&Compiled(code), None))
-            .map_err(io::Error::other)?;
-    }
+    // One at a time, since each uses every core and much memory.
+    let folder = std::fs::File::open(".")?;
+    folder.lock()?;
+    optimise(&entry, &wasm).map(drop).map_err(io::Error::other)
+}
+
+/// Puts bundled code's optimised form in place of its baseline one. Call it with the entry claimed.
+pub(crate) fn optimise(entry: &CacheEntry, wasm: &[u8]) -> Result<Component, String> {
+    let component = match entry.load() {
+        Some(component) => component,
+        None => entry.store(&Compiled(precompile(&entry.engine, wasm)?), None)?,
+    };
     entry.remove_baseline();
-    Ok(())
+    Ok(component)
 }
 
 fn compile_to_stdout() -> io::Result<u8> {
@@ -165,12 +180,6 @@ fn compile_to_stdout() -> io::Result<u8> {
         memory.unwrap_or(limits::COMPILE_MEMORY_BYTES),
     )?;
     lower_limit(Resource::Core, 0)?;
-    // Its parent normally ends it sooner, but may itself have been killed.
-    std::thread::spawn(|| {
-        std::thread::sleep(limits::COMPILE_TIME * 2);
-        std::process::abort();
-    });
-
     let (engine, wasm) = read_job()?;
     let (output, status) = match precompile(&engine, &wasm) {
         Ok(code) => (code, 0),

@@ -72,10 +72,13 @@ impl SharedEngine {
         })
     }
 
-    /// `None` on a processor that Winch does not support.
+    /// `None` on a processor that Winch does not support, and where there is no room for its larger stacks.
     pub fn baseline_engine(&self) -> Option<&Engine> {
+        if self.layout == Layout::Compact {
+            return None;
+        }
         let start = || {
-            let engine = Engine::new(&baseline_config(self.layout)).ok()?;
+            let engine = Engine::new(&baseline_config()).ok()?;
             self.ticker.add(&engine);
             linker(&engine).ok()
         };
@@ -90,9 +93,9 @@ impl SharedEngine {
     }
 }
 
-/// It has every limit of the main engine, but no pool. Winch lacks GC and exceptions, which nothing bundled uses.
-fn baseline_config(layout: Layout) -> Config {
-    let mut config = config(layout);
+/// It has no pool. Winch lacks GC and exceptions, which nothing bundled uses.
+fn baseline_config() -> Config {
+    let mut config = config(Layout::Roomy);
     config
         .strategy(Strategy::Winch)
         .wasm_gc(false)

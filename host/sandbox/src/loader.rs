@@ -126,7 +126,7 @@ impl Wasmtime {
         let optimising = move || {
             let child = (!optimised.is_claimed())
                 .then(|| compiler.start_in_background(shared.layout, &cache, &code.wasm));
-            tiered.move_up_later(optimised, child.and_then(Result::ok), pending);
+            tiered.move_up_later(optimised, code.wasm, child.and_then(Result::ok), pending);
             Ok(tiered)
         };
         blocking(optimising).await.ok()

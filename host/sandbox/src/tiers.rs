@@ -12,6 +12,7 @@ use tokio::sync::watch;
 
 use crate::cache::CacheEntry;
 use crate::call::LinkedComponent;
+use crate::compile::optimise;
 
 /// Cranelift compiles anything smaller within a second.
 const LARGE_BYTES: usize = limits::MIB;
@@ -34,10 +35,12 @@ impl Tiered {
         self.0.read().clone()
     }
 
-    /// Moves to the code in `optimised`, once `compiler` or another process has put it there. `pending` is held until then.
+    /// Moves to the code in `optimised` once `compiler` or another process has put it there, or else compiles it
+    /// here. `pending` is held until then.
     pub fn move_up_later(
         &self,
         optimised: CacheEntry,
+        wasm: Arc<[u8]>,
         compiler: Option<Child>,
         pending: watch::Receiver<()>,
     ) {
@@ -47,17 +50,19 @@ impl Tiered {
             if let Some(mut compiler) = compiler {
                 let _ = compiler.wait();
             }
-            optimised.wait_until_unclaimed();
-            if let Some(tiered) = tiered.upgrade()
-                && let Some(component) = optimised.load()
-            {
-                let baseline = tiered.read().clone();
-                if let Ok(linked) = baseline.with_code(&component) {
-                    *tiered.write() = linked;
-                }
+            let Some(tiered) = tiered.upgrade() else {
+                return;
+            };
+            let baseline = tiered.read().clone();
+            let linked = optimised
+                .load_or_claim()
+                .or_else(|_claim| optimise(&optimised, &wasm))
+                .and_then(|component| baseline.with_code(&component));
+            if let Ok(linked) = linked {
+                *tiered.write() = linked;
             }
         };
-        // Not one of tokio's, which the program would wait for at its exit. Any failure leaves the baseline code in use.
+        // Not one of tokio's, which the program would wait for at its exit.
         let _ = std::thread::Builder::new()
             .name("neo-tiers".into())
             .spawn(moving);
@@ -112,10 +117,11 @@ mod tests {
         let entry = Cache::new(folder.path().into()).entry(engine.clone(), &wasm);
         let (claim, pending) = (entry.try_claim().unwrap(), watch::Sender::new(()));
         assert!(entry.is_claimed() && entry.try_claim().is_none());
-        tiered.move_up_later(entry.clone(), None, pending.subscribe());
+        // Given no wasm, it can only take the other process's code.
+        tiered.move_up_later(entry.clone(), Arc::new([]), None, pending.subscribe());
+        assert!(!is_optimised());
         let compiled = Compiled(engine.precompile_component(&wasm).unwrap());
         entry.store(&compiled, None).unwrap();
-        assert!(!is_optimised());
         drop(claim);
         pending.closed().await;
         assert!(is_optimised());

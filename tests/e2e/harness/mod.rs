@@ -127,6 +127,7 @@ impl World {
     pub fn with_own_cache() -> Self {
         let world = Self::new();
         std::fs::remove_file(world.home.join("cache/code")).unwrap();
+        std::fs::create_dir(world.home.join("cache/code")).unwrap();
         world
     }
 

@@ -3,21 +3,30 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use neo_policy::sandbox::Sandbox;
 use neo_runtime::{CancellationToken, Home, Options, Runtime};
 use neo_sandbox::{Compiler, Wasmtime};
 
 use crate::harness::*;
 
-/// Its background compiler always fails, so it stays on baseline code.
-async fn on_baseline_code(world: &World) -> Runtime {
+/// `script` stands in for the background compiler.
+async fn with_compiler(world: &World, script: &str) -> (Runtime, Arc<Wasmtime>) {
     let home = Home::new(&world.home);
     let compiler = Compiler {
-        program: "/usr/bin/false".into(),
+        program: "/bin/sh".into(),
+        arguments: vec!["-c".into(), script.into()],
         ..compiler()
     };
     let sandbox = Arc::new(Wasmtime::new(home.code_cache(), compiler));
     let options = Options::new(home, world.workspace.clone());
-    Runtime::open(options, sandbox).await.unwrap().0
+    let (runtime, _) = Runtime::open(options, sandbox.clone()).await.unwrap();
+    (runtime, sandbox)
+}
+
+/// Its background compiler does not end while the home is there.
+async fn on_baseline_code(world: &World) -> Runtime {
+    let stalls = r#"while [ -d "$PWD" ]; do sleep 1; done"#;
+    with_compiler(world, stalls).await.0
 }
 
 /// The output, or the kind of failure.
@@ -76,6 +85,17 @@ async fn the_shell_and_python_run_on_baseline_code() {
         "n\nRecursionError: maximum recursion depth exceeded\n"
     );
     assert_eq!((world.on_baseline().len(), world.compiled().len()), (2, 0));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn neo_optimises_the_code_itself_if_the_background_compiler_dies() {
+    let world = World::with_own_cache();
+    let (runtime, sandbox) = with_compiler(&world, "exit 1").await;
+    let run = async || call(&runtime, "run_js", json!({ "code": "1 + 1" })).await["result"].clone();
+    assert_eq!(run().await, 2);
+    patiently(sandbox.finish_compiling()).await;
+    assert_eq!((world.on_baseline().len(), world.compiled().len()), (0, 1));
+    assert_eq!(run().await, 2);
 }
 
 #[tokio::test]
