@@ -46,6 +46,9 @@ pub const PLAN_NODES: usize = 2_000;
 pub const FOR_EACH_ITEMS: usize = 10_000;
 /// Items of one node that run at once, so that one node does not take every slot.
 pub const FOR_EACH_WIDTH: usize = 32;
+/// A plan starts this many nodes that write files at a time. One that runs for longer than [`QUICK_WRITE`] no longer counts.
+pub const QUICK_WRITERS: usize = 8;
+pub const QUICK_WRITE: Duration = Duration::from_millis(20);
 pub const NODE_RETRIES: u64 = 10;
 /// A node's params, references filled in. A plan could otherwise double a value at each node.
 pub const PARAMS_BYTES: usize = REQUEST_BYTES;

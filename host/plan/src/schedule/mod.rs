@@ -2,15 +2,18 @@
 
 mod node;
 mod runner;
+mod throttle;
 
 use std::collections::VecDeque;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use neo_protocol::limits;
 use tokio_util::sync::CancellationToken;
 
 use self::node::NodeEnd;
 pub use self::runner::{Attempt, Runner};
+use self::throttle::Throttle;
 use crate::{NodeResults, OnError, Plan};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -46,6 +49,7 @@ pub async fn run<R: Runner>(
     let mut ready: VecDeque<usize> = (0..nodes.len())
         .filter(|position| waiting[*position] == 0)
         .collect();
+    let writers = Throttle::new(limits::QUICK_WRITERS, limits::QUICK_WRITE);
     let mut running = FuturesUnordered::new();
     let mut ending = PlanOutcome::Completed { replan: false };
 
@@ -60,12 +64,15 @@ pub async fn run<R: Runner>(
                 .iter()
                 .find(|used| !has_output[**used])
                 .map(|used| &nodes[*used]);
-            let abort = &abort;
+            let (abort, writers) = (&abort, &writers);
             running.push(async move {
-                (
-                    position,
-                    node::run(plan, node, lacking, runner, results, abort).await,
-                )
+                let run = Box::pin(node::run(plan, node, lacking, runner, results, abort));
+                let end = if node.manifest.capabilities.write.is_empty() {
+                    run.await
+                } else {
+                    writers.run(run).await
+                };
+                (position, end)
             });
         }
         let Some((position, end)) = running.next().await else {

@@ -4,34 +4,19 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use cap_std::fs::Metadata;
 use neo_protocol::{Failure, FileState, limits};
-use serde::{Deserialize, Serialize};
 
 use super::UndoStore;
 use super::blobs::Keep;
 use super::disk::with_descriptors;
+use super::line::JournalLine;
 use super::progress::{PathProgress, now};
 use super::state::Fingerprint;
 use crate::resolve::{ResolvedPath, Root};
-
-/// One line of a journal's log.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum JournalLine {
-    /// The first.
-    Began { workspace: PathBuf, title: String },
-    /// The nth of these has the nth slot.
-    Before { path: String, state: FileState },
-    /// A small file's content, in base64. It is synced with the log, which spares syncing its own copy.
-    Content(String),
-    /// Something that cannot be undone is about to happen.
-    Lasting(String),
-}
 
 const INLINE_BYTES: u64 = 16 << 10;
 const ANY_SIZE: (u64, u64) = (0, u64::MAX);
@@ -295,12 +280,13 @@ impl Journal {
     fn create(&self) -> io::Result<(File, File)> {
         let file = |kind| self.store.journal_file(&self.name, kind);
         let mut log = self.store.log_pool().take(&file("log"))?;
-        let slots = File::create(file("slots"))?;
+        let slots = self.store.slots_pool().take(&file("slots"))?;
         append(
             &mut log,
             &JournalLine::Began {
                 workspace: self.root.path().to_owned(),
                 title: self.title.clone(),
+                at: Some(now()),
             },
         )?;
         Ok((log, slots))

@@ -6,8 +6,10 @@
 mod attributes;
 mod blobs;
 mod disk;
+mod file_pool;
 mod journal;
-mod log_pool;
+mod line;
+
 mod pending;
 mod progress;
 mod restore;

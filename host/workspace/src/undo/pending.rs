@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::blobs::Keep;
 use super::disk::{open_root, read_if_there, with_descriptors};
-use super::journal::JournalLine;
+use super::line::JournalLine;
 use super::progress::{PathProgress, now};
 use super::{UndoStore, restore, snapshot};
 use crate::resolve::Root;
@@ -73,9 +73,9 @@ impl Pending {
             .filter_map(|line| serde_json::from_slice(line).ok())
         {
             match line {
-                JournalLine::Began { workspace, title } => {
-                    (pending.workspace, pending.title) = (workspace, title)
-                }
+                JournalLine::Began {
+                    workspace, title, ..
+                } => (pending.workspace, pending.title) = (workspace, title),
                 JournalLine::Before { path, state } => {
                     pending
                         .positions

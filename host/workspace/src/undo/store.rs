@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, BufReader};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -10,7 +10,9 @@ use neo_protocol::{Failure, FileState};
 
 use super::blobs::Blobs;
 use super::disk::{make_folder, with_descriptors};
-use super::log_pool::LogPool;
+use super::file_pool::FilePool;
+use super::line::JournalLine;
+use super::progress::now;
 
 /// The folder that holds journals and earlier contents. It must be out of every guest's reach.
 #[derive(Debug, Clone)]
@@ -23,7 +25,14 @@ impl UndoStore {
 
     /// Finds the journals whose names a power cut has lost. Call it once, at the start.
     pub fn rescue(&self) {
-        self.log_pool().rescue();
+        for (index, spare) in self.log_pool().used().enumerate() {
+            // It is a log again, of no living process.
+            let name = format!("lost-{:020}-{index}", now() / 1000);
+            let _ = fs::rename(spare, self.journal_file(&name, "log"));
+        }
+        for spare in self.slots_pool().used() {
+            let _ = fs::remove_file(spare);
+        }
     }
 
     /// The names of the journals that have not been closed.
@@ -40,15 +49,10 @@ impl UndoStore {
 
     /// Deletes a journal. Call it only once its changes are recorded elsewhere, or rolled back.
     pub fn close(&self, name: &str) {
-        let log = self.journal_file(name, "log");
-        // Removing it needs no descriptor.
-        let _ = self
-            .log_pool()
-            .give_back(&log)
-            .or_else(|_| fs::remove_file(log));
-        for kind in ["slots", "sweep"] {
-            let _ = fs::remove_file(self.journal_file(name, kind));
-        }
+        self.log_pool().give_back(&self.journal_file(name, "log"));
+        self.slots_pool()
+            .give_back(&self.journal_file(name, "slots"));
+        let _ = fs::remove_file(self.journal_file(name, "sweep"));
     }
 
     /// Keeps other processes from undoing, recovering or collecting until the result is dropped.
@@ -96,32 +100,41 @@ impl UndoStore {
 
     /// When the oldest open journal began, or else now. Contents stored since may be in use.
     pub fn in_use_since(&self) -> Result<SystemTime, Failure> {
-        // Where a file's birth is not recorded, nothing is collected while a journal is open.
-        let began = |name: &String| {
-            Some(
-                self.journal_file(name, "slots")
-                    .metadata()
-                    .ok()?
-                    .created()
-                    .unwrap_or(SystemTime::UNIX_EPOCH),
-            )
-        };
         let now = SystemTime::now();
         // The file system's clock lags the system's a little.
         Ok(self
             .pending()?
             .iter()
-            .filter_map(began)
+            .filter_map(|name| self.began(name))
             .fold(now, SystemTime::min)
             - Duration::from_secs(2))
+    }
+
+    /// `None` if it is closed, or has stored nothing yet. If it does not say, nothing is collected while it is open.
+    fn began(&self, name: &str) -> Option<SystemTime> {
+        let log = match File::open(self.journal_file(name, "log")) {
+            Ok(log) => BufReader::new(log),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
+            Err(_) => return Some(SystemTime::UNIX_EPOCH),
+        };
+        let mut lines = serde_json::Deserializer::from_reader(log).into_iter();
+        let nanoseconds = match lines.next()? {
+            Ok(JournalLine::Began { at: Some(at), .. }) => at,
+            _ => 0,
+        };
+        Some(SystemTime::UNIX_EPOCH + Duration::from_nanos(nanoseconds))
     }
 
     pub(super) fn blobs(&self) -> Blobs {
         Blobs(self.0.join("contents"))
     }
 
-    pub(super) fn log_pool(&self) -> LogPool {
-        LogPool(self.journals())
+    pub(super) fn log_pool(&self) -> FilePool {
+        FilePool::of_logs(self.journals())
+    }
+
+    pub(super) fn slots_pool(&self) -> FilePool {
+        FilePool::of_slots(self.journals())
     }
 
     pub(super) fn journals(&self) -> PathBuf {
@@ -137,5 +150,34 @@ impl UndoStore {
             "the undo journal in {} failed: {error}",
             self.0.display()
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn contents_are_in_use_since_the_oldest_open_journal_began() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = UndoStore::new(folder.path().into());
+        make_folder(&store.journals()).unwrap();
+        let open = |name, log: &str| fs::write(store.journal_file(name, "log"), log).unwrap();
+        let began = |at| format!("\n{{\"began\":{{\"workspace\":\"w\",\"title\":\"\"{at}}}}}\n");
+        let seconds = || {
+            let since = store.in_use_since().unwrap();
+            since
+                .duration_since(SystemTime::UNIX_EPOCH)
+                .unwrap_or_default()
+                .as_secs()
+        };
+        open("blank", "\n\n");
+        open("first", &began(",\"at\":100000000000"));
+        open("second", &began(",\"at\":200000000000"));
+        assert_eq!(seconds(), 98);
+        store.close("first");
+        assert_eq!(seconds(), 198);
+        open("undated", &began(""));
+        assert_eq!(seconds(), 0);
     }
 }
