@@ -125,10 +125,18 @@ impl World {
 
     /// With nothing compiled.
     pub fn with_own_cache() -> Self {
-        let world = Self::new();
-        std::fs::remove_file(world.home.join("cache/code")).unwrap();
-        std::fs::create_dir(world.home.join("cache/code")).unwrap();
-        world
+        Self::new().leave_the_shared_cache()
+    }
+
+    /// The same, for a test of what only local calls do.
+    pub fn with_own_cache_and_no_worker() -> Self {
+        Self::on_one_machine().leave_the_shared_cache()
+    }
+
+    fn leave_the_shared_cache(self) -> Self {
+        std::fs::remove_file(self.home.join("cache/code")).unwrap();
+        std::fs::create_dir(self.home.join("cache/code")).unwrap();
+        self
     }
 
     pub fn compiled(&self) -> Vec<PathBuf> {

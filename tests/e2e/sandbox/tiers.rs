@@ -41,7 +41,7 @@ async fn call(runtime: &Runtime, name: &str, params: Value) -> Value {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn baseline_code_has_every_limit_and_recurses_as_deep() {
-    let world = World::with_own_cache();
+    let world = World::with_own_cache_and_no_worker();
     let deep = "const depth = (n) => (n ? depth(n - 1) + 1 : 0);
         try { depth(1e6); } catch { return { depth: depth(10_000) }; }";
     let cases = [
@@ -74,7 +74,7 @@ async fn baseline_code_has_every_limit_and_recurses_as_deep() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_shell_and_python_run_on_baseline_code() {
-    let world = World::with_own_cache();
+    let world = World::with_own_cache_and_no_worker();
     let runtime = on_baseline_code(&world).await;
     let command =
         "python3 -c 'import json; print(json.dumps({\"n\": 2 ** 70}))' | jq -r 'keys[0]' > out
@@ -89,7 +89,7 @@ async fn the_shell_and_python_run_on_baseline_code() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn neo_optimises_the_code_itself_if_the_background_compiler_dies() {
-    let world = World::with_own_cache();
+    let world = World::with_own_cache_and_no_worker();
     let (runtime, sandbox) = with_compiler(&world, "exit 1").await;
     let run = async || call(&runtime, "run_js", json!({ "code": "1 + 1" })).await["result"].clone();
     assert_eq!(run().await, 2);
@@ -100,7 +100,7 @@ async fn neo_optimises_the_code_itself_if_the_background_compiler_dies() {
 
 #[tokio::test]
 async fn the_optimised_code_is_made_once_even_after_the_commands_that_asked_have_ended() {
-    let world = World::with_own_cache();
+    let world = World::with_own_cache_and_no_worker();
     let run = async || world.call("run_js", json!({ "code": "1 + 1" })).await["result"].clone();
     assert_eq!(tokio::join!(run(), run()), (json!(2), json!(2)));
     // The process that does it is no child of this one, so there is no event to wait for.
