@@ -49,7 +49,7 @@ impl FilePool {
             return File::options().write(true).open(path);
         }
         super::disk::make_folder(&self.folder)?;
-        let mut file = File::create(path)?;
+        let mut file = File::create_new(path)?;
         file.write_all(self.blank)?;
         if self.is_synced {
             file.sync_all()?;
