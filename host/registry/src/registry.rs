@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use neo_interpreters::InterpreterCache;
 use neo_policy::sandbox::Sandbox;
+use neo_protocol::task;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
@@ -69,7 +70,7 @@ impl Registry {
     /// Looks for neuros that were added, changed or removed. Nothing is compiled.
     pub async fn refresh(self: &Arc<Self>) {
         let (registry, asked) = (self.clone(), Instant::now());
-        let _ = tokio::task::spawn_blocking(move || registry.scanner.scan(Some(asked))).await;
+        let _ = task::spawn_blocking(move || registry.scanner.scan(Some(asked))).await;
     }
 
     /// The same, unless the next use would look anyway.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use neo_protocol::task;
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
@@ -230,7 +231,7 @@ impl NeuroSlot {
         if self.state.lock().tried.as_ref() != Some(&stamp) {
             // A task of its own, so that a cancelled call does not waste a long compile.
             let slot = self.clone();
-            let _ = tokio::spawn(async move { slot.reload().await }).await;
+            let _ = task::spawn(async move { slot.reload().await }).await;
         }
     }
 
@@ -321,7 +322,7 @@ impl NeuroSlot {
 
     async fn load(&self, from: Location) -> Result<LoadedVersion, String> {
         let code_name = from.code_name();
-        let read = tokio::task::spawn_blocking(move || {
+        let read = task::spawn_blocking(move || {
             let package = from.read(Purpose::Loading)?;
             let packed = package.pack();
             Ok::<_, String>((package, version_of(&packed), packed))
@@ -336,7 +337,7 @@ impl NeuroSlot {
         let (last_good, name) = (self.last_good(), digest.clone());
         if package.contents.installed.is_none() {
             // If this fails, the version still runs. It just will not outlive a broken save and a restart.
-            let _ = tokio::task::spawn_blocking(move || last_good.save(&name, &packed)).await;
+            let _ = task::spawn_blocking(move || last_good.save(&name, &packed)).await;
         }
         Ok(LoadedVersion {
             neuros,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use neo_protocol::task;
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -69,7 +70,7 @@ impl Registry {
                     })
                 {
                     let slot = slot.clone();
-                    tokio::spawn(async move { slot.catch_up().await });
+                    task::spawn(async move { slot.catch_up().await });
                 }
                 known = now;
             }

@@ -13,6 +13,7 @@ use std::task::Poll;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use neo_protocol::task;
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
 use tokio::sync::oneshot;
@@ -115,7 +116,7 @@ pub(crate) async fn run<T: Send + 'static>(
                 .ok_or(call)
         };
         let (work, ended) = for_another_thread(start);
-        tokio::task::spawn_blocking(work);
+        task::spawn_blocking(work);
         call = match ended.await.map_err(io::Error::other)? {
             Ok(result) => return Ok(result),
             Err(busy) => busy,

@@ -7,8 +7,7 @@ use async_trait::async_trait;
 use neo_outside::{Pools, SystemResolver};
 use neo_policy::sandbox::{Call, Code, Linked, Outcome, Sandbox};
 use neo_policy::script::{Interpreter, Script};
-use neo_protocol::Failure;
-use neo_protocol::task::blocking;
+use neo_protocol::{Failure, task};
 use tokio::sync::{Semaphore, watch};
 use wasmtime::component::Component;
 
@@ -52,7 +51,7 @@ impl Wasmtime {
     pub fn start_early(self: &Arc<Self>) {
         let sandbox = self.clone();
         // If it fails, the first call says why.
-        tokio::task::spawn_blocking(move || drop(sandbox.shared()));
+        task::spawn_blocking(move || drop(sandbox.shared()));
     }
 
     fn shared(&self) -> Result<Arc<SharedEngine>, String> {
@@ -73,13 +72,13 @@ impl Wasmtime {
             let cached = entry.load();
             Ok((entry, cached))
         };
-        Ok(blocking(looking).await?)
+        Ok(task::blocking(looking).await?)
     }
 
     /// Compiles it into `entry`, unless another process gets there first.
     async fn compile(&self, entry: CacheEntry, code: Code) -> Result<Component, String> {
         let claimed = entry.clone();
-        let _claim = match blocking(move || Ok(claimed.load_or_claim())).await? {
+        let _claim = match task::blocking(move || Ok(claimed.load_or_claim())).await? {
             Ok(component) => return Ok(component),
             Err(claim) => claim,
         };
@@ -87,7 +86,7 @@ impl Wasmtime {
         let (layout, source) = (self.shared()?.layout, code.source.clone());
         let engine = entry.engine.clone();
         let compiled = self.compiler.compile(engine, layout, code).await?;
-        blocking(move || Ok(entry.store(&compiled, source.as_deref()))).await?
+        task::blocking(move || Ok(entry.store(&compiled, source.as_deref()))).await?
     }
 
     fn link(&self, component: &Component) -> Result<LinkedComponent, String> {
@@ -129,7 +128,7 @@ impl Wasmtime {
             tiered.move_up_later(optimised, code.wasm, child.and_then(Result::ok), pending);
             Ok(tiered)
         };
-        blocking(optimising).await.ok()
+        task::blocking(optimising).await.ok()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use neo_protocol::Failure;
+use neo_protocol::{Failure, task};
 use neo_runtime::{AdmissionLimiter, CancellationToken, Runtime};
 
 use crate::error::{ApiError, busy};
@@ -32,7 +32,7 @@ impl App {
         let _place = self.runs.admit("runs").map_err(busy)?;
         let cancel = self.closing.child_token();
         let _on_hang_up = cancel.clone().drop_guard();
-        let running = tokio::spawn(work(self.runtime.clone(), cancel));
+        let running = task::spawn(work(self.runtime.clone(), cancel));
         Ok(running.await.map_err(Failure::bug)?)
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use neo_protocol::{Failure, Object};
+use neo_protocol::{Failure, Object, task};
 use neo_runtime::{Expected, Manifest, Need, Pin, RequestedRight, Review, Source, Trial};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -168,7 +168,7 @@ pub(crate) async fn install(
     installing.await?.map_err(conflict)?;
     app.reviews.forget(&id);
     // If this fails, its first call tries again, and says why.
-    tokio::spawn(async move { app.runtime.prepare_to_run(&review).await });
+    task::spawn(async move { app.runtime.prepare_to_run(&review).await });
     Ok(Json(pin))
 }
 

@@ -39,7 +39,7 @@ use std::time::Duration;
 use axum::middleware;
 use futures::future::BoxFuture;
 pub use mcp::serve_stdio;
-use neo_protocol::Failure;
+use neo_protocol::{Failure, task};
 use neo_runtime::{AdmissionLimiter, CancellationToken, ProcessLock, Runtime};
 pub use scripted::ScriptedModel;
 use tokio::net::TcpListener;
@@ -126,7 +126,7 @@ impl Server {
                 routes.into_make_service_with_connect_info::<Peer>(),
             )
             .with_graceful_shutdown(app.closing.clone().cancelled_owned());
-            let serving = tokio::spawn(serving.into_future());
+            let serving = task::spawn(serving.into_future());
             stop.run_until_cancelled(jobs::run_schedules(app.runtime.clone()))
                 .await;
             app.runtime.drain(drain).await;

@@ -9,7 +9,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::post;
 use axum::{Json, Router};
-use neo_protocol::{Failure, random_hex};
+use neo_protocol::{Failure, random_hex, task};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -44,7 +44,7 @@ impl ScriptedModel {
         let script = Arc::<Mutex<Script>>::default();
         let routes = Router::new().route(&format!("/{secret}/chat/completions"), post(complete));
         let serving =
-            tokio::spawn(axum::serve(listener, routes.with_state(script.clone())).into_future());
+            task::spawn(axum::serve(listener, routes.with_state(script.clone())).into_future());
         Ok(Self {
             url,
             script,

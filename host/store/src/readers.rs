@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use neo_protocol::task;
 use parking_lot::Mutex;
 use rusqlite::{Connection, OpenFlags};
 use tokio::sync::Semaphore;
@@ -46,7 +47,7 @@ impl Readers {
     ) -> Result<T> {
         let _turn = self.turns.acquire().await;
         let pool = self.pool.clone();
-        tokio::task::spawn_blocking(move || pool.run(query))
+        task::blocking(move || Ok(pool.run(query)))
             .await
             .map_err(|error| Error::Database(error.to_string()))?
     }

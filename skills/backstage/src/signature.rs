@@ -43,29 +43,46 @@ pub fn is_partial(catalogue: &[Signature]) -> bool {
 
 /// Fields in a signature, such as `repo: string /* owner/name */, top?: integer = 10`.
 fn fields(schemas: &Map<String, Value>) -> String {
-    let field = |(name, schema): (&String, &Value)| {
-        let mut rest = schema.as_object().cloned().unwrap_or_default();
-        rest.shift_remove("aliases");
-        let mut take = |key| rest.shift_remove(key);
-        let (default, description, kind) = (take("default"), take("description"), take("type"));
-        let optional = take("optional") == Some(true.into()) || default.is_some();
-        let kind = kind.map_or("any".into(), |kind| {
-            kind.as_str().map_or(kind.to_string(), str::to_owned)
-        });
+    let mut text = String::new();
+    for (name, schema) in schemas {
+        if !text.is_empty() {
+            text += ", ";
+        }
+        push_field(&mut text, name, schema);
+    }
+    text
+}
 
-        let mut text = format!("{name}{}: {kind}", if optional { "?" } else { "" });
-        if !rest.is_empty() {
-            text += &format!(" {}", Value::Object(rest));
+/// Every turn does this for each field of each neuro, so it copies only the constraints, which few fields have.
+fn push_field(text: &mut String, name: &str, schema: &Value) {
+    let (mut kind, mut default, mut description, mut is_optional) = (None, None, None, false);
+    let mut constraints = Map::new();
+    for (key, value) in schema.as_object().into_iter().flatten() {
+        match key.as_str() {
+            "type" => kind = Some(value),
+            "default" => default = Some(value),
+            "description" => description = value.as_str(),
+            "optional" => is_optional = value == true,
+            "aliases" => {}
+            _ => drop(constraints.insert(key.clone(), value.clone())),
         }
-        if let Some(default) = default {
-            text += &format!(" = {default}");
-        }
-        if let Some(Value::String(description)) = description {
-            text += &format!(" /* {description} */");
-        }
-        text
-    };
-    schemas.iter().map(field).collect::<Vec<_>>().join(", ")
+    }
+    let is_optional = is_optional || default.is_some();
+    text.extend([name, if is_optional { "?: " } else { ": " }]);
+    match kind {
+        None => *text += "any",
+        Some(Value::String(kind)) => *text += kind,
+        Some(kinds) => *text += &kinds.to_string(),
+    }
+    if !constraints.is_empty() {
+        *text += &format!(" {}", Value::Object(constraints));
+    }
+    if let Some(default) = default {
+        *text += &format!(" = {default}");
+    }
+    if let Some(description) = description {
+        text.extend([" /* ", description, " */"]);
+    }
 }
 
 #[cfg(test)]
@@ -80,10 +97,11 @@ mod tests {
             "repo": { "type": "string", "description": "owner/name", "aliases": ["name"] },
             "top": { "type": "integer", "default": 10, "minimum": 1 },
             "extra": { "optional": true },
+            "note": { "type": ["string", "null"], "optional": false },
         });
         assert_eq!(
             fields(inputs.as_object().unwrap()),
-            r#"repo: string /* owner/name */, top?: integer {"minimum":1} = 10, extra?: any"#
+            r#"repo: string /* owner/name */, top?: integer {"minimum":1} = 10, extra?: any, note: ["string","null"]"#
         );
     }
 }

@@ -196,6 +196,8 @@ def test_by_keyboard_alone(world, tab):
     world.answer({"a": node("write_file", path="a.txt", content="a"), "b": node("echo", ["a"], text="b")})
     keys.type("Write a file\n")
     tab.has_ended(1)
+    # It can come after the turn's end, and tabbing past its place would leave the page.
+    expect(tab.button("Undo")).to_be_visible()
     reach("Undo", "Shift+Tab")
     keys.press("Enter")
     expect(tab.button("Redo")).to_be_focused()

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use neo_outside::command::{Captured, JailedCommand, Mount, RunFolder, environments, remove_tree};
 use neo_policy::CommandSettings;
 use neo_policy::script::VENV;
-use neo_protocol::{Ends, Failure, limits};
+use neo_protocol::{Ends, Failure, limits, task};
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -69,7 +69,7 @@ impl Venv {
                 .await
                 .cloned()
         };
-        tokio::spawn(making).await.map_err(Failure::bug)?
+        task::uninterrupted(making).await
     }
 
     async fn make(&self, settings: &CommandSettings, folder: PathBuf) -> Result<PathBuf, Failure> {

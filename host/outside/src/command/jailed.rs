@@ -8,7 +8,7 @@ use neo_jail::{Ending, Jail, Limit, Limits, Mount, Spec, Starting};
 use neo_policy::CommandSettings;
 use neo_policy::host_api::HttpHost;
 use neo_policy::script::Stdio;
-use neo_protocol::{Failure, limits};
+use neo_protocol::{Failure, limits, task};
 use tokio::net::TcpListener;
 use tokio::net::unix::pipe;
 use tokio_util::sync::CancellationToken;
@@ -222,7 +222,7 @@ impl Running {
             .set_nonblocking(true)
             .and_then(|()| TcpListener::from_std(listener))
             .map_err(lost)?;
-        tokio::spawn(closing.run_until_cancelled_owned(proxy.serve(listener)));
+        task::spawn(closing.run_until_cancelled_owned(proxy.serve(listener)));
 
         let carrying = streams::carry(
             stdio,
@@ -232,7 +232,7 @@ impl Running {
         );
         let jail = self.jail.clone();
         let mut ending = std::pin::pin!(futures::future::join(
-            tokio::task::spawn_blocking(move || jail.wait()),
+            task::spawn_blocking(move || jail.wait()),
             carrying
         ));
         let (stopped, (report, ())) = tokio::select! {

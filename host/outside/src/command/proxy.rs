@@ -16,7 +16,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use neo_jail::Jail;
 use neo_policy::host_api::HttpHost;
-use neo_protocol::{Failure, FailureKind, limits};
+use neo_protocol::{Failure, FailureKind, limits, task};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -64,7 +64,7 @@ impl Proxy {
                 origin: None,
                 _permit: permit.into(),
             };
-            self.spawn(connection.serve(stream));
+            self.spawn(connection.serve(Box::new(stream)));
         }
     }
 
@@ -72,7 +72,7 @@ impl Proxy {
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> tokio::task::JoinHandle<Option<T>> {
-        tokio::spawn(self.closing.clone().run_until_cancelled_owned(work))
+        task::spawn(self.closing.clone().run_until_cancelled_owned(work))
     }
 
     /// A loopback address means the jail's own, if something listens there. An error means that nothing does on the
@@ -100,7 +100,7 @@ impl Proxy {
                 .into_iter()
                 .find_map(|address| jail.connect(address).ok())
         };
-        if let Some(stream) = tokio::task::spawn_blocking(connecting).await? {
+        if let Some(stream) = task::spawn_blocking(connecting).await? {
             stream.set_nonblocking(true)?;
             return Ok(Some(TcpStream::from_std(stream)?));
         }
@@ -112,8 +112,7 @@ impl Proxy {
 
     async fn send(self: Arc<Self>, request: Request<Incoming>) -> Result<Answer, Failure> {
         let proxy = self.clone();
-        let before =
-            tokio::task::spawn_blocking(move || (proxy.before_a_request)(&proxy.jail)).await;
+        let before = task::spawn_blocking(move || (proxy.before_a_request)(&proxy.jail)).await;
         before
             .map_err(Failure::bug)?
             .map_err(|_| Failure::cancelled())?;
@@ -137,12 +136,14 @@ impl Proxy {
     }
 }
 
+/// Plain, tunnelled or TLS. As one type, they share one copy of hyper's server.
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+
 impl Connection {
     /// Boxed, since a tunnel is served in turn.
-    fn serve(
-        self,
-        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    ) -> BoxFuture<'static, Result<(), Error>> {
+    fn serve(self, stream: Box<dyn Stream>) -> BoxFuture<'static, Result<(), Error>> {
         let service = service_fn(move |request| self.clone().answer(request));
         let serving = hyper::server::conn::http1::Builder::new()
             .title_case_headers(true)
@@ -212,11 +213,11 @@ impl Connection {
         };
         // Some clients use a tunnel for plain HTTP too.
         if stream.fill_buf().await?.first() != Some(&HANDSHAKE) {
-            return to_origin("http").serve(stream).await;
+            return to_origin("http").serve(Box::new(stream)).await;
         }
         let acceptor = self.proxy.authority.acceptor_for(to.host())?;
         to_origin("https")
-            .serve(acceptor.accept(stream).await?)
+            .serve(Box::new(acceptor.accept(stream).await?))
             .await
     }
 

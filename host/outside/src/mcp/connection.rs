@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::sync::Arc;
 
-use neo_protocol::text;
+use neo_protocol::{task, text};
 use rmcp::model::{
     ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter,
 };
@@ -79,7 +79,7 @@ impl Client {
         })?;
         if handshake == Handshake::Discover {
             let (peer, changed) = (session.peer().clone(), self.0.clone());
-            tokio::spawn(async move {
+            task::spawn(async move {
                 let wanted = SubscriptionFilter::builder().tools_list_changed().build();
                 if let Ok(mut news) = peer.listen(wanted).await {
                     while let Ok(Some(_)) = news.next().await {

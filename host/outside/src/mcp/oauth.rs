@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use neo_protocol::limits;
+use neo_protocol::{limits, task};
 use rmcp::transport::auth::{AuthorizationMetadata, OAuthClientConfig};
 use rmcp::transport::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
@@ -40,7 +40,7 @@ impl CredentialStore for CredentialsFile {
     /// A refresh token may work only once, and several processes share it.
     async fn acquire_refresh_guard(&self) -> Result<Option<CredentialRefreshGuard>, AuthError> {
         let file = self.clone();
-        let locked = tokio::task::spawn_blocking(move || file.lock("refreshing")).await;
+        let locked = task::spawn_blocking(move || file.lock("refreshing")).await;
         let lock = locked.unwrap_or_else(|panic| Err(panic.to_string()));
         lock.map(|lock| Some(CredentialRefreshGuard::new(lock)))
             .map_err(AuthError::CredentialStoreError)
@@ -177,7 +177,7 @@ async fn wait_for_the_browser(
             Ok((stream, _)) = listener.accept() => stream,
         };
         let (sender, origin, state) = (sender.clone(), origin.clone(), state.clone());
-        tokio::spawn(async move {
+        task::spawn(async move {
             let visited = parking_lot::Mutex::new(None);
             let answer = service_fn(|request| {
                 let address = format!("{origin}{}", request.uri());

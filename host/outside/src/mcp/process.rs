@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use neo_protocol::task;
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
@@ -83,7 +84,7 @@ impl Launch<'_> {
             .zip(child.stderr.take())
             .ok_or_else(|| "it has no pipes".to_owned())?;
         let last_words = self.last_words.clone();
-        let listening = tokio::spawn(async move {
+        let listening = task::spawn(async move {
             let mut chunk = [0; 1024];
             while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
                 let mut said = last_words.lock();

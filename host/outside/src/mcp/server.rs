@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use neo_protocol::{limits, text};
+use neo_protocol::{limits, task, text};
 use parking_lot::Mutex;
 use rmcp::model::ClientRequest;
 use rmcp::transport::WWWAuthenticateParams;
@@ -185,7 +185,7 @@ impl Server {
         let Ok(mut connection) = self.connection.clone().try_lock_owned() else {
             return;
         };
-        tokio::spawn(async move {
+        task::spawn(async move {
             let Some(open) = &*connection else {
                 return;
             };

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures::StreamExt;
-use neo_protocol::{Failure, FailureKind, limits};
+use neo_protocol::{Failure, FailureKind, limits, task};
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -71,7 +71,7 @@ impl Dispatcher {
             broker.clone(),
             CancellationToken::new(),
         );
-        tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
+        task::spawn(stop.clone().run_until_cancelled_owned(async move {
             loop {
                 tokio::select! {
                     message = asks.next() => match message {

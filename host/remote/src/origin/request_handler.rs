@@ -12,8 +12,7 @@ use neo_policy::host_api::{Body, FileHost, HttpHost};
 use neo_policy::sandbox::{Call, Completion, Services};
 use neo_policy::{AccessLog, CallUsage, Capability};
 use neo_protocol::model::{Entry, Piece, Request};
-use neo_protocol::task::blocking;
-use neo_protocol::{Failure, json, limits};
+use neo_protocol::{Failure, json, limits, task};
 use neo_workspace::FileSession;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
@@ -92,7 +91,7 @@ impl<'a> RequestHandler<'a> {
     pub async fn shut(self) -> Result<Option<String>, Failure> {
         if self.call.grant.touches_files() {
             let session = self.session.clone();
-            let shutting = tokio::task::spawn_blocking(move || session.shut());
+            let shutting = task::spawn_blocking(move || session.shut());
             shutting.await.map_err(Failure::bug)?;
         }
         Ok(self.trail.first_irreversible())
@@ -107,7 +106,7 @@ impl<'a> RequestHandler<'a> {
                     closed.into_iter().for_each(|open| session.close(open));
                     super::read_ahead::apply(&*session, operation)
                 };
-                blocking(move || encode(&apply())).await
+                task::blocking(move || encode(&apply())).await
             }
             Want::Http {
                 method,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use neo_policy::sandbox::{Code, EntryPoint, Linked, Program, Sandbox};
-use neo_protocol::{Failure, limits};
+use neo_protocol::{Failure, limits, task};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -91,7 +91,5 @@ async fn fetch(digest: &str, link: &Link) -> Result<Option<Arc<[u8]>>, Failure> 
         wasm.filter(|wasm| neo_outside::digest(wasm) == digest)
             .map(Arc::from)
     };
-    tokio::task::spawn_blocking(check)
-        .await
-        .map_err(Failure::bug)
+    task::spawn_blocking(check).await.map_err(Failure::bug)
 }

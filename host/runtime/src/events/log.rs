@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use neo_events::{EventData, NewEvent};
-use neo_protocol::{Failure, TurnId, TurnStatus};
+use neo_protocol::{Failure, TurnId, TurnStatus, task};
 use neo_store::{OpenTurn, Store};
 
 use super::hub::Hub;
@@ -75,7 +75,7 @@ impl EventLog {
         let made = std::fs::hard_link(self.home.lock_table(), &marker)
             .or_else(|_| std::fs::write(&marker, ""));
         let log = self.clone();
-        tokio::spawn(async move {
+        task::spawn(async move {
             while log
                 .close_as_failed(&cid, turn, &owner, &notice)
                 .await

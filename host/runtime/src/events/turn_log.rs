@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use neo_events::{EventData, LaneEvent, NewEvent};
-use neo_protocol::{ConversationId, Event, Failure, TurnId, TurnStatus};
+use neo_protocol::{ConversationId, Event, Failure, TurnId, TurnStatus, task};
 use neo_store::PendingWrites;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -126,7 +126,7 @@ impl TurnLog {
         }
         if before == 0 && now > 0 {
             let log = self.clone();
-            tokio::spawn(async move {
+            task::spawn(async move {
                 tokio::time::sleep(DEFERRAL).await;
                 // A failure is remembered, and fails the turn.
                 log.flush().await

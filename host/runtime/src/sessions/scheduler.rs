@@ -9,7 +9,7 @@ use futures::{FutureExt, Stream};
 use neo_plan::DirectCall;
 use neo_policy::flow::Labels;
 use neo_protocol::{
-    ConversationId, Event, Failure, Message, Sampling, Sender, TurnId, TurnStatus, limits,
+    ConversationId, Event, Failure, Message, Sampling, Sender, TurnId, TurnStatus, limits, task,
 };
 use neo_store::Claim;
 use serde_json::json;
@@ -313,7 +313,7 @@ impl Scheduler {
 
     fn spawn_resumed(self: &Arc<Self>, turn: Arc<ActiveTurn>, message: String) {
         let place = self.queue.join(&turn.log.cid, turn.log.turn, None);
-        tokio::spawn(self.clone().run(place, turn, message));
+        task::spawn(self.clone().run(place, turn, message));
     }
 
     fn run(
@@ -350,7 +350,7 @@ impl Scheduler {
         let scheduler = self.clone();
         let own = turn.clone();
         // A task of its own, so that even a panic is followed by task.done.
-        let answering = tokio::spawn(async move {
+        let answering = task::spawn(async move {
             cancel
                 .run_until_cancelled(scheduler.wait_for_other_processes(&own.log))
                 .await

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use neo_policy::{Grant, Touched};
-use neo_protocol::{Failure, FailureKind, TurnId};
+use neo_protocol::{Failure, FailureKind, TurnId, task};
 use neo_registry::Neuro;
 use neo_store::Store;
 use parking_lot::Mutex;
@@ -130,7 +130,7 @@ impl AuditTrail {
         }
         if waiting == 1 {
             let trail = self.clone();
-            tokio::spawn(async move {
+            task::spawn(async move {
                 tokio::time::sleep(DELAY).await;
                 trail.flush().await
             });

@@ -10,7 +10,7 @@ use neo_outside::HttpSession;
 use neo_outside::command::{JailedCommand, Mount, RunFolder, Running, workspace_state};
 use neo_policy::Secret;
 use neo_policy::script::{FileSet, SKILL, Stdio, Streams, VENV, WORKSPACE};
-use neo_protocol::{Failure, decode_name};
+use neo_protocol::{Failure, decode_name, task};
 use neo_workspace::Overlay;
 
 use super::access::HostAccess;
@@ -74,7 +74,7 @@ pub(super) async fn run(
     };
     let exit_code = host.clock.stopped_for(keeping).await;
     // The caller need not wait while it is removed.
-    tokio::task::spawn_blocking(move || drop(folder));
+    task::spawn_blocking(move || drop(folder));
     exit_code
 }
 

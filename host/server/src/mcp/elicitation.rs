@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use neo_protocol::{Failure, text};
+use neo_protocol::{Failure, task, text};
 use neo_runtime::{Answer, AskedNode, Question, Runtime};
 use parking_lot::Mutex;
 use rmcp::RoleServer;
@@ -66,7 +66,7 @@ impl Elicitor {
                 return self.suspend(call, &question);
             } else {
                 let (elicitor, peer) = (self.clone(), context.peer.clone());
-                tokio::spawn(async move {
+                task::spawn(async move {
                     let asking = async {
                         peer.create_elicitation(serde_json::from_value(form(&question)).ok()?)
                             .await
@@ -81,7 +81,7 @@ impl Elicitor {
 
     fn suspend(&self, call: PendingCall, question: &Question) -> CallToolResponse {
         // The rest of its plan, and the question's deadline, go on meanwhile.
-        let running = tokio::spawn(call.result)
+        let running = task::spawn(call.result)
             .map(|ended| ended.unwrap_or_else(|panic| error_result(&Failure::bug(panic))));
         let (mut suspended, open) = (self.suspended.lock(), self.runtime.open_questions());
         suspended.retain(|id, _| open.iter().any(|question| question.id == *id));

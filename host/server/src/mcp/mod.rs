@@ -10,7 +10,7 @@ use std::sync::Arc;
 use axum::http::request::Parts;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use neo_protocol::{Failure, Object, TurnStatus, limits};
+use neo_protocol::{Failure, Object, TurnStatus, limits, task};
 use neo_runtime::{
     AdmissionLimiter, Authority, CancellationToken, Change, Runtime, Tool as Offered,
 };
@@ -270,7 +270,7 @@ impl ServerHandler for Mcp {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        tokio::spawn(self.on_swaps(move || {
+        task::spawn(self.on_swaps(move || {
             let peer = context.peer.clone();
             async move { peer.notify_tool_list_changed().await.is_ok() }
         }));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use neo_events::AskedNode;
 use neo_policy::flow::{Danger, Labels, Risk, Source};
 use neo_policy::{Action, Ask, Standing};
-use neo_protocol::{Failure, limits};
+use neo_protocol::{Failure, limits, task};
 use serde_json::Value;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -157,7 +157,7 @@ impl Gate {
                 .await
                 .map(drop)
         };
-        tokio::spawn(asking).await.map_err(Failure::bug)?
+        task::uninterrupted(asking).await
     }
 }
 

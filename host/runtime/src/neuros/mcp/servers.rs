@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use neo_outside::mcp::{NESTED, Server};
-use neo_protocol::{Failure, limits, text};
+use neo_protocol::{Failure, limits, task, text};
 use neo_registry::Registry;
 use neo_store::Store;
 use parking_lot::Mutex;
@@ -104,7 +104,7 @@ impl ToolServers {
             }
             server.change(|_| {}).await?;
             let own = server.clone();
-            let listing = tokio::spawn(async move { own.list_or_warn().await });
+            let listing = task::spawn(async move { own.list_or_warn().await });
             awaited.push(async move {
                 let patience = match was_tried {
                     true => Duration::ZERO,
@@ -219,7 +219,7 @@ impl ToolServers {
                 list: Mutex::default(),
                 listing: Default::default(),
                 was_asked: false.into(),
-                _follower: AbortOnDropHandle::new(tokio::spawn(following)),
+                _follower: AbortOnDropHandle::new(task::spawn(following)),
             }
         })
     }
