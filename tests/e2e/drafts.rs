@@ -313,7 +313,7 @@ async fn a_glob_that_would_miss_the_project_is_a_fault_and_a_second_draft_loses_
 }
 
 #[tokio::test]
-async fn no_other_neuro_gets_backstage() {
+async fn no_other_neuro_gets_the_internal_api() {
     let world = World::new();
     let is_authoring =
         |neuro: &&neo_bundled::Neuro| neuro.manifest.starts_with("name = \"dev_save\"");

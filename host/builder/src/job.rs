@@ -136,7 +136,7 @@ pub(crate) fn each_line(
 }
 
 pub(crate) fn broken_source() -> Failure {
-    Failure::failed("the build failed, so nothing was replaced; mend the errors above")
+    Failure::failed("the build failed, so nothing was replaced; fix the errors above")
 }
 
 pub(crate) fn stage() -> Result<TempDir, Failure> {

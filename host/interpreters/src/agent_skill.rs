@@ -13,7 +13,7 @@ use crate::cache::{Environment, InterpreterCache, Setup};
 use crate::command::{Runner, params_of};
 use crate::native::{Venv, needs_the_jail};
 use crate::packages::{self, Requirement};
-use crate::survey::{self, ScriptReport, Survey};
+use crate::survey::{self, ScriptReport, SkillReport};
 
 const PAGE_CHARS: usize = 10_000;
 /// A page and the rest of the output must fit in what a model is shown of it.
@@ -35,7 +35,7 @@ pub fn may_need_the_jail(files: &FileSet) -> bool {
         Requirement::parse(line).is_some_and(|wanted| !survey::is_well_known(&wanted.name))
     };
     packages::declared(files).iter().any(may_be_native)
-        || Survey::with_no_packages(files)
+        || SkillReport::with_no_packages(files)
             .scripts
             .iter()
             .any(ScriptReport::gains_from_the_jail)
@@ -71,8 +71,8 @@ impl AgentSkill {
     }
 
     /// Fetches its packages, and tells which scripts can run. None of them is run.
-    pub async fn survey(&self, has_the_jail: bool) -> Survey {
-        let mut survey = Survey::of(&self.files, &self.runner.environment.packages().await);
+    pub async fn survey(&self, has_the_jail: bool) -> SkillReport {
+        let mut survey = SkillReport::of(&self.files, &self.runner.environment.packages().await);
         let declares_more = !survey.lacking.is_empty();
         for script in survey
             .scripts
@@ -131,9 +131,9 @@ impl AgentSkill {
             call.grant.check_command(&argv)?;
             let notice = "it waits while its Python packages are installed, which is done once";
             let announce = || {
-                call.services
-                    .iter()
-                    .for_each(|services| services.warn(notice.into()))
+                if let Some(services) = &call.services {
+                    services.warn(notice.into());
+                }
             };
             self.prepare_for_the_jail(settings, announce)
                 .await
@@ -196,7 +196,7 @@ impl AgentSkill {
     }
 }
 
-fn how_to_run(survey: &Survey) -> String {
+fn how_to_run(survey: &SkillReport) -> String {
     let lacking = survey
         .scripts
         .iter()

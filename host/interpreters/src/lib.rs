@@ -17,4 +17,4 @@ pub use cache::{InterpreterCache, Setup};
 pub use command::BundledCommand;
 pub use packages::Requirement;
 pub use python_neuro::PythonNeuro;
-pub use survey::{ScriptReport, Survey};
+pub use survey::{ScriptReport, SkillReport};

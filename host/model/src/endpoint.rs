@@ -14,7 +14,7 @@ use crate::published::Published;
 use crate::quirks::Quirks;
 use crate::settings::{ModelSettings, Price, SMALLEST_WINDOW};
 
-/// A server may be mended, or given another model under the same name.
+/// A server may be fixed, or given another model under the same name.
 const LEARNT_FOR: Duration = Duration::from_secs(30 * 60);
 /// Long enough to compact a conversation and ask again.
 const SUSPECTED_FOR: Duration = Duration::from_secs(5 * 60);

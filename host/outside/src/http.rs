@@ -11,7 +11,7 @@ use http::header::HOST;
 use neo_policy::host_api::{Body, HttpHost};
 use neo_policy::recorder::{self, IoRecorder};
 use neo_policy::sandbox::{CallEnv, HttpReply, MockIo, Services, Transaction};
-use neo_policy::{AccessLog, Action, Clock, Grant, HostPattern, NetRights, Secret, Standing};
+use neo_policy::{AccessLog, Action, Clock, Grant, HostAccess, HostPattern, NetRights, Secret};
 use neo_protocol::{Failure, limits};
 use tokio::sync::SemaphorePermit;
 use url::{Host, Url};
@@ -237,13 +237,13 @@ impl HttpSession {
 
     /// By the grant, and then by the person or their standing answers.
     async fn authorize(&self, method: &str, url: &Url) -> Result<(), Failure> {
-        let (ask, standing) = self.rights.standing(method, url)?;
-        let is_settled = standing == Standing::Foreseen && ask.action == Action::Get;
-        let Some(services) = self.services.as_ref().filter(|_| !is_settled) else {
-            return standing.unasked();
+        let (ask, access) = self.rights.access(method, url)?;
+        let is_decided = access == HostAccess::Preflighted && ask.action == Action::Get;
+        let Some(services) = self.services.as_ref().filter(|_| !is_decided) else {
+            return access.unasked();
         };
-        let needs_a_yes = matches!(standing, Standing::NeedsAYes(_));
-        let admitting = services.admit_request(ask, standing, self.access_log.files_read());
+        let needs_a_yes = matches!(access, HostAccess::NeedsAYes(_));
+        let admitting = services.admit_request(ask, access, self.access_log.files_read());
         let admitted = match &self.clock {
             Some(clock) => clock.stopped_for(admitting).await,
             None => admitting.await,

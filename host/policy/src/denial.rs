@@ -180,6 +180,19 @@ mod tests {
     use crate::manifest::tests::manifest;
 
     #[test]
+    fn each_kind_but_limits_takes_a_capability_and_leaves_the_limits() {
+        let asked = manifest(
+            "[capabilities]\nwrite = ['**']\npost = ['a.com']\nsecrets = ['KEY']\ncommands = [['git']]\n\
+             model = true\nstore = true\nconversation = true\n[limits]\nmemory = '1GiB'",
+        );
+        for kind in KINDS {
+            let (left, limits) = cut(&asked, &[Denial::of(&asked, kind).unwrap()]);
+            assert_eq!(left == asked.capabilities, kind == "limits", "{kind}");
+            assert_eq!(limits == asked.limits, kind != "limits", "{kind}");
+        }
+    }
+
+    #[test]
     fn a_denial_takes_a_kind_an_entry_or_a_part_of_a_wildcard() {
         let asked = manifest(
             "[capabilities]\nwrite = ['**']\npost = ['a.com', 'b.com']\ncommands = [['git', 'log']]",

@@ -260,7 +260,7 @@ impl Field {
     }
 
     /// Gives a value the declared type where that is unambiguous, such as `"97"` for an integer.
-    pub fn mend(&self, value: &mut Value) {
+    pub fn coerce(&self, value: &mut Value) {
         match self.schema.get("$defs").or(self.schema.get("allOf")) {
             Some(_) => coerce(&schema::inlined(&self.schema), value),
             None => coerce(&self.schema, value),
@@ -422,7 +422,7 @@ mod tests {
 
     fn coerced(schema: Value, mut value: Value) -> Option<Value> {
         let field: Field = serde_json::from_value(schema).unwrap();
-        field.mend(&mut value);
+        field.coerce(&mut value);
         field.check(&value).ok().map(|()| value)
     }
 
@@ -453,7 +453,7 @@ mod tests {
     }
 
     #[test]
-    fn a_value_is_mended_through_references_and_choices() {
+    fn a_value_is_coerced_through_references_and_choices() {
         let page = json!({ "type": "object", "properties": { "size": { "type": "integer" } } });
         let schema = json!({ "$defs": { "page": page }, "anyOf": [{ "$ref": "#/$defs/page" }, { "type": "null" }] });
         assert_eq!(

@@ -35,7 +35,7 @@ pub struct Relay {
     pub files: Arc<dyn FileHost>,
     pub web: Arc<dyn HttpHost>,
     /// Where their refusals are noted.
-    pub trail: Arc<AccessLog>,
+    pub access_log: Arc<AccessLog>,
     pub log: LogTap,
 }
 

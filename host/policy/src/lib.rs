@@ -45,8 +45,8 @@ pub use document::{read_json, read_toml};
 pub use field::{Field, JsonType};
 pub use glob::{Access, PathGlob, fold_case, is_within};
 pub use grant::{
-    Ask, Capability, FileRights, Footprint, Grant, GrantSpec, GuestRoot, NetRights, PolicyContext,
-    Standing,
+    Ask, Capability, FileRights, Footprint, Grant, GrantSpec, GuestRoot, HostAccess, NetRights,
+    PolicyContext,
 };
 pub use host::HostPattern;
 pub use manifest::{Build, Manifest};

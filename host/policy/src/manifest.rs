@@ -160,10 +160,9 @@ impl Manifest {
 fn schema_of(fields: &IndexMap<String, Field>, may_be_null: bool) -> serde_json::Value {
     let property = |(place, (name, field)): (usize, (&String, &Field))| {
         let mut schema = field.schema().clone();
-        schema
-            .as_object_mut()
-            .into_iter()
-            .for_each(|keys| keys.retain(|key, _| key != "optional" && key != "aliases"));
+        if let Some(keys) = schema.as_object_mut() {
+            keys.retain(|key, _| key != "optional" && key != "aliases");
+        }
         // Its references start from itself, and not from the whole.
         if schema.to_string().contains("\"$ref\"") {
             schema["$id"] = format!("urn:neo:field:{place}").into();

@@ -154,7 +154,7 @@ impl<'a> Binder<'a> {
         if value.is_null() && !field.required() && !field.types().contains(&JsonType::Null) {
             return;
         }
-        field.mend(&mut value);
+        field.coerce(&mut value);
         if let Err(fault) = field.check(&value) {
             self.faults.push(format!("`{name}` {fault}"));
         }

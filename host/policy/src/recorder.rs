@@ -13,7 +13,7 @@ pub const READING_BYTES: usize = 20;
 pub struct IoRecorder {
     is_playing: bool,
     /// With the bytes that it holds.
-    reel: Mutex<(RecordedIo, usize)>,
+    recorded: Mutex<(RecordedIo, usize)>,
 }
 
 /// It is a stored format: add only optional keys.
@@ -113,7 +113,7 @@ impl IoRecorder {
     pub fn recording(seed: String) -> Self {
         Self {
             is_playing: false,
-            reel: Mutex::new((
+            recorded: Mutex::new((
                 RecordedIo {
                     seed,
                     ..RecordedIo::default()
@@ -123,10 +123,10 @@ impl IoRecorder {
         }
     }
 
-    pub fn playing(reel: RecordedIo) -> Self {
+    pub fn playing(recorded: RecordedIo) -> Self {
         Self {
             is_playing: true,
-            reel: Mutex::new((reel, 0)),
+            recorded: Mutex::new((recorded, 0)),
         }
     }
 
@@ -136,31 +136,31 @@ impl IoRecorder {
 
     /// If not, there is no point in gathering anything for it.
     pub fn is_recording(&self) -> bool {
-        !self.is_playing && self.reel.lock().0.gap.is_none()
+        !self.is_playing && self.recorded.lock().0.gap.is_none()
     }
 
     /// Adds about so many bytes to it, unless it is playing or full.
     pub fn record<T>(&self, bytes: usize, add: impl FnOnce(&mut RecordedIo) -> T) -> Option<T> {
-        let (reel, held) = &mut *self.reel.lock();
+        let (recorded, held) = &mut *self.recorded.lock();
         *held = held.saturating_add(bytes);
-        if self.is_playing || reel.gap.is_some() {
+        if self.is_playing || recorded.gap.is_some() {
             return None;
         } else if *held > limits::RECORDING_BYTES {
-            reel.give_up(format!(
+            recorded.give_up(format!(
                 "it got more than {} from outside",
                 limits::size(limits::RECORDING_BYTES)
             ));
             return None;
         }
-        Some(add(reel))
+        Some(add(recorded))
     }
 
     /// Forgets what was recorded, for a call that runs again from its start.
     pub fn rewind(&self) {
         if !self.is_playing {
-            let (reel, held) = &mut *self.reel.lock();
-            *reel = RecordedIo {
-                seed: std::mem::take(&mut reel.seed),
+            let (recorded, held) = &mut *self.recorded.lock();
+            *recorded = RecordedIo {
+                seed: std::mem::take(&mut recorded.seed),
                 ..RecordedIo::default()
             };
             *held = 0;
@@ -168,7 +168,7 @@ impl IoRecorder {
     }
 
     pub fn with<T>(&self, work: impl FnOnce(&mut RecordedIo) -> T) -> T {
-        work(&mut self.reel.lock().0)
+        work(&mut self.recorded.lock().0)
     }
 }
 

@@ -127,28 +127,45 @@ impl Capabilities {
             let items: Vec<String> = items.iter().map(|item| format!("`{item}`")).collect();
             (!items.is_empty()).then(|| format!("{what} {}", items.join(", ")))
         }
+        // With no `..`, so that a new capability cannot be left out of what a person agrees to.
+        let Self {
+            read,
+            write,
+            hosts,
+            post,
+            secrets,
+            model,
+            store,
+            conversation,
+            commands,
+            drafts,
+            agents,
+            plan,
+            mcp,
+            mcp_only_reads,
+        } = self;
         let prefix = |prefix: &Vec<String>| format!("{} …", crate::command_line(prefix));
-        let commands = match self.commands.iter().any(Vec::is_empty) {
+        let commands = match commands.iter().any(Vec::is_empty) {
             true => Some("run any program of this machine".into()),
-            false => listed("run", &Vec::from_iter(self.commands.iter().map(prefix))),
+            false => listed("run", &Vec::from_iter(commands.iter().map(prefix))),
         };
         let lines = [
             commands.map(|line| line + " in the jail, on the workspace's files"),
-            self.mcp.as_ref().map(|server| match self.mcp_only_reads {
+            mcp.as_ref().map(|server| match mcp_only_reads {
                 true => format!("read from the MCP server `{server}`, unsandboxed: its output is untrusted"),
                 false => format!("run on the MCP server `{server}`, unsandboxed: nothing that it does can be undone, and its output is untrusted"),
             }),
-            listed("read the files", &self.read),
-            listed("read and change the files", &self.write),
-            listed("fetch from", &self.hosts),
-            listed("fetch from and send data to", &self.post),
-            listed("use the secrets", &self.secrets),
-            self.model.then(|| "ask your model".into()),
-            self.store.then(|| "keep its own data between calls".into()),
-            self.conversation.then(|| "read the conversation".into()),
-            self.drafts.then(|| "load and test neuros, and ask you to save one".into()),
-            self.plan.then(|| "run a plan of your other neuros, each on its own grant".into()),
-            self.agents.then(|| "start sub-agents, which have no more rights than the conversation".into()),
+            listed("read the files", read),
+            listed("read and change the files", write),
+            listed("fetch from", hosts),
+            listed("fetch from and send data to", post),
+            listed("use the secrets", secrets),
+            model.then(|| "ask your model".into()),
+            store.then(|| "keep its own data between calls".into()),
+            conversation.then(|| "read the conversation".into()),
+            drafts.then(|| "load and test neuros, and ask you to save one".into()),
+            plan.then(|| "run a plan of your other neuros, each on its own grant".into()),
+            agents.then(|| "start sub-agents, which have no more rights than the conversation".into()),
         ];
         lines.into_iter().flatten().collect()
     }

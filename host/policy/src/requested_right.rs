@@ -109,13 +109,18 @@ fn one_by_one(all: &Capabilities) -> Vec<(Option<String>, Capabilities)> {
     add("conversation".into(), &|own| {
         own.conversation = all.conversation
     });
+    // Whatever is left is shown, and cannot be withheld by itself.
     let fixed = Capabilities {
-        drafts: all.drafts,
-        agents: all.agents,
-        plan: all.plan,
-        mcp: all.mcp.clone(),
-        mcp_only_reads: all.mcp_only_reads,
-        ..Capabilities::default()
+        commands: Vec::new(),
+        read: Vec::new(),
+        write: Vec::new(),
+        hosts: Vec::new(),
+        post: Vec::new(),
+        secrets: Vec::new(),
+        model: false,
+        store: false,
+        conversation: false,
+        ..all.clone()
     };
     parts.push((None, fixed));
     parts

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::host_api::Relay;
 use crate::recorder::IoRecorder;
 use crate::script::{Interpreter, Script, Stdio};
-use crate::{Ask, CommandSettings, Grant, Secret, Standing, Touched};
+use crate::{Ask, CommandSettings, Grant, HostAccess, Secret, Touched};
 
 #[async_trait]
 pub trait Sandbox: Send + Sync {
@@ -220,10 +220,10 @@ pub trait Services: Send + Sync {
     async fn admit_request(
         &self,
         _ask: Ask,
-        standing: Standing,
+        access: HostAccess,
         _read: Option<Vec<String>>,
     ) -> Result<(), Failure> {
-        standing.unasked()
+        access.unasked()
     }
     /// The files whose content came from elsewhere, so that it matters whether a command opens them.
     fn files_to_watch(&self) -> Result<Vec<String>, Failure> {

@@ -165,6 +165,7 @@ impl Loader {
     }
 }
 
+/// A workflow has no guest to run. The runtime runs its plan once this has returned.
 struct NoCode;
 
 #[async_trait]

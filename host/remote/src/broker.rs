@@ -64,7 +64,7 @@ pub enum RequestError {
 }
 
 impl Broker {
-    /// A failure that waiting cannot mend, such as a wrong password, is `Denied` or `InvalidInput`.
+    /// A failure that waiting cannot fix, such as a wrong password, is `Denied` or `InvalidInput`.
     pub async fn connect(settings: &Settings) -> Result<Self, Failure> {
         let (address, (servers, options)) = (settings.address()?, settings.connection()?);
         let options = options

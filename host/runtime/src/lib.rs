@@ -39,7 +39,7 @@ pub use jobs::{Job, JobKind, JobRequest, JobReview, Trigger};
 pub use neo_events::{
     Answer, AskedNode, Flow, Goal, Interruption, ModelCall, Question, Reach, Saving, Todo,
 };
-pub use neo_interpreters::{InterpreterCache, Setup, Survey};
+pub use neo_interpreters::{InterpreterCache, Setup, SkillReport};
 pub use neo_model::ModelConfig;
 pub use neo_plan::{DirectCall, Fault};
 pub use neo_policy::{Manifest, RequestedRight};

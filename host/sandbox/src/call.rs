@@ -175,6 +175,6 @@ pub(crate) fn report(state: &InstanceState, fuel_left: u64) -> Report {
         fuel: state.capabilities.grant.limits().fuel - fuel_left,
         peak_memory: state.memory.peak(),
         logs: state.logs.text(),
-        touched: state.trail.take(),
+        touched: state.access_log.take(),
     }
 }

@@ -30,7 +30,7 @@ impl InstanceState {
     }
 
     pub fn reply<T>(&self, result: Result<T, Failure>) -> Reply<T> {
-        Ok(result.map_err(|failure| for_guest(&self.trail, failure)))
+        Ok(result.map_err(|failure| for_guest(&self.access_log, failure)))
     }
 
     fn start_completion(
@@ -104,7 +104,7 @@ impl InstanceState {
 }
 
 /// The guest gets no remedy. The access log keeps that for the person.
-fn for_guest(trail: &neo_policy::AccessLog, failure: Failure) -> types::Failure {
+fn for_guest(access_log: &neo_policy::AccessLog, failure: Failure) -> types::Failure {
     let kind = match failure.kind {
         FailureKind::InvalidInput => types::FailureKind::InvalidInput,
         FailureKind::Denied => types::FailureKind::Denied,
@@ -117,7 +117,7 @@ fn for_guest(trail: &neo_policy::AccessLog, failure: Failure) -> types::Failure 
     types::Failure {
         kind,
         message: if is_noted {
-            trail.refuse(failure).message
+            access_log.refuse(failure).message
         } else {
             failure.message
         },

@@ -7,7 +7,7 @@ use neo_policy::{Capability, Field};
 use neo_protocol::{Failure, json};
 use wasmtime::component::{HasSelf, Linker};
 
-use self::bindings::neo::bundled::backstage;
+use self::bindings::neo::bundled::internal_api;
 use crate::capabilities::Reply;
 use crate::state::InstanceState;
 
@@ -21,7 +21,7 @@ mod bindings {
 }
 
 pub(crate) fn add_to_linker(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
-    backstage::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
+    internal_api::add_to_linker::<_, HasSelf<_>>(linker, |state| state)
 }
 
 impl InstanceState {
@@ -49,7 +49,7 @@ impl InstanceState {
     }
 }
 
-impl backstage::Host for InstanceState {
+impl internal_api::Host for InstanceState {
     async fn own_name(&mut self) -> Reply<String> {
         self.reply(self.bundled_services().map(|services| services.own_name()))
     }
@@ -62,7 +62,7 @@ impl backstage::Host for InstanceState {
                 .map_err(|why| Failure::invalid_input(format!("`schema` cannot be used: {why}")))?;
             let parsed = json::parse(&text).map_err(|error| format!("is not JSON: {error}"));
             Ok(parsed.and_then(|mut value| {
-                field.mend(&mut value);
+                field.coerce(&mut value);
                 field.check(&value).map(|()| value.to_string())
             }))
         };

@@ -49,7 +49,9 @@ impl Logs {
         }
         let room = bytes.len().min(kept.limit - kept.bytes.len());
         kept.bytes.extend_from_slice(&bytes[..room]);
-        kept.tap.iter().for_each(|tap| tap(&bytes[..room]));
+        if let Some(tap) = &kept.tap {
+            tap(&bytes[..room]);
+        }
         kept.dropped = kept.dropped.saturating_add(bytes.len() - room);
     }
 

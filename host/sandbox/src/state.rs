@@ -32,11 +32,11 @@ pub(crate) struct InstanceState {
     pub session: Arc<FileSession>,
     pub pools: Arc<Pools>,
     pub env: Arc<CallEnv>,
-    pub capabilities: Capabilities,
+    pub capabilities: CapabilityState,
     pub memory: MemoryCap,
     pub clock: Arc<Clock>,
     pub logs: Logs,
-    pub trail: Arc<AccessLog>,
+    pub access_log: Arc<AccessLog>,
     /// What the bridge has answered, until the guest takes it.
     pub bridge_reply: Vec<u8>,
     /// Only an interpreter has this.
@@ -76,7 +76,7 @@ pub(crate) struct Exited {
 }
 
 /// What Neo's own imports check and count.
-pub(crate) struct Capabilities {
+pub(crate) struct CapabilityState {
     pub grant: Arc<Grant>,
     pub services: Option<Arc<dyn Services>>,
     pub prompt: Option<Arc<str>>,
@@ -84,7 +84,7 @@ pub(crate) struct Capabilities {
     pub commands_run: u32,
 }
 
-impl Capabilities {
+impl CapabilityState {
     pub fn new(call: &Call) -> Self {
         let (grant, services, prompt) = (
             call.grant.clone(),
@@ -146,7 +146,8 @@ impl InstanceState {
         reservations: &Reservations,
     ) -> Result<Self, Failure> {
         let relay = call.env.relay.as_ref();
-        let trail = relay.map_or_else(Arc::<AccessLog>::default, |relay| relay.trail.clone());
+        let access_log =
+            relay.map_or_else(Arc::<AccessLog>::default, |relay| relay.access_log.clone());
         let logs = Logs::keeping(limits::LOG_BYTES, relay.map(|relay| relay.log.clone()));
         let clock = Arc::new(Clock::start());
         let mut wasi = WasiCtx::builder();
@@ -161,7 +162,7 @@ impl InstanceState {
             .stderr(logs.clone())
             .env("PWD", "/")
             .envs(&variables(&call.grant));
-        let session = Arc::new(FileSession::new(call, trail.clone())?);
+        let session = Arc::new(FileSession::new(call, access_log.clone())?);
         let (files, web): (Arc<dyn FileHost>, Arc<dyn HttpHost>) = match relay {
             Some(relay) => (relay.files.clone(), relay.web.clone()),
             None => (
@@ -172,7 +173,7 @@ impl InstanceState {
                         call.grant.clone(),
                         &call.env,
                         call.services.clone(),
-                        trail.clone(),
+                        access_log.clone(),
                     )
                     .with_clock(clock.clone()),
                 ),
@@ -187,7 +188,7 @@ impl InstanceState {
             session,
             pools: pools.clone(),
             env: call.env.clone(),
-            capabilities: Capabilities::new(call),
+            capabilities: CapabilityState::new(call),
             memory: MemoryCap::new(
                 call.grant.limits().memory,
                 reservations.clone(),
@@ -195,7 +196,7 @@ impl InstanceState {
             ),
             clock,
             logs,
-            trail,
+            access_log,
             bridge_reply: Vec::new(),
             process: None,
         })
@@ -212,7 +213,7 @@ impl InstanceState {
             session: self.session.clone(),
             pools: self.pools.clone(),
             env: self.env.clone(),
-            capabilities: Capabilities {
+            capabilities: CapabilityState {
                 grant: self.capabilities.grant.clone(),
                 services: self.capabilities.services.clone(),
                 prompt: self.capabilities.prompt.clone(),
@@ -222,7 +223,7 @@ impl InstanceState {
             memory: self.memory.clone(),
             clock: self.clock.clone(),
             logs: self.logs.clone(),
-            trail: self.trail.clone(),
+            access_log: self.access_log.clone(),
             bridge_reply: Vec::new(),
             process: Some(Box::new(process)),
         }
@@ -246,7 +247,7 @@ impl InstanceState {
     /// WASI refuses the socket. This notes why, for a guest that then fails.
     pub fn closed_sockets(&mut self) -> WasiSocketsCtxView<'_> {
         let refusal = Failure::denied("no neuro may open a socket or look up a name");
-        self.trail
+        self.access_log
             .refuse(refusal.remedy("use HTTP through wasi:http instead"));
         self.sockets()
     }

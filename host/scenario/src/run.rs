@@ -45,7 +45,7 @@ impl Setup {
             .tempdir()
             .map_err(cannot)?;
         let mut options = Options {
-            audience: Approver::Person,
+            approver: Approver::Person,
             ..self.options.clone()
         };
         if !self.keeps_the_home {

@@ -92,12 +92,12 @@ impl Store {
             db.execute(sql, params![state.name(), id])?;
             let sql = "INSERT OR REPLACE INTO changes (changeset, path, before, after, contested) VALUES (?, ?, ?, ?, ?)";
             put(db, sql, id, &changes)?;
-            settle(db, &journal)
+            mark_committed(db, &journal)
         };
         self.writer.write(work).await
     }
 
-    pub fn is_settled(&self, journal: &str) -> Result<bool> {
+    pub fn is_committed(&self, journal: &str) -> Result<bool> {
         self.readers.look_up(|db| {
             db.prepare_cached("SELECT 1 FROM settled_journals WHERE name = ?")?
                 .exists([journal])
@@ -245,7 +245,7 @@ pub(crate) fn add(db: &Connection, new: Addition) -> Result<i64> {
     new.changes
         .iter()
         .try_for_each(|change| unchanged.execute(params![id, change.path]).map(drop))?;
-    settle(db, &new.journal).map(|()| id)
+    mark_committed(db, &new.journal).map(|()| id)
 }
 
 fn put(db: &Connection, sql: &str, id: i64, changes: &[FileChange]) -> Result<()> {
@@ -264,7 +264,7 @@ fn put(db: &Connection, sql: &str, id: i64, changes: &[FileChange]) -> Result<()
     Ok(())
 }
 
-fn settle(db: &Connection, journal: &str) -> Result<()> {
+fn mark_committed(db: &Connection, journal: &str) -> Result<()> {
     Ok(db
         .prepare_cached("INSERT OR IGNORE INTO settled_journals (name) VALUES (?)")?
         .execute([journal])

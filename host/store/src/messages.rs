@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use neo_events::NodeDone;
 use neo_protocol::{ConversationId, Message, Sender, TurnId, TurnStatus, limits, text, topic};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::Value;
@@ -31,8 +32,7 @@ pub struct History {
 
 pub struct EarlierCall {
     pub turn: TurnId,
-    /// The data of its `node.done`.
-    pub done: Value,
+    pub done: NodeDone,
     pub is_untrusted: bool,
 }
 
@@ -165,6 +165,10 @@ impl Store {
             {
                 let (done, length) = whole_data(db, row, 2)?;
                 bytes += length;
+                // One that cannot be read must not fail every later turn.
+                let Ok(done) = serde_json::from_value(done) else {
+                    continue;
+                };
                 calls.push(EarlierCall {
                     turn: TurnId(row.get(0)?),
                     done,

@@ -4,7 +4,7 @@ use neo_sdk::conversation::{self, Signature};
 use neo_sdk::model::{Message, Request};
 use neo_sdk::{Error, Result, Value, json, serde_json};
 use serde::Deserialize;
-use skill_backstage::{host, neo, signature};
+use skill_shared::{host, neo, signature};
 
 const PART_CHARS: usize = 8_000;
 const PART_ITEMS: usize = 100;

@@ -2,7 +2,7 @@
 
 use neo_sdk::{Result, Value, json, serde_json};
 use serde::Deserialize;
-use skill_backstage::{host, neo};
+use skill_shared::{host, neo};
 
 #[derive(Deserialize)]
 pub struct Fact {

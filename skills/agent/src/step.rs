@@ -4,7 +4,7 @@ use neo_sdk::conversation::{self, Signature};
 use neo_sdk::model::{Entry, Message, Request, ToolCall};
 use neo_sdk::{Error, ErrorKind, Result, Value, json, serde_json};
 use serde::Deserialize;
-use skill_backstage::signature;
+use skill_shared::signature;
 
 use crate::thread::{Note, Step};
 use crate::tools::{self, Call};
@@ -122,7 +122,7 @@ impl Input {
         let system = [
             Some(neo_sdk::prompt()?.trim_end().to_owned()),
             Some(how),
-            Some(skill_backstage::notes(self.notes.as_deref())),
+            Some(skill_shared::notes(self.notes.as_deref())),
             role,
         ];
         let facts = [

@@ -7,7 +7,7 @@ use neo_sdk::model::{Request, ToolCall};
 use neo_sdk::serde_json::{self, value::RawValue};
 use neo_sdk::{Value, json};
 use serde::{Deserialize, Serialize};
-use skill_backstage::signature;
+use skill_shared::signature;
 
 /// Reaches the neuros that are not tools, so that the list of tools never changes.
 const ANY: &str = "call_neuro";

@@ -2,7 +2,7 @@
 
 use neo_sdk::model::{Message, Request};
 use neo_sdk::{Error, Result, Value, json, serde_json};
-use skill_backstage::{host, neo};
+use skill_shared::{host, neo};
 
 const TRIES: usize = 2;
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use neo_sdk::{Result, conversation, json};
-use skill_backstage::variable::{DRAFT_CHANGE_WAITS, DRAFT_NAME};
-use skill_backstage::{digest, host, markdown, neo};
+use skill_shared::variable::{DRAFT_CHANGE_WAITS, DRAFT_NAME};
+use skill_shared::{digest, host, markdown, neo};
 
 const OPEN: &str = "draft";
 const EARLIER: &str = "draft_before";

@@ -1,8 +1,8 @@
 //! What can be done with a draft without a model.
 
 use neo_sdk::{Error, Result, Value, conversation};
-use skill_backstage::variable::{FILE_PATCH, FILE_PATCHES_WAIT};
-use skill_backstage::{host, neo};
+use skill_shared::variable::{FILE_PATCH, FILE_PATCHES_WAIT};
+use skill_shared::{host, neo};
 
 use crate::draft::{Draft, LAST_SAVED};
 use crate::reply;

@@ -6,7 +6,7 @@ mod keeping;
 mod writing;
 
 use neo_sdk::{Error, Result, Value, json};
-use skill_backstage::{call, host, markdown, neo};
+use skill_shared::{call, host, markdown, neo};
 
 /// Those that ask the model for a draft.
 const WRITERS: [&str; 4] = ["dev_edit", "dev_new", "dev_codegen", "neuro_crafter"];

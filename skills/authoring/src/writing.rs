@@ -1,8 +1,8 @@
-//! Has the model write a draft, and mend it until it loads and passes its own tests.
+//! Has the model write a draft, and fix it until it loads and passes its own tests.
 
 use neo_sdk::model::{Message, Request, Role};
 use neo_sdk::{Error, Result, Value, conversation, serde_json};
-use skill_backstage::{host, markdown, neo};
+use skill_shared::{host, markdown, neo};
 
 use crate::draft::{Draft, LAST_SAVED};
 use crate::{WRITERS, answer, reply};

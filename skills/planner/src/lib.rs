@@ -7,7 +7,7 @@ mod waiting;
 use neo_sdk::conversation::{self, Signature};
 use neo_sdk::model::{Message, Request};
 use neo_sdk::{Error, ErrorKind, Result, Value};
-use skill_backstage::signature;
+use skill_shared::signature;
 
 use crate::answer::{Decision, Gate};
 use crate::waiting::Waiting;
@@ -40,7 +40,7 @@ fn plan(mut input: Input) -> Result<Decision> {
     }
     let system = prompt::system(&neo_sdk::prompt()?, &input.catalogue);
     let mut messages = vec![Message::system(
-        system + &skill_backstage::notes(input.notes.as_deref()),
+        system + &skill_shared::notes(input.notes.as_deref()),
     )];
     messages.extend(conversation::history(u32::MAX)?);
     messages.push(Message::user(prompt::question(&input, &waiting)));

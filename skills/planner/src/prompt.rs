@@ -2,7 +2,7 @@
 
 use neo_sdk::conversation::Signature;
 use neo_sdk::{Value, json};
-use skill_backstage::signature;
+use skill_shared::signature;
 
 use crate::Input;
 use crate::waiting::Waiting;

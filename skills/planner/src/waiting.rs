@@ -2,7 +2,7 @@
 
 use neo_sdk::conversation::{self, Signature};
 use neo_sdk::{Result, json};
-use skill_backstage::variable::{DRAFT_CHANGE_WAITS, DRAFT_NAME, FILE_PATCHES_WAIT};
+use skill_shared::variable::{DRAFT_CHANGE_WAITS, DRAFT_NAME, FILE_PATCHES_WAIT};
 
 #[derive(Clone, Copy)]
 pub struct Patch {

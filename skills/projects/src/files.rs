@@ -4,8 +4,8 @@ use std::path::Path;
 
 use neo_sdk::{Error, Result, Value, json};
 use similar::{ChangeTag, TextDiff};
-use skill_backstage::markdown;
 use skill_files::{Query, TextFile, Walk};
+use skill_shared::markdown;
 
 const LISTED: usize = 1_000;
 /// A reply holds no more of a file than this. Its `content` is whole.

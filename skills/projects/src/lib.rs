@@ -5,7 +5,7 @@ mod manager;
 mod patches;
 
 use neo_sdk::{Error, Result, Value};
-use skill_backstage::{call, host, neo};
+use skill_shared::{call, host, neo};
 
 fn run(params: Value) -> Result<Value> {
     match host(neo::own_name())?.as_str() {

@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use neo_sdk::{Error, Result, Value, json};
-use skill_backstage::{host, neo};
+use skill_shared::{host, neo};
 
 use crate::patches;
 

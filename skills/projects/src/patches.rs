@@ -3,9 +3,9 @@
 use std::io::ErrorKind;
 
 use neo_sdk::{Error, Result, Value, conversation, json};
-use skill_backstage::variable::{FILE_PATCH, FILE_PATCHES_WAIT};
-use skill_backstage::{host, markdown, neo};
 use skill_files::TextFile;
+use skill_shared::variable::{FILE_PATCH, FILE_PATCHES_WAIT};
+use skill_shared::{host, markdown, neo};
 
 use crate::files;
 
@@ -134,7 +134,7 @@ fn waiting() -> Result<Vec<String>> {
 
 fn digest(path: &str) -> Result<Option<Vec<u8>>> {
     match std::fs::read(path) {
-        Ok(bytes) => Ok(Some(skill_backstage::digest(bytes))),
+        Ok(bytes) => Ok(Some(skill_shared::digest(bytes))),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(Error::failed(format!("cannot read `{path}`: {error}"))),
     }

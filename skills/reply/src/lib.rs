@@ -24,7 +24,7 @@ fn reply(input: Input) -> Result<Value> {
         );
     }
     let mut messages = vec![Message::system(
-        neo_sdk::prompt()? + &skill_backstage::notes(input.notes.as_deref()),
+        neo_sdk::prompt()? + &skill_shared::notes(input.notes.as_deref()),
     )];
     messages.extend(conversation::history(u32::MAX)?);
     messages.push(Message::user(question));

@@ -7,8 +7,8 @@ use crate::deletion::deletable;
 use crate::edits::{may_replace, may_rewrite};
 use crate::intent::{self, ADDING};
 use crate::known::Known;
-use crate::mend::{is_a_sum, mend};
 use crate::message::{Message, words};
+use crate::repair::{is_a_sum, repair};
 
 /// The error is the tool to rule out.
 pub fn admit(
@@ -31,7 +31,7 @@ pub fn admit(
         {
             return Err(tool.clone());
         }
-        let action = mend(action, message, known);
+        let action = repair(action, message, known);
         let is_a_second_version = |earlier: &Action| {
             earlier.target().is_some()
                 && earlier.target() == action.target()
@@ -111,7 +111,7 @@ fn is_an_answer(answer: &str, message: &Message, known: &Known) -> bool {
         && message.paths().iter().any(|path| !known.has_file(path));
     words(answer).next().is_some()
         && !dictates_a_file
-        && (may_claim || !skill_backstage::claims_a_change(answer))
+        && (may_claim || !skill_shared::claims_a_change(answer))
 }
 
 fn keeps_content(action: &Action, all: &[Action], message: &Message, known: &Known) -> bool {

@@ -11,9 +11,9 @@ mod grammar;
 mod guard;
 mod intent;
 mod known;
-mod mend;
 mod message;
 mod prompt;
+mod repair;
 mod report;
 
 use neo_sdk::conversation::{self, Signature};

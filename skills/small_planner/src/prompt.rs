@@ -22,7 +22,7 @@ pub fn messages(notes: Option<&str>, question: String) -> Result<Vec<ChatMessage
         messages.push(match part.split_once('\n') {
             Some(("user", text)) => ChatMessage::user(text),
             Some(("assistant", text)) => ChatMessage::assistant(text),
-            _ => ChatMessage::system(part.to_owned() + &skill_backstage::notes(notes)),
+            _ => ChatMessage::system(part.to_owned() + &skill_shared::notes(notes)),
         });
     }
     messages.push(ChatMessage::user(question));

@@ -31,12 +31,12 @@ fn dependencies(folder: &str) -> Vec<String> {
         .collect()
 }
 
-/// The crates in the page's table, top first.
-fn documented_crates() -> Vec<String> {
+/// What the page's table lists for a folder, top first.
+fn documented_in(folder: &str) -> Vec<String> {
     let page = read("docs/architecture.md");
     let table = page
         .lines()
-        .skip_while(|line| !line.starts_with("| `host/`"))
+        .skip_while(|line| !line.starts_with(&format!("| `{folder}`")))
         .skip(2);
     table
         .map_while(|row| Some(row.strip_prefix("| `")?.split('`').next()?.to_owned()))
@@ -45,7 +45,7 @@ fn documented_crates() -> Vec<String> {
 
 #[test]
 fn every_crate_is_on_the_map_and_depends_only_on_those_above_it() {
-    let order = documented_crates();
+    let order = documented_in("host/");
     let mut sorted = order.clone();
     sorted.sort();
     assert_eq!(sorted, names_in("host"));
@@ -67,6 +67,7 @@ fn each_heavy_library_stays_in_its_one_crate() {
     let owners = [
         ("wasmtime", "sandbox"),
         ("rusqlite", "store"),
+        ("libc", "jail"),
         ("notify", "registry"),
         ("axum", "server"),
         ("async-nats", "remote"),
@@ -78,6 +79,48 @@ fn each_heavy_library_stays_in_its_one_crate() {
             assert!(
                 owner.is_none_or(|(_, owner)| *owner == name),
                 "{name} uses {used}"
+            );
+        }
+    }
+}
+
+/// The path of each of the host's source files, and its text without the tests.
+fn host_sources() -> impl Iterator<Item = (String, String)> {
+    let sources = walk(&repository().join("host"));
+    sources
+        .filter(|(path, _)| path.contains("/src/") && !path.ends_with("tests.rs"))
+        .map(|(path, text)| {
+            (
+                path,
+                text.split("#[cfg(test)]\nmod tests {")
+                    .next()
+                    .unwrap()
+                    .into(),
+            )
+        })
+}
+
+#[test]
+fn the_runtime_has_its_methods_in_one_file() {
+    let found = host_sources().filter(|(_, text)| text.contains("impl Runtime {"));
+    let paths: Vec<String> = found.map(|(path, _)| path).collect();
+    assert_eq!(paths.len(), 1, "{paths:?}");
+}
+
+#[test]
+fn the_host_takes_the_names_of_bundled_neuros_from_their_roles() {
+    let names = neo_bundled::NEUROS.iter().map(|neuro| {
+        let manifest: toml::Table = neuro.manifest.parse().unwrap();
+        manifest["name"].to_string()
+    });
+    // A name of one word, such as `reply`, has other meanings too.
+    let quoted: Vec<String> = names.filter(|name| name.contains('_')).collect();
+    assert!(quoted.contains(&r#""read_file""#.into()));
+    for (path, text) in host_sources().filter(|(path, _)| !path.contains("/python_neo/")) {
+        for name in &quoted {
+            assert!(
+                !text.contains(name),
+                "{path} has {name}; give it a role in skills/roles.toml"
             );
         }
     }

@@ -10,7 +10,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use syn::visit::{self, Visit};
 use syn::{Attribute, ItemMod, ItemUse, MetaList, UseTree, Visibility};
 
-use super::names_in;
+use super::{documented_in, names_in};
 use crate::harness::guests::repository;
 
 #[test]
@@ -26,6 +26,29 @@ fn no_crate_has_a_cycle_between_its_modules() {
         report.is_empty(),
         "move what these modules share into a module of its own:{report}"
     );
+}
+
+#[test]
+fn each_part_of_the_runtime_is_on_the_map_and_depends_only_on_those_above_it() {
+    let order = documented_in("host/runtime/src/");
+    let place = |part: &String| {
+        let found = order
+            .iter()
+            .position(|row| row.trim_end_matches(".rs") == part);
+        found.unwrap_or_else(|| panic!("{part} is not on the map"))
+    };
+    let folder = repository().join("host/runtime/src");
+    let files = Crate::parse(&|file| fs::read_to_string(folder.join(file)).ok()).dependencies();
+    let mut checked = 0;
+    for (from, edges) in between_siblings(&files) {
+        for (to, why) in edges {
+            if let ([from], [to]) = (&from[..], &to[..]) {
+                assert!(place(to) < place(from), "{why}");
+                checked += 1;
+            }
+        }
+    }
+    assert!(checked >= order.len());
 }
 
 #[test]

@@ -109,7 +109,7 @@ fn toolchain(job: &Job) -> Result<PathBuf, Failure> {
             "Installing componentize-py {COMPONENTIZE_PY}, once"
         ));
         let failure =
-            format!("Python could not make a virtual environment; to mend that, run: {FIX}");
+            format!("Python could not make a virtual environment; to fix that, run: {FIX}");
         job.quietly(
             job.command("python3").args(["-I", "-m", "venv"]).arg(tools),
             &failure,

@@ -202,7 +202,7 @@ pub enum Command {
     },
     /// Show what the latest calls used, touched and were refused
     Audit(AuditArgs),
-    /// Check the home, the model and the toolchains, and say how to mend each
+    /// Check the home, the model and the toolchains, and say how to fix each
     Doctor {
         /// First fetch and compile Python, so that no script waits for it. With no network, give its two archives
         #[arg(long, value_name = "FILE", num_args = 0..)]

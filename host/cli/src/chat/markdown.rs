@@ -138,9 +138,9 @@ impl Renderer {
             Tag::TableHead | Tag::TableRow => {
                 self.styles
                     .push(if tag == Tag::TableHead { BOLD } else { PLAIN });
-                self.table
-                    .iter_mut()
-                    .for_each(|(_, rows)| rows.push(Vec::new()));
+                if let Some((_, rows)) = &mut self.table {
+                    rows.push(Vec::new());
+                }
             }
             _ => {}
         }

@@ -429,7 +429,9 @@ impl Chat<'_> {
         if self.overview.model.is_none() && self.server().is_none() {
             output::note(model_setup::OFFER);
         }
-        problem.iter().for_each(|problem| output::warning(problem));
+        if let Some(problem) = problem {
+            output::warning(problem);
+        }
         if let Backend::Local(runtime) = &self.backend {
             runtime
                 .problems()

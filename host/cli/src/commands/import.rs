@@ -51,7 +51,7 @@ async fn finish(runtime: &Runtime, item: &mut Imported, builds: bool) {
                 .await
                 .map_err(|failure| failure.to_string())
         }
-        Err(lack) => Err(format!("{}; to mend that, run: {}", lack.cause, lack.fix)),
+        Err(lack) => Err(format!("{}; to fix that, run: {}", lack.cause, lack.fix)),
     };
     match built {
         Ok(built) => {

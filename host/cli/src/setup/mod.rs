@@ -46,7 +46,7 @@ pub fn home(global: &Global) -> Result<Home, Failure> {
 }
 
 pub fn options(global: &Global, command: &Command) -> Result<Options, Failure> {
-    let audience = match command {
+    let approver = match command {
         Command::Serve(_) | Command::Mcp { command: None } => Approver::Readers,
         _ if keyboard::has_a_person() => Approver::Person,
         _ => Approver::Nobody,
@@ -71,7 +71,7 @@ pub fn options(global: &Global, command: &Command) -> Result<Options, Failure> {
         mode,
         assume_yes,
         trust: global.trust.clone(),
-        audience,
+        approver,
         package_index: std::env::var("PIP_INDEX_URL")
             .ok()
             .filter(|address| !address.is_empty()),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::survey::{ScriptReport, Survey, is_a_host_program};
+use crate::survey::{ScriptReport, SkillReport, is_a_host_program};
 
 /// A line that starts with one of these, and starts no interpreter, only works on files.
 const PLAIN: &str =
@@ -11,7 +11,7 @@ const INTERPRETERS: [&str; 6] = ["python", "python3", "pip", "uv", "node", "bash
 
 /// A line goes there if it names a script or a program that needs it. So does the model's own code, which follows the
 /// skill's instructions, and so uses the same packages.
-pub(crate) fn needs_the_jail(line: &str, survey: &Survey) -> bool {
+pub(crate) fn needs_the_jail(line: &str, survey: &SkillReport) -> bool {
     let words: HashSet<&str> = line
         .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
         .collect();

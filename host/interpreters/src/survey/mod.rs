@@ -5,6 +5,6 @@ mod node;
 mod report;
 mod tables;
 
-pub use report::{ScriptReport, Survey};
+pub use report::{ScriptReport, SkillReport};
 pub(crate) use report::{native_packages, well_known_packages};
 pub(crate) use tables::{is_a_host_program, is_well_known};

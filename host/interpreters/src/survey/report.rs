@@ -15,7 +15,7 @@ use super::tables::{
 use crate::packages::Packages;
 
 #[derive(Debug, Default, Serialize)]
-pub struct Survey {
+pub struct SkillReport {
     pub scripts: Vec<ScriptReport>,
     /// The Python packages that it gets, with their versions.
     pub packages: Vec<String>,
@@ -52,7 +52,7 @@ impl ScriptReport {
     }
 }
 
-impl Survey {
+impl SkillReport {
     /// Which Python packages it gets, and which it does not.
     pub fn packages_in_words(&self) -> Vec<String> {
         let installed =
@@ -176,7 +176,7 @@ fn imported_among(packages: &[(&str, &str)], files: &FileSet) -> Vec<String> {
         .collect()
 }
 
-impl Survey {
+impl SkillReport {
     pub fn with_no_packages(files: &FileSet) -> Self {
         Self::of(files, &Packages::default())
     }

@@ -14,7 +14,7 @@ use rustix::process::{DumpableBehavior, WaitOptions, set_dumpable_behavior, sets
 
 use super::channel::{self, Request, SetUp};
 use super::sys::{self, during};
-use super::usage::Meter;
+use super::usage::UsageMonitor;
 use super::watch::Watch;
 use super::{mounts, runner};
 use crate::{Ending, PROXY_PORT, Report, Spec};
@@ -29,7 +29,7 @@ pub fn run(
 ) -> io::Result<()> {
     // So that it has no terminal to type into.
     setsid()?;
-    let meter = Meter::new(spec)?;
+    let meter = UsageMonitor::new(spec)?;
     mounts::enter(spec, || Ok(channel::receive(control)?.0))?;
     sys::bring_loopback_up().map_err(during("starting the jail's loopback"))?;
     let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, PROXY_PORT))?;
@@ -60,7 +60,7 @@ pub fn run(
 fn supervise(
     control: &UnixStream,
     mut outcome: PipeReader,
-    meter: &Meter,
+    meter: &UsageMonitor,
     watch: &mut Watch,
 ) -> io::Result<Ending> {
     let timeout = Timespec::try_from(MEASURE_EVERY).map_err(io::Error::other)?;

@@ -14,14 +14,14 @@ use crate::{Limit, Limits, Spec};
 /// What any file counts for at least, so that empty ones cannot use up the inodes.
 const FILE_BYTES: u64 = 4096;
 
-pub struct Meter {
+pub struct UsageMonitor {
     limits: Limits,
     written: Vec<File>,
     free_at_first: Option<StatVfs>,
     shared_memory_at_first: u64,
 }
 
-impl Meter {
+impl UsageMonitor {
     /// Call it while the machine's own folders can still be reached.
     pub fn new(spec: &Spec) -> io::Result<Self> {
         let written: Vec<File> = spec

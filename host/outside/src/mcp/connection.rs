@@ -45,7 +45,7 @@ pub(super) enum Handshake {
 }
 
 /// Why a server gave no answer.
-pub(super) struct Trouble {
+pub(super) struct ConnectError {
     pub why: String,
     /// Its `WWW-Authenticate`, if it wants a login.
     pub challenge: Option<String>,
@@ -58,7 +58,7 @@ impl Client {
         &self,
         transport: T,
         handshake: Handshake,
-    ) -> Result<Session, Trouble>
+    ) -> Result<Session, ConnectError>
     where
         T: IntoTransport<RoleClient, E, A>,
         E: Error + Send + Sync + 'static,
@@ -71,8 +71,8 @@ impl Client {
         };
         let opening = self.clone().serve_with_lifecycle(transport, lifecycle);
         let session = opening.await.map_err(|error| match &error {
-            ClientInitializeError::TransportError { error, .. } => Trouble::of(&*error.error),
-            _ => Trouble {
+            ClientInitializeError::TransportError { error, .. } => ConnectError::of(&*error.error),
+            _ => ConnectError {
                 has_refused: matches!(error, ClientInitializeError::JsonRpcError(_)),
                 ..error.to_string().into()
             },
@@ -92,7 +92,7 @@ impl Client {
     }
 }
 
-impl Trouble {
+impl ConnectError {
     /// The outer errors only name the library's types.
     pub fn of(error: &(dyn Error + 'static)) -> Self {
         let challenge = |cause: &(dyn Error + 'static)| {
@@ -115,7 +115,7 @@ impl Trouble {
     }
 }
 
-impl From<String> for Trouble {
+impl From<String> for ConnectError {
     fn from(why: String) -> Self {
         Self {
             why: text::shorten(&text::one_line(&why), 300).into_owned(),

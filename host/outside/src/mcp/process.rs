@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, Command};
 
-use super::connection::{Client, Handshake, Session, Trouble};
+use super::connection::{Client, ConnectError, Handshake, Session};
 use super::credentials::Credentials;
 use super::settings::Settings;
 
@@ -39,7 +39,7 @@ pub(super) struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    pub async fn connect(&self, client: &Client) -> Result<(Session, Process), Trouble> {
+    pub async fn connect(&self, client: &Client) -> Result<(Session, Process), ConnectError> {
         match self.start(client, Handshake::Initialize).await {
             Err(first) if first.has_refused => {
                 let second = self.start(client, Handshake::Discover).await;
@@ -53,7 +53,7 @@ impl Launch<'_> {
         &self,
         client: &Client,
         handshake: Handshake,
-    ) -> Result<(Session, Process), Trouble> {
+    ) -> Result<(Session, Process), ConnectError> {
         let settings = self.settings;
         let no_command = || "it has no command".to_owned();
         let (program, arguments) = settings.command.split_first().ok_or_else(no_command)?;

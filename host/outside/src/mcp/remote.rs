@@ -7,7 +7,7 @@ use reqwest::redirect::Policy;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{AuthClient, StreamableHttpClientTransport};
 
-use super::connection::{Client, Handshake, Session, Trouble};
+use super::connection::{Client, ConnectError, Handshake, Session};
 use super::credentials::CredentialsFile;
 use super::legacy_sse::LegacySse;
 use super::oauth;
@@ -20,7 +20,7 @@ pub(super) async fn connect(
     settings: &Settings,
     file: &CredentialsFile,
     client: &Client,
-) -> Result<Session, Trouble> {
+) -> Result<Session, ConnectError> {
     let http = http_client(url, settings, file)?;
     let login = oauth::restore(url, file).await?;
     let login = login.map(|manager| AuthClient::new(http.clone(), manager));

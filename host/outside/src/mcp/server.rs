@@ -14,7 +14,7 @@ use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
-use super::connection::{Client, Session, Trouble};
+use super::connection::{Client, ConnectError, Session};
 use super::credentials::CredentialsFile;
 use super::process::{Launch, Process};
 use super::settings::Settings;
@@ -152,7 +152,7 @@ impl Server {
             .map_err(|trouble| self.explain(trouble))
     }
 
-    async fn connect(&self) -> Result<Connection, Trouble> {
+    async fn connect(&self) -> Result<Connection, ConnectError> {
         self.last_words.lock().clear();
         let (settings, client) = (&self.settings, &self.client);
         let private = self.credentials.read()?;
@@ -206,7 +206,7 @@ impl Server {
         if has_lost_its_pipe || matches!(error, ServiceError::TransportClosed) {
             handle.has_ended.store(true, Ordering::Relaxed);
         }
-        let trouble = Trouble::of(error);
+        let trouble = ConnectError::of(error);
         if trouble.challenge.is_some() {
             // The next call then has the login that the person makes meanwhile.
             self.close().await;
@@ -214,7 +214,7 @@ impl Server {
         self.explain(trouble)
     }
 
-    fn explain(&self, Trouble { why, challenge, .. }: Trouble) -> String {
+    fn explain(&self, ConnectError { why, challenge, .. }: ConnectError) -> String {
         if let Some(challenge) = challenge {
             self.note_wanted_scopes(&challenge);
             *self.challenge.lock() = Some(challenge);
@@ -241,7 +241,7 @@ impl Server {
     }
 }
 
-fn too_slow() -> Trouble {
+fn too_slow() -> ConnectError {
     let seconds = limits::MCP_START_TIME.as_secs();
     format!("it did not answer within {seconds} seconds").into()
 }

@@ -48,9 +48,9 @@ impl Tool {
                 "an MCP server's tool runs outside the sandbox, so it cannot be tried out",
             ));
         }
-        call.env.recorder.iter().for_each(|recorder| {
-            recorder.with(|recorded| recorded.give_up("it ran on an MCP server".into()))
-        });
+        if let Some(recorder) = &call.env.recorder {
+            recorder.with(|recorded| recorded.give_up("it ran on an MCP server".into()));
+        }
         let failed = |why: String| Failure::failed(format!("{server}: {why}"));
         let handle = self.server.handle().await.map_err(failed)?;
         if handle.is_new {

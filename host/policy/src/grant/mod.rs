@@ -15,7 +15,7 @@ pub use asks::Ask;
 pub use context::PolicyContext;
 pub use files::FileRights;
 pub use footprint::Footprint;
-pub use net::{NetRights, Standing};
+pub use net::{HostAccess, NetRights};
 pub use rights::{Capability, Grant};
 pub use scope::GuestRoot;
 pub use spec::GrantSpec;

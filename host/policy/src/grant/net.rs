@@ -15,34 +15,34 @@ pub struct NetRights(pub Arc<Grant>);
 
 /// How a request stands with the grant, if it is not refused outright.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Standing {
+pub enum HostAccess {
     /// It was granted before the call began, and its flows were judged then.
-    Foreseen,
+    Preflighted,
     /// It is granted, and what could go there has yet to be judged.
     Granted,
     /// It ends with this refusal unless the person says yes.
     NeedsAYes(Failure),
 }
 
-impl Standing {
+impl HostAccess {
     /// What comes of it with nobody to ask.
     pub fn unasked(self) -> Result<(), Failure> {
         match self {
             Self::NeedsAYes(refusal) => Err(refusal),
-            Self::Foreseen | Self::Granted => Ok(()),
+            Self::Preflighted | Self::Granted => Ok(()),
         }
     }
 }
 
 impl NetRights {
     /// Checks a request by method, scheme, host and port. Also gives what the person would be asked about it.
-    pub fn standing(&self, method: &str, url: &Url) -> Result<(Ask, Standing), Failure> {
+    pub fn access(&self, method: &str, url: &Url) -> Result<(Ask, HostAccess), Failure> {
         let (grant, action) = (&self.0, action(method));
         let target = self.check_all_but_the_host(method, url)?;
         let is_listed = patterns(grant.requested(), action).any(|pattern| pattern.covers(&target));
-        let standing = match self.check_the_host(method, url, &target) {
-            Ok(()) if is_listed || !grant.asks_while_it_runs() => Standing::Foreseen,
-            Ok(()) => Standing::Granted,
+        let access = match self.check_the_host(method, url, &target) {
+            Ok(()) if is_listed || !grant.asks_while_it_runs() => HostAccess::Preflighted,
+            Ok(()) => HostAccess::Granted,
             Err(refusal) => {
                 let is_granted = self.granted(action).any(|pattern| pattern.covers(&target));
                 let may_ask = grant.rule(action) != Decision::No
@@ -50,7 +50,7 @@ impl NetRights {
                 if !may_ask || !grant.asks_while_it_runs() {
                     return Err(refusal);
                 }
-                Standing::NeedsAYes(refusal)
+                HostAccess::NeedsAYes(refusal)
             }
         };
         let request = (action == Action::Post).then(|| {
@@ -64,7 +64,7 @@ impl NetRights {
                 request,
                 ..Ask::new(action, target.to_string())
             },
-            standing,
+            access,
         ))
     }
 
@@ -237,7 +237,7 @@ mod tests {
             )
             .unwrap(),
         );
-        rights.standing(method, &url.parse().unwrap()).is_ok()
+        rights.access(method, &url.parse().unwrap()).is_ok()
     }
 
     #[test]

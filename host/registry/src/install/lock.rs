@@ -20,7 +20,7 @@ pub fn read_lock(file: &Path) -> Result<Option<Vec<Pin>>, Failure> {
         return Ok(None);
     };
     let LockFile { neuro } = neo_policy::read_toml(&text)
-        .map_err(|why| invalid(format!("{why}; mend that line, or move the file away")))?;
+        .map_err(|why| invalid(format!("{why}; fix that line, or move the file away")))?;
     let mut names = BTreeSet::new();
     match neuro.iter().find(|pin| !names.insert(&pin.name)) {
         Some(twice) => Err(invalid(format!(

@@ -33,7 +33,7 @@ pub struct RemoteCall<'a> {
     terms: GrantSpec,
     /// As they were before any attempt.
     clocks: Option<Clocks>,
-    trail: Arc<AccessLog>,
+    access_log: Arc<AccessLog>,
     /// What the latest worker has sent of its log.
     logs: Mutex<String>,
 }
@@ -71,7 +71,7 @@ impl<'a> RemoteCall<'a> {
             call,
             terms,
             clocks,
-            trail: Arc::default(),
+            access_log: Arc::default(),
             logs: Mutex::default(),
         }
     }
@@ -86,7 +86,7 @@ impl<'a> RemoteCall<'a> {
                 Err(failure)
             }
         };
-        report.touched = self.trail.take();
+        report.touched = self.access_log.take();
         Some(Outcome { result, report })
     }
 
@@ -104,11 +104,11 @@ impl<'a> RemoteCall<'a> {
                     Unclaimed::RunsLocally => Ok(None),
                 },
             };
-            self.trail.ran_on(&worker);
+            self.access_log.ran_on(&worker);
             let attempt = Attempt {
                 remote_call: self,
                 broker: &dispatcher.connection().await?.broker,
-                handler: RequestHandler::new(self.call, &self.trail, &self.context.pools)?,
+                handler: RequestHandler::new(self.call, &self.access_log, &self.context.pools)?,
                 beat: None.into(),
                 fetching: Semaphore::new(1),
             };
@@ -171,7 +171,7 @@ impl<'a> RemoteCall<'a> {
         );
         report.logs = text::start_of(&done.logs, 4 * limits::LOG_BYTES).into();
         done.refusals.into_iter().for_each(|refusal| {
-            self.trail
+            self.access_log
                 .refuse_if_there_is_room(truncated(refusal.into()))
         });
         if let Some((recorder, clocks)) = self.call.env.recorder.as_ref().zip(done.recorder) {
@@ -180,8 +180,8 @@ impl<'a> RemoteCall<'a> {
             } else {
                 (clocks.wall.len() + clocks.monotonic.len()) * READING_BYTES
             };
-            let put = |reel: &mut RecordedIo| {
-                (reel.wall_clock, reel.monotonic_clock) = (clocks.wall, clocks.monotonic)
+            let put = |recorded: &mut RecordedIo| {
+                (recorded.wall_clock, recorded.monotonic_clock) = (clocks.wall, clocks.monotonic)
             };
             if recorder.is_playing() {
                 recorder.with(put)
@@ -328,7 +328,7 @@ impl Attempt<'_> {
             ),
             Ask::Outside(want) => {
                 self.remote_call
-                    .trail
+                    .access_log
                     .watching(self.handler.serve(want))
                     .await
             }

@@ -37,7 +37,7 @@ type Chunk = Result<Option<Bytes>, Failure>;
 
 pub struct RequestHandler<'a> {
     call: &'a Call,
-    trail: &'a AccessLog,
+    access_log: &'a AccessLog,
     session: Arc<FileSession>,
     web: Arc<HttpSession>,
     call_usage: Mutex<CallUsage>,
@@ -62,19 +62,19 @@ struct Exchange {
 impl<'a> RequestHandler<'a> {
     pub fn new(
         call: &'a Call,
-        trail: &'a Arc<AccessLog>,
+        access_log: &'a Arc<AccessLog>,
         pools: &Arc<Pools>,
     ) -> Result<Self, Failure> {
         Ok(Self {
             call,
-            trail,
-            session: Arc::new(FileSession::new(call, trail.clone())?),
+            access_log,
+            session: Arc::new(FileSession::new(call, access_log.clone())?),
             web: Arc::new(HttpSession::new(
                 pools.clone(),
                 call.grant.clone(),
                 &call.env,
                 call.services.clone(),
-                trail.clone(),
+                access_log.clone(),
             )),
             call_usage: Mutex::default(),
             streams: Mutex::default(),
@@ -94,7 +94,7 @@ impl<'a> RequestHandler<'a> {
             let shutting = task::spawn_blocking(move || session.shut());
             shutting.await.map_err(Failure::bug)?;
         }
-        Ok(self.trail.first_irreversible())
+        Ok(self.access_log.first_irreversible())
     }
 
     pub async fn serve(&self, want: Want) -> Result<Bytes, Failure> {
@@ -193,7 +193,7 @@ impl<'a> RequestHandler<'a> {
         self.call
             .grant
             .check(capability)
-            .map_err(|refusal| self.trail.refuse(refusal))?;
+            .map_err(|refusal| self.access_log.refuse(refusal))?;
         self.services()
     }
 

@@ -56,7 +56,9 @@ impl Routes {
                 .map(mpsc::error::TrySendError::into_inner),
             None => Some(message),
         };
-        stray.into_iter().for_each(|stray| self.leave_unread(stray));
+        if let Some(stray) = stray {
+            self.leave_unread(stray);
+        }
     }
 
     /// How many messages have come so far.

@@ -24,7 +24,7 @@ const HEARTBEATS_FOR_AN_ANSWER: u32 = 4;
 pub struct Link {
     pub broker: Arc<Broker>,
     pub subject: String,
-    pub trail: Arc<AccessLog>,
+    pub access_log: Arc<AccessLog>,
     /// The attempt has ended, one way or another.
     pub over: CancellationToken,
     origins_connections: watch::Sender<u64>,
@@ -40,7 +40,7 @@ impl Link {
         Self {
             broker,
             subject,
-            trail: Arc::default(),
+            access_log: Arc::default(),
             over,
             origins_connections,
             unsent_logs: Mutex::default(),
@@ -53,9 +53,9 @@ impl Link {
 
     pub async fn ask<T: DeserializeOwned>(&self, ask: Ask) -> Result<T, Failure> {
         let Answer { result, refusal } = wire::decode(&self.send(&ask).await?)?;
-        refusal
-            .into_iter()
-            .for_each(|refusal| _ = self.trail.refuse(refusal.into()));
+        if let Some(refusal) = refusal {
+            _ = self.access_log.refuse(refusal.into());
+        }
         wire::decode(&result?)
     }
 

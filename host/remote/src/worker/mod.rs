@@ -304,7 +304,10 @@ impl CallRunner {
                 .await
                 .map(|()| output)
                 .map_err(|lost| {
-                    report.touched.refusals.extend(link.trail.take().refusals);
+                    report
+                        .touched
+                        .refusals
+                        .extend(link.access_log.take().refusals);
                     report.touched.refusals.last().cloned().unwrap_or(lost)
                 }),
             failed => failed,

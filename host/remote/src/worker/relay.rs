@@ -43,11 +43,11 @@ impl OriginProxy {
     }
 
     pub fn relay(self: &Arc<Self>) -> Relay {
-        let (link, trail) = (self.link.clone(), self.link.trail.clone());
+        let (link, access_log) = (self.link.clone(), self.link.access_log.clone());
         Relay {
             files: self.clone(),
             web: self.clone(),
-            trail,
+            access_log,
             log: Arc::new(move |bytes| link.log(bytes)),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use neo_policy::recorder::Bytes;
 use neo_policy::sandbox::{Completion, DraftFiles, InternalApi, Services};
-use neo_policy::{Ask, Standing};
+use neo_policy::{Ask, HostAccess};
 use neo_protocol::model::Request;
 use neo_protocol::{Failure, Message, StoredFailure};
 use serde::Serialize;
@@ -102,15 +102,15 @@ impl Services for Intercepted {
     async fn admit_request(
         &self,
         ask: Ask,
-        standing: Standing,
+        access: HostAccess,
         read: Option<Vec<String>>,
     ) -> Result<(), Failure> {
-        let Standing::NeedsAYes(mut refusal) = standing.clone() else {
-            return self.live.admit_request(ask, standing, read).await;
+        let HostAccess::NeedsAYes(mut refusal) = access.clone() else {
+            return self.live.admit_request(ask, access, read).await;
         };
         let request = format!("host {}", json!(Ask::new(ask.action, &ask.target)));
         let live = async {
-            let admitted = self.live.admit_request(ask, standing, read).await;
+            let admitted = self.live.admit_request(ask, access, read).await;
             Ok(admitted.map_err(|own| refusal = own).is_ok())
         };
         match self.later(request, live).await {

@@ -102,11 +102,9 @@ async fn find(run: &RunContext) -> Result<Background, Failure> {
     let roles = &run.settings.roles;
     let paths = calls
         .iter()
-        .filter(|call| call.done["ok"] == true)
-        .flat_map(|call| {
-            let neuro = call.done["neuro"].as_str().unwrap_or_default();
-            paths_seen_by(roles, neuro, &call.done["remembered"]["params"])
-        })
+        .filter(|call| call.done.ok)
+        .filter_map(|call| Some((&call.done.neuro, call.done.remembered.as_ref()?)))
+        .flat_map(|(neuro, remembered)| paths_seen_by(roles, neuro, &remembered.params))
         .collect();
     Ok(Background {
         paths,
@@ -159,7 +157,7 @@ fn entry(run: &RunContext, call: EarlierCall) -> Option<Value> {
         mut out,
         remembered,
         ..
-    } = serde_json::from_value(call.done).ok()?;
+    } = call.done;
     let remembered = remembered?;
     pictures::take_out(run, &mut out);
     let mut entry = match remembered.message {

@@ -1,4 +1,4 @@
-//! Reads the files and finds the folders that a person names, with errors that say what to mend.
+//! Reads the files and finds the folders that a person names, with errors that say what to fix.
 
 use std::fs::File;
 use std::io;

@@ -43,7 +43,7 @@ pub struct JobReview {
 
 /// What some calls need, with the words for it.
 #[derive(Default)]
-struct Needs {
+struct RequiredRights {
     agreement: Agreement,
     flows: Vec<String>,
     reads: bool,
@@ -75,12 +75,14 @@ pub(crate) fn review(
             run.map(|run| Arc::new(run.unattended(Arc::default())))
         };
 
-        let (run, mut needs) = (start()?, Needs::default());
+        let (run, mut needs) = (start()?, RequiredRights::default());
         let delivery = hook.clone().map(|webhook| Delivery {
             webhook,
             body: Value::Null,
         });
-        delivery.iter().for_each(|own| give_the_body(&run, own));
+        if let Some(delivery) = &delivery {
+            give_the_body(&run, delivery);
+        }
         let is_a_call = direct_call(&run).await?.is_some();
         if is_a_call {
             let draft = draft_of_a_call(&run, hook.is_some()).await?;
@@ -168,7 +170,7 @@ async fn review_notifier(
     run: &Arc<RunContext>,
     call: String,
 ) -> Result<(Notifier, Vec<String>), Failure> {
-    let mut needs = Needs::default();
+    let mut needs = RequiredRights::default();
     let checked = check(run, draft_of_a_notification(run, &call, "…")).await?;
     needs.add_plan(run, &checked).await?;
     let mut words = vec![format!("pass each result to `{}`", text::one_line(&call))];
@@ -180,7 +182,7 @@ async fn review_notifier(
     Ok((Notifier { call, agreement }, words))
 }
 
-impl Needs {
+impl RequiredRights {
     /// Nothing tells what a model will plan, but for the addresses that it is given.
     fn add_message(&mut self, run: &RunContext) -> Result<(), Failure> {
         let call = DirectCall::parse(&run.goal).filter(DirectCall::has_arguments);

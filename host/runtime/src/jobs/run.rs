@@ -31,7 +31,9 @@ pub(crate) async fn run_job(
     {
         return Err(Stop::Cancelled);
     }
-    job.delivery.iter().for_each(|own| give_the_body(run, own));
+    if let Some(delivery) = &job.delivery {
+        give_the_body(run, delivery);
+    }
     hooks::run_at_the_start(run).await?;
     match job.is_a_call {
         true => agent::run_directly(run, draft_of_a_call(run, job.delivery.is_some()).await?).await,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use neo_interpreters::{AgentSkill, Survey};
+use neo_interpreters::{AgentSkill, SkillReport};
 use neo_policy::{Consent, ConsentState, Denial, Manifest};
 use neo_protocol::{Failure, limits};
 use neo_registry::install::{Fetched, InstallStore, Source, signed_by};
@@ -43,7 +43,7 @@ pub struct Review {
     pub instructions: Option<String>,
     /// Which of an Agent Skill's scripts can run here.
     #[serde(flatten)]
-    pub survey: Survey,
+    pub survey: SkillReport,
     pub notes: Vec<String>,
     /// Other installed neuros that its key has signed.
     pub same_publisher: Vec<String>,
@@ -167,7 +167,7 @@ pub(super) async fn review_successor(
     notes.extend(lacks_the_jail.then(|| NO_JAIL.into()));
     let survey = match agent_skill(catalog, &fetched) {
         Some(skill) => skill.survey(wants_the_jail && !lacks_the_jail).await,
-        None => Survey::default(),
+        None => SkillReport::default(),
     };
     let need = match () {
         () if before.is_none() || !asks_more.is_empty() || !reworded.is_empty() => Need::Consent,

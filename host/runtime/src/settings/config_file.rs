@@ -106,7 +106,7 @@ fn resolve(options: &Options, home: &Home, mut file: ConfigFile) -> Result<Setti
         },
         assume_yes: options.assume_yes,
         trust: Trust(options.trust.clone()),
-        approver: options.audience,
+        approver: options.approver,
         approval_timeout: duration("approval_timeout", file.approval_timeout)?
             .unwrap_or(limits::APPROVAL_TIME),
         profiles: Profiles::new(home.profiles(), models.clone(), roles.clone())

@@ -21,7 +21,7 @@ pub struct Options {
     pub assume_yes: bool,
     /// Hosts and installed neuros whose data flows need no yes.
     pub trust: Vec<String>,
-    pub audience: Approver,
+    pub approver: Approver,
     pub model: ModelConfig,
     /// The address of an index of Python packages, in place of PyPI.
     pub package_index: Option<String>,
@@ -38,7 +38,7 @@ impl Options {
             mode: None,
             assume_yes: false,
             trust: Vec::new(),
-            audience: Approver::Nobody,
+            approver: Approver::Nobody,
             model: ModelConfig::default(),
             package_index: None,
         }

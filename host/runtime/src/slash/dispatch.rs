@@ -68,10 +68,7 @@ pub(crate) async fn run(
     if ONCE_ONLY.contains(&name) {
         begin_once(turn, name).await?;
     }
-    let mut events = settings::handle(context, name, rest)?;
-    if name == "/answers" {
-        events = settings::handle_answers(context, rest).await?;
-    }
+    let mut events = settings::handle(context, name, rest).await?;
     if events.is_none() {
         events = files::handle(context, name, rest).await?;
     }

@@ -7,20 +7,18 @@ use crate::approvals::standing::{self, StandingAnswer};
 use crate::switching::{Switch, model, profile};
 
 /// `rest` is all after the command's name, as it was typed.
-pub(super) fn handle(
-    CommandContext {
+pub(super) async fn handle(context: &CommandContext<'_>, name: &str, rest: &str) -> Handled {
+    let CommandContext {
         executor,
         turn,
         state,
         ..
-    }: &CommandContext<'_>,
-    name: &str,
-    rest: &str,
-) -> Handled {
+    } = context;
     let settings = &executor.host.settings.current();
     let lowered = rest.to_lowercase();
     let events = match (name, &lowered.split_whitespace().collect::<Vec<_>>()[..]) {
         ("/help", []) => return reply(super::table::help()),
+        ("/answers", _) => return answers(context, rest).await,
         ("/profile", []) => return reply(format!("Current profile: {}", state.profile)),
         ("/profile", _) => {
             profile::choose_by_name(settings, state, &text::one_line(rest), turn.from)
@@ -41,7 +39,7 @@ pub(super) fn handle(
     events.map(Some)
 }
 
-pub(super) async fn handle_answers(context: &CommandContext<'_>, rest: &str) -> Handled {
+async fn answers(context: &CommandContext<'_>, rest: &str) -> Handled {
     let store = &context.executor.host.store;
     match rest.to_lowercase().split_whitespace().collect::<Vec<_>>()[..] {
         [] => reply(text::fenced(

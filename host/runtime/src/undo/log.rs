@@ -58,7 +58,7 @@ impl UndoLog {
         abandoned.sort_by(|a, b| b.split('-').nth(1).cmp(&a.split('-').nth(1)));
         let mut news = Vec::new();
         for name in abandoned {
-            if self.store.is_settled(&name)? {
+            if self.store.is_committed(&name)? {
                 store.close(&name);
                 continue;
             }

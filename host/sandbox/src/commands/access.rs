@@ -21,7 +21,7 @@ pub(super) struct HostAccess {
     pub session: Arc<FileSession>,
     pub services: Option<Arc<dyn Services>>,
     pub pools: Arc<Pools>,
-    pub trail: Arc<AccessLog>,
+    pub access_log: Arc<AccessLog>,
     pub clock: Arc<Clock>,
 }
 
@@ -47,7 +47,7 @@ impl HostAccess {
             session: state.session.clone(),
             services: state.capabilities.services.clone(),
             pools: state.pools.clone(),
-            trail: state.trail.clone(),
+            access_log: state.access_log.clone(),
             clock: state.clock.clone(),
             grant,
             env,

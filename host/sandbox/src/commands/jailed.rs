@@ -42,11 +42,15 @@ pub(super) async fn run(
         host.grant.clone(),
         &host.env,
         host.services.clone(),
-        host.trail.clone(),
+        host.access_log.clone(),
     );
     let web = Arc::new(web.with_clock(host.clock.clone()).for_a_command());
-    let (trail, all) = (host.trail.clone(), watched.clone());
-    let on_opened = move |opened| among(&all, opened).iter().for_each(|path| trail.read(path));
+    let (access_log, all) = (host.access_log.clone(), watched.clone());
+    let on_opened = move |opened| {
+        among(&all, opened)
+            .iter()
+            .for_each(|path| access_log.read(path))
+    };
     let finished = running
         .finish(stdio, web, on_opened, request.timed_out(&host.clock))
         .await?;

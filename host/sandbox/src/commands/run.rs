@@ -38,7 +38,7 @@ pub(crate) async fn run(
         return mock_io.command(&request.argv, &stdin);
     }
 
-    let (captured, refused_before) = (Captured::new(stdin), state.trail.refusals());
+    let (captured, refused_before) = (Captured::new(stdin), state.access_log.refusals());
     let stdio: &dyn Stdio = match &request.streams {
         Streams::Captured(_) => &captured,
         Streams::Attached(stdio) => stdio.rewind().map(|()| &**stdio)?,
@@ -56,7 +56,7 @@ pub(crate) async fn run(
     };
     // The command saw only an error number or a status, and may not have passed even that on.
     for refusal in host
-        .trail
+        .access_log
         .refusals()
         .iter()
         .filter(|refusal| !refused_before.contains(refusal))

@@ -5,7 +5,6 @@ use std::time::Duration;
 use neo_outside::command::UnconfinedCommand;
 use neo_policy::script::Stdio;
 use neo_protocol::Failure;
-use neo_workspace::CommandSnapshot;
 
 use super::access::HostAccess;
 use super::request::CommandRequest;
@@ -24,7 +23,7 @@ pub(super) async fn run(
             .await?;
     }
     let what = format!("what `{line}` did outside the workspace, in .git, or in ignored folders");
-    host.trail.did_the_irreversible(&what);
+    host.access_log.did_the_irreversible(&what);
     // Declared before the run, so that if the call is dropped, the command is dead before this looks.
     let snapshot = host
         .clock
@@ -40,7 +39,9 @@ pub(super) async fn run(
     let pulsing = async {
         loop {
             tokio::time::sleep(PULSE).await;
-            snapshot.iter().for_each(CommandSnapshot::pulse);
+            if let Some(snapshot) = &snapshot {
+                snapshot.pulse();
+            }
         }
     };
     tokio::select! {

@@ -222,7 +222,7 @@ impl Spawner for Processes {
         } else if depth_of(parent) >= limits::PROCESS_DEPTH {
             let most = limits::PROCESS_DEPTH;
             let refusal = Failure::quota(format!("one call may nest {most} processes at most"));
-            return Ok(Err(parent.trail.refuse(refusal)));
+            return Ok(Err(parent.access_log.refuse(refusal)));
         }
         // If it cannot be fetched, the call fails with the remedy, and no half-done work is kept.
         let interpreter = self.prepare(parent, &process).await?;

@@ -47,7 +47,7 @@ impl Blobs {
     }
 
     /// Makes sure that this content is stored, as a copy that was never synced may not be.
-    pub fn mend(&self, content: &[u8]) -> io::Result<()> {
+    pub fn repair(&self, content: &[u8]) -> io::Result<()> {
         let path = self.path(&hex::encode(Sha256::digest(content)));
         if fs::read(&path).is_ok_and(|stored| stored == content) {
             return Ok(());

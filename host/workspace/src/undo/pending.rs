@@ -88,7 +88,7 @@ impl Pending {
                     let content = STANDARD.decode(content).map_err(io::Error::other);
                     content
                         .and_then(|content| {
-                            with_descriptors(|| pending.store.blobs().mend(&content))
+                            with_descriptors(|| pending.store.blobs().repair(&content))
                         })
                         .map_err(|error| pending.store.failure(&error))?;
                 }

@@ -1,7 +1,7 @@
 //! A stranger's neuro in words, for the person who is to agree to it.
 
 use neo_protocol::text;
-use neo_runtime::{Pin, Review, Survey, signed_by};
+use neo_runtime::{Pin, Review, SkillReport, signed_by};
 
 use super::sections::{denied, section};
 use crate::output::{self, BOLD, GREEN, PLAIN, RED, YELLOW};
@@ -153,7 +153,7 @@ pub fn show_instructions(review: &Review) {
     }
 }
 
-fn scripts(survey: &Survey) -> Option<String> {
+fn scripts(survey: &SkillReport) -> Option<String> {
     section(
         if survey.scripts.iter().any(|script| script.is_jailed) {
             "Its scripts"

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use neo_events::AskedNode;
 use neo_policy::flow::{Danger, Labels, Risk, Source};
-use neo_policy::{Action, Ask, Standing};
+use neo_policy::{Action, Ask, HostAccess};
 use neo_protocol::{Failure, limits, task};
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -38,7 +38,7 @@ impl Gate {
         &self,
         call: &RunningCall<'_>,
         ask: Ask,
-        standing: Standing,
+        access: HostAccess,
         read: Option<Vec<String>>,
     ) -> Result<(), Failure> {
         let mut answers = self.answers.lock().await;
@@ -56,14 +56,14 @@ impl Gate {
         }
 
         let mut required = self.required(call);
-        let is_new = matches!(standing, Standing::NeedsAYes(_));
-        if standing != Standing::Foreseen {
+        let is_new = matches!(access, HostAccess::NeedsAYes(_));
+        if access != HostAccess::Preflighted {
             call.take_in_files(read.as_deref())?;
             required.analysis.risks =
                 call.taint
                     .risks_of_reaching(&call.neuro.manifest.name, &ask, !is_new);
         }
-        let needs_an_agreement = standing == Standing::Granted && call.run.agreement.is_some();
+        let needs_an_agreement = access == HostAccess::Granted && call.run.agreement.is_some();
         if is_new
             || needs_an_agreement
             || ask.action == Action::Post && self.posts == PostCover::SavedRequests
@@ -72,7 +72,7 @@ impl Gate {
         }
         drop_what_is_answered(call.run, call.neuro, &self.params, &mut required);
         if !required.is_met() {
-            let refusal = refusal(call, &ask, standing.clone(), &required);
+            let refusal = refusal(call, &ask, access.clone(), &required);
             if !may_ask(call, &required) || answers.len() >= limits::HOST_QUESTIONS {
                 return Err(refusal);
             }
@@ -83,7 +83,7 @@ impl Gate {
             answers.push((ask.clone(), answer.clone()));
             answer?;
         }
-        if standing != Standing::Foreseen {
+        if access != HostAccess::Preflighted {
             call.taint
                 .absorb(Labels::untrusted([Source::Host(ask.target.clone())]));
         }
@@ -172,10 +172,10 @@ fn may_ask(call: &RunningCall<'_>, required: &RequiredApprovals) -> bool {
 fn refusal(
     call: &RunningCall<'_>,
     ask: &Ask,
-    standing: Standing,
+    access: HostAccess,
     required: &RequiredApprovals,
 ) -> Failure {
-    let of_the_grant = standing
+    let of_the_grant = access
         .unasked()
         .err()
         .filter(|_| !required.node.asks.is_empty());

@@ -71,7 +71,9 @@ pub(super) async fn invoke(
             if !pauses.is_paused() {
                 break outcome;
             }
-            call.env.recorder.iter().for_each(|own| own.rewind());
+            if let Some(recorder) = &call.env.recorder {
+                recorder.rewind();
+            }
             transaction.discard_values();
             transaction.release();
             if call

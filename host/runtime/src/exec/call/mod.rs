@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod commit;
+mod delegate;
 mod file_labels;
 mod gate;
 mod internal_api;

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use neo_events::EventData;
 use neo_policy::flow::{Labels, Risk, Source};
 use neo_policy::sandbox::{Completion, InternalApi, LockMode, Services};
-use neo_policy::{Ask, Grant, Standing};
+use neo_policy::{Ask, Grant, HostAccess};
 use neo_protocol::model::{ModelError, Request};
 use neo_protocol::{Failure, Message, limits, text};
 use neo_registry::Neuro;
@@ -141,15 +141,12 @@ impl Services for CallServices {
     async fn admit_request(
         &self,
         ask: Ask,
-        standing: Standing,
+        access: HostAccess,
         read: Option<Vec<String>>,
     ) -> Result<(), Failure> {
         match &self.gate {
-            Some(gate) => {
-                gate.admit_request(&self.running(), ask, standing, read)
-                    .await
-            }
-            None => standing.unasked(),
+            Some(gate) => gate.admit_request(&self.running(), ask, access, read).await,
+            None => access.unasked(),
         }
     }
 

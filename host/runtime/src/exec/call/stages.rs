@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::checkpoint::{Checkpoint, was_made};
 use super::commit::commit;
+use super::delegate::delegate;
 use super::invoke::invoke;
 use super::prepare::prepare;
 use super::request::{Authorization, CallRequest};
@@ -34,7 +35,8 @@ pub(crate) async fn call(
         None => {
             let prepared = prepare(&request, params, &permit, checkpoint.as_ref());
             let invoked = invoke(&request, prepared).await;
-            let validated = validate(&request, invoked, checkpoint.as_ref()).await;
+            let delegated = delegate(&request, &invoked, checkpoint.as_ref()).await;
+            let validated = validate(&request, invoked, delegated).await;
             commit(&request, validated, checkpoint.as_ref()).await
         }
     };

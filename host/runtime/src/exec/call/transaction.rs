@@ -240,7 +240,9 @@ impl CallTransaction {
         if !attempt.is_irrevocable {
             wanted.extend(locks.held());
             attempt.needed = Some(wanted);
-            attempt.abort.iter().for_each(CancellationToken::cancel);
+            if let Some(abort) = &attempt.abort {
+                abort.cancel();
+            }
         }
         Err(conflict())
     }

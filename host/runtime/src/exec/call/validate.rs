@@ -5,13 +5,11 @@ use std::time::SystemTime;
 use neo_policy::sandbox::Outcome;
 use neo_protocol::{FailureKind, text};
 
-use super::checkpoint::{CallInputs, Checkpoint};
+use super::checkpoint::CallInputs;
 use super::file_labels::take_in_what_was_read;
 use super::invoke::{Instance, Invoked};
 use super::near_misses;
 use super::request::CallRequest;
-use super::services::CallServices;
-use crate::exec::context::SubRunCaller;
 use crate::exec::labels;
 use crate::exec::result::{CallResult, SubRunResult};
 use crate::neuros::untrusted_text;
@@ -26,7 +24,7 @@ pub(super) struct Validated {
 pub(super) async fn validate(
     request: &CallRequest<'_>,
     invoked: Invoked,
-    checkpoint: Option<&Checkpoint>,
+    delegated: Option<SubRunResult>,
 ) -> Validated {
     let CallRequest { run, neuro, .. } = request;
     let Invoked {
@@ -45,12 +43,8 @@ pub(super) async fn validate(
     if let Some(turn) = run.turn.as_ref().filter(|_| is_interrupted) {
         turn.log.mark_interrupted();
     }
-    let sub_runs = match instance.as_ref().filter(|_| output.is_ok()) {
-        Some(instance) => run_sub_runs(request, &instance.services, &inputs, checkpoint).await,
-        None => None,
-    };
-    inputs.delegates = sub_runs.is_some();
-    let mut result = match sub_runs {
+    inputs.delegates = delegated.is_some();
+    let mut result = match delegated {
         Some(SubRunResult {
             result,
             labels,
@@ -96,51 +90,4 @@ pub(super) async fn validate(
         instance,
         result,
     }
-}
-
-/// A workflow's output is that of its plan, and a neuro that asked for sub-agents gives their reports.
-/// They start only now, since instances that wait for instances could fill the pool and never end.
-async fn run_sub_runs(
-    CallRequest {
-        run,
-        neuro,
-        site,
-        cancel,
-    }: &CallRequest<'_>,
-    services: &CallServices,
-    inputs: &CallInputs,
-    checkpoint: Option<&Checkpoint>,
-) -> Option<SubRunResult> {
-    let workflow_inputs = inputs.params.as_deref().filter(|_| neuro.plan.is_some());
-    let delegation = services.delegation.lock().take();
-    if workflow_inputs.is_none() && delegation.is_none() {
-        return None;
-    }
-    // It has changed nothing itself, and the calls that it starts must not wait for it.
-    services.transaction.release();
-    let key = checkpoint.map_or("", |checkpoint| &checkpoint.intent.key);
-    let caller = SubRunCaller {
-        run,
-        neuro,
-        node: &site.id,
-        key,
-        cancel,
-    };
-    let extensions = run.shared.executor.extensions;
-    Some(match workflow_inputs {
-        Some(inputs) => {
-            extensions
-                .run_workflow(
-                    caller,
-                    inputs,
-                    services.taint.output(neuro, &Default::default()),
-                )
-                .await
-        }
-        None => {
-            extensions
-                .run_sub_agents(caller, delegation?, services.taint.all())
-                .await
-        }
-    })
 }

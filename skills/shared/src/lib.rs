@@ -3,7 +3,7 @@
 pub mod markdown;
 pub mod signature;
 
-pub use bindings::neo::bundled::backstage as neo;
+pub use bindings::neo::bundled::internal_api as neo;
 use neo_sdk::bindings::Failure;
 use neo_sdk::{Error, Result, Value, serde_json};
 use sha2::{Digest, Sha256};

@@ -8,7 +8,7 @@ use crate::message::{Message, tokens, words};
 /// Of two texts, from 0 to 1. Above this, one is a faulty copy of the other.
 const NEARLY_THE_SAME: f64 = 0.8;
 
-pub fn mend(action: Action, message: &Message, known: &Known) -> Action {
+pub fn repair(action: Action, message: &Message, known: &Known) -> Action {
     match action {
         Action::Create { path, text } => {
             let meant = result_of(&text, message, known).or_else(|| joined(&text, message, known));
