@@ -4,19 +4,19 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use neo_events::{Answer, AskedNode, Question};
-use neo_policy::flow::{Labels, Risk};
-use neo_policy::{Action, Agreement, Ask, Confinement, Consent, Field, Grant, Right};
+use neo_policy::flow::Labels;
+use neo_policy::{Agreement, Ask, Confinement, Consent, Field, Grant, Right};
 use neo_protocol::Failure;
 use neo_registry::Neuro;
 use neo_store::ConsentChange;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::ask::{ask, can_ask};
 use super::context::RunContext;
 use super::{labels, prompt_labels};
 use crate::approvals::keys::{AnswerKeys, in_words};
-use crate::approvals::{Permit, PostCover, RequiredApprovals};
+use crate::approvals::{EarlierAnswers, Permit, RequiredApprovals};
 use crate::flow::{FlowAnalysis, FlowSources, ParamLabels, TaintState, stored};
 use crate::neuros::change_to;
 use crate::settings::Approver;
@@ -109,38 +109,14 @@ pub(super) fn drop_what_is_answered(
     params: &Value,
     required: &mut RequiredApprovals,
 ) {
-    let keys = answer_keys(run, neuro, params);
-    let is_saved = |key: String| is_saved(run, neuro, &key);
-    let (agreement, mut seen) = (run.agreement.as_deref(), HashSet::new());
-    required.node.asks.retain(|ask| {
-        !agreement.is_some_and(|agreed| agreed.covers(&neuro.manifest.name, ask))
-            && seen.insert(json!(ask).to_string())
-    });
-    let saved: Vec<Ask> = required
-        .node
-        .asks
-        .extract_if(.., |ask| is_saved(keys.of_ask(ask)))
-        .collect();
-    if saved.iter().any(|ask| ask.action == Action::Post) {
-        required.posts = PostCover::SavedRequests;
-    }
-    let may_be_answered = run.policy.mode.asks_about_flows();
-    for risk in required
-        .analysis
-        .risks
-        .iter_mut()
-        .filter(|_| may_be_answered)
-    {
-        let asked = risk.clone();
-        risk.sources
-            .retain(|source| !keys.covering(&asked, source).any(is_saved));
-    }
-    let is_open = |risk: &Risk| {
-        !risk.sources.is_empty()
-            && !run.trust().covers(risk)
-            && !agreement.is_some_and(|agreed| agreed.covers_any_flow)
+    let answers = EarlierAnswers {
+        keys: answer_keys(run, neuro, params),
+        is_saved: &|key| is_saved(run, neuro, key),
+        agreement: run.agreement.as_deref(),
+        trust: run.trust(),
+        mode: run.policy.mode,
     };
-    required.keep_risks(|risk| !may_be_answered || is_open(risk));
+    answers.apply(&neuro.manifest.name, required);
 }
 
 fn is_saved(run: &RunContext, neuro: &Neuro, key: &str) -> bool {
@@ -191,7 +167,9 @@ pub(super) async fn authorize(
     }
     let is_asked = !required.is_met() && can_ask(run);
     if is_asked {
-        let holds_in = ask_for_all(run, &[(neuro, &required)], Vec::new(), cancel).await?;
+        // Boxed, since few calls come here and every call would carry its size.
+        let holds_in =
+            Box::pin(ask_for_all(run, &[(neuro, &required)], Vec::new(), cancel)).await?;
         required = required.answered(holds_in);
     }
     Ok(required.into_permit(is_asked))

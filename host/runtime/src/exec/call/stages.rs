@@ -80,7 +80,7 @@ async fn authorize<'a>(
         neuro.manifest.bind(params.clone())?;
     }
     Ok((
-        Cow::Owned(Box::pin(authorize::authorize(run, neuro, required, cancel)).await?),
+        Cow::Owned(authorize::authorize(run, neuro, required, cancel).await?),
         params,
     ))
 }
