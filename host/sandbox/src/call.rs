@@ -1,5 +1,6 @@
 //! One call: a slot, a fresh instance, a budget, and a report.
 
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -72,11 +73,13 @@ impl LinkedComponent {
         )?;
         let clock = state.clock.clone();
         let mut store = new_store(self.pre.engine(), state);
-        let guest = async {
-            store.set_fuel(budget.fuel)?;
-            export.call(&mut store, &call.params, stdout.as_ref()).await
+        let end = {
+            let guest = pin!(async {
+                store.set_fuel(budget.fuel)?;
+                export.call(&mut store, &call.params, stdout.as_ref()).await
+            });
+            supervise(&self.shared, &call, &clock, guest).await
         };
-        let end = supervise(&self.shared, &call, &clock, guest).await;
         let report = report(store.data(), store.get_fuel().unwrap_or_default());
         Ok(Outcome {
             result: outcome::of(end, &report, &budget),
@@ -128,10 +131,10 @@ where
         Ok(slots) => slots,
         Err(failure) => return failure.into(),
     };
-    let running = async move {
+    let running = Box::pin(async move {
         let _slots = slots;
         run(call).await.unwrap_or_else(Outcome::from)
-    };
+    });
     let cannot_run =
         |error| Failure::failed(format!("Neo could not give it a thread: {error}")).into();
     fairness::run(running, blocks)
@@ -155,12 +158,13 @@ pub(crate) fn new_store(engine: &Engine, state: InstanceState) -> Store<Instance
     store
 }
 
-/// Dropping the guest's future ends it wherever it is: computing, asleep, or in a host call.
+/// The caller then drops the guest's future, which ends it wherever it is: computing, asleep, or in a host call.
+/// It is borrowed because it is large, and each `async fn` that owned it would hold and copy it again.
 pub(crate) async fn supervise(
     shared: &SharedEngine,
     call: &Call,
     clock: &Clock,
-    guest: impl Future<Output = Returned>,
+    guest: Pin<&mut impl Future<Output = Returned>>,
 ) -> CallEnd {
     tokio::select! {
         biased;

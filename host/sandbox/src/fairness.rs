@@ -5,7 +5,7 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -86,8 +86,7 @@ impl Ticker {
     }
 
     /// Keeps the epoch ticking whenever `guest` is being polled.
-    pub async fn during<T>(&self, guest: impl Future<Output = T>) -> T {
-        let mut guest = pin!(guest);
+    pub async fn during<T>(&self, mut guest: Pin<&mut impl Future<Output = T>>) -> T {
         poll_fn(|context| {
             self.activity.running.fetch_add(1, SeqCst);
             self.activity.recent.store(true, SeqCst);
@@ -104,10 +103,9 @@ impl Ticker {
 
 /// Runs a call to its end. One that `blocks`, as file calls do, starts on a pooled thread.
 pub(crate) async fn run<T: Send + 'static>(
-    call: impl Future<Output = T> + Send + 'static,
+    mut call: Pin<Box<impl Future<Output = T> + Send + 'static>>,
     blocks: bool,
 ) -> io::Result<T> {
-    let mut call = Box::pin(call);
     if blocks {
         // Its waits for the disk hold up nobody there, so only its computing counts.
         let start = async move {
@@ -185,7 +183,7 @@ mod tests {
             tokio::task::yield_now().await;
             thread::current().name() == Some("neo-guest")
         };
-        run(call, true).await.unwrap()
+        run(Box::pin(call), true).await.unwrap()
     }
 
     #[tokio::test(flavor = "multi_thread")]

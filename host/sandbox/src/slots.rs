@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
+use std::pin::pin;
 use std::sync::{Arc, Weak};
 
 use neo_policy::sandbox::Call;
@@ -55,13 +56,13 @@ impl Slots {
         let neuro = self.share("neuro", call.grant.name());
         let take = async |from: Option<Arc<Semaphore>>| from?.acquire_many_owned(count).await.ok();
         // Always in this order, so that no two calls wait for each other.
-        let taking = async {
+        let taking = pin!(async {
             [
                 take(conversation).await,
                 take(Some(neuro)).await,
                 take(pool).await,
             ]
-        };
+        });
         let waiting = tokio::time::timeout(limits::SLOT_WAIT, taking);
         let taken = call.cancel.run_until_cancelled(waiting).await;
         taken.ok_or_else(Failure::cancelled)?.map_err(|_| {

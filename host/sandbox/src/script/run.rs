@@ -1,5 +1,6 @@
 //! A script's first process, its streams, and the call's outcome.
 
+use std::pin::pin;
 use std::sync::Arc;
 
 use neo_outside::Pools;
@@ -64,7 +65,7 @@ async fn in_the_jail(
             .await
             .map(|output| as_json(&output)))
     };
-    let end = supervise(shared, &call, &clock, running).await;
+    let end = supervise(shared, &call, &clock, pin!(running)).await;
     let report = report(&state, budget.fuel);
     let result = match end {
         CallEnd::Returned(Ok(result)) => result,
@@ -115,7 +116,7 @@ async fn first_process(
             }
         }
     };
-    let end = supervise(&shared, &call, &clock, guest).await;
+    let end = supervise(&shared, &call, &clock, pin!(guest)).await;
 
     let Some(exit_code) = exit_code.filter(|_| matches!(end, CallEnd::Returned(_))) else {
         // A command that was ended has no output, so what it printed is its log.

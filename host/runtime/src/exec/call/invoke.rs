@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use neo_policy::Grant;
-use neo_policy::sandbox::{Call, JournalId, Outcome, Services, Transaction};
+use neo_policy::sandbox::{Call, JournalId, Outcome, Program, Services, Transaction};
 use neo_protocol::Failure;
 
 use super::checkpoint::CallInputs;
+use super::pauses::Pauses;
 use super::prepare::Prepared;
 use super::request::CallRequest;
 use super::services::CallServices;
+use super::transaction::CallTransaction;
 
 pub(super) struct Invoked {
     pub started: (SystemTime, Instant),
@@ -60,31 +62,16 @@ pub(super) async fn invoke(
     let transaction = &instance.services.transaction;
     let outcome = match &instance.services.pauses {
         None => transaction.run(&*neuro.program, call, on_wait).await,
-        Some(pauses) => loop {
-            let cancel = call.cancel.child_token();
-            pauses.begin(cancel.clone());
-            let attempt = Call {
-                cancel,
-                ..call.clone()
-            };
-            let outcome = Box::pin(transaction.run(&*neuro.program, attempt, on_wait)).await;
-            if !pauses.is_paused() {
-                break outcome;
-            }
-            if let Some(recorder) = &call.env.recorder {
-                recorder.rewind();
-            }
-            transaction.discard_values();
-            transaction.release();
-            if call
-                .cancel
-                .run_until_cancelled(pauses.wait())
-                .await
-                .is_none()
-            {
-                break Failure::cancelled().into();
-            }
-        },
+        Some(pauses) => {
+            Box::pin(run_with_pauses(
+                pauses,
+                transaction,
+                &*neuro.program,
+                call,
+                on_wait,
+            ))
+            .await
+        }
     };
     run.shared.budget.add_fuel(outcome.report.fuel);
     Invoked {
@@ -92,5 +79,36 @@ pub(super) async fn invoke(
         inputs,
         outcome,
         instance: Some(instance),
+    }
+}
+
+/// Runs the guest again from its start after each pause, until one attempt ends.
+async fn run_with_pauses(
+    pauses: &Pauses,
+    transaction: &CallTransaction,
+    program: &dyn Program,
+    call: Call,
+    on_wait: impl Fn() + Copy,
+) -> Outcome {
+    loop {
+        let cancel = call.cancel.child_token();
+        pauses.begin(cancel.clone());
+        let attempt = Call {
+            cancel,
+            ..call.clone()
+        };
+        let outcome = transaction.run(program, attempt, on_wait).await;
+        if !pauses.is_paused() {
+            return outcome;
+        }
+        if let Some(recorder) = &call.env.recorder {
+            recorder.rewind();
+        }
+        transaction.discard_values();
+        transaction.release();
+        let waited = call.cancel.run_until_cancelled(pauses.wait()).await;
+        if waited.is_none() {
+            return Failure::cancelled().into();
+        }
     }
 }
