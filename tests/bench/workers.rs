@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use futures::StreamExt;
 use neo_policy::sandbox::Sandbox;
-use neo_remote::{Origin, Settings};
+use neo_remote::{Origin, RemoteSettings};
 use neo_runtime::{CancellationToken, Home, Options, Runtime};
 
 use crate::harness::workers::Nats;
@@ -19,10 +19,10 @@ async fn sending_to(nats: &Nats, world: &World) -> Runtime {
     let home = Home::new(&world.home);
     let local: Arc<dyn Sandbox> =
         Arc::new(neo_sandbox::Wasmtime::new(home.code_cache(), compiler()));
-    let settings = Settings {
+    let settings = RemoteSettings {
         nats: Some(nats.url.clone()),
         remote: json!("*").try_into().unwrap(),
-        ..Settings::default()
+        ..RemoteSettings::default()
     };
     Runtime::open(
         Options::new(home, world.workspace.clone()),

@@ -6,8 +6,8 @@ use neo_protocol::{limits, text};
 use serde_json::Value;
 
 use crate::api::Api;
-use crate::api_error::ApiError;
 use crate::error::AttemptError;
+use crate::provider_error::ProviderError;
 use crate::response_builder::ResponseBuilder;
 use crate::wire;
 
@@ -66,7 +66,7 @@ impl Decoder {
         let mut ended = false;
         for frame in self.framing.frames(chunk) {
             let data = match frame {
-                Frame::Error(error) => return Err(ApiError::inside_an_answer(&error).into()),
+                Frame::Error(error) => return Err(ProviderError::inside_an_answer(&error).into()),
                 Frame::Data(data) => data,
             };
             ended = match serde_json::from_str::<Value>(&data) {
@@ -75,7 +75,7 @@ impl Decoder {
                         || !frame[0]["error"].is_null()
                         || frame["type"] == "error" =>
                 {
-                    return Err(ApiError::inside_an_answer(&data).into());
+                    return Err(ProviderError::inside_an_answer(&data).into());
                 }
                 Ok(frame) => wire::read_frame(self.api, &frame, &mut self.builder)?,
                 Err(_) if data == "[DONE]" => {

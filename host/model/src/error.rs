@@ -1,17 +1,17 @@
 //! Why one try at a request failed, sorted by what to do next.
 
-use crate::api_error::ApiError;
+use crate::provider_error::ProviderError;
 
 /// Why there is no answer. The texts read on from "the model server".
 pub(crate) enum AttemptError {
-    Api(Box<ApiError>),
+    Api(Box<ProviderError>),
     /// Another try may go better.
     Retryable(String),
     Fatal(String),
 }
 
-impl From<ApiError> for AttemptError {
-    fn from(api_error: ApiError) -> Self {
-        Self::Api(Box::new(api_error))
+impl From<ProviderError> for AttemptError {
+    fn from(provider_error: ProviderError) -> Self {
+        Self::Api(Box::new(provider_error))
     }
 }

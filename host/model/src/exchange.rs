@@ -13,10 +13,10 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Body, Response};
 
 use crate::api::Api;
-use crate::api_error::ApiError;
 use crate::decoder::Decoder;
 use crate::endpoint::Endpoint;
 use crate::error::AttemptError;
+use crate::provider_error::ProviderError;
 use crate::quirks::{Quirk, Quirks};
 use crate::target::Target;
 use crate::wire;
@@ -182,9 +182,12 @@ impl Exchange {
                 body.extend_from_slice(&chunk);
             }
             let body = String::from_utf8_lossy(&body);
-            return Err(
-                ApiError::new(Some(response.status()), response.headers().clone(), &body).into(),
-            );
+            return Err(ProviderError::new(
+                Some(response.status()),
+                response.headers().clone(),
+                &body,
+            )
+            .into());
         }
         let decoder = Decoder::new(target.api(), self.endpoint.settings.starts_thinking);
         let left_out = target.left_out(&self.request);
@@ -241,36 +244,36 @@ impl Exchange {
 
     /// Sets up another try, or says why there is none.
     fn recover(&mut self, error: AttemptError) -> Result<(), String> {
-        let api_error = match error {
+        let provider_error = match error {
             AttemptError::Fatal(what) => return Err(what),
             AttemptError::Retryable(what) if self.retry(&what, None) => return Ok(()),
             AttemptError::Retryable(what) => return Err(format!("{what}; send the message again")),
-            AttemptError::Api(api_error) => api_error,
+            AttemptError::Api(provider_error) => provider_error,
         };
-        let what = match api_error.status {
-            Some(status) => format!("answered {status}: {}", api_error.message),
-            None => format!("reported an error: {}", api_error.message),
+        let what = match provider_error.status {
+            Some(status) => format!("answered {status}: {}", provider_error.message),
+            None => format!("reported an error: {}", provider_error.message),
         };
-        if api_error.is_an_overflow() {
+        if provider_error.is_an_overflow() {
             self.endpoint
-                .overflowed(&self.request, api_error.stated_context());
-        } else if self.adapt(&api_error)
-            || api_error.is_retryable() && self.retry(&what, api_error.wait())
+                .overflowed(&self.request, provider_error.stated_context());
+        } else if self.adapt(&provider_error)
+            || provider_error.is_retryable() && self.retry(&what, provider_error.wait())
         {
             return Ok(());
-        } else if api_error.is_about_the_request() {
+        } else if provider_error.is_about_the_request() {
             self.endpoint.answered(false);
         }
-        Err(format!("{what}; {}", self.advice(&api_error)))
+        Err(format!("{what}; {}", self.advice(&provider_error)))
     }
 
     /// Changes the request to what the server seems to want.
-    fn adapt(&mut self, api_error: &ApiError) -> bool {
-        if self.has_sent_text || !api_error.is_about_the_request() {
+    fn adapt(&mut self, provider_error: &ProviderError) -> bool {
+        if self.has_sent_text || !provider_error.is_about_the_request() {
             return false;
         }
         // Signed reasoning is bound to all that came before it, which a summary or a new neuro changes.
-        if api_error.mentions(&[
+        if provider_error.mentions(&[
             "signature",
             "thinking block",
             "`thinking`",
@@ -280,12 +283,13 @@ impl Exchange {
         {
             return true;
         }
-        let mut suggested = Quirks::suggested_by(api_error, self.target().api(), &self.request);
+        let mut suggested =
+            Quirks::suggested_by(provider_error, self.target().api(), &self.request);
         let Some(quirk) = suggested.find(|quirk| !self.quirks.has(*quirk)) else {
             return false;
         };
         // Any request passes without its tools, so a retry would confirm nothing.
-        if quirk == Quirk::NoTools && api_error.rules_out_tools() {
+        if quirk == Quirk::NoTools && provider_error.rules_out_tools() {
             self.endpoint.learn(quirk.into());
         }
         self.quirks = self.quirks.and(quirk);
@@ -312,22 +316,22 @@ impl Exchange {
         true
     }
 
-    fn advice(&self, api_error: &ApiError) -> String {
+    fn advice(&self, provider_error: &ProviderError) -> String {
         let (provider, name) = (&self.endpoint.provider, &self.endpoint.name);
         match (
-            api_error.status.map_or(0, |status| status.as_u16()),
-            api_error.wait(),
+            provider_error.status.map_or(0, |status| status.as_u16()),
+            provider_error.wait(),
         ) {
-            _ if api_error.is_an_overflow() => {
+            _ if provider_error.is_an_overflow() => {
                 format!(
                     "send less at once, or set the model's real `context` under [models.\"{name}\"] in config.toml"
                 )
             }
-            _ if api_error.is_out_of_credit() => {
+            _ if provider_error.is_out_of_credit() => {
                 "add credit to the account or raise its limit, or choose another model with /model"
                     .into()
             }
-            (400 | 403 | 404 | 410, _) if api_error.is_about_the_model() => {
+            (400 | 403 | 404 | 410, _) if provider_error.is_about_the_model() => {
                 let own = name
                     .split_once('/')
                     .map_or("PROVIDER", |(provider, _)| provider);
@@ -353,9 +357,9 @@ impl Exchange {
                     wait.as_secs()
                 )
             }
-            _ if api_error.is_retryable() => "try again in a while".into(),
+            _ if provider_error.is_retryable() => "try again in a while".into(),
             _ if self.request.effort.is_some()
-                && api_error.mentions(&["think", "effort", "reasoning"]) =>
+                && provider_error.mentions(&["think", "effort", "reasoning"]) =>
             {
                 let other = if provider.api == Api::Openai {
                     ", or use OpenAI's models as `responses/NAME`"

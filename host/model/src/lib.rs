@@ -1,7 +1,6 @@
 //! Model providers. A [`Model`] streams an answer, whatever its server's format and quirks.
 
 mod api;
-mod api_error;
 mod arguments;
 mod catalogue;
 mod decoder;
@@ -12,6 +11,7 @@ mod fields;
 mod model;
 mod probe;
 mod provider;
+mod provider_error;
 mod published;
 mod quirks;
 mod response_builder;

@@ -3,7 +3,7 @@
 use neo_protocol::model::{Effort, Request};
 
 use crate::api::Api;
-use crate::api_error::ApiError;
+use crate::provider_error::ProviderError;
 use crate::settings::ModelSettings;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -70,12 +70,12 @@ impl Quirks {
 
     /// The quirks that a refusal may point to, the likeliest first.
     pub fn suggested_by(
-        api_error: &ApiError,
+        provider_error: &ProviderError,
         api: Api,
         request: &Request,
     ) -> impl Iterator<Item = Quirk> + use<> {
         let (has_tools, has_effort) = (!request.tools.is_empty(), request.effort.is_some());
-        let says = |words: &[&str]| api_error.mentions(words);
+        let says = |words: &[&str]| provider_error.mentions(words);
         let is_unsupported = says(&[
             "not support",
             "unsupported",

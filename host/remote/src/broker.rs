@@ -22,7 +22,7 @@ use neo_protocol::{Failure, FailureKind, limits, random_hex, text};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
-use crate::Settings;
+use crate::RemoteSettings;
 use crate::wire::{self, HEARTBEAT};
 
 const TICKETS: &str = "neo.v1.calls";
@@ -65,7 +65,7 @@ pub enum RequestError {
 
 impl Broker {
     /// A failure that waiting cannot fix, such as a wrong password, is `Denied` or `InvalidInput`.
-    pub async fn connect(settings: &Settings) -> Result<Self, Failure> {
+    pub async fn connect(settings: &RemoteSettings) -> Result<Self, Failure> {
         let (address, (servers, options)) = (settings.address()?, settings.connection()?);
         let options = options
             .connection_timeout(REPLY_TIMEOUT)

@@ -10,5 +10,5 @@ mod wire;
 mod worker;
 
 pub use origin::Origin;
-pub use settings::{Fallback, Settings};
+pub use settings::{Fallback, RemoteSettings};
 pub use worker::Worker;

@@ -11,7 +11,7 @@ use url::{Host, Url};
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct RemoteSettings {
     /// One URL, or several with commas between. It may hold a password, so it is never shown.
     pub nats: Option<String>,
     pub remote: NeuroGlobs,
@@ -46,7 +46,7 @@ fn read_wait<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Duration>, D
     })
 }
 
-impl Settings {
+impl RemoteSettings {
     pub fn warning(&self) -> Option<String> {
         let is_exposed = |url: &Url| {
             let is_here = match url.host_str().and_then(|host| Host::parse(host).ok()) {

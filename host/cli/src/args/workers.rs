@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::Args;
 use neo_protocol::{Failure, limits};
-use neo_remote::Settings;
+use neo_remote::RemoteSettings;
 use neo_runtime::Home;
 use serde::Deserialize;
 use serde_json::json;
@@ -76,11 +76,11 @@ impl BrokerArgs {
     ];
 
     /// The flags, and the home's `[workers]` for what they leave open.
-    pub fn settings(&self, home: &Home) -> Result<Settings, Failure> {
+    pub fn settings(&self, home: &Home) -> Result<RemoteSettings, Failure> {
         #[derive(Default, Deserialize)]
         struct Config {
             #[serde(default)]
-            workers: Settings,
+            workers: RemoteSettings,
         }
         let kept = home.read_config::<Config>()?.workers;
         let file = |given: &Option<PathBuf>, kept: Option<PathBuf>| {
@@ -92,7 +92,7 @@ impl BrokerArgs {
                 .try_into()
                 .map_err(|why| Failure::invalid_input(format!("--remote: {why}")))?,
         };
-        Ok(Settings {
+        Ok(RemoteSettings {
             nats: self
                 .nats
                 .clone()

@@ -5,9 +5,9 @@ use neo_protocol::model::{Answer, Effort, Entry, Request, Role, ToolCall};
 use serde_json::{Value, json};
 
 use super::tools::{arguments, function};
-use crate::api_error::ApiError;
 use crate::error::AttemptError;
 use crate::fields::{append, count, items, words};
+use crate::provider_error::ProviderError;
 use crate::quirks::Quirk;
 use crate::response_builder::{FinishReason, ResponseBuilder};
 use crate::schema;
@@ -203,7 +203,7 @@ fn read_reason(reason: &Value, builder: &mut ResponseBuilder) -> Result<(), Atte
         "" => return Ok(()),
         "max_tokens" => Some(FinishReason::OutOfTokens),
         reason @ "model_context_window_exceeded" => {
-            return Err(ApiError::inside_an_answer(reason).into());
+            return Err(ProviderError::inside_an_answer(reason).into());
         }
         reason @ ("refusal" | "pause_turn" | "schema_enforcement_failed") => {
             Some(FinishReason::BrokenOff(reason.into()))

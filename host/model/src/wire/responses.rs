@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::chat::effort_name;
 use super::tools::{arguments, function};
-use crate::api_error::ApiError;
 use crate::error::AttemptError;
 use crate::fields::{count, items, words};
+use crate::provider_error::ProviderError;
 use crate::quirks::Quirk;
 use crate::response_builder::{FinishReason, ResponseBuilder};
 use crate::target::Target;
@@ -159,7 +159,7 @@ fn end(response: &Value, builder: &mut ResponseBuilder) -> Result<bool, AttemptE
             words(&response["incomplete_details"]["reason"]),
         ) {
             ("failed", _) => {
-                return Err(ApiError::inside_an_answer(&response["error"].to_string()).into());
+                return Err(ProviderError::inside_an_answer(&response["error"].to_string()).into());
             }
             ("incomplete", "max_output_tokens") => FinishReason::OutOfTokens,
             ("incomplete", reason) => FinishReason::BrokenOff(reason.into()),

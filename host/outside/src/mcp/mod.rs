@@ -13,5 +13,5 @@ mod tool;
 pub use credentials::{Credentials, CredentialsFile};
 pub use process::NESTED;
 pub use server::Server;
-pub use settings::Settings;
+pub use settings::McpSettings;
 pub use tool::program;

@@ -18,7 +18,7 @@ use tokio::sync::mpsc;
 use url::Url;
 
 use super::credentials::CredentialsFile;
-use super::settings::Settings;
+use super::settings::McpSettings;
 use crate::download;
 
 #[async_trait]
@@ -81,7 +81,7 @@ pub(super) async fn restore(
 /// `show` gets the address that the person must open.
 pub(super) async fn log_in(
     url: &str,
-    settings: &Settings,
+    settings: &McpSettings,
     file: &CredentialsFile,
     challenge: Option<String>,
     show: &(dyn Fn(&str) + Sync),

@@ -13,7 +13,7 @@ use tokio::process::{Child, Command};
 
 use super::connection::{Client, ConnectError, Handshake, Session};
 use super::credentials::Credentials;
-use super::settings::Settings;
+use super::settings::McpSettings;
 
 /// Set for a server's program. If that is Neo itself, it must not start its servers in turn.
 pub const NESTED: &str = "NEO_IS_A_TOOL_SERVER";
@@ -31,7 +31,7 @@ impl Drop for Process {
 }
 
 pub(super) struct Launch<'a> {
-    pub settings: &'a Settings,
+    pub settings: &'a McpSettings,
     pub private: Credentials,
     pub home: &'a Path,
     /// It gets the end of the program's stderr, which says why that stopped.

@@ -11,13 +11,13 @@ use super::connection::{Client, ConnectError, Handshake, Session};
 use super::credentials::CredentialsFile;
 use super::legacy_sse::LegacySse;
 use super::oauth;
-use super::settings::{Settings, header_map};
+use super::settings::{McpSettings, header_map};
 
 const REDIRECTS: usize = 4;
 
 pub(super) async fn connect(
     url: &str,
-    settings: &Settings,
+    settings: &McpSettings,
     file: &CredentialsFile,
     client: &Client,
 ) -> Result<Session, ConnectError> {
@@ -58,7 +58,7 @@ pub(super) async fn connect(
 
 fn http_client(
     url: &str,
-    settings: &Settings,
+    settings: &McpSettings,
     file: &CredentialsFile,
 ) -> Result<reqwest::Client, String> {
     let mut headers = file.read()?.headers;

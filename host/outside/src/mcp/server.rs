@@ -17,14 +17,14 @@ use tokio::sync::Notify;
 use super::connection::{Client, ConnectError, Session};
 use super::credentials::CredentialsFile;
 use super::process::{Launch, Process};
-use super::settings::Settings;
+use super::settings::McpSettings;
 use super::{oauth, remote};
 
 const MOMENT: Duration = Duration::from_secs(1);
 
 pub struct Server {
     name: String,
-    settings: Settings,
+    settings: McpSettings,
     home: PathBuf,
     credentials: CredentialsFile,
     client: Client,
@@ -56,7 +56,12 @@ impl Connection {
 }
 
 impl Server {
-    pub fn new(name: String, settings: Settings, home: PathBuf, credentials: PathBuf) -> Arc<Self> {
+    pub fn new(
+        name: String,
+        settings: McpSettings,
+        home: PathBuf,
+        credentials: PathBuf,
+    ) -> Arc<Self> {
         Arc::new(Self {
             credentials: CredentialsFile {
                 path: credentials,

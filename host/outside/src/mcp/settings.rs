@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct McpSettings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub command: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -30,7 +30,7 @@ pub struct Settings {
     pub read_only: Vec<String>,
 }
 
-impl Settings {
+impl McpSettings {
     pub fn check(&self) -> Result<(), String> {
         let is_http = |url: &String| {
             url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))

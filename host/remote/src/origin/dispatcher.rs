@@ -13,7 +13,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::routes::Routes;
 use crate::broker::{ASKS, Broker};
 use crate::wire::HEARTBEAT;
-use crate::{Fallback, Settings};
+use crate::{Fallback, RemoteSettings};
 
 const POLLS_BETWEEN_POSTS: u32 = 10;
 /// The most that one poll takes of a call's wait, so that a machine that slept polls again before it gives up.
@@ -22,7 +22,7 @@ const POLL_TIME: Duration = Duration::from_secs(4);
 const LOST_TICKETS: u32 = 3;
 
 pub struct Dispatcher {
-    settings: Settings,
+    settings: RemoteSettings,
     address: String,
     pub routes: Arc<Routes>,
     connection: OnceCell<Connection>,
@@ -44,7 +44,7 @@ pub enum Unclaimed {
 }
 
 impl Dispatcher {
-    pub fn new(settings: &Settings) -> Result<Self, Failure> {
+    pub fn new(settings: &RemoteSettings) -> Result<Self, Failure> {
         Ok(Self {
             settings: settings.clone(),
             address: settings.address()?,

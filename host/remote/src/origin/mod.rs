@@ -20,7 +20,7 @@ use self::attempt::RemoteCall;
 use self::component::Component;
 use self::context::OriginContext;
 use self::dispatcher::Dispatcher;
-use crate::Settings;
+use crate::RemoteSettings;
 
 const LISTED_WORKERS: usize = 10_000;
 
@@ -40,7 +40,7 @@ struct Routed<Local> {
 
 impl Origin {
     /// It connects when the first call needs it to.
-    pub fn new(local: Arc<dyn Sandbox>, settings: &Settings) -> Result<Self, Failure> {
+    pub fn new(local: Arc<dyn Sandbox>, settings: &RemoteSettings) -> Result<Self, Failure> {
         let (dispatcher, pools) = (
             Dispatcher::new(settings)?,
             Arc::new(Pools::new(SystemResolver)),

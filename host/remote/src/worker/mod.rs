@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 use self::components::Components;
 use self::link::Link;
 use self::relay::OriginProxy;
-use crate::Settings;
+use crate::RemoteSettings;
 use crate::broker::{ASKS, Broker, REPLY_TIMEOUT, RequestError};
 use crate::wire::{self, Ask, Claim, Claimed, Clocks, Done, HEARTBEAT, Job};
 
@@ -55,7 +55,7 @@ struct CallRunner {
 impl Worker {
     pub async fn join(
         sandbox: Arc<dyn Sandbox>,
-        settings: &Settings,
+        settings: &RemoteSettings,
         name: String,
         slots: u32,
     ) -> Result<Self, Failure> {

@@ -40,7 +40,7 @@ struct ConfigFile {
     search_url: Option<String>,
     replay_days: Option<u16>,
     #[serde(default)]
-    mcp: BTreeMap<String, neo_outside::mcp::Settings>,
+    mcp: BTreeMap<String, neo_outside::mcp::McpSettings>,
     profile: Option<String>,
     mode: Option<String>,
     approval_timeout: Option<String>,
@@ -219,7 +219,7 @@ fn search_url(written: String) -> Result<Url, String> {
 }
 
 impl McpServer {
-    pub fn new(name: String, settings: neo_outside::mcp::Settings) -> Result<Self, String> {
+    pub fn new(name: String, settings: neo_outside::mcp::McpSettings) -> Result<Self, String> {
         let checked = neo_policy::check_name(&name).and_then(|()| settings.check());
         checked.map_err(|why| format!("under [mcp.{name}]: {why}"))?;
         Ok(Self {

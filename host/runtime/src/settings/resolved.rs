@@ -40,7 +40,7 @@ pub(crate) struct Settings {
 #[derive(Clone, PartialEq)]
 pub(crate) struct McpServer {
     pub name: String,
-    pub settings: neo_outside::mcp::Settings,
+    pub settings: neo_outside::mcp::McpSettings,
     pub timeout: Duration,
 }
 

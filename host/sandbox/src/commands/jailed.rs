@@ -13,11 +13,11 @@ use neo_policy::script::{FileSet, SKILL, Stdio, Streams, VENV, WORKSPACE};
 use neo_protocol::{Failure, decode_name, task};
 use neo_workspace::Overlay;
 
-use super::access::HostAccess;
+use super::host::CommandHost;
 use super::request::{CommandRequest, SkillParts};
 
 pub(super) async fn run(
-    host: &HostAccess,
+    host: &CommandHost,
     request: &CommandRequest,
     stdio: &dyn Stdio,
 ) -> Result<Option<i32>, Failure> {
@@ -90,7 +90,7 @@ fn among(watched: &[String], positions: Vec<usize>) -> Vec<String> {
 }
 
 fn start(
-    host: &HostAccess,
+    host: &CommandHost,
     request: &CommandRequest,
     folder: &RunFolder,
     watched: &[String],

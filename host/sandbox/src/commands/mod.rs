@@ -1,6 +1,6 @@
 //! Host commands: the `commands` import, and a skill's scripts that need the machine's own programs.
 
-mod access;
+mod host;
 mod import;
 mod jailed;
 mod request;

@@ -8,7 +8,7 @@ use neo_policy::sandbox::{CallEnv, CommandOutput};
 use neo_policy::script::{Stdio, Streams};
 use neo_protocol::{Ends, Failure, limits};
 
-use super::access::HostAccess;
+use super::host::CommandHost;
 use super::request::CommandRequest;
 use super::{jailed, unconfined};
 use crate::state::InstanceState;
@@ -43,7 +43,7 @@ pub(crate) async fn run(
         Streams::Captured(_) => &captured,
         Streams::Attached(stdio) => stdio.rewind().map(|()| &**stdio)?,
     };
-    let host = HostAccess::of(state)?;
+    let host = CommandHost::of(state)?;
     let running = async {
         match host.grant.runs_jailed_commands() {
             true => Box::pin(jailed::run(&host, &request, stdio)).await,
@@ -71,7 +71,7 @@ pub(crate) async fn run(
     ran
 }
 
-async fn show_as_it_comes<Never>(host: &HostAccess, captured: &Captured) -> Never {
+async fn show_as_it_comes<Never>(host: &CommandHost, captured: &Captured) -> Never {
     loop {
         tokio::time::sleep(SHOWN_EVERY).await;
         let latest = captured.take_latest();

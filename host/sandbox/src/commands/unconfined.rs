@@ -6,13 +6,13 @@ use neo_outside::command::UnconfinedCommand;
 use neo_policy::script::Stdio;
 use neo_protocol::Failure;
 
-use super::access::HostAccess;
+use super::host::CommandHost;
 use super::request::CommandRequest;
 
 const PULSE: Duration = Duration::from_millis(100);
 
 pub(super) async fn run(
-    host: &HostAccess,
+    host: &CommandHost,
     request: &CommandRequest,
     stdio: &dyn Stdio,
 ) -> Result<Option<i32>, Failure> {

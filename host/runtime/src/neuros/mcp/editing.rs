@@ -2,7 +2,7 @@
 
 use std::io;
 
-use neo_outside::mcp::{Credentials, CredentialsFile, Settings};
+use neo_outside::mcp::{Credentials, CredentialsFile, McpSettings};
 use neo_protocol::{Failure, text};
 use neo_registry::Origin;
 use neo_store::Store;
@@ -14,7 +14,7 @@ use crate::settings::McpServer;
 #[derive(Default)]
 pub struct NewToolServer {
     pub name: String,
-    pub settings: Settings,
+    pub settings: McpSettings,
     pub credentials: Credentials,
 }
 

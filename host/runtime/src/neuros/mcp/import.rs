@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use neo_outside::mcp::{Credentials, Settings};
+use neo_outside::mcp::{Credentials, McpSettings};
 use neo_protocol::{Failure, json, text};
 use serde::Deserialize;
 use serde_json::Value;
@@ -87,11 +87,11 @@ fn server(
             name if name.starts_with(|c: char| c.is_ascii_alphabetic()) => name.into(),
             name => format!("mcp_{name}"),
         },
-        settings: Settings {
+        settings: McpSettings {
             command,
             folder: entry.cwd.map(expanded).transpose()?.map(PathBuf::from),
             url,
-            ..Settings::default()
+            ..McpSettings::default()
         },
         credentials: Credentials {
             env: words(entry.env)?,

@@ -28,7 +28,7 @@ const OVERFLOW: [&str; 18] = [
     "request_too_large",
 ];
 
-pub(crate) struct ApiError {
+pub(crate) struct ProviderError {
     /// `None` if it came inside a 200.
     pub status: Option<StatusCode>,
     pub headers: HeaderMap,
@@ -37,7 +37,7 @@ pub(crate) struct ApiError {
     pub message: String,
 }
 
-impl ApiError {
+impl ProviderError {
     pub fn new(status: Option<StatusCode>, headers: HeaderMap, body: &str) -> Self {
         fn message(value: &Value) -> Option<&str> {
             match value {
@@ -185,10 +185,10 @@ impl ApiError {
 mod tests {
     use super::*;
 
-    fn api_error(status: u16, header: (&'static str, &str), body: &str) -> ApiError {
+    fn provider_error(status: u16, header: (&'static str, &str), body: &str) -> ProviderError {
         let headers =
             HeaderMap::from_iter([(header.0.parse().unwrap(), header.1.parse().unwrap())]);
-        ApiError::new(StatusCode::from_u16(status).ok(), headers, body)
+        ProviderError::new(StatusCode::from_u16(status).ok(), headers, body)
     }
 
     #[test]
@@ -199,7 +199,7 @@ mod tests {
             r#"{"error": "No"}"#,
             "No\n",
         ] {
-            assert_eq!(ApiError::inside_an_answer(body).message, "No");
+            assert_eq!(ProviderError::inside_an_answer(body).message, "No");
         }
     }
 
@@ -218,24 +218,24 @@ mod tests {
             (("retry-after", "-1"), "", None),
             (("other", ""), gemini, Some(1500)),
         ] {
-            let api_error = api_error(429, header, body);
+            let provider_error = provider_error(429, header, body);
             assert_eq!(
                 (
-                    api_error.is_retryable(),
-                    api_error.wait().map(|wait| wait.as_millis())
+                    provider_error.is_retryable(),
+                    provider_error.wait().map(|wait| wait.as_millis())
                 ),
                 (true, milliseconds)
             );
         }
         assert!(
-            !api_error(
+            !provider_error(
                 429,
                 ("other", ""),
                 r#"{"error": {"code": "insufficient_quota"}}"#
             )
             .is_retryable()
         );
-        assert!(!api_error(500, ("x-should-retry", "false"), "").is_retryable());
+        assert!(!provider_error(500, ("x-should-retry", "false"), "").is_retryable());
     }
 
     #[test]
@@ -274,13 +274,18 @@ mod tests {
             (400, "The input token count (9) exceeds the maximum", None),
             (400, "the input length exceeds the context length", None),
         ] {
-            let api_error = api_error(status, ("other", ""), body);
+            let provider_error = provider_error(status, ("other", ""), body);
             assert_eq!(
-                (api_error.is_an_overflow(), api_error.stated_context()),
+                (
+                    provider_error.is_an_overflow(),
+                    provider_error.stated_context()
+                ),
                 (true, stated),
                 "{body}"
             );
         }
-        assert!(!api_error(429, ("other", ""), "input token count per minute").is_an_overflow());
+        assert!(
+            !provider_error(429, ("other", ""), "input token count per minute").is_an_overflow()
+        );
     }
 }

@@ -11,7 +11,7 @@ use neo_workspace::FileSession;
 
 use crate::state::InstanceState;
 
-pub(super) struct HostAccess {
+pub(super) struct CommandHost {
     pub grant: Arc<Grant>,
     pub env: Arc<CallEnv>,
     pub settings: Arc<CommandSettings>,
@@ -25,7 +25,7 @@ pub(super) struct HostAccess {
     pub clock: Arc<Clock>,
 }
 
-impl HostAccess {
+impl CommandHost {
     pub fn of(state: &InstanceState) -> Result<Self, Failure> {
         let (grant, env) = (state.capabilities.grant.clone(), state.env.clone());
         let (Some(workspace), Some(settings)) = (env.workspace.clone(), env.commands.clone())
