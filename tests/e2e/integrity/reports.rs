@@ -216,6 +216,42 @@ async fn a_long_reply_is_streamed_once_to_a_reader_that_falls_behind() {
 }
 
 #[tokio::test]
+async fn readers_that_join_while_the_model_pauses_get_the_reply_so_far_once() {
+    let (world, model) = World::with_model([Scripted::Held("Once upon", " a time")]).await;
+    let server = world.serve(&[]).await;
+    let streamed = |events: &[Value]| -> String {
+        let deltas = find(events, "assistant.delta").into_iter();
+        deltas.filter_map(|delta| delta["text"].as_str()).collect()
+    };
+    let mut first = server.events("c", "").await;
+    server.begin("c", "Tell me a story").await;
+    let mut seen = Vec::new();
+    while streamed(&seen) != "Once upon" {
+        seen.extend(first.until("assistant.delta").await);
+    }
+
+    let mut late = Vec::new();
+    for _ in 0..2 {
+        let mut events = server.events("c", "").await;
+        assert_eq!(
+            streamed(&events.until("assistant.delta").await),
+            "Once upon"
+        );
+        late.push(events);
+    }
+    model.release();
+    for mut events in late {
+        assert_eq!(streamed(&events.until("task.done").await), " a time");
+    }
+
+    let mut after_the_end = server.events("c", "").await;
+    let mut seen = after_the_end.until("task.done").await;
+    server.begin("c", "echo text=a").await;
+    seen.extend(after_the_end.until("task.done").await);
+    assert_eq!(streamed(&seen), "");
+}
+
+#[tokio::test]
 async fn one_large_reply_does_not_hide_what_came_before_it() {
     let (world, model) = World::with_model([]).await;
     model.answering(|_| Scripted::text("Noted."));

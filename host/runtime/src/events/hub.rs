@@ -1,6 +1,6 @@
 //! Hands each new event to the readers of its conversation in this process.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -22,8 +22,10 @@ pub(super) enum Live {
     /// Its seq is that of its turn's last stored event.
     Passing(Arc<Event>),
     /// Likewise, for a piece of a reply.
-    Delta(DeltaPlace, Arc<Event>),
+    Delta(Delta),
 }
+
+pub(super) type Delta = (DeltaPlace, Arc<Event>);
 
 /// Which reply a piece belongs to, and where in it the piece ends.
 #[derive(Clone)]
@@ -55,13 +57,17 @@ impl DeltaPlace {
     }
 }
 
-/// Has a channel only for a conversation that is being read.
 #[derive(Default)]
-pub(crate) struct Hub(Mutex<HashMap<ConversationId, broadcast::Sender<Live>>>);
+pub(crate) struct Hub {
+    /// Only a conversation that is being read has one.
+    channels: Mutex<HashMap<ConversationId, broadcast::Sender<Live>>>,
+    /// The latest piece of each reply that is still being streamed.
+    open_replies: Mutex<HashMap<ConversationId, BTreeMap<u64, Delta>>>,
+}
 
 impl Hub {
     pub(super) fn join(&self, cid: &ConversationId) -> broadcast::Receiver<Live> {
-        self.0
+        self.channels
             .lock()
             .entry(cid.clone())
             .or_insert_with(|| broadcast::channel(BACKLOG).0)
@@ -69,7 +75,7 @@ impl Hub {
     }
 
     pub(super) fn leave(&self, cid: &ConversationId, receiver: &mut broadcast::Receiver<Live>) {
-        let mut channels = self.0.lock();
+        let mut channels = self.channels.lock();
         // It leaves the channel under the lock, so that of two last readers one sees it empty.
         *receiver = broadcast::channel(1).1;
         if channels
@@ -97,13 +103,38 @@ impl Hub {
     }
 
     pub fn delta(&self, cid: &ConversationId, place: DeltaPlace, event: Event) {
-        self.send(cid, || {
-            (!is_large(&event)).then(|| Live::Delta(place, Arc::new(event)))
-        });
+        let fits_the_channel = !is_large(&event);
+        let (reply, delta) = (place.reply, (place, Arc::new(event)));
+        let mut open = self.open_replies.lock();
+        open.entry(cid.clone())
+            .or_default()
+            .insert(reply, delta.clone());
+        drop(open);
+        self.send(cid, || fits_the_channel.then_some(Live::Delta(delta)));
+    }
+
+    /// Call it before the whole reply is stored, so that no reader gets a piece after that.
+    pub fn end_reply(&self, cid: &ConversationId, place: &DeltaPlace) {
+        let mut open = self.open_replies.lock();
+        if let Some(replies) = open.get_mut(cid) {
+            replies.remove(&place.reply);
+            if replies.is_empty() {
+                open.remove(cid);
+            }
+        }
+    }
+
+    pub(super) fn open_replies(&self, cid: &ConversationId) -> Vec<Delta> {
+        let open = self.open_replies.lock();
+        open.get(cid)
+            .into_iter()
+            .flat_map(BTreeMap::values)
+            .cloned()
+            .collect()
     }
 
     fn send(&self, cid: &ConversationId, live: impl FnOnce() -> Option<Live>) {
-        let channel = self.0.lock().get(cid).cloned();
+        let channel = self.channels.lock().get(cid).cloned();
         let _ = channel.and_then(|channel| channel.send(live()?).ok());
     }
 }

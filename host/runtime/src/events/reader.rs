@@ -2,7 +2,7 @@
 //!
 //! The database is the record, and the channel only a shortcut. A reader that falls behind delays
 //! nobody: it drops out of the channel and catches up from the database. If it has missed pieces of a
-//! reply, they come with the next one, so what it has is always the reply's start.
+//! reply, they come once it has caught up, so what it has is always the reply's start.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use futures::{Stream, stream};
 use neo_protocol::{ConversationId, Event, Failure, TurnId, topic};
 use tokio::sync::broadcast;
 
-use super::hub::Live;
+use super::hub::{Delta, Live};
 use super::log::EventLog;
 
 /// How often an idle reader looks for events that another process stored.
@@ -71,8 +71,8 @@ pub(crate) fn follow(
 
 impl Reader {
     async fn next(&mut self) -> Result<Arc<Event>, Failure> {
-        let store = &self.log.store;
         loop {
+            let store = &self.log.store;
             if let Some(event) = self.page.pop_front() {
                 (self.seq, self.caught_up_to) = (event.seq, event.seq);
                 return Ok(Arc::new(event));
@@ -80,6 +80,16 @@ impl Reader {
             if self.behind && store.last_seq(&self.cid)? > self.seq {
                 self.page = store.events_after(&self.cid, self.seq).await?.into();
                 continue;
+            }
+            if self.behind {
+                // A model may pause for long, so the reader must not have to wait for the next piece.
+                for delta in self.log.hub.open_replies(&self.cid) {
+                    if delta.1.seq <= self.seq
+                        && let Some(event) = self.unseen_part(delta)
+                    {
+                        return Ok(event);
+                    }
+                }
             }
             self.behind = false;
             match tokio::time::timeout(POLL, self.live.recv()).await {
@@ -94,14 +104,10 @@ impl Reader {
                         ..Arc::unwrap_or_clone(event)
                     }));
                 }
-                Ok(Ok(Live::Delta(place, event))) if event.seq >= self.caught_up_to => {
-                    let had = self.pieces.entry((event.turn, place.reply)).or_default();
-                    let text = place.text.lock();
-                    let lacking = text.get(std::mem::replace(had, place.end)..place.end);
-                    let mut event = Arc::unwrap_or_clone(event);
-                    (event.seq, event.data["text"]) =
-                        (self.seq, lacking.unwrap_or_default().into());
-                    return Ok(Arc::new(event));
+                Ok(Ok(Live::Delta(delta))) if delta.1.seq >= self.caught_up_to => {
+                    if let Some(event) = self.unseen_part(delta) {
+                        return Ok(event);
+                    }
                 }
                 Ok(Ok(Live::Passing(_) | Live::Delta(..))) => {}
                 Ok(Ok(Live::StoredButLarge) | Err(_)) => self.behind = true,
@@ -111,6 +117,17 @@ impl Reader {
                 }
             }
         }
+    }
+
+    /// A delta with all of its reply that this reader lacks, up to the end of that piece.
+    fn unseen_part(&mut self, (place, event): Delta) -> Option<Arc<Event>> {
+        let had = self.pieces.entry((event.turn, place.reply)).or_default();
+        let text = place.text.lock();
+        let lacking = text.get(*had..place.end).filter(|part| !part.is_empty())?;
+        *had = place.end;
+        let mut event = Arc::unwrap_or_clone(event);
+        (event.seq, event.data["text"]) = (self.seq, lacking.into());
+        Some(Arc::new(event))
     }
 }
 

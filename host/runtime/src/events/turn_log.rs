@@ -209,6 +209,10 @@ impl TurnLog {
         );
     }
 
+    pub fn end_reply(&self, place: &DeltaPlace) {
+        self.log.hub.end_reply(&self.cid, place);
+    }
+
     /// Leaves the turn open, with all that it has finished.
     pub async fn suspend(&self) -> TurnEnd {
         // If this fails, the next process makes those calls again, or asks.

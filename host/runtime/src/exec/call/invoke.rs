@@ -73,6 +73,7 @@ pub(super) async fn invoke(
             .await
         }
     };
+    instance.services.end_reply();
     run.shared.budget.add_fuel(outcome.report.fuel);
     Invoked {
         started,

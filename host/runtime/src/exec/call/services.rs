@@ -56,7 +56,21 @@ pub(super) struct Streamed {
     last: Option<DeltaPlace>,
 }
 
+/// For a call that is dropped before its guest has ended.
+impl Drop for CallServices {
+    fn drop(&mut self) {
+        self.end_reply();
+    }
+}
+
 impl CallServices {
+    /// From now on, a reader that joins gets none of what it has streamed.
+    pub fn end_reply(&self) {
+        if let (Some(turn), Some(place)) = (&self.run.turn, &self.streamed.lock().last) {
+            turn.log.end_reply(place);
+        }
+    }
+
     pub fn running(&self) -> RunningCall<'_> {
         RunningCall {
             run: &self.run,
