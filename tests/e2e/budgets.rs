@@ -95,13 +95,13 @@ async fn waiting_on_the_model_does_not_count() {
     let (world, model) = World::with_model([Scripted::Held("slow ", "answer")]).await;
     world
         .admit(
-            "ask",
+            "ask_model",
             "",
             "[capabilities]\nmodel = true\n[limits]\ntimeout = '2s'",
         )
         .await;
     let server = world.serve(&[]).await;
-    server.begin("c", "ask").await;
+    server.begin("c", "ask_model").await;
     let mut events = server.events("c", "").await;
     events.until("node.start").await;
     server.chat("clock", "wait seconds=2.5").await;

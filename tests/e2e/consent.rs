@@ -22,7 +22,7 @@ async fn a_neuro_that_asks_for_nothing_gets_nothing() {
             json!({ "url": site.url }),
             format!("hosts = [\"{}\"]", site.url),
         ),
-        ("ask", json!({}), "model = true".into()),
+        ("ask_model", json!({}), "model = true".into()),
         ("counter", json!({}), "store = true".into()),
         ("recall", json!({}), "conversation = true".into()),
     ] {

@@ -130,7 +130,9 @@ async fn so_do_tables_memories_and_start_functions() {
 async fn the_model_is_metered() {
     let (world, model) = World::with_model(vec![Scripted::text("ok"); 60]).await;
     let arena = Arena::around(world).await;
-    let guest = arena.with("ask", "[capabilities]\nmodel = true").await;
+    let guest = arena
+        .with("ask_model", "[capabilities]\nmodel = true")
+        .await;
     guest.fails("quota", json!({ "bytes": 9_000_000 })).await;
     assert!(model.requests().is_empty());
     guest.fails("quota", json!({ "times": 51 })).await;
