@@ -37,6 +37,26 @@ async fn a_neuro_that_asks_for_nothing_gets_nothing() {
 }
 
 #[tokio::test]
+async fn a_new_neuro_takes_over_a_bundled_name_on_the_next_call() {
+    let world = World::new();
+    let server = world.serve(&[]).await;
+    for (name, params) in [
+        ("echo", json!({ "text": "a" })),
+        ("prime_checker", json!({ "number": 7 })),
+    ] {
+        assert!(server.call(name, params.clone()).await["error"].is_null());
+        let main = "export function run() { return { mine: true }; }";
+        world.script(name, main, &optional("text number"));
+        assert_has(
+            server.call(name, params.clone()).await,
+            "needs your consent to replace the bundled neuro",
+        );
+        world.neo(&["skill", "grant", name]).await.ok();
+        assert_eq!(server.call(name, params).await, json!({ "mine": true }));
+    }
+}
+
+#[tokio::test]
 async fn a_grant_and_a_revocation_reach_a_running_server_at_once() {
     let world = World::new();
     let folder = world.install("counter", "counter", "[capabilities]\nstore = true");

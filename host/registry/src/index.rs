@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use crate::location;
+use crate::location::{self, Searched};
 use crate::slot::{NeuroSlot, SlotContext};
 
 #[derive(Default)]
@@ -15,8 +15,7 @@ pub(crate) struct Index {
     /// In order of precedence.
     pub slots: Vec<Arc<NeuroSlot>>,
     pub by_name: HashMap<String, Vec<Arc<NeuroSlot>>>,
-    /// Every folder that was looked in.
-    pub folders: Vec<PathBuf>,
+    pub searched: Searched,
     covers: Coverage,
 }
 
@@ -30,7 +29,7 @@ enum Coverage {
 }
 
 impl Index {
-    fn new(slots: Vec<Arc<NeuroSlot>>, folders: Vec<PathBuf>, covers: Coverage) -> Arc<Self> {
+    fn new(slots: Vec<Arc<NeuroSlot>>, searched: Searched, covers: Coverage) -> Arc<Self> {
         let mut by_name: HashMap<String, Vec<Arc<NeuroSlot>>> = HashMap::new();
         for slot in &slots {
             slot.names()
@@ -40,7 +39,7 @@ impl Index {
         Arc::new(Self {
             slots,
             by_name,
-            folders,
+            searched,
             covers,
         })
     }
@@ -77,6 +76,12 @@ impl Scanner {
         self.index.lock().covers != Coverage::Nothing
     }
 
+    /// Whether a neuro may have been added since the last scan.
+    pub fn is_stale(&self) -> bool {
+        let index = self.index.lock().clone();
+        index.searched.has_changed()
+    }
+
     /// Takes a folder out at once, where a scan would leave it for a moment.
     pub fn remove(&self, folder: &Path) {
         self.scan(None);
@@ -88,7 +93,7 @@ impl Scanner {
             .filter(|slot| slot.location.path != folder)
             .cloned()
             .collect();
-        *index = Index::new(slots, index.folders.clone(), Coverage::All);
+        *index = Index::new(slots, index.searched.clone(), Coverage::All);
     }
 
     pub fn index(&self) -> Arc<Index> {
@@ -101,13 +106,13 @@ impl Scanner {
     /// One that is right about this name, if perhaps about no other.
     pub fn index_for(&self, name: &str) -> Arc<Index> {
         if self.index.lock().covers == Coverage::Nothing {
-            let (locations, folders) = location::discover(&self.roots, Some(name));
+            let (locations, searched) = location::discover(&self.roots, Some(name));
             let slots = locations
                 .into_iter()
                 .map(|location| NeuroSlot::new(location, self.shared.clone()));
             let partial = Index::new(
                 slots.inspect(|slot| slot.rescan()).collect(),
-                folders,
+                searched,
                 Coverage::Only(name.into()),
             );
             let mut index = self.index.lock();
@@ -130,7 +135,7 @@ impl Scanner {
             return;
         }
         *began = Some(Instant::now());
-        let (locations, folders) = location::discover(&self.roots, None);
+        let (locations, searched) = location::discover(&self.roots, None);
         let mut earlier = self.index.lock().by_path();
         let mut slots: Vec<Arc<NeuroSlot>> = locations
             .into_iter()
@@ -156,6 +161,6 @@ impl Scanner {
                 .map(|slot| partial.remove(&slot.location.path).unwrap_or(slot))
                 .collect();
         }
-        *index = Index::new(slots, folders, Coverage::All);
+        *index = Index::new(slots, searched, Coverage::All);
     }
 }

@@ -321,10 +321,26 @@ fn is_plainly_not(name: &str, folder: &Path) -> bool {
             == Some(true)
 }
 
-/// Every neuro under the roots, or those that may have `only` that name, in order of precedence. Also
-/// every folder that was looked in.
-pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>, Vec<PathBuf>) {
+/// The folders of one search for neuros.
+#[derive(Default, Clone)]
+pub(crate) struct Searched {
+    pub folders: Vec<PathBuf>,
+    /// Those in which a new neuro could appear, as they were before they were read. A root may not exist yet.
+    stamps: Vec<(PathBuf, Option<FileStamp>)>,
+}
+
+impl Searched {
+    pub fn has_changed(&self) -> bool {
+        let mut stamps = self.stamps.iter();
+        stamps.any(|(folder, stamp)| FileStamp::of(folder) != *stamp)
+    }
+}
+
+/// Every neuro under the roots, or those that may have `only` that name, in order of precedence.
+pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>, Searched) {
     let (mut locations, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let stamped = |folder: &PathBuf| (folder.clone(), FileStamp::of(folder));
+    let mut stamps: Vec<_> = roots.iter().map(stamped).collect();
     let mut ahead: Vec<(PathBuf, usize)> =
         roots.iter().rev().map(|root| (root.clone(), 0)).collect();
     while let Some((path, depth)) = ahead.pop() {
@@ -340,10 +356,12 @@ pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>,
             continue;
         }
         folders.push(path.clone());
+        let stamp = stamped(&path);
         let is_neuro = has_manifest(&path)
             || files::is_agent_skill(&path)
             || depth > 0 && path.join(CODE_FILE).exists()
             || depth == 1 && files::is_script(&path);
+        stamps.extend((depth > 0 && !is_neuro).then_some(stamp));
         // A neuro.toml that was put straight into a skills folder must not hide the neuros under it.
         if depth == 0 || !is_neuro && depth < MAX_DEPTH {
             let wanted = |path: &PathBuf| match is_neuro {
@@ -365,5 +383,5 @@ pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>,
         }
         locations.extend(is_neuro.then(|| Location::of_folder(path)));
     }
-    (locations, folders)
+    (locations, Searched { folders, stamps })
 }

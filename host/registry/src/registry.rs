@@ -109,7 +109,10 @@ impl Registry {
 
     /// The current version of a neuro, compiled. It stays whole for as long as the caller holds it.
     pub async fn get(self: &Arc<Self>, name: &str) -> Result<Arc<Neuro>, Unavailable> {
-        if let Some(found) = self.find(name).await {
+        // A new neuro may take over a name that another has now.
+        if !self.scanner.is_stale()
+            && let Some(found) = self.find(name).await
+        {
             return found;
         }
         self.refresh().await;
@@ -330,6 +333,7 @@ impl Registry {
     pub fn protected_paths(&self) -> Vec<PathBuf> {
         let index = self.scanner.index();
         let linked = index
+            .searched
             .folders
             .iter()
             .cloned()

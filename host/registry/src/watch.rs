@@ -103,6 +103,7 @@ impl Registry {
         let wanted: HashSet<_> = self
             .scanner
             .index()
+            .searched
             .folders
             .iter()
             .filter_map(with_inode)
