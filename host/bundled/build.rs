@@ -123,7 +123,10 @@ fn neuros(skills: &[PathBuf], built: &Path) -> Result<String> {
         } else {
             format!("Component(include_bytes!({wasm:?}))")
         };
-        writeln!(statics, "static CODE_{index}: Code = Code::{code};")?;
+        writeln!(
+            statics,
+            "static CODE_{index}: BundledCode = BundledCode::{code};"
+        )?;
         let files = sorted(&folder.join("neuros"))
             .unwrap_or_default()
             .into_iter()
@@ -141,12 +144,12 @@ fn neuros(skills: &[PathBuf], built: &Path) -> Result<String> {
             let manifest = manifest(folder, &file)?;
             writeln!(
                 rows,
-                "Neuro {{ manifest: {manifest:?}, prompt: {prompt:?}, code: &CODE_{index} }},"
+                "BundledNeuro {{ manifest: {manifest:?}, prompt: {prompt:?}, code: &CODE_{index} }},"
             )?;
         }
     }
     Ok(format!(
-        "{statics}pub static NEUROS: &[Neuro] = &[\n{rows}];\n"
+        "{statics}pub static NEUROS: &[BundledNeuro] = &[\n{rows}];\n"
     ))
 }
 
@@ -179,7 +182,7 @@ fn table(name: &str, files: impl Iterator<Item = (String, PathBuf)>) -> String {
     let rows: String = files
         .map(|(key, file)| format!("({key:?}, include_str!({file:?})),\n"))
         .collect();
-    format!("pub const {name}: Files = &[\n{rows}];\n")
+    format!("pub const {name}: TextFiles = &[\n{rows}];\n")
 }
 
 fn files_under(path: PathBuf) -> io::Result<Vec<PathBuf>> {

@@ -16,7 +16,7 @@ pub async fn echo() {
         .iter()
         .find(|neuro| neuro.manifest.starts_with("name = \"echo\""))
         .unwrap();
-    let neo_bundled::Code::Component(wasm) = echo.code else {
+    let neo_bundled::BundledCode::Component(wasm) = echo.code else {
         panic!("echo is a script")
     };
     let (params, expected) = (

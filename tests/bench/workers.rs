@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use futures::StreamExt;
 use neo_policy::sandbox::Sandbox;
-use neo_remote::{Origin, RemoteSettings};
+use neo_remote::{RemoteSandbox, RemoteSettings};
 use neo_runtime::{CancellationToken, Home, Options, Runtime};
 
 use crate::harness::workers::Nats;
@@ -26,7 +26,7 @@ async fn sending_to(nats: &Nats, world: &World) -> Runtime {
     };
     Runtime::open(
         Options::new(home, world.workspace.clone()),
-        Arc::new(Origin::new(local, &settings).unwrap()),
+        Arc::new(RemoteSandbox::new(local, &settings).unwrap()),
     )
     .await
     .unwrap()

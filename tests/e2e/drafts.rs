@@ -316,8 +316,8 @@ async fn a_glob_that_would_miss_the_project_is_a_fault_and_a_second_draft_loses_
 async fn no_other_neuro_gets_the_internal_api() {
     let world = World::new();
     let is_authoring =
-        |neuro: &&neo_bundled::Neuro| neuro.manifest.starts_with("name = \"dev_save\"");
-    let neo_bundled::Code::Component(wasm) =
+        |neuro: &&neo_bundled::BundledNeuro| neuro.manifest.starts_with("name = \"dev_save\"");
+    let neo_bundled::BundledCode::Component(wasm) =
         neo_bundled::NEUROS.iter().find(is_authoring).unwrap().code
     else {
         panic!()

@@ -6,10 +6,10 @@ use neo_policy::{Build, command_line};
 use neo_protocol::Failure;
 use neo_registry::files::{CODE_FILE, SPARE_FILE, write_atomically};
 
-use crate::job::{Job, cannot_write};
+use crate::job::{BuildJob, cannot_write};
 
 /// The command may write or remove `neuro.wasm` itself, so what was there is put back until the new one has loaded.
-pub(crate) fn build(job: &Job, build: &Build) -> Result<Vec<u8>, Failure> {
+pub(crate) fn build(job: &BuildJob, build: &Build) -> Result<Vec<u8>, Failure> {
     let (live, spare) = (job.folder.join(CODE_FILE), job.folder.join(SPARE_FILE));
     let earlier = fs::read(&live).or_else(|_| fs::read(&spare)).ok();
     if let Some(earlier) = &earlier {
@@ -27,7 +27,7 @@ pub(crate) fn build(job: &Job, build: &Build) -> Result<Vec<u8>, Failure> {
         .and(built)
 }
 
-fn run(job: &Job, build: &Build) -> Result<Vec<u8>, Failure> {
+fn run(job: &BuildJob, build: &Build) -> Result<Vec<u8>, Failure> {
     const ADVICE: &str = "set `output` under [build] to the file that the command writes";
     let Some((program, arguments)) = build.command.split_first() else {
         return Err(Failure::invalid_input(

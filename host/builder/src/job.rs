@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use neo_bundled::Files;
+use neo_bundled::TextFiles;
 use neo_policy::{Manifest, Secret};
 use neo_protocol::{Failure, Object};
 use tempfile::TempDir;
@@ -19,14 +19,14 @@ pub trait Progress: Sync {
     fn line(&self, text: &str);
 }
 
-pub(crate) struct Job<'a> {
+pub(crate) struct BuildJob<'a> {
     pub folder: &'a Path,
     pub cache: &'a Path,
     pub manifest: &'a Manifest,
     pub progress: &'a dyn Progress,
 }
 
-impl Job<'_> {
+impl BuildJob<'_> {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder).stdin(Stdio::null());
@@ -78,7 +78,7 @@ impl Job<'_> {
     }
 
     /// A folder for this build alone, with a `wit/` whose world is the one in `sdk`.
-    pub fn stage_with_world(&self, sdk: Files) -> Result<TempDir, Failure> {
+    pub fn stage_with_world(&self, sdk: TextFiles) -> Result<TempDir, Failure> {
         // The parser in componentize-js trips over this.
         const UNSTABLE: &str =
             "@unstable(feature = clocks-timezone)\n  import wasi:clocks/timezone@0.2.12;";
@@ -150,7 +150,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Failure> {
 }
 
 /// Writes an SDK's files into a folder, each without `prefix`.
-pub(crate) fn unpack(sdk: Files, prefix: &str, folder: &Path) -> Result<(), Failure> {
+pub(crate) fn unpack(sdk: TextFiles, prefix: &str, folder: &Path) -> Result<(), Failure> {
     let mut files = sdk
         .iter()
         .filter_map(|(path, text)| Some((path.strip_prefix(prefix)?, text)));

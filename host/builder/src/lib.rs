@@ -14,10 +14,10 @@ use neo_policy::Manifest;
 use neo_protocol::Failure;
 use neo_registry::files::{self, CODE_FILE};
 use neo_registry::{Package, Sources};
-pub use sources::{Fingerprint, changed_since_build};
+pub use sources::{SourceFingerprint, changed_since_build};
 pub use templates::create;
 
-use crate::job::{Job, cannot_write};
+use crate::job::{BuildJob, cannot_write};
 
 /// Compiles a folder's source. Nothing is put in place yet. Builds share `cache`.
 pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Package, Failure> {
@@ -26,7 +26,7 @@ pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Pac
         invalid("it has no neuro.toml; name a neuro or its folder, or make one with `neo skill new`".into())
     })?;
     let manifest = checked_manifest(&sources, folder).map_err(invalid)?;
-    let job = Job {
+    let job = BuildJob {
         folder,
         cache,
         manifest: &manifest,

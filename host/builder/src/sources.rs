@@ -20,9 +20,9 @@ const NOT_SOURCE: [&str; 5] = [
 
 /// Each source file's time and content.
 #[derive(Default)]
-pub struct Fingerprint(BTreeMap<PathBuf, (SystemTime, String)>);
+pub struct SourceFingerprint(BTreeMap<PathBuf, (SystemTime, String)>);
 
-impl Fingerprint {
+impl SourceFingerprint {
     /// Looks again, and returns whether anything differs. A file that was only touched does not.
     pub fn update(&mut self, folder: &Path) -> bool {
         let before = std::mem::take(&mut self.0);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use neo_bundled::Files;
+use neo_bundled::TextFiles;
 use neo_protocol::Failure;
 
 use crate::Language;
@@ -18,12 +18,12 @@ macro_rules! template {
 }
 
 /// The manifest comes last, so that a running Neo never sees a folder that is half made.
-const COMMON: Files =
+const COMMON: TextFiles =
     template!(".gitignore": "gitignore", "tests.toml": "tests.toml", "neuro.toml": "neuro.toml");
 
 impl Language {
     /// The file to edit comes first.
-    fn template(self) -> Files {
+    fn template(self) -> TextFiles {
         match self {
             Self::Rust => {
                 template!("src/lib.rs": "rust/lib.rs", "Cargo.toml": "rust/Cargo.toml.template")

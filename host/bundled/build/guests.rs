@@ -9,13 +9,17 @@ use crate::{Result, clang, toolchain};
 
 const PROFILE: &str = "guest";
 
-pub struct Built {
+pub struct BuiltGuests {
     pub components: PathBuf,
     /// WASI's own WIT, which comes with the Rust SDK's bindings to it.
     pub wasi_wit: PathBuf,
 }
 
-pub fn build(root: &Path, target: &Path, packages: impl Iterator<Item = String>) -> Result<Built> {
+pub fn build(
+    root: &Path,
+    target: &Path,
+    packages: impl Iterator<Item = String>,
+) -> Result<BuiltGuests> {
     let mut cargo = toolchain::cargo()?;
     clang::provide(&mut cargo, target)?;
     let output = cargo
@@ -41,7 +45,7 @@ pub fn build(root: &Path, target: &Path, packages: impl Iterator<Item = String>)
         .as_ref()
         .and_then(|message| message["manifest_path"].as_str())
         .ok_or("wasip2 is missing")?;
-    Ok(Built {
+    Ok(BuiltGuests {
         components: target.join(toolchain::TARGET).join(PROFILE),
         wasi_wit: Path::new(manifest).with_file_name("wit/deps"),
     })

@@ -2,14 +2,14 @@
 
 pub mod toolchain;
 
-pub struct Neuro {
+pub struct BundledNeuro {
     /// The text of its `neuro.toml`.
     pub manifest: &'static str,
     pub prompt: Option<&'static str>,
-    pub code: &'static Code,
+    pub code: &'static BundledCode,
 }
 
-pub enum Code {
+pub enum BundledCode {
     Component(&'static [u8]),
     /// The text of its `main.js`.
     Script(&'static str),
@@ -18,7 +18,7 @@ pub enum Code {
 }
 
 /// Names and texts. In an SDK, a name is the file's path in Neo's source.
-pub type Files = &'static [(&'static str, &'static str)];
+pub type TextFiles = &'static [(&'static str, &'static str)];
 
 pub const ROLES: &str = include_str!("../../../skills/roles.toml");
 

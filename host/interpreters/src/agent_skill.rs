@@ -9,8 +9,8 @@ use neo_policy::script::{FileSet, Interpreter, Native, SKILL, Stdio};
 use neo_protocol::{Failure, text};
 use serde_json::{Value, json};
 
-use crate::cache::{Environment, InterpreterCache, Setup};
-use crate::command::{Runner, params_of};
+use crate::cache::{InterpreterCache, NeuroInterpreters, Setup};
+use crate::command::{CommandRunner, params_of};
 use crate::native::{Venv, needs_the_jail};
 use crate::packages::{self, Requirement};
 use crate::survey::{self, ScriptReport, SkillReport};
@@ -42,14 +42,14 @@ pub fn may_need_the_jail(files: &FileSet) -> bool {
 }
 
 #[derive(Clone)]
-pub struct AgentSkill {
-    runner: Runner,
+pub struct AgentSkillProgram {
+    runner: CommandRunner,
     files: FileSet,
     /// `None` if it has no Python.
     venv: Option<Venv>,
 }
 
-impl AgentSkill {
+impl AgentSkillProgram {
     pub fn new(cache: Arc<InterpreterCache>, files: FileSet) -> Self {
         let mut requirements = packages::declared(&files);
         requirements.extend(survey::well_known_packages(&files));
@@ -58,10 +58,10 @@ impl AgentSkill {
         });
         let all = || [requirements.clone(), survey::native_packages(&files)].concat();
         let venv = has_python.then(|| Venv::new(all(), cache.resolver.index().into()));
-        let environment = Environment::new(cache, requirements);
+        let environment = NeuroInterpreters::new(cache, requirements);
         Self {
             venv,
-            runner: Runner {
+            runner: CommandRunner {
                 environment,
                 skill: Some(files.clone()),
                 stdio: None,
@@ -218,7 +218,7 @@ fn how_to_run(survey: &SkillReport) -> String {
 }
 
 #[async_trait]
-impl Program for AgentSkill {
+impl Program for AgentSkillProgram {
     async fn call(&self, call: Call) -> Outcome {
         let params = match params_of(&call) {
             Ok(params) => params,

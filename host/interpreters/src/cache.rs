@@ -12,7 +12,7 @@ use neo_protocol::task::{blocking, uninterrupted};
 use tokio::sync::{OnceCell, watch};
 
 use crate::cpython::{self, Cpython};
-use crate::packages::{Packages, Resolver};
+use crate::packages::{PackageResolver, Packages};
 
 /// Where `neo_start.py` looks for them.
 const PACKAGES: &str = "/0/packages";
@@ -30,7 +30,7 @@ pub enum Setup {
 pub struct InterpreterCache {
     pub(crate) sandbox: Arc<dyn Sandbox>,
     cpython: Cpython,
-    pub(crate) resolver: Resolver,
+    pub(crate) resolver: PackageResolver,
     python: OnceCell<Vec<Mount>>,
     shell: OnceCell<()>,
     node: OnceCell<()>,
@@ -55,7 +55,7 @@ impl InterpreterCache {
         Arc::new(Self {
             sandbox,
             cpython: Cpython::in_cache(&folder),
-            resolver: Resolver::new(folder.join("packages"), package_index),
+            resolver: PackageResolver::new(folder.join("packages"), package_index),
             python: OnceCell::new(),
             shell: OnceCell::new(),
             node: OnceCell::new(),
@@ -170,13 +170,13 @@ fn own_modules() -> Mount {
 
 /// The interpreters as one neuro has them, with its own packages.
 #[derive(Clone)]
-pub(crate) struct Environment {
+pub(crate) struct NeuroInterpreters {
     pub cache: Arc<InterpreterCache>,
     requirements: Arc<[String]>,
     packages: Arc<OnceCell<Packages>>,
 }
 
-impl Environment {
+impl NeuroInterpreters {
     pub fn new(cache: Arc<InterpreterCache>, requirements: Vec<String>) -> Self {
         Self {
             cache,
@@ -199,7 +199,7 @@ impl Environment {
 }
 
 #[async_trait]
-impl Interpreters for Environment {
+impl Interpreters for NeuroInterpreters {
     async fn prepare(&self, interpreter: Interpreter) -> Result<Vec<Mount>, Failure> {
         let environment = self.clone();
         let preparing = async move {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use neo_policy::sandbox::{Call, Outcome, Program};
 use neo_policy::script::{
-    FileSet, Interpreter, Mount, Native, Process, SKILL, Script, ScriptKind, Stdio, Streams, TMP,
-    VENV, WORKSPACE,
+    FileSet, Interpreter, Mount, Native, ProcessSpec, SKILL, Script, ScriptKind, Stdio, Streams,
+    TMP, VENV, WORKSPACE,
 };
 use neo_protocol::{Failure, json, text};
 use serde_json::Value;
 
-use crate::cache::{Environment, InterpreterCache};
+use crate::cache::{InterpreterCache, NeuroInterpreters};
 
 const VARIABLES: [(&str, &str); 6] = [
     // It is empty and read-only, so that a script which saves something there fails, and does not lose it.
@@ -38,13 +38,13 @@ const SKILL_VARIABLES: [&str; 5] = [
 ];
 
 #[derive(Clone)]
-pub(crate) struct Runner {
-    pub environment: Environment,
+pub(crate) struct CommandRunner {
+    pub environment: NeuroInterpreters,
     pub skill: Option<FileSet>,
     pub stdio: Option<Arc<dyn Stdio>>,
 }
 
-impl Runner {
+impl CommandRunner {
     /// With `native`, it runs in the jail.
     pub async fn run(
         &self,
@@ -70,7 +70,7 @@ impl Runner {
         let variables = usual.into_iter().chain(own);
         let script = Script {
             kind: ScriptKind::Command,
-            process: Process {
+            process: ProcessSpec {
                 argv: self.without_the_shell(&argv).unwrap_or(argv),
                 env: variables
                     .map(|(name, value)| (name.into(), value.into()))
@@ -118,16 +118,16 @@ pub(crate) fn params_of(call: &Call) -> Result<Value, Failure> {
 
 /// A bundled neuro that is only an interpreter's command line.
 pub struct BundledCommand {
-    runner: Runner,
+    runner: CommandRunner,
     /// A word to a line, where `$NAME` stands for that input.
     argv: &'static str,
 }
 
 impl BundledCommand {
     pub fn new(cache: Arc<InterpreterCache>, argv: &'static str) -> Self {
-        let environment = Environment::new(cache, Vec::new());
+        let environment = NeuroInterpreters::new(cache, Vec::new());
         Self {
-            runner: Runner {
+            runner: CommandRunner {
                 environment,
                 skill: None,
                 stdio: None,
@@ -156,7 +156,7 @@ impl Program for BundledCommand {
 
     /// A person's command is a line for the shell.
     fn attached_to(&self, stdio: Arc<dyn Stdio>) -> Option<Arc<dyn Program>> {
-        let runner = Runner {
+        let runner = CommandRunner {
             stdio: Some(stdio),
             ..self.runner.clone()
         };

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use neo_outside::download::{self, Progress};
+use neo_outside::download::{self, DownloadProgress};
 use neo_policy::script::Mount;
 use neo_protocol::task::blocking;
 use neo_protocol::{Failure, limits};
@@ -81,7 +81,11 @@ impl Cpython {
     }
 
     /// Downloads each archive that is not among the `given` files.
-    pub async fn fetch(&self, given: &[PathBuf], progress: Progress<'_>) -> Result<(), String> {
+    pub async fn fetch(
+        &self,
+        given: &[PathBuf],
+        progress: DownloadProgress<'_>,
+    ) -> Result<(), String> {
         let mut at_hand = BTreeMap::new();
         for path in given {
             let bytes = read_given(path)
@@ -166,7 +170,7 @@ impl Archive {
     async fn unpacked<T: Send + 'static>(
         &self,
         given: Option<Vec<u8>>,
-        progress: Progress<'_>,
+        progress: DownloadProgress<'_>,
         unpack: fn(&[u8]) -> io::Result<T>,
     ) -> Result<T, String> {
         let bytes = match given {
@@ -176,7 +180,7 @@ impl Archive {
         blocking(move || Ok(unpack(&bytes).map_err(cannot_unpack))).await?
     }
 
-    async fn download(&self, progress: Progress<'_>) -> Result<Vec<u8>, String> {
+    async fn download(&self, progress: DownloadProgress<'_>) -> Result<Vec<u8>, String> {
         let failed = |why: &str| {
             format!(
                 "{why}. With no network, get {} and {} elsewhere, and run `neo doctor --fetch FILE FILE`",

@@ -12,7 +12,7 @@ mod packages;
 mod python_neuro;
 mod survey;
 
-pub use agent_skill::{AgentSkill, is_a_text, may_need_the_jail};
+pub use agent_skill::{AgentSkillProgram, is_a_text, may_need_the_jail};
 pub use cache::{InterpreterCache, Setup};
 pub use command::BundledCommand;
 pub use packages::Requirement;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use neo_policy::Manifest;
 use neo_policy::sandbox::{Call, Outcome, Program};
-use neo_policy::script::{FileSet, Mount, Process, Script, ScriptKind, Streams};
+use neo_policy::script::{FileSet, Mount, ProcessSpec, Script, ScriptKind, Streams};
 
-use crate::cache::{Environment, InterpreterCache};
+use crate::cache::{InterpreterCache, NeuroInterpreters};
 use crate::packages;
 
 /// Where a built one has its files too.
@@ -16,7 +16,7 @@ const OWN_FOLDER: &str = "/0/app";
 const START: &str = "import sys; del sys.path[0]; from neo._runtime import live; live.main()";
 
 pub struct PythonNeuro {
-    environment: Environment,
+    environment: NeuroInterpreters,
     files: FileSet,
     inputs: Vec<String>,
 }
@@ -29,7 +29,7 @@ impl PythonNeuro {
         manifest: &Manifest,
     ) -> Result<Self, String> {
         let neuro = Self {
-            environment: Environment::new(cache, packages::declared(&files)),
+            environment: NeuroInterpreters::new(cache, packages::declared(&files)),
             inputs: manifest.inputs.keys().cloned().collect(),
             files,
         };
@@ -56,7 +56,7 @@ impl Program for PythonNeuro {
         let start = ["python3", "-c", START].map(String::from);
         let script = Script {
             kind: ScriptKind::Neuro,
-            process: Process {
+            process: ProcessSpec {
                 argv: [&start, self.inputs.as_slice()].concat(),
                 // Or else `zoneinfo` would look in the workspace before it tries the `tzdata` package.
                 env: [("PYTHONTZPATH".into(), String::new())].into(),

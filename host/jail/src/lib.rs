@@ -12,6 +12,6 @@ mod unsupported;
 
 #[cfg(target_os = "linux")]
 pub use linux::{Jail, Starting, total_memory};
-pub use spec::{Ending, Limit, Limits, Mount, PROXY_PORT, Report, Spec};
+pub use spec::{Ending, JailLimits, JailMount, JailReport, Limit, PROXY_PORT, Spec};
 #[cfg(not(target_os = "linux"))]
 pub use unsupported::{Jail, Starting, total_memory};

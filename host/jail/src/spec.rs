@@ -13,7 +13,7 @@ pub struct Spec {
     /// Any folder. The jail's root is put together over it, where nobody else sees that.
     pub staging: PathBuf,
     /// Each goes over those that are above it. `/dev` and `/proc` are always there.
-    pub mounts: Vec<Mount>,
+    pub mounts: Vec<JailMount>,
     pub cwd: PathBuf,
     /// With none, the jail is only set up.
     pub argv: Vec<String>,
@@ -24,12 +24,12 @@ pub struct Spec {
     pub watched: Vec<PathBuf>,
     /// The folders, all on one file system, that hold whatever the program writes.
     pub written: Vec<PathBuf>,
-    pub limits: Limits,
+    pub limits: JailLimits,
 }
 
 /// Every `target` is a path in the jail, and every other path is outside it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Mount {
+pub enum JailMount {
     ReadOnly {
         source: PathBuf,
         target: PathBuf,
@@ -55,7 +55,7 @@ pub enum Mount {
     },
 }
 
-impl Mount {
+impl JailMount {
     pub fn target(&self) -> &Path {
         match self {
             Self::ReadOnly { target, .. }
@@ -69,7 +69,7 @@ impl Mount {
 
 /// For all of the jail's processes together.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Limits {
+pub struct JailLimits {
     pub memory: u64,
     pub disk: u64,
     pub processes: u64,
@@ -93,7 +93,7 @@ pub enum Ending {
 
 /// It is made once every process of the program is gone.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Report {
+pub struct JailReport {
     pub ending: Ending,
     /// Positions in [`Spec::watched`].
     pub opened: Vec<usize>,

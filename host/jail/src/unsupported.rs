@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
-use crate::{Report, Spec};
+use crate::{JailReport, Spec};
 
 pub enum Jail {}
 
@@ -34,7 +34,7 @@ impl Jail {
 
     pub fn kill(&self) {}
 
-    pub fn wait(&self) -> io::Result<Report> {
+    pub fn wait(&self) -> io::Result<JailReport> {
         match *self {}
     }
 }

@@ -1,7 +1,7 @@
 //! Reads a tool call's arguments as their sender meant them. They stay text, so that no number loses digits.
 
 use indexmap::IndexMap;
-use neo_protocol::model::Tool;
+use neo_protocol::model::ModelTool;
 use serde_json::value::RawValue;
 
 use crate::schema;
@@ -11,7 +11,7 @@ pub(crate) fn is_whole(text: &str) -> bool {
 }
 
 /// What cannot be read stays as it is, and goes back to the model as a fault.
-pub(crate) fn as_meant(text: &str, tool: Option<&Tool>) -> String {
+pub(crate) fn as_meant(text: &str, tool: Option<&ModelTool>) -> String {
     let values: Result<Vec<&RawValue>, _> = serde_json::Deserializer::from_str(text)
         .into_iter()
         .collect();
@@ -34,7 +34,7 @@ pub(crate) fn as_meant(text: &str, tool: Option<&Tool>) -> String {
 }
 
 /// `None` if no name was changed for the provider.
-fn with_own_names(object: &str, tool: &Tool) -> Option<String> {
+fn with_own_names(object: &str, tool: &ModelTool) -> Option<String> {
     let renamed = Some(schema::renamed(&tool.parameters)).filter(|renamed| !renamed.is_empty())?;
     let given: IndexMap<String, &RawValue> = serde_json::from_str(object).ok()?;
     let own_name = |name: String| {

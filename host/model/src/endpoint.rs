@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use neo_protocol::model::{BYTES_PER_TOKEN, Request};
+use neo_protocol::model::{BYTES_PER_TOKEN, ModelRequest};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -147,7 +147,7 @@ impl Endpoint {
     }
 
     /// A prompt that was over the window anyway shows nothing about it.
-    pub fn overflowed(&self, request: &Request, stated: Option<u64>) {
+    pub fn overflowed(&self, request: &ModelRequest, stated: Option<u64>) {
         let (sent, window) = ((request.bytes() / BYTES_PER_TOKEN) as u64, self.window());
         let shown = stated
             .filter(|stated| *stated < window)

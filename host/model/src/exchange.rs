@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use neo_outside::root_cause;
-use neo_protocol::model::{Entry, ModelError, Piece, Request, Role};
+use neo_protocol::model::{Entry, ModelError, ModelRequest, Piece, Role};
 use neo_protocol::{limits, text};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Body, Response};
@@ -27,7 +27,7 @@ const CANNOT_SEE: &str = "Neo: this model cannot see pictures, so the one above 
 
 pub(crate) fn start(
     endpoint: Arc<Endpoint>,
-    mut request: Request,
+    mut request: ModelRequest,
 ) -> BoxStream<'static, Result<Piece, ModelError>> {
     forget_payloads(&mut request, |owner| owner != endpoint.name);
     let exchange = Exchange {
@@ -53,7 +53,7 @@ pub(crate) fn start(
 }
 
 /// Returns whether there were any.
-fn forget_payloads(request: &mut Request, is_unwanted: impl Fn(&str) -> bool) -> bool {
+fn forget_payloads(request: &mut ModelRequest, is_unwanted: impl Fn(&str) -> bool) -> bool {
     let forget = |entry: &mut Entry| match entry {
         Entry::Exchange(answer, _) => answer
             .payload
@@ -65,7 +65,7 @@ fn forget_payloads(request: &mut Request, is_unwanted: impl Fn(&str) -> bool) ->
 
 struct Exchange {
     endpoint: Arc<Endpoint>,
-    request: Request,
+    request: ModelRequest,
     reading: Option<OpenResponse>,
     ready: VecDeque<Piece>,
     retries: u32,

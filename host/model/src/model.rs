@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::stream::BoxStream;
-use neo_protocol::model::{ModelError, Piece, Request, Usage};
+use neo_protocol::model::{ModelError, ModelRequest, Piece, Usage};
 
 use crate::endpoint::Endpoint;
 use crate::exchange;
@@ -46,7 +46,7 @@ impl Model {
     /// Ends with [`Piece::Done`] or an error. Dropping the stream hangs up.
     pub fn ask(
         self: &Arc<Self>,
-        request: Request,
+        request: ModelRequest,
     ) -> BoxStream<'static, Result<Piece, ModelError>> {
         exchange::start(self.endpoint.clone(), request)
     }

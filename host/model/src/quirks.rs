@@ -1,6 +1,6 @@
 //! What a model's server may not take, and the refusals that point to each.
 
-use neo_protocol::model::{Effort, Request};
+use neo_protocol::model::{Effort, ModelRequest};
 
 use crate::api::Api;
 use crate::provider_error::ProviderError;
@@ -72,7 +72,7 @@ impl Quirks {
     pub fn suggested_by(
         provider_error: &ProviderError,
         api: Api,
-        request: &Request,
+        request: &ModelRequest,
     ) -> impl Iterator<Item = Quirk> + use<> {
         let (has_tools, has_effort) = (!request.tools.is_empty(), request.effort.is_some());
         let says = |words: &[&str]| provider_error.mentions(words);

@@ -1,6 +1,6 @@
 //! An answer that is being put together, from frames in any format.
 
-use neo_protocol::model::{Answer, Payload, Piece, Request, ToolCall, Usage};
+use neo_protocol::model::{ModelAnswer, ModelRequest, Payload, Piece, ToolCall, Usage};
 use neo_protocol::{limits, random_hex};
 use serde_json::Value;
 
@@ -120,7 +120,11 @@ impl ResponseBuilder {
     }
 
     /// The last pieces. Calls count only now, so half of one never leaves this crate.
-    pub fn finish(mut self, model: &str, request: &Request) -> Result<Vec<Piece>, AttemptError> {
+    pub fn finish(
+        mut self,
+        model: &str,
+        request: &ModelRequest,
+    ) -> Result<Vec<Piece>, AttemptError> {
         self.pieces.extend(self.think.finish());
         match self.finish_reason.take() {
             None => {
@@ -181,7 +185,7 @@ impl ResponseBuilder {
             model: model.into(),
             data: self.payload,
         });
-        pieces.push(Piece::Done(Answer {
+        pieces.push(Piece::Done(ModelAnswer {
             text: self.text,
             tool_calls,
             usage: self.usage,

@@ -1,7 +1,7 @@
 //! A model as one try at a request addresses it.
 
 use neo_protocol::Sampling;
-use neo_protocol::model::{Effort, Request};
+use neo_protocol::model::{Effort, ModelRequest};
 
 use crate::api::Api;
 use crate::endpoint::Endpoint;
@@ -33,14 +33,14 @@ impl Target<'_> {
         }
     }
 
-    pub fn effort(&self, request: &Request) -> Option<Effort> {
+    pub fn effort(&self, request: &ModelRequest) -> Option<Effort> {
         let is_refused =
             |effort: &Effort| *effort == Effort::Off && self.quirks.has(Quirk::NoWayToStopThinking);
         request.effort.filter(|effort| !is_refused(effort))
     }
 
     /// The request's, less what this model does not take.
-    pub fn sampling(&self, request: &Request) -> Sampling {
+    pub fn sampling(&self, request: &ModelRequest) -> Sampling {
         let mut sampling = request.sampling.clone();
         sampling.max_tokens = match (sampling.max_tokens, self.endpoint.settings.max_output) {
             (Some(asked), Some(most)) => Some(asked.min(most)),
@@ -64,7 +64,7 @@ impl Target<'_> {
     }
 
     /// The names of the request's settings that are not sent.
-    pub fn left_out(&self, request: &Request) -> Vec<String> {
+    pub fn left_out(&self, request: &ModelRequest) -> Vec<String> {
         let sent = serde_json::json!(self.sampling(request));
         let asked = serde_json::json!(request.sampling);
         let names = asked

@@ -10,7 +10,7 @@ use reqwest::{StatusCode, Url};
 use crate::root_cause;
 
 /// Told the bytes so far, and how many there are to be.
-pub type Progress<'a> = &'a (dyn Fn(u64, Option<u64>) + Sync);
+pub type DownloadProgress<'a> = &'a (dyn Fn(u64, Option<u64>) + Sync);
 
 const REDIRECTS: usize = 8;
 
@@ -55,7 +55,7 @@ pub async fn get(
     url: &Url,
     prepare: impl FnOnce(RequestBuilder) -> RequestBuilder,
     limit: usize,
-    progress: Progress<'_>,
+    progress: DownloadProgress<'_>,
 ) -> Result<Vec<u8>, String> {
     let response = start(url, prepare).await?;
     match response.status() {
@@ -87,7 +87,7 @@ pub async fn collect<B: AsRef<[u8]>, E: std::error::Error + 'static>(
     length: Option<u64>,
     chunks: impl Stream<Item = Result<B, E>>,
     limit: usize,
-    progress: Progress<'_>,
+    progress: DownloadProgress<'_>,
 ) -> Result<Vec<u8>, String> {
     let too_large = || format!("it is larger than the limit of {}", limits::size(limit));
     if length.is_some_and(|length| length > limit as u64) {

@@ -87,11 +87,11 @@ impl HttpHost for HttpSession {
         else {
             return self.transmit(head, url, body, (target, rule)).await;
         };
-        let asked = recorder::Http {
+        let asked = recorder::RecordedHttp {
             method,
             url: url.to_string(),
             sent: digest(&body),
-            ..recorder::Http::default()
+            ..recorder::RecordedHttp::default()
         };
         record_response(
             recorder,
@@ -351,7 +351,7 @@ pub fn digest(body: &[u8]) -> String {
 /// Takes down a response as the guest reads it, which is after secrets have been taken out.
 fn record_response(
     recorder: Arc<IoRecorder>,
-    mut http: recorder::Http,
+    mut http: recorder::RecordedHttp,
     response: Result<http::Response<Body>, Failure>,
 ) -> Result<http::Response<Body>, Failure> {
     http.failure = response

@@ -7,7 +7,7 @@ use neo_protocol::Object;
 use serde_json::{Value, json};
 
 use crate::OnError;
-use crate::reference::Source;
+use crate::reference::ReferenceTarget;
 use crate::template::Template;
 
 #[derive(Debug)]
@@ -65,8 +65,8 @@ impl Node {
         let named = references
             .into_iter()
             .filter_map(|reference| match &reference.source {
-                Source::Node(id) => Some(id.as_str()),
-                Source::Item => None,
+                ReferenceTarget::Node(id) => Some(id.as_str()),
+                ReferenceTarget::Item => None,
             });
         named.chain(self.fed_by.as_deref())
     }

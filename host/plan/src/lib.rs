@@ -20,4 +20,4 @@ pub use draft::{Draft, Fault, OnError, PlanReading};
 pub use graph::{Node, Plan};
 pub use read::read;
 pub use results::{Effects, NodeResult, NodeResults};
-pub use schedule::{Attempt, PlanOutcome, Runner, run};
+pub use schedule::{CallAttempt, PlanOutcome, Runner, run};

@@ -3,7 +3,7 @@
 use neo_protocol::{Failure, Object, json, limits};
 use serde_json::Value;
 
-use crate::reference::{Reference, Source};
+use crate::reference::{Reference, ReferenceTarget};
 use crate::template::Template;
 use crate::{Node, NodeResults};
 
@@ -81,8 +81,8 @@ pub(crate) fn lookup(
     item: &Value,
 ) -> Result<Value, Failure> {
     let found = match &reference.source {
-        Source::Item => reference.follow(item).cloned(),
-        Source::Node(id) => results
+        ReferenceTarget::Item => reference.follow(item).cloned(),
+        ReferenceTarget::Node(id) => results
             .finished(id)
             .and_then(|record| reference.follow(record.result.as_ref().ok()?).cloned()),
     };
@@ -101,7 +101,7 @@ fn is_computed(node: &Node, template: &Template) -> bool {
     let has_written_items = matches!(node.for_each, Some(Template::Literal(_)));
     references
         .iter()
-        .any(|reference| reference.source != Source::Item || !has_written_items)
+        .any(|reference| reference.source != ReferenceTarget::Item || !has_written_items)
 }
 
 /// Fills the inputs that are still open from the outputs of the node before it in a pipe.

@@ -5,7 +5,7 @@ use neo_protocol::text;
 use serde_json::Value;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Source {
+pub(crate) enum ReferenceTarget {
     Node(String),
     /// The current item of a `for_each`.
     Item,
@@ -13,7 +13,7 @@ pub(crate) enum Source {
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Reference {
-    pub source: Source,
+    pub source: ReferenceTarget,
     pub path: Vec<String>,
     /// As written, braces included.
     pub text: String,

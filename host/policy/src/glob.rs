@@ -112,7 +112,7 @@ pub struct PathGlob {
 
 /// How far a path gets in a glob.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Reach {
+pub(crate) struct GlobMatch {
     /// The path itself matches.
     pub matches: bool,
     /// Something under the path could match.
@@ -122,7 +122,7 @@ pub(crate) struct Reach {
 impl PathGlob {
     /// With `guarded`, a name that [needs naming](Access::needs_naming) matches only a segment that
     /// itself reads as one, such as `.env` or `*.pem`. Everything under a named one is open.
-    pub(crate) fn reach(&self, path: &str, guarded: Option<Access>) -> Reach {
+    pub(crate) fn reach(&self, path: &str, guarded: Option<Access>) -> GlobMatch {
         let mut guarded = guarded;
         // Bit i is set while the names so far can have used up the first i segments.
         let mut states = self.skip_wildcards(1);
@@ -151,7 +151,7 @@ impl PathGlob {
             guarded = guarded.filter(|_| must_name.is_none());
         }
         let end = 1 << self.segments.len();
-        Reach {
+        GlobMatch {
             matches: states & end != 0,
             leads_on: states & (end - 1) != 0,
         }

@@ -31,9 +31,9 @@ pub struct RecordedIo {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, Found>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub http: Vec<Http>,
+    pub http: Vec<RecordedHttp>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub commands: Vec<Command>,
+    pub commands: Vec<RecordedCommand>,
     /// What it asked of Neo, such as `store.get KEY`, and each answer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub answers: Vec<(String, Value)>,
@@ -58,7 +58,7 @@ pub enum Found {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Http {
+pub struct RecordedHttp {
     pub method: String,
     /// With placeholders, and not the secrets that went in their place.
     pub url: String,
@@ -71,7 +71,7 @@ pub struct Http {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Command {
+pub struct RecordedCommand {
     pub argv: Vec<String>,
     /// Its exit code, stdout, stderr, and whether they were cut.
     pub result: Result<(Option<i32>, Bytes, Bytes, bool), StoredFailure>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::stream::BoxStream;
 pub use neo_locks::LockMode;
-use neo_protocol::model::{ModelError, Piece, Request};
+use neo_protocol::model::{ModelError, ModelRequest, Piece};
 use neo_protocol::{Failure, FailureKind, Message};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -38,13 +38,13 @@ pub trait Sandbox: Send + Sync {
     async fn take_shares(&self, call: &Call) -> Result<Box<dyn Send>, Failure>;
 
     /// The other machines that take its calls, or why it cannot tell. `None` if it uses none.
-    async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
+    async fn workers(&self) -> Option<Result<Vec<WorkerInfo>, Failure>> {
         None
     }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Worker {
+pub struct WorkerInfo {
     pub name: String,
     pub version: String,
     /// Calls that it runs at once.
@@ -203,7 +203,7 @@ pub struct Report {
     pub touched: Touched,
 }
 
-pub type Completion = BoxStream<'static, Result<Piece, ModelError>>;
+pub type ModelStream = BoxStream<'static, Result<Piece, ModelError>>;
 
 /// What stands behind the `model`, `store` and `conversation` imports. The sandbox checks the grant first.
 #[async_trait]
@@ -244,7 +244,7 @@ pub trait Services: Send + Sync {
         false
     }
 
-    fn ask_model(&self, request: Request) -> Completion;
+    fn ask_model(&self, request: ModelRequest) -> ModelStream;
 
     async fn store_get(&self, key: String) -> Result<Option<Vec<u8>>, Failure>;
     /// `None` deletes.

@@ -77,7 +77,7 @@ impl Interpreter {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Process {
+pub struct ProcessSpec {
     /// The first names an [`Interpreter`]. The shell takes only `-c LINE`.
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -102,7 +102,7 @@ pub struct CommandResult {
 
 pub struct Script {
     pub kind: ScriptKind,
-    pub process: Process,
+    pub process: ProcessSpec,
     pub streams: Streams,
     pub own_files: Option<Mount>,
     pub interpreters: Arc<dyn Interpreters>,

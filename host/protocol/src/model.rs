@@ -20,9 +20,9 @@ pub enum Role {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Request {
+pub struct ModelRequest {
     pub messages: Vec<Entry>,
-    pub tools: Vec<Tool>,
+    pub tools: Vec<ModelTool>,
     /// A JSON Schema for the answer's text.
     pub schema: Option<Value>,
     pub effort: Option<Effort>,
@@ -38,7 +38,7 @@ pub struct Request {
 pub enum Entry {
     Text(Role, String),
     /// An earlier answer, and a result for each of its tool calls. So the two are never parted.
-    Exchange(Answer, Vec<String>),
+    Exchange(ModelAnswer, Vec<String>),
     /// Those that the entry before it mentions. Only the host adds them.
     #[serde(skip)]
     Pictures(Vec<Picture>),
@@ -56,7 +56,7 @@ pub enum Effort {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Tool {
+pub struct ModelTool {
     pub name: String,
     pub description: String,
     pub parameters: Value,
@@ -81,7 +81,7 @@ pub struct Usage {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
+pub struct ModelAnswer {
     pub text: String,
     pub tool_calls: Vec<ToolCall>,
     /// Some servers never report it.
@@ -106,7 +106,7 @@ pub enum Piece {
     Warning(String),
     /// What a try that failed has cost. It goes no further than the turn's budget.
     Wasted(Usage),
-    Done(Answer),
+    Done(ModelAnswer),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -132,7 +132,7 @@ impl Entry {
     }
 }
 
-impl Request {
+impl ModelRequest {
     /// Every message, tool call and result.
     pub fn texts(&self) -> impl Iterator<Item = &String> {
         self.messages.iter().flat_map(Entry::texts)
@@ -173,7 +173,7 @@ impl Piece {
     }
 }
 
-impl Answer {
+impl ModelAnswer {
     /// Only what a neuro may see of it, or say.
     pub fn bare(self) -> Self {
         let tool_calls = self.tool_calls.into_iter().map(|call| ToolCall {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use neo_bundled::Code;
+use neo_bundled::BundledCode;
 use neo_interpreters::BundledCommand;
 use neo_policy::{HostPattern, Manifest, ManifestFormat, Roles};
 use tokio::sync::OnceCell;
@@ -30,14 +30,14 @@ pub(crate) struct Bundled {
     manifest: Arc<Manifest>,
     source: Cow<'static, str>,
     prompt: Option<Cow<'static, str>>,
-    code: &'static Code,
+    code: &'static BundledCode,
     loaded: OnceCell<Arc<Neuro>>,
 }
 
 /// The search neuro gets the one host of the `search_url` that a person set, and the address as its prompt.
 pub(crate) fn all(search_url: Option<&Url>) -> Result<BTreeMap<String, Bundled>, String> {
     let search = roles()?.web_search;
-    let entry = |embedded: &'static neo_bundled::Neuro| {
+    let entry = |embedded: &'static neo_bundled::BundledNeuro| {
         let (mut source, mut prompt) =
             (Cow::from(embedded.manifest), embedded.prompt.map(Cow::from));
         if let Some(url) =
@@ -80,12 +80,12 @@ impl Bundled {
             let mut sources = Sources::new(ManifestFormat::NeuroToml, self.source.as_ref().into());
             sources.prompt = self.prompt.as_deref().map(Into::into);
             let package = match *self.code {
-                Code::Component(wasm) => Package::of_wasm(wasm.into(), sources, name)?,
-                Code::Script(main) => Package::of_script(Sources {
+                BundledCode::Component(wasm) => Package::of_wasm(wasm.into(), sources, name)?,
+                BundledCode::Script(main) => Package::of_script(Sources {
                     script: [(SCRIPT_FILE.into(), main.into())].into(),
                     ..sources
                 })?,
-                Code::Command(argv) => {
+                BundledCode::Command(argv) => {
                     return Ok(self.command(BundledCommand::new(loader.interpreters.clone(), argv)));
                 }
             };

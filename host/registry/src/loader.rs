@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use neo_interpreters::{AgentSkill, InterpreterCache, PythonNeuro};
+use neo_interpreters::{AgentSkillProgram, InterpreterCache, PythonNeuro};
 use neo_policy::sandbox::{Call, Code, EntryPoint, Outcome, Program, Sandbox};
 use serde_json::json;
 use tokio::sync::OnceCell;
@@ -137,7 +137,7 @@ impl Loader {
     async fn script(&self, package: &Package, bundled: bool) -> Result<Arc<dyn Program>, String> {
         let (sources, cache) = (&package.sources, self.interpreters.clone());
         if !sources.agent_skill.is_empty() {
-            return Ok(Arc::new(AgentSkill::new(
+            return Ok(Arc::new(AgentSkillProgram::new(
                 cache,
                 sources.agent_skill.0.clone(),
             )));

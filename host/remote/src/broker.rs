@@ -17,7 +17,7 @@ use async_nats::{
 };
 use bytes::Bytes;
 use futures::StreamExt;
-use neo_policy::sandbox::Worker;
+use neo_policy::sandbox::WorkerInfo;
 use neo_protocol::{Failure, FailureKind, limits, random_hex, text};
 use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
@@ -179,7 +179,7 @@ impl Broker {
     }
 
     /// Those that answer, up to `most`.
-    pub async fn workers(&self, most: usize) -> Result<Vec<Worker>, Failure> {
+    pub async fn workers(&self, most: usize) -> Result<Vec<WorkerInfo>, Failure> {
         self.check()?;
         let (inbox, mut workers) = (self.client.new_inbox(), Vec::new());
         let mut answers = self
@@ -426,7 +426,7 @@ fn object_of(message: &Message) -> Option<&str> {
     Some(message.headers.as_ref()?.get(OBJECT_HEADER)?.as_str())
 }
 
-fn worker_of(answer: Message) -> Option<Worker> {
+fn worker_of(answer: Message) -> Option<WorkerInfo> {
     let PingResponse {
         mut metadata,
         version,
@@ -435,7 +435,7 @@ fn worker_of(answer: Message) -> Option<Worker> {
     let name = metadata
         .remove("name")
         .filter(|name| wire::check_worker_name(name).is_ok())?;
-    Some(Worker {
+    Some(WorkerInfo {
         name,
         version: text::shorten(&version, 40).into(),
         slots: metadata.get("slots")?.parse().ok()?,

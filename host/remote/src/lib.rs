@@ -1,6 +1,6 @@
 //! Runs calls on workers, over NATS JetStream.
 //!
-//! The [`Origin`] puts a ticket in a work queue. A [`Worker`] that gets it claims the call, runs it in
+//! The [`RemoteSandbox`] puts a ticket in a work queue. A [`Worker`] that gets it claims the call, runs it in
 //! its own sandbox, and asks the origin for all that the guest wants from outside.
 
 mod broker;
@@ -9,6 +9,6 @@ mod settings;
 mod wire;
 mod worker;
 
-pub use origin::Origin;
+pub use origin::RemoteSandbox;
 pub use settings::{Fallback, RemoteSettings};
 pub use worker::Worker;

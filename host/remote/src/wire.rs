@@ -12,7 +12,7 @@ use neo_policy::GrantSpec;
 use neo_policy::host_api::{FileOp, OpenId};
 use neo_policy::recorder::RecordedIo;
 use neo_policy::sandbox::EntryPoint;
-use neo_protocol::model::{ModelError, Piece, Request};
+use neo_protocol::model::{ModelError, ModelRequest, Piece};
 use neo_protocol::{Failure, StoredFailure, limits};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ pub const MISSED_HEARTBEATS: u128 = limits::WORKER_SILENCE.as_millis() / HEARTBE
 
 /// Sent to the subject that a ticket names. The answer is [`Claimed`], or `None` while another worker has the call.
 #[derive(Serialize, Deserialize)]
-pub struct Claim {
+pub struct ClaimRequest {
     pub worker: String,
 }
 
@@ -35,11 +35,11 @@ pub struct Claimed {
     /// The origin's count of its connections. When that changes, asks may have been lost.
     pub connections: u64,
     /// A large one is asked for, so that a claim is answered at once.
-    pub job: Option<Job>,
+    pub job: Option<CallSpec>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Job {
+pub struct CallSpec {
     pub digest: String,
     pub entry: EntryPoint,
     pub params: Arc<str>,
@@ -80,10 +80,10 @@ impl Clocks {
 }
 
 pub type StreamId = u64;
-pub type Headers = Vec<(String, Bytes)>;
+pub type WireHeaders = Vec<(String, Bytes)>;
 
 #[derive(Serialize, Deserialize)]
-pub enum Ask {
+pub enum WorkerRequest {
     /// The answer waits for the next beat, or comes at once when the call is gone. It is the origin's `connections`.
     Beat {
         logs: String,
@@ -108,12 +108,12 @@ pub enum Want {
     Http {
         method: String,
         uri: String,
-        headers: Headers,
+        headers: WireHeaders,
     },
     Upload(StreamId, Result<Option<Bytes>, StoredFailure>),
     Download(StreamId),
     /// This and `MorePieces` are answered with [`Pieces`].
-    Model(Box<Request>),
+    Model(Box<ModelRequest>),
     MorePieces(StreamId),
     Close(StreamId),
     StoreGet(String),
@@ -135,7 +135,7 @@ pub enum Sending {
     Answered {
         body: StreamId,
         status: u16,
-        headers: Headers,
+        headers: WireHeaders,
     },
 }
 
@@ -143,7 +143,7 @@ pub enum Sending {
 pub type Pieces = (StreamId, Vec<Result<Piece, ModelError>>);
 
 #[derive(Serialize, Deserialize)]
-pub struct Answer {
+pub struct OriginReply {
     /// Encoded in its turn, as the type that goes with the ask.
     pub result: Result<Bytes, StoredFailure>,
     /// What the origin noted meanwhile, so that the worker can explain a guest that then fails.
@@ -194,14 +194,14 @@ pub fn garbled(error: &impl ToString) -> Failure {
     ))
 }
 
-pub fn write_headers(headers: &HeaderMap) -> Headers {
+pub fn write_headers(headers: &HeaderMap) -> WireHeaders {
     headers
         .iter()
         .map(|(name, value)| (name.to_string(), Bytes::copy_from_slice(value.as_bytes())))
         .collect()
 }
 
-pub fn read_headers(headers: Headers) -> Result<HeaderMap, Failure> {
+pub fn read_headers(headers: WireHeaders) -> Result<HeaderMap, Failure> {
     headers
         .into_iter()
         .try_fold(HeaderMap::new(), |mut read, (name, value)| {

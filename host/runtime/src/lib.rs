@@ -44,21 +44,21 @@ pub use neo_model::ModelConfig;
 pub use neo_plan::{DirectCall, Fault};
 pub use neo_policy::{Manifest, RequestedRight};
 pub use neo_registry::files::has_manifest;
-pub use neo_registry::install::{Expected, Progress, Source, signed_by};
+pub use neo_registry::install::{DownloadProgress, ExpectedPackage, InstallSource, signed_by};
 pub use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};
 pub use neo_store::{Conversation, Hit, Window};
 pub use neuros::mcp::{ChangedTools, NewToolServer, ToolServerStatus, read_tool_servers};
 pub use neuros::{Described, Installed, Need, Review, SecretBinding, SourceFiles, Tool};
-pub use python_neo::{Imported, Item, Outcome};
+pub use python_neo::{ImportOutcome, Imported, Item};
 pub use queue::AdmissionLimiter;
 pub use render::Listed;
 pub use runtime::Runtime;
 pub use sessions::{MessageOptions, Started, Submitted, Thread, ThreadError, ThreadStatus};
 pub use settings::{Approver, Authority, Options};
 pub use slash::unknown_command;
-pub use slash::{COMMANDS, Command, GoalAction, is_a_rewind};
+pub use slash::{COMMANDS, GoalAction, SlashCommand, is_a_rewind};
 pub use testkit::{
-    Attempt, Case, CaseResult, ExpectedFiles, Files, Replay, SavedCase, Suite, Trial,
+    Attempt, Case, CaseFiles, CaseResult, ExpectedFiles, Replay, SavedCase, Suite, Trial,
 };
 pub use tokio_util::sync::CancellationToken;
 pub use undo::{Diff, Direction, LogEntry, LoggedFile, Restored};

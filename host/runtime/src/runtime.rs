@@ -8,12 +8,12 @@ use std::time::{Duration, SystemTime};
 use futures::Stream;
 use neo_events::{Answer, Question};
 use neo_interpreters::InterpreterCache;
-use neo_policy::sandbox::{Sandbox, Worker};
+use neo_policy::sandbox::{Sandbox, WorkerInfo};
 use neo_policy::{Denial, Secret};
 use neo_protocol::model;
 use neo_protocol::task::blocking;
 use neo_protocol::{ConversationId, Event, Failure, Message, Object, Picture, TurnId};
-use neo_registry::install::{Expected, Progress, Source};
+use neo_registry::install::{DownloadProgress, ExpectedPackage, InstallSource};
 use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};
 use neo_store::{Conversation, Hit, Window};
 use serde_json::Value;
@@ -24,7 +24,7 @@ use crate::approvals::elsewhere;
 use crate::approvals::standing::{self, StandingAnswer};
 use crate::authoring::{Workflow, Workflows};
 use crate::conversations::{self, Backup, Format, Overview, Spending, Task, Trace, Tree};
-use crate::environment::Live;
+use crate::environment::LiveEnv;
 use crate::exec::plan::{PlanCheck, PlanRun, Rejected};
 use crate::exec::{self, CallResult, Caller, Executor, Host};
 use crate::home::{Edit, Home, ProcessLock};
@@ -36,7 +36,7 @@ use crate::sessions::{
     Builtins, Scheduler, Started, Submitted, Thread, ThreadError, Threads, Triggers,
 };
 use crate::settings::{Authority, Options};
-use crate::slash::Command;
+use crate::slash::SlashCommand;
 use crate::testkit::{self, Case, CaseResult, Replay, Replayer, SavedCase, Suite, Trial};
 use crate::undo::{Diff, Direction, LogEntry, Restored};
 
@@ -54,7 +54,7 @@ impl Runtime {
         let (host, rolled_back) = Host::open(options, sandbox).await?;
         let executor = Executor {
             host,
-            environment: Arc::new(Live),
+            environment: Arc::new(LiveEnv),
             extensions: &Builtins,
         };
         Ok((Self(Scheduler::new(executor)), rolled_back))
@@ -327,11 +327,11 @@ impl Runtime {
     /// One for each neuro in a source, or for those `chosen` by name. Also says why any others are left out.
     pub async fn review(
         &self,
-        source: &Source,
+        source: &InstallSource,
         chosen: &[String],
-        expected: &Expected,
+        expected: &ExpectedPackage,
         deny: &[String],
-        progress: Progress<'_>,
+        progress: DownloadProgress<'_>,
     ) -> Result<(Vec<Review>, Vec<Failure>), Failure> {
         self.host()
             .installer
@@ -343,7 +343,7 @@ impl Runtime {
     pub async fn review_update(
         &self,
         name: &str,
-        progress: Progress<'_>,
+        progress: DownloadProgress<'_>,
     ) -> Result<Review, Failure> {
         self.host().installer.review_update(name, progress).await
     }
@@ -357,7 +357,7 @@ impl Runtime {
     pub async fn review_lock(
         &self,
         file: &Path,
-        progress: Progress<'_>,
+        progress: DownloadProgress<'_>,
     ) -> Result<Vec<Review>, Failure> {
         self.host().installer.review_lock(file, progress).await
     }
@@ -392,7 +392,7 @@ impl Runtime {
     pub async fn publish(
         &self,
         folder: &Path,
-        target: &Source,
+        target: &InstallSource,
         key: Option<&Key>,
     ) -> Result<Pin, Failure> {
         self.host().installer.publish(folder, target, key).await
@@ -401,8 +401,8 @@ impl Runtime {
     /// Compiles a neuro without installing it, for a trial.
     pub async fn fetch(
         &self,
-        source: &Source,
-        progress: Progress<'_>,
+        source: &InstallSource,
+        progress: DownloadProgress<'_>,
     ) -> Result<Arc<Neuro>, Failure> {
         self.host().installer.fetch(source, progress).await
     }
@@ -507,7 +507,7 @@ impl Runtime {
     pub async fn submit_command(
         &self,
         cid: &ConversationId,
-        command: &Command,
+        command: &SlashCommand,
         from: Authority,
     ) -> Result<Submitted, Failure> {
         self.submit(cid, &command.to_string(), from).await
@@ -864,7 +864,7 @@ impl Runtime {
     }
 
     /// See [`Sandbox::workers`].
-    pub async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
+    pub async fn workers(&self) -> Option<Result<Vec<WorkerInfo>, Failure>> {
         self.host().sandbox.workers().await
     }
 
@@ -872,8 +872,8 @@ impl Runtime {
     pub async fn ask_model(
         &self,
         profile: &str,
-        request: model::Request,
-    ) -> Result<model::Answer, Failure> {
+        request: model::ModelRequest,
+    ) -> Result<model::ModelAnswer, Failure> {
         self.host()
             .settings
             .current()

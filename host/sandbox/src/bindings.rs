@@ -9,4 +9,4 @@ wasmtime::component::bindgen!({
 });
 
 /// `None` once it has ended.
-pub struct OpenCompletion(pub Option<neo_policy::sandbox::Completion>);
+pub struct OpenCompletion(pub Option<neo_policy::sandbox::ModelStream>);

@@ -87,9 +87,9 @@ impl Cache {
 }
 
 /// Shows that this process is compiling a component, until it is dropped.
-pub(crate) struct Claim(Option<(fs::File, PathBuf)>);
+pub(crate) struct CompileLock(Option<(fs::File, PathBuf)>);
 
-impl Drop for Claim {
+impl Drop for CompileLock {
     fn drop(&mut self) {
         if let Some((_, path)) = &self.0 {
             let _ = fs::remove_file(path);
@@ -99,20 +99,20 @@ impl Drop for Claim {
 
 impl CacheEntry {
     /// The code, or else the job of compiling it. If another process has that job, this waits for it.
-    pub fn load_or_claim(&self) -> Result<Component, Claim> {
+    pub fn load_or_claim(&self) -> Result<Component, CompileLock> {
         if let Some(component) = self.load() {
             return Ok(component);
         }
         // Without a lock, the work is at worst done twice.
-        let claim = Claim(self.lock(limits::COMPILE_TIME).ok());
+        let claim = CompileLock(self.lock(limits::COMPILE_TIME).ok());
         self.load().ok_or(claim)
     }
 
     /// `None` if another process has the job of compiling it.
-    pub fn try_claim(&self) -> Option<Claim> {
+    pub fn try_claim(&self) -> Option<CompileLock> {
         // Long enough for a process that is only looking, in `is_claimed`.
         let lock = self.lock(Duration::from_millis(100)).ok()?;
-        Some(Claim(Some(lock)))
+        Some(CompileLock(Some(lock)))
     }
 
     pub fn is_claimed(&self) -> bool {

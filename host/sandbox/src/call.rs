@@ -12,7 +12,7 @@ use wasmtime::component::{Component, InstancePre};
 use wasmtime::{Engine, Store, UpdateDeadline};
 
 use crate::engine::SharedEngine;
-use crate::entry::Export;
+use crate::entry::ExportedFunction;
 use crate::fairness;
 use crate::outcome::{self, CallEnd, Returned};
 use crate::state::InstanceState;
@@ -25,7 +25,7 @@ pub(crate) struct LinkedComponent {
     memories: u32,
 }
 
-struct Callable(Arc<(LinkedComponent, Export)>);
+struct Callable(Arc<(LinkedComponent, ExportedFunction)>);
 
 impl LinkedComponent {
     pub fn new(
@@ -63,7 +63,7 @@ impl LinkedComponent {
         Self::new(self.shared, self.pools, component)
     }
 
-    async fn run(&self, export: &Export, call: Call) -> Result<Outcome, Failure> {
+    async fn run(&self, export: &ExportedFunction, call: Call) -> Result<Outcome, Failure> {
         let (budget, stdout) = (call.grant.limits(), export.stdout());
         let state = InstanceState::new(
             &call,
@@ -92,7 +92,7 @@ impl Linked for LinkedComponent {
     fn program(&self, entry: &EntryPoint) -> Result<Arc<dyn Program>, String> {
         Ok(Arc::new(Callable(Arc::new((
             self.clone(),
-            Export::find(self.pre.clone(), entry)?,
+            ExportedFunction::find(self.pre.clone(), entry)?,
         )))))
     }
 }

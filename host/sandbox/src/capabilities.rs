@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use neo_policy::Capability;
-use neo_policy::sandbox::{Completion, Services};
+use neo_policy::sandbox::{ModelStream, Services};
 use neo_protocol::model::{self, ModelError, Piece};
 use neo_protocol::{Failure, FailureKind, Sender, json};
 use wasmtime::component::Resource;
@@ -37,7 +37,7 @@ impl InstanceState {
         &mut self,
         request: wit::Request,
         thread: Vec<wit::Entry>,
-    ) -> Result<Completion, Failure> {
+    ) -> Result<ModelStream, Failure> {
         let services = self.granted(Capability::Model)?;
         let schema = |text: &str| {
             json::parse(text)
@@ -49,7 +49,7 @@ impl InstanceState {
             wit::Role::Assistant => model::Role::Assistant,
         };
         let tool = |tool: wit::Tool| {
-            Ok(model::Tool {
+            Ok(model::ModelTool {
                 parameters: schema(&tool.parameters)?,
                 name: tool.name,
                 description: tool.description,
@@ -69,7 +69,7 @@ impl InstanceState {
                 };
                 let tool_calls = answer.tool_calls.into_iter().map(call).collect();
                 Ok(model::Entry::Exchange(
-                    model::Answer {
+                    model::ModelAnswer {
                         text: answer.text,
                         tool_calls,
                         ..Default::default()
@@ -86,7 +86,7 @@ impl InstanceState {
             .into_iter()
             .map(wit::Entry::Message)
             .chain(thread);
-        let request = model::Request {
+        let request = model::ModelRequest {
             messages: entries.map(entry).collect::<Result<_, _>>()?,
             tools: request
                 .tools
@@ -94,7 +94,7 @@ impl InstanceState {
                 .map(tool)
                 .collect::<Result<_, Failure>>()?,
             schema: request.schema.as_deref().map(schema).transpose()?,
-            ..model::Request::default()
+            ..model::ModelRequest::default()
         };
         self.capabilities
             .call_usage

@@ -14,7 +14,7 @@ use crate::outcome::{self, Returned};
 use crate::state::InstanceState;
 use crate::values;
 
-pub(crate) enum Export {
+pub(crate) enum ExportedFunction {
     Run(NeuroPre<InstanceState>),
     Command(CommandPre<InstanceState>),
     Function(
@@ -24,7 +24,7 @@ pub(crate) enum Export {
     ),
 }
 
-impl Export {
+impl ExportedFunction {
     pub fn find(pre: InstancePre<InstanceState>, entry: &EntryPoint) -> Result<Self, String> {
         let lacks = |what: &str, error: wasmtime::Error| {
             let cause = format!("{error:#}");

@@ -29,6 +29,6 @@ mod stdin;
 mod tiers;
 mod values;
 
-pub use bridge::Request as BridgeRequest;
+pub use bridge::BridgeRequest;
 pub use compile::{Compiler, serve_compile};
 pub use loader::Wasmtime;

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use neo_outside::{HttpSession, Pools};
 use neo_policy::host_api::{FileHost, HttpHost};
 use neo_policy::sandbox::{Call, CallEnv, Services};
-use neo_policy::script::{Process, ScriptKind, TMPDIR};
+use neo_policy::script::{ProcessSpec, ScriptKind, TMPDIR};
 use neo_policy::{AccessLog, CallUsage, Clock, Grant, Secret};
 use neo_protocol::{Failure, limits};
 use neo_workspace::FileSession;
@@ -44,7 +44,7 @@ pub(crate) struct InstanceState {
 }
 
 pub(crate) struct ProcessState {
-    pub described: Process,
+    pub described: ProcessSpec,
     pub kind: ScriptKind,
     /// It is 1 for a call's first.
     pub depth: u32,
@@ -60,7 +60,7 @@ pub(crate) trait Spawner: Send + Sync {
     async fn run(
         self: Arc<Self>,
         parent: &mut InstanceState,
-        process: Process,
+        process: ProcessSpec,
         stdin: Bytes,
         fuel: &mut u64,
     ) -> wasmtime::Result<Result<Exited, Failure>>;

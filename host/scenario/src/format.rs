@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use neo_protocol::{Failure, TurnStatus, limits, text};
-use neo_runtime::{Answer, ExpectedFiles, Files};
+use neo_runtime::{Answer, CaseFiles, ExpectedFiles};
 use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -27,14 +27,14 @@ pub(crate) struct Step {
     #[serde(deserialize_with = "message")]
     pub text: String,
     #[serde(default)]
-    pub files: Files,
+    pub files: CaseFiles,
     pub model: Option<Vec<Value>>,
     #[serde(default)]
     pub answers: Vec<ScriptedAnswer>,
     #[serde(default, deserialize_with = "timeout")]
     pub timeout: Option<Duration>,
     #[serde(default)]
-    pub expect: Expected,
+    pub expect: ExpectedTurn,
     #[serde(flatten)]
     others: BTreeMap<String, IgnoredAny>,
 }
@@ -45,7 +45,7 @@ pub(crate) struct Step {
     deny_unknown_fields,
     expecting = "an object like {\"reply\": \"hello\"}"
 )]
-pub(crate) struct Expected {
+pub(crate) struct ExpectedTurn {
     pub reply: Texts,
     pub neuros: Option<Texts>,
     pub files: ExpectedFiles,

@@ -7,11 +7,11 @@ use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 use quick_xml::writer::ElementWriter;
 
-use crate::report::{Report, StepReport, Verdict};
+use crate::report::{ScenarioReport, StepReport, Verdict};
 
 type Xml = Writer<Vec<u8>>;
 
-pub fn junit(reports: &[Report]) -> io::Result<Vec<u8>> {
+pub fn junit(reports: &[ScenarioReport]) -> io::Result<Vec<u8>> {
     let mut xml = Writer::new_with_indent(Vec::new(), ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     with_totals(xml.create_element("testsuites"), reports)
@@ -19,7 +19,7 @@ pub fn junit(reports: &[Report]) -> io::Result<Vec<u8>> {
     Ok(xml.into_inner())
 }
 
-fn suite(xml: &mut Xml, report: &Report) -> io::Result<()> {
+fn suite(xml: &mut Xml, report: &ScenarioReport) -> io::Result<()> {
     let name = legal(&report.file);
     let element = xml
         .create_element("testsuite")
@@ -34,7 +34,7 @@ fn suite(xml: &mut Xml, report: &Report) -> io::Result<()> {
 
 fn with_totals<'a>(
     element: ElementWriter<'a, Vec<u8>>,
-    reports: &[Report],
+    reports: &[ScenarioReport],
 ) -> ElementWriter<'a, Vec<u8>> {
     let count = |verdict| {
         reports

@@ -10,5 +10,5 @@ mod step;
 pub use format::{Scenario, read_timeout};
 pub use junit::junit;
 pub use observer::Observer;
-pub use report::{Report, StepReport, Verdict};
-pub use run::Setup;
+pub use report::{ScenarioReport, StepReport, Verdict};
+pub use run::ScenarioSetup;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct ScenarioReport {
     pub file: String,
     pub steps: Vec<StepReport>,
 }
@@ -27,7 +27,7 @@ pub enum Verdict {
     Skipped,
 }
 
-impl Report {
+impl ScenarioReport {
     pub fn count(&self, verdict: Verdict) -> usize {
         self.steps
             .iter()

@@ -11,11 +11,11 @@ use neo_server::ScriptedModel;
 
 use crate::format::Scenario;
 use crate::observer::Observer;
-use crate::report::{Report, StepReport, Verdict};
+use crate::report::{ScenarioReport, StepReport, Verdict};
 use crate::step::StepRunner;
 
 /// What every scenario of one run shares.
-pub struct Setup {
+pub struct ScenarioSetup {
     pub options: Options,
     /// Run in the options' home itself. Otherwise only its settings and profiles are copied.
     pub keeps_the_home: bool,
@@ -28,12 +28,12 @@ pub struct Setup {
     pub stop: CancellationToken,
 }
 
-impl Setup {
+impl ScenarioSetup {
     pub async fn run(
         &self,
         scenario: &Scenario,
         observer: &mut impl Observer,
-    ) -> Result<Report, Failure> {
+    ) -> Result<ScenarioReport, Failure> {
         let cannot = |error| {
             Failure::failed(format!(
                 "cannot set up a folder for {}: {error}",
@@ -100,7 +100,7 @@ impl Setup {
             steps.push(report);
         }
         runtime.stop().await;
-        Ok(Report {
+        Ok(ScenarioReport {
             file: scenario.file.clone(),
             steps,
         })

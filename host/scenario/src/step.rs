@@ -10,7 +10,7 @@ use neo_runtime::{Answer, Authority, CancellationToken, Runtime, Total};
 use neo_server::ScriptedModel;
 use serde_json::{Value, json};
 
-use crate::format::{Expected, ScriptedAnswer, Step, Texts};
+use crate::format::{ExpectedTurn, ScriptedAnswer, Step, Texts};
 use crate::observer::Observer;
 use crate::report::{StepReport, Verdict};
 
@@ -186,7 +186,7 @@ impl StepRunner<'_> {
 }
 
 impl TurnOutcome {
-    fn compare_with(&self, expected: &Expected, reply: &str) -> Vec<String> {
+    fn compare_with(&self, expected: &ExpectedTurn, reply: &str) -> Vec<String> {
         let (status, mut faults) = (expected.status.unwrap_or(TurnStatus::Completed), Vec::new());
         if self.status != Some(status) {
             faults.push(format!(

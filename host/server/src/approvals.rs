@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{ApiError, missing};
-use crate::extract::{Body, Name};
+use crate::extract::{JsonBody, Name};
 use crate::guard::{self, Owner};
 
 const EXAMPLE: &str = r#"{"allow": true, "scope": "once"}"#;
@@ -61,7 +61,7 @@ pub(crate) async fn answer(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     Name(id): Name,
-    body: Body,
+    body: JsonBody,
 ) -> Result<Json<ApprovalResponse>, ApiError> {
     let ApprovalRequest { allow, scope } = body.read(EXAMPLE)?;
     let answer = match (allow, scope.as_deref()) {

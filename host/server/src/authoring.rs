@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{JsonResult, conflict, missing};
-use crate::extract::{Body, Name};
+use crate::extract::{JsonBody, Name};
 use crate::guard::Owner;
 
 #[derive(Deserialize, ToSchema)]
@@ -34,7 +34,7 @@ struct NewNeuro {
 pub(crate) async fn create(
     _: Owner,
     State(app): State<App>,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<SourceFiles> {
     let NewNeuro { name, language } = body.read(r#"{"name": "greet", "language": "js"}"#)?;
     if app.runtime.describe(&name).await.is_ok() {
@@ -71,7 +71,7 @@ pub(crate) async fn save(
     _: Owner,
     State(app): State<App>,
     Name(name): Name,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<SourceFiles> {
     let SaveRequest { files } =
         body.read(r#"{"files": {"main.js": {"text": "…", "was": "…"}}}"#)?;

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{ApiError, busy};
-use crate::extract::{Body, Cid};
+use crate::extract::{Cid, JsonBody};
 
 const EXAMPLE: &str = r#"{"text": "hello"}"#;
 
@@ -44,7 +44,7 @@ pub(crate) struct SendResponse {
 pub(crate) async fn send(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
-    body: Body,
+    body: JsonBody,
 ) -> Result<Json<SendResponse>, ApiError> {
     let SendRequest {
         mut text,

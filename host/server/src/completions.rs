@@ -11,7 +11,7 @@ use axum::{Extension, Json};
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use neo_events::{EventData, LaneEvent};
-use neo_protocol::model::{Entry, Request, Role, Usage};
+use neo_protocol::model::{Entry, ModelRequest, Role, Usage};
 use neo_protocol::{ConversationId, Event, Failure, Message, Picture, Sampling, Sender, TurnId};
 use neo_runtime::{Authority, MessageOptions};
 use serde::Deserialize;
@@ -20,7 +20,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{ApiError, busy, status_header};
-use crate::extract::Body;
+use crate::extract::JsonBody;
 use crate::front_ends;
 use crate::openai::{
     ChatCompletion, ChatCompletionChunk, ChunkBody, ChunkDelta, ChunkError, CompletionChoice,
@@ -101,7 +101,7 @@ pub(crate) async fn models(State(app): State<App>) -> Result<Json<ModelList>, Op
 pub(crate) async fn complete(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
-    body: Result<Body, ApiError>,
+    body: Result<JsonBody, ApiError>,
 ) -> Result<Response, OpenAiError> {
     let body = body?;
     reject_unsupported(&body.0)?;
@@ -141,11 +141,11 @@ pub(crate) async fn complete(
         let texts = transcript
             .into_iter()
             .map(|own| Entry::Text(Role::User, own.text));
-        let request = Request {
+        let request = ModelRequest {
             messages: texts.collect(),
             may_be_cut: true,
             sampling: sampling.unwrap_or_default(),
-            ..Request::default()
+            ..ModelRequest::default()
         };
         let _place = app.runs.admit("runs").map_err(busy)?;
         let answer = app.runtime.ask_model(&model, request).await?;

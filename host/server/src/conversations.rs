@@ -5,13 +5,15 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use neo_protocol::{ConversationId, Failure, TurnId, TurnStatus};
-use neo_runtime::{Authority, Command, Conversation, Export, Format, Goal, GoalAction, Hit, Tree};
+use neo_runtime::{
+    Authority, Conversation, Export, Format, Goal, GoalAction, Hit, SlashCommand, Tree,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{ApiError, JsonResult, busy, conflict, missing};
-use crate::extract::{Body, Cid, Query};
+use crate::extract::{Cid, JsonBody, Query};
 
 /// Its turns and forks
 #[utoipa::path(get, path = "/conversations/{cid}/history", params(("cid" = String, Path), ("limit" = Option<u32>, Query)), responses((status = 200, description = "Its turns and forks", body = Tree)))]
@@ -38,7 +40,7 @@ struct RenameRequest {
 pub(crate) async fn rename(
     State(app): State<App>,
     Cid(cid): Cid,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<Conversation> {
     let RenameRequest { title } = body.read(r#"{"title": "Trip to Oslo"}"#)?;
     app.runtime.conversation(&cid).await.map_err(missing)?;
@@ -108,7 +110,7 @@ pub(crate) async fn fork(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     Cid(cid): Cid,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<Conversation> {
     let ForkRequest { turn } = body.read(r#"{"turn": 3}"#)?;
     app.runtime.conversation(&cid).await.map_err(missing)?;
@@ -137,11 +139,13 @@ pub(crate) async fn rewind(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     Cid(cid): Cid,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<RewindResponse> {
     let RewindRequest { force } = body.read(r#"{"force": false}"#)?;
     app.runtime.conversation(&cid).await.map_err(missing)?;
-    let reply = app.command(&cid, &Command::Rewind { force }, from).await?;
+    let reply = app
+        .command(&cid, &SlashCommand::Rewind { force }, from)
+        .await?;
     Ok(Json(RewindResponse { reply }))
 }
 
@@ -165,11 +169,11 @@ pub(crate) async fn change_goal(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
     Cid(cid): Cid,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<Option<Goal>> {
     let GoalRequest { action, text } =
         body.read(r#"{"action": "set", "text": "Ship the report"}"#)?;
-    app.command(&cid, &Command::goal(action, text)?, from)
+    app.command(&cid, &SlashCommand::goal(action, text)?, from)
         .await?;
     goal(State(app), Cid(cid)).await
 }
@@ -179,7 +183,7 @@ impl App {
     async fn command(
         &self,
         cid: &ConversationId,
-        command: &Command,
+        command: &SlashCommand,
         from: Authority,
     ) -> Result<String, ApiError> {
         let end = self

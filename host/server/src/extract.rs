@@ -17,9 +17,9 @@ use crate::error::ApiError;
 const BODY_TIME: Duration = Duration::from_secs(60);
 
 /// A JSON body. An empty one is `{}`.
-pub(crate) struct Body(pub Value);
+pub(crate) struct JsonBody(pub Value);
 
-impl Body {
+impl JsonBody {
     pub fn read<T: serde::de::DeserializeOwned>(self, example: &str) -> Result<T, Failure> {
         serde_path_to_error::deserialize(Value::Object(self.into_object(example)?)).map_err(
             |error| {
@@ -48,7 +48,7 @@ impl Body {
     }
 }
 
-impl<S: Send + Sync> FromRequest<S> for Body {
+impl<S: Send + Sync> FromRequest<S> for JsonBody {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {

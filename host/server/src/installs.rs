@@ -5,13 +5,15 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use neo_protocol::{Failure, Object, task};
-use neo_runtime::{Expected, Manifest, Need, Pin, RequestedRight, Review, Source, Trial};
+use neo_runtime::{
+    ExpectedPackage, InstallSource, Manifest, Need, Pin, RequestedRight, Review, Trial,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{JsonResult, conflict, missing};
-use crate::extract::{Body, Name};
+use crate::extract::{JsonBody, Name};
 use crate::guard::Owner;
 use crate::jobs::Removed;
 
@@ -83,7 +85,11 @@ fn shown((id, review): (String, Arc<Review>)) -> ShownReview {
 
 /// Fetches and checks a neuro, and says what it asks for. None of it runs
 #[utoipa::path(post, path = "/reviews", request_body = ReviewRequest, responses((status = 200, description = "One for each neuro", body = Reviews)))]
-pub(crate) async fn review(_: Owner, State(app): State<App>, body: Body) -> JsonResult<Reviews> {
+pub(crate) async fn review(
+    _: Owner,
+    State(app): State<App>,
+    body: JsonBody,
+) -> JsonResult<Reviews> {
     let wanted: ReviewRequest = body.read(r#"{"source": "oci://registry.example/weather:1"}"#)?;
     let _place = app.runs.admit("runs")?;
     let (runtime, progress) = (&app.runtime, |_, _| {});
@@ -91,8 +97,8 @@ pub(crate) async fn review(_: Owner, State(app): State<App>, body: Body) -> Json
     let reviewed = match (wanted.source, wanted.update, wanted.rollback) {
         (Some(source), None, None) => {
             let (source, expected) = (
-                Source::parse(&source, runtime.workspace())?,
-                Expected::default(),
+                InstallSource::parse(&source, runtime.workspace())?,
+                ExpectedPackage::default(),
             );
             runtime
                 .review(&source, &wanted.skills, &expected, &[], &progress)
@@ -132,7 +138,7 @@ pub(crate) async fn trial(
     _: Owner,
     State(app): State<App>,
     Name(id): Name,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<Trial> {
     let wanted: TrialRequest = body.read(r#"{"neuro": "weather", "params": {}}"#)?;
     let review = app.reviews.get(&id).map_err(missing)?;
@@ -158,7 +164,7 @@ pub(crate) async fn install(
     _: Owner,
     State(app): State<App>,
     Name(id): Name,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<Pin> {
     let InstallRequest { deny } = body.read(r#"{"deny": ["model"]}"#)?;
     let review = app.reviews.get(&id).map_err(missing)?;

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{ApiError, JsonResult, busy, conflict, missing};
-use crate::extract::{Body, Name, read_body};
+use crate::extract::{JsonBody, Name, read_body};
 use crate::guard::Owner;
 
 /// Also how soon a schedule that another process adds is seen.
@@ -62,7 +62,7 @@ pub(crate) struct Removed {
 }
 
 /// With an `id`, it takes that one's place.
-async fn save(app: &App, kind: JobKind, id: Option<String>, body: Body) -> JsonResult<Saved> {
+async fn save(app: &App, kind: JobKind, id: Option<String>, body: JsonBody) -> JsonResult<Saved> {
     let example = match kind {
         JobKind::Schedule => r#"{"cron": "0 8 * * 1-5", "text": "report"}"#,
         JobKind::Webhook => r#"{"name": "issues", "text": "Sum up this issue"}"#,
@@ -121,7 +121,7 @@ pub(crate) async fn schedules(_: Owner, State(app): State<App>) -> JsonResult<Ve
 pub(crate) async fn add_schedule(
     _: Owner,
     State(app): State<App>,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<Saved> {
     save(&app, JobKind::Schedule, None, body).await
 }
@@ -132,7 +132,7 @@ pub(crate) async fn change_schedule(
     _: Owner,
     State(app): State<App>,
     Name(id): Name,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<Saved> {
     save(&app, JobKind::Schedule, Some(id), body).await
 }
@@ -194,7 +194,11 @@ pub(crate) async fn webhooks(_: Owner, State(app): State<App>) -> JsonResult<Vec
 
 /// Adds a webhook
 #[utoipa::path(post, path = "/webhooks", request_body = JobBody, responses((status = 200, description = "The webhook with its secret, or its preview", body = Saved)))]
-pub(crate) async fn add_webhook(_: Owner, State(app): State<App>, body: Body) -> JsonResult<Saved> {
+pub(crate) async fn add_webhook(
+    _: Owner,
+    State(app): State<App>,
+    body: JsonBody,
+) -> JsonResult<Saved> {
     save(&app, JobKind::Webhook, None, body).await
 }
 
@@ -204,7 +208,7 @@ pub(crate) async fn change_webhook(
     _: Owner,
     State(app): State<App>,
     Name(name): Name,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<Saved> {
     save(&app, JobKind::Webhook, Some(name), body).await
 }

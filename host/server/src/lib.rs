@@ -51,7 +51,7 @@ use crate::peer::{Peer, PeerListener};
 /// How long open requests get to finish once the server is told to stop.
 const CLOSING: Duration = Duration::from_secs(3);
 
-pub struct Options {
+pub struct ServerOptions {
     pub listen: SocketAddr,
     /// `None` uses the one in the home, which is made if need be.
     pub token: Option<String>,
@@ -69,7 +69,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn bind(runtime: Runtime, options: Options) -> Result<Self, Failure> {
+    pub async fn bind(runtime: Runtime, options: ServerOptions) -> Result<Self, Failure> {
         let cannot_listen = |error| {
             Failure::failed(format!(
                 "cannot listen on {}: {error}; choose another address with --listen",

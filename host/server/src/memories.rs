@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{JsonResult, conflict, missing};
-use crate::extract::{Body, Name};
+use crate::extract::{JsonBody, Name};
 use crate::guard::Owner;
 use crate::jobs::Removed;
 
@@ -26,7 +26,11 @@ struct NewMemory {
 
 /// Adds a memory
 #[utoipa::path(post, path = "/memories", request_body = NewMemory, responses((status = 200, description = "The memory", body = ShownMemory)))]
-pub(crate) async fn add(_: Owner, State(app): State<App>, body: Body) -> JsonResult<ShownMemory> {
+pub(crate) async fn add(
+    _: Owner,
+    State(app): State<App>,
+    body: JsonBody,
+) -> JsonResult<ShownMemory> {
     let NewMemory { text } = body.read(r#"{"text": "I prefer metric units"}"#)?;
     Ok(Json(app.runtime.home().add_memory(&text)?))
 }
@@ -37,7 +41,7 @@ pub(crate) async fn change(
     _: Owner,
     State(app): State<App>,
     Name(name): Name,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<ShownMemory> {
     let edit = body.read(r#"{"text": "I prefer metric units", "was": "I prefer miles"}"#)?;
     let changed = app.runtime.home().change_memory(&name, &edit);

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{JsonResult, conflict};
-use crate::extract::Body;
+use crate::extract::JsonBody;
 use crate::guard::Owner;
 
 #[derive(Serialize, ToSchema)]
@@ -34,7 +34,11 @@ struct SetupRequest {
 
 /// Gives a home that has no model its first
 #[utoipa::path(post, path = "/setup", request_body = SetupRequest, responses((status = 200, description = "How a new conversation now starts", body = Overview)))]
-pub(crate) async fn choose(_: Owner, State(app): State<App>, body: Body) -> JsonResult<Overview> {
+pub(crate) async fn choose(
+    _: Owner,
+    State(app): State<App>,
+    body: JsonBody,
+) -> JsonResult<Overview> {
     let SetupRequest { model, key } = body.read(r#"{"model": "ollama/qwen3:8b"}"#)?;
     match (model, key) {
         (Some(model), None) => app.runtime.set_up_model(&model),

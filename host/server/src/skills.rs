@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{ApiError, missing};
-use crate::extract::{Body, Name, Query};
+use crate::extract::{JsonBody, Name, Query};
 use crate::guard::{self, Owner};
 
 /// Lists neuros
@@ -40,7 +40,7 @@ pub(crate) async fn run(
     Extension(from): Extension<Authority>,
     Name(name): Name,
     query: Query,
-    body: Body,
+    body: JsonBody,
 ) -> Result<Response, ApiError> {
     let (asks, wants_logs) = (query.flag("ask")?, query.flag("logs")?);
     if asks && from != Authority::Owner {
@@ -91,7 +91,7 @@ pub(crate) async fn grant(
     _: Owner,
     State(app): State<App>,
     Name(name): Name,
-    body: Body,
+    body: JsonBody,
 ) -> Result<Json<Described>, ApiError> {
     let GrantRequest {
         allow,
@@ -154,7 +154,10 @@ pub(crate) async fn problems(State(app): State<App>) -> Result<Json<Vec<LoadProb
 
 /// Finds a plan's faults
 #[utoipa::path(post, path = "/plans/check", request_body = Object, responses((status = 200, description = "Its faults, if it has any", body = PlanCheck)))]
-pub(crate) async fn check_plan(State(app): State<App>, Body(plan): Body) -> Json<PlanCheck> {
+pub(crate) async fn check_plan(
+    State(app): State<App>,
+    JsonBody(plan): JsonBody,
+) -> Json<PlanCheck> {
     Json(app.runtime.check_plan(&plan).await)
 }
 
@@ -162,7 +165,7 @@ pub(crate) async fn check_plan(State(app): State<App>, Body(plan): Body) -> Json
 #[utoipa::path(post, path = "/plans/run", request_body = Object, responses((status = 200, description = "Its outputs", body = PlanRun)))]
 pub(crate) async fn run_plan(
     State(app): State<App>,
-    Body(plan): Body,
+    JsonBody(plan): JsonBody,
 ) -> Result<Response, ApiError> {
     Ok(
         match app

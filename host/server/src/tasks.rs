@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{JsonResult, conflict, missing};
-use crate::extract::{Body, Name, Query};
+use crate::extract::{JsonBody, Name, Query};
 
 /// Lists turns with their status
 #[utoipa::path(get, path = "/tasks", params(("cid" = Option<String>, Query), ("limit" = Option<u32>, Query)), responses((status = 200, description = "The turns", body = Vec<Task>)))]
@@ -48,7 +48,7 @@ pub(crate) enum ReplayResponse {
 pub(crate) async fn replay(
     State(app): State<App>,
     Name(turn): Name,
-    body: Body,
+    body: JsonBody,
 ) -> JsonResult<ReplayResponse> {
     let (turn, wanted): (_, ReplayRequest) = (turn.parse()?, body.read(r#"{"current": true}"#)?);
     app.runtime.task(turn).await.map_err(missing)?;

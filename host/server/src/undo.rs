@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::app::App;
 use crate::error::ApiError;
-use crate::extract::{Body, Query};
+use crate::extract::{JsonBody, Query};
 
 #[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -45,17 +45,27 @@ pub(crate) async fn diff(State(app): State<App>, query: Query) -> Result<Json<Di
 
 /// Takes an entry back
 #[utoipa::path(post, path = "/undo", request_body = RestoreRequest, responses((status = 200, description = "It is taken back", body = Restored)))]
-pub(crate) async fn undo(State(app): State<App>, body: Body) -> Result<Json<Restored>, ApiError> {
+pub(crate) async fn undo(
+    State(app): State<App>,
+    body: JsonBody,
+) -> Result<Json<Restored>, ApiError> {
     restore(&app, Direction::Undo, body).await
 }
 
 /// Puts an entry back
 #[utoipa::path(post, path = "/redo", request_body = RestoreRequest, responses((status = 200, description = "It is put back", body = Restored)))]
-pub(crate) async fn redo(State(app): State<App>, body: Body) -> Result<Json<Restored>, ApiError> {
+pub(crate) async fn redo(
+    State(app): State<App>,
+    body: JsonBody,
+) -> Result<Json<Restored>, ApiError> {
     restore(&app, Direction::Redo, body).await
 }
 
-async fn restore(app: &App, direction: Direction, body: Body) -> Result<Json<Restored>, ApiError> {
+async fn restore(
+    app: &App,
+    direction: Direction,
+    body: JsonBody,
+) -> Result<Json<Restored>, ApiError> {
     let RestoreRequest { id, force } = body.read(r#"{"id": 3, "force": false}"#)?;
     app.runtime
         .restore(direction, id, force)

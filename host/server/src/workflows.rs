@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use crate::app::App;
 use crate::error::{JsonResult, missing};
-use crate::extract::{Body, Name};
+use crate::extract::{JsonBody, Name};
 
 /// Lists workflows
 #[utoipa::path(get, path = "/workflows", responses((status = 200, description = "Each of them", body = Vec<Workflow>)))]
@@ -37,7 +37,7 @@ struct SaveWorkflowRequest {
 
 /// Keeps a conversation's last plan as a workflow
 #[utoipa::path(post, path = "/workflows", request_body = SaveWorkflowRequest, responses((status = 200, description = "It is saved", body = Workflow)))]
-pub(crate) async fn save(State(app): State<App>, body: Body) -> JsonResult<Workflow> {
+pub(crate) async fn save(State(app): State<App>, body: JsonBody) -> JsonResult<Workflow> {
     let SaveWorkflowRequest { cid, name, inputs } =
         body.read(r#"{"cid": "c", "name": "report", "inputs": ["city=Oslo"]}"#)?;
     Ok(Json(app.runtime.save_workflow(&cid, &name, &inputs).await?))

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::Value;
 
 use crate::columns::json;
-use crate::{Claim, PendingWrites, Result, Store, chunks};
+use crate::{JobClaim, PendingWrites, Result, Store, chunks};
 
 /// Stops a page of events early, so that a reader of a long backlog holds little at a time.
 const PAGE_BYTES: usize = 1 << 20;
@@ -61,7 +61,7 @@ impl Store {
         owner: &str,
         text: &str,
         setting: String,
-        claim: Option<Claim>,
+        claim: Option<JobClaim>,
         committed: impl FnOnce(&Event) + Send + 'static,
     ) -> Result<Event> {
         let (cid, owner, message) = (

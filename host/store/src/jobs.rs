@@ -22,7 +22,7 @@ pub struct JobRow {
 }
 
 /// Why a job's turn may start. It is made in the transaction that opens the turn.
-pub enum Claim {
+pub enum JobClaim {
     /// Its time has come, and this moves that on.
     Due {
         job: i64,
@@ -37,7 +37,7 @@ pub enum Claim {
     },
 }
 
-impl Claim {
+impl JobClaim {
     pub(crate) fn make(self, db: &Connection, cid: &str, turn: TurnId) -> Result<()> {
         let is_alone = || {
             let sql =

@@ -37,7 +37,7 @@ pub use conversations::{Conversation, Hit};
 pub use error::{Error, Result};
 pub use events::Window;
 pub use file_labels::LabelledFile;
-pub use jobs::{Claim, JobRow};
+pub use jobs::{JobClaim, JobRow};
 pub use messages::{EarlierCall, History};
 pub use pending_writes::PendingWrites;
 pub use recordings::{NewRecording, Recording};

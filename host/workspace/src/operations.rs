@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use crate::error::Result;
 use crate::file::{Handle, OpenFile};
 use crate::resolve::RelativePath;
-use crate::view::{Files, Listing};
+use crate::view::{Files, OpenFolder};
 
 const ENTRIES_AT_ONCE: usize = 256;
 const NAME_BYTES: usize = 1024;
@@ -25,7 +25,7 @@ pub(crate) struct OpenWorkspace {
 
 enum OpenEntry {
     File(OpenFile),
-    Listing(Listing),
+    Listing(OpenFolder),
 }
 
 impl OpenWorkspace {

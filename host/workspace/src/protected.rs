@@ -7,7 +7,7 @@ use cap_std::fs::MetadataExt;
 use neo_policy::{fold_case, is_within};
 use neo_protocol::Failure;
 
-use crate::resolve::Lookup;
+use crate::resolve::MetadataLookup;
 
 pub(crate) struct Protected {
     /// Those inside the workspace, with case folded. The empty path, if the workspace lies in one.
@@ -35,7 +35,7 @@ impl Protected {
         found
     }
 
-    pub fn check(&self, path: &str, metadata: Option<&Lookup<'_>>) -> Result<(), Failure> {
+    pub fn check(&self, path: &str, metadata: Option<&MetadataLookup<'_>>) -> Result<(), Failure> {
         if self.paths.is_empty() {
             return Ok(());
         }

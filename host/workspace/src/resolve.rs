@@ -53,10 +53,10 @@ type Passing<'a> = dyn Fn(&str) -> Result<(), Failure> + 'a;
 /// Is called for each name before the walk looks at it.
 type Looking<'a> = dyn Fn(&str) -> Result<(), Failure> + 'a;
 /// Rules on everything that the walk touches, the targets of links included.
-type Touching<'a> = dyn Fn(&str, Option<&Lookup<'_>>) -> Result<(), Failure> + 'a;
+type Touching<'a> = dyn Fn(&str, Option<&MetadataLookup<'_>>) -> Result<(), Failure> + 'a;
 
 /// Gets a path's metadata, for a rule that turns out to need it.
-pub(crate) type Lookup<'a> = dyn Fn() -> Option<Metadata> + 'a;
+pub(crate) type MetadataLookup<'a> = dyn Fn() -> Option<Metadata> + 'a;
 
 pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() {

@@ -10,17 +10,17 @@ use neo_protocol::Failure;
 use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
-use crate::git::hooks::Hooks;
+use crate::git::hooks::GitHooks;
 use crate::protected::Protected;
 use crate::quota::{OpenPermit, Quota};
-use crate::resolve::{self, Lookup, RelativePath, ResolvedPath, Root, join};
+use crate::resolve::{self, MetadataLookup, RelativePath, ResolvedPath, Root, join};
 use crate::undo::{CommandSnapshot, Journal, UndoStore};
 
 pub(crate) struct Files {
     pub root: Root,
     pub rights: FileRights,
     pub protected: Protected,
-    hooks: Hooks,
+    hooks: GitHooks,
     pub quota: Arc<Quota>,
     pub journal: Option<Arc<Mutex<Journal>>>,
     pub access_log: Arc<AccessLog>,
@@ -41,7 +41,7 @@ impl Files {
         Ok(Self {
             rights: FileRights::new(grant, |path| root.real_path(path)),
             protected: Protected::new(workspace, &env.protected),
-            hooks: Hooks::new(workspace),
+            hooks: GitHooks::new(workspace),
             journal: env.journal.clone().map(|place| {
                 Arc::new(Mutex::new(Journal::new(
                     UndoStore::new(place.folder),
@@ -97,11 +97,11 @@ impl Files {
     }
 
     /// The entries of a folder. What is not granted is left out.
-    pub fn list(&self, folder: RelativePath<'_>) -> Result<Listing> {
+    pub fn list(&self, folder: RelativePath<'_>) -> Result<OpenFolder> {
         let place = self.readable(folder, true)?;
         self.lock(&place.path, LockMode::List)
             .map_err(|conflict| self.refuse(conflict))?;
-        Ok(Listing {
+        Ok(OpenFolder {
             _permit: self.quota.open()?,
             entries: place.open_folder()?.entries()?,
             folder: place.path,
@@ -116,7 +116,7 @@ impl Files {
             .sync_all()?)
     }
 
-    pub fn next_entry(&self, listing: &mut Listing) -> Result<Option<(String, FileType)>> {
+    pub fn next_entry(&self, listing: &mut OpenFolder) -> Result<Option<(String, FileType)>> {
         for entry in &mut listing.entries {
             let entry = entry?;
             // WASI cannot name a file that is not Unicode.
@@ -182,8 +182,9 @@ impl Files {
             true => self.lock(path, LockMode::Read),
             false => Ok(()),
         };
-        let touching =
-            |path: &str, metadata: Option<&Lookup<'_>>| self.protected.check(path, metadata);
+        let touching = |path: &str, metadata: Option<&MetadataLookup<'_>>| {
+            self.protected.check(path, metadata)
+        };
         let found = self.root.resolve(at, follow, &passing, &looking, &touching);
         match &found {
             Ok(place) => self.note_place(place, || resolve::lexical(at)),
@@ -213,7 +214,7 @@ impl Files {
 }
 
 /// A folder that is being listed.
-pub(crate) struct Listing {
+pub(crate) struct OpenFolder {
     folder: String,
     entries: ReadDir,
     _permit: OpenPermit,

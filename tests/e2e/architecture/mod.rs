@@ -127,6 +127,26 @@ fn the_host_takes_the_names_of_bundled_neuros_from_their_roles() {
 }
 
 #[test]
+fn no_two_shared_types_have_one_name() {
+    let declared_in = |line: &str| {
+        let mut words = line.strip_prefix("pub")?.split([' ', '<', '(', ':', ';']);
+        words.find(|word| ["struct", "enum", "trait", "type"].contains(word))?;
+        words.next().map(str::to_owned)
+    };
+    let mut declared = std::collections::HashMap::new();
+    // Those files stand in for others, on other systems.
+    for (path, text) in host_sources().filter(|(path, _)| !path.ends_with("unsupported.rs")) {
+        // By Rust's custom, each crate may have these two.
+        let names = text.lines().filter_map(declared_in);
+        for name in names.filter(|name| name != "Error" && name != "Result") {
+            let other = declared.insert(name.clone(), path.clone());
+            assert_eq!(other, None, "`{name}` is also in {path}");
+        }
+    }
+    assert!(declared.contains_key("Runtime"));
+}
+
+#[test]
 fn guests_know_nothing_of_the_host() {
     let skills = names_in("skills")
         .into_iter()

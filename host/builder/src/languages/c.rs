@@ -6,7 +6,7 @@ use std::process::Command;
 use neo_protocol::Failure;
 
 use super::toolchain::{MissingToolchain, first_output_line, install};
-use crate::job::{Job, read, stage, unpack};
+use crate::job::{BuildJob, read, stage, unpack};
 
 /// Debian's libc goes by the first name, and newer SDKs by the second.
 const TARGETS: [&str; 2] = ["--target=wasm32-wasi", "--target=wasm32-wasip1"];
@@ -76,7 +76,7 @@ fn links(program: &Path, target: &str) -> bool {
         && clang.output().is_ok_and(|output| output.status.success())
 }
 
-pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
+pub fn compile(job: &BuildJob) -> Result<Vec<u8>, Failure> {
     job.progress.step("Compiling C");
     let (found, stage) = (find()?, stage()?);
     unpack(neo_bundled::C_SDK, "sdk/c/", stage.path())?;

@@ -3,7 +3,7 @@
 use neo_protocol::Failure;
 
 use super::toolchain::{MissingToolchain, install, version};
-use crate::job::{Job, read, stage};
+use crate::job::{BuildJob, read, stage};
 
 pub fn check() -> Result<String, MissingToolchain> {
     // Debian's own Go may be too old to have `wasip1`.
@@ -16,7 +16,7 @@ pub fn check() -> Result<String, MissingToolchain> {
     )
 }
 
-pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
+pub fn compile(job: &BuildJob) -> Result<Vec<u8>, Failure> {
     check()?;
     job.progress.step("Compiling Go");
     let stage = stage()?;

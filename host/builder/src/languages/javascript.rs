@@ -6,7 +6,7 @@ use neo_registry::files::read_text;
 use serde_json::{Value, json};
 
 use super::toolchain::{MissingToolchain, first_output_line, install, version};
-use crate::job::{Job, digest, read, unpack, write_if_changed};
+use crate::job::{BuildJob, digest, read, unpack, write_if_changed};
 
 const FIX: &str = install("conda install -c conda-forge nodejs", "brew install node");
 const MAIN_FILES: [&str; 6] = [
@@ -29,7 +29,7 @@ pub fn check() -> Result<String, MissingToolchain> {
     Ok(format!("Node.js {node}, npm {npm}"))
 }
 
-pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
+pub fn compile(job: &BuildJob) -> Result<Vec<u8>, Failure> {
     check()?;
     let source = read_text(job.folder, "package.json", limits::TEXT_FILE_BYTES)
         .map_err(Failure::invalid_input)?;
@@ -76,7 +76,7 @@ pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
     read(&stage.path().join("neuro.wasm"))
 }
 
-fn install_packages(job: &Job, package: &Value) -> Result<(), Failure> {
+fn install_packages(job: &BuildJob, package: &Value) -> Result<(), Failure> {
     let has_any = ["dependencies", "devDependencies"]
         .iter()
         .any(|key| package[key].as_object().is_some_and(|all| !all.is_empty()));

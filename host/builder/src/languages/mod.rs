@@ -13,7 +13,7 @@ use neo_protocol::Failure;
 use neo_registry::{Sources, files};
 
 pub use self::toolchain::MissingToolchain;
-use crate::job::Job;
+use crate::job::BuildJob;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -70,7 +70,7 @@ impl Language {
     /// `None` for a script.
     pub(crate) fn compile(
         self,
-        job: &Job,
+        job: &BuildJob,
         sources: &mut Sources,
     ) -> Result<Option<Vec<u8>>, Failure> {
         Ok(Some(match self {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::toolchain::{MissingToolchain, first_output_line, install, version};
-use crate::job::{Job, broken_source, digest, each_line, read, unpack, write_if_changed};
+use crate::job::{BuildJob, broken_source, digest, each_line, read, unpack, write_if_changed};
 
 const COMPONENTIZE_PY: &str = "0.25.1";
 /// Only wheels of pure Python, for the Python inside that release. A source package would run its own code here.
@@ -50,7 +50,7 @@ pub fn check() -> Result<String, MissingToolchain> {
     })
 }
 
-pub fn compile(job: &Job, is_original: bool) -> Result<(Vec<u8>, Option<Implied>), Failure> {
+pub fn compile(job: &BuildJob, is_original: bool) -> Result<(Vec<u8>, Option<Implied>), Failure> {
     let tools = toolchain(job)?;
     let packages = packages(job, &tools)?;
 
@@ -94,7 +94,7 @@ pub fn compile(job: &Job, is_original: bool) -> Result<(Vec<u8>, Option<Implied>
     Ok((read(&stage.path().join("neuro.wasm"))?, implied))
 }
 
-fn toolchain(job: &Job) -> Result<PathBuf, Failure> {
+fn toolchain(job: &BuildJob) -> Result<PathBuf, Failure> {
     let python = check()?;
     let _ = fs::create_dir_all(job.cache);
     // A virtual environment works only where it was made, and only with the Python that made it.
@@ -122,7 +122,7 @@ fn toolchain(job: &Job) -> Result<PathBuf, Failure> {
     })
 }
 
-fn pip(job: &Job, tools: &Path) -> std::process::Command {
+fn pip(job: &BuildJob, tools: &Path) -> std::process::Command {
     let mut pip = job.command(tools.join("bin/python"));
     // With -I, a module in the neuro's folder cannot take the place of one of pip's.
     pip.args([
@@ -138,7 +138,7 @@ fn pip(job: &Job, tools: &Path) -> std::process::Command {
 }
 
 /// The folder with what `requirements.txt` and `pyproject.toml` name.
-fn packages(job: &Job, tools: &Path) -> Result<PathBuf, Failure> {
+fn packages(job: &BuildJob, tools: &Path) -> Result<PathBuf, Failure> {
     let text =
         |name| read_text(job.folder, name, limits::TEXT_FILE_BYTES).map_err(Failure::invalid_input);
     let pyproject: Pyproject = neo_policy::read_toml(&text("pyproject.toml")?.unwrap_or_default())

@@ -5,7 +5,7 @@ use neo_protocol::Failure;
 use serde_json::Value;
 
 use super::toolchain::{MissingToolchain, first_output_line, version};
-use crate::job::{Job, broken_source, digest, each_line, read};
+use crate::job::{BuildJob, broken_source, digest, each_line, read};
 
 const RUSTUP: &str = "curl --proto '=https' -sSf https://sh.rustup.rs | sh";
 
@@ -29,7 +29,7 @@ pub fn check() -> Result<String, MissingToolchain> {
     })
 }
 
-pub fn compile(job: &Job) -> Result<Vec<u8>, Failure> {
+pub fn compile(job: &BuildJob) -> Result<Vec<u8>, Failure> {
     check()?;
     job.progress.step("Compiling Rust");
     let mut cargo = toolchain::cargo().map_err(Failure::failed)?;

@@ -10,7 +10,7 @@ pub enum SkillCommand {
     New {
         name: String,
         #[arg(long, value_enum, default_value = "rust")]
-        lang: Language,
+        lang: TemplateLanguage,
         /// Make it under this folder instead
         #[arg(long)]
         dir: Option<PathBuf>,
@@ -126,7 +126,7 @@ pub struct PublishArgs {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Language {
+pub enum TemplateLanguage {
     Rust,
     /// A script, which needs no toolchain and no build
     #[value(alias = "javascript")]
@@ -140,15 +140,15 @@ pub enum Language {
     C,
 }
 
-impl From<Language> for neo_builder::Language {
-    fn from(language: Language) -> Self {
+impl From<TemplateLanguage> for neo_builder::Language {
+    fn from(language: TemplateLanguage) -> Self {
         match language {
-            Language::Rust => Self::Rust,
-            Language::Js => Self::Script,
-            Language::Ts => Self::Package,
-            Language::Python => Self::Python,
-            Language::Go => Self::Go,
-            Language::C => Self::C,
+            TemplateLanguage::Rust => Self::Rust,
+            TemplateLanguage::Js => Self::Script,
+            TemplateLanguage::Ts => Self::Package,
+            TemplateLanguage::Python => Self::Python,
+            TemplateLanguage::Go => Self::Go,
+            TemplateLanguage::C => Self::C,
         }
     }
 }

@@ -31,7 +31,7 @@ use self::events::EventStream;
 use self::refusals::Refusals;
 use self::remote::{Backoff, RemoteError};
 use self::screen::Screen;
-use self::slash::{Handled, View};
+use self::slash::{CommandOutcome, View};
 use self::transcript::Transcript;
 use self::turn::Turn;
 use self::type_ahead::TypeAhead;
@@ -222,16 +222,16 @@ impl Chat<'_> {
 
     async fn take(&mut self, message: &str) -> Result<Exit, Failure> {
         match self.view.handle(message) {
-            Handled::No => return self.send(message).await,
-            Handled::Misused(advice) => return Err(Failure::invalid_input(advice)),
-            Handled::Exit => self.ending = true,
-            Handled::New => {
+            CommandOutcome::No => return self.send(message).await,
+            CommandOutcome::Misused(advice) => return Err(Failure::invalid_input(advice)),
+            CommandOutcome::Exit => self.ending = true,
+            CommandOutcome::New => {
                 (self.cid, self.view.last_plan) = (ConversationId::generate()?, None);
                 self.choose_for_the_flags().await?;
                 output::note("This is a new conversation. /conversations lists the others.");
             }
-            Handled::Setup => self.set_up_a_model().await?,
-            Handled::Done => {}
+            CommandOutcome::Setup => self.set_up_a_model().await?,
+            CommandOutcome::Done => {}
         }
         Ok(Exit::Done)
     }

@@ -36,7 +36,7 @@ pub struct View {
     pub last_plan: Option<Graph>,
 }
 
-pub enum Handled {
+pub enum CommandOutcome {
     Done,
     Exit,
     New,
@@ -47,7 +47,7 @@ pub enum Handled {
 }
 
 impl View {
-    pub fn handle(&mut self, message: &str) -> Handled {
+    pub fn handle(&mut self, message: &str) -> CommandOutcome {
         let lowered = message.to_lowercase();
         let words: Vec<&str> = lowered.split_whitespace().take(3).collect();
         let report = |what: &str, is_on: bool| {
@@ -59,9 +59,9 @@ impl View {
         };
         match words[..] {
             [] => {}
-            ["/exit" | "/quit"] => return Handled::Exit,
-            ["/new"] => return Handled::New,
-            ["/setup"] => return Handled::Setup,
+            ["/exit" | "/quit"] => return CommandOutcome::Exit,
+            ["/new"] => return CommandOutcome::New,
+            ["/setup"] => return CommandOutcome::Setup,
             ["/help"] => output::line(&help()),
             ["/clear"] => output::clear_screen(),
             ["/debug"] => self.shows_events = report("Events are", !self.shows_events),
@@ -76,17 +76,17 @@ impl View {
                 if let Some(failure) =
                     neo_runtime::unknown_command(message, &OWN.map(|(form, _)| form))
                 {
-                    return Handled::Misused(failure.message);
+                    return CommandOutcome::Misused(failure.message);
                 }
                 let own = OWN
                     .iter()
                     .find(|(form, _)| form.split(' ').next() == Some(name));
-                return own.map_or(Handled::No, |(form, _)| {
-                    Handled::Misused(format!("write it as `{form}`"))
+                return own.map_or(CommandOutcome::No, |(form, _)| {
+                    CommandOutcome::Misused(format!("write it as `{form}`"))
                 });
             }
         }
-        Handled::Done
+        CommandOutcome::Done
     }
 
     fn show_last_plan(&self, with_drawing: bool) {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use neo_builder::Language;
-use neo_policy::sandbox::Worker;
+use neo_policy::sandbox::WorkerInfo;
 use neo_protocol::{Failure, text};
 use neo_runtime::Runtime;
 use serde::Serialize;
@@ -242,11 +242,11 @@ async fn model(runtime: &Runtime) -> Check {
 }
 
 async fn workers(runtime: &Runtime) -> Vec<Check> {
-    let listed = |Worker {
+    let listed = |WorkerInfo {
                       name,
                       version,
                       slots,
-                  }: Worker| {
+                  }: WorkerInfo| {
         Check::new(
             "worker",
             CheckStatus::Ok,

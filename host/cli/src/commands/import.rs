@@ -4,7 +4,7 @@ use std::path::Path;
 
 use neo_builder::Language;
 use neo_protocol::{Failure, text};
-use neo_runtime::{Imported, Item, Outcome, Runtime};
+use neo_runtime::{ImportOutcome, Imported, Item, Runtime};
 
 use super::skill::authoring;
 use crate::args::Global;
@@ -28,11 +28,13 @@ pub async fn run(
             .collect::<Vec<_>>()
             .join("\n")
     });
-    Ok(if all.iter().any(|item| item.outcome == Outcome::Failed) {
-        Exit::Failed
-    } else {
-        Exit::Done
-    })
+    Ok(
+        if all.iter().any(|item| item.outcome == ImportOutcome::Failed) {
+            Exit::Failed
+        } else {
+            Exit::Done
+        },
+    )
 }
 
 /// Builds a neuro that was copied, and notes what is left before it runs.
@@ -55,13 +57,13 @@ async fn finish(runtime: &Runtime, item: &mut Imported, builds: bool) {
     };
     match built {
         Ok(built) => {
-            item.outcome = Outcome::Imported;
+            item.outcome = ImportOutcome::Imported;
             item.notes.extend(
                 (!built.granted).then(|| format!("it needs your consent: neo skill grant {name}")),
             );
         }
         Err(why) => {
-            item.outcome = Outcome::Failed;
+            item.outcome = ImportOutcome::Failed;
             item.notes.push(format!(
                 "it is in {}, but was not built: {why}",
                 folder.display()
@@ -73,15 +75,16 @@ async fn finish(runtime: &Runtime, item: &mut Imported, builds: bool) {
 /// Conversations are many, so one that came in is only counted.
 fn describe(item: &Imported) -> Option<String> {
     let mark = match item.outcome {
-        Outcome::Imported | Outcome::Unchanged
+        ImportOutcome::Imported | ImportOutcome::Unchanged
             if item.notes.is_empty()
-                && (item.kind == Item::Conversation || item.outcome == Outcome::Unchanged) =>
+                && (item.kind == Item::Conversation
+                    || item.outcome == ImportOutcome::Unchanged) =>
         {
             return None;
         }
-        Outcome::Imported | Outcome::Unchanged => '✓',
-        Outcome::Skipped => '-',
-        Outcome::Failed => '✗',
+        ImportOutcome::Imported | ImportOutcome::Unchanged => '✓',
+        ImportOutcome::Skipped => '-',
+        ImportOutcome::Failed => '✗',
     };
     let separator = if item.notes.len() == 1 {
         ": "
@@ -104,7 +107,7 @@ fn totals(all: &[Imported]) -> [String; 3] {
     [Item::Conversation, Item::Profile, Item::Neuro].map(|kind| {
         let count = |outcome| all.iter().filter(|item| (item.kind, item.outcome) == (kind, outcome)).count();
         let [imported, unchanged, skipped, failed] =
-            [Outcome::Imported, Outcome::Unchanged, Outcome::Skipped, Outcome::Failed].map(count);
+            [ImportOutcome::Imported, ImportOutcome::Unchanged, ImportOutcome::Skipped, ImportOutcome::Failed].map(count);
         format!(
             "{}s: {imported} imported, {unchanged} here already, {skipped} skipped, {failed} failed",
             noun(kind)

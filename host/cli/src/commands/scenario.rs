@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use neo_protocol::{Failure, text};
 use neo_runtime::{Answer, Options, Question, Total};
-use neo_scenario::{Observer, Scenario, Setup, StepReport, Verdict};
+use neo_scenario::{Observer, Scenario, ScenarioSetup, StepReport, Verdict};
 use serde_json::json;
 
 use crate::args::{Global, ScenarioArgs};
@@ -36,7 +36,7 @@ pub async fn run(global: &Global, options: Options, args: &ScenarioArgs) -> Resu
     };
     // An earlier run's results must not outlast this one's start.
     write_junit(Vec::new())?;
-    let shared = Setup {
+    let shared = ScenarioSetup {
         sandbox: Arc::new(setup::local_sandbox(options.home.create()?.code_cache())?),
         options,
         keeps_the_home: global.home_is_typed,

@@ -2,7 +2,7 @@
 
 use neo_protocol::Failure;
 use neo_runtime::{Overview, Runtime};
-use neo_server::{Options, Server};
+use neo_server::{Server, ServerOptions};
 use serde_json::json;
 
 use crate::args::{Global, ServeArgs};
@@ -16,7 +16,7 @@ pub async fn run(global: &Global, runtime: &Runtime, args: ServeArgs) -> Result<
         .filter(|token| !token.is_empty());
     // The person knows a token that they set, and this output may go to a log.
     let shows_token = token.is_none();
-    let options = Options {
+    let options = ServerOptions {
         listen: args.listen,
         token,
         require_token: args.require_token,

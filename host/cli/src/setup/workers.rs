@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use neo_policy::sandbox::Sandbox;
 use neo_protocol::Failure;
-use neo_remote::Origin;
+use neo_remote::RemoteSandbox;
 use neo_runtime::{Options, Runtime};
 
 use crate::args::{BrokerArgs, Command};
@@ -31,7 +31,7 @@ pub async fn open(
         };
     }
     let (runtime, mut warnings) =
-        Runtime::open(options, Arc::new(Origin::new(local, &settings)?)).await?;
+        Runtime::open(options, Arc::new(RemoteSandbox::new(local, &settings)?)).await?;
     warnings.extend(settings.warning());
     let neuros = runtime.neuros().await?;
     let unmatched = settings

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use neo_outside::command::{Captured, JailedCommand, Mount, RunFolder, environments, remove_tree};
+use neo_outside::command::{
+    Captured, JailMount, JailedCommand, RunFolder, environments, remove_tree,
+};
 use neo_policy::CommandSettings;
 use neo_policy::script::VENV;
 use neo_protocol::{Ends, Failure, limits, task};
@@ -92,7 +94,7 @@ impl Venv {
             protected: std::slice::from_ref(&settings.state),
             workspace: Path::new(VENV),
             cwd: Path::new(VENV),
-            mounts: vec![Mount::Writable {
+            mounts: vec![JailMount::Writable {
                 source: made.clone(),
                 target: VENV.into(),
             }],

@@ -9,4 +9,4 @@ mod wheel;
 
 pub(crate) use declared::declared;
 pub use requirement::Requirement;
-pub(crate) use resolver::{Packages, Resolver};
+pub(crate) use resolver::{PackageResolver, Packages};

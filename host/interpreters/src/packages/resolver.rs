@@ -60,12 +60,12 @@ struct Resolution {
     lacking: Vec<String>,
 }
 
-pub(crate) struct Resolver {
+pub(crate) struct PackageResolver {
     folder: PathBuf,
     index: String,
 }
 
-impl Resolver {
+impl PackageResolver {
     pub fn new(folder: PathBuf, index: Option<String>) -> Self {
         Self {
             folder,

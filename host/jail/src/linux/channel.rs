@@ -22,7 +22,7 @@ const MOST_DESCRIPTORS: usize = 4;
 pub type SetUp = Result<(), String>;
 
 #[derive(Serialize, Deserialize)]
-pub enum Request {
+pub enum ControlRequest {
     /// An unconnected TCP socket in the jail's network.
     Socket {
         is_ipv6: bool,

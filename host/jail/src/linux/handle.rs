@@ -11,8 +11,8 @@ use std::process::{Command, Stdio};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use super::channel::{self, ENTRY_VARIABLE, Request, SetUp};
-use crate::{Report, Spec};
+use super::channel::{self, ControlRequest, ENTRY_VARIABLE, SetUp};
+use crate::{JailReport, Spec};
 
 /// Dropping it ends every process in it, and waits for that.
 pub struct Jail {
@@ -81,15 +81,15 @@ impl Jail {
     /// Connects to an address on the jail's own loopback.
     pub fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
         let is_ipv6 = address.is_ipv6();
-        let ((), mut descriptors) = self.ask(&Request::Socket { is_ipv6 })?;
+        let ((), mut descriptors) = self.ask(&ControlRequest::Socket { is_ipv6 })?;
         let socket = descriptors.pop().ok_or(io::ErrorKind::Unsupported)?;
         rustix::net::connect(&socket, &address)?;
         Ok(socket.into())
     }
 
-    /// [`Report::opened`], so far.
+    /// [`JailReport::opened`], so far.
     pub fn opened(&self) -> io::Result<Vec<usize>> {
-        Ok(self.ask(&Request::Opened)?.0)
+        Ok(self.ask(&ControlRequest::Opened)?.0)
     }
 
     pub fn kill(&self) {
@@ -97,13 +97,13 @@ impl Jail {
         let _ = self.control.shutdown(Shutdown::Both);
     }
 
-    pub fn wait(&self) -> io::Result<Report> {
+    pub fn wait(&self) -> io::Result<JailReport> {
         let mut report = Vec::new();
         (&self.report).read_to_end(&mut report)?;
         serde_json::from_slice(&report).map_err(|_| io::Error::other("the jail was killed"))
     }
 
-    fn ask<T: DeserializeOwned>(&self, request: &Request) -> io::Result<(T, Vec<OwnedFd>)> {
+    fn ask<T: DeserializeOwned>(&self, request: &ControlRequest) -> io::Result<(T, Vec<OwnedFd>)> {
         let _turn = self.turn.lock();
         channel::send(&self.control, request, &[])?;
         channel::receive(&self.control)

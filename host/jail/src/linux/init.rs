@@ -12,12 +12,12 @@ use rustix::io::retry_on_intr;
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{DumpableBehavior, WaitOptions, set_dumpable_behavior, setsid, wait};
 
-use super::channel::{self, Request, SetUp};
+use super::channel::{self, ControlRequest, SetUp};
 use super::sys::{self, during};
 use super::usage::UsageMonitor;
 use super::watch::Watch;
 use super::{mounts, runner};
-use crate::{Ending, PROXY_PORT, Report, Spec};
+use crate::{Ending, JailReport, PROXY_PORT, Spec};
 
 const MEASURE_EVERY: Duration = Duration::from_millis(50);
 
@@ -49,7 +49,7 @@ pub fn run(
     sys::kill_all_others();
     while retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
     let exceeded = meter.is_over_its_disk().then_some(crate::Limit::Disk);
-    let last = Report {
+    let last = JailReport {
         ending: exceeded.map_or(ending, Ending::Exceeded),
         opened: watch.opened(),
     };
@@ -93,8 +93,8 @@ fn supervise(
 
 fn answer(control: &UnixStream, watch: &mut Watch) -> io::Result<()> {
     match channel::receive(control)?.0 {
-        Request::Opened => channel::send(control, &watch.opened(), &[]),
-        Request::Socket { is_ipv6 } => {
+        ControlRequest::Opened => channel::send(control, &watch.opened(), &[]),
+        ControlRequest::Socket { is_ipv6 } => {
             let family = if is_ipv6 {
                 AddressFamily::INET6
             } else {

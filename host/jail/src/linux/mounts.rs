@@ -16,7 +16,7 @@ use rustix::mount::{
 use rustix::process::{chdir, fchdir, pivot_root};
 
 use super::sys::{self, during};
-use crate::{Mount, Spec};
+use crate::{JailMount, Spec};
 
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 const DEVICE_LINKS: [(&str, &str); 5] = [
@@ -51,7 +51,7 @@ pub fn enter(spec: &Spec, last: impl FnOnce() -> io::Result<Vec<PathBuf>>) -> io
         .map_err(during("mounting in a user namespace"))?;
     root.add_devices(spec).map_err(during("mounting /dev"))?;
     root.add_proc(spec).map_err(during("mounting /proc"))?;
-    let mut mounts: Vec<&Mount> = spec.mounts.iter().collect();
+    let mut mounts: Vec<&JailMount> = spec.mounts.iter().collect();
     mounts.sort_by_key(|mount| mount.target().components().count());
     for mount in mounts {
         let what = format!("mounting {}", mount.target().display());
@@ -94,9 +94,9 @@ impl NewRoot {
         })
     }
 
-    fn add(&self, wanted: &Mount) -> io::Result<()> {
+    fn add(&self, wanted: &JailMount) -> io::Result<()> {
         match wanted {
-            Mount::ReadOnly { source, target } => {
+            JailMount::ReadOnly { source, target } => {
                 let layers = [source.clone(), self.empty_layer.clone()];
                 // No Unix socket can be reached through an overlay. A folder with other mounts in it cannot have one.
                 if source.is_dir() && self.overlay(&layers, None, target).is_ok() {
@@ -104,15 +104,15 @@ impl NewRoot {
                 }
                 self.bind_read_only(source, target)
             }
-            Mount::Writable { source, target } => self.bind(source, target),
-            Mount::Overlay {
+            JailMount::Writable { source, target } => self.bind(source, target),
+            JailMount::Overlay {
                 lower,
                 upper,
                 work,
                 target,
             } => self.overlay(lower, Some([upper, work]), target),
-            Mount::Hidden { target } => self.hide(target),
-            Mount::Link { to, target } => self.link(to, target),
+            JailMount::Hidden { target } => self.hide(target),
+            JailMount::Link { to, target } => self.link(to, target),
         }
     }
 

@@ -9,13 +9,13 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{StatVfs, fstatvfs, statvfs};
 
-use crate::{Limit, Limits, Spec};
+use crate::{JailLimits, Limit, Spec};
 
 /// What any file counts for at least, so that empty ones cannot use up the inodes.
 const FILE_BYTES: u64 = 4096;
 
 pub struct UsageMonitor {
-    limits: Limits,
+    limits: JailLimits,
     written: Vec<File>,
     free_at_first: Option<StatVfs>,
     shared_memory_at_first: u64,

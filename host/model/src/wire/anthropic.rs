@@ -1,7 +1,7 @@
 //! Anthropic's Messages.
 
 use neo_protocol::Picture;
-use neo_protocol::model::{Answer, Effort, Entry, Request, Role, ToolCall};
+use neo_protocol::model::{Effort, Entry, ModelAnswer, ModelRequest, Role, ToolCall};
 use serde_json::{Value, json};
 
 use super::tools::{arguments, function};
@@ -17,7 +17,7 @@ use crate::target::Target;
 const OUTPUT_TOKENS: u32 = 32_000;
 const FEW_OUTPUT_TOKENS: u32 = 4_096;
 
-pub(super) fn body(target: &Target, request: &Request) -> Value {
+pub(super) fn body(target: &Target, request: &ModelRequest) -> Value {
     let (mut system, mut messages) = (Vec::new(), Vec::<(Role, Vec<Value>)>::new());
     let mut say = |role, blocks: Vec<Value>| match messages.last_mut() {
         Some((last, earlier)) if *last == role => earlier.extend(blocks),
@@ -98,7 +98,7 @@ fn text(words: &str) -> Option<Value> {
 }
 
 /// The blocks as they came, if they were kept, since thinking is signed with its place among them.
-fn said(answer: &Answer) -> Vec<Value> {
+fn said(answer: &ModelAnswer) -> Vec<Value> {
     let mut calls = answer.tool_calls.iter().map(
         |call| json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": arguments(call) }),
     );

@@ -1,6 +1,6 @@
 //! OpenAI's chat completions, and the many servers that resemble it.
 
-use neo_protocol::model::{Answer, Effort, Entry, Request, Usage};
+use neo_protocol::model::{Effort, Entry, ModelAnswer, ModelRequest, Usage};
 use serde_json::{Value, json};
 
 use super::tools::{arguments, nested_functions};
@@ -9,7 +9,7 @@ use crate::quirks::Quirk;
 use crate::response_builder::{FinishReason, ResponseBuilder};
 use crate::target::Target;
 
-pub(super) fn body(target: &Target, request: &Request) -> Value {
+pub(super) fn body(target: &Target, request: &ModelRequest) -> Value {
     let has = |quirk| target.quirks.has(quirk);
     let messages = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
@@ -89,7 +89,7 @@ fn join(first: &Value, second: &Value) -> Value {
     [parts(first), parts(second)].concat().into()
 }
 
-fn said(answer: &Answer) -> Value {
+fn said(answer: &ModelAnswer) -> Value {
     let mut message = json!({ "role": "assistant", "content": answer.text });
     let payload = answer
         .payload

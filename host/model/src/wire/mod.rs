@@ -6,7 +6,7 @@ mod ollama;
 mod responses;
 mod tools;
 
-use neo_protocol::model::{Entry, Request, Role};
+use neo_protocol::model::{Entry, ModelRequest, Role};
 use serde_json::{Value, json};
 
 use crate::api::Api;
@@ -16,7 +16,7 @@ use crate::response_builder::ResponseBuilder;
 use crate::schema;
 use crate::target::Target;
 
-pub(crate) fn body(target: &Target, request: &Request) -> Value {
+pub(crate) fn body(target: &Target, request: &ModelRequest) -> Value {
     let api = target.api();
     let is_refused = |schema: &&Value| {
         target.quirks.has(Quirk::NoSchema) || api == Api::Anthropic && !schema::is_closed(schema)
@@ -55,7 +55,7 @@ pub(crate) fn read_frame(
     }
 }
 
-fn with_schema_in_words(request: &Request, schema: &Value) -> Request {
+fn with_schema_in_words(request: &ModelRequest, schema: &Value) -> ModelRequest {
     let (mut request, words) = (
         request.clone(),
         format!("Answer with JSON alone, following this schema: {schema}"),

@@ -1,6 +1,6 @@
 //! Ollama's own API. Unlike its `/v1`, it takes a context size, and can be told not to drop messages.
 
-use neo_protocol::model::{Effort, Entry, Request, ToolCall, Usage};
+use neo_protocol::model::{Effort, Entry, ModelRequest, ToolCall, Usage};
 use serde_json::{Value, json};
 
 use super::tools::{arguments, nested_functions};
@@ -9,7 +9,7 @@ use crate::quirks::Quirk;
 use crate::response_builder::{FinishReason, ResponseBuilder};
 use crate::target::Target;
 
-pub(super) fn body(target: &Target, request: &Request) -> Value {
+pub(super) fn body(target: &Target, request: &ModelRequest) -> Value {
     let messages = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
         Entry::Pictures(pictures) => {

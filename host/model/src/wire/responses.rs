@@ -1,6 +1,6 @@
 //! OpenAI's Responses. Nothing is stored on the server, so reasoning travels back encrypted.
 
-use neo_protocol::model::{Answer, Effort, Entry, Request, Role, Usage};
+use neo_protocol::model::{Effort, Entry, ModelAnswer, ModelRequest, Role, Usage};
 use serde_json::{Value, json};
 
 use super::chat::effort_name;
@@ -12,7 +12,7 @@ use crate::quirks::Quirk;
 use crate::response_builder::{FinishReason, ResponseBuilder};
 use crate::target::Target;
 
-pub(super) fn body(target: &Target, request: &Request) -> Value {
+pub(super) fn body(target: &Target, request: &ModelRequest) -> Value {
     let input = request.messages.iter().flat_map(|entry| match entry {
         Entry::Text(role @ Role::Assistant, text) => vec![json!({ "role": role, "content": text, "phase": "final_answer" })],
         Entry::Text(role, text) => vec![json!({ "role": role, "content": text })],
@@ -54,7 +54,7 @@ pub(super) fn body(target: &Target, request: &Request) -> Value {
     })
 }
 
-fn exchange(answer: &Answer, results: &[String]) -> Vec<Value> {
+fn exchange(answer: &ModelAnswer, results: &[String]) -> Vec<Value> {
     let kept = answer
         .payload
         .iter()

@@ -1,13 +1,13 @@
 //! Tool definitions and tool calls, as several formats write them.
 
-use neo_protocol::model::{Request, Tool, ToolCall};
+use neo_protocol::model::{ModelRequest, ModelTool, ToolCall};
 use serde_json::{Value, json};
 
 use crate::quirks::Quirk;
 use crate::schema;
 use crate::target::Target;
 
-pub(super) fn function(target: &Target, tool: &Tool, schema_key: &str) -> Value {
+pub(super) fn function(target: &Target, tool: &ModelTool, schema_key: &str) -> Value {
     let mut schema = schema::reduce_parameters(&tool.parameters);
     if let Some(root) = schema
         .as_object_mut()
@@ -18,7 +18,7 @@ pub(super) fn function(target: &Target, tool: &Tool, schema_key: &str) -> Value 
     json!({ "name": tool.name, "description": tool.description, schema_key: schema })
 }
 
-pub(super) fn nested_functions(target: &Target, request: &Request) -> Value {
+pub(super) fn nested_functions(target: &Target, request: &ModelRequest) -> Value {
     request
         .tools
         .iter()

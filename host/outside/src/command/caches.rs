@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use neo_jail::Mount;
+use neo_jail::JailMount;
 
 use super::environment::paths_in;
 use super::folders::{RunFolder, remove_tree};
@@ -15,7 +15,7 @@ const OWN: [&str; 3] = [".cache", ".npm", ".local/share/pnpm/store"];
 
 #[derive(Default)]
 pub(super) struct Caches {
-    pub mounts: Vec<Mount>,
+    pub mounts: Vec<JailMount>,
     /// Each upper layer, and the folder that it is to go into.
     additions: Vec<(PathBuf, PathBuf)>,
 }
@@ -33,7 +33,7 @@ impl Caches {
         let (cargo, go) = (in_or("CARGO_HOME", ".cargo"), in_or("GOPATH", "go"));
         // Cargo keeps locks there, and the person's has their tokens.
         if !cargo.starts_with(home) {
-            caches.mounts.push(Mount::Writable {
+            caches.mounts.push(JailMount::Writable {
                 source: run.make("cargo")?,
                 target: cargo.clone(),
             });
@@ -45,7 +45,7 @@ impl Caches {
                 .any(|sign| text.contains(sign))
         };
         if shares && fs::read_to_string(&config).is_ok_and(has_no_credentials) {
-            caches.mounts.push(Mount::ReadOnly {
+            caches.mounts.push(JailMount::ReadOnly {
                 source: config.clone(),
                 target: config,
             });
@@ -65,13 +65,13 @@ impl Caches {
             let source = kept.join(&name);
             fs::create_dir_all(&source)?;
             if !is_shared {
-                caches.mounts.push(Mount::Writable { source, target });
+                caches.mounts.push(JailMount::Writable { source, target });
                 continue;
             }
             // Two overlays cannot share an upper layer, so each command has its own.
             let (upper, work) = (run.make(&name)?, run.make(&format!("{name}-work"))?);
             caches.additions.push((upper.clone(), source.clone()));
-            caches.mounts.push(Mount::Overlay {
+            caches.mounts.push(JailMount::Overlay {
                 lower: vec![source, target.clone()],
                 upper,
                 work,

@@ -9,9 +9,9 @@ use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
 use tokio_rustls::TlsAcceptor;
 
-pub(super) struct Authority(CertifiedIssuer<'static, KeyPair>);
+pub(super) struct CertificateAuthority(CertifiedIssuer<'static, KeyPair>);
 
-impl Authority {
+impl CertificateAuthority {
     pub fn new() -> Result<Self, rcgen::Error> {
         let mut params = CertificateParams::default();
         params

@@ -30,9 +30,9 @@ const FOR_THE_PROXY: [(&str, &str); 5] = [
     ("RUSTUP_AUTO_INSTALL", "0"),
 ];
 
-pub(super) type Variables = BTreeMap<String, String>;
+pub(super) type EnvVars = BTreeMap<String, String>;
 
-pub(super) fn common(more: &[String], path: &[PathBuf]) -> Variables {
+pub(super) fn common(more: &[String], path: &[PathBuf]) -> EnvVars {
     let inherited = INHERITED
         .split_whitespace()
         .chain(more.iter().map(String::as_str));

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use neo_jail::{Ending, Jail, Limit, Limits, Mount, Spec, Starting};
+use neo_jail::{Ending, Jail, JailLimits, JailMount, Limit, Spec, Starting};
 use neo_policy::CommandSettings;
 use neo_policy::host_api::HttpHost;
 use neo_policy::script::Stdio;
@@ -14,7 +14,7 @@ use tokio::net::unix::pipe;
 use tokio_util::sync::CancellationToken;
 
 use super::caches::Caches;
-use super::certificates::Authority;
+use super::certificates::CertificateAuthority;
 use super::folders::RunFolder;
 use super::proxy::Proxy;
 use super::tools::{Tools, machines_secrets, projects_in_the_system};
@@ -32,7 +32,7 @@ pub struct JailedCommand<'a> {
     /// It is among the `mounts`.
     pub workspace: &'a Path,
     pub cwd: &'a Path,
-    pub mounts: Vec<Mount>,
+    pub mounts: Vec<JailMount>,
     pub variables: Vec<(String, String)>,
     pub first_on_the_path: Option<PathBuf>,
     pub finds_programs_in_the_workspace: bool,
@@ -49,10 +49,10 @@ pub struct JailedCommand<'a> {
 /// Dropping it ends the command, with all that it started.
 pub struct Running {
     jail: Arc<Jail>,
-    listener: Option<(std::net::TcpListener, Authority)>,
+    listener: Option<(std::net::TcpListener, CertificateAuthority)>,
     pipes: Option<(io::PipeWriter, io::PipeReader, io::PipeReader)>,
     caches: Caches,
-    limits: Limits,
+    limits: JailLimits,
     program: String,
 }
 
@@ -63,11 +63,11 @@ pub struct Finished {
     pub opened: Vec<usize>,
 }
 
-pub(super) fn limits_for(settings: &CommandSettings, folder: &Path) -> Limits {
+pub(super) fn limits_for(settings: &CommandSettings, folder: &Path) -> JailLimits {
     let whole_mebibytes = |bytes: u64| bytes >> 20 << 20;
     let free = rustix::fs::statvfs(folder)
         .map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
-    Limits {
+    JailLimits {
         memory: settings
             .memory
             .unwrap_or(whole_mebibytes(neo_jail::total_memory() / 2)),
@@ -106,7 +106,7 @@ impl JailedCommand<'_> {
         }
         fs::create_dir_all(&self.caches)?;
         let mut caches = Caches::new(&home, &self.caches, run, !self.is_a_skills)?;
-        let writable = |source: &Path, target: &Path| Mount::Writable {
+        let writable = |source: &Path, target: &Path| JailMount::Writable {
             source: source.into(),
             target: target.into(),
         };
@@ -120,7 +120,7 @@ impl JailedCommand<'_> {
             mounts.push(writable(&run.make("projects")?, projects));
         }
         if let Some(source) = git::repository_of_a_worktree(self.workspace) {
-            mounts.push(Mount::ReadOnly {
+            mounts.push(JailMount::ReadOnly {
                 target: source.clone(),
                 source,
             });
@@ -166,7 +166,7 @@ impl JailedCommand<'_> {
         jail.mount(&spec, streams);
 
         // Only the program needs the rest, so this is done while the jail mounts.
-        let authority = Authority::new().map_err(io::Error::other)?;
+        let authority = CertificateAuthority::new().map_err(io::Error::other)?;
         fs::write(own_home.join(CERTIFICATE), authority.pem())?;
         let (settings, secrets) = std::thread::scope(|scope| {
             let asking_git = scope.spawn(|| git::persons_settings(self.cwd, &outside));
@@ -254,7 +254,7 @@ impl Running {
     }
 
     fn exit_code(&self, ending: Ending) -> Result<Option<i32>, Failure> {
-        let Limits {
+        let JailLimits {
             memory,
             disk,
             processes,

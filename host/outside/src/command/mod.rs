@@ -14,7 +14,7 @@ mod unconfined;
 
 pub use folders::{RunFolder, environments, remove_tree, workspace_state};
 pub use jailed::{Finished, JailedCommand, Running};
-pub use neo_jail::Mount;
+pub use neo_jail::JailMount;
 pub use probe::probe;
 pub use streams::Captured;
 pub use unconfined::UnconfinedCommand;

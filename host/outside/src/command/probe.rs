@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use neo_jail::{Ending, Mount, Spec, Starting};
+use neo_jail::{Ending, JailMount, Spec, Starting};
 use neo_policy::CommandSettings;
 use rustix::process::{getegid, geteuid};
 
@@ -28,7 +28,7 @@ pub fn probe(state: &Path, workspace: &Path) -> Result<(), String> {
         Ok(workspace.into())
     };
     let trying = || {
-        let overlay = Mount::Overlay {
+        let overlay = JailMount::Overlay {
             lower: vec![lower?],
             upper: run.make("upper")?,
             work: run.make("work")?,

@@ -22,7 +22,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use super::certificates::Authority;
+use super::certificates::CertificateAuthority;
 use crate::TRANSPORT_HEADERS;
 
 /// The first byte of a TLS handshake.
@@ -35,7 +35,7 @@ type JailCheck = Box<dyn Fn(&Jail) -> io::Result<()> + Send + Sync>;
 pub(super) struct Proxy {
     pub web: Arc<dyn HttpHost>,
     pub jail: Arc<Jail>,
-    pub authority: Authority,
+    pub authority: CertificateAuthority,
     /// Runs before each request that would leave the jail. It may block.
     pub before_a_request: JailCheck,
     /// Ends all of its work.

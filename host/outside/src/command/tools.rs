@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use neo_jail::Mount;
+use neo_jail::JailMount;
 use neo_policy::Access;
 use path_clean::clean;
 
@@ -40,7 +40,7 @@ pub(super) struct Tools<'a> {
     workspace: &'a Path,
     /// Each is mounted at this path, wherever it really is.
     shown: BTreeSet<PathBuf>,
-    links: Vec<Mount>,
+    links: Vec<JailMount>,
 }
 
 impl<'a> Tools<'a> {
@@ -55,7 +55,7 @@ impl<'a> Tools<'a> {
         for folder in SYSTEM.split_whitespace().map(Path::new) {
             match folder.read_link() {
                 Ok(to) if folder.parent() == Some(Path::new("/")) && to.is_relative() => {
-                    tools.links.push(Mount::Link {
+                    tools.links.push(JailMount::Link {
                         to,
                         target: folder.into(),
                     })
@@ -96,7 +96,7 @@ impl<'a> Tools<'a> {
     }
 
     /// Everything `protected` is covered where it would show, and so is each secret file at the top of a folder.
-    pub fn into_mounts(self, protected: &[PathBuf]) -> Vec<Mount> {
+    pub fn into_mounts(self, protected: &[PathBuf]) -> Vec<JailMount> {
         let (mut mounts, mut hidden) = (self.links, Vec::new());
         let mut above: Vec<PathBuf> = mounts.iter().map(|link| link.target().to_owned()).collect();
         for target in self.shown {
@@ -118,9 +118,13 @@ impl<'a> Tools<'a> {
                     .filter_map(|path| Some(target.join(path.strip_prefix(&source).ok()?))),
             );
             above.push(target.clone());
-            mounts.push(Mount::ReadOnly { source, target });
+            mounts.push(JailMount::ReadOnly { source, target });
         }
-        mounts.extend(hidden.into_iter().map(|target| Mount::Hidden { target }));
+        mounts.extend(
+            hidden
+                .into_iter()
+                .map(|target| JailMount::Hidden { target }),
+        );
         mounts
     }
 

@@ -12,6 +12,6 @@ mod tool;
 
 pub use credentials::{Credentials, CredentialsFile};
 pub use process::NESTED;
-pub use server::Server;
+pub use server::McpClient;
 pub use settings::McpSettings;
 pub use tool::program;

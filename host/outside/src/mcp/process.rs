@@ -20,9 +20,9 @@ pub const NESTED: &str = "NEO_IS_A_TOOL_SERVER";
 const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "TMPDIR", "TERM"];
 
 /// Dropping it ends the program, and any that it started, as `npx` does.
-pub(super) struct Process(Child);
+pub(super) struct McpProcess(Child);
 
-impl Drop for Process {
+impl Drop for McpProcess {
     fn drop(&mut self) {
         if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process_group(group, Signal::KILL);
@@ -30,7 +30,7 @@ impl Drop for Process {
     }
 }
 
-pub(super) struct Launch<'a> {
+pub(super) struct McpLaunch<'a> {
     pub settings: &'a McpSettings,
     pub private: Credentials,
     pub home: &'a Path,
@@ -38,8 +38,8 @@ pub(super) struct Launch<'a> {
     pub last_words: &'a Arc<Mutex<Vec<u8>>>,
 }
 
-impl Launch<'_> {
-    pub async fn connect(&self, client: &Client) -> Result<(Session, Process), ConnectError> {
+impl McpLaunch<'_> {
+    pub async fn connect(&self, client: &Client) -> Result<(Session, McpProcess), ConnectError> {
         match self.start(client, Handshake::Initialize).await {
             Err(first) if first.has_refused => {
                 let second = self.start(client, Handshake::Discover).await;
@@ -53,7 +53,7 @@ impl Launch<'_> {
         &self,
         client: &Client,
         handshake: Handshake,
-    ) -> Result<(Session, Process), ConnectError> {
+    ) -> Result<(Session, McpProcess), ConnectError> {
         let settings = self.settings;
         let no_command = || "it has no command".to_owned();
         let (program, arguments) = settings.command.split_first().ok_or_else(no_command)?;
@@ -77,8 +77,8 @@ impl Launch<'_> {
             .process_group(0)
             .spawn()
             .map_err(|error| format!("cannot run `{program}`: {error}"))?;
-        let mut process = Process(child);
-        let Process(child) = &mut process;
+        let mut process = McpProcess(child);
+        let McpProcess(child) = &mut process;
         let pipes = child.stdout.take().zip(child.stdin.take());
         let (pipes, mut stderr) = pipes
             .zip(child.stderr.take())

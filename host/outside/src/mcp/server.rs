@@ -16,13 +16,13 @@ use tokio::sync::Notify;
 
 use super::connection::{Client, ConnectError, Session};
 use super::credentials::CredentialsFile;
-use super::process::{Launch, Process};
+use super::process::{McpLaunch, McpProcess};
 use super::settings::McpSettings;
 use super::{oauth, remote};
 
 const MOMENT: Duration = Duration::from_secs(1);
 
-pub struct Server {
+pub struct McpClient {
     name: String,
     settings: McpSettings,
     home: PathBuf,
@@ -37,11 +37,11 @@ pub struct Server {
 struct Connection {
     session: Session,
     has_ended: Arc<AtomicBool>,
-    _process: Option<Process>,
+    _process: Option<McpProcess>,
 }
 
 /// One request's hold on a connection.
-pub(super) struct Handle {
+pub(super) struct ConnectionHandle {
     pub peer: Peer<RoleClient>,
     /// The server has only now been started.
     pub is_new: bool,
@@ -55,7 +55,7 @@ impl Connection {
     }
 }
 
-impl Server {
+impl McpClient {
     pub fn new(
         name: String,
         settings: McpSettings,
@@ -136,7 +136,7 @@ impl Server {
         }
     }
 
-    pub(super) async fn handle(&self) -> Result<Handle, String> {
+    pub(super) async fn handle(&self) -> Result<ConnectionHandle, String> {
         let connecting = async {
             let mut connection = self.connection.lock().await;
             let open = connection.take();
@@ -145,7 +145,7 @@ impl Server {
                 None => (self.connect().await?, true),
             };
             let open = connection.insert(open);
-            Ok(Handle {
+            Ok(ConnectionHandle {
                 peer: open.session.peer().clone(),
                 is_new,
                 has_ended: open.has_ended.clone(),
@@ -168,7 +168,7 @@ impl Server {
                 (connecting.await?, None)
             }
             None => {
-                let launch = Launch {
+                let launch = McpLaunch {
                     settings,
                     private,
                     home: &self.home,
@@ -204,7 +204,7 @@ impl Server {
         });
     }
 
-    pub(super) async fn failed(&self, handle: &Handle, error: &ServiceError) -> String {
+    pub(super) async fn failed(&self, handle: &ConnectionHandle, error: &ServiceError) -> String {
         // Over HTTP, a request can fail by itself while others go on.
         let has_lost_its_pipe =
             matches!(error, ServiceError::TransportSend(_)) && self.settings.url.is_none();

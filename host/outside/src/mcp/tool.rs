@@ -9,14 +9,14 @@ use neo_protocol::{Failure, FailureKind, text};
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult};
 use serde_json::{Value, json};
 
-use super::server::Server;
+use super::server::McpClient;
 
-pub fn program(server: Arc<Server>, name: String) -> Arc<dyn Program> {
+pub fn program(server: Arc<McpClient>, name: String) -> Arc<dyn Program> {
     Arc::new(Tool { server, name })
 }
 
 struct Tool {
-    server: Arc<Server>,
+    server: Arc<McpClient>,
     name: String,
 }
 

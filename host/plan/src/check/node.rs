@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Context;
 use super::checker::Checker;
 use crate::draft::Dialect;
-use crate::reference::{Reference, Source};
+use crate::reference::{Reference, ReferenceTarget};
 use crate::template::Template;
 use crate::{Draft, Node};
 
@@ -194,7 +194,7 @@ impl Checker<'_> {
         let decimal = params
             .iter()
             .flat_map(|(_, template)| template.references_in_text())
-            .filter(|reference| reference.source == Source::Item)
+            .filter(|reference| reference.source == ReferenceTarget::Item)
             .flat_map(|reference| items.iter().filter_map(|item| reference.follow(item)))
             .find(|value| value.is_f64());
         if let Some(decimal) = decimal {
@@ -214,7 +214,7 @@ impl Checker<'_> {
         let lookup = |reference: &Reference| {
             let value = reference
                 .follow(item)
-                .filter(|_| reference.source == Source::Item);
+                .filter(|_| reference.source == ReferenceTarget::Item);
             value
                 .cloned()
                 .ok_or_else(|| Failure::failed("it is not known yet"))

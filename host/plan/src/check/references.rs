@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::checker::Checker;
 use crate::draft::Dialect;
-use crate::reference::{self, Reference, Source};
+use crate::reference::{self, Reference, ReferenceTarget};
 use crate::template::Template;
 
 const SEARCHES_PER_NODE: usize = 200;
@@ -20,7 +20,7 @@ impl Checker<'_> {
         let mut references = Vec::new();
         template.collect_references(&mut references);
         for reference in references {
-            if let Source::Node(id) = &reference.source {
+            if let ReferenceTarget::Node(id) = &reference.source {
                 self.uses.extend(self.index.get(id.as_str()));
             }
             if let Err(fault) = self.schema_of(reference) {
@@ -41,8 +41,8 @@ impl Checker<'_> {
         let (name, path) = named.unwrap_or_else(|| reference::split(inside));
         let text = format!("{{{{{inside}}}}}");
         let source = match name {
-            "item" if self.item.is_some() => Source::Item,
-            _ if is_node(name) => Source::Node(name.to_owned()),
+            "item" if self.item.is_some() => ReferenceTarget::Item,
+            _ if is_node(name) => ReferenceTarget::Node(name.to_owned()),
             "state" if self.draft.dialect == Dialect::Chain => {
                 return self.state(path.strip_prefix('.')?, text);
             }
@@ -50,7 +50,7 @@ impl Checker<'_> {
                 self.no_such_node(&format!("`{text}`"), name);
                 // Stands for a value of any type, so that the one mistake is one fault.
                 return Some(Template::Whole(Reference {
-                    source: Source::Item,
+                    source: ReferenceTarget::Item,
                     path: Vec::new(),
                     text,
                 }));
@@ -121,7 +121,7 @@ impl Checker<'_> {
             None => earlier().find(|at| matches!(outputs(at), Some(None)))?,
             Some(giver) => giver,
         };
-        let source = Source::Node(self.draft.nodes[giver].id.clone());
+        let source = ReferenceTarget::Node(self.draft.nodes[giver].id.clone());
         Some(Template::Whole(Reference {
             source,
             path: vec![key.to_owned()],
@@ -149,8 +149,8 @@ impl Checker<'_> {
 
     pub fn schema_of(&self, reference: &Reference) -> Result<Value, String> {
         let schema = match &reference.source {
-            Source::Item => self.item.clone().unwrap_or_default(),
-            Source::Node(id) => match self.index.get(id.as_str()) {
+            ReferenceTarget::Item => self.item.clone().unwrap_or_default(),
+            ReferenceTarget::Node(id) => match self.index.get(id.as_str()) {
                 Some(position) => self.output_schema(*position),
                 None => {
                     let lacking =

@@ -12,7 +12,7 @@ use neo_protocol::limits;
 use tokio_util::sync::CancellationToken;
 
 use self::node::NodeEnd;
-pub use self::runner::{Attempt, Runner};
+pub use self::runner::{CallAttempt, Runner};
 use self::throttle::Throttle;
 use crate::{NodeResults, OnError, Plan};
 

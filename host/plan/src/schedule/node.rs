@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{Attempt, Runner};
+use super::{CallAttempt, Runner};
 use crate::params::{count_against_limit, lookup, resolve};
 use crate::reference::Reference;
 use crate::template::Template;
@@ -210,7 +210,7 @@ impl<R: Runner> Calls<'_, R> {
         let mut retry = 0;
         loop {
             let given = params.as_object().cloned().unwrap_or_default();
-            let Attempt { result, effects } = self
+            let CallAttempt { result, effects } = self
                 .runner
                 .call(self.running, given, retry, self.cancel)
                 .await;

@@ -27,7 +27,7 @@ pub trait Runner: Sync {
         params: Object,
         retry: u64,
         cancel: &CancellationToken,
-    ) -> impl Future<Output = Attempt> + Send;
+    ) -> impl Future<Output = CallAttempt> + Send;
 
     fn end(
         &self,
@@ -42,7 +42,7 @@ pub trait Runner: Sync {
     fn skip(&self, node: &Node, reason: &str) -> impl Future<Output = ()> + Send;
 }
 
-pub struct Attempt {
+pub struct CallAttempt {
     pub result: Result<Object, Failure>,
     pub effects: Effects,
 }

@@ -19,7 +19,7 @@ pub trait ReadAccess {
 /// It is a stored format: add only optional keys.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
+pub struct StoredLabels {
     said: Labels,
     /// By workspace path. One that ends in `/` stands for all under it.
     files: BTreeMap<String, WrittenFile>,
@@ -32,7 +32,7 @@ struct WrittenFile {
     reaches_out: bool,
 }
 
-impl Memory {
+impl StoredLabels {
     /// For one that cannot be read.
     pub fn unknown() -> Self {
         let mut memory = Self {

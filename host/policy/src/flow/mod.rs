@@ -6,5 +6,5 @@ mod risk;
 pub mod wording;
 
 pub use labels::{Labels, Source};
-pub use memory::{Memory, ReadAccess};
+pub use memory::{ReadAccess, StoredLabels};
 pub use risk::{Danger, Exposure, Inflow, Risk, Trust};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use neo_protocol::{Failure, text};
 
 use super::{Grant, scope};
-use crate::glob::{Reach, fold_case, is_within, names};
+use crate::glob::{GlobMatch, fold_case, is_within, names};
 use crate::mode::Action;
 use crate::{Access, PathGlob};
 
@@ -65,7 +65,7 @@ impl FileRights {
                 what()
             )));
         }
-        let enough = |reach: Reach| reach.matches || is_folder && reach.leads_on;
+        let enough = |reach: GlobMatch| reach.matches || is_folder && reach.leads_on;
         if enough(self.reach(path, access)) {
             return if access == Access::Write {
                 self.grant.check_mode(Action::Write, what)
@@ -184,9 +184,9 @@ impl FileRights {
             .any(|denial| denial.covers_file(path, access))
     }
 
-    fn reach(&self, path: &str, access: Access) -> Reach {
+    fn reach(&self, path: &str, access: Access) -> GlobMatch {
         if self.is_denied(path, access) {
-            return Reach::default();
+            return GlobMatch::default();
         }
         let requested = reach(self.requested(access), path, Some(access));
         let mut granted = requested;
@@ -200,7 +200,7 @@ impl FileRights {
         both(granted, self.reach_in_scope(path))
     }
 
-    fn reach_in_scope(&self, path: &str) -> Reach {
+    fn reach_in_scope(&self, path: &str) -> GlobMatch {
         let in_root = reach_under([self.grant.root()], path);
         let named = |scope: &Vec<String>| reach_under(scope.iter().map(String::as_str), path);
         self.scope
@@ -209,10 +209,10 @@ impl FileRights {
     }
 }
 
-fn reach_under<'a>(folders: impl IntoIterator<Item = &'a str>, path: &str) -> Reach {
+fn reach_under<'a>(folders: impl IntoIterator<Item = &'a str>, path: &str) -> GlobMatch {
     let under = |folder| {
         let matches = is_within(path, folder);
-        Reach {
+        GlobMatch {
             matches,
             leads_on: matches || is_within(folder, path),
         }
@@ -220,7 +220,7 @@ fn reach_under<'a>(folders: impl IntoIterator<Item = &'a str>, path: &str) -> Re
     folders
         .into_iter()
         .map(under)
-        .fold(Reach::default(), either)
+        .fold(GlobMatch::default(), either)
 }
 
 impl Grant {
@@ -263,21 +263,21 @@ fn reach<'a>(
     globs: impl Iterator<Item = &'a PathGlob>,
     path: &str,
     guarded: Option<Access>,
-) -> Reach {
+) -> GlobMatch {
     globs
         .map(|glob| glob.reach(path, guarded))
-        .fold(Reach::default(), either)
+        .fold(GlobMatch::default(), either)
 }
 
-fn either(a: Reach, b: Reach) -> Reach {
-    Reach {
+fn either(a: GlobMatch, b: GlobMatch) -> GlobMatch {
+    GlobMatch {
         matches: a.matches || b.matches,
         leads_on: a.leads_on || b.leads_on,
     }
 }
 
-fn both(a: Reach, b: Reach) -> Reach {
-    Reach {
+fn both(a: GlobMatch, b: GlobMatch) -> GlobMatch {
+    GlobMatch {
         matches: a.matches && b.matches,
         leads_on: a.leads_on && b.leads_on,
     }

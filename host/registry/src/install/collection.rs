@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use neo_protocol::{Failure, limits, text};
 
-use super::source::Tree;
-use super::{Expected, Fetched, Progress, Source};
+use super::source::SourceTree;
+use super::{DownloadProgress, ExpectedPackage, Fetched, InstallSource};
 use crate::agent_skill::AgentSkill;
 use crate::files;
 
@@ -22,10 +22,10 @@ pub struct Collection {
 impl Collection {
     /// With none `chosen`, all of them.
     pub async fn fetch(
-        source: &Source,
+        source: &InstallSource,
         chosen: &[String],
-        expected: &Expected,
-        progress: Progress<'_>,
+        expected: &ExpectedPackage,
+        progress: DownloadProgress<'_>,
     ) -> Result<Self, Failure> {
         let tree = match source.tree().await? {
             Some(tree) => tree,
@@ -105,7 +105,7 @@ fn no_such_skill<'a>(name: &str, known: impl Iterator<Item = &'a String>) -> Fai
 
 /// Collections often keep a copy of each skill for each agent. The one nearest the top wins a name.
 fn by_name(
-    tree: &Tree,
+    tree: &SourceTree,
     folders: Vec<PathBuf>,
 ) -> Result<(BTreeMap<String, PathBuf>, Vec<Failure>), Failure> {
     let (top, mut by_name, mut problems) = (tree.folder()?, BTreeMap::new(), Vec::new());

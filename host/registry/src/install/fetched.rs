@@ -6,7 +6,7 @@ use neo_policy::script::FileSet;
 use neo_protocol::Failure;
 
 use super::artifact::Artifact;
-use super::{Progress, Source, oci};
+use super::{DownloadProgress, InstallSource, oci};
 use crate::{Key, Package, Pin, agent_skill, pin, signature, verify};
 
 /// A neuro that has been fetched and verified, and is nowhere on disk yet.
@@ -19,7 +19,7 @@ pub struct Fetched {
 
 /// What the person or a lock file says that it must be.
 #[derive(Debug, Clone, Default)]
-pub struct Expected {
+pub struct ExpectedPackage {
     pub name: Option<String>,
     pub digest: Option<String>,
     pub publisher: Option<String>,
@@ -27,17 +27,17 @@ pub struct Expected {
 
 impl Fetched {
     pub async fn from(
-        source: &Source,
-        expected: &Expected,
-        progress: Progress<'_>,
+        source: &InstallSource,
+        expected: &ExpectedPackage,
+        progress: DownloadProgress<'_>,
     ) -> Result<Self, Failure> {
         Self::of(source, source.read(progress).await?, expected)
     }
 
     pub(super) fn of(
-        source: &Source,
+        source: &InstallSource,
         artifact: Artifact,
-        expected: &Expected,
+        expected: &ExpectedPackage,
     ) -> Result<Self, Failure> {
         let refused = |why: String| Failure::failed(format!("{source} {why}"));
         let Artifact {
@@ -148,12 +148,12 @@ impl Fetched {
     }
 
     /// Sends it to a registry or writes it to a file, and returns it as it will be installed from there.
-    pub async fn publish(self, target: &Source) -> Result<Pin, Failure> {
+    pub async fn publish(self, target: &InstallSource) -> Result<Pin, Failure> {
         let resolved = match target {
-            Source::Registry(reference) => {
+            InstallSource::Registry(reference) => {
                 Some(oci::push(reference, &self.package.wasm, &self.pin).await?)
             }
-            Source::Path(file) if crate::files::has_extension(file, "wasm") => {
+            InstallSource::Path(file) if crate::files::has_extension(file, "wasm") => {
                 let written = crate::files::write_atomically(Path::new(file), &self.package.wasm);
                 written
                     .map_err(|error| Failure::failed(format!("cannot write {target}: {error}")))?;

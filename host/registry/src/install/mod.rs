@@ -12,8 +12,8 @@ mod source;
 mod store;
 
 pub use collection::Collection;
-pub use fetched::{Expected, Fetched, signed_by};
+pub use fetched::{ExpectedPackage, Fetched, signed_by};
 pub use lock::read_lock;
-pub use neo_outside::download::Progress;
-pub use source::Source;
+pub use neo_outside::download::DownloadProgress;
+pub use source::InstallSource;
 pub use store::InstallStore;

@@ -20,7 +20,7 @@ use super::artifact::Artifact;
 use super::identity_token;
 use crate::pin::{Pin, digest};
 use crate::sections::Outline;
-use neo_outside::download::{self, LOG_IN, Progress};
+use neo_outside::download::{self, DownloadProgress, LOG_IN};
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
 const LAYER_TYPE: &str = "application/wasm";
@@ -113,7 +113,7 @@ impl Session {
 
 pub(super) async fn pull(
     reference: &Reference,
-    progress: Progress<'_>,
+    progress: DownloadProgress<'_>,
 ) -> Result<Artifact, String> {
     let session = Session::open(reference, "pull").await?;
     let mut written = session.checked_manifest(reference).await?;

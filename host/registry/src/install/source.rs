@@ -11,12 +11,12 @@ use super::artifact::Artifact;
 use super::git::{Checkout, Repository};
 use super::{folder, oci};
 use crate::files::{self, AGENT_SKILL_FILE};
-use neo_outside::download::{self, Progress};
+use neo_outside::download::{self, DownloadProgress};
 
 const GIT_HOSTS: [&str; 4] = ["bitbucket.org", "codeberg.org", "github.com", "gitlab.com"];
 
 #[derive(Debug, Clone)]
-pub enum Source {
+pub enum InstallSource {
     /// An absolute one, to a file or a folder.
     Path(PathBuf),
     Url(Url),
@@ -25,12 +25,12 @@ pub enum Source {
 }
 
 /// A source whose files are on this machine.
-pub(super) enum Tree {
+pub(super) enum SourceTree {
     Folder(PathBuf),
     Git(Box<Repository>, Checkout),
 }
 
-impl Source {
+impl InstallSource {
     /// A relative path starts at `base`.
     pub fn parse(written: &str, base: &Path) -> Result<Self, Failure> {
         let invalid =
@@ -94,24 +94,24 @@ impl Source {
     }
 
     /// `None` if it is a single file.
-    pub(super) async fn tree(&self) -> Result<Option<Tree>, Failure> {
+    pub(super) async fn tree(&self) -> Result<Option<SourceTree>, Failure> {
         Ok(match self {
-            Self::Path(folder) if folder.is_dir() => Some(Tree::Folder(folder.clone())),
-            Self::Path(file) if file.ends_with(AGENT_SKILL_FILE) => {
-                file.parent().map(|folder| Tree::Folder(folder.into()))
-            }
+            Self::Path(folder) if folder.is_dir() => Some(SourceTree::Folder(folder.clone())),
+            Self::Path(file) if file.ends_with(AGENT_SKILL_FILE) => file
+                .parent()
+                .map(|folder| SourceTree::Folder(folder.into())),
             Self::Git(repository) => {
                 let checkout = repository.check_out().await;
                 let checkout = checkout
                     .map_err(|why| Failure::failed(format!("cannot fetch {self}: {why}")))?;
-                Some(Tree::Git(Box::new(repository.clone()), checkout))
+                Some(SourceTree::Git(Box::new(repository.clone()), checkout))
             }
             _ => None,
         })
     }
 
     /// For a URL that gave no neuro.
-    pub(super) async fn as_a_repository(&self) -> Option<Tree> {
+    pub(super) async fn as_a_repository(&self) -> Option<SourceTree> {
         match self {
             Self::Url(url) if !url.path().ends_with(".wasm") => {
                 Self::Git(Repository::parse(url.as_str())?)
@@ -123,7 +123,7 @@ impl Source {
         }
     }
 
-    pub(super) async fn read(&self, progress: Progress<'_>) -> Result<Artifact, Failure> {
+    pub(super) async fn read(&self, progress: DownloadProgress<'_>) -> Result<Artifact, Failure> {
         let plain = |wasm| Artifact {
             wasm,
             ..Artifact::default()
@@ -159,7 +159,7 @@ impl Source {
     }
 }
 
-impl fmt::Display for Source {
+impl fmt::Display for InstallSource {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Path(path) => path.display().fmt(formatter),
@@ -170,7 +170,7 @@ impl fmt::Display for Source {
     }
 }
 
-impl Tree {
+impl SourceTree {
     /// The one that the source names.
     pub fn folder(&self) -> Result<PathBuf, Failure> {
         match self {
@@ -187,17 +187,17 @@ impl Tree {
     }
 
     /// The neuro in a folder under that one, with the source that names it alone.
-    pub fn read(&self, inner: &Path) -> Result<(Source, Artifact), Failure> {
+    pub fn read(&self, inner: &Path) -> Result<(InstallSource, Artifact), Failure> {
         let path: PathBuf = self.folder()?.join(inner).components().collect();
         let (source, resolved) = match self {
-            Self::Folder(_) => (Source::Path(path.clone()), None),
+            Self::Folder(_) => (InstallSource::Path(path.clone()), None),
             Self::Git(repository, checkout) => {
                 let folder: PathBuf = Path::new(&repository.folder)
                     .join(inner)
                     .components()
                     .collect();
                 (
-                    Source::Git(repository.with_folder(&folder)),
+                    InstallSource::Git(repository.with_folder(&folder)),
                     Some(checkout.pinned.with_folder(&folder).to_string()),
                 )
             }

@@ -19,10 +19,11 @@ use super::component::Component;
 use super::context::OriginContext;
 use super::dispatcher::Unclaimed;
 use super::request_handler::RequestHandler;
-use super::routes::Route;
+use super::routes::ReplySubject;
 use crate::broker::{Broker, is_connection_loss};
 use crate::wire::{
-    self, Answer, Ask, Claim, Claimed, Clocks, Done, HEARTBEAT, Job, MISSED_HEARTBEATS,
+    self, CallSpec, ClaimRequest, Claimed, Clocks, Done, HEARTBEAT, MISSED_HEARTBEATS, OriginReply,
+    WorkerRequest,
 };
 
 pub struct RemoteCall<'a> {
@@ -205,7 +206,12 @@ impl<'a> RemoteCall<'a> {
 }
 
 impl Attempt<'_> {
-    async fn run(&self, claim: Message, claims: &mut Route, asks: &mut Route) -> AttemptEnd {
+    async fn run(
+        &self,
+        claim: Message,
+        claims: &mut ReplySubject,
+        asks: &mut ReplySubject,
+    ) -> AttemptEnd {
         if let Err(end) = self.accept_claim(claim, &asks.subject).await {
             return end;
         }
@@ -271,7 +277,7 @@ impl Attempt<'_> {
         self.tell(claim.reply, &Some(claimed)).await
     }
 
-    async fn job(&self) -> Result<Job, Failure> {
+    async fn job(&self) -> Result<CallSpec, Failure> {
         let RemoteCall {
             component,
             entry,
@@ -280,7 +286,7 @@ impl Attempt<'_> {
             clocks,
             ..
         } = self.remote_call;
-        Ok(Job {
+        Ok(CallSpec {
             digest: component.digest().await?.clone(),
             entry: (*entry).clone(),
             params: call.params.clone(),
@@ -303,22 +309,22 @@ impl Attempt<'_> {
             .map_err(|_| AttemptEnd::Lost)?;
         drop(turn);
         let (result, refusal) = match wire::decode(&content).map_err(AttemptEnd::Failed)? {
-            Ask::Beat { logs } => {
+            WorkerRequest::Beat { logs } => {
                 self.remote_call.add_to_the_log(&logs);
                 *self.beat.lock() = message.reply;
                 return Ok(());
             }
-            Ask::Done(done) => {
+            WorkerRequest::Done(done) => {
                 // Unheard, the worker hands the ticket back, and the next to claim it is told that it is gone.
                 _ = self.tell(message.reply, &()).await;
                 return Err(AttemptEnd::Done(done));
             }
-            Ask::Job => (self.job().await.and_then(|job| wire::encode(&job)), None),
-            Ask::GiveUp => {
+            WorkerRequest::Job => (self.job().await.and_then(|job| wire::encode(&job)), None),
+            WorkerRequest::GiveUp => {
                 self.broker.say_gone(message.reply).await;
                 return Err(AttemptEnd::Lost);
             }
-            Ask::Component => (
+            WorkerRequest::Component => (
                 self.remote_call
                     .component
                     .upload(self.broker)
@@ -326,7 +332,7 @@ impl Attempt<'_> {
                     .and_then(|()| wire::encode(&())),
                 None,
             ),
-            Ask::Outside(want) => {
+            WorkerRequest::Outside(want) => {
                 self.remote_call
                     .access_log
                     .watching(self.handler.serve(want))
@@ -335,7 +341,7 @@ impl Attempt<'_> {
         };
         self.tell(
             message.reply,
-            &Answer {
+            &OriginReply {
                 result: result.map_err(Into::into),
                 refusal: refusal.map(Into::into),
             },
@@ -362,17 +368,17 @@ impl Attempt<'_> {
     }
 
     /// Stops the worker and closes its files. Returns what it did that cannot be taken back, if anything.
-    async fn finish(self, asks: Route) -> Result<Option<String>, Failure> {
+    async fn finish(self, asks: ReplySubject) -> Result<Option<String>, Failure> {
         drop(asks);
         self.broker.say_gone(self.beat.into_inner()).await;
         self.handler.shut().await
     }
 }
 
-async fn next_claim(claims: &mut Route) -> (String, Message) {
+async fn next_claim(claims: &mut ReplySubject) -> (String, Message) {
     loop {
         let message = claims.next().await;
-        if let Ok(Claim { worker }) = wire::decode(&message.payload)
+        if let Ok(ClaimRequest { worker }) = wire::decode(&message.payload)
             && wire::check_worker_name(&worker).is_ok()
         {
             return (worker, message);

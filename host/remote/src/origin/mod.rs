@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use neo_outside::{Pools, SystemResolver};
-use neo_policy::sandbox::{Call, Code, EntryPoint, Linked, Outcome, Program, Sandbox, Worker};
+use neo_policy::sandbox::{Call, Code, EntryPoint, Linked, Outcome, Program, Sandbox, WorkerInfo};
 use neo_policy::script::{Interpreter, Script};
 use neo_protocol::Failure;
 
@@ -25,7 +25,7 @@ use crate::RemoteSettings;
 const LISTED_WORKERS: usize = 10_000;
 
 /// Runs the neuros that its settings name on workers, and all others in the sandbox that it is given.
-pub struct Origin {
+pub struct RemoteSandbox {
     local: Arc<dyn Sandbox>,
     context: Arc<OriginContext>,
 }
@@ -38,7 +38,7 @@ struct Routed<Local> {
     component: Arc<Component>,
 }
 
-impl Origin {
+impl RemoteSandbox {
     /// It connects when the first call needs it to.
     pub fn new(local: Arc<dyn Sandbox>, settings: &RemoteSettings) -> Result<Self, Failure> {
         let (dispatcher, pools) = (
@@ -57,7 +57,7 @@ impl Origin {
 }
 
 #[async_trait]
-impl Sandbox for Origin {
+impl Sandbox for RemoteSandbox {
     /// It is compiled here too, so that a broken save never replaces a working one.
     async fn load(&self, code: Code) -> Result<Arc<dyn Linked>, String> {
         let component = Component::new(code.wasm.clone());
@@ -91,7 +91,7 @@ impl Sandbox for Origin {
         self.local.take_shares(call).await
     }
 
-    async fn workers(&self) -> Option<Result<Vec<Worker>, Failure>> {
+    async fn workers(&self) -> Option<Result<Vec<WorkerInfo>, Failure>> {
         Some(
             async {
                 self.context

@@ -9,15 +9,15 @@ use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
 use neo_outside::{HttpSession, Pools};
 use neo_policy::host_api::{Body, FileHost, HttpHost};
-use neo_policy::sandbox::{Call, Completion, Services};
+use neo_policy::sandbox::{Call, ModelStream, Services};
 use neo_policy::{AccessLog, CallUsage, Capability};
-use neo_protocol::model::{Entry, Piece, Request};
+use neo_protocol::model::{Entry, ModelRequest, Piece};
 use neo_protocol::{Failure, json, limits, task};
 use neo_workspace::FileSession;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::wire::{self, Headers, Pieces, Sending, StreamId, Want, encode, garbled};
+use crate::wire::{self, Pieces, Sending, StreamId, Want, WireHeaders, encode, garbled};
 
 const PIECES_AT_ONCE: usize = 64;
 /// A worker's sandbox drops these, since they belong to the connection and not to the request.
@@ -50,7 +50,7 @@ pub struct RequestHandler<'a> {
 enum Stream {
     Upload(Exchange, oneshot::Sender<Chunk>),
     Download(Body),
-    Model(Completion),
+    Model(ModelStream),
 }
 
 /// A request that is being sent, and its calls for each chunk of its body.
@@ -216,7 +216,7 @@ impl<'a> RequestHandler<'a> {
         id
     }
 
-    fn exchange(&self, method: &str, uri: &str, headers: Headers) -> Result<Exchange, Failure> {
+    fn exchange(&self, method: &str, uri: &str, headers: WireHeaders) -> Result<Exchange, Failure> {
         let header_bytes: usize = headers
             .iter()
             .map(|(name, value)| name.len() + value.len())
@@ -260,7 +260,7 @@ impl<'a> RequestHandler<'a> {
         }
     }
 
-    fn ask_model(&self, request: Request) -> Result<Completion, Failure> {
+    fn ask_model(&self, request: ModelRequest) -> Result<ModelStream, Failure> {
         let services = self.granted(Capability::Model)?;
         // A payload of the worker's making could have the provider fetch an address.
         let bare = |entry| match entry {
@@ -275,7 +275,7 @@ impl<'a> RequestHandler<'a> {
             .into_iter()
             .map(bare)
             .collect::<Result<_, _>>()?;
-        let request = Request {
+        let request = ModelRequest {
             messages,
             effort: None,
             ..request
@@ -284,7 +284,7 @@ impl<'a> RequestHandler<'a> {
         Ok(services.ask_model(request))
     }
 
-    async fn pieces(&self, id: StreamId, mut completion: Completion) -> Result<Pieces, Failure> {
+    async fn pieces(&self, id: StreamId, mut completion: ModelStream) -> Result<Pieces, Failure> {
         // The piece that passes the limit still goes out, so that the worker's sandbox gives the usual refusal.
         self.call_usage.lock().spend_on_model(0, 0)?;
         self.model_waits.fetch_add(1, Ordering::Relaxed);

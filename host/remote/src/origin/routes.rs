@@ -22,7 +22,7 @@ pub struct Routes {
 }
 
 /// A subject that nobody can guess. Once it is dropped, whoever writes to it is told that the call is gone.
-pub struct Route {
+pub struct ReplySubject {
     pub subject: String,
     messages: mpsc::Receiver<Message>,
     routes: Arc<Routes>,
@@ -36,11 +36,11 @@ impl Routes {
         }))
     }
 
-    pub fn open(self: &Arc<Self>) -> Result<Route, Failure> {
+    pub fn open(self: &Arc<Self>) -> Result<ReplySubject, Failure> {
         let subject = format!("{}.{}", self.prefix, random_hex::<16>()?);
         let (sender, messages) = mpsc::channel(limits::HANDLES);
         self.open.lock().insert(subject.clone(), sender);
-        Ok(Route {
+        Ok(ReplySubject {
             subject,
             messages,
             routes: self.clone(),
@@ -78,7 +78,7 @@ impl Routes {
     }
 }
 
-impl Route {
+impl ReplySubject {
     pub async fn next(&mut self) -> Message {
         match self.messages.recv().await {
             Some(message) => message,
@@ -87,7 +87,7 @@ impl Route {
     }
 }
 
-impl Drop for Route {
+impl Drop for ReplySubject {
     fn drop(&mut self) {
         self.routes.open.lock().remove(&self.subject);
         while let Ok(message) = self.messages.try_recv() {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::link::Link;
-use crate::wire::Ask;
+use crate::wire::WorkerRequest;
 
 type ComponentCell = Arc<OnceCell<Arc<dyn Linked>>>;
 
@@ -56,7 +56,7 @@ impl Components {
             _ => {
                 let connections = link.broker.connections();
                 let fetched = async {
-                    link.ask::<()>(Ask::Component)
+                    link.ask::<()>(WorkerRequest::Component)
                         .await
                         .and(fetch(digest, link).await)
                 }

@@ -8,7 +8,7 @@ use neo_policy::host_api::{FileAnswer, FileError, FileOp, OpenId, OpenOp, Stat};
 use neo_protocol::{Failure, limits};
 
 use super::link::Link;
-use crate::wire::{Ask, Want};
+use crate::wire::{Want, WorkerRequest};
 
 const HELD_BYTES: usize = 256 * limits::KIB;
 
@@ -129,7 +129,7 @@ async fn send(
     closed: Vec<OpenId>,
     operation: FileOp,
 ) -> Result<FileAnswer, FileError> {
-    link.ask(Ask::Outside(Want::File { closed, operation }))
+    link.ask(WorkerRequest::Outside(Want::File { closed, operation }))
         .await
         .unwrap_or(Err(FileError::Io))
 }

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use crate::broker::{Broker, RequestError};
-use crate::wire::{self, Answer, Ask, Claimed, Done, HEARTBEAT, MISSED_HEARTBEATS};
+use crate::wire::{self, Claimed, Done, HEARTBEAT, MISSED_HEARTBEATS, OriginReply, WorkerRequest};
 
 /// Most calls have ended by then, and need no beat.
 const FIRST_HEARTBEAT: Duration = Duration::from_millis(50);
@@ -51,8 +51,8 @@ impl Link {
         self.unsent_logs.lock().extend_from_slice(bytes);
     }
 
-    pub async fn ask<T: DeserializeOwned>(&self, ask: Ask) -> Result<T, Failure> {
-        let Answer { result, refusal } = wire::decode(&self.send(&ask).await?)?;
+    pub async fn ask<T: DeserializeOwned>(&self, ask: WorkerRequest) -> Result<T, Failure> {
+        let OriginReply { result, refusal } = wire::decode(&self.send(&ask).await?)?;
         if let Some(refusal) = refusal {
             _ = self.access_log.refuse(refusal.into());
         }
@@ -61,15 +61,17 @@ impl Link {
 
     /// Returns whether the origin has taken it.
     pub async fn finish(&self, done: Done) -> bool {
-        let mut sent = self.send(&Ask::Done(Box::new(done))).await;
+        let mut sent = self.send(&WorkerRequest::Done(Box::new(done))).await;
         if let Err(unsent) = sent.clone() {
-            sent = self.send(&Ask::Done(Box::new(Done::from(unsent)))).await;
+            sent = self
+                .send(&WorkerRequest::Done(Box::new(Done::from(unsent))))
+                .await;
         }
         self.over.cancel();
         sent.is_ok()
     }
 
-    async fn send(&self, ask: &Ask) -> Result<Bytes, Failure> {
+    async fn send(&self, ask: &WorkerRequest) -> Result<Bytes, Failure> {
         let (ask, mut origins_connections) =
             (wire::encode(ask)?, self.origins_connections.subscribe());
         // The answer comes first, since the one to `Done` arrives together with word that the call is gone.
@@ -96,7 +98,7 @@ impl Link {
             while missed_heartbeats <= MISSED_HEARTBEATS {
                 let sent = Instant::now();
                 _ = ticket.ack_with(AckKind::Progress).await;
-                let Ok(beat) = wire::encode(&Ask::Beat {
+                let Ok(beat) = wire::encode(&WorkerRequest::Beat {
                     logs: self.take_logs(),
                 }) else {
                     break;

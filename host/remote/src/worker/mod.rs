@@ -28,7 +28,7 @@ use self::link::Link;
 use self::relay::OriginProxy;
 use crate::RemoteSettings;
 use crate::broker::{ASKS, Broker, REPLY_TIMEOUT, RequestError};
-use crate::wire::{self, Ask, Claim, Claimed, Clocks, Done, HEARTBEAT, Job};
+use crate::wire::{self, CallSpec, ClaimRequest, Claimed, Clocks, Done, HEARTBEAT, WorkerRequest};
 
 /// One request for tickets stays open this long. One that a restart of the broker lost is made again.
 const PULL_TIME: Duration = Duration::from_secs(2);
@@ -200,7 +200,7 @@ impl CallRunner {
         {
             return Err(RequestError::Silence);
         }
-        let claim = wire::encode(&Claim {
+        let claim = wire::encode(&ClaimRequest {
             worker: self.name.clone(),
         })
         .map_err(RequestError::Refused)?;
@@ -231,7 +231,7 @@ impl CallRunner {
         let working = async {
             let job = match claimed.job {
                 Some(job) => Ok(job),
-                None => link.ask(Ask::Job).await,
+                None => link.ask(WorkerRequest::Job).await,
             };
             let done = match job {
                 Ok(job) => self.call(job, &link).await,
@@ -243,7 +243,7 @@ impl CallRunner {
         let (is_accepted, ()) = tokio::join!(working, link.beat(ticket));
         if is_accepted {
             return AckKind::Ack;
-        } else if let Ok(giving_up) = wire::encode(&Ask::GiveUp) {
+        } else if let Ok(giving_up) = wire::encode(&WorkerRequest::GiveUp) {
             _ = self
                 .broker
                 .request(&link.subject, giving_up, Some(HEARTBEAT))
@@ -252,7 +252,7 @@ impl CallRunner {
         AckKind::Nak(None)
     }
 
-    async fn call(&self, job: Job, link: &Arc<Link>) -> Done {
+    async fn call(&self, job: CallSpec, link: &Arc<Link>) -> Done {
         let recorder = job.recorder.map(
             |Clocks {
                  is_playing,

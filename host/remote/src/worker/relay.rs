@@ -8,8 +8,8 @@ use futures::{StreamExt, TryStreamExt, stream};
 use neo_policy::host_api::{
     Body, FileAnswer, FileError, FileHost, FileOp, HttpHost, OpenId, Relay,
 };
-use neo_policy::sandbox::{Completion, InternalApi, Services};
-use neo_protocol::model::{ModelError, Request};
+use neo_policy::sandbox::{InternalApi, ModelStream, Services};
+use neo_protocol::model::{ModelError, ModelRequest};
 use neo_protocol::{Failure, Message};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,7 +18,7 @@ use tokio::sync::Mutex;
 
 use super::files::BufferedFiles;
 use super::link::Link;
-use crate::wire::{self, Ask, Pieces, Sending, StreamId, Want};
+use crate::wire::{self, Pieces, Sending, StreamId, Want, WorkerRequest};
 
 #[derive(Clone)]
 pub struct OriginProxy {
@@ -64,7 +64,7 @@ impl OriginProxy {
 
     async fn ask<T: DeserializeOwned>(&self, want: Want) -> Result<T, Failure> {
         self.flush_writes().await?;
-        self.link.ask(Ask::Outside(want)).await
+        self.link.ask(WorkerRequest::Outside(want)).await
     }
 
     /// A relayed call has a thread of its own, which may block.
@@ -173,7 +173,7 @@ impl Services for OriginProxy {
         None
     }
 
-    fn ask_model(&self, request: Request) -> Completion {
+    fn ask_model(&self, request: ModelRequest) -> ModelStream {
         let held = RemoteStream {
             origin: self.clone(),
             id: None,

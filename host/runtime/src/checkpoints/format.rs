@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use neo_events::{ConversationState, Reach};
 use neo_policy::Mode;
 use neo_policy::recorder::RecordedIo;
-use neo_protocol::model::Answer;
+use neo_protocol::model::ModelAnswer;
 use neo_protocol::{FileChange, FileState, Object, StoredFailure};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -48,7 +48,7 @@ pub(crate) struct StoredOutcome {
     pub has_sub_runs: bool,
     /// Only if it changed.
     pub state: Option<ConversationState>,
-    pub answers: Vec<Answer>,
+    pub answers: Vec<ModelAnswer>,
 }
 
 /// What a call needs to be made again. Likewise a stored format.

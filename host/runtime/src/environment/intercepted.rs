@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use neo_policy::recorder::Bytes;
-use neo_policy::sandbox::{Completion, DraftFiles, InternalApi, Services};
+use neo_policy::sandbox::{DraftFiles, InternalApi, ModelStream, Services};
 use neo_policy::{Ask, HostAccess};
-use neo_protocol::model::Request;
+use neo_protocol::model::ModelRequest;
 use neo_protocol::{Failure, Message, StoredFailure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -26,7 +26,7 @@ fn digest(value: &impl Serialize) -> String {
     neo_outside::digest(&serde_json::to_vec(value).unwrap_or_default())[..16].to_owned()
 }
 
-pub(crate) fn model_question(request: &Request) -> String {
+pub(crate) fn model_question(request: &ModelRequest) -> String {
     let tools: Vec<_> = request
         .tools
         .iter()
@@ -136,7 +136,7 @@ impl Services for Intercepted {
         self.live.sleeps_for_it(time)
     }
 
-    fn ask_model(&self, request: Request) -> Completion {
+    fn ask_model(&self, request: ModelRequest) -> ModelStream {
         self.environment.ask_model(request, &*self.live)
     }
 

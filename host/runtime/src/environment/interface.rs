@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use neo_policy::Grant;
 use neo_policy::recorder::IoRecorder;
-use neo_policy::sandbox::{Completion, InternalApi, MockIo, Services};
-use neo_protocol::model::Request;
+use neo_policy::sandbox::{InternalApi, MockIo, ModelStream, Services};
+use neo_protocol::model::ModelRequest;
 use neo_protocol::{Failure, Message};
 use serde_json::Value;
 
@@ -33,7 +33,7 @@ pub(crate) trait Environment: Send + Sync {
         grant
     }
 
-    fn ask_model(&self, request: Request, live: &dyn Services) -> Completion {
+    fn ask_model(&self, request: ModelRequest, live: &dyn Services) -> ModelStream {
         live.ask_model(request)
     }
 

@@ -6,9 +6,9 @@ use neo_policy::sandbox::Services;
 
 use super::interface::{Environment, HostServices};
 
-pub(crate) struct Live;
+pub(crate) struct LiveEnv;
 
-impl Environment for Live {
+impl Environment for LiveEnv {
     fn services(self: Arc<Self>, live: Arc<dyn HostServices>) -> Arc<dyn Services> {
         live
     }

@@ -9,5 +9,5 @@ pub(crate) use intercepted::{
     GOAL, HISTORY, Intercepted, MODEL, STORE_GET, STORE_SET, model_question,
 };
 pub(crate) use interface::{Environment, HostServices};
-pub(crate) use live::Live;
-pub(crate) use recording::Recording;
+pub(crate) use live::LiveEnv;
+pub(crate) use recording::RecordingEnv;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use neo_policy::recorder::IoRecorder;
-use neo_policy::sandbox::{Completion, Services};
-use neo_protocol::model::{Answer, ModelError, Piece, Request};
+use neo_policy::sandbox::{ModelStream, Services};
+use neo_protocol::model::{ModelAnswer, ModelError, ModelRequest, Piece};
 use neo_protocol::{Failure, json, random_hex};
 use serde_json::{Value, json};
 
@@ -13,15 +13,15 @@ use super::intercepted::{Intercepted, model_question};
 use super::interface::{Environment, HostServices};
 
 #[derive(Clone)]
-pub(crate) struct Recording(pub Arc<IoRecorder>);
+pub(crate) struct RecordingEnv(pub Arc<IoRecorder>);
 
-impl Recording {
+impl RecordingEnv {
     pub fn new() -> Result<Self, Failure> {
         Ok(Self(Arc::new(IoRecorder::recording(random_hex::<32>()?))))
     }
 }
 
-impl Environment for Recording {
+impl Environment for RecordingEnv {
     fn services(self: Arc<Self>, live: Arc<dyn HostServices>) -> Arc<dyn Services> {
         Arc::new(Intercepted::new(self, live))
     }
@@ -30,12 +30,12 @@ impl Environment for Recording {
         Some(self.0.clone())
     }
 
-    fn ask_model(&self, request: Request, live: &dyn Services) -> Completion {
+    fn ask_model(&self, request: ModelRequest, live: &dyn Services) -> ModelStream {
         let recording = self.clone();
         let question = model_question(&request);
         let record = move |piece: &Result<Piece, ModelError>| {
             let answer = match piece {
-                Ok(Piece::Done(answer)) => Ok(Answer {
+                Ok(Piece::Done(answer)) => Ok(ModelAnswer {
                     payload: None,
                     ..answer.clone()
                 }),

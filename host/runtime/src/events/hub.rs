@@ -15,7 +15,7 @@ const BACKLOG: usize = 512;
 const HELD_BYTES: usize = 32 * limits::KIB;
 
 #[derive(Clone)]
-pub(super) enum Live {
+pub(super) enum HubMessage {
     Stored(Arc<Event>),
     /// Readers are to fetch it.
     StoredButLarge,
@@ -60,13 +60,13 @@ impl DeltaPlace {
 #[derive(Default)]
 pub(crate) struct Hub {
     /// Only a conversation that is being read has one.
-    channels: Mutex<HashMap<ConversationId, broadcast::Sender<Live>>>,
+    channels: Mutex<HashMap<ConversationId, broadcast::Sender<HubMessage>>>,
     /// The latest piece of each reply that is still being streamed.
     open_replies: Mutex<HashMap<ConversationId, BTreeMap<u64, Delta>>>,
 }
 
 impl Hub {
-    pub(super) fn join(&self, cid: &ConversationId) -> broadcast::Receiver<Live> {
+    pub(super) fn join(&self, cid: &ConversationId) -> broadcast::Receiver<HubMessage> {
         self.channels
             .lock()
             .entry(cid.clone())
@@ -74,7 +74,11 @@ impl Hub {
             .subscribe()
     }
 
-    pub(super) fn leave(&self, cid: &ConversationId, receiver: &mut broadcast::Receiver<Live>) {
+    pub(super) fn leave(
+        &self,
+        cid: &ConversationId,
+        receiver: &mut broadcast::Receiver<HubMessage>,
+    ) {
         let mut channels = self.channels.lock();
         // It leaves the channel under the lock, so that of two last readers one sees it empty.
         *receiver = broadcast::channel(1).1;
@@ -89,16 +93,16 @@ impl Hub {
     pub fn stored(&self, cid: &ConversationId, event: &Event) {
         self.send(cid, || {
             Some(if is_large(event) {
-                Live::StoredButLarge
+                HubMessage::StoredButLarge
             } else {
-                Live::Stored(Arc::new(event.clone()))
+                HubMessage::Stored(Arc::new(event.clone()))
             })
         });
     }
 
     pub fn passing(&self, cid: &ConversationId, event: Event) {
         self.send(cid, || {
-            (!is_large(&event)).then(|| Live::Passing(Arc::new(event)))
+            (!is_large(&event)).then(|| HubMessage::Passing(Arc::new(event)))
         });
     }
 
@@ -110,7 +114,7 @@ impl Hub {
             .or_default()
             .insert(reply, delta.clone());
         drop(open);
-        self.send(cid, || fits_the_channel.then_some(Live::Delta(delta)));
+        self.send(cid, || fits_the_channel.then_some(HubMessage::Delta(delta)));
     }
 
     /// Call it before the whole reply is stored, so that no reader gets a piece after that.
@@ -133,7 +137,7 @@ impl Hub {
             .collect()
     }
 
-    fn send(&self, cid: &ConversationId, live: impl FnOnce() -> Option<Live>) {
+    fn send(&self, cid: &ConversationId, live: impl FnOnce() -> Option<HubMessage>) {
         let channel = self.channels.lock().get(cid).cloned();
         let _ = channel.and_then(|channel| channel.send(live()?).ok());
     }

@@ -13,7 +13,7 @@ use futures::{Stream, stream};
 use neo_protocol::{ConversationId, Event, Failure, TurnId, topic};
 use tokio::sync::broadcast;
 
-use super::hub::{Delta, Live};
+use super::hub::{Delta, HubMessage};
 use super::log::EventLog;
 
 /// How often an idle reader looks for events that another process stored.
@@ -25,7 +25,7 @@ struct Reader {
     log: Arc<EventLog>,
     on_silence: OnSilence,
     cid: ConversationId,
-    live: broadcast::Receiver<Live>,
+    live: broadcast::Receiver<HubMessage>,
     /// The last stored event that it has taken.
     seq: u64,
     /// The last one that it took from the database. Deltas from before that are stale.
@@ -93,24 +93,24 @@ impl Reader {
             }
             self.behind = false;
             match tokio::time::timeout(POLL, self.live.recv()).await {
-                Ok(Ok(Live::Stored(event))) if event.seq == self.seq + 1 => {
+                Ok(Ok(HubMessage::Stored(event))) if event.seq == self.seq + 1 => {
                     self.seq = event.seq;
                     return Ok(event);
                 }
-                Ok(Ok(Live::Stored(event))) => self.behind = event.seq > self.seq,
-                Ok(Ok(Live::Passing(event))) if event.seq >= self.caught_up_to => {
+                Ok(Ok(HubMessage::Stored(event))) => self.behind = event.seq > self.seq,
+                Ok(Ok(HubMessage::Passing(event))) if event.seq >= self.caught_up_to => {
                     return Ok(Arc::new(Event {
                         seq: self.seq,
                         ..Arc::unwrap_or_clone(event)
                     }));
                 }
-                Ok(Ok(Live::Delta(delta))) if delta.1.seq >= self.caught_up_to => {
+                Ok(Ok(HubMessage::Delta(delta))) if delta.1.seq >= self.caught_up_to => {
                     if let Some(event) = self.unseen_part(delta) {
                         return Ok(event);
                     }
                 }
-                Ok(Ok(Live::Passing(_) | Live::Delta(..))) => {}
-                Ok(Ok(Live::StoredButLarge) | Err(_)) => self.behind = true,
+                Ok(Ok(HubMessage::Passing(_) | HubMessage::Delta(..))) => {}
+                Ok(Ok(HubMessage::StoredButLarge) | Err(_)) => self.behind = true,
                 Err(_) => {
                     (self.on_silence)().await?;
                     self.behind = true;

@@ -12,7 +12,7 @@ use neo_plan::NodeResults;
 use neo_policy::flow::{Labels, Trust};
 use neo_policy::sandbox::DraftFiles;
 use neo_policy::{Agreement, GuestRoot, PolicyContext};
-use neo_protocol::model::Answer;
+use neo_protocol::model::ModelAnswer;
 use neo_protocol::{Failure, Picture, TurnId, limits};
 use neo_registry::Neuro;
 use neo_store::History;
@@ -108,7 +108,7 @@ pub(crate) struct RunContext {
     /// The messages that it has taken in while it ran.
     pub steered: Mutex<Vec<String>>,
     /// Each answer that called tools, with the neuro that asked.
-    pub answers: Mutex<Vec<(String, Answer)>>,
+    pub answers: Mutex<Vec<(String, ModelAnswer)>>,
     /// What its planner or replier has streamed of a reply that is not yet whole.
     pub unfinished_reply: Mutex<String>,
     pub background: OnceCell<Background>,

@@ -1,7 +1,7 @@
 //! Keeps a run's labels on what it says and writes.
 
 use neo_events::{EventData, NewEvent};
-use neo_policy::flow::{Labels, Memory};
+use neo_policy::flow::{Labels, StoredLabels};
 use neo_protocol::Failure;
 
 use super::catalogue;
@@ -44,7 +44,7 @@ pub(crate) async fn reply_event(
 /// A sub-agent's changes count for all above it too.
 pub(super) async fn remember(
     run: &RunContext,
-    change: impl Fn(&mut Memory),
+    change: impl Fn(&mut StoredLabels),
 ) -> Result<(), Failure> {
     let mut topmost = &run.taint;
     let mut has_changed = false;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use neo_protocol::model::{Entry, Request, Role};
+use neo_protocol::model::{Entry, ModelRequest, Role};
 use neo_protocol::{Picture, limits};
 use serde_json::Value;
 
@@ -30,7 +30,7 @@ pub(super) fn take_out(run: &RunContext, value: &mut Value) {
 }
 
 /// Each follows the last entry that mentions it, other than the model's own words.
-pub(super) fn join_to(run: &RunContext, request: &mut Request) {
+pub(super) fn join_to(run: &RunContext, request: &mut ModelRequest) {
     let find = |name: &str| {
         let sent = || {
             run.host

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use neo_outside::SecretStore;
-use neo_policy::flow::{Exposure, Inflow, Labels, Memory, ReadAccess, Risk, wording};
+use neo_policy::flow::{Exposure, Inflow, Labels, ReadAccess, Risk, StoredLabels, wording};
 use neo_policy::{FileRights, Grant};
 use neo_protocol::Failure;
 use serde_json::Value;
@@ -51,7 +51,7 @@ impl FlowAnalysis {
 
 /// All that a neuro could read beside its params.
 pub(crate) struct FlowSources<'a> {
-    pub memory: &'a Memory,
+    pub memory: &'a StoredLabels,
     /// Empty unless it may read the conversation.
     pub conversation: Labels,
     pub store: Labels,
@@ -149,7 +149,7 @@ mod tests {
     use super::*;
 
     /// The dangers of one call of a neuro with these capabilities.
-    fn dangers(capabilities: &str, memory: &Memory, passed: Labels) -> Vec<Danger> {
+    fn dangers(capabilities: &str, memory: &StoredLabels, passed: Labels) -> Vec<Danger> {
         let source = format!("name = 'n'\ndescription = ''\n[capabilities]\n{capabilities}");
         let manifest = Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap());
         let policy = PolicyContext::new(
@@ -187,7 +187,7 @@ mod tests {
     fn a_private_value_is_a_risk_only_where_it_can_leave() {
         let mut private = Labels::default();
         private.private.insert(Source::File("notes.md".into()));
-        let memory = Memory::default();
+        let memory = StoredLabels::default();
         assert_eq!(
             dangers("hosts = ['example.com']", &memory, private.clone()),
             [Danger::Leak]
@@ -201,7 +201,7 @@ mod tests {
 
     #[test]
     fn a_label_on_a_file_reaches_only_those_who_can_read_it() {
-        let mut memory = Memory::default();
+        let mut memory = StoredLabels::default();
         memory.write(
             "inbox/page.html",
             &Labels::untrusted([Source::Neuro("stranger".into())]),

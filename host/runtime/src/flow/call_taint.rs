@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use neo_policy::flow::{Danger, Exposure, Inflow, Labels, Memory, Risk, Source};
+use neo_policy::flow::{Danger, Exposure, Inflow, Labels, Risk, Source, StoredLabels};
 use neo_policy::{Action, Ask, Touched};
 use neo_registry::{Neuro, Origin};
 use parking_lot::Mutex;
@@ -116,7 +116,7 @@ impl CallTaint {
         neuro: &Neuro,
         touched: &Touched,
         workspace: &Path,
-    ) -> Option<impl Fn(&mut Memory) + use<>> {
+    ) -> Option<impl Fn(&mut StoredLabels) + use<>> {
         let runs_commands = self.exposure.runs_commands();
         let places: Vec<String> =
             match touched.incomplete || self.exposure.runs_unconfined_commands() {
@@ -138,7 +138,7 @@ impl CallTaint {
         let labels = self.left_in_files(neuro);
         // A command's own words are in no file, and what it fetched has a label.
         let reaches_out = self.reaches_out && !runs_commands;
-        Some(move |memory: &mut Memory| {
+        Some(move |memory: &mut StoredLabels| {
             places
                 .iter()
                 .for_each(|place| memory.write(place, &labels, reaches_out))

@@ -1,6 +1,6 @@
 //! Labels in the database: a conversation's, and those of each neuro's store.
 
-use neo_policy::flow::{Labels, Memory};
+use neo_policy::flow::{Labels, StoredLabels};
 use neo_protocol::{ConversationId, Failure};
 use neo_registry::Neuro;
 use neo_store::{Space, Store};
@@ -11,8 +11,9 @@ use crate::neuros::own_space;
 const KEY: &str = "labels";
 
 /// One that cannot be read counts as holding anything.
-pub(crate) fn memory(store: &Store, cid: &ConversationId) -> Result<Memory, Failure> {
-    let read = |json: Vec<u8>| serde_json::from_slice(&json).unwrap_or_else(|_| Memory::unknown());
+pub(crate) fn memory(store: &Store, cid: &ConversationId) -> Result<StoredLabels, Failure> {
+    let read =
+        |json: Vec<u8>| serde_json::from_slice(&json).unwrap_or_else(|_| StoredLabels::unknown());
     Ok(store
         .value(&memory_space(cid), KEY)?
         .map(read)
@@ -23,7 +24,7 @@ pub(crate) fn memory(store: &Store, cid: &ConversationId) -> Result<Memory, Fail
 pub(crate) async fn save_memory(
     store: &Store,
     cid: &ConversationId,
-    latest: impl FnOnce() -> Memory + Send + 'static,
+    latest: impl FnOnce() -> StoredLabels + Send + 'static,
 ) -> Result<(), Failure> {
     Ok(store
         .change_value(memory_space(cid), KEY, move |_| {

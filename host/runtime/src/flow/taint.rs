@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use neo_plan::Node;
 use neo_policy::Manifest;
-use neo_policy::flow::{Labels, Memory, wording};
+use neo_policy::flow::{Labels, StoredLabels, wording};
 use serde::{Deserialize, Serialize};
 
 /// The labels on a node's params.
@@ -20,7 +20,7 @@ pub(crate) struct ParamLabels {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct TaintState {
     /// What the conversation remembers: the labels of its words and of its files.
-    pub memory: Memory,
+    pub memory: StoredLabels,
     /// By node id, which a later plan may use again.
     outputs: HashMap<String, OutputLabels>,
     /// Of all results together.
@@ -37,7 +37,7 @@ pub(crate) struct OutputLabels {
 }
 
 impl TaintState {
-    pub fn new(memory: Memory) -> Self {
+    pub fn new(memory: StoredLabels) -> Self {
         Self {
             memory,
             ..Self::default()

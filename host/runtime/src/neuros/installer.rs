@@ -9,7 +9,7 @@ use neo_policy::Consent;
 use neo_protocol::task::blocking;
 use neo_protocol::{Failure, text};
 use neo_registry::install::{
-    Collection, Expected, Fetched, InstallStore, Progress, Source, read_lock,
+    Collection, DownloadProgress, ExpectedPackage, Fetched, InstallSource, InstallStore, read_lock,
 };
 use neo_registry::{Key, Listing, Neuro, Origin, Pin};
 use neo_store::{ConsentChange, Store};
@@ -28,11 +28,11 @@ pub(crate) struct Installer {
 impl Installer {
     pub async fn review(
         &self,
-        source: &Source,
+        source: &InstallSource,
         chosen: &[String],
-        expected: &Expected,
+        expected: &ExpectedPackage,
         deny: &[String],
-        progress: Progress<'_>,
+        progress: DownloadProgress<'_>,
     ) -> Result<(Vec<Review>, Vec<Failure>), Failure> {
         let Collection {
             neuros,
@@ -57,15 +57,15 @@ impl Installer {
     pub async fn review_update(
         &self,
         name: &str,
-        progress: Progress<'_>,
+        progress: DownloadProgress<'_>,
     ) -> Result<Review, Failure> {
         let pin = self.pin_of(name)?;
-        let expected = Expected {
+        let expected = ExpectedPackage {
             name: Some(pin.name),
-            ..Expected::default()
+            ..ExpectedPackage::default()
         };
         let fetched = Fetched::from(
-            &Source::parse(&pin.source, self.home.path())?,
+            &InstallSource::parse(&pin.source, self.home.path())?,
             &expected,
             progress,
         )
@@ -103,7 +103,7 @@ impl Installer {
     pub async fn review_lock(
         &self,
         file: &Path,
-        progress: Progress<'_>,
+        progress: DownloadProgress<'_>,
     ) -> Result<Vec<Review>, Failure> {
         let missing = || {
             Failure::invalid_input(format!(
@@ -114,12 +114,12 @@ impl Installer {
         let (store, mut reviews) = (self.store()?, Vec::new());
         for pin in read_lock(file)?.ok_or_else(missing)? {
             let base = file.parent().unwrap_or(file);
-            let source = Source::parse(&pin.source, base)?;
+            let source = InstallSource::parse(&pin.source, base)?;
             // Or else the source that is shown, and compared with the installed one, would not be where it came from.
             let is_at_its_source = |resolved: &String| {
-                matches!(source, Source::Registry(_) | Source::Git(_))
-                    && Source::without_version(resolved)
-                        == Source::without_version(&source.to_string())
+                matches!(source, InstallSource::Registry(_) | InstallSource::Git(_))
+                    && InstallSource::without_version(resolved)
+                        == InstallSource::without_version(&source.to_string())
             };
             if !pin.resolved.iter().all(is_at_its_source) {
                 return Err(Failure::invalid_input(format!(
@@ -130,7 +130,7 @@ impl Installer {
             }
             let exact = pin.resolved.as_ref().map_or_else(
                 || Ok(source.clone()),
-                |resolved| Source::parse(resolved, base),
+                |resolved| InstallSource::parse(resolved, base),
             )?;
             let mut fetched = match store
                 .current(&pin.name)
@@ -138,7 +138,7 @@ impl Installer {
             {
                 Some(current) => current,
                 None => {
-                    let expected = Expected {
+                    let expected = ExpectedPackage {
                         name: Some(pin.name),
                         digest: Some(pin.digest),
                         publisher: pin.publisher,
@@ -254,12 +254,12 @@ impl Installer {
     pub async fn publish(
         &self,
         folder: &Path,
-        target: &Source,
+        target: &InstallSource,
         key: Option<&Key>,
     ) -> Result<Pin, Failure> {
         let fetched = Fetched::from(
-            &Source::Path(folder.into()),
-            &Expected::default(),
+            &InstallSource::Path(folder.into()),
+            &ExpectedPackage::default(),
             &|_, _| {},
         )
         .await?;
@@ -271,10 +271,10 @@ impl Installer {
     /// Compiles a neuro without installing it, for a trial.
     pub async fn fetch(
         &self,
-        source: &Source,
-        progress: Progress<'_>,
+        source: &InstallSource,
+        progress: DownloadProgress<'_>,
     ) -> Result<Arc<Neuro>, Failure> {
-        let fetched = Fetched::from(source, &Expected::default(), progress).await?;
+        let fetched = Fetched::from(source, &ExpectedPackage::default(), progress).await?;
         match self
             .catalog
             .try_package(&fetched.package, self.home.path())

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use neo_interpreters::{AgentSkill, SkillReport};
+use neo_interpreters::{AgentSkillProgram, SkillReport};
 use neo_policy::{Consent, ConsentState, Denial, Manifest};
 use neo_protocol::{Failure, limits};
-use neo_registry::install::{Fetched, InstallStore, Source, signed_by};
+use neo_registry::install::{Fetched, InstallSource, InstallStore, signed_by};
 use neo_registry::{Origin, Pin};
 use serde::Serialize;
 use serde_json::Value;
@@ -217,8 +217,8 @@ pub(super) async fn review_successor(
     })
 }
 
-pub(super) fn agent_skill(catalog: &Catalog, fetched: &Fetched) -> Option<AgentSkill> {
-    Some(AgentSkill::new(
+pub(super) fn agent_skill(catalog: &Catalog, fetched: &Fetched) -> Option<AgentSkillProgram> {
+    Some(AgentSkillProgram::new(
         catalog.registry.interpreters().clone(),
         fetched.files()?.clone(),
     ))
@@ -266,8 +266,8 @@ fn check_succession(earlier: &Pin, next: &Pin) -> Result<(), Failure> {
                 signed_by(next.publisher.as_deref())
             )
         }
-        None if Source::without_version(&earlier.source)
-            != Source::without_version(&next.source) =>
+        None if InstallSource::without_version(&earlier.source)
+            != InstallSource::without_version(&next.source) =>
         {
             format!(
                 "is unsigned and came from {}, so nothing shows that this one has the same publisher",

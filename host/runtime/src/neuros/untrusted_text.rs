@@ -3,7 +3,7 @@
 
 use neo_policy::Manifest;
 use neo_policy::flow::{Labels, Source};
-use neo_protocol::model::{Entry, Request};
+use neo_protocol::model::{Entry, ModelRequest};
 use neo_protocol::{Failure, json, limits, text};
 
 use serde_json::{Value, json};
@@ -47,7 +47,7 @@ pub(crate) fn clean_text(words: String, quoted: &Labels) -> String {
 }
 
 /// `seen` is all that has come into the call that asks.
-pub(crate) fn clean_request(request: &mut Request, seen: &Labels) {
+pub(crate) fn clean_request(request: &mut ModelRequest, seen: &Labels) {
     for entry in request
         .messages
         .iter_mut()

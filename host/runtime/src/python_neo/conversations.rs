@@ -6,7 +6,7 @@ use neo_protocol::{ConversationId, Message, Sender, limits};
 use neo_store::{Merged, Store};
 use serde::Deserialize;
 
-use super::report::{Outcome, Verdict, read, stem};
+use super::report::{ImportOutcome, ImportResult, read, stem};
 
 #[derive(Deserialize)]
 struct Said {
@@ -15,13 +15,13 @@ struct Said {
     ts: Option<String>,
 }
 
-pub(super) async fn import(store: &Store, file: &Path) -> Verdict {
+pub(super) async fn import(store: &Store, file: &Path) -> ImportResult {
     let cid: ConversationId = stem(file)
         .parse()
         .map_err(|failure| format!("{failure}; rename the file"))?;
     let said: Vec<Said> = read(file, limits::IMPORTED_CONVERSATION_BYTES)?;
     if said.is_empty() {
-        return Ok((Outcome::Skipped, vec!["it is empty".into()]));
+        return Ok((ImportOutcome::Skipped, vec!["it is empty".into()]));
     }
     let message = |Said { sender, text, ts }| Message {
         sender,
@@ -32,8 +32,8 @@ pub(super) async fn import(store: &Store, file: &Path) -> Verdict {
         .merge_transcript(&cid, said.into_iter().map(message).collect())
         .await;
     match merged.map_err(|error| error.to_string())? {
-        Merged::Added(0) => Ok((Outcome::Unchanged, Vec::new())),
-        Merged::Added(_) => Ok((Outcome::Imported, Vec::new())),
+        Merged::Added(0) => Ok((ImportOutcome::Unchanged, Vec::new())),
+        Merged::Added(_) => Ok((ImportOutcome::Imported, Vec::new())),
         Merged::Differs => {
             Err("Neo has other messages under this id; rename the file to keep both".into())
         }

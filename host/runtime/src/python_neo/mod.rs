@@ -9,4 +9,4 @@ mod report;
 
 pub(crate) use aliases::resolve_aliases;
 pub(crate) use import::import;
-pub use report::{Imported, Item, Outcome};
+pub use report::{ImportOutcome, Imported, Item};

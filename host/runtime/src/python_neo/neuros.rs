@@ -10,7 +10,7 @@ use neo_registry::files::{self, CODE_FILE, PROMPT_FILE, is_clutter, read_text};
 use neo_registry::{Origin, Registry};
 use serde_json::json;
 
-use super::report::{Imported, Item, Outcome, Verdict, kept, read};
+use super::report::{ImportOutcome, ImportResult, Imported, Item, kept, read};
 use crate::home::Home;
 use crate::neuros::source_folder;
 
@@ -97,7 +97,10 @@ pub(super) async fn import_all(
                     .unwrap_or_else(|_| home.skills())
                     .join(&name);
                 let verdict = import(registry, &name, &source, &target);
-                let is_here = matches!(verdict, Ok((Outcome::Imported | Outcome::Unchanged, _)));
+                let is_here = matches!(
+                    verdict,
+                    Ok((ImportOutcome::Imported | ImportOutcome::Unchanged, _))
+                );
                 let unbuilt =
                     Some(target).filter(|target| is_here && !target.join(CODE_FILE).exists());
                 Imported {
@@ -109,7 +112,11 @@ pub(super) async fn import_all(
                 let why = format!(
                     "it lacks a {CONF} or a {CODE}, so the original did not load it either"
                 );
-                Imported::new(Item::Neuro, folder_name, Ok((Outcome::Skipped, vec![why])))
+                Imported::new(
+                    Item::Neuro,
+                    folder_name,
+                    Ok((ImportOutcome::Skipped, vec![why])),
+                )
             }
             Err(why) => Imported::new(Item::Neuro, folder_name, Err(why)),
         });
@@ -117,8 +124,8 @@ pub(super) async fn import_all(
     all
 }
 
-fn import(registry: &Arc<Registry>, name: &str, source: &Path, target: &Path) -> Verdict {
-    let skipped = |why: &str| Ok((Outcome::Skipped, vec![why.to_owned()]));
+fn import(registry: &Arc<Registry>, name: &str, source: &Path, target: &Path) -> ImportResult {
+    let skipped = |why: &str| Ok((ImportOutcome::Skipped, vec![why.to_owned()]));
     match registry.origin_of(name) {
         _ if STOCK.split(' ').any(|stock| stock == name) => return skipped("Neo has its own"),
         _ if registry.is_bundled(name) => {
@@ -131,7 +138,7 @@ fn import(registry: &Arc<Registry>, name: &str, source: &Path, target: &Path) ->
         }
         _ if NEVER_WORKED.contains(&name) => return skipped("it did not work in the original"),
         _ if is_a_copy(source, target) => {
-            return Ok((Outcome::Unchanged, Vec::new()));
+            return Ok((ImportOutcome::Unchanged, Vec::new()));
         }
         Some(Origin::Path(other)) => return Err(kept(&other)),
         _ if target.exists() => return Err(kept(target)),
@@ -171,7 +178,7 @@ fn import(registry: &Arc<Registry>, name: &str, source: &Path, target: &Path) ->
     };
     source_folder::create(target, fill)
         .map_err(|error| format!("cannot copy {}: {error}", source.display()))?;
-    Ok((Outcome::Imported, notes))
+    Ok((ImportOutcome::Imported, notes))
 }
 
 /// Whether `target` is what importing `source` makes, apart from the rights that it asks for.

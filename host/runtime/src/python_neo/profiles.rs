@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::report::{Outcome, Verdict, kept, read, stem};
+use super::report::{ImportOutcome, ImportResult, kept, read, stem};
 use crate::home::{Home, read_text};
 use crate::settings::{CODE_DEV, NEURO_DEV, Settings};
 
@@ -32,7 +32,7 @@ pub(super) fn import(
     registry: &Registry,
     settings: &Settings,
     file: &Path,
-) -> Verdict {
+) -> ImportResult {
     let (name, original): (_, Original) = (stem(file), read(file, limits::TEXT_FILE_BYTES)?);
     let (planner, replier) = (
         original.planner.as_deref().unwrap_or("planner"),
@@ -56,7 +56,7 @@ pub(super) fn import(
         .find(|bundled| bundled.name == name)
     {
         if (planner, replier) == (&bundled.planner, &bundled.replier) && is_stock(bundled, &globs) {
-            return Ok((Outcome::Skipped, vec!["Neo has its own".into()]));
+            return Ok((ImportOutcome::Skipped, vec!["Neo has its own".into()]));
         }
         notes.push("it takes the place of Neo's own".into());
         let new = added_since(&name)
@@ -73,14 +73,14 @@ pub(super) fn import(
     );
     let target = home.profiles().join(format!("{name}.json"));
     match read_text(&target).map_err(|failure| failure.message)? {
-        Some(here) if here == source => return Ok((Outcome::Unchanged, Vec::new())),
+        Some(here) if here == source => return Ok((ImportOutcome::Unchanged, Vec::new())),
         Some(_) => return Err(kept(&target)),
         None => {}
     }
     let written = fs::create_dir_all(home.profiles())
         .and_then(|()| write_atomically(&target, source.as_bytes()));
     written.map_err(|error| format!("cannot write {}: {error}", target.display()))?;
-    Ok((Outcome::Imported, notes))
+    Ok((ImportOutcome::Imported, notes))
 }
 
 /// What a bundled profile has that the original's of that name did not.

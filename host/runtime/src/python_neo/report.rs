@@ -16,7 +16,7 @@ pub enum Item {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum ImportOutcome {
     Imported,
     /// An earlier import brought it.
     Unchanged,
@@ -29,7 +29,7 @@ pub enum Outcome {
 pub struct Imported {
     pub kind: Item,
     pub name: String,
-    pub outcome: Outcome,
+    pub outcome: ImportOutcome,
     /// Why, and what is left for the person to do.
     pub notes: Vec<String>,
     /// A neuro's new folder, if its Python has yet to be built.
@@ -38,11 +38,11 @@ pub struct Imported {
 }
 
 /// An outcome with its notes, or why it failed.
-pub(super) type Verdict = Result<(Outcome, Vec<String>), String>;
+pub(super) type ImportResult = Result<(ImportOutcome, Vec<String>), String>;
 
 impl Imported {
-    pub(super) fn new(kind: Item, name: String, verdict: Verdict) -> Self {
-        let (outcome, notes) = verdict.unwrap_or_else(|why| (Outcome::Failed, vec![why]));
+    pub(super) fn new(kind: Item, name: String, verdict: ImportResult) -> Self {
+        let (outcome, notes) = verdict.unwrap_or_else(|why| (ImportOutcome::Failed, vec![why]));
         Self {
             kind,
             name,

@@ -11,7 +11,7 @@ use neo_policy::flow::Labels;
 use neo_protocol::{
     ConversationId, Event, Failure, Message, Sampling, Sender, TurnId, TurnStatus, limits, task,
 };
-use neo_store::Claim;
+use neo_store::JobClaim;
 use serde_json::json;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
@@ -122,7 +122,7 @@ impl Scheduler {
         from: Authority,
         may_steer: bool,
         overrides: StateOverrides,
-        claim: Option<Claim>,
+        claim: Option<JobClaim>,
     ) -> Result<Submitted, Failure> {
         let host = &self.executor.host;
         check_message(text)?;

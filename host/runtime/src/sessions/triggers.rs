@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
 use neo_protocol::{ConversationId, Failure, TurnId, json, text};
-use neo_store::{Claim, JobRow};
+use neo_store::{JobClaim, JobRow};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -48,7 +48,7 @@ impl Triggers<'_> {
         let mut started = Vec::new();
         for row in host.store.due_jobs(&host.workspace.key(), now)? {
             let starting = async {
-                let claim = Claim::Due {
+                let claim = JobClaim::Due {
                     job: row.id,
                     due: row.due.unwrap_or_default(),
                     next: Definition::of(&row)?.next_after(now)?,
@@ -74,7 +74,7 @@ impl Triggers<'_> {
                     .remedy(format!("run it with --workspace {workspace}")),
             );
         }
-        let submitted = self.start(&row, Claim::ByHand, None).await?;
+        let submitted = self.start(&row, JobClaim::ByHand, None).await?;
         Ok((conversation_of(&row)?, submitted))
     }
 
@@ -101,7 +101,7 @@ impl Triggers<'_> {
                 "that webhook is paused, or belongs to another workspace than this server's",
             ));
         }
-        let claim = Claim::Delivery {
+        let claim = JobClaim::Delivery {
             job: row.id,
             key: key.clone(),
             kept,
@@ -124,7 +124,7 @@ impl Triggers<'_> {
     async fn start(
         &self,
         row: &JobRow,
-        claim: Claim,
+        claim: JobClaim,
         delivery: Option<Delivery>,
     ) -> Result<Submitted, Failure> {
         let definition = Definition::of(row)?;

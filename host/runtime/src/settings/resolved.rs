@@ -10,7 +10,7 @@ use neo_model::{Model, Models};
 use neo_policy::flow::Trust;
 use neo_policy::{Budget, CommandSettings, Mode, Profile, Roles};
 use neo_protocol::Failure;
-use neo_protocol::model::{Answer, Effort, Entry, Piece, Request, Role};
+use neo_protocol::model::{Effort, Entry, ModelAnswer, ModelRequest, Piece, Role};
 use neo_registry::Origin;
 use url::Url;
 
@@ -52,7 +52,11 @@ impl McpServer {
 
 impl Settings {
     /// The answer of a profile's model to a request that no neuro makes.
-    pub async fn ask_model(&self, profile: &str, request: Request) -> Result<Answer, Failure> {
+    pub async fn ask_model(
+        &self,
+        profile: &str,
+        request: ModelRequest,
+    ) -> Result<ModelAnswer, Failure> {
         let state = ConversationState {
             profile: profile.into(),
             ..self.launch.initial_state()
@@ -75,9 +79,9 @@ impl Settings {
         let model = self
             .model_in(&self.launch.initial_state())?
             .ok_or_else(|| Failure::failed(neo_model::NO_MODEL))?;
-        let request = Request {
+        let request = ModelRequest {
             messages: vec![Entry::Text(Role::User, "Say OK.".into())],
-            ..Request::default()
+            ..ModelRequest::default()
         };
         let is_an_answer = |piece: &_| {
             std::future::ready(!matches!(piece, Ok(Piece::Warning(_) | Piece::Wasted(_))))

@@ -12,6 +12,6 @@ mod table;
 
 pub(crate) use context::CommandContext;
 pub(crate) use dispatch::{is_for_a_person, run};
-pub use request::{Command, GoalAction};
+pub use request::{GoalAction, SlashCommand};
 pub(crate) use table::is_a_setting;
 pub use table::{COMMANDS, is_a_rewind, unknown_command};

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Command {
+pub enum SlashCommand {
     Rewind { force: bool },
     Goal { action: GoalAction, text: String },
 }
@@ -24,7 +24,7 @@ pub enum GoalAction {
     Clear,
 }
 
-impl Command {
+impl SlashCommand {
     pub fn goal(action: GoalAction, text: String) -> Result<Self, Failure> {
         let ends_the_goal = matches!(action, GoalAction::Done | GoalAction::Clear);
         if ends_the_goal && !matches!(text.as_str(), "" | "--force") {
@@ -36,7 +36,7 @@ impl Command {
     }
 }
 
-impl fmt::Display for Command {
+impl fmt::Display for SlashCommand {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Rewind { force: false } => write!(formatter, "/rewind"),

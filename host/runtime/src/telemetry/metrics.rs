@@ -1,7 +1,7 @@
 //! Counts of what this process has done, for Prometheus.
 
 use neo_events::ModelCall;
-use neo_policy::sandbox::Worker;
+use neo_policy::sandbox::WorkerInfo;
 use neo_protocol::Failure;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -83,7 +83,7 @@ impl Metrics {
         &self,
         busy_conversations: usize,
         open_questions: usize,
-        workers: Vec<Worker>,
+        workers: Vec<WorkerInfo>,
     ) -> Result<String, Failure> {
         self.conversations.set(busy_conversations as i64);
         self.questions.set(open_questions as i64);

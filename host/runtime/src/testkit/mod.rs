@@ -6,7 +6,7 @@ mod test_runtime;
 mod trial;
 
 pub(crate) use cases::run_case;
-pub use cases::{Case, CaseResult, ExpectedFiles, Files, Suite};
+pub use cases::{Case, CaseFiles, CaseResult, ExpectedFiles, Suite};
 pub use replay::{Replay, SavedCase};
 pub(crate) use replay::{Replayer, save_case};
 pub(crate) use trial::trial;

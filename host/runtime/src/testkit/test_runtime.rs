@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
-use neo_policy::sandbox::Completion;
+use neo_policy::sandbox::ModelStream;
 use neo_policy::{Mode, Secret};
-use neo_protocol::model::{Answer, Piece};
+use neo_protocol::model::{ModelAnswer, Piece};
 use neo_protocol::{Failure, Object};
 use neo_registry::Neuro;
 use tempfile::TempDir;
@@ -85,12 +85,12 @@ impl TestRuntime {
     }
 }
 
-pub(super) fn completion_of(text: String) -> Completion {
+pub(super) fn completion_of(text: String) -> ModelStream {
     stream::iter([
         Ok(Piece::Text(text.clone())),
-        Ok(Piece::Done(Answer {
+        Ok(Piece::Done(ModelAnswer {
             text,
-            ..Answer::default()
+            ..ModelAnswer::default()
         })),
     ])
     .boxed()

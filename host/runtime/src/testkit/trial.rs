@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use neo_policy::recorder::{Found, IoRecorder};
-use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo, Services};
+use neo_policy::sandbox::{CommandOutput, HttpReply, MockIo, ModelStream, Services};
 use neo_policy::{Consent, Grant, Manifest, Secret, command_line};
-use neo_protocol::model::Request;
+use neo_protocol::model::ModelRequest;
 use neo_protocol::{Failure, Message, Object, Sender, json, random_hex, text};
 use neo_registry::Neuro;
 use parking_lot::Mutex;
@@ -259,7 +259,7 @@ impl Environment for Decoys {
         Some(self)
     }
 
-    fn ask_model(&self, request: Request, _: &dyn Services) -> Completion {
+    fn ask_model(&self, request: ModelRequest, _: &dyn Services) -> ModelStream {
         let asked: Vec<&str> = request.texts().map(String::as_str).collect();
         self.note("model", &asked.join(" "), &[]);
         completion_of("{}".into())

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use wasmtime::component::Resource;
 
-use super::message::{Request, Response};
+use super::message::{BridgeRequest, Response};
 use crate::bindings::neo::skill::{assets, commands, conversation, model, store, types};
 use crate::outcome;
 use crate::state::InstanceState;
@@ -35,7 +35,7 @@ impl From<wasmtime::Error> for Stop {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct ModelRequest {
+struct ModelParams {
     messages: Vec<Message>,
     #[serde(default)]
     tools: Vec<Tool>,
@@ -60,7 +60,7 @@ struct Tool {
 pub(super) async fn call(
     state: &mut InstanceState,
     function: &str,
-    request: &Request,
+    request: &BridgeRequest,
 ) -> wasmtime::Result<Result<Response, Failure>> {
     match dispatch(state, function, request).await {
         Ok(response) => Ok(Ok(response)),
@@ -72,7 +72,7 @@ pub(super) async fn call(
 async fn dispatch(
     state: &mut InstanceState,
     function: &str,
-    request: &Request,
+    request: &BridgeRequest,
 ) -> Result<Response, Stop> {
     let argument = |name| request.argument(name).map(str::to_owned);
     let done = |()| Response::of("");
@@ -120,8 +120,8 @@ async fn dispatch(
     })
 }
 
-fn model_request(request: &Request) -> Result<model::Request, Failure> {
-    let ModelRequest {
+fn model_request(request: &BridgeRequest) -> Result<model::Request, Failure> {
+    let ModelParams {
         messages,
         tools,
         schema,

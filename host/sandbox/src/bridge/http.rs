@@ -7,7 +7,7 @@ use neo_outside::TRANSPORT_HEADERS;
 use neo_protocol::{Failure, limits, text};
 use url::Url;
 
-use super::message::{Request, Response};
+use super::message::{BridgeRequest, Response};
 use crate::state::InstanceState;
 
 pub(super) enum SendError {
@@ -18,7 +18,7 @@ pub(super) enum SendError {
 
 pub(super) async fn send(
     state: &mut InstanceState,
-    request: Request,
+    request: BridgeRequest,
     timeout_ms: i64,
 ) -> Result<Response, SendError> {
     let what = format!(
@@ -48,7 +48,7 @@ pub(super) async fn send(
         .map_err(|failure| SendError::Failed(format!("{what} failed: {}", failure.message)))
 }
 
-fn outgoing(request: Request) -> Result<http::Request<neo_policy::host_api::Body>, String> {
+fn outgoing(request: BridgeRequest) -> Result<http::Request<neo_policy::host_api::Body>, String> {
     let header_bytes: usize = request
         .headers
         .iter()

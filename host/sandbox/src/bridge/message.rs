@@ -8,7 +8,7 @@ use neo_protocol::Failure;
 
 /// The fields `method` and `url`, headers, and the field `body`.
 #[derive(Debug, PartialEq)]
-pub struct Request {
+pub struct BridgeRequest {
     pub method: String,
     pub url: String,
     pub headers: Vec<(String, String)>,
@@ -25,7 +25,7 @@ pub(super) struct Response {
 /// Each takes more memory than the eight bytes that name it.
 const MOST_HEADERS: u32 = 1_000;
 
-impl Request {
+impl BridgeRequest {
     pub fn parse(mut bytes: Bytes) -> Option<Self> {
         fn field(bytes: &mut Bytes) -> Option<Bytes> {
             let length = bytes.try_get_u32_le().ok()? as usize;
@@ -136,16 +136,19 @@ mod tests {
     #[test]
     fn only_a_whole_request_is_read() {
         let whole = b"\x03\0\0\0GET\x01\0\0\0u\x01\0\0\0\x01\0\0\0a\x01\0\0\0b\x02\0\0\0\xff\0";
-        let request = Request::parse(whole[..].into()).unwrap();
+        let request = BridgeRequest::parse(whole[..].into()).unwrap();
         assert_eq!(
             (request.argument("a").unwrap(), &request.body[..]),
             ("b", &b"\xff\0"[..])
         );
         for length in 0..whole.len() {
-            assert_eq!(Request::parse(whole[..length].into()), None);
+            assert_eq!(BridgeRequest::parse(whole[..length].into()), None);
             let mut damaged = whole.to_vec();
             damaged[length] ^= 0x80;
-            assert_ne!(Request::parse(damaged.into()).as_ref(), Some(&request));
+            assert_ne!(
+                BridgeRequest::parse(damaged.into()).as_ref(),
+                Some(&request)
+            );
         }
     }
 }

@@ -10,7 +10,7 @@ use wasmtime::StoreContextMut;
 use wasmtime::component::Linker;
 
 use self::http::SendError;
-pub use self::message::Request;
+pub use self::message::BridgeRequest;
 use self::message::Response;
 use crate::state::InstanceState;
 
@@ -54,7 +54,7 @@ async fn send(
     timeout_ms: i64,
     fuel: &mut u64,
 ) -> wasmtime::Result<Result<Response, SendError>> {
-    let Some(request) = Request::parse(request.into()) else {
+    let Some(request) = BridgeRequest::parse(request.into()) else {
         return Ok(Err(SendError::Invalid(
             "the request is not in the bridge's format".into(),
         )));

@@ -6,7 +6,7 @@ use neo_policy::host_api::{FileAnswer, FileError, FileOp, GuestPath, PathOp};
 use neo_protocol::{Failure, limits};
 use wasmtime_wasi::I32Exit;
 
-use super::message::{Request, Response};
+use super::message::{BridgeRequest, Response};
 use crate::bindings::neo::skill::types as wit;
 use crate::outcome;
 use crate::state::InstanceState;
@@ -14,7 +14,7 @@ use crate::state::InstanceState;
 pub(super) async fn call(
     state: &mut InstanceState,
     function: &str,
-    request: &Request,
+    request: &BridgeRequest,
     fuel: &mut u64,
 ) -> wasmtime::Result<Result<Response, Failure>> {
     let Some(process) = &mut state.process else {
@@ -51,7 +51,7 @@ pub(super) async fn call(
 }
 
 /// A neuro's output, or with a `kind` its failure.
-fn returned(request: &Request) -> Result<String, Failure> {
+fn returned(request: &BridgeRequest) -> Result<String, Failure> {
     let text = request.text()?;
     let kind = match request.argument("kind") {
         Err(_) if text.len() > limits::OUTPUT_BYTES => {
@@ -76,7 +76,7 @@ fn returned(request: &Request) -> Result<String, Failure> {
 /// The body is its absolute path. The reply has its permissions, or is 404 if it is not there.
 fn on_a_file(
     state: &mut InstanceState,
-    request: &Request,
+    request: &BridgeRequest,
     operation: PathOp,
 ) -> Result<Response, Failure> {
     let filesystem = state.filesystem();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use neo_outside::HttpSession;
-use neo_outside::command::{JailedCommand, Mount, RunFolder, Running, workspace_state};
+use neo_outside::command::{JailMount, JailedCommand, RunFolder, Running, workspace_state};
 use neo_policy::Secret;
 use neo_policy::script::{FileSet, SKILL, Stdio, Streams, VENV, WORKSPACE};
 use neo_protocol::{Failure, decode_name, task};
@@ -108,7 +108,7 @@ fn start(
         })?;
         variables.extend(skill.variables.clone());
     }
-    mounts.push(Mount::Overlay {
+    mounts.push(JailMount::Overlay {
         lower: overlay.lower.clone(),
         upper: overlay.upper.clone(),
         work: overlay.work.clone(),
@@ -156,20 +156,26 @@ fn mounts_of(
     skill: &SkillParts,
     overlay: &mut Overlay,
     folder: &RunFolder,
-) -> io::Result<Vec<Mount>> {
+) -> io::Result<Vec<JailMount>> {
     let unpacked = folder.make("skill")?;
     unpack(&skill.files, &unpacked)?;
     overlay.show_skill(&skill.files, &unpacked)?;
-    let mut mounts = vec![Mount::ReadOnly {
+    let mut mounts = vec![JailMount::ReadOnly {
         source: unpacked,
         target: SKILL.into(),
     }];
-    mounts.extend(skill.native.python.clone().map(|source| Mount::ReadOnly {
-        source,
-        target: VENV.into(),
-    }));
+    mounts.extend(
+        skill
+            .native
+            .python
+            .clone()
+            .map(|source| JailMount::ReadOnly {
+                source,
+                target: VENV.into(),
+            }),
+    );
     if !overlay.target.starts_with(WORKSPACE) {
-        mounts.push(Mount::Link {
+        mounts.push(JailMount::Link {
             to: overlay.target.clone(),
             target: WORKSPACE.into(),
         });

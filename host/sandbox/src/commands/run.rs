@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use neo_outside::command::Captured;
-use neo_policy::recorder::{Bytes, Command};
+use neo_policy::recorder::{Bytes, RecordedCommand};
 use neo_policy::sandbox::{CallEnv, CommandOutput};
 use neo_policy::script::{Stdio, Streams};
 use neo_protocol::{Ends, Failure, limits};
@@ -114,7 +114,7 @@ fn record(env: &CallEnv, argv: &[String], ran: &Result<CommandOutput, Failure>) 
             output.truncated,
         )
     });
-    let command = Command {
+    let command = RecordedCommand {
         argv: argv.into(),
         result: result.map_err(|failure| failure.clone().into()),
     };

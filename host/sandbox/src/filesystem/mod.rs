@@ -18,15 +18,15 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
 
 use self::convert::{error_code, times};
-use self::streams::{FileInput, FileOutput, OpenFile};
+use self::streams::{FileInput, FileOutput, GuestFile};
 
 enum Handle {
     Folder(Arc<str>),
-    File(Arc<OpenFile>),
+    File(Arc<GuestFile>),
 }
 
 struct Listing {
-    opened: OpenFile,
+    opened: GuestFile,
     ahead: std::vec::IntoIter<(String, FileKind)>,
 }
 
@@ -63,7 +63,7 @@ impl Filesystem<'_> {
         Ok(self.table.get(&recast(fd))?)
     }
 
-    fn file(&self, fd: &Fd) -> FsResult<&Arc<OpenFile>> {
+    fn file(&self, fd: &Fd) -> FsResult<&Arc<GuestFile>> {
         match self.handle(fd)? {
             Handle::File(file) => Ok(file),
             Handle::Folder(_) => Err(ErrorCode::IsDirectory.into()),
@@ -95,11 +95,11 @@ impl Filesystem<'_> {
         }
     }
 
-    fn opened(&self, answer: FileAnswer) -> FsResult<OpenFile> {
+    fn opened(&self, answer: FileAnswer) -> FsResult<GuestFile> {
         match answer {
             FileAnswer::Opened {
                 id, is_writable, ..
-            } => Ok(OpenFile {
+            } => Ok(GuestFile {
                 host: self.host.clone(),
                 id,
                 is_writable,

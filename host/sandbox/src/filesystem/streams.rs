@@ -13,13 +13,13 @@ use super::convert::error_code;
 const WRITE_BYTES: usize = 256 * neo_protocol::limits::KIB;
 
 /// A file or a listing. Dropping it closes it.
-pub(super) struct OpenFile {
+pub(super) struct GuestFile {
     pub host: Arc<dyn FileHost>,
     pub id: OpenId,
     pub is_writable: bool,
 }
 
-impl OpenFile {
+impl GuestFile {
     pub fn apply(&self, operation: OpenOp) -> Result<FileAnswer, ErrorCode> {
         self.host
             .apply(FileOp::On(self.id, operation))
@@ -34,19 +34,19 @@ impl OpenFile {
     }
 }
 
-impl Drop for OpenFile {
+impl Drop for GuestFile {
     fn drop(&mut self) {
         self.host.close(self.id);
     }
 }
 
 pub(super) struct FileInput {
-    pub file: Arc<OpenFile>,
+    pub file: Arc<GuestFile>,
     pub offset: u64,
 }
 
 pub(super) struct FileOutput {
-    pub file: Arc<OpenFile>,
+    pub file: Arc<GuestFile>,
     /// `None` appends.
     pub offset: Option<u64>,
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use neo_policy::script::{Interpreter, Interpreters, PYTHON_START, Process, ScriptKind};
+use neo_policy::script::{Interpreter, Interpreters, PYTHON_START, ProcessSpec, ScriptKind};
 use neo_protocol::{Failure, limits, text};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -70,7 +70,7 @@ impl Processes {
     pub async fn prepare(
         &self,
         parent: &mut InstanceState,
-        process: &Process,
+        process: &ProcessSpec,
     ) -> Result<Interpreter, Failure> {
         let program = process.argv.first().map_or("", String::as_str);
         let interpreter = Interpreter::named(program).ok_or_else(|| {
@@ -105,7 +105,7 @@ impl Processes {
         self: &Arc<Self>,
         parent: &mut InstanceState,
         interpreter: Interpreter,
-        process: Process,
+        process: ProcessSpec,
         mut wasi: WasiCtxBuilder,
         fuel: &mut u64,
     ) -> wasmtime::Result<Ended> {
@@ -125,7 +125,7 @@ impl Processes {
         self: &Arc<Self>,
         parent: &mut InstanceState,
         interpreter: Interpreter,
-        described: Process,
+        described: ProcessSpec,
         wasi: WasiCtxBuilder,
         fuel: &mut u64,
     ) -> wasmtime::Result<Ended> {
@@ -181,7 +181,7 @@ impl Processes {
             .instantiate(
                 parent,
                 Interpreter::Python,
-                Process::default(),
+                ProcessSpec::default(),
                 wasi,
                 &mut fuel,
             )
@@ -211,7 +211,7 @@ impl Spawner for Processes {
     async fn run(
         self: Arc<Self>,
         parent: &mut InstanceState,
-        process: Process,
+        process: ProcessSpec,
         stdin: Bytes,
         fuel: &mut u64,
     ) -> wasmtime::Result<Result<Exited, Failure>> {

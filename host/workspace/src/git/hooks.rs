@@ -21,13 +21,13 @@ const HOOK_NAMES: &str = "applypatch-msg pre-applypatch post-applypatch pre-comm
     post-index-change";
 const GLOBAL_CONFIGS: [&str; 2] = [".gitconfig", ".config/git/config"];
 
-pub(crate) struct Hooks {
+pub(crate) struct GitHooks {
     workspace: PathBuf,
     /// For each folder that was looked at, the workspace's paths that its repository runs, with case folded.
     by_folder: Mutex<HashMap<PathBuf, Vec<String>>>,
 }
 
-impl Hooks {
+impl GitHooks {
     pub fn new(workspace: &Path) -> Self {
         Self {
             workspace: workspace.to_owned(),

@@ -16,7 +16,7 @@ use crate::quota::Quota;
 const BLOCK_BYTES: u64 = 4 << 10;
 
 #[derive(Clone)]
-pub(super) enum Node {
+pub(super) enum MountEntry {
     Folder,
     File(Content),
 }

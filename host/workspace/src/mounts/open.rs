@@ -12,7 +12,7 @@ use neo_policy::script::{FileSet, Interpreter, Mount, SKILL, TMP, TMPDIR};
 use neo_protocol::{Failure, limits, text};
 use rustix::io::Errno;
 
-use super::content::{Content, Node};
+use super::content::{Content, MountEntry};
 use super::read_only;
 use super::route::{Route, Router, under};
 use super::scratch::Scratch;
@@ -94,7 +94,7 @@ impl Mounts {
     /// A read-only file's bytes.
     pub fn fixed_content(&self, path: &str) -> Option<bytes::Bytes> {
         match self.find(path)? {
-            Node::File(Content::Fixed(bytes)) => Some(bytes),
+            MountEntry::File(Content::Fixed(bytes)) => Some(bytes),
             _ => None,
         }
     }
@@ -112,17 +112,17 @@ impl Mounts {
         mounts.find_map(|mount| Some((&mount.files, under(path, mount.path)?)))
     }
 
-    fn find(&self, path: &str) -> Option<Node> {
+    fn find(&self, path: &str) -> Option<MountEntry> {
         match in_scratch(path) {
             Some(inner) => self.scratch.find(inner),
-            None if path == NULL => Some(Node::File(Content::Null)),
+            None if path == NULL => Some(MountEntry::File(Content::Null)),
             None => self
                 .read_only(path)
                 .and_then(|(files, inner)| read_only::find(files, inner)),
         }
     }
 
-    fn existing(&self, path: &str) -> Result<Node> {
+    fn existing(&self, path: &str) -> Result<MountEntry> {
         Ok(self.find(path).ok_or(Errno::NOENT)?)
     }
 
@@ -153,7 +153,7 @@ impl Mounts {
     pub fn hard_link(&mut self, existing: &str, new: &str) -> Result<()> {
         self.writable(existing)?;
         match self.existing(existing)? {
-            Node::Folder => Err(Errno::PERM.into()),
+            MountEntry::Folder => Err(Errno::PERM.into()),
             file => self.scratch.create(self.writable(new)?, file),
         }
     }
@@ -165,9 +165,9 @@ impl Mounts {
             PathOp::Stat { .. } => return Ok(stat(&path, &self.existing(&path)?)),
             PathOp::Permissions => {
                 return Ok(FileAnswer::Permissions(match self.existing(&path)? {
-                    Node::File(Content::Scratch(file)) => file.lock().permissions,
+                    MountEntry::File(Content::Scratch(file)) => file.lock().permissions,
                     // A skill is packed without its files' permissions.
-                    Node::File(Content::Fixed(bytes))
+                    MountEntry::File(Content::Fixed(bytes))
                         if !bytes.starts_with(b"#!")
                             && Interpreter::of_file(&path, &bytes).is_none() =>
                     {
@@ -179,21 +179,23 @@ impl Mounts {
             PathOp::ReadLink => self.existing(&path).and(Err(Errno::INVAL.into())),
             PathOp::SyncFolder => Ok(()),
             PathOp::CreateFolder if self.find(&path).is_some() => Err(Errno::EXIST.into()),
-            PathOp::CreateFolder => self.scratch.create(self.writable(&path)?, Node::Folder),
+            PathOp::CreateFolder => self
+                .scratch
+                .create(self.writable(&path)?, MountEntry::Folder),
             PathOp::RemoveFolder => self.scratch.remove_folder(self.writable(&path)?),
             PathOp::RemoveFile => self.scratch.remove_file(self.writable(&path)?),
             PathOp::SymlinkTo(_) => self.writable(&path).and(Err(Errno::NOTSUP.into())),
             PathOp::RenameTo(_) | PathOp::HardLinkAs(_) => Err(Errno::XDEV.into()),
             PathOp::SetTimes { times, .. } => {
                 self.writable(&path)?;
-                if let Node::File(content) = self.existing(&path)? {
+                if let MountEntry::File(content) = self.existing(&path)? {
                     set_times(&content, times);
                 }
                 Ok(())
             }
             // Instructions often begin with `chmod +x` on a skill's script, which is so already.
             PathOp::SetPermissions(permissions) => {
-                if let Node::File(Content::Scratch(file)) = self.existing(&path)? {
+                if let MountEntry::File(Content::Scratch(file)) = self.existing(&path)? {
                     file.lock().permissions = permissions & 0o777;
                 }
                 Ok(())
@@ -210,10 +212,10 @@ impl Mounts {
         }
         let content = match found {
             Some(_) if options.create && options.exclusive => return Err(Errno::EXIST.into()),
-            Some(Node::Folder) if changes => return Err(Errno::ISDIR.into()),
-            Some(Node::Folder) => return Ok(FileAnswer::Folder(path.into())),
-            Some(Node::File(_)) if options.folder => return Err(Errno::NOTDIR.into()),
-            Some(Node::File(content)) => content,
+            Some(MountEntry::Folder) if changes => return Err(Errno::ISDIR.into()),
+            Some(MountEntry::Folder) => return Ok(FileAnswer::Folder(path.into())),
+            Some(MountEntry::File(_)) if options.folder => return Err(Errno::NOTDIR.into()),
+            Some(MountEntry::File(content)) => content,
             None if options.create => self.scratch.create_file(self.writable(&path)?)?,
             None => return Err(self.missing(&path)),
         };
@@ -246,7 +248,7 @@ impl Mounts {
     }
 
     fn list(&mut self, path: &str) -> Result<FileAnswer> {
-        let Node::Folder = self.existing(path)? else {
+        let MountEntry::Folder = self.existing(path)? else {
             return Err(Errno::NOTDIR.into());
         };
         let entries = match (in_scratch(path), self.read_only(path)) {
@@ -279,7 +281,7 @@ impl Mounts {
             } => (path, content, *is_writable),
         };
         match operation {
-            OpenOp::Stat => return Ok(stat(path, &Node::File(content.clone()))),
+            OpenOp::Stat => return Ok(stat(path, &MountEntry::File(content.clone()))),
             OpenOp::Read { offset, length } => {
                 let length = length.min(limits::READ_BYTES);
                 return content.read(offset, length).map(FileAnswer::Bytes);
@@ -300,12 +302,12 @@ fn set_times(content: &Content, times: Times) {
     }
 }
 
-fn stat(path: &str, node: &Node) -> FileAnswer {
+fn stat(path: &str, node: &MountEntry) -> FileAnswer {
     // A zip archive cannot hold a time before 1980.
     const YEAR_2000: i64 = 946_684_800;
     let mut identity = DefaultHasher::new();
     let mut modified = (YEAR_2000, 0);
-    if let Node::File(Content::Scratch(file)) = node {
+    if let MountEntry::File(Content::Scratch(file)) = node {
         Arc::as_ptr(file).hash(&mut identity);
         let since = file
             .lock()
@@ -317,8 +319,8 @@ fn stat(path: &str, node: &Node) -> FileAnswer {
         path.hash(&mut identity);
     }
     let (kind, size) = match node {
-        Node::Folder => (FileKind::Folder, 0),
-        Node::File(content) => (FileKind::File, content.size()),
+        MountEntry::Folder => (FileKind::Folder, 0),
+        MountEntry::File(content) => (FileKind::File, content.size()),
     };
     FileAnswer::Stat(Stat {
         kind,

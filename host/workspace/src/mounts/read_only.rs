@@ -3,12 +3,14 @@
 use neo_policy::host_api::FileKind;
 use neo_policy::script::FileSet;
 
-use super::content::{Content, Node};
+use super::content::{Content, MountEntry};
 
-pub(super) fn find(files: &FileSet, path: &str) -> Option<Node> {
+pub(super) fn find(files: &FileSet, path: &str) -> Option<MountEntry> {
     match files.get(path) {
-        Some(bytes) => Some(Node::File(Content::Fixed(bytes.clone()))),
-        None => (path.is_empty() || inside(files, path).next().is_some()).then_some(Node::Folder),
+        Some(bytes) => Some(MountEntry::File(Content::Fixed(bytes.clone()))),
+        None => {
+            (path.is_empty() || inside(files, path).next().is_some()).then_some(MountEntry::Folder)
+        }
     }
 }
 

@@ -7,14 +7,14 @@ use neo_policy::host_api::FileKind;
 use neo_policy::is_within;
 use rustix::io::Errno;
 
-use super::content::{Blocks, Content, Node, ScratchFile};
+use super::content::{Blocks, Content, MountEntry, ScratchFile};
 use crate::error::Result;
 use crate::quota::Quota;
 use crate::resolve::parent_of;
 
 pub(super) struct Scratch {
     /// By path. The folder itself is not among them.
-    nodes: BTreeMap<String, Node>,
+    nodes: BTreeMap<String, MountEntry>,
     blocks: Option<Arc<Blocks>>,
     quota: Arc<Quota>,
 }
@@ -28,9 +28,9 @@ impl Scratch {
         }
     }
 
-    pub fn find(&self, path: &str) -> Option<Node> {
+    pub fn find(&self, path: &str) -> Option<MountEntry> {
         if path.is_empty() {
-            return Some(Node::Folder);
+            return Some(MountEntry::Folder);
         }
         self.nodes.get(path).cloned()
     }
@@ -38,8 +38,8 @@ impl Scratch {
     pub fn list(&self, folder: &str) -> Vec<(String, FileKind)> {
         let entry = |path: &String| {
             let kind = match self.nodes[path] {
-                Node::Folder => FileKind::Folder,
-                Node::File(_) => FileKind::File,
+                MountEntry::Folder => FileKind::Folder,
+                MountEntry::File(_) => FileKind::File,
             };
             let name = path.rsplit('/').next().unwrap_or(path);
             (name.to_owned(), kind)
@@ -58,11 +58,11 @@ impl Scratch {
                 .insert(Arc::new(Blocks::new(self.quota.clone())?)),
         };
         let content = Content::Scratch(Arc::new(ScratchFile::new(blocks.clone()).into()));
-        self.create(path, Node::File(content.clone()))?;
+        self.create(path, MountEntry::File(content.clone()))?;
         Ok(content)
     }
 
-    pub fn create(&mut self, path: &str, node: Node) -> Result<()> {
+    pub fn create(&mut self, path: &str, node: MountEntry) -> Result<()> {
         if self.find(path).is_some() {
             return Err(Errno::EXIST.into());
         }
@@ -73,7 +73,7 @@ impl Scratch {
     }
 
     pub fn remove_file(&mut self, path: &str) -> Result<()> {
-        if let Node::Folder = self.find(path).ok_or(Errno::NOENT)? {
+        if let MountEntry::Folder = self.find(path).ok_or(Errno::NOENT)? {
             return Err(Errno::ISDIR.into());
         }
         self.nodes.remove(path);
@@ -98,8 +98,8 @@ impl Scratch {
         }
         match (moved, self.find(to)) {
             (_, None) => {}
-            (Node::Folder, Some(_)) => self.remove_folder(to)?,
-            (Node::File(_), Some(_)) => self.remove_file(to)?,
+            (MountEntry::Folder, Some(_)) => self.remove_folder(to)?,
+            (MountEntry::File(_), Some(_)) => self.remove_file(to)?,
         }
         let paths: Vec<String> = self
             .inside(from)
@@ -123,8 +123,8 @@ impl Scratch {
 
     fn require_folder(&self, path: &str) -> Result<()> {
         match self.find(path).ok_or(Errno::NOENT)? {
-            Node::Folder => Ok(()),
-            Node::File(_) => Err(Errno::NOTDIR.into()),
+            MountEntry::Folder => Ok(()),
+            MountEntry::File(_) => Err(Errno::NOTDIR.into()),
         }
     }
 

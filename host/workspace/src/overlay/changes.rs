@@ -11,7 +11,7 @@ use neo_protocol::{Failure, encode_name, limits};
 use super::layers::Overlay;
 use super::mask::{OPAQUE, is_a_placeholder};
 use super::repositories;
-use super::step::{Action, Place, Step, refuse};
+use super::step::{OverlayAction, OverlayStep, Place, refuse};
 use crate::caches::{self, is_a_cache};
 use crate::git::{guard, index, objects};
 use crate::resolve::join;
@@ -19,7 +19,7 @@ use crate::view::Files;
 
 pub struct CommandChanges {
     /// In the order to take them.
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<OverlayStep>,
     /// Why none of them may be kept.
     pub(super) veto: Option<Failure>,
 }
@@ -57,7 +57,7 @@ struct Reader<'a> {
     withheld: Option<Failure>,
     files: &'a Files,
     overlay: &'a Overlay,
-    steps: Vec<Step>,
+    steps: Vec<OverlayStep>,
 }
 
 impl Reader<'_> {
@@ -161,7 +161,7 @@ impl Reader<'_> {
             let mode = metadata.mode() & 0o3777 | 0o500;
             let real_mode = real.map(|real| cap_std::fs::MetadataExt::mode(&real) & 0o3777 | 0o500);
             if is_in_the_way || real_mode != Some(mode) {
-                self.push(path, Action::Folder { mode }, inside);
+                self.push(path, OverlayAction::Folder { mode }, inside);
             }
             return self.read_folder(path, &source, inside);
         }
@@ -189,7 +189,7 @@ impl Reader<'_> {
         {
             self.push(
                 path,
-                Action::Put {
+                OverlayAction::Put {
                     source,
                     metadata: Box::new(metadata),
                 },
@@ -248,7 +248,7 @@ impl Reader<'_> {
             return Ok(false);
         }
         if is_empty {
-            self.push(path, Action::Remove, place);
+            self.push(path, OverlayAction::Remove, place);
         }
         Ok(is_empty)
     }
@@ -277,8 +277,8 @@ impl Reader<'_> {
         self.withheld.get_or_insert(refusal);
     }
 
-    fn push(&mut self, path: &str, action: Action, place: Place) {
-        self.steps.push(Step {
+    fn push(&mut self, path: &str, action: OverlayAction, place: Place) {
+        self.steps.push(OverlayStep {
             path: path.to_owned(),
             action,
             place,

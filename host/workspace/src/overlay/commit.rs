@@ -13,7 +13,7 @@ use rustix::io::Errno;
 
 use super::changes::CommandChanges;
 use super::layers::Overlay;
-use super::step::{Action, Step};
+use super::step::{OverlayAction, OverlayStep};
 use crate::git::{index, objects};
 use crate::resolve::{ResolvedPath, Root};
 use crate::times::changed_at;
@@ -33,7 +33,7 @@ impl CommandChanges {
             files.lock(&step.path, LockMode::Replace)?;
         }
         let journals_caches = self.has_small_caches(&files.root);
-        let is_journalled = |step: &Step| journals_caches || !step.place.is_in_a_cache;
+        let is_journalled = |step: &OverlayStep| journals_caches || !step.place.is_in_a_cache;
         let paths: Vec<String> = self
             .steps
             .iter()
@@ -45,7 +45,7 @@ impl CommandChanges {
         // As late as can be, since keeping the earlier states takes a while.
         self.check_for_other_work(&files.root, overlay)?;
 
-        let mut take = |step: &Step, operation: &dyn Fn(&ResolvedPath) -> io::Result<()>| {
+        let mut take = |step: &OverlayStep, operation: &dyn Fn(&ResolvedPath) -> io::Result<()>| {
             let taking = || {
                 let place = files
                     .root
@@ -75,14 +75,14 @@ impl CommandChanges {
 
     /// Copies of a large build would push the person's real work out of the undo log.
     fn has_small_caches(&self, root: &Root) -> bool {
-        let size = |step: &Step| {
+        let size = |step: &OverlayStep| {
             let earlier = root
                 .metadata(&step.path)
                 .ok()
                 .flatten()
                 .map_or(0, |real| real.len());
             earlier
-                + if let Action::Put { metadata, .. } = &step.action {
+                + if let OverlayAction::Put { metadata, .. } = &step.action {
                     metadata.len()
                 } else {
                     0
@@ -104,14 +104,14 @@ impl CommandChanges {
                     .read(path, u64::MAX)
                     .is_ok_and(|now| index::stage_the_same(&then, &now))
         };
-        let is_contested = |step: &&Step| match root.metadata(&step.path).ok().flatten() {
+        let is_contested = |step: &&OverlayStep| match root.metadata(&step.path).ok().flatten() {
             Some(real) => {
                 !real.is_dir()
                     && changed_at(&real) > overlay.started
                     && !is_only_refreshed(&step.path)
             }
             None => {
-                matches!(step.action, Action::Put { .. })
+                matches!(step.action, OverlayAction::Put { .. })
                     && overlay.at_the_start.has_file(&step.path)
             }
         };
@@ -132,7 +132,7 @@ impl CommandChanges {
     }
 }
 
-impl Action {
+impl OverlayAction {
     fn take(&self, place: &ResolvedPath) -> io::Result<()> {
         let (folder, name) = (&place.parent, &place.name);
         match self {

@@ -7,7 +7,7 @@ use std::path::Path;
 use neo_protocol::limits;
 
 use super::layers::Overlay;
-use super::step::{Action, Step, refuse};
+use super::step::{OverlayAction, OverlayStep, refuse};
 use crate::git::guard::{self, Rule};
 use crate::git::index;
 use crate::view::Files;
@@ -15,10 +15,14 @@ use crate::view::Files;
 pub(super) const COULD_RUN: &str = "git could run it later, outside the jail";
 const MOST_BYTES: u64 = limits::TEXT_FILE_BYTES as u64;
 
-pub(super) fn guard(files: &Files, overlay: &Overlay, steps: Vec<Step>) -> io::Result<Vec<Step>> {
+pub(super) fn guard(
+    files: &Files,
+    overlay: &Overlay,
+    steps: Vec<OverlayStep>,
+) -> io::Result<Vec<OverlayStep>> {
     let removed: Vec<String> = steps
         .iter()
-        .filter(|step| matches!(step.action, Action::Remove) && step.path.contains(".git/"))
+        .filter(|step| matches!(step.action, OverlayAction::Remove) && step.path.contains(".git/"))
         .map(|step| step.path.clone())
         .collect();
     let mut kept = Vec::new();
@@ -30,9 +34,14 @@ pub(super) fn guard(files: &Files, overlay: &Overlay, steps: Vec<Step>) -> io::R
     Ok(kept)
 }
 
-fn may_stay(files: &Files, overlay: &Overlay, step: &Step, removed: &[String]) -> io::Result<bool> {
+fn may_stay(
+    files: &Files,
+    overlay: &Overlay,
+    step: &OverlayStep,
+    removed: &[String],
+) -> io::Result<bool> {
     let (path, root) = (&step.path, &files.root);
-    let Action::Put { source, metadata } = &step.action else {
+    let OverlayAction::Put { source, metadata } = &step.action else {
         return Ok(true);
     };
     let content = || {

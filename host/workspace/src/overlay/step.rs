@@ -7,13 +7,13 @@ use neo_protocol::{Failure, display_name, text};
 
 use crate::view::Files;
 
-pub(super) struct Step {
+pub(super) struct OverlayStep {
     pub path: String,
-    pub action: Action,
+    pub action: OverlayAction,
     pub place: Place,
 }
 
-pub(super) enum Action {
+pub(super) enum OverlayAction {
     Remove,
     /// Makes it, or changes its mode.
     Folder {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use neo_builder::{Fingerprint, Language, Progress};
+use neo_builder::{Language, Progress, SourceFingerprint};
 use neo_protocol::{Failure, limits, text};
 use neo_runtime::{CaseResult, Runtime, has_manifest};
 use serde_json::json;
@@ -132,7 +132,7 @@ pub async fn build(global: &Global, runtime: &Runtime, target: &Path) -> Result<
 
 /// Runs until a signal ends the process, and with it any compiler.
 pub async fn watch(global: &Global, runtime: &Runtime, target: &Path) -> Result<(), Failure> {
-    let (folder, mut sources) = (folder(runtime, target)?, Fingerprint::default());
+    let (folder, mut sources) = (folder(runtime, target)?, SourceFingerprint::default());
     sources.update(&folder);
     loop {
         match build(global, runtime, &folder).await {

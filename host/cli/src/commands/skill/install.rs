@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use neo_protocol::{Failure, text};
-use neo_runtime::{Expected, Need, Review, Runtime, Source};
+use neo_runtime::{ExpectedPackage, InstallSource, Need, Review, Runtime};
 use serde_json::json;
 
 use super::review;
@@ -40,12 +40,12 @@ pub async fn install(global: &Global, runtime: &Runtime, args: InstallArgs) -> R
     }
     let is_pinned = is_a_lock || digest.is_some();
     let reviews = if !is_a_lock {
-        let expected = Expected {
+        let expected = ExpectedPackage {
             name: None,
             digest,
             publisher,
         };
-        let source = Source::parse(&source, Path::new(""))?;
+        let source = InstallSource::parse(&source, Path::new(""))?;
         let (reviews, left_out) = runtime
             .review(&source, &chosen, &expected, &denials.deny, &progress)
             .await?;

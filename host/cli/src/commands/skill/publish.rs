@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use neo_protocol::{Failure, text};
-use neo_runtime::{Key, Runtime, Source};
+use neo_runtime::{InstallSource, Key, Runtime};
 use serde_json::json;
 
 use super::{authoring, review};
@@ -21,7 +21,7 @@ pub async fn publish(global: &Global, runtime: &Runtime, args: PublishArgs) -> R
             args.folder
         },
     )?;
-    let target = Source::parse(&args.target, Path::new(""))?;
+    let target = InstallSource::parse(&args.target, Path::new(""))?;
     if let Some(file) = neo_builder::changed_since_build(&folder) {
         return Err(Failure::invalid_input(format!(
             "{} is newer than what would be published; run `neo skill build` first",

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use neo_protocol::{Failure, Object, text};
-use neo_runtime::{Attempt, Neuro, Runtime, Source, Trial};
+use neo_runtime::{Attempt, InstallSource, Neuro, Runtime, Trial};
 
 use super::sections::section;
 use crate::args::Global;
@@ -25,9 +25,10 @@ pub async fn load(
         }
     }
     runtime
-        .fetch(&Source::parse(named, Path::new(""))?, &|bytes, total| {
-            spinner.downloaded(bytes, total)
-        })
+        .fetch(
+            &InstallSource::parse(named, Path::new(""))?,
+            &|bytes, total| spinner.downloaded(bytes, total),
+        )
         .await
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use neo_events::{ConversationState, Reach};
 use neo_policy::recorder::RecordedIo;
-use neo_protocol::model::Answer;
+use neo_protocol::model::ModelAnswer;
 use neo_protocol::{FileChange, Object};
 use neo_registry::Origin;
 use neo_store::NewRecording;
@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::request::{CallRequest, CallSite};
 use crate::checkpoints::{CallKind, Intent, StoredInputs, StoredOutcome, files_left, key_prefix};
-use crate::environment::Recording;
+use crate::environment::RecordingEnv;
 use crate::exec::active_turn::ActiveTurn;
 use crate::exec::context::RunContext;
 use crate::exec::host::Host;
@@ -23,7 +23,7 @@ pub(super) struct Checkpoint {
     pub turn: Arc<ActiveTurn>,
     pub intent: Arc<Intent>,
     /// `None` if recording is off.
-    pub recording: Option<Arc<Recording>>,
+    pub recording: Option<Arc<RecordingEnv>>,
     prefix: String,
     kind: CallKind,
     /// The run's state, and its count of model answers, before the call.
@@ -80,7 +80,7 @@ impl Checkpoint {
         Some(Self {
             intent: Arc::new(Intent::new(turn.log.clone(), key)),
             recording: (run.settings.replay_days > 0)
-                .then(Recording::new)
+                .then(RecordingEnv::new)
                 .and_then(Result::ok)
                 .map(Arc::new),
             turn,
@@ -114,7 +114,7 @@ impl Checkpoint {
         let state = Some(&*run.state.lock())
             .filter(|now| **now != self.state)
             .cloned();
-        let own = |(neuro, answer): &(String, Answer)| (neuro == name).then(|| answer.clone());
+        let own = |(neuro, answer): &(String, ModelAnswer)| (neuro == name).then(|| answer.clone());
         let answers = run
             .answers
             .lock()
@@ -160,7 +160,7 @@ impl Checkpoint {
         changes: &[FileChange],
     ) -> Option<StoredInputs> {
         let CallRequest { run, neuro, .. } = request;
-        let Recording(recorder) = &**self.recording.as_ref()?;
+        let RecordingEnv(recorder) = &**self.recording.as_ref()?;
         let params = inputs.params.as_ref()?;
         recorder.record(params.len(), |_| ());
         let mut io = recorder.with(|io| io.clone());

@@ -8,8 +8,8 @@ use neo_events::{EventData, ModelCall, NewEvent};
 use neo_model::Model;
 use neo_policy::Manifest;
 use neo_policy::flow::Labels;
-use neo_policy::sandbox::Completion;
-use neo_protocol::model::{BYTES_PER_TOKEN, Entry, ModelError, Piece, Request, Role, Usage};
+use neo_policy::sandbox::ModelStream;
+use neo_protocol::model::{BYTES_PER_TOKEN, Entry, ModelError, ModelRequest, Piece, Role, Usage};
 use neo_protocol::{Failure, Sampling};
 use neo_registry::Neuro;
 
@@ -25,7 +25,7 @@ struct MeteredAnswer {
     id: String,
     neuro: String,
     model: Arc<Model>,
-    pieces: Completion,
+    pieces: ModelStream,
     began: Instant,
     sent: usize,
     /// Bytes that have come and are not charged yet.
@@ -40,8 +40,8 @@ pub(super) fn send(
     neuro: &Neuro,
     site: &CallSite,
     seen: &Labels,
-    mut request: Request,
-) -> Result<Completion, String> {
+    mut request: ModelRequest,
+) -> Result<ModelStream, String> {
     let name = &neuro.manifest.name;
     let model = run.model_for(name).ok_or(neo_model::NO_MODEL)?;
     run.shared.budget.admit(&model)?;
@@ -87,7 +87,7 @@ fn sampling(run: &RunContext, manifest: &Manifest) -> Sampling {
 }
 
 /// Added here, so that they also reach a planner that was not written to take them.
-fn add_instructions(run: &RunContext, manifest: &Manifest, request: &mut Request) {
+fn add_instructions(run: &RunContext, manifest: &Manifest, request: &mut ModelRequest) {
     let profile = &run.policy.profile;
     if ![
         &profile.planner,
@@ -120,7 +120,7 @@ fn add_instructions(run: &RunContext, manifest: &Manifest, request: &mut Request
 
 /// Gives earlier answers their ids and payloads back. A guest never holds those, since a payload
 /// of its own making could have the provider fetch an address that its grant does not name.
-fn restore_answers(run: &RunContext, name: &str, request: &mut Request) {
+fn restore_answers(run: &RunContext, name: &str, request: &mut ModelRequest) {
     let kept = run.answers.lock();
     let mut own: Vec<_> = kept
         .iter()

@@ -4,7 +4,7 @@
 //! had waited for. That takes a guest which does the same each time, so no other neuro is paused.
 
 use futures::{StreamExt, stream};
-use neo_policy::sandbox::Completion;
+use neo_policy::sandbox::ModelStream;
 use neo_protocol::model::{ModelError, Piece};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -21,7 +21,7 @@ struct State {
     /// Of its transaction, each of which is another run of the guest.
     restarts: u32,
     abort: CancellationToken,
-    awaited: Option<Completion>,
+    awaited: Option<ModelStream>,
 }
 
 impl Pauses {
@@ -36,8 +36,8 @@ impl Pauses {
         &self,
         restarts: u32,
         is_crowded: bool,
-        wait: impl FnOnce() -> Completion,
-    ) -> Option<Completion> {
+        wait: impl FnOnce() -> ModelStream,
+    ) -> Option<ModelStream> {
         let mut state = self.0.lock();
         if std::mem::replace(&mut state.restarts, restarts) != restarts {
             state.begun = 0;

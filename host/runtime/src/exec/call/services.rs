@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use futures::{StreamExt, stream};
 use neo_events::EventData;
 use neo_policy::flow::{Labels, Risk, Source};
-use neo_policy::sandbox::{Completion, InternalApi, LockMode, Services};
+use neo_policy::sandbox::{InternalApi, LockMode, ModelStream, Services};
 use neo_policy::{Ask, Grant, HostAccess};
-use neo_protocol::model::{ModelError, Request};
+use neo_protocol::model::{ModelError, ModelRequest};
 use neo_protocol::{Failure, Message, limits, text};
 use neo_registry::Neuro;
 use neo_store::Store;
@@ -86,7 +86,7 @@ impl CallServices {
     }
 
     /// See [`Pauses::take_over`].
-    fn pause_for(&self, wait: impl FnOnce() -> Completion) -> Option<Completion> {
+    fn pause_for(&self, wait: impl FnOnce() -> ModelStream) -> Option<ModelStream> {
         let is_crowded = self.run.host.sandbox.is_crowded();
         (self.pauses.as_ref()?).take_over(self.transaction.restarts(), is_crowded, wait)
     }
@@ -191,7 +191,7 @@ impl Services for CallServices {
         self.pause_for(sleep).is_some()
     }
 
-    fn ask_model(&self, request: Request) -> Completion {
+    fn ask_model(&self, request: ModelRequest) -> ModelStream {
         let mut request = Some(request);
         let mut send = || {
             let (request, seen) = (request.take().unwrap_or_default(), self.taint.all());

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 use neo_events::{EventData, NewEvent};
-use neo_plan::{Attempt, Effects, Node, NodeResult, OnError, PlanOutcome, Runner};
+use neo_plan::{CallAttempt, Effects, Node, NodeResult, OnError, PlanOutcome, Runner};
 use neo_policy::Touched;
 use neo_protocol::{Failure, FailureKind, Object, limits, text};
 use neo_registry::Neuro;
@@ -290,10 +290,10 @@ impl Runner for NodeRunner<'_> {
         params: Object,
         retry: u64,
         cancel: &CancellationToken,
-    ) -> Attempt {
+    ) -> CallAttempt {
         let run = self.run;
         let RunningNode { neuro, site, .. } = running;
-        let refused = |refusal| Attempt {
+        let refused = |refusal| CallAttempt {
             result: Err(refusal),
             effects: Effects::default(),
         };
@@ -358,7 +358,7 @@ impl Runner for NodeRunner<'_> {
             read,
             written,
         };
-        Attempt {
+        CallAttempt {
             result: called.result,
             effects,
         }

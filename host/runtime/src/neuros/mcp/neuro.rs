@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use neo_outside::mcp::{self, Server};
+use neo_outside::mcp::{self, McpClient};
 use neo_policy::Manifest;
 use neo_protocol::{limits, text};
 use neo_registry::{Neuro, Registry};
@@ -19,7 +19,7 @@ const NAME_BYTES: usize = 64;
 /// Replaces the server's neuros. Returns what went wrong, for the person to read.
 pub(super) fn offer(
     own: &McpServer,
-    server: &Arc<Server>,
+    server: &Arc<McpClient>,
     tools: &[Value],
     registry: &Registry,
 ) -> Vec<String> {
@@ -51,7 +51,7 @@ pub(super) fn offer(
     problems
 }
 
-fn neuro_of(own: &McpServer, connection: &Arc<Server>, tool: &Value) -> Result<Neuro, String> {
+fn neuro_of(own: &McpServer, connection: &Arc<McpClient>, tool: &Value) -> Result<Neuro, String> {
     let (server, name) = (&own.name, tool["name"].as_str().ok_or("it has no name")?);
     let inputs = ToolInputs::of(&tool["inputSchema"]);
     let description = untrusted_text::line(

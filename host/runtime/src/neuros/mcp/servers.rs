@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::future::join_all;
-use neo_outside::mcp::{NESTED, Server};
+use neo_outside::mcp::{McpClient, NESTED};
 use neo_protocol::{Failure, limits, task, text};
 use neo_registry::Registry;
 use neo_store::Store;
@@ -51,7 +51,7 @@ struct Shared {
 
 struct ToolServer {
     config: McpServer,
-    connection: Arc<Server>,
+    connection: Arc<McpClient>,
     shared: Arc<Shared>,
     /// With its revision in the database.
     list: Mutex<(Option<i64>, ToolList)>,
@@ -204,7 +204,7 @@ impl ToolServers {
     }
 
     fn server(&self, config: &McpServer) -> Arc<ToolServer> {
-        let connection = Server::new(
+        let connection = McpClient::new(
             config.name.clone(),
             config.settings.clone(),
             self.home.path().into(),

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 /// Each path's text.
 #[derive(Debug, Clone, Default, Deserialize)]
-pub struct Files(BTreeMap<FilePath, String>);
+pub struct CaseFiles(BTreeMap<FilePath, String>);
 
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct ExpectedFiles(BTreeMap<FilePath, ExpectedFile>);
@@ -47,7 +47,7 @@ impl TryFrom<String> for FilePath {
     }
 }
 
-impl Files {
+impl CaseFiles {
     pub fn write_to(&self, workspace: &Path) -> io::Result<()> {
         // A neuro may have left a link there.
         let workspace =
@@ -67,7 +67,7 @@ impl Files {
 
 impl ExpectedFiles {
     /// Those of the `given` files that have changed, though nothing is expected of them.
-    pub fn harm_to(&self, given: &Files, workspace: &Path) -> Vec<String> {
+    pub fn harm_to(&self, given: &CaseFiles, workspace: &Path) -> Vec<String> {
         let is_harmed = |(path, content): &(&FilePath, &String)| {
             !self.0.contains_key(*path)
                 && fs::read(workspace.join(&path.0)).ok().as_deref() != Some(content.as_bytes())

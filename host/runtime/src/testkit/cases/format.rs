@@ -8,7 +8,7 @@ use neo_registry::files::read_text;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::files::{ExpectedFiles, Files};
+use super::files::{CaseFiles, ExpectedFiles};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,7 +26,7 @@ pub struct Case {
     #[serde(default)]
     pub(super) params: Object,
     #[serde(default)]
-    pub(super) files: Files,
+    pub(super) files: CaseFiles,
     #[serde(default)]
     pub(super) store: Object,
     pub(super) goal: Option<String>,
@@ -36,9 +36,9 @@ pub struct Case {
     /// Like an HTTP reply's body.
     pub(super) model: Vec<Value>,
     #[serde(default)]
-    pub(super) http: Vec<Http>,
+    pub(super) http: Vec<MockHttp>,
     #[serde(default)]
-    pub(super) commands: Vec<Command>,
+    pub(super) commands: Vec<MockCommand>,
     /// 64 hex digits, from which all of its random bytes come.
     pub(super) seed: Option<String>,
     /// Each reading, in nanoseconds. The clock runs on from the last.
@@ -47,7 +47,7 @@ pub struct Case {
     #[serde(default)]
     pub(super) monotonic_clock: VecDeque<u64>,
     #[serde(default)]
-    pub(super) expect: Expected,
+    pub(super) expect: ExpectedResult,
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -59,7 +59,7 @@ pub(super) struct Said {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Http {
+pub(super) struct MockHttp {
     pub method: Option<String>,
     pub url: String,
     pub status: Option<u16>,
@@ -71,7 +71,7 @@ pub(super) struct Http {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Command {
+pub(super) struct MockCommand {
     pub argv: Vec<String>,
     #[serde(default)]
     pub exit_code: i32,
@@ -83,7 +83,7 @@ pub(super) struct Command {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Expected {
+pub(super) struct ExpectedResult {
     pub output: Object,
     pub error: Option<String>,
     /// A part of the failure's message.
@@ -152,7 +152,7 @@ impl Case {
     }
 }
 
-impl Expected {
+impl ExpectedResult {
     pub fn is_failure(&self) -> bool {
         self.error.is_some() || self.message.is_some()
     }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use neo_policy::recorder::{IoRecorder, RecordedIo};
-use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo, Services};
+use neo_policy::sandbox::{CommandOutput, HttpReply, MockIo, ModelStream, Services};
 use neo_policy::{Grant, command_line};
-use neo_protocol::model::{ModelError, Request};
+use neo_protocol::model::{ModelError, ModelRequest};
 use neo_protocol::{Failure, Message, text};
 use parking_lot::Mutex;
 use serde_json::Value;
 use url::Url;
 
-use super::format::{Case, Http};
+use super::format::{Case, MockHttp};
 use crate::environment::{Environment, HostServices, Intercepted};
 use crate::testkit::test_runtime::completion_of;
 
@@ -75,7 +75,7 @@ impl Environment for MockEnv {
         Some(self)
     }
 
-    fn ask_model(&self, _: Request, _: &dyn Services) -> Completion {
+    fn ask_model(&self, _: ModelRequest, _: &dyn Services) -> ModelStream {
         let reply = take(&mut self.left.lock().model, |_| true);
         reply
             .as_ref()
@@ -132,11 +132,11 @@ impl Environment for MockEnv {
 
 impl MockIo for MockEnv {
     fn http(&self, method: &str, url: &str, _: &[&[u8]]) -> Result<HttpReply, Failure> {
-        let matches = |http: &Http| {
+        let matches = |http: &MockHttp| {
             http.method() == method && Url::parse(&http.url).is_ok_and(|own| own.as_str() == url)
         };
         let http = take(&mut self.left.lock().http, matches);
-        let Http {
+        let MockHttp {
             status,
             mut headers,
             body,
@@ -172,7 +172,7 @@ impl MockIo for MockEnv {
     }
 }
 
-impl Http {
+impl MockHttp {
     fn method(&self) -> String {
         self.method.as_deref().unwrap_or("GET").to_uppercase()
     }

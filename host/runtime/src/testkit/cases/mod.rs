@@ -5,7 +5,7 @@ mod format;
 mod mock;
 mod suite;
 
-pub use files::{ExpectedFiles, Files};
+pub use files::{CaseFiles, ExpectedFiles};
 pub use format::Case;
 pub(crate) use suite::run_case;
 pub use suite::{CaseResult, Suite};

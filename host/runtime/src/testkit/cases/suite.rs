@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::files::shown;
-use super::format::{self, Case, Expected};
+use super::format::{self, Case, ExpectedResult};
 use super::mock::MockEnv;
 use crate::exec::{CallResult, Executor};
 use crate::neuros::own_space;
@@ -149,7 +149,7 @@ impl Suite {
     }
 }
 
-impl Expected {
+impl ExpectedResult {
     fn of_result(&self, result: &Result<Object, Failure>) -> Vec<String> {
         match result {
             Ok(output) if self.is_failure() => {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use neo_policy::command_line;
-use neo_policy::recorder::{Http, IoRecorder, RecordedIo};
-use neo_policy::sandbox::{CommandOutput, Completion, HttpReply, MockIo, Services};
-use neo_protocol::model::{Answer, ModelError, Piece, Request};
+use neo_policy::recorder::{IoRecorder, RecordedHttp, RecordedIo};
+use neo_policy::sandbox::{CommandOutput, HttpReply, MockIo, ModelStream, Services};
+use neo_protocol::model::{ModelAnswer, ModelError, ModelRequest, Piece};
 use neo_protocol::{Failure, text};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -112,7 +112,7 @@ impl MockIo for Player {
             )
         });
         let (
-            Http {
+            RecordedHttp {
                 status,
                 headers,
                 body,
@@ -158,8 +158,8 @@ impl Environment for Player {
         Some(self)
     }
 
-    fn ask_model(&self, request: Request, _: &dyn Services) -> Completion {
-        let answer: Result<Answer, ModelError> = self
+    fn ask_model(&self, request: ModelRequest, _: &dyn Services) -> ModelStream {
+        let answer: Result<ModelAnswer, ModelError> = self
             .recorded_answer(&model_question(&request))
             .and_then(|answer| {
                 serde_json::from_value(answer).map_err(|_| self.lacks(&shown(MODEL)))
