@@ -199,14 +199,15 @@ pub struct LaneEvent {
 impl LaneEvent {
     /// Fails on a topic that this version does not know, as from a newer server.
     pub fn read(event: &Event) -> Result<Self, serde_json::Error> {
-        let data = EventData::deserialize(json!({ "topic": event.topic, "data": event.data }))?;
+        Self::from_wire(&event.topic, event.data.clone())
+    }
+
+    pub fn from_wire(topic: &str, data: Value) -> Result<Self, serde_json::Error> {
+        let lane = data.get("lane").and_then(Value::as_str).map(str::to_owned);
+        let tagged = Value::from_iter([("topic", topic.into()), ("data", data)]);
         Ok(Self {
-            data,
-            lane: event
-                .data
-                .get("lane")
-                .and_then(Value::as_str)
-                .map(str::to_owned),
+            data: serde_json::from_value(tagged)?,
+            lane,
         })
     }
 

@@ -1,6 +1,6 @@
 //! Reads the columns that hold times and JSON.
 
-/// A column of milliseconds as the original wrote times: UTC, to the second.
+/// A column of milliseconds as the Python Neo wrote times: UTC, to the second.
 macro_rules! timestamp {
     ($column:literal) => {
         concat!(

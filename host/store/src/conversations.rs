@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 
+use neo_events::EventData;
 use neo_protocol::{ConversationId, TurnId};
 use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::columns::timestamp;
+use crate::event_rows::read_data;
 use crate::{Result, Store, chunks, values};
 
 /// Messages that are indexed in one commit, so that turns do not wait long behind a first search.
@@ -247,9 +249,7 @@ fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize>
         let sql = "INSERT INTO variable_history SELECT ?, neuro, origin, key, before FROM variable_history WHERE turn = ?";
         db.prepare_cached(sql)?.execute([copy, *turn])?;
     }
-    let sql = "UPDATE events SET data = json_set(data, '$.through', ?2 ->> ('$.\"' || (data ->> 'through') || '\"'))
-               WHERE conversation = ?1 AND topic = 'compaction'";
-    db.execute(sql, [to, &serde_json::json!(copies).to_string()])?;
+    renumber_compactions(db, to, &copies)?;
     // It is new, and so is listed with today's time.
     db.execute("UPDATE events SET ts = CAST(unixepoch('subsec') * 1000 AS INTEGER) WHERE conversation = ? AND seq = ?", params![to, seq])?;
     db.execute(
@@ -262,4 +262,24 @@ fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize>
         .into_iter()
         .try_for_each(|later| values::put_back(db, TurnId(later), to))?;
     Ok(kept.len())
+}
+
+/// A fork's compactions must name its own turns. `copies` gives the copy of each turn.
+fn renumber_compactions(db: &Connection, cid: &str, copies: &HashMap<i64, i64>) -> Result<()> {
+    let sql = "SELECT seq, topic, data FROM events WHERE conversation = ? AND topic = 'compaction'";
+    let compactions: Vec<(u64, _)> = db
+        .prepare_cached(sql)?
+        .query_map([cid], |row| Ok((row.get(0)?, read_data(row, 1)?)))?
+        .collect::<rusqlite::Result<_>>()?;
+    for (seq, event) in compactions {
+        let Some(mut event) = event else { continue };
+        if let EventData::Compaction { through, .. } = &mut event.data {
+            *through = through.and_then(|turn| copies.get(&turn.0).copied().map(TurnId));
+        }
+        db.execute(
+            "UPDATE events SET data = ? WHERE conversation = ? AND seq = ?",
+            params![event.to_wire().1.to_string(), cid, seq],
+        )?;
+    }
+    Ok(())
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use neo_events::{EventData, NewEvent, PlanGraph};
+use neo_events::{DebugStage, EventData, LaneEvent, NewEvent, PlanGraph};
 use neo_protocol::{ConversationId, Event, TurnId, TurnStatus};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use serde_json::Value;
 
 use crate::columns::json;
-use crate::{JobClaim, PendingWrites, Result, Store, chunks};
+use crate::event_rows::{insert, insert_at, next_place, read_data, read_whole};
+use crate::{JobClaim, PendingWrites, Result, Store};
 
 /// Stops a page of events early, so that a reader of a long backlog holds little at a time.
 const PAGE_BYTES: usize = 1 << 20;
@@ -173,7 +173,7 @@ impl Store {
                 .next()?
                 .filter(|_| page.len() < PAGE_EVENTS && bytes < PAGE_BYTES)
             {
-                let (event, length) = event(db, row)?;
+                let (event, length) = read_whole(db, row)?;
                 bytes += length;
                 page.push(event);
             }
@@ -196,7 +196,7 @@ impl Store {
         self.readers
             .read(move |db| {
                 db.prepare_cached(sql)?
-                    .query_map([turn.0], |row| Ok(event(db, row)?.0))?
+                    .query_map([turn.0], |row| Ok(read_whole(db, row)?.0))?
                     .collect()
             })
             .await
@@ -220,16 +220,26 @@ impl Store {
 
     /// The graph of the last sound plan that the conversation still has.
     pub async fn last_plan(&self, cid: &ConversationId) -> Result<Option<(TurnId, PlanGraph)>> {
-        let sql = "SELECT turn, data -> '$.plan.flow' FROM events JOIN turns ON turns.id = turn
-                   WHERE events.conversation = ? AND topic = 'debug' AND data ->> '$.plan.ok' AND data ->> 'lane' IS NULL AND NOT rewound
-                   ORDER BY seq DESC LIMIT 1";
+        let sql = "SELECT turn, topic, data FROM events JOIN turns ON turns.id = turn
+                   WHERE events.conversation = ? AND topic = 'debug' AND NOT rewound ORDER BY seq DESC";
         let cid = cid.to_string();
-        self.readers
-            .read(move |db| {
-                db.query_row(sql, [cid], |row| Ok((TurnId(row.get(0)?), json(row, 1)?)))
-                    .optional()
-            })
-            .await
+        let query = move |db: &Connection| {
+            let mut statement = db.prepare_cached(sql)?;
+            let mut rows = statement.query([cid])?;
+            while let Some(row) = rows.next()? {
+                if let Some(LaneEvent {
+                    data: EventData::Debug(DebugStage::Plan(planned)),
+                    lane: None,
+                }) = read_data(row, 1)?
+                    && planned.plan.ok
+                    && let Some(graph) = planned.plan.flow
+                {
+                    return Ok(Some((TurnId(row.get(0)?), graph)));
+                }
+            }
+            Ok(None)
+        };
+        self.readers.read(query).await
     }
 
     /// The seq just before the turn that is running, or else before the latest one.
@@ -281,106 +291,4 @@ pub(crate) fn begin_turn(
     db.prepare_cached("UPDATE conversations SET head = ? WHERE id = ?")?
         .execute(params![event.seq, cid])?;
     Ok(event)
-}
-
-/// Its time is now, unless one is given.
-pub(crate) fn insert(
-    db: &Connection,
-    cid: &str,
-    turn: TurnId,
-    event: NewEvent,
-    milliseconds: Option<i64>,
-) -> Result<Event> {
-    insert_at(
-        db,
-        cid,
-        turn,
-        next_place(db, cid, turn)?,
-        event,
-        milliseconds,
-    )
-}
-
-/// An event's seq, and its parent's.
-type EventPosition = (u64, Option<u64>);
-
-fn next_place(db: &Connection, cid: &str, turn: TurnId) -> Result<EventPosition> {
-    let sql = "SELECT (SELECT coalesce(max(seq), 0) + 1 FROM events WHERE conversation = ?1),
-               coalesce((SELECT max(seq) FROM events WHERE turn = ?2), (SELECT head FROM conversations WHERE id = ?1))";
-    Ok(db
-        .prepare_cached(sql)?
-        .query_row(params![cid, turn.0], |row| row.try_into())?)
-}
-
-fn insert_at(
-    db: &Connection,
-    cid: &str,
-    turn: TurnId,
-    (seq, parent): EventPosition,
-    event: NewEvent,
-    milliseconds: Option<i64>,
-) -> Result<Event> {
-    let (topic, mut data) = event.data.to_wire(event.lane.as_deref());
-    let output = match event.data {
-        EventData::NodeDone(_) => Some(data["out"].to_string()),
-        _ => None,
-    };
-    let (text, output) = match output.filter(|output| output.len() >= chunks::LONG_BYTES) {
-        Some(output) => {
-            let out = data["out"].take();
-            let text = data.to_string();
-            data["out"] = out;
-            (text, Some(chunks::put(db, &output)?.0.into_owned()))
-        }
-        None => (data.to_string(), None),
-    };
-    db.prepare_cached(
-        "INSERT INTO events (conversation, seq, parent, turn, topic, notice, untrusted, ts, data, output)
-         VALUES (?, ?, ?, ?, ?, ?, ?, coalesce(?, CAST(unixepoch('subsec') * 1000 AS INTEGER)), ?, ?)",
-    )?
-    .execute(params![
-        cid,
-        seq,
-        parent,
-        turn.0,
-        topic,
-        event.notice,
-        event.untrusted,
-        milliseconds,
-        text,
-        output
-    ])?;
-    Ok(Event {
-        topic,
-        data,
-        seq,
-        turn,
-    })
-}
-
-/// With the length of its data as JSON.
-fn event(db: &Connection, row: &Row<'_>) -> rusqlite::Result<(Event, usize)> {
-    let (data, length) = whole_data(db, row, 1)?;
-    let event = Event {
-        topic: row.get(0)?,
-        data,
-        seq: row.get(3)?,
-        turn: TurnId(row.get(4)?),
-    };
-    Ok((event, length))
-}
-
-/// An event's data and its length as JSON, from the columns `data` and `output`, which start at `column`.
-pub(crate) fn whole_data(
-    db: &Connection,
-    row: &Row<'_>,
-    column: usize,
-) -> rusqlite::Result<(Value, usize)> {
-    let mut data: Value = json(row, column)?;
-    let mut length = row.get_ref(column)?.as_bytes()?.len();
-    if let Some(output) = chunks::get(db, row.get(column + 1)?)? {
-        data["out"] = serde_json::from_str(&output).map_err(chunks::damaged)?;
-        length += output.len();
-    }
-    Ok((data, length))
 }

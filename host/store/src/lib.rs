@@ -9,6 +9,7 @@ mod commit;
 mod consent;
 mod conversations;
 mod error;
+mod event_rows;
 mod events;
 mod file_labels;
 mod intents;

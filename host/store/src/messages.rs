@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use neo_events::NodeDone;
+use neo_events::{EventData, NodeDone};
 use neo_protocol::{ConversationId, Message, Sender, TurnId, TurnStatus, limits, text, topic};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::Value;
 
 use crate::columns::{json, timestamp};
-use crate::events::whole_data;
+use crate::event_rows::{read_data, read_long_output, read_status};
 use crate::{Result, Store};
 
 /// A model would otherwise take such a reply for its own earlier words.
@@ -82,7 +82,7 @@ impl Store {
         bytes: usize,
     ) -> Result<History> {
         let cid = cid.to_string();
-        let compacted = "SELECT data ->> 'summary', data ->> 'through' FROM events JOIN turns ON turns.id = turn
+        let compacted = "SELECT topic, data FROM events JOIN turns ON turns.id = turn
                          WHERE events.conversation = ? AND topic = 'compaction' AND NOT rewound ORDER BY seq DESC LIMIT 1";
         let said = concat!(
             "SELECT topic, data, ",
@@ -93,18 +93,23 @@ impl Store {
              ORDER BY turn DESC, seq DESC LIMIT ?"
         );
         let query = move |db: &Connection| {
-            let compaction: Option<(String, i64)> = db
+            let compaction = db
                 .prepare_cached(compacted)?
-                .query_row([&cid], |row| row.try_into())
+                .query_row([&cid], |row| read_data(row, 0))
                 .optional()?;
-            let (summary, through) = compaction.unzip();
+            let (summary, through) = match compaction.flatten().map(|event| event.data) {
+                Some(EventData::Compaction {
+                    summary, through, ..
+                }) => (Some(summary), through),
+                _ => (None, None),
+            };
             let mut unfinished = unfinished_turns(db, &cid)?;
             let (mut messages, mut left) = (Vec::new(), bytes);
             let marked = |row: &Row<'_>| Ok((message(row)?, row.get(3)?, row.get(4)?));
-            for found in db
-                .prepare_cached(said)?
-                .query_map(params![cid, through.unwrap_or(0), before.0, limit], marked)?
-            {
+            for found in db.prepare_cached(said)?.query_map(
+                params![cid, through.map_or(0, |turn| turn.0), before.0, limit],
+                marked,
+            )? {
                 let (mut found, is_untrusted, turn): (Message, bool, _) = found?;
                 cut_to(&mut found.text, bytes / LARGEST_SHARE);
                 if let Some(status) = unfinished.remove(&turn) {
@@ -149,26 +154,26 @@ impl Store {
         let sql =
             "SELECT turn, untrusted, data, output FROM turns CROSS JOIN events ON turn = turns.id
                    WHERE turns.conversation = ? AND turns.id >= ? AND turns.id < ? AND NOT rewound
-                      AND topic = 'node.done' AND NOT notice AND data -> 'remembered' IS NOT NULL
-                   ORDER BY turns.id DESC, seq DESC LIMIT ?";
+                      AND topic = 'node.done' AND NOT notice
+                   ORDER BY turns.id DESC, seq DESC";
         let query = move |db: &Connection| {
             let mut statement = db.prepare_cached(sql)?;
-            let mut rows = statement.query(params![
-                cid,
-                turns.start.0,
-                turns.end.0,
-                limits::REMEMBERED_CALLS
-            ])?;
+            let mut rows = statement.query(params![cid, turns.start.0, turns.end.0])?;
             let (mut calls, mut bytes) = (Vec::new(), 0);
-            while bytes < limits::REMEMBERED_BYTES
+            while calls.len() < limits::REMEMBERED_CALLS as usize
+                && bytes < limits::REMEMBERED_BYTES
                 && let Some(row) = rows.next()?
             {
-                let (done, length) = whole_data(db, row, 2)?;
-                bytes += length;
                 // One that cannot be read must not fail every later turn.
-                let Ok(done) = serde_json::from_value(done) else {
+                let done = json::<NodeDone>(row, 2).ok();
+                let Some(mut done) = done.filter(|done| done.remembered.is_some()) else {
                     continue;
                 };
+                bytes += row.get_ref(2)?.as_bytes()?.len();
+                if let Some((output, length)) = read_long_output(db, row, 3)? {
+                    done.out = output;
+                    bytes += length;
+                }
                 calls.push(EarlierCall {
                     turn: TurnId(row.get(0)?),
                     done,
@@ -193,20 +198,29 @@ fn cut_to(message: &mut String, bytes: usize) {
 }
 
 fn unfinished_turns(db: &Connection, cid: &str) -> rusqlite::Result<HashMap<i64, TurnStatus>> {
-    let sql = "SELECT turn, data -> 'status' FROM events INDEXED BY unfinished_turns
+    let sql = "SELECT turn, topic, data FROM events INDEXED BY unfinished_turns
                WHERE conversation = ? AND topic = 'task.done' AND data ->> 'status' != 'completed'";
-    db.prepare_cached(sql)?
-        .query_map([cid], |row| Ok((row.get(0)?, json(row, 1)?)))?
-        .collect()
+    let mut statement = db.prepare_cached(sql)?;
+    let mut rows = statement.query([cid])?;
+    let mut unfinished = HashMap::new();
+    while let Some(row) = rows.next()? {
+        if let Some(status) = read_status(row, 1)? {
+            unfinished.insert(row.get(0)?, status);
+        }
+    }
+    Ok(unfinished)
 }
 
 /// It names only neuros, since anything else of a node's may be a stranger's text.
 fn how_it_ended(db: &Connection, turn: i64, status: TurnStatus) -> rusqlite::Result<String> {
-    let sql = "SELECT data ->> 'neuro' FROM events WHERE turn = ? AND topic = 'node.done' AND data ->> 'ok' ORDER BY seq";
-    let finished: Vec<String> = db
+    let sql = "SELECT data FROM events WHERE turn = ? AND topic = 'node.done' ORDER BY seq";
+    let mut finished = Vec::new();
+    for done in db
         .prepare_cached(sql)?
-        .query_map([turn], |row| row.get(0))?
-        .collect::<Result<_, _>>()?;
+        .query_map([turn], |row| Ok(json::<NodeDone>(row, 0).ok()))?
+    {
+        finished.extend(done?.filter(|done| done.ok).map(|done| done.neuro));
+    }
     let end = match status {
         TurnStatus::Cancelled => "The user cancelled that request",
         TurnStatus::Interrupted => "That request was interrupted",

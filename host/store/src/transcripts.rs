@@ -4,7 +4,8 @@ use neo_events::{EventData, NewEvent};
 use neo_protocol::{ConversationId, Message, Sender, TurnStatus};
 use rusqlite::Connection;
 
-use crate::events::{begin_turn, insert};
+use crate::event_rows::insert;
+use crate::events::begin_turn;
 use crate::messages::transcript;
 use crate::{Result, Store};
 

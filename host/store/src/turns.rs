@@ -4,6 +4,7 @@ use neo_protocol::{ConversationId, TurnId, TurnStatus, topic};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use crate::columns::timestamp;
+use crate::event_rows::read_status;
 use crate::{Result, Store, values};
 
 /// A turn with no `task.done` yet.
@@ -36,10 +37,11 @@ pub struct TurnRow {
 
 /// With the turn as `t`. One whose message steered another is left out.
 const ROWS: &str = concat!(
-    "SELECT t.id, t.conversation, substr(first.data ->> '$', 1, 200), iif(t.owner IS NULL, last.data -> 'status', NULL), t.owner,
+    "SELECT t.id, t.conversation, substr(first.data ->> '$', 1, 200), t.owner,
         EXISTS (SELECT 1 FROM turns WHERE conversation = t.conversation AND owner IS NOT NULL AND id < t.id), ",
     timestamp!("first.ts"),
-    ", max(last.ts - first.ts, 0), t.is_command, t.rewound, t.goal FROM turns t
+    ", max(last.ts - first.ts, 0), t.is_command, t.rewound, t.goal,
+        last.topic, iif(t.owner IS NULL, last.data, 'null') FROM turns t
      CROSS JOIN events first ON first.turn = t.id AND first.seq = (SELECT min(seq) FROM events WHERE turn = t.id)
      CROSS JOIN events last ON last.turn = t.id AND last.seq = (SELECT max(seq) FROM events WHERE turn = t.id)
      WHERE NOT first.notice"
@@ -157,15 +159,13 @@ fn row(row: &Row<'_>) -> rusqlite::Result<TurnRow> {
         turn: TurnId(row.get(0)?),
         cid: row.get(1)?,
         text: row.get(2)?,
-        status: row
-            .get::<_, Option<String>>(3)?
-            .and_then(|status| serde_json::from_str(&status).ok()),
-        owner: row.get(4)?,
-        is_queued: row.get(5)?,
-        started: row.get(6)?,
-        ms: row.get(7)?,
-        is_command: row.get(8)?,
-        rewound: row.get(9)?,
-        goal: row.get::<_, Option<i64>>(10)?.map(TurnId),
+        status: read_status(row, 10)?,
+        owner: row.get(3)?,
+        is_queued: row.get(4)?,
+        started: row.get(5)?,
+        ms: row.get(6)?,
+        is_command: row.get(7)?,
+        rewound: row.get(8)?,
+        goal: row.get::<_, Option<i64>>(9)?.map(TurnId),
     })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use neo_protocol::{ConversationId, Event, json, limits};
+use neo_protocol::{ConversationId, Event, TurnId, json, limits};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
@@ -21,11 +21,18 @@ pub(super) enum HubMessage {
     StoredButLarge,
     /// Its seq is that of its turn's last stored event.
     Passing(Arc<Event>),
-    /// Likewise, for a piece of a reply.
     Delta(Delta),
 }
 
-pub(super) type Delta = (DeltaPlace, Arc<Event>);
+/// A piece of a reply, without its text, since each reader may lack a different part.
+#[derive(Clone)]
+pub(super) struct Delta {
+    pub place: DeltaPlace,
+    pub node: String,
+    pub turn: TurnId,
+    /// That of its turn's last stored event.
+    pub seq: u64,
+}
 
 /// Which reply a piece belongs to, and where in it the piece ends.
 #[derive(Clone)]
@@ -106,15 +113,13 @@ impl Hub {
         });
     }
 
-    pub fn delta(&self, cid: &ConversationId, place: DeltaPlace, event: Event) {
-        let fits_the_channel = !is_large(&event);
-        let (reply, delta) = (place.reply, (place, Arc::new(event)));
+    pub(super) fn delta(&self, cid: &ConversationId, delta: Delta) {
         let mut open = self.open_replies.lock();
         open.entry(cid.clone())
             .or_default()
-            .insert(reply, delta.clone());
+            .insert(delta.place.reply, delta.clone());
         drop(open);
-        self.send(cid, || fits_the_channel.then_some(HubMessage::Delta(delta)));
+        self.send(cid, || Some(HubMessage::Delta(delta)));
     }
 
     /// Call it before the whole reply is stored, so that no reader gets a piece after that.

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::{Stream, stream};
+use neo_events::EventData;
 use neo_protocol::{ConversationId, Event, Failure, TurnId, topic};
 use tokio::sync::broadcast;
 
@@ -84,7 +85,7 @@ impl Reader {
             if self.behind {
                 // A model may pause for long, so the reader must not have to wait for the next piece.
                 for delta in self.log.hub.open_replies(&self.cid) {
-                    if delta.1.seq <= self.seq
+                    if delta.seq <= self.seq
                         && let Some(event) = self.unseen_part(delta)
                     {
                         return Ok(event);
@@ -104,7 +105,7 @@ impl Reader {
                         ..Arc::unwrap_or_clone(event)
                     }));
                 }
-                Ok(Ok(HubMessage::Delta(delta))) if delta.1.seq >= self.caught_up_to => {
+                Ok(Ok(HubMessage::Delta(delta))) if delta.seq >= self.caught_up_to => {
                     if let Some(event) = self.unseen_part(delta) {
                         return Ok(event);
                     }
@@ -120,14 +121,27 @@ impl Reader {
     }
 
     /// A delta with all of its reply that this reader lacks, up to the end of that piece.
-    fn unseen_part(&mut self, (place, event): Delta) -> Option<Arc<Event>> {
-        let had = self.pieces.entry((event.turn, place.reply)).or_default();
+    fn unseen_part(
+        &mut self,
+        Delta {
+            place, node, turn, ..
+        }: Delta,
+    ) -> Option<Arc<Event>> {
+        let had = self.pieces.entry((turn, place.reply)).or_default();
         let text = place.text.lock();
         let lacking = text.get(*had..place.end).filter(|part| !part.is_empty())?;
         *had = place.end;
-        let mut event = Arc::unwrap_or_clone(event);
-        (event.seq, event.data["text"]) = (self.seq, lacking.into());
-        Some(Arc::new(event))
+        let delta = EventData::AssistantDelta {
+            id: node,
+            text: lacking.into(),
+        };
+        let (topic, data) = delta.to_wire(None);
+        Some(Arc::new(Event {
+            topic,
+            data,
+            seq: self.seq,
+            turn,
+        }))
     }
 }
 

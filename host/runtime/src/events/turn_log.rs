@@ -11,7 +11,7 @@ use neo_store::PendingWrites;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::hub::DeltaPlace;
+use super::hub::{Delta, DeltaPlace};
 use super::log::EventLog;
 
 /// How long deferred events wait for a commit that is made anyway.
@@ -201,12 +201,14 @@ impl TurnLog {
     }
 
     /// Likewise for the next piece of a reply.
-    pub fn send_delta(&self, place: DeltaPlace, data: EventData) {
-        self.log.hub.delta(
-            &self.cid,
+    pub fn send_delta(&self, place: DeltaPlace, node: String) {
+        let delta = Delta {
             place,
-            self.unstored(self.seq.load(Ordering::Relaxed), &data),
-        );
+            node,
+            turn: self.turn,
+            seq: self.seq.load(Ordering::Relaxed),
+        };
+        self.log.hub.delta(&self.cid, delta);
     }
 
     pub fn end_reply(&self, place: &DeltaPlace) {

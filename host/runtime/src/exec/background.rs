@@ -152,6 +152,7 @@ fn by_turn(run: &RunContext, calls: Vec<EarlierCall>) -> HashMap<TurnId, String>
 }
 
 fn entry(run: &RunContext, call: EarlierCall) -> Option<Value> {
+    let error = call.done.failure().map(|failure| failure.kind.as_str());
     let NodeDone {
         neuro,
         mut out,
@@ -162,7 +163,7 @@ fn entry(run: &RunContext, call: EarlierCall) -> Option<Value> {
     pictures::take_out(run, &mut out);
     let mut entry = match remembered.message {
         Some(message) => {
-            json!({ "neuro": neuro, "params": remembered.params, "error": out["error"], "message": message })
+            json!({ "neuro": neuro, "params": remembered.params, "error": error, "message": message })
         }
         None => json!({ "neuro": neuro, "params": remembered.params, "out": out }),
     };

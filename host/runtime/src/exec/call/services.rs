@@ -294,13 +294,7 @@ impl Services for CallServices {
             {
                 self.run.unfinished_reply.lock().push_str(&piece);
             }
-            turn.log.send_delta(
-                place.clone(),
-                EventData::AssistantDelta {
-                    id: self.site.id.clone(),
-                    text: piece,
-                },
-            );
+            turn.log.send_delta(place.clone(), self.site.id.clone());
         }
     }
 }
