@@ -97,14 +97,13 @@ async fn a_project_is_every_neuros_root_and_none_can_leave_it() {
             );
         }
     }
-    assert_has(
-        world
-            .go_on("write_file path=link.txt content=x")
-            .await
-            .exits(1)
-            .stdout,
-        "outside the active project",
-    );
+    let refused = world
+        .go_on("write_file path=link.txt content=x")
+        .await
+        .exits(1)
+        .stdout;
+    assert_has(&refused, "outside the active project");
+    assert_has(&refused, "send `code_project_manager name=.`");
     assert_eq!(
         world.say("anywhere path=beside.txt").await.ok().stdout,
         "private\n"

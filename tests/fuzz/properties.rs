@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use neo_plan::{Context, DirectCall, Draft, NodeResults, Plan, PlanReading};
-use neo_policy::{GuestRoot, HostPattern, Manifest, ManifestFormat};
+use neo_policy::{GuestRoot, HostPattern, Manifest};
 use neo_protocol::json;
 use neo_protocol::model::Piece;
+use neo_registry::ManifestFormat;
 use serde_json::{Value, json};
 
 pub type Property = fn(&[u8]);
@@ -85,10 +86,7 @@ static NEUROS: LazyLock<HashMap<String, Arc<Manifest>>> = LazyLock::new(|| {
     ];
     let parse = |(name, rest): (&str, &str)| {
         let source = format!("name = '{name}'\ndescription = ''\n{rest}");
-        (
-            name.to_owned(),
-            Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap()),
-        )
+        (name.to_owned(), Arc::new(Manifest::parse(&source).unwrap()))
     };
     sources.map(parse).into()
 });
@@ -176,7 +174,7 @@ pub fn direct_calls(input: &[u8]) {
 /// Consent is stored as what was asked for, so that must read back the same.
 pub fn manifests(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
-    let parsed = ManifestFormat::ALL.map(|format| Manifest::parse(format, &text));
+    let parsed = ManifestFormat::ALL.map(|format| format.parse(&text));
     for manifest in parsed
         .into_iter()
         .chain([Manifest::parse_shared(&text, "foreign")])

@@ -54,7 +54,7 @@ pub fn build(folder: &Path, cache: &Path, progress: &dyn Progress) -> Result<Pac
                 "for another language, add `command = [\"…\"]` under [build] in its neuro.toml";
             return Err(invalid(format!(
                 "it has no {}; {hint}",
-                Language::MARKER_FILES
+                Language::marker_files()
             )));
         }
     };

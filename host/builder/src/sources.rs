@@ -51,9 +51,14 @@ pub fn changed_since_build(folder: &Path) -> Option<PathBuf> {
         .ok()
         .filter(|_| !files::is_script(folder))?;
     let is_live = |path: &Path| {
-        ["neuro.toml", "conf.json", "prompt.txt", "README.md"]
-            .iter()
-            .any(|name| path.ends_with(name))
+        [
+            "neuro.toml",
+            neo_python_neo::conf::FILE,
+            "prompt.txt",
+            "README.md",
+        ]
+        .iter()
+        .any(|name| path.ends_with(name))
     };
     source_files(folder)
         .find(|(path, time)| *time > built && !is_live(path))

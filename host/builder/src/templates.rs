@@ -32,7 +32,7 @@ impl Language {
             Self::Package => {
                 template!("main.ts": "js/main.ts", "package.json": "js/package.json.template", "tsconfig.json": "js/config.json")
             }
-            Self::Python | Self::Original => {
+            Self::Python | Self::PythonNeo => {
                 template!("main.py": "python/main.py", "pyproject.toml": "python/pyproject.toml.template")
             }
             Self::Go => template!("main.go": "go/main.go", "go.mod": "go/go.mod.template"),
@@ -94,6 +94,6 @@ fn write_sdk(folder: &Path, language: Language) -> Result<(), Failure> {
         ),
         Language::C => unpack(neo_bundled::C_SDK, "sdk/c/", &folder),
         Language::Go => unpack(neo_bundled::GO_SDK, "sdk/go/", &folder),
-        Language::Original => Ok(()),
+        Language::PythonNeo => Ok(()),
     }
 }

@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use futures::{StreamExt, stream};
 use neo_policy::host_api::HttpHost;
 use neo_policy::sandbox::CallEnv;
-use neo_policy::{ConsentState, Grant, Manifest, ManifestFormat, Mode, PolicyContext, Profile};
+use neo_policy::{ConsentState, Grant, Manifest, Mode, PolicyContext, Profile};
 use neo_protocol::{Failure, FailureKind};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
@@ -65,7 +65,7 @@ impl Fixture {
             .map(|host| format!("http://{host}:{}", self.port))
             .collect();
         let source = format!("name = 'n'\ndescription = ''\n[capabilities]\nhosts = {hosts:?}");
-        let manifest = Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap());
+        let manifest = Arc::new(Manifest::parse(&source).unwrap());
         let standing = ConsentState {
             bundled: true,
             installed: false,

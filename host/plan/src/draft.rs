@@ -20,7 +20,7 @@ pub struct Draft {
 pub(crate) enum Dialect {
     #[default]
     Graph,
-    /// The original's chain, where `{{state.KEY}}` is the latest output of that name.
+    /// One of the Python Neo's forms, whose references and aliases then apply.
     Chain,
     /// Typed by a person. Braces are text, and each node is fed by the one before.
     Pipe,
@@ -79,7 +79,7 @@ impl Draft {
             .collect()
     }
 
-    /// In one of the original's chains, has the nodes that name one neuro call another.
+    /// In one of the Python Neo's chains, has the nodes that name one neuro call another.
     pub fn redirect(&mut self, from: &str, to: &str) {
         let is_chain = self.dialect == Dialect::Chain;
         let named = self
@@ -153,7 +153,7 @@ impl fmt::Display for Fault {
     }
 }
 
-/// What a planner's `plan` amounts to. The last three come from the original's forms.
+/// What a planner's `plan` amounts to. The last three come from the Python Neo's forms.
 #[derive(Debug)]
 pub enum PlanReading {
     Plan(Draft),

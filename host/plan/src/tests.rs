@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use neo_policy::{Manifest, ManifestFormat};
+use neo_policy::Manifest;
 use serde_json::{Value, json};
 
 use crate::template::Template;
@@ -30,10 +30,7 @@ fn manifests() -> HashMap<String, Result<Arc<Manifest>, String>> {
     ];
     let parse = |(name, rest): (&str, &str)| {
         let source = format!("name = '{name}'\ndescription = ''\n{rest}");
-        (
-            name.to_owned(),
-            Manifest::parse(ManifestFormat::NeuroToml, &source).map(Arc::new),
-        )
+        (name.to_owned(), Manifest::parse(&source).map(Arc::new))
     };
     sources
         .into_iter()
@@ -120,7 +117,7 @@ fn writers_wait_in_dependency_order_then_written_order() {
 }
 
 #[test]
-fn the_originals_forms_become_one_graph() {
+fn the_python_neos_forms_become_one_graph() {
     let chain = json!({ "start": "x", "nodes": { "x": { "neuro": "count", "next": "y" }, "y": { "neuro": "count", "next": null } } });
     for two_nodes in [
         chain.clone(),

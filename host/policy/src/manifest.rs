@@ -10,7 +10,7 @@ use crate::{Capabilities, Field, Limits, check_name, read_toml};
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
-    #[serde(deserialize_with = "crate::name::deserialize")]
+    #[serde(deserialize_with = "crate::name::deserialize_name")]
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
@@ -66,6 +66,22 @@ struct ForeignManifest {
 }
 
 impl Manifest {
+    /// Reads a `neuro.toml`. That is enough to list it; [`Self::verify`] does the slower checks.
+    pub fn parse(source: &str) -> Result<Self, String> {
+        let manifest: Self = read_toml(source)?;
+        let mut names: Vec<&String> = manifest.inputs.keys().collect();
+        for alias in manifest.inputs.values().flat_map(Field::aliases) {
+            if names.contains(&alias) {
+                return Err(format!(
+                    "the alias `{alias}` is already the name of an input; remove one"
+                ));
+            }
+            names.push(alias);
+        }
+        manifest.capabilities.check_names()?;
+        Ok(manifest)
+    }
+
     /// Reads a foreign component's `neuro.toml`, in which every key is optional.
     pub fn parse_shared(source: &str, default_name: &str) -> Result<Self, String> {
         let ForeignManifest {
@@ -187,13 +203,9 @@ fn schema_of(fields: &IndexMap<String, Field>, may_be_null: bool) -> serde_json:
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
-    use crate::ManifestFormat;
 
     fn parse(rest: &str) -> Result<Manifest, String> {
-        let manifest = Manifest::parse(
-            ManifestFormat::NeuroToml,
-            &format!("name = 'n'\ndescription = 'd'\n{rest}"),
-        )?;
+        let manifest = Manifest::parse(&format!("name = 'n'\ndescription = 'd'\n{rest}"))?;
         manifest.verify().map(|()| manifest)
     }
 

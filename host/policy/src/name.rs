@@ -17,7 +17,7 @@ pub fn check_name(name: &str) -> Result<(), String> {
     ))
 }
 
-pub(crate) fn deserialize<'de, D: Deserializer<'de>>(reader: D) -> Result<String, D::Error> {
+pub fn deserialize_name<'de, D: Deserializer<'de>>(reader: D) -> Result<String, D::Error> {
     let name = String::deserialize(reader)?;
     check_name(&name).map_err(de::Error::custom)?;
     Ok(name)

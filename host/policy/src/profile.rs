@@ -167,7 +167,7 @@ impl NeuroGlobs {
 }
 
 impl Profile {
-    /// Reads the original Neo's JSON format.
+    /// Reads a profile's JSON.
     pub fn parse(name: &str, source: &str, roles: &Arc<Roles>) -> Result<Self, String> {
         // Serde would fill the fields from a list, in order.
         read_json::<neo_protocol::Object>(source)?;

@@ -75,7 +75,7 @@ impl Capabilities {
         self.hosts.iter().chain(&self.post)
     }
 
-    pub(crate) fn check_names(&self) -> Result<(), String> {
+    pub fn check_names(&self) -> Result<(), String> {
         self.secrets
             .iter()
             .try_for_each(|name| crate::Secret::check_name(name))

@@ -1,6 +1,7 @@
 //! The names of the neuros that the host calls itself. `skills/roles.toml` gives and explains them.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,8 +24,21 @@ pub struct Roles {
     pub propose_a_patch: Vec<String>,
     pub accept_a_patch: Vec<String>,
     pub essential: Vec<String>,
-    pub first_steps: String,
+    pub examples: ExampleCalls,
     /// The names of all bundled neuros.
     #[serde(skip)]
     pub bundled: Vec<String>,
+}
+
+/// Messages that work with no model.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+pub struct ExampleCalls {
+    /// A call with a param.
+    pub call: String,
+    /// Two calls, the first of which feeds the second.
+    pub pipe: String,
+    /// Lists the workspace.
+    pub files: String,
+    /// Lists the neuros.
+    pub neuros: String,
 }

@@ -107,6 +107,11 @@ pub fn length(value: &Value) -> usize {
     }
 }
 
+/// Whether the text is meant as a JSON object or array.
+pub fn starts_a_collection(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+}
+
 /// Every value in it that is not a list or an object.
 pub fn leaves(value: &Value) -> Box<dyn Iterator<Item = &Value> + '_> {
     match value {

@@ -31,7 +31,7 @@ pub const FOREIGN_SCHEMA_BYTES: usize = 4 * MIB;
 pub const SIGNATURE_DEPTH: usize = 20;
 /// The values in one call's arguments, where a small `{}` can stand for a record of many options.
 pub const FOREIGN_VALUES: usize = 2_000_000;
-/// One of the original Neo's conversation files, which is read whole and stored in one transaction.
+/// One of the Python Neo's conversation files, which is read whole and stored in one transaction.
 pub const IMPORTED_CONVERSATION_BYTES: usize = 64 * MIB;
 pub const CONVERSATION_ID_CHARS: usize = 128;
 /// Turns that may wait in one conversation, each holding its message.

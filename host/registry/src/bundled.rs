@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use neo_bundled::BundledCode;
 use neo_interpreters::BundledCommand;
-use neo_policy::{HostPattern, Manifest, ManifestFormat, Roles};
+use neo_policy::{HostPattern, Manifest, Roles};
 use tokio::sync::OnceCell;
 use url::Url;
 
 use crate::files::SCRIPT_FILE;
 use crate::loader::Loader;
+use crate::manifest_format::ManifestFormat;
 use crate::{Listing, Neuro, Origin, Package, Sources, Unavailable};
 
 pub fn roles() -> Result<Roles, String> {
@@ -50,7 +51,7 @@ pub(crate) fn all(search_url: Option<&Url>) -> Result<BTreeMap<String, Bundled>,
                 .into();
             prompt = Some(url.to_string().into());
         }
-        let manifest = Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source)?);
+        let manifest = Arc::new(Manifest::parse(&source)?);
         Ok((
             manifest.name.clone(),
             Bundled {
@@ -136,6 +137,19 @@ mod tests {
         let special = [roles.sub_agent, roles.project_manager, roles.web_search];
         for name in called.iter().chain(&special).chain(&roles.essential) {
             assert!(all.contains_key(name), "{name}");
+        }
+        let examples = roles.examples;
+        let messages = [
+            examples.call,
+            examples.pipe,
+            examples.files,
+            examples.neuros,
+        ];
+        for call in messages.iter().flat_map(|message| message.split('|')) {
+            assert!(
+                all.contains_key(call.split_whitespace().next().unwrap()),
+                "{call}"
+            );
         }
     }
 }

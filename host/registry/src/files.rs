@@ -6,11 +6,11 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use neo_policy::ManifestFormat;
 use neo_policy::script::FileSet;
 use neo_protocol::{limits, text};
 
 use crate::Sources;
+use crate::manifest_format::ManifestFormat;
 
 pub const CODE_FILE: &str = "neuro.wasm";
 /// A copy that stands in for it while a `[build]` command has removed it.

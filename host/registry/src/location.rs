@@ -7,12 +7,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use neo_policy::ManifestFormat;
 use neo_protocol::limits;
 use rustix::fs::{Mode, OFlags};
 
 use crate::agent_skill::AgentSkill;
 use crate::files::{self, CODE_FILE, PROMPT_FILE, SCRIPT_FILE, SPARE_FILE, has_manifest};
+use crate::manifest_format::ManifestFormat;
 use crate::package::{Kind, Package};
 use crate::pin::{PIN_FILE, Pin};
 use crate::sections::Outline;

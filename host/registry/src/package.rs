@@ -4,9 +4,10 @@ use std::io;
 use std::sync::Arc;
 
 use neo_policy::sandbox::EntryPoint;
-use neo_policy::{Capabilities, Limits, Manifest, ManifestFormat};
+use neo_policy::{Capabilities, Limits, Manifest};
 
 use crate::contents::Contents;
+use crate::manifest_format::ManifestFormat;
 use crate::sections::{self, EMPTY_COMPONENT, Outline};
 use crate::{Sources, foreign};
 

@@ -183,7 +183,7 @@ fn leb128(file: &mut impl Read) -> io::Result<(u64, u64)> {
 
 #[cfg(test)]
 mod tests {
-    use neo_policy::ManifestFormat;
+    use crate::ManifestFormat;
 
     use super::*;
 

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use crate::manifest_format::ManifestFormat;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use neo_policy::Manifest;
 use neo_policy::script::FileSet;
-use neo_policy::{Implied, Manifest, ManifestFormat};
+use neo_python_neo::conf::Implied;
 use serde::{Deserialize, Serialize};
 
 /// The JSON in the `neo:neuro` custom section. It is a released format: add only optional keys.
@@ -85,8 +87,10 @@ impl Sources {
     }
 
     pub fn parse_manifest(&self) -> Result<Manifest, String> {
-        let mut manifest =
-            Manifest::parse(self.format, &self.manifest).map_err(|why| self.in_manifest(&why))?;
+        let mut manifest = self
+            .format
+            .parse(&self.manifest)
+            .map_err(|why| self.in_manifest(&why))?;
         if let (ManifestFormat::ConfJson, Some(implied)) = (self.format, &self.implied) {
             implied.add_to(&mut manifest)?;
         }

@@ -4,9 +4,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use neo_policy::ManifestFormat;
-
 use crate::files::{self, CODE_FILE};
+use crate::manifest_format::ManifestFormat;
 use crate::package::Kind;
 use crate::pin::digest;
 use crate::sections::Outline;

@@ -12,9 +12,9 @@ mod events;
 mod exec;
 mod flow;
 mod home;
+mod import;
 mod jobs;
 mod neuros;
-mod python_neo;
 mod queue;
 mod recovery;
 mod render;
@@ -35,6 +35,7 @@ pub use events::TurnEnd;
 pub use exec::plan::{PlanCheck, PlanRun, Rejected};
 pub use exec::{CallResult, Caller};
 pub use home::{Edit, Home, ProcessLock, ShownMemory};
+pub use import::{ImportOutcome, Imported, Item};
 pub use jobs::{Job, JobKind, JobRequest, JobReview, Trigger};
 pub use neo_events::{
     Answer, AskedNode, Flow, Goal, Interruption, ModelCall, Question, Reach, Saving, Todo,
@@ -49,7 +50,6 @@ pub use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};
 pub use neo_store::{Conversation, Hit, Window};
 pub use neuros::mcp::{ChangedTools, NewToolServer, ToolServerStatus, read_tool_servers};
 pub use neuros::{Described, Installed, Need, Review, SecretBinding, SourceFiles, Tool};
-pub use python_neo::{ImportOutcome, Imported, Item};
 pub use queue::AdmissionLimiter;
 pub use render::Listed;
 pub use runtime::Runtime;

@@ -28,10 +28,10 @@ use crate::environment::LiveEnv;
 use crate::exec::plan::{PlanCheck, PlanRun, Rejected};
 use crate::exec::{self, CallResult, Caller, Executor, Host};
 use crate::home::{Edit, Home, ProcessLock};
+use crate::import::{self, Imported};
 use crate::jobs::{self, Job, JobKind, JobRequest, JobReview, Jobs};
 use crate::neuros::mcp::{self, ChangedTools, NewToolServer, ToolServerStatus};
 use crate::neuros::{self, Described, Review, SecretBinding, SourceFiles, Tool};
-use crate::python_neo::{self, Imported};
 use crate::sessions::{
     Builtins, Scheduler, Started, Submitted, Thread, ThreadError, Threads, Triggers,
 };
@@ -934,7 +934,7 @@ impl Runtime {
             settings,
             ..
         } = self.host();
-        python_neo::import(
+        import::import(
             original,
             home,
             store,

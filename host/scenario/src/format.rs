@@ -1,4 +1,4 @@
-//! A scenario file: the original Neo's list of `{"text": …}`, with more keys. It is a released format: add
+//! A scenario file: the Python Neo's list of `{"text": …}`, with more keys. It is a released format: add
 //! only optional keys.
 
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use serde_json::Value;
 
 pub struct Scenario {
     pub file: String,
-    /// Keys that have no effect. The original allowed any.
+    /// Keys that have no effect. The Python Neo allowed any.
     pub warnings: Vec<String>,
     pub(crate) steps: Vec<Step>,
 }

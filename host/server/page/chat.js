@@ -13,14 +13,13 @@ import { Turn } from "./turn.js";
 
 const TURNS_AT_ONCE = 40;
 const WITH_A_MODEL = ["What is in this folder?", "Which of 91, 97 and 101 are prime?", "What can you do?"];
-const WITHOUT_ONE = ["prime_checker number=97", "list_files", "neuro_list"];
 
 /** @type {(props: { cid: string, overview: any }) => unknown} */
-const Welcome = ({ cid, overview: { model, workspace } }) =>
+const Welcome = ({ cid, overview: { model, workspace, examples } }) =>
   html`<div class="welcome stack">
     <h2>What shall Neo do?</h2>
     <p class="quiet">Neo works in <code>${workspace}</code>. Each step runs in a sandbox, and you can undo its changes.</p>
-    <div class="row">${(model ? WITH_A_MODEL : WITHOUT_ONE).map((text) => html`<${Action} run=${() => send(cid, text)}>${text}<//>`)}</div>
+    <div class="row">${(model ? WITH_A_MODEL : [examples.call, examples.files, examples.neuros]).map((text) => html`<${Action} run=${() => send(cid, text)}>${text}<//>`)}</div>
     ${!model && html`<${Setup} />`}
   </div>`;
 

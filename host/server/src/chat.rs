@@ -14,7 +14,7 @@ use crate::extract::{Cid, JsonBody};
 
 const EXAMPLE: &str = r#"{"text": "hello"}"#;
 
-/// Other keys are allowed, as they were for the original's clients.
+/// Other keys are allowed, as they were for the Python Neo's clients.
 #[derive(Deserialize, ToSchema)]
 struct SendRequest {
     text: String,

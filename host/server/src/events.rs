@@ -168,7 +168,7 @@ async fn relay(
     mut socket: WebSocket,
     events: impl Stream<Item = Result<Arc<Event>, Failure>>,
 ) -> Result<(), axum::Error> {
-    // Word for word what the original's clients expect first.
+    // Word for word what the Python Neo's clients expect first.
     let greeting = json!(Greeting {
         topic: topic::SYSTEM,
         data: "Connected to Neuro"

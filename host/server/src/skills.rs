@@ -34,7 +34,7 @@ pub(crate) struct RunResponse {
 }
 
 /// Calls a neuro, with the body as its params
-#[utoipa::path(post, path = "/skills/{name}/run", params(("name" = String, Path, example = "echo"), ("ask" = Option<bool>, Query), ("logs" = Option<bool>, Query)), request_body = Object, responses((status = 200, description = "Its output", body = RunResponse)))]
+#[utoipa::path(post, path = "/skills/{name}/run", params(("name" = String, Path), ("ask" = Option<bool>, Query), ("logs" = Option<bool>, Query)), request_body = Object, responses((status = 200, description = "Its output", body = RunResponse)))]
 pub(crate) async fn run(
     State(app): State<App>,
     Extension(from): Extension<Authority>,
@@ -86,7 +86,7 @@ struct GrantRequest {
 }
 
 /// Agrees to what a neuro asks for. It needs the token
-#[utoipa::path(post, path = "/skills/{name}/grant", params(("name" = String, Path, example = "echo")), request_body = GrantRequest, responses((status = 200, description = "The neuro as it is now", body = Described)))]
+#[utoipa::path(post, path = "/skills/{name}/grant", params(("name" = String, Path)), request_body = GrantRequest, responses((status = 200, description = "The neuro as it is now", body = Described)))]
 pub(crate) async fn grant(
     _: Owner,
     State(app): State<App>,
@@ -116,7 +116,7 @@ pub(crate) async fn grant(
 }
 
 /// Takes back that consent
-#[utoipa::path(post, path = "/skills/{name}/revoke", params(("name" = String, Path, example = "echo")), responses((status = 200, description = "The neuro as it is now", body = Described)))]
+#[utoipa::path(post, path = "/skills/{name}/revoke", params(("name" = String, Path)), responses((status = 200, description = "The neuro as it is now", body = Described)))]
 pub(crate) async fn revoke(
     State(app): State<App>,
     Name(name): Name,

@@ -4,6 +4,8 @@ mod modules;
 
 use std::fs;
 
+use proc_macro2::{TokenStream, TokenTree};
+
 use crate::harness::guests::repository;
 
 fn read(path: &str) -> String {
@@ -111,19 +113,70 @@ fn the_runtime_has_its_methods_in_one_file() {
 fn the_host_takes_the_names_of_bundled_neuros_from_their_roles() {
     let names = neo_bundled::NEUROS.iter().map(|neuro| {
         let manifest: toml::Table = neuro.manifest.parse().unwrap();
-        manifest["name"].to_string()
+        manifest["name"].as_str().unwrap().to_owned()
     });
     // A name of one word, such as `reply`, has other meanings too.
-    let quoted: Vec<String> = names.filter(|name| name.contains('_')).collect();
-    assert!(quoted.contains(&r#""read_file""#.into()));
-    for (path, text) in host_sources().filter(|(path, _)| !path.contains("/python_neo/")) {
-        for name in &quoted {
-            assert!(
-                !text.contains(name),
-                "{path} has {name}; give it a role in skills/roles.toml"
+    let names: Vec<String> = names.filter(|name| name.contains('_')).collect();
+    assert!(names.contains(&"read_file".into()));
+    for (path, text) in sources_outside_the_adapter() {
+        for literal in string_literals(&text) {
+            let mut words = literal.split(|c: char| !c.is_alphanumeric() && c != '_');
+            let name = words.find(|word| names.iter().any(|name| name == word));
+            assert_eq!(
+                name, None,
+                "{path} has it; give it a role in skills/roles.toml"
             );
         }
     }
+}
+
+#[test]
+fn only_the_adapter_spells_the_python_neos_forms() {
+    // A packed neuro stores the name of its manifest's file.
+    let sources = sources_outside_the_adapter()
+        .filter(|(path, _)| !path.ends_with("registry/src/manifest_format.rs"));
+    for (path, text) in sources {
+        for literal in string_literals(&text) {
+            for form in ["conf.json", "code.py", "needs_replan", "{{state."] {
+                assert!(!literal.contains(form), "{path} has {form}");
+            }
+        }
+    }
+}
+
+#[test]
+fn no_event_is_read_by_the_name_of_a_field() {
+    for (path, text) in host_sources().filter(|(path, _)| !path.contains("/host/events/")) {
+        // A query must repeat an index's condition to use it, and `$` is the whole of a text.
+        let text = text
+            .replace("data ->> 'status' != 'completed'", "")
+            .replace("data ->> '$'", "");
+        for by_name in ["data[\"", ".data.get(", "data ->", "(data, '$"] {
+            assert!(!text.contains(by_name), "{path} has {by_name}");
+        }
+    }
+}
+
+fn sources_outside_the_adapter() -> impl Iterator<Item = (String, String)> {
+    host_sources().filter(|(path, _)| !path.contains("/python-neo/"))
+}
+
+/// Also those in macros, and not those in comments.
+fn string_literals(source: &str) -> Vec<String> {
+    fn within(tokens: TokenStream) -> Vec<String> {
+        let mut literals = Vec::new();
+        for token in tokens {
+            match token {
+                TokenTree::Group(group) if !group.stream().to_string().starts_with("doc =") => {
+                    literals.extend(within(group.stream()));
+                }
+                TokenTree::Literal(literal) => literals.push(literal.to_string()),
+                _ => {}
+            }
+        }
+        literals
+    }
+    within(source.parse().unwrap())
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod toolchain;
 use std::path::Path;
 
 use neo_protocol::Failure;
+use neo_python_neo::{code, conf};
 use neo_registry::{Sources, files};
 
 pub use self::toolchain::MissingToolchain;
@@ -23,15 +24,20 @@ pub enum Language {
     /// JavaScript or TypeScript with a `package.json`.
     Package,
     Python,
-    /// A `code.py` for the original Neo.
-    Original,
+    /// A neuro that was written for the Python Neo.
+    PythonNeo,
     Go,
     C,
 }
 
 impl Language {
-    pub(crate) const MARKER_FILES: &str =
-        "Cargo.toml, package.json, main.js, main.py, code.py, go.mod or .c file";
+    /// The files that [`Self::of`] looks for, in words.
+    pub(crate) fn marker_files() -> String {
+        format!(
+            "Cargo.toml, package.json, main.js, main.py, {}, go.mod or .c file",
+            code::FILE
+        )
+    }
 
     /// Goes by the files in a folder.
     pub fn of(folder: &Path) -> Option<Self> {
@@ -39,17 +45,18 @@ impl Language {
             ("Cargo.toml", Self::Rust),
             ("package.json", Self::Package),
             ("main.py", Self::Python),
-            ("code.py", Self::Original),
+            (code::FILE, Self::PythonNeo),
             ("go.mod", Self::Go),
         ];
-        let is_original = folder.join("conf.json").exists() && folder.join("code.py").exists();
+        let is_for_the_python_neo =
+            folder.join(conf::FILE).exists() && folder.join(code::FILE).exists();
         let marked = marks
             .into_iter()
             .find(|(file, _)| folder.join(file).exists())
             .map(|(_, language)| language);
         match marked {
             _ if files::is_script(folder) => Some(Self::Script),
-            _ if is_original => Some(Self::Original),
+            _ if is_for_the_python_neo => Some(Self::PythonNeo),
             None => (!c::sources(folder).is_empty()).then_some(Self::C),
             marked => marked,
         }
@@ -61,7 +68,7 @@ impl Language {
             Self::Rust => rust::check(),
             Self::Script => Ok("built in".into()),
             Self::Package => javascript::check(),
-            Self::Python | Self::Original => python::check(),
+            Self::Python | Self::PythonNeo => python::check(),
             Self::Go => go::check(),
             Self::C => c::find().map(|clang| clang.version),
         }
@@ -77,8 +84,8 @@ impl Language {
             Self::Script => return Ok(None),
             Self::Rust => rust::compile(job)?,
             Self::Package => javascript::compile(job)?,
-            Self::Python | Self::Original => {
-                let (wasm, implied) = python::compile(job, self == Self::Original)?;
+            Self::Python | Self::PythonNeo => {
+                let (wasm, implied) = python::compile(job, self == Self::PythonNeo)?;
                 sources.implied = implied;
                 wasm
             }

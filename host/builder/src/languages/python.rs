@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use neo_bundled::PYTHON_SDK;
-use neo_policy::Implied;
 use neo_protocol::{Failure, limits};
+use neo_python_neo::conf::Implied;
 use neo_registry::files::{copy_source, read_text};
 use serde::Deserialize;
 use serde_json::json;
@@ -50,7 +50,10 @@ pub fn check() -> Result<String, MissingToolchain> {
     })
 }
 
-pub fn compile(job: &BuildJob, is_original: bool) -> Result<(Vec<u8>, Option<Implied>), Failure> {
+pub fn compile(
+    job: &BuildJob,
+    is_for_the_python_neo: bool,
+) -> Result<(Vec<u8>, Option<Implied>), Failure> {
     let tools = toolchain(job)?;
     let packages = packages(job, &tools)?;
 
@@ -65,8 +68,7 @@ pub fn compile(job: &BuildJob, is_original: bool) -> Result<(Vec<u8>, Option<Imp
         .and_then(|()| fs::create_dir_all(empty.join("site-packages")))
         .map_err(|error| Failure::failed(format!("cannot copy its source: {error}")))?;
     let inputs: Vec<&String> = job.manifest.inputs.keys().collect();
-    let settings =
-        json!({ "original": is_original, "inputs": inputs, "environment": job.environment() });
+    let settings = json!({ "original": is_for_the_python_neo, "inputs": inputs, "environment": job.environment() });
     write_if_changed(&shown.join("settings.json"), &settings.to_string())?;
 
     let mut componentize = job.command(tools.join("bin/componentize-py"));

@@ -221,7 +221,7 @@ impl Chat<'_> {
     }
 
     async fn take(&mut self, message: &str) -> Result<Exit, Failure> {
-        match self.view.handle(message) {
+        match self.view.handle(message, &self.overview.examples) {
             CommandOutcome::No => return self.send(message).await,
             CommandOutcome::Misused(advice) => return Err(Failure::invalid_input(advice)),
             CommandOutcome::Exit => self.ending = true,
@@ -410,6 +410,7 @@ impl Chat<'_> {
             model,
             mode,
             workspace,
+            examples,
             problem,
             ..
         } = &self.overview;
@@ -425,7 +426,10 @@ impl Chat<'_> {
             BOLD,
             &format!("Neo {version} · {model} · {mode} mode · {workspace}{server}"),
         );
-        output::note("Try `prime_checker number=97` or `neuro_list`. /help says more.");
+        output::note(&format!(
+            "Try `{}` or `{}`. /help says more.",
+            examples.call, examples.neuros
+        ));
         if self.overview.model.is_none() && self.server().is_none() {
             output::note(model_setup::OFFER);
         }

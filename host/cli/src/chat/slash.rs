@@ -1,5 +1,7 @@
 //! The commands that the terminal answers itself. The rest go to the runtime.
 
+use neo_policy::ExampleCalls;
+
 use super::graph::Graph;
 use crate::output;
 
@@ -15,12 +17,6 @@ const OWN: [(&str, &str); 6] = [
     ("/exit", "Leave, as Ctrl-D does"),
 ];
 
-const CALLS: &str = "\
-Write a message, or call a neuro without a model:
-  prime_checker number=97
-  read_file path=notes.md | write_file filename=copy.md
-  neuro_list
-@PATH shows a file to the model, and !LINE runs a command.";
 const KEYS: &str = "\
 Tab completes, ↑ and Ctrl-R recall, and Alt-Enter starts a new line.
 A message entered while a turn runs steers it. Ctrl-C or Esc cancels it.";
@@ -47,7 +43,7 @@ pub enum CommandOutcome {
 }
 
 impl View {
-    pub fn handle(&mut self, message: &str) -> CommandOutcome {
+    pub fn handle(&mut self, message: &str, examples: &ExampleCalls) -> CommandOutcome {
         let lowered = message.to_lowercase();
         let words: Vec<&str> = lowered.split_whitespace().take(3).collect();
         let report = |what: &str, is_on: bool| {
@@ -62,7 +58,7 @@ impl View {
             ["/exit" | "/quit"] => return CommandOutcome::Exit,
             ["/new"] => return CommandOutcome::New,
             ["/setup"] => return CommandOutcome::Setup,
-            ["/help"] => output::line(&help()),
+            ["/help"] => output::line(&help(examples)),
             ["/clear"] => output::clear_screen(),
             ["/debug"] => self.shows_events = report("Events are", !self.shows_events),
             ["/debug", word @ ("on" | "off")] => {
@@ -107,10 +103,17 @@ impl View {
     }
 }
 
-fn help() -> String {
+fn help(
+    ExampleCalls {
+        call, pipe, neuros, ..
+    }: &ExampleCalls,
+) -> String {
     let width = all().map(|(form, _)| form.len()).max().unwrap_or(0);
     let commands: String = all()
         .map(|(form, what)| format!("  {form:width$}  {what}\n"))
         .collect();
-    format!("{CALLS}\n\n{commands}\n{KEYS}")
+    format!(
+        "Write a message, or call a neuro without a model:\n  {call}\n  {pipe}\n  {neuros}\n\
+         @PATH shows a file to the model, and !LINE runs a command.\n\n{commands}\n{KEYS}"
+    )
 }

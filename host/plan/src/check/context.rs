@@ -13,7 +13,7 @@ pub struct Context<'a> {
     pub manifests: &'a HashMap<String, Result<Arc<Manifest>, String>>,
     /// Nodes of earlier plans, which this one may refer to.
     pub results: &'a NodeResults,
-    /// The message, for the original's `{{state.goal}}`.
+    /// The message, which a chain may refer to.
     pub goal: &'a str,
     pub root: &'a GuestRoot,
     /// The plan may change the project, so what its paths will mean is not known.

@@ -1,6 +1,7 @@
 //! Reads the references in a node's values, and finds the schema of what each one gives.
 
 use neo_protocol::text;
+use neo_python_neo::plan::{self as python_neo, StateValue};
 use serde_json::{Value, json};
 
 use super::checker::Checker;
@@ -43,7 +44,7 @@ impl Checker<'_> {
         let source = match name {
             "item" if self.item.is_some() => ReferenceTarget::Item,
             _ if is_node(name) => ReferenceTarget::Node(name.to_owned()),
-            "state" if self.draft.dialect == Dialect::Chain => {
+            python_neo::STATE if self.draft.dialect == Dialect::Chain => {
                 return self.state(path.strip_prefix('.')?, text);
             }
             _ if alone => {
@@ -98,30 +99,21 @@ impl Checker<'_> {
         }
     }
 
-    /// The original merged every output into one `state`, so a key means the latest node that gives it.
     fn state(&self, key: &str, text: String) -> Option<Template> {
         let previous = |at: &usize| {
             self.index
                 .get(self.draft.nodes[*at].after.last()?.as_str())
                 .copied()
         };
-        let earlier = || {
-            std::iter::successors(previous(&self.position), previous).take(self.draft.nodes.len())
+        let earlier = std::iter::successors(previous(&self.position), previous)
+            .take(self.draft.nodes.len())
+            .map(|at| &self.draft.nodes[at])
+            .filter_map(|node| Some((node, &**self.manifest(node)?)));
+        let giver = match python_neo::state_value(key, earlier)? {
+            StateValue::Goal => return Some(Template::Literal(self.context.goal.into())),
+            StateValue::OutputOf(giver) => giver,
         };
-        let outputs = |at: &usize| {
-            self.manifest(&self.draft.nodes[*at])
-                .map(|manifest| manifest.outputs.as_ref())
-        };
-        let giver = match earlier().find(|at| {
-            outputs(at)
-                .flatten()
-                .is_some_and(|outputs| outputs.contains_key(key))
-        }) {
-            None if key == "goal" => return Some(Template::Literal(self.context.goal.into())),
-            None => earlier().find(|at| matches!(outputs(at), Some(None)))?,
-            Some(giver) => giver,
-        };
-        let source = ReferenceTarget::Node(self.draft.nodes[giver].id.clone());
+        let source = ReferenceTarget::Node(giver.id.clone());
         Some(Template::Whole(Reference {
             source,
             path: vec![key.to_owned()],

@@ -21,11 +21,8 @@ const NODE_KEYS: [&str; 10] = [
 
 const MAX_ID_CHARS: usize = 128;
 
-pub(crate) const EXAMPLE: &str = r#"{"nodes": {"a": {"neuro": "echo", "params": {"text": "hi"}}}}"#;
-
-pub(crate) fn holds_json(text: &str) -> bool {
-    text.trim_start().starts_with(['{', '['])
-}
+pub(super) const EXAMPLE: &str =
+    r#"{"nodes": {"a": {"neuro": "NAME", "params": {"KEY": "VALUE"}}}}"#;
 
 pub(crate) fn check_size(nodes: usize) -> Result<(), String> {
     match nodes {
@@ -56,7 +53,7 @@ pub(super) fn written_nodes(nodes: &Value) -> Result<Vec<(String, Value)>, Strin
                 .map(|(index, node)| (id(index, node), node.clone()))
                 .collect()
         }),
-        Value::String(text) if holds_json(text) => written_nodes(
+        Value::String(text) if json::starts_a_collection(text) => written_nodes(
             &json::parse(text).map_err(|error| format!("`nodes` is not valid JSON: {error}"))?,
         ),
         other => Err(format!(

@@ -94,7 +94,7 @@ impl NodeResult {
 }
 
 fn asks_to_replan(out: &Value) -> bool {
-    is_true(&out["replan"]) || is_true(&out["needs_replan"])
+    is_true(&out["replan"]) || is_true(&out[neo_python_neo::plan::REPLAN])
 }
 
 fn is_true(value: &Value) -> bool {

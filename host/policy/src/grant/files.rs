@@ -76,7 +76,7 @@ impl FileRights {
         Err(if self.is_denied(path, access) {
             self.grant.withheld(what())
         } else if !enough(reach_under([self.grant.root()], path)) {
-            scope::outside_the_project(path, self.grant.root())
+            scope::outside_the_project(path, self.grant.root(), &self.grant.project_manager)
         } else if !enough(self.reach_in_scope(path)) {
             Failure::denied(format!(
                 "{}, since the call's params name another path",

@@ -36,7 +36,7 @@ pub(crate) mod tests {
         let profile = Profile::parse("p", "{}", &Default::default()).unwrap();
         let root = GuestRoot {
             workspace_paths: ["/work".into()].into(),
-            project: None,
+            ..GuestRoot::default()
         };
         PolicyContext {
             root,

@@ -41,6 +41,7 @@ pub struct Grant {
     /// There is a yes to whatever the mode asks.
     pub(super) approved: bool,
     pub(super) project: Option<Arc<str>>,
+    pub(super) project_manager: Arc<str>,
     /// The call's `format = "path"` inputs, from the workspace. With none, the globs alone decide.
     pub(super) paths: Option<Vec<String>>,
     /// Its `format = "search-path"` inputs, which narrow nothing, since a search reads the `.gitignore` files above it.
@@ -96,6 +97,7 @@ impl Grant {
             .unwrap_or_default(),
             paths: scope::of_format(manifest, params, "path", |path| context.root.read(path))?,
             project: context.root.project.clone(),
+            project_manager: context.root.project_manager.clone(),
             hosts: scope::of_format(manifest, params, "uri", scope::host)?,
             commands: scope::commands(manifest, params)?,
             manifest: manifest.clone(),
@@ -128,6 +130,7 @@ impl Grant {
             is_unattended: false,
             approved: false,
             project: None,
+            project_manager: Arc::default(),
             paths: None,
             searched: Vec::new(),
             hosts: None,

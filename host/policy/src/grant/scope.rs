@@ -64,6 +64,8 @@ pub struct GuestRoot {
     pub workspace_paths: Arc<[PathBuf]>,
     /// The active project's real path in the workspace.
     pub project: Option<Arc<str>>,
+    /// The neuro that leaves a project, for a refusal to name.
+    pub project_manager: Arc<str>,
 }
 
 impl GuestRoot {
@@ -114,7 +116,7 @@ impl GuestRoot {
 
     fn outside(&self, path: &str) -> Failure {
         if let Some(project) = &self.project {
-            return outside_the_project(path, project);
+            return outside_the_project(path, project, &self.project_manager);
         }
         Failure::denied(format!(
             "`{}` is outside the workspace",
@@ -124,12 +126,14 @@ impl GuestRoot {
     }
 }
 
-pub(super) fn outside_the_project(path: &str, project: &str) -> Failure {
+pub(super) fn outside_the_project(path: &str, project: &str, manager: &str) -> Failure {
     Failure::denied(format!(
         "`{}` is outside the active project, `{project}`",
         text::shorten(path, 200)
     ))
-    .remedy("to work in the whole workspace again, send `code_project_manager name=.`")
+    .remedy(format!(
+        "to work in the whole workspace again, send `{manager} name=.`"
+    ))
 }
 
 /// `None` if the path climbs out.
@@ -167,6 +171,7 @@ mod tests {
         let root = super::GuestRoot {
             workspace_paths: ["/work".into()].into(),
             project: project.map(Into::into),
+            ..Default::default()
         };
         let mut given = given.to_owned();
         root.read(&mut given).ok().map(|scope| (given, scope))

@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use neo_interpreters::{is_a_text, may_need_the_jail};
-use neo_policy::ManifestFormat;
 use neo_policy::script::{FileSet, Interpreter};
 use neo_protocol::{limits, text};
 use serde_json::json;
 
 pub use self::front_matter::FrontMatter;
 use crate::files::{self, AGENT_SKILL_FILE as FILE, SCRIPT_FILE};
+use crate::manifest_format::ManifestFormat;
 use crate::sources::PackedFiles;
 use crate::{Package, Sources};
 

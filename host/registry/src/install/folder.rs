@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use neo_policy::ManifestFormat;
-
 use super::artifact::Artifact;
 use crate::agent_skill::AgentSkill;
 use crate::files::{self, CODE_FILE};
 use crate::location::{Location, Purpose};
+use crate::manifest_format::ManifestFormat;
 use crate::signature;
 
 /// A signed file is taken as it is, whatever lies beside it.

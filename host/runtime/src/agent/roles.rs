@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use neo_policy::ExampleCalls;
 use neo_policy::flow::{Labels, Source};
 use neo_protocol::model::BYTES_PER_TOKEN;
 use neo_protocol::{FailureKind, limits};
@@ -120,9 +121,9 @@ fn how_to_do_without_a_model(run: &RunContext) -> String {
             )
         }
         None => {
+            let ExampleCalls { call, neuros, .. } = &run.settings.roles.examples;
             format!(
-                "Without one you can still call neuros by name. {}",
-                run.settings.roles.first_steps
+                "Without one you can still call neuros by name. Try `{call}`, or `{neuros}` to see them all."
             )
         }
     };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use neo_events::{Goal, Todo};
-use neo_policy::Mode;
+use neo_policy::{ExampleCalls, Mode};
 use neo_protocol::model::Effort;
 use neo_protocol::{ConversationId, Failure, TurnId};
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,7 @@ pub struct Overview {
     /// Each neuro that the profile offers, with the names of its inputs.
     pub neuros: BTreeMap<String, Vec<String>>,
     pub profiles: Vec<String>,
+    pub examples: ExampleCalls,
     /// Of its last event.
     pub seq: u64,
     /// The oldest turn that has not ended.
@@ -66,6 +67,7 @@ pub(crate) fn overview(
         workspace: workspace.key(),
         project: state.project.clone(),
         profiles: settings.profiles.names().into_iter().collect(),
+        examples: settings.roles.examples.clone(),
         problem,
         ..Overview::default()
     };

@@ -313,6 +313,7 @@ impl RunContext {
     pub fn root(&self) -> GuestRoot {
         GuestRoot {
             project: self.state.lock().project.as_deref().map(Arc::from),
+            project_manager: self.settings.roles.project_manager.as_str().into(),
             ..self.policy.root.clone()
         }
     }

@@ -143,7 +143,7 @@ pub(crate) fn exposure(
 #[cfg(test)]
 mod tests {
     use neo_policy::flow::{Danger, Source};
-    use neo_policy::{ConsentState, Manifest, ManifestFormat, Mode, PolicyContext, Profile};
+    use neo_policy::{ConsentState, Manifest, Mode, PolicyContext, Profile};
     use serde_json::json;
 
     use super::*;
@@ -151,7 +151,7 @@ mod tests {
     /// The dangers of one call of a neuro with these capabilities.
     fn dangers(capabilities: &str, memory: &StoredLabels, passed: Labels) -> Vec<Danger> {
         let source = format!("name = 'n'\ndescription = ''\n[capabilities]\n{capabilities}");
-        let manifest = Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap());
+        let manifest = Arc::new(Manifest::parse(&source).unwrap());
         let policy = PolicyContext::new(
             Profile::parse("p", "{}", &Arc::default()).unwrap(),
             Mode::Balanced,

@@ -20,7 +20,7 @@ impl Workspace {
         let path = real_folder(given, "--workspace")?;
         let root = GuestRoot {
             workspace_paths: [path.clone(), absolute(given)].into(),
-            project: None,
+            ..GuestRoot::default()
         };
         Ok(Self { path, root })
     }

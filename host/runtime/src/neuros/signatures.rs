@@ -57,7 +57,6 @@ impl Signatures {
 
 #[cfg(test)]
 mod tests {
-    use neo_policy::ManifestFormat;
     use neo_registry::Origin;
 
     use super::*;
@@ -65,7 +64,7 @@ mod tests {
     fn listing(description: &str) -> Listing {
         let source = format!("name = 'a'\ndescription = '{description}'");
         Listing {
-            manifest: Arc::new(Manifest::parse(ManifestFormat::NeuroToml, &source).unwrap()),
+            manifest: Arc::new(Manifest::parse(&source).unwrap()),
             origin: Origin::Bundled,
             installed: None,
         }

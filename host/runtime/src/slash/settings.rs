@@ -17,7 +17,7 @@ pub(super) async fn handle(context: &CommandContext<'_>, name: &str, rest: &str)
     let settings = &executor.host.settings.current();
     let lowered = rest.to_lowercase();
     let events = match (name, &lowered.split_whitespace().collect::<Vec<_>>()[..]) {
-        ("/help", []) => return reply(super::table::help()),
+        ("/help", []) => return reply(super::table::help(&settings.roles.examples.call)),
         ("/answers", _) => return answers(context, rest).await,
         ("/profile", []) => return reply(format!("Current profile: {}", state.profile)),
         ("/profile", _) => {

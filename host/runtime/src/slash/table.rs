@@ -101,11 +101,11 @@ pub(crate) fn is_a_setting(message: &str) -> bool {
 }
 
 /// As Markdown.
-pub(super) fn help() -> String {
+pub(super) fn help(example_call: &str) -> String {
     let rows =
         COMMANDS.map(|(form, what)| format!("| `{}` | {what} |\n", form.replace('|', "\\|")));
     format!(
-        "Write a message, or call a neuro by name, as in `prime_checker number=97`. `@PATH` shows a file to the model, \
+        "Write a message, or call a neuro by name, as in `{example_call}`. `@PATH` shows a file to the model, \
          and `!LINE` runs a command.\n\n| Command | What it does |\n| --- | --- |\n{}",
         rows.concat()
     )

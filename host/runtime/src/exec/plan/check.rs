@@ -16,7 +16,6 @@ use crate::exec::ask::can_ask;
 use crate::exec::catalogue::offered;
 use crate::exec::context::RunContext;
 use crate::exec::host::Host;
-use crate::python_neo::resolve_aliases;
 
 /// A plan with the versions that it was checked against. A later save does not change them.
 pub(crate) struct CheckedPlan {
@@ -89,7 +88,11 @@ pub(crate) async fn check(run: &RunContext, mut draft: Draft) -> Result<CheckedP
     } = &*run.host;
     let settings = &run.settings;
     let profile = &run.policy.profile;
-    resolve_aliases(&mut draft, profile, &catalog.registry);
+    for (alias, neuro) in
+        neo_python_neo::plan::aliases(profile, |name| catalog.registry.knows(name))
+    {
+        draft.redirect(alias, neuro);
+    }
     let names = draft.neuros();
     let root_may_move = names.contains(settings.roles.project_manager.as_str());
     let is_a_planner = |name: &str| {

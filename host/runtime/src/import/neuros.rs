@@ -1,11 +1,14 @@
-//! Copies the original's Python neuros into the home. Building them is the caller's work.
+//! Copies the Python Neo's neuros into the home. Building them is the caller's work.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use neo_policy::{Manifest, ManifestFormat};
+use neo_policy::Manifest;
 use neo_protocol::{Object, limits};
+use neo_python_neo::code::{self, FILE as CODE};
+use neo_python_neo::conf::{self, FILE as CONF};
+use neo_python_neo::stock;
 use neo_registry::files::{self, CODE_FILE, PROMPT_FILE, is_clutter, read_text};
 use neo_registry::{Origin, Registry};
 use serde_json::json;
@@ -14,67 +17,7 @@ use super::report::{ImportOutcome, ImportResult, Imported, Item, kept, read};
 use crate::home::Home;
 use crate::neuros::source_folder;
 
-const CONF: &str = ManifestFormat::ConfJson.file_name();
-const CODE: &str = "code.py";
 const DEEPEST: usize = 8;
-
-/// Those that came with the original, and that Neo has too.
-const STOCK: &str = "intent_classifier planner code_planner dev_planner reply code_reply result_to_reply neuro_list \
-    code_project_manager code_file_write code_file_read code_file_list code_file_diff dev_new dev_codegen dev_edit \
-    dev_reply dev_diff dev_patch dev_show dev_save dev_reset load_neuro neuro_crafter echo wait prime_checker \
-    write_file delete_file";
-const DESKTOP: [&str; 4] = [
-    "screen_lock_ubuntu",
-    "screenshot_windows",
-    "open_file_explorer",
-    "play_text_audio",
-];
-/// These came with the original, where they always raised or were empty.
-const NEVER_WORKED: [&str; 4] = [
-    "install_python_library",
-    "move_mouse_to_center",
-    "move_mouse_top_right",
-    "my_neuro",
-];
-
-const READS: [&str; 6] = [
-    "open(",
-    "read_text(",
-    "read_bytes(",
-    "glob(",
-    "listdir(",
-    "iterdir(",
-];
-const WRITES: [&str; 7] = [
-    "write(",
-    "write_text(",
-    "write_bytes(",
-    "dump(",
-    "mkdir(",
-    "makedirs(",
-    "unlink(",
-];
-/// Signs in its source of what will not work as it stands, and what to do.
-const OBSTACLES: [(&[&str], &str); 3] = [
-    (
-        &["subprocess", "os.system("],
-        "it starts programs; change that to `neo.commands.run`, and add `commands` under `capabilities`",
-    ),
-    (
-        &["urllib.request", "import requests", "httpx", "aiohttp"],
-        "it uses the network; name its `hosts` under `capabilities` in its conf.json",
-    ),
-    (
-        &[
-            "\"__conv\"",
-            "\"__dev\"",
-            "\"__factory\"",
-            "\"__planner\"",
-            "\"__cid\"",
-        ],
-        "it reads a part of `state` that does not exist here; use `neo.conversation`",
-    ),
-];
 
 pub(super) async fn import_all(
     home: &Home,
@@ -125,18 +68,15 @@ pub(super) async fn import_all(
 }
 
 fn import(registry: &Arc<Registry>, name: &str, source: &Path, target: &Path) -> ImportResult {
-    let skipped = |why: &str| Ok((ImportOutcome::Skipped, vec![why.to_owned()]));
+    if let Some(why) = stock::why_not_imported(name) {
+        return Ok((ImportOutcome::Skipped, vec![why.to_owned()]));
+    }
     match registry.origin_of(name) {
-        _ if STOCK.split(' ').any(|stock| stock == name) => return skipped("Neo has its own"),
         _ if registry.is_bundled(name) => {
             return Err(format!(
                 "Neo has another neuro of that name; rename it in its {CONF}"
             ));
         }
-        _ if DESKTOP.contains(&name) => {
-            return skipped("examples/desktop in Neo's source takes its place");
-        }
-        _ if NEVER_WORKED.contains(&name) => return skipped("it did not work in the original"),
         _ if is_a_copy(source, target) => {
             return Ok((ImportOutcome::Unchanged, Vec::new()));
         }
@@ -144,27 +84,16 @@ fn import(registry: &Arc<Registry>, name: &str, source: &Path, target: &Path) ->
         _ if target.exists() => return Err(kept(target)),
         _ => {}
     }
-    let code = String::from_utf8_lossy(&fs::read(source.join(CODE)).unwrap_or_default())
-        .replace('\'', "\"");
-    let starts_a_word =
-        |(at, _): (usize, &str)| !code[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_');
-    let shows = |signs: &[&str]| {
-        signs
-            .iter()
-            .any(|sign| code.match_indices(sign).any(starts_a_word))
-    };
+    let review = code::review(&String::from_utf8_lossy(
+        &fs::read(source.join(CODE)).unwrap_or_default(),
+    ));
     let mut conf: Object = read(&source.join(CONF), limits::TEXT_FILE_BYTES)?;
-    let mut notes: Vec<String> = OBSTACLES
-        .iter()
-        .filter(|(signs, _)| shows(signs))
-        .map(|(_, note)| note.to_string())
-        .collect();
-    // The original gave every neuro every file. Here this is only a request, for the person to grant.
-    let access = [("write", &WRITES[..]), ("read", &READS)]
-        .into_iter()
-        .find(|(_, signs)| shows(signs));
-    let access = access.filter(|_| !conf.contains_key("capabilities"));
-    if let Some((access, _)) = access {
+    let mut notes: Vec<String> = review.obstacles.into_iter().map(String::from).collect();
+    // This is only a request, for the person to grant.
+    let access = review
+        .file_access
+        .filter(|_| !conf.contains_key("capabilities"));
+    if let Some(access) = access {
         conf.insert("capabilities".into(), json!({ access: ["**"] }));
         notes.push(format!(
             "it seems to {access} files, so its {CONF} now asks for that in the workspace"
@@ -198,7 +127,7 @@ fn manifest_in(folder: &Path) -> Result<Option<Manifest>, String> {
     let in_conf = |why| format!("{}: {why}", folder.join(CONF).display());
     let conf = read_text(folder, CONF, limits::TEXT_FILE_BYTES)?;
     let conf = conf.filter(|conf| !conf.trim().is_empty() && folder.join(CODE).is_file());
-    conf.map(|conf| Manifest::parse(ManifestFormat::ConfJson, &conf).map_err(in_conf))
+    conf.map(|conf| conf::read(&conf).map_err(in_conf))
         .transpose()
 }
 

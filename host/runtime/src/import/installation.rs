@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use neo_protocol::Failure;
+use neo_python_neo::{CONVERSATIONS, NEUROS, PROFILES};
 use neo_registry::Registry;
 use neo_registry::files::with_extension;
 use neo_store::Store;
@@ -20,10 +21,10 @@ pub(crate) async fn import(
     registry: &Arc<Registry>,
     settings: &Settings,
 ) -> Result<Vec<Imported>, Failure> {
-    let parts = ["conversations", "profiles", "neuros"].map(|part| original.join(part));
+    let parts = [CONVERSATIONS, PROFILES, NEUROS].map(|part| original.join(part));
     if !parts.iter().any(|part| part.is_dir()) {
         return Err(Failure::invalid_input(format!(
-            "{} has no conversations/, profiles/ or neuros/; name the folder that the original Neo ran in",
+            "{} has no {CONVERSATIONS}/, {PROFILES}/ or {NEUROS}/; name the folder that the original Neo ran in",
             original.display()
         )));
     }

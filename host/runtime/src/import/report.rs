@@ -20,7 +20,7 @@ pub enum ImportOutcome {
     Imported,
     /// An earlier import brought it.
     Unchanged,
-    /// Nothing is lost: Neo has its own, or the original did not load it either.
+    /// Nothing is lost: Neo has its own, or the Python Neo did not load it either.
     Skipped,
     Failed,
 }

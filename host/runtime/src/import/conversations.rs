@@ -2,34 +2,22 @@
 
 use std::path::Path;
 
-use neo_protocol::{ConversationId, Message, Sender, limits};
+use neo_protocol::{ConversationId, Message, limits};
+use neo_python_neo::conversation::SavedMessage;
 use neo_store::{Merged, Store};
-use serde::Deserialize;
 
 use super::report::{ImportOutcome, ImportResult, read, stem};
-
-#[derive(Deserialize)]
-struct Said {
-    sender: Sender,
-    text: String,
-    ts: Option<String>,
-}
 
 pub(super) async fn import(store: &Store, file: &Path) -> ImportResult {
     let cid: ConversationId = stem(file)
         .parse()
         .map_err(|failure| format!("{failure}; rename the file"))?;
-    let said: Vec<Said> = read(file, limits::IMPORTED_CONVERSATION_BYTES)?;
+    let said: Vec<SavedMessage> = read(file, limits::IMPORTED_CONVERSATION_BYTES)?;
     if said.is_empty() {
         return Ok((ImportOutcome::Skipped, vec!["it is empty".into()]));
     }
-    let message = |Said { sender, text, ts }| Message {
-        sender,
-        text,
-        ts: ts.unwrap_or_default(),
-    };
     let merged = store
-        .merge_transcript(&cid, said.into_iter().map(message).collect())
+        .merge_transcript(&cid, said.into_iter().map(Message::from).collect())
         .await;
     match merged.map_err(|error| error.to_string())? {
         Merged::Added(0) => Ok((ImportOutcome::Unchanged, Vec::new())),

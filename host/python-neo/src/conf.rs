@@ -1,19 +1,19 @@
-//! The original Neo's `conf.json`, read as a manifest.
+//! A neuro's `conf.json`, read as a manifest.
 //!
-//! The original never checked inputs or outputs, so each one is optional here.
+//! The Python Neo never checked inputs or outputs, so each one is optional here.
 
 use indexmap::IndexMap;
+use neo_policy::{Capabilities, Field, JsonType, Limits, Manifest, read_json};
 use neo_protocol::{Object, Sampling};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::document::read_json;
-use crate::{Capabilities, Field, JsonType, Limits, Manifest};
+pub const FILE: &str = "conf.json";
 
-/// Other keys are allowed, because the original's files carry many that it never read.
+/// Other keys are allowed, because such files carry many that were never read.
 #[derive(Deserialize)]
 struct Conf {
-    #[serde(deserialize_with = "crate::name::deserialize")]
+    #[serde(deserialize_with = "neo_policy::deserialize_name")]
     name: String,
     description: Option<String>,
     inputs: Option<Fields>,
@@ -58,9 +58,10 @@ impl Implied {
     }
 }
 
-pub(crate) fn read(source: &str) -> Result<Manifest, String> {
+pub fn read(source: &str) -> Result<Manifest, String> {
     let conf: Conf = read_json(source)?;
     let sampling = Sampling::among(&read_json(source)?)?;
+    conf.capabilities.check_names()?;
     Ok(Manifest {
         name: conf.name,
         description: conf.description.unwrap_or_default(),
