@@ -76,27 +76,32 @@ impl Bundled {
     }
 
     pub async fn load(&self, loader: &Loader) -> Result<Arc<Neuro>, Unavailable> {
+        // Boxed, since it runs once and every call would carry its size.
+        let compile = || Box::pin(self.compile(loader));
+        let loaded = self.loaded.get_or_try_init(compile).await.cloned();
+        loaded.map_err(|why| {
+            Unavailable::Broken(format!("`{}` cannot run: {why}", self.manifest.name))
+        })
+    }
+
+    async fn compile(&self, loader: &Loader) -> Result<Arc<Neuro>, String> {
         let name = &self.manifest.name;
-        let load = || async {
-            let mut sources = Sources::new(ManifestFormat::NeuroToml, self.source.as_ref().into());
-            sources.prompt = self.prompt.as_deref().map(Into::into);
-            let package = match *self.code {
-                BundledCode::Component(wasm) => Package::of_wasm(wasm.into(), sources, name)?,
-                BundledCode::Script(main) => Package::of_script(Sources {
-                    script: [(SCRIPT_FILE.into(), main.into())].into(),
-                    ..sources
-                })?,
-                BundledCode::Command(argv) => {
-                    return Ok(self.command(BundledCommand::new(loader.interpreters.clone(), argv)));
-                }
-            };
-            Ok(loader
-                .load(&package, &Origin::Bundled, name)
-                .await?
-                .swap_remove(0))
+        let mut sources = Sources::new(ManifestFormat::NeuroToml, self.source.as_ref().into());
+        sources.prompt = self.prompt.as_deref().map(Into::into);
+        let package = match *self.code {
+            BundledCode::Component(wasm) => Package::of_wasm(wasm.into(), sources, name)?,
+            BundledCode::Script(main) => Package::of_script(Sources {
+                script: [(SCRIPT_FILE.into(), main.into())].into(),
+                ..sources
+            })?,
+            BundledCode::Command(argv) => {
+                return Ok(self.command(BundledCommand::new(loader.interpreters.clone(), argv)));
+            }
         };
-        let loaded = self.loaded.get_or_try_init(load).await.cloned();
-        loaded.map_err(|why: String| Unavailable::Broken(format!("`{name}` cannot run: {why}")))
+        Ok(loader
+            .load(&package, &Origin::Bundled, name)
+            .await?
+            .swap_remove(0))
     }
 
     fn command(&self, program: BundledCommand) -> Arc<Neuro> {

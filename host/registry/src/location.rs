@@ -3,9 +3,7 @@
 use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Read, Seek};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 use neo_protocol::limits;
 use rustix::fs::{Mode, OFlags};
@@ -17,6 +15,7 @@ use crate::package::{Kind, Package};
 use crate::pin::{PIN_FILE, Pin};
 use crate::sections::Outline;
 use crate::sources::PackedFiles;
+use crate::stamp::{FolderStamp, Stamp};
 use crate::{Sources, verify};
 
 /// How far under a skills folder to look.
@@ -36,46 +35,6 @@ pub(crate) struct Location {
 pub(crate) enum Purpose {
     Listing,
     Loading,
-}
-
-/// Changes whenever one of a neuro's files does.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Stamp(Vec<Option<FileStamp>>, Vec<PathBuf>);
-
-#[derive(Debug, Clone, PartialEq)]
-struct FileStamp {
-    inode: u64,
-    length: u64,
-    /// The inode's change time, which no tool can set back.
-    changed: Duration,
-}
-
-impl Stamp {
-    pub fn has_code(&self) -> bool {
-        matches!(self.0.first(), Some(Some(_)))
-    }
-
-    /// How long ago the latest change was. `None` if the clocks disagree.
-    pub fn age(&self) -> Option<Duration> {
-        (SystemTime::UNIX_EPOCH + self.0.iter().flatten().map(|file| file.changed).max()?)
-            .elapsed()
-            .ok()
-    }
-}
-
-impl FileStamp {
-    fn of(file: impl AsRef<Path>) -> Option<Self> {
-        let metadata = fs::metadata(file).ok()?;
-        let changed = Duration::new(
-            metadata.ctime().try_into().unwrap_or(0),
-            metadata.ctime_nsec() as u32,
-        );
-        Some(Self {
-            inode: metadata.ino(),
-            length: metadata.len(),
-            changed,
-        })
-    }
 }
 
 impl Location {
@@ -151,8 +110,7 @@ impl Location {
     }
 
     pub fn stamp(&self) -> Stamp {
-        let files = self.files();
-        Stamp(files.iter().map(FileStamp::of).collect(), files)
+        Stamp::of(self.files())
     }
 
     /// Where its files really are, since any may be a link.
@@ -326,21 +284,22 @@ fn is_plainly_not(name: &str, folder: &Path) -> bool {
 pub(crate) struct Searched {
     pub folders: Vec<PathBuf>,
     /// Those in which a new neuro could appear, as they were before they were read. A root may not exist yet.
-    stamps: Vec<(PathBuf, Option<FileStamp>)>,
+    stamps: Vec<FolderStamp>,
 }
 
 impl Searched {
     pub fn has_changed(&self) -> bool {
-        let mut stamps = self.stamps.iter();
-        stamps.any(|(folder, stamp)| FileStamp::of(folder) != *stamp)
+        self.stamps.iter().any(FolderStamp::has_changed)
     }
 }
 
 /// Every neuro under the roots, or those that may have `only` that name, in order of precedence.
 pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>, Searched) {
     let (mut locations, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    let stamped = |folder: &PathBuf| (folder.clone(), FileStamp::of(folder));
-    let mut stamps: Vec<_> = roots.iter().map(stamped).collect();
+    let mut stamps: Vec<_> = roots
+        .iter()
+        .map(|root| FolderStamp::held_open(root))
+        .collect();
     let mut ahead: Vec<(PathBuf, usize)> =
         roots.iter().rev().map(|root| (root.clone(), 0)).collect();
     while let Some((path, depth)) = ahead.pop() {
@@ -356,7 +315,7 @@ pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>,
             continue;
         }
         folders.push(path.clone());
-        let stamp = stamped(&path);
+        let stamp = FolderStamp::of(&path);
         let is_neuro = has_manifest(&path)
             || files::is_agent_skill(&path)
             || depth > 0 && path.join(CODE_FILE).exists()

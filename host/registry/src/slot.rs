@@ -12,7 +12,8 @@ use crate::contents::Contents;
 use crate::files::read_manifest;
 use crate::last_good::LastGood;
 use crate::loader::{Loader, version_of};
-use crate::location::{Location, Purpose, Stamp};
+use crate::location::{Location, Purpose};
+use crate::stamp::Stamp;
 use crate::{Change, Listing, Neuro, Origin, Problem};
 
 /// Files are read only once they have been still for this long. Half a manifest can still parse,

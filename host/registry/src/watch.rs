@@ -11,8 +11,8 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use crate::Registry;
-use crate::location::Stamp;
 use crate::slot::GRACE;
+use crate::stamp::Stamp;
 
 /// A save is a burst of events.
 const DEBOUNCE: Duration = Duration::from_millis(50);

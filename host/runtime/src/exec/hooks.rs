@@ -17,6 +17,9 @@ use crate::flow::{OutputLabels, ParamLabels};
 use crate::neuros::untrusted_text;
 use crate::render;
 
+/// The id of a call that is no node of a plan.
+const LONE_CALL: &str = "run";
+
 /// What a hook is told of a node.
 #[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
@@ -43,41 +46,49 @@ pub(crate) fn call_with_hooks<'a>(
     neuro: &'a Arc<Neuro>,
     params: Object,
 ) -> BoxFuture<'a, CallResult> {
-    Box::pin(async move {
-        const ID: &str = "run";
-        let calling = |params| {
-            call(
-                CallRequest::new(run, neuro, ID),
-                params,
-                Authorization::Needed(ParamLabels::default()),
-            )
-        };
-        let hooks = &run.policy.profile.hooks;
-        if hooks.before.is_empty() && hooks.after.is_empty() && hooks.failure.is_empty() {
-            return calling(params).await;
-        }
-        let subject = Subject {
-            id: ID,
-            neuro: &neuro.manifest.name,
-            params: &params.clone().into(),
-            labels: &OutputLabels::default(),
-        };
-        let called = match run_before(run, subject).await {
-            Ok(()) => calling(params).await,
-            Err(refusal) => refusal.into(),
-        };
-        let result = called.result.clone().map(Value::Object);
-        run_after(
-            run,
-            Subject {
-                labels: &called.labels,
-                ..subject
-            },
-            result.as_ref(),
-        )
-        .await;
-        called
-    })
+    let hooks = &run.policy.profile.hooks;
+    if hooks.before.is_empty() && hooks.after.is_empty() && hooks.failure.is_empty() {
+        Box::pin(call_alone(run, neuro, params))
+    } else {
+        Box::pin(call_between_hooks(run, neuro, params))
+    }
+}
+
+fn call_alone<'a>(
+    run: &'a Arc<RunContext>,
+    neuro: &'a Arc<Neuro>,
+    params: Object,
+) -> impl Future<Output = CallResult> + 'a {
+    let authorization = Authorization::Needed(ParamLabels::default());
+    call(
+        CallRequest::new(run, neuro, LONE_CALL),
+        params,
+        authorization,
+    )
+}
+
+async fn call_between_hooks(
+    run: &Arc<RunContext>,
+    neuro: &Arc<Neuro>,
+    params: Object,
+) -> CallResult {
+    let subject = Subject {
+        id: LONE_CALL,
+        neuro: &neuro.manifest.name,
+        params: &params.clone().into(),
+        labels: &OutputLabels::default(),
+    };
+    let called = match run_before(run, subject).await {
+        Ok(()) => call_alone(run, neuro, params).await,
+        Err(refusal) => refusal.into(),
+    };
+    let result = called.result.clone().map(Value::Object);
+    let subject = Subject {
+        labels: &called.labels,
+        ..subject
+    };
+    run_after(run, subject, result.as_ref()).await;
+    called
 }
 
 /// Runs those that this conversation has not had. Their outputs are the turn's first results.

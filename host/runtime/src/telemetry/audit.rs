@@ -126,7 +126,7 @@ impl AuditTrail {
             entries.len()
         };
         if is_urgent || waiting >= WAITING {
-            return self.flush().await;
+            return Box::pin(self.flush()).await;
         }
         if waiting == 1 {
             let trail = self.clone();

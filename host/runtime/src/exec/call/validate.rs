@@ -80,7 +80,7 @@ pub(super) async fn validate(
                 .taint
                 .file_labels(neuro, touched, &run.host.workspace.path)
         {
-            let labelled = labels::remember(run, label_files).await;
+            let labelled = Box::pin(labels::remember(run, label_files)).await;
             result.result = result.result.and_then(|output| labelled.map(|()| output));
         }
     }
