@@ -121,7 +121,7 @@ fn check(draft: &Draft) -> Option<Plan> {
         drop((node.resolved_params(), node.predicted_params()));
     }
     assert_eq!(
-        plan.to_flow()["nodes"].as_object().unwrap().len(),
+        neo_plan::PlanGraph::of(&plan).nodes.len(),
         plan.nodes().len()
     );
     Some(plan)

@@ -277,6 +277,26 @@ mod tests {
         }
     }
 
+    /// No export in the fixtures has these, and the store's queries need them.
+    #[test]
+    fn the_first_releases_summaries_and_questions_are_read() {
+        let node = json!({ "id": "a", "neuro": "n", "params": {}, "asks": [{ "action": "post", "target": "example.com" }] });
+        for (topic, data) in [
+            (
+                "compaction",
+                json!({ "messages": 4, "through": 2, "summary": "s" }),
+            ),
+            (
+                "approval.request",
+                json!({ "id": "q", "cid": "c", "turn": 1, "nodes": [node], "expires_in": 600.0 }),
+            ),
+            ("approval.done", json!({ "id": "q", "answer": "cancelled" })),
+        ] {
+            let event = LaneEvent::from_wire(topic, data.clone()).unwrap();
+            assert_eq!(event.to_wire(), (topic.into(), data));
+        }
+    }
+
     #[test]
     fn a_lane_travels_inside_the_data() {
         let event = LaneEvent {

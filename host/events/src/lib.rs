@@ -12,8 +12,9 @@ mod todo;
 
 pub use data::{EventData, LaneEvent, NewEvent, QuestionOutcome};
 pub use goal::{Goal, Point};
+pub use neo_plan::{PlanGraph, PlanNode};
 pub use node::{HookMoment, ModelCall, NodeDone, Reach, Remembered};
-pub use plan::{DebugStage, PlanGraph, PlanNode, PlanReport, Planned};
+pub use plan::{DebugStage, PlanReport, Planned};
 pub use question::{Answer, AskedNode, Flow, Interruption, Question, Saving};
 pub use state::{ChosenModel, ConversationState};
 pub use todo::{Todo, TodoStatus};

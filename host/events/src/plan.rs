@@ -1,10 +1,7 @@
 //! The `debug` events, which show a plan before it runs. Their shape is the Python Neo's.
 
-use indexmap::IndexMap;
-use neo_plan::{Fault, Plan};
-use neo_protocol::{Failure, Object};
+use neo_plan::{Fault, Plan, PlanGraph};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::question::Flow;
@@ -42,45 +39,14 @@ pub struct PlanReport {
     pub question: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct PlanGraph {
-    pub start: Option<String>,
-    /// By id, in written order.
-    pub nodes: IndexMap<String, PlanNode>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct PlanNode {
-    pub neuro: String,
-    #[schema(value_type = Object)]
-    pub params: Object,
-    /// The nodes that it waits for.
-    pub after: Vec<String>,
-    /// The first node that waits for it.
-    pub next: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub when: Option<Value>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub for_each: Option<Value>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub retries: Option<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub on_error: Option<String>,
-    /// The params that a `|` gives it, as references.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Object>)]
-    pub fed: Option<Object>,
-}
-
 impl Planned {
-    pub fn of(plan: &Plan) -> Result<Self, Failure> {
-        let flow = serde_json::from_value(plan.to_flow()).map_err(Failure::bug)?;
-        Ok(PlanReport {
+    pub fn of(plan: &Plan) -> Self {
+        PlanReport {
             ok: true,
-            flow: Some(flow),
+            flow: Some(PlanGraph::of(plan)),
             ..PlanReport::default()
         }
-        .into())
+        .into()
     }
 }
 

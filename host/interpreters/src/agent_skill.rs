@@ -9,11 +9,11 @@ use neo_policy::script::{FileSet, Interpreter, Native, SKILL, Stdio};
 use neo_protocol::{Failure, text};
 use serde_json::{Value, json};
 
+use crate::analysis::{self, ScriptReport, SkillReport};
 use crate::cache::{InterpreterCache, NeuroInterpreters, Setup};
 use crate::command::{CommandRunner, params_of};
 use crate::native::{Venv, needs_the_jail};
 use crate::packages::{self, Requirement};
-use crate::survey::{self, ScriptReport, SkillReport};
 
 const PAGE_CHARS: usize = 10_000;
 /// A page and the rest of the output must fit in what a model is shown of it.
@@ -32,7 +32,7 @@ pub fn is_a_text(path: &str) -> bool {
 /// Whether a skill asks for the jail. It goes by the files alone, so that they always make the same neuro.
 pub fn may_need_the_jail(files: &FileSet) -> bool {
     let may_be_native = |line: &String| {
-        Requirement::parse(line).is_some_and(|wanted| !survey::is_well_known(&wanted.name))
+        Requirement::parse(line).is_some_and(|wanted| !analysis::is_well_known(&wanted.name))
     };
     packages::declared(files).iter().any(may_be_native)
         || SkillReport::with_no_packages(files)
@@ -52,11 +52,11 @@ pub struct AgentSkillProgram {
 impl AgentSkillProgram {
     pub fn new(cache: Arc<InterpreterCache>, files: FileSet) -> Self {
         let mut requirements = packages::declared(&files);
-        requirements.extend(survey::well_known_packages(&files));
+        requirements.extend(analysis::well_known_packages(&files));
         let has_python = files.iter().any(|(path, content)| {
             Interpreter::of_file(path, content) == Some(Interpreter::Python)
         });
-        let all = || [requirements.clone(), survey::native_packages(&files)].concat();
+        let all = || [requirements.clone(), analysis::native_packages(&files)].concat();
         let venv = has_python.then(|| Venv::new(all(), cache.resolver.index().into()));
         let environment = NeuroInterpreters::new(cache, requirements);
         Self {
@@ -71,10 +71,10 @@ impl AgentSkillProgram {
     }
 
     /// Fetches its packages, and tells which scripts can run. None of them is run.
-    pub async fn survey(&self, has_the_jail: bool) -> SkillReport {
-        let mut survey = SkillReport::of(&self.files, &self.runner.environment.packages().await);
-        let declares_more = !survey.lacking.is_empty();
-        for script in survey
+    pub async fn analyze(&self, has_the_jail: bool) -> SkillReport {
+        let mut analysis = SkillReport::of(&self.files, &self.runner.environment.packages().await);
+        let declares_more = !analysis.lacking.is_empty();
+        for script in analysis
             .scripts
             .iter_mut()
             .filter(|script| has_the_jail && !script.is_sure_to_run())
@@ -84,11 +84,11 @@ impl AgentSkillProgram {
         if let Some(venv) = self
             .venv
             .as_ref()
-            .filter(|_| survey.scripts.iter().any(|script| script.is_jailed))
+            .filter(|_| analysis.scripts.iter().any(|script| script.is_jailed))
         {
-            survey.native_packages = venv.requirements().into();
+            analysis.native_packages = venv.requirements().into();
         }
-        survey
+        analysis
     }
 
     /// Makes its virtual environment, unless that has been done.
@@ -123,7 +123,7 @@ impl AgentSkillProgram {
             else {
                 return Ok(None);
             };
-            if !needs_the_jail(line, &self.survey(true).await) {
+            if !needs_the_jail(line, &self.analyze(true).await) {
                 return Ok(None);
             } else if call.env.mock_io.is_some() {
                 return Ok(Some(Native { python: None }));
@@ -190,14 +190,14 @@ impl AgentSkillProgram {
         let mut output = json!({ "text": text, "pages": pages, "files": files, "replan": true });
         if file.is_none() && page == 1 {
             output["how_to_run"] =
-                how_to_run(&self.survey(call.grant.runs_commands()).await).into();
+                how_to_run(&self.analyze(call.grant.runs_commands()).await).into();
         }
         Ok(output.to_string())
     }
 }
 
-fn how_to_run(survey: &SkillReport) -> String {
-    let lacking = survey
+fn how_to_run(analysis: &SkillReport) -> String {
+    let lacking = analysis
         .scripts
         .iter()
         .filter(|script| !script.is_sure_to_run() && !script.is_jailed);
@@ -205,7 +205,7 @@ fn how_to_run(survey: &SkillReport) -> String {
         .take(LISTED_SCRIPTS)
         .map(|script| format!(" {script}."))
         .collect();
-    let programs = match survey.scripts.iter().any(|script| script.is_jailed) {
+    let programs = match analysis.scripts.iter().any(|script| script.is_jailed) {
         true => "the user's own programs, and a python that has this skill's packages",
         false => {
             "bash, coreutils, grep, sed, awk, find, jq, curl and python, and no other programs"

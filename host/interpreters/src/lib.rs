@@ -3,6 +3,7 @@
 //! Nothing that is fetched runs outside the sandbox. Here it is only checked, unpacked and kept.
 
 mod agent_skill;
+mod analysis;
 mod cache;
 mod command;
 mod cpython;
@@ -10,11 +11,10 @@ mod disk;
 mod native;
 mod packages;
 mod python_neuro;
-mod survey;
 
 pub use agent_skill::{AgentSkillProgram, is_a_text, may_need_the_jail};
+pub use analysis::{ScriptReport, SkillReport};
 pub use cache::{InterpreterCache, Setup};
 pub use command::BundledCommand;
 pub use packages::Requirement;
 pub use python_neuro::PythonNeuro;
-pub use survey::{ScriptReport, SkillReport};

@@ -290,7 +290,7 @@ impl HttpSession {
         mut body: Body,
     ) -> Result<(Vec<u8>, SemaphorePermit<'_>), Failure> {
         let hold = |bytes: usize| {
-            let crowded = |_| {
+            let too_many = |_| {
                 self.access_log.refuse(Failure::quota(
                     "too much is being sent at once; try again shortly",
                 ))
@@ -298,7 +298,7 @@ impl HttpSession {
             self.pools
                 .uploads
                 .try_acquire_many(bytes.try_into().unwrap_or(u32::MAX))
-                .map_err(crowded)
+                .map_err(too_many)
         };
         let (mut whole, mut held) = (Vec::new(), hold(0)?);
         while let Some(chunk) = body.try_next().await? {

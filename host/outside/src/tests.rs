@@ -66,7 +66,7 @@ impl Fixture {
             .collect();
         let source = format!("name = 'n'\ndescription = ''\n[capabilities]\nhosts = {hosts:?}");
         let manifest = Arc::new(Manifest::parse(&source).unwrap());
-        let standing = ConsentState {
+        let consent_state = ConsentState {
             bundled: true,
             installed: false,
             replaces_bundled: false,
@@ -76,8 +76,9 @@ impl Fixture {
             Profile::parse("p", "{}", &Default::default()).unwrap(),
             Mode::Balanced,
         );
-        let grant =
-            Arc::new(Grant::new(&manifest, &standing, &setting, &mut Default::default()).unwrap());
+        let grant = Arc::new(
+            Grant::new(&manifest, &consent_state, &setting, &mut Default::default()).unwrap(),
+        );
         let host = HttpSession::new(
             self.pools.clone(),
             grant,

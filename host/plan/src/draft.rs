@@ -49,27 +49,6 @@ pub enum OnError {
     Abort,
 }
 
-impl DraftNode {
-    /// Those that are not as by default.
-    pub fn options(&self) -> Object {
-        let on_error = match self.on_error {
-            OnError::Replan => None,
-            OnError::Skip => Some("skip".into()),
-            OnError::Abort => Some("abort".into()),
-        };
-        let retries = (self.retries > 0).then(|| self.retries.into());
-        let all = [
-            ("when", self.when.clone()),
-            ("for_each", self.for_each.clone()),
-            ("retries", retries),
-            ("on_error", on_error),
-        ];
-        all.into_iter()
-            .filter_map(|(key, value)| Some((key.to_owned(), value?)))
-            .collect()
-    }
-}
-
 impl Draft {
     /// The neuros that it names, which the caller loads before the check.
     pub fn neuros(&self) -> BTreeSet<&str> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use neo_policy::{Field, Manifest};
 use neo_protocol::Object;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::OnError;
 use crate::reference::ReferenceTarget;
@@ -26,8 +26,8 @@ pub struct Node {
     pub referred_to: bool,
     pub(crate) manifest: Arc<Manifest>,
     pub(crate) written_params: Object,
-    /// Its `when` and the like, as they were written.
-    pub(crate) options: Object,
+    pub(crate) written_when: Option<Value>,
+    pub(crate) written_for_each: Option<Value>,
     pub(crate) params: Vec<(String, Template)>,
     pub(crate) when: Option<Template>,
     pub(crate) for_each: Option<Template>,
@@ -71,15 +71,15 @@ impl Node {
         named.chain(self.fed_by.as_deref())
     }
 
-    /// Its literal params, and of a URL with references in it, as much as settles its host. Also whether
-    /// those settle every host and command that it is given.
+    /// Its literal params, and of a URL with references in it, as much as fixes its host. Also whether
+    /// those fix every host and command that it is given.
     pub fn predicted_params(&self) -> (Value, bool) {
         let has_format = |name: &str, format| {
             self.manifest
                 .input(name)
                 .is_some_and(|(_, field)| field.has_format(format))
         };
-        let foreseen = |(name, template): &(String, Template)| {
+        let predicted = |(name, template): &(String, Template)| {
             let value = match template {
                 Template::Literal(value) => value,
                 Template::Text(parts) if has_format(name, "uri") => match parts.first()? {
@@ -98,7 +98,7 @@ impl Node {
             };
             Some((name.clone(), value.clone()))
         };
-        let known: Object = self.params.iter().filter_map(foreseen).collect();
+        let known: Object = self.params.iter().filter_map(predicted).collect();
         let is_open = |name: &String| {
             let is_given =
                 self.fed_by.is_some() || self.params.iter().any(|(given, _)| given == name);
@@ -172,62 +172,5 @@ impl Plan {
             }
         }
         rest
-    }
-
-    /// What a pipe gives a node, written as references.
-    fn fed_params(&self, node: &Node) -> Option<Value> {
-        let feeder = self
-            .nodes
-            .iter()
-            .find(|feeder| Some(&feeder.id) == node.fed_by.as_ref())?;
-        let fed = |(name, field): (&String, &neo_policy::Field)| {
-            let names = || std::iter::once(name).chain(field.aliases());
-            let output = names().find(|name| {
-                feeder
-                    .manifest
-                    .outputs
-                    .as_ref()
-                    .is_some_and(|outputs| outputs.contains_key(*name))
-            })?;
-            (!names().any(|name| node.written_params.contains_key(name))).then(|| {
-                (
-                    name.clone(),
-                    json!(format!("{{{{{}.{output}}}}}", feeder.id)),
-                )
-            })
-        };
-        Some(node.manifest.inputs.iter().filter_map(fed).collect())
-    }
-
-    /// The graph for a `debug` event. `after` has every edge; `start` and `next` are for the
-    /// original's clients, which can draw only a chain.
-    pub fn to_flow(&self) -> Value {
-        let mut next = vec![None; self.nodes.len()];
-        for node in self.nodes.iter().rev() {
-            node.needs
-                .iter()
-                .for_each(|needed| next[*needed] = Some(&node.id));
-        }
-        let entry = |(node, next): (&Node, Option<&String>)| {
-            let after: Vec<_> = node
-                .needs
-                .iter()
-                .map(|needed| &self.nodes[*needed].id)
-                .collect();
-            let mut entry = json!({ "neuro": node.neuro, "params": node.written_params, "after": after, "next": next });
-            let options = node
-                .options
-                .clone()
-                .into_iter()
-                .chain(self.fed_params(node).map(|fed| ("fed".into(), fed)));
-            options.for_each(|(key, value)| entry[key] = value);
-            (node.id.clone(), entry)
-        };
-        let start = self
-            .nodes
-            .iter()
-            .find(|node| node.needs.is_empty())
-            .map(|node| &node.id);
-        json!({ "start": start, "nodes": self.nodes.iter().zip(next).map(entry).collect::<Object>() })
     }
 }

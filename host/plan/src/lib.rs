@@ -10,6 +10,7 @@ mod read;
 mod reference;
 mod results;
 mod schedule;
+mod shown;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -21,3 +22,4 @@ pub use graph::{Node, Plan};
 pub use read::read;
 pub use results::{Effects, NodeResult, NodeResults};
 pub use schedule::{CallAttempt, PlanOutcome, Runner, run};
+pub use shown::{PlanGraph, PlanNode};

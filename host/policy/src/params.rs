@@ -24,7 +24,7 @@ impl Manifest {
     }
 
     /// Every fault that can be seen in params of which some are not known yet.
-    pub fn foresee<'a>(
+    pub fn check_ahead<'a>(
         &self,
         params: impl IntoIterator<Item = (&'a str, Given<'a>)>,
     ) -> Vec<String> {

@@ -20,6 +20,7 @@ pub struct Roles {
     pub folder_lister: String,
     pub shell: String,
     pub file_writer: String,
+    pub todo_list: String,
     pub sleeper: String,
     pub propose_a_patch: Vec<String>,
     pub accept_a_patch: Vec<String>,

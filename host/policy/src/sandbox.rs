@@ -32,7 +32,7 @@ pub trait Sandbox: Send + Sync {
     async fn run_script(&self, call: Call, script: Script) -> Outcome;
 
     /// Whether so many calls are running that one which only waits should make room.
-    fn is_crowded(&self) -> bool;
+    fn is_half_full(&self) -> bool;
 
     /// Waits until a call that runs elsewhere fits into its neuro's and its conversation's share of calls at once.
     async fn take_shares(&self, call: &Call) -> Result<Box<dyn Send>, Failure>;

@@ -138,6 +138,7 @@ mod tests {
             roles.classifier,
             roles.compactor,
             roles.finder,
+            roles.todo_list,
         ];
         let special = [roles.sub_agent, roles.project_manager, roles.web_search];
         for name in called.iter().chain(&special).chain(&roles.essential) {

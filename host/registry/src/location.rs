@@ -256,7 +256,7 @@ fn is_plainly_not(name: &str, folder: &Path) -> bool {
             [0; 512],
         );
         let length = rustix::io::read(file, &mut start).ok()?;
-        Some(String::from_utf8_lossy(&start[..length]).into_owned())
+        Some(neo_protocol::text::read_loosely(&start[..length]))
     };
     let written = |opening: &str| {
         let line = opening
@@ -296,10 +296,7 @@ impl Searched {
 /// Every neuro under the roots, or those that may have `only` that name, in order of precedence.
 pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>, Searched) {
     let (mut locations, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    let mut stamps: Vec<_> = roots
-        .iter()
-        .map(|root| FolderStamp::held_open(root))
-        .collect();
+    let mut stamps: Vec<_> = roots.iter().map(|root| FolderStamp::of(root)).collect();
     let mut ahead: Vec<(PathBuf, usize)> =
         roots.iter().rev().map(|root| (root.clone(), 0)).collect();
     while let Some((path, depth)) = ahead.pop() {

@@ -44,7 +44,8 @@ pub struct CallSpec {
     pub entry: EntryPoint,
     pub params: Arc<str>,
     pub prompt: Option<Arc<str>>,
-    pub terms: GrantSpec,
+    #[serde(rename = "terms")]
+    pub grant_spec: GrantSpec,
     #[serde(rename = "tape")]
     pub recorder: Option<Clocks>,
 }

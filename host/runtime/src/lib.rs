@@ -44,6 +44,7 @@ pub use neo_interpreters::{InterpreterCache, Setup, SkillReport};
 pub use neo_model::ModelConfig;
 pub use neo_plan::{DirectCall, Fault};
 pub use neo_policy::{Manifest, RequestedRight};
+pub use neo_registry::bundled_roles;
 pub use neo_registry::files::has_manifest;
 pub use neo_registry::install::{DownloadProgress, ExpectedPackage, InstallSource, signed_by};
 pub use neo_registry::{Change, Key, Neuro, Package, Pin, Problem};

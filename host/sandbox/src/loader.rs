@@ -154,8 +154,8 @@ impl Sandbox for Wasmtime {
         self.optimising.closed().await;
     }
 
-    fn is_crowded(&self) -> bool {
-        matches!(self.shared.get(), Some(Ok(shared)) if shared.slots.are_crowded())
+    fn is_half_full(&self) -> bool {
+        matches!(self.shared.get(), Some(Ok(shared)) if shared.slots.are_half_full())
     }
 
     async fn take_shares(&self, call: &Call) -> Result<Box<dyn Send>, Failure> {

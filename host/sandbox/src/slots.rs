@@ -32,7 +32,7 @@ impl Slots {
         }
     }
 
-    pub fn are_crowded(&self) -> bool {
+    pub fn are_half_full(&self) -> bool {
         self.free.available_permits() < self.total / 2
     }
 

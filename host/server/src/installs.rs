@@ -76,8 +76,8 @@ fn shown((id, review): (String, Arc<Review>)) -> ShownReview {
         reworded: review.reworded.clone(),
         asks_more: review.asks_more.clone(),
         asks_less: review.asks_less.clone(),
-        scripts: Vec::from_iter(review.survey.scripts.iter().map(ToString::to_string)),
-        packages: review.survey.packages_in_words(),
+        scripts: Vec::from_iter(review.analysis.scripts.iter().map(ToString::to_string)),
+        packages: review.analysis.packages_in_words(),
         notes: review.notes.clone(),
         same_publisher: review.same_publisher.clone(),
     }

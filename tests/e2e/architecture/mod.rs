@@ -115,10 +115,23 @@ fn the_host_takes_the_names_of_bundled_neuros_from_their_roles() {
         let manifest: toml::Table = neuro.manifest.parse().unwrap();
         manifest["name"].as_str().unwrap().to_owned()
     });
-    // A name of one word, such as `reply`, has other meanings too.
-    let names: Vec<String> = names.filter(|name| name.contains('_')).collect();
+    // A name of one word, such as `reply`, has other meanings too. It counts where it is compared with a neuro's.
+    let (names, words): (Vec<String>, Vec<String>) = names.partition(|name| name.contains('_'));
     assert!(names.contains(&"read_file".into()));
     for (path, text) in sources_outside_the_adapter() {
+        for word in &words {
+            for compared in [
+                "neuro == ",
+                "neuro != ",
+                "manifest.name == ",
+                "manifest.name != ",
+            ] {
+                assert!(
+                    !text.contains(&format!("{compared}\"{word}\"")),
+                    "{path} has {word}"
+                );
+            }
+        }
         for literal in string_literals(&text) {
             let mut words = literal.split(|c: char| !c.is_alphanumeric() && c != '_');
             let name = words.find(|word| names.iter().any(|name| name == word));

@@ -42,7 +42,7 @@ impl Backend {
     }
 
     /// A turn that is shown from its start may hold questions that were answered long ago.
-    pub fn is_settled(&self, question: &Question) -> bool {
+    pub fn is_answered(&self, question: &Question) -> bool {
         matches!(self, Self::Local(runtime) if !runtime.open_questions().iter().any(|open| open.id == question.id))
     }
 

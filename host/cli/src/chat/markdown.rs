@@ -18,7 +18,7 @@ fn parser(text: &str) -> Parser<'_> {
 }
 
 /// How much of a text that is still being written can no longer change how it looks.
-pub fn settled(text: &str) -> usize {
+pub fn finished_length(text: &str) -> usize {
     let whole_lines = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
     let (mut depth, mut last_block) = (0, 0);
     for (event, place) in parser(whole_lines).into_offset_iter() {
@@ -369,10 +369,10 @@ mod tests {
     }
 
     #[test]
-    fn only_blocks_before_the_last_whole_one_are_settled() {
-        assert_eq!(settled("a\n\nb\n"), 3);
+    fn only_blocks_before_the_last_whole_one_are_finished() {
+        assert_eq!(finished_length("a\n\nb\n"), 3);
         for text in ["a\n\nb", "- a\n\n- b\n", "```\na\n\nb\n", "a\n#"] {
-            assert_eq!(settled(text), 0, "{text}");
+            assert_eq!(finished_length(text), 0, "{text}");
         }
     }
 }

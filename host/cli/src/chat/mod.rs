@@ -11,6 +11,7 @@ mod piped;
 mod previews;
 mod refusals;
 mod remote;
+mod roles;
 mod screen;
 mod slash;
 mod transcript;
@@ -221,7 +222,7 @@ impl Chat<'_> {
     }
 
     async fn take(&mut self, message: &str) -> Result<Exit, Failure> {
-        match self.view.handle(message, &self.overview.examples) {
+        match self.view.handle(message) {
             CommandOutcome::No => return self.send(message).await,
             CommandOutcome::Misused(advice) => return Err(Failure::invalid_input(advice)),
             CommandOutcome::Exit => self.ending = true,
@@ -410,7 +411,6 @@ impl Chat<'_> {
             model,
             mode,
             workspace,
-            examples,
             problem,
             ..
         } = &self.overview;
@@ -426,6 +426,7 @@ impl Chat<'_> {
             BOLD,
             &format!("Neo {version} · {model} · {mode} mode · {workspace}{server}"),
         );
+        let examples = &roles::ROLES.examples;
         output::note(&format!(
             "Try `{}` or `{}`. /help says more.",
             examples.call, examples.neuros

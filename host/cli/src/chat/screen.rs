@@ -14,7 +14,7 @@ enum LastOutput {
 pub struct Screen {
     pub is_drawn: bool,
     /// The end of the reply, which may still change how it looks.
-    unsettled: String,
+    unfinished: String,
     /// Its lines that had to be left as they were, since they scrolled off the screen.
     scrolled: usize,
     /// Lines that are final, and not written yet.
@@ -27,7 +27,7 @@ impl Screen {
     pub fn new(is_drawn: bool) -> Self {
         Self {
             is_drawn,
-            unsettled: String::new(),
+            unfinished: String::new(),
             scrolled: 0,
             lasting: Vec::new(),
             live: Vec::new(),
@@ -38,17 +38,18 @@ impl Screen {
     /// More of the reply.
     pub fn stream(&mut self, text: &str) {
         if self.is_drawn {
-            self.unsettled += text;
+            self.unfinished += text;
         } else if !text.is_empty() {
             output::text(text);
-            self.unsettled = text.to_owned();
+            self.unfinished = text.to_owned();
         }
     }
 
     pub fn end_reply(&mut self) {
         if self.is_drawn {
-            self.settle(self.unsettled.len());
-        } else if !self.unsettled.is_empty() && !std::mem::take(&mut self.unsettled).ends_with('\n')
+            self.write_finished(self.unfinished.len());
+        } else if !self.unfinished.is_empty()
+            && !std::mem::take(&mut self.unfinished).ends_with('\n')
         {
             output::text("\n");
         }
@@ -72,10 +73,10 @@ impl Screen {
         if !self.is_drawn {
             return;
         }
-        self.settle(markdown::settled(&self.unsettled));
+        self.write_finished(markdown::finished_length(&self.unfinished));
         let room = output::screen_size().1.saturating_sub(2);
         status.truncate(room / 2);
-        let mut live = self.unwritten(&self.unsettled);
+        let mut live = self.unwritten(&self.unfinished);
         let overflow = (live.len() + status.len()).saturating_sub(room);
         self.lasting.extend(live.drain(..overflow));
         self.scrolled += overflow;
@@ -95,11 +96,11 @@ impl Screen {
         self.draw(Vec::new());
     }
 
-    fn settle(&mut self, length: usize) {
+    fn write_finished(&mut self, length: usize) {
         if length == 0 {
             return;
         }
-        let text: String = self.unsettled.drain(..length).collect();
+        let text: String = self.unfinished.drain(..length).collect();
         let lines = self.unwritten(&text);
         if !lines.is_empty() || self.scrolled > 0 {
             self.last = LastOutput::Reply;

@@ -3,6 +3,7 @@
 use neo_policy::ExampleCalls;
 
 use super::graph::Graph;
+use super::roles::ROLES;
 use crate::output;
 
 const OWN: [(&str, &str); 6] = [
@@ -43,7 +44,7 @@ pub enum CommandOutcome {
 }
 
 impl View {
-    pub fn handle(&mut self, message: &str, examples: &ExampleCalls) -> CommandOutcome {
+    pub fn handle(&mut self, message: &str) -> CommandOutcome {
         let lowered = message.to_lowercase();
         let words: Vec<&str> = lowered.split_whitespace().take(3).collect();
         let report = |what: &str, is_on: bool| {
@@ -58,7 +59,7 @@ impl View {
             ["/exit" | "/quit"] => return CommandOutcome::Exit,
             ["/new"] => return CommandOutcome::New,
             ["/setup"] => return CommandOutcome::Setup,
-            ["/help"] => output::line(&help(examples)),
+            ["/help"] => output::line(&help(&ROLES.examples)),
             ["/clear"] => output::clear_screen(),
             ["/debug"] => self.shows_events = report("Events are", !self.shows_events),
             ["/debug", word @ ("on" | "off")] => {

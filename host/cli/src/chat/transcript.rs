@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::events::ReceivedEvent;
 use super::graph::Graph;
 use super::previews;
+use super::roles::ROLES;
 use super::screen::Screen;
 use super::slash::View;
 use crate::output::{self, CYAN, DIM, GREEN, Line, RED, YELLOW};
@@ -401,7 +402,7 @@ impl<'a> Transcript<'a> {
                 .flat_map(|diff| previews::diff(diff)),
         );
         lines.into_iter().for_each(|line| self.screen.aside(line));
-        if done.neuro == "todo" && lane.is_none() {
+        if done.neuro == ROLES.todo_list && lane.is_none() {
             #[derive(Default, Deserialize)]
             struct TodoList {
                 items: Vec<Todo>,

@@ -127,7 +127,7 @@ impl Turn<'_> {
                 _ => event.ends_its_turn() && Some(event.raw.turn) == question.turn,
             }
         };
-        if self.backlog.iter().any(closes_it) || self.backend.is_settled(question) {
+        if self.backlog.iter().any(closes_it) || self.backend.is_answered(question) {
             return Ok(());
         }
         // Only a server asks a chat that has --yes, or that has no person.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::survey::{ScriptReport, SkillReport, is_a_host_program};
+use crate::analysis::{ScriptReport, SkillReport, is_a_host_program};
 
 /// A line that starts with one of these, and starts no interpreter, only works on files.
 const PLAIN: &str =
@@ -11,7 +11,7 @@ const INTERPRETERS: [&str; 6] = ["python", "python3", "pip", "uv", "node", "bash
 
 /// A line goes there if it names a script or a program that needs it. So does the model's own code, which follows the
 /// skill's instructions, and so uses the same packages.
-pub(crate) fn needs_the_jail(line: &str, survey: &SkillReport) -> bool {
+pub(crate) fn needs_the_jail(line: &str, analysis: &SkillReport) -> bool {
     let words: HashSet<&str> = line
         .split(|c: char| !c.is_alphanumeric() && !"._-".contains(c))
         .collect();
@@ -22,7 +22,7 @@ pub(crate) fn needs_the_jail(line: &str, survey: &SkillReport) -> bool {
             .next()
             .is_some_and(|name| words.contains(name))
     };
-    let named: Vec<&ScriptReport> = survey.scripts.iter().filter(is_named).collect();
+    let named: Vec<&ScriptReport> = analysis.scripts.iter().filter(is_named).collect();
     let is_jailed = |script: &ScriptReport| script.is_jailed;
     let is_plain = line
         .split_whitespace()
@@ -31,5 +31,5 @@ pub(crate) fn needs_the_jail(line: &str, survey: &SkillReport) -> bool {
         && !INTERPRETERS.iter().any(|name| words.contains(name));
     words.iter().any(|word| is_a_host_program(word))
         || named.iter().copied().any(is_jailed)
-        || named.is_empty() && !is_plain && survey.scripts.iter().any(is_jailed)
+        || named.is_empty() && !is_plain && analysis.scripts.iter().any(is_jailed)
 }

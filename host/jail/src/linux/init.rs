@@ -29,7 +29,7 @@ pub fn run(
 ) -> io::Result<()> {
     // So that it has no terminal to type into.
     setsid()?;
-    let meter = UsageMonitor::new(spec)?;
+    let monitor = UsageMonitor::new(spec)?;
     mounts::enter(spec, || Ok(channel::receive(control)?.0))?;
     sys::bring_loopback_up().map_err(during("starting the jail's loopback"))?;
     let proxy = TcpListener::bind((Ipv4Addr::LOCALHOST, PROXY_PORT))?;
@@ -45,10 +45,10 @@ pub fn run(
     channel::send(control, &SetUp::Ok(()), &[proxy.as_fd()])?;
     drop(proxy);
 
-    let ending = supervise(control, outcome, &meter, &mut watch).unwrap_or(Ending::Signalled);
+    let ending = supervise(control, outcome, &monitor, &mut watch).unwrap_or(Ending::Signalled);
     sys::kill_all_others();
     while retry_on_intr(|| wait(WaitOptions::empty())).is_ok() {}
-    let exceeded = meter.is_over_its_disk().then_some(crate::Limit::Disk);
+    let exceeded = monitor.is_over_its_disk().then_some(crate::Limit::Disk);
     let last = JailReport {
         ending: exceeded.map_or(ending, Ending::Exceeded),
         opened: watch.opened(),
@@ -60,7 +60,7 @@ pub fn run(
 fn supervise(
     control: &UnixStream,
     mut outcome: PipeReader,
-    meter: &UsageMonitor,
+    monitor: &UsageMonitor,
     watch: &mut Watch,
 ) -> io::Result<Ending> {
     let timeout = Timespec::try_from(MEASURE_EVERY).map_err(io::Error::other)?;
@@ -82,7 +82,7 @@ fn supervise(
         }
         let started = Instant::now();
         if started >= next_measure {
-            if let Some(limit) = meter.exceeded() {
+            if let Some(limit) = monitor.exceeded() {
                 return Ok(Ending::Exceeded(limit));
             }
             // A slow measurement is made less often.

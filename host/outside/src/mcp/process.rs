@@ -94,9 +94,9 @@ impl McpLaunch<'_> {
         });
         match client.open(pipes, handshake).await {
             Ok(session) => Ok((session, process)),
-            Err(trouble) => {
+            Err(error) => {
                 let _ = tokio::time::timeout(Duration::from_secs(1), listening).await;
-                Err(trouble)
+                Err(error)
             }
         }
     }

@@ -40,7 +40,7 @@ pub(super) async fn connect(
         }
     };
     let first = match open(Handshake::Initialize).await {
-        Err(trouble) if trouble.challenge.is_none() => trouble,
+        Err(error) if error.challenge.is_none() => error,
         opened => return opened,
     };
     if let Ok(session) = open(Handshake::Discover).await {

@@ -154,7 +154,7 @@ impl McpClient {
         let connected = tokio::time::timeout(limits::MCP_START_TIME, connecting).await;
         connected
             .unwrap_or_else(|_| Err(too_slow()))
-            .map_err(|trouble| self.explain(trouble))
+            .map_err(|error| self.explain(error))
     }
 
     async fn connect(&self) -> Result<Connection, ConnectError> {
@@ -211,12 +211,12 @@ impl McpClient {
         if has_lost_its_pipe || matches!(error, ServiceError::TransportClosed) {
             handle.has_ended.store(true, Ordering::Relaxed);
         }
-        let trouble = ConnectError::of(error);
-        if trouble.challenge.is_some() {
+        let error = ConnectError::of(error);
+        if error.challenge.is_some() {
             // The next call then has the login that the person makes meanwhile.
             self.close().await;
         }
-        self.explain(trouble)
+        self.explain(error)
     }
 
     fn explain(&self, ConnectError { why, challenge, .. }: ConnectError) -> String {

@@ -94,7 +94,8 @@ pub(super) fn check(
         referred_to: false,
         manifest,
         written_params: written.params.clone(),
-        options: written.options(),
+        written_when: written.when.clone(),
+        written_for_each: written.for_each.clone(),
         params,
         when,
         for_each,
@@ -183,7 +184,7 @@ impl Checker<'_> {
             );
         }
         manifest
-            .foresee(given)
+            .check_ahead(given)
             .into_iter()
             .for_each(|fault| self.fault(fault));
     }

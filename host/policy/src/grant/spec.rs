@@ -25,7 +25,7 @@ pub struct GrantSpec {
 
 impl Grant {
     /// `None` if it must run here: it has commands, or is a part of Neo that works on the conversation.
-    pub fn terms(&self) -> Option<GrantSpec> {
+    pub fn spec(&self) -> Option<GrantSpec> {
         let Capabilities {
             secrets,
             model,
@@ -54,7 +54,7 @@ impl Grant {
 }
 
 impl From<GrantSpec> for Grant {
-    fn from(terms: GrantSpec) -> Self {
+    fn from(grant_spec: GrantSpec) -> Self {
         let GrantSpec {
             name,
             bundled,
@@ -64,14 +64,14 @@ impl From<GrantSpec> for Grant {
             read_only,
             project,
             ..
-        } = terms;
+        } = grant_spec;
         let GrantSpec {
             secrets,
             model,
             store,
             conversation,
             ..
-        } = terms;
+        } = grant_spec;
         let capabilities = Capabilities {
             secrets,
             model,

@@ -31,7 +31,7 @@ pub struct RemoteCall<'a> {
     component: &'a Component,
     entry: &'a EntryPoint,
     call: &'a Call,
-    terms: GrantSpec,
+    grant_spec: GrantSpec,
     /// As they were before any attempt.
     clocks: Option<Clocks>,
     access_log: Arc<AccessLog>,
@@ -62,7 +62,7 @@ impl<'a> RemoteCall<'a> {
         component: &'a Component,
         entry: &'a EntryPoint,
         call: &'a Call,
-        terms: GrantSpec,
+        grant_spec: GrantSpec,
     ) -> Self {
         let clocks = call.env.recorder.as_deref().map(Clocks::of);
         Self {
@@ -70,7 +70,7 @@ impl<'a> RemoteCall<'a> {
             component,
             entry,
             call,
-            terms,
+            grant_spec,
             clocks,
             access_log: Arc::default(),
             logs: Mutex::default(),
@@ -282,7 +282,7 @@ impl Attempt<'_> {
             component,
             entry,
             call,
-            terms,
+            grant_spec,
             clocks,
             ..
         } = self.remote_call;
@@ -291,7 +291,7 @@ impl Attempt<'_> {
             entry: (*entry).clone(),
             params: call.params.clone(),
             prompt: call.prompt.clone(),
-            terms: terms.clone(),
+            grant_spec: grant_spec.clone(),
             recorder: clocks.clone(),
         })
     }

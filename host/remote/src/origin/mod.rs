@@ -83,8 +83,8 @@ impl Sandbox for RemoteSandbox {
         self.local.run_script(call, script).await
     }
 
-    fn is_crowded(&self) -> bool {
-        self.local.is_crowded()
+    fn is_half_full(&self) -> bool {
+        self.local.is_half_full()
     }
 
     async fn take_shares(&self, call: &Call) -> Result<Box<dyn Send>, Failure> {
@@ -124,13 +124,13 @@ impl Program for Routed<(Arc<dyn Program>, EntryPoint)> {
     async fn call(&self, call: Call) -> Outcome {
         let ((local, entry), remote) = (&self.local, &self.context.remote);
         let is_named = remote.written().next().is_some() && remote.allows(call.grant.name());
-        if let Some(terms) = is_named.then(|| call.grant.terms()).flatten() {
+        if let Some(grant_spec) = is_named.then(|| call.grant.spec()).flatten() {
             // Or else one neuro's burst would fill the queue ahead of every other call.
             let _shares = match self.sandbox.take_shares(&call).await {
                 Ok(shares) => shares,
                 Err(failure) => return failure.into(),
             };
-            let remote = RemoteCall::new(&self.context, &self.component, entry, &call, terms);
+            let remote = RemoteCall::new(&self.context, &self.component, entry, &call, grant_spec);
             if let Some(outcome) = remote.run().await {
                 return outcome;
             }

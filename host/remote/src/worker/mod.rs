@@ -276,7 +276,7 @@ impl CallRunner {
         let call = Call {
             params: job.params,
             prompt: job.prompt,
-            grant: Arc::new(job.terms.into()),
+            grant: Arc::new(job.grant_spec.into()),
             env: Arc::new(CallEnv {
                 recorder: recorder.clone(),
                 relay: Some(origin.relay()),

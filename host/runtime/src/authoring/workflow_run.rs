@@ -84,7 +84,7 @@ async fn execute(
     name: &str,
     checked: &CheckedPlan,
 ) -> Result<Object, Failure> {
-    let planned = NewEvent::new(Planned::of(&checked.plan)?);
+    let planned = NewEvent::new(Planned::of(&checked.plan));
     if let (Some(turn), Some(past), Some(own)) = (&run.turn, run.past(), &run.sub_run)
         && past.has_passed_over_an_effect(&own.key)
         && !turn.log.was_stored_before(&own.tag(planned.clone()))

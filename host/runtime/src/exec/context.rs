@@ -273,10 +273,10 @@ impl RunContext {
 
     pub fn model_for(&self, neuro: &str) -> Option<Arc<Model>> {
         let settings = &self.settings;
-        let is_a_stand_in = neuro == settings.roles.small_planner;
+        let is_the_small_planner = neuro == settings.roles.small_planner;
         let own = settings
             .neuro_models
-            .get(if is_a_stand_in {
+            .get(if is_the_small_planner {
                 settings.roles.planner.as_str()
             } else {
                 neuro

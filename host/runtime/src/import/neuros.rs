@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use neo_policy::Manifest;
-use neo_protocol::{Object, limits};
+use neo_protocol::{Object, limits, text};
 use neo_python_neo::code::{self, FILE as CODE};
 use neo_python_neo::conf::{self, FILE as CONF};
 use neo_python_neo::stock;
@@ -84,7 +84,7 @@ fn import(registry: &Arc<Registry>, name: &str, source: &Path, target: &Path) ->
         _ if target.exists() => return Err(kept(target)),
         _ => {}
     }
-    let review = code::review(&String::from_utf8_lossy(
+    let review = code::review(&text::read_loosely(
         &fs::read(source.join(CODE)).unwrap_or_default(),
     ));
     let mut conf: Object = read(&source.join(CONF), limits::TEXT_FILE_BYTES)?;

@@ -167,11 +167,11 @@ impl Installer {
     /// Fetches Python and the packages of a skill's scripts, so that its first call need not wait.
     pub async fn prepare_to_run(&self, review: &Review) -> Result<(), Failure> {
         let interpreters = self.catalog.registry.interpreters();
-        if review.survey.needs_python && interpreters.python_version().is_none() {
+        if review.analysis.needs_python && interpreters.python_version().is_none() {
             interpreters.prepare_python(&[]).await?;
         }
         match review::agent_skill(&self.catalog, &review.fetched)
-            .filter(|_| !review.survey.native_packages.is_empty())
+            .filter(|_| !review.analysis.native_packages.is_empty())
         {
             Some(skill) => skill
                 .prepare_for_the_jail(&self.catalog.commands, || ())

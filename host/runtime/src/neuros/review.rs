@@ -43,7 +43,7 @@ pub struct Review {
     pub instructions: Option<String>,
     /// Which of an Agent Skill's scripts can run here.
     #[serde(flatten)]
-    pub survey: SkillReport,
+    pub analysis: SkillReport,
     pub notes: Vec<String>,
     /// Other installed neuros that its key has signed.
     pub same_publisher: Vec<String>,
@@ -165,8 +165,8 @@ pub(super) async fn review_successor(
         fetched.files().is_some() && !state.remainder(&manifest).commands.is_empty();
     let lacks_the_jail = wants_the_jail && catalog.commands.jail.why_not().is_some();
     notes.extend(lacks_the_jail.then(|| NO_JAIL.into()));
-    let survey = match agent_skill(catalog, &fetched) {
-        Some(skill) => skill.survey(wants_the_jail && !lacks_the_jail).await,
+    let analysis = match agent_skill(catalog, &fetched) {
+        Some(skill) => skill.analyze(wants_the_jail && !lacks_the_jail).await,
         None => SkillReport::default(),
     };
     let need = match () {
@@ -191,7 +191,7 @@ pub(super) async fn review_successor(
         denied: state.denied().to_vec(),
         descriptions,
         instructions: fetched.instructions().map(neo_protocol::text::visible),
-        survey,
+        analysis,
         notes,
         same_publisher: store
             .names()

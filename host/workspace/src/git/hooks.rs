@@ -130,5 +130,5 @@ fn read(file: &Path) -> Option<String> {
     if !found.is_file() || found.len() > limits::TEXT_FILE_BYTES as u64 {
         return None;
     }
-    Some(String::from_utf8_lossy(&fs::read(file).ok()?).into_owned())
+    Some(neo_protocol::text::read_loosely(&fs::read(file).ok()?))
 }

@@ -14,7 +14,7 @@ pub fn table(neuros: &[Described]) -> String {
         .max()
         .unwrap_or(0);
     let row = |neuro: &Described| {
-        let standing = match (&neuro.installed, neuro.granted) {
+        let status = match (&neuro.installed, neuro.granted) {
             (Some(Installed { signed: false, .. }), false) => "unsigned, not granted",
             (_, false) => "not granted",
             (Some(Installed { signed: true, .. }), true) => "signed",
@@ -24,7 +24,7 @@ pub fn table(neuros: &[Described]) -> String {
             (None, true) => "yours",
         };
         format!(
-            "{:width$}  {standing:11}  {}",
+            "{:width$}  {status:11}  {}",
             neuro.manifest.name,
             one_line(&neuro.manifest.description, 100)
         )

@@ -118,15 +118,16 @@ pub fn show(review: &Review, is_being_read: bool) {
         .iter()
         .for_each(|note| output::aside(PLAIN, &format!("  {}", text::one_line(note))));
     let parts = [
-        scripts(&review.survey).map(|text| (PLAIN, text)),
-        section("Its Python packages", review.survey.packages_in_words()).map(|text| (PLAIN, text)),
+        scripts(&review.analysis).map(|text| (PLAIN, text)),
+        section("Its Python packages", review.analysis.packages_in_words())
+            .map(|text| (PLAIN, text)),
         Some((
             PLAIN,
             section("It asks to", review.rights.clone())
                 .unwrap_or_else(|| "It asks for no rights.".into()),
         )),
         review
-            .survey
+            .analysis
             .scripts
             .iter()
             .any(|script| script.is_jailed)
@@ -153,14 +154,14 @@ pub fn show_instructions(review: &Review) {
     }
 }
 
-fn scripts(survey: &SkillReport) -> Option<String> {
+fn scripts(analysis: &SkillReport) -> Option<String> {
     section(
-        if survey.scripts.iter().any(|script| script.is_jailed) {
+        if analysis.scripts.iter().any(|script| script.is_jailed) {
             "Its scripts"
         } else {
             "Its scripts, in the sandbox"
         },
-        survey.scripts.iter().map(ToString::to_string).collect(),
+        analysis.scripts.iter().map(ToString::to_string).collect(),
     )
 }
 

@@ -31,7 +31,7 @@ struct MeteredAnswer {
     /// Bytes that have come and are not charged yet.
     received: usize,
     /// Nothing more of it is to be charged.
-    is_settled: bool,
+    is_fully_charged: bool,
 }
 
 /// `seen` is all that has come into the call that asks.
@@ -61,7 +61,7 @@ pub(super) fn send(
         began: Instant::now(),
         sent: request.bytes(),
         received: 0,
-        is_settled: false,
+        is_fully_charged: false,
         pieces: model.ask(request),
         model,
     };
@@ -165,8 +165,8 @@ impl MeteredAnswer {
                 None => return Ok(None),
                 Some(Ok(piece)) => piece,
                 Some(Err(error)) => {
-                    self.is_settled |= error == ModelError::ToolsUnsupported;
-                    if !self.is_settled {
+                    self.is_fully_charged |= error == ModelError::ToolsUnsupported;
+                    if !self.is_fully_charged {
                         // A server charges nothing for a request that it refuses.
                         let call = self.charge((self.received == 0).then(Usage::default), true);
                         self.run
@@ -198,7 +198,7 @@ impl MeteredAnswer {
             unfinished,
             ms: self.began.elapsed().as_micros() as f64 / 1000.0,
         };
-        (self.received, self.is_settled) = (0, true);
+        (self.received, self.is_fully_charged) = (0, true);
         self.run.shared.budget.add_model_call(call.cost, &usage);
         self.run.host.metrics.model_call(&call);
         call
@@ -208,7 +208,7 @@ impl MeteredAnswer {
         let id = self.id.clone();
         let neuro = self.neuro.clone();
         // After a wasted try, any piece is of the next one.
-        self.is_settled = false;
+        self.is_fully_charged = false;
         let event = match piece {
             Piece::Wasted(usage) => EventData::Usage(self.charge(Some(*usage), true)),
             Piece::Text(text) => {
@@ -260,7 +260,7 @@ impl MeteredAnswer {
 
 impl Drop for MeteredAnswer {
     fn drop(&mut self) {
-        if !self.is_settled {
+        if !self.is_fully_charged {
             let call = self.charge(None, true);
             self.run.shared.dropped_model_calls.lock().push(call);
         }

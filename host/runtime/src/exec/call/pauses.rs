@@ -1,4 +1,4 @@
-//! Lets a bundled neuro wait with no instance, while the sandbox is crowded.
+//! Lets a bundled neuro wait with no instance, while the sandbox's pool is half full.
 //!
 //! Its guest is ended as it starts to wait. Once the wait is over it runs again from its start, and is handed what it
 //! had waited for. That takes a guest which does the same each time, so no other neuro is paused.
@@ -35,7 +35,7 @@ impl Pauses {
     pub fn take_over(
         &self,
         restarts: u32,
-        is_crowded: bool,
+        is_half_full: bool,
         wait: impl FnOnce() -> ModelStream,
     ) -> Option<ModelStream> {
         let mut state = self.0.lock();
@@ -48,7 +48,7 @@ impl Pauses {
             return Some(stream::iter(pieces.clone()).boxed());
         } else if state.awaited.is_none() {
             // One that it has waited for by itself could not be handed to it again.
-            if !is_crowded || place > state.ended.len() {
+            if !is_half_full || place > state.ended.len() {
                 return None;
             }
             state.awaited = Some(wait());

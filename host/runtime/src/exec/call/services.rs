@@ -87,8 +87,8 @@ impl CallServices {
 
     /// See [`Pauses::take_over`].
     fn pause_for(&self, wait: impl FnOnce() -> ModelStream) -> Option<ModelStream> {
-        let is_crowded = self.run.host.sandbox.is_crowded();
-        (self.pauses.as_ref()?).take_over(self.transaction.restarts(), is_crowded, wait)
+        let is_half_full = self.run.host.sandbox.is_half_full();
+        (self.pauses.as_ref()?).take_over(self.transaction.restarts(), is_half_full, wait)
     }
 
     /// Call it after reading a value, which another call may have written since this one was authorized.

@@ -77,7 +77,7 @@ impl CheckedPlan {
             literal: self.is_literal,
             asked_later: (!flows.is_empty()).then(|| asked_later.collect()),
             flows,
-            ..Planned::of(&self.plan)?
+            ..Planned::of(&self.plan)
         })
     }
 }

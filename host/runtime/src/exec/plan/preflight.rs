@@ -40,16 +40,16 @@ pub(crate) fn preflight(
         .in_order()
         .filter_map(|node| Some((node, neuros.get(&node.neuro)?)))
     {
-        let settled = params_of(node);
-        if settled.as_ref().is_some_and(|params| {
+        let resolved = params_of(node);
+        if resolved.as_ref().is_some_and(|params| {
             run.results
                 .repeats(node, params, || plan.not_awaited_by(node))
         }) {
             continue;
         }
-        let is_complete = settled.is_some();
+        let is_complete = resolved.is_some();
         let (params, has_known_targets) =
-            settled.map_or_else(|| node.predicted_params(), |params| (params, true));
+            resolved.map_or_else(|| node.predicted_params(), |params| (params, true));
         // One that cannot be analysed will say so as it starts.
         let Ok(mut required) = required_approvals(
             run,

@@ -91,7 +91,7 @@ impl ExpectedFiles {
                 (ExpectedFile::Exists(true), true) => None,
                 (ExpectedFile::Parts(parts), true) => {
                     let found =
-                        String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+                        neo_protocol::text::read_loosely(&fs::read(path).unwrap_or_default());
                     let absent = parts.iter().find(|part| !found.contains(*part))?;
                     Some(format!(
                         "{name} lacks {absent:?}, and holds {}",

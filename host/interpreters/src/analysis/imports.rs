@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-/// Of one file. A stranger's source must not be able to make the survey slow.
+/// Of one file. A stranger's source must not be able to make the analysis slow.
 const MOST_IMPORTS: usize = 200;
 const LONGEST_NAME: usize = 100;
 

@@ -93,7 +93,7 @@ impl fmt::Display for ScriptReport {
     }
 }
 
-/// For each script. A stranger's source must not be able to make the survey slow.
+/// For each script. A stranger's source must not be able to make the analysis slow.
 const FILES_FOLLOWED: usize = 50;
 const MODULES_NAMED: usize = 20;
 
