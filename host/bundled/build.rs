@@ -112,9 +112,11 @@ fn main() -> Result<()> {
 
 /// A folder holds one neuro's `neuro.toml`, or in `neuros/` the manifests of several that share its code, or both.
 fn neuros(skills: &[PathBuf], built: &Path) -> Result<String> {
-    let (mut statics, mut rows) = (String::new(), String::new());
+    let mut statics = String::new();
+    let mut rows = String::new();
     for (index, folder) in skills.iter().enumerate() {
-        let (script, argv) = (folder.join("main.js"), folder.join("argv.txt"));
+        let script = folder.join("main.js");
+        let argv = folder.join("argv.txt");
         let wasm = built.join(format!("neuro_{}.wasm", stem(folder)));
         let code = if script.exists() {
             format!("Script(include_str!({script:?}))")

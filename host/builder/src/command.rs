@@ -10,7 +10,8 @@ use crate::job::{BuildJob, cannot_write};
 
 /// The command may write or remove `neuro.wasm` itself, so what was there is put back until the new one has loaded.
 pub(crate) fn build(job: &BuildJob, build: &Build) -> Result<Vec<u8>, Failure> {
-    let (live, spare) = (job.folder.join(CODE_FILE), job.folder.join(SPARE_FILE));
+    let live = job.folder.join(CODE_FILE);
+    let spare = job.folder.join(SPARE_FILE);
     let earlier = fs::read(&live).or_else(|_| fs::read(&spare)).ok();
     if let Some(earlier) = &earlier {
         write_atomically(&spare, earlier).map_err(|error| cannot_write(&spare, &error))?;

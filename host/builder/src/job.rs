@@ -61,7 +61,8 @@ impl BuildJob<'_> {
         let cache = fs::create_dir_all(self.cache).and_then(|()| self.cache.canonicalize());
         let cache = cache.map_err(|error| cannot_write(self.cache, &error))?;
         let folder = cache.join(name);
-        let (ready, cannot) = (folder.join(".ready"), |error| cannot_write(&folder, &error));
+        let ready = folder.join(".ready");
+        let cannot = |error| cannot_write(&folder, &error);
         let lock = File::create(cache.join(format!("{name}.lock"))).map_err(cannot)?;
         if lock.try_lock().is_err() {
             self.progress

@@ -74,7 +74,8 @@ fn checked_manifest(sources: &Sources, folder: &Path) -> Result<Manifest, String
 
 /// Replaces the folder's `neuro.wasm` in one step, and returns its size.
 pub fn put_in_place(package: &Package, folder: &Path) -> Result<usize, Failure> {
-    let (path, wasm) = (folder.join(CODE_FILE), package.pack());
+    let path = folder.join(CODE_FILE);
+    let wasm = package.pack();
     files::write_atomically(&path, &wasm)
         .map(|()| wasm.len())
         .map_err(|error| cannot_write(&path, &error))

@@ -57,7 +57,8 @@ pub fn discard_typed() {
 
 /// What can be read now, which is empty at the end of the input.
 pub fn typed() -> Option<Vec<u8>> {
-    let (input, mut bytes) = (stdin(), vec![0; 4096]);
+    let input = stdin();
+    let mut bytes = vec![0; 4096];
     // A signal such as Ctrl-C's makes this fail, and a read would then wait for a key.
     if !poll(
         &mut [PollFd::new(&input, PollFlags::IN)],

@@ -20,7 +20,8 @@ static SPINNERS: AtomicU64 = AtomicU64::new(0);
 
 /// Shows Python's download and an interpreter's first compile, whichever call needs them. It never ends.
 pub async fn show_setup(runtime: Runtime) {
-    let (mut setup, mut spinner) = (runtime.interpreters().setup(), None);
+    let mut setup = runtime.interpreters().setup();
+    let mut spinner = None;
     while setup.changed().await.is_ok() {
         let now = *setup.borrow_and_update();
         match now {
@@ -133,7 +134,8 @@ pub fn frame(elapsed: Duration) -> char {
 }
 
 fn draw(updates: &mpsc::Receiver<Update>, place: u64) {
-    let (mut step, mut started) = (None, Instant::now());
+    let mut step = None;
+    let mut started = Instant::now();
     loop {
         let next = updates.recv_timeout(FRAME_TIME);
         let is_the_latest = SPINNERS.load(Ordering::Relaxed) <= place;

@@ -37,7 +37,8 @@ impl Signals {
 
 /// A token that either signal cancels.
 pub fn stop_token() -> Result<CancellationToken, Failure> {
-    let (mut signals, token) = (Signals::listen()?, CancellationToken::new());
+    let mut signals = Signals::listen()?;
+    let token = CancellationToken::new();
     let stop = token.clone().drop_guard();
     tokio::spawn(async move { (signals.next().await, drop(stop)) });
     Ok(token)

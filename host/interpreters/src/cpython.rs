@@ -127,7 +127,8 @@ impl Cpython {
         };
         let given = [INTERPRETER, LIBRARY].map(|archive| at_hand.remove(archive.sha256));
         let [given_interpreter, given_library] = given;
-        let (first, second) = (progress_of(0), progress_of(1));
+        let first = progress_of(0);
+        let second = progress_of(1);
         let ([wasm, zip], library) = futures::future::try_join(
             INTERPRETER.unpacked(given_interpreter, &first, unpack_interpreter),
             LIBRARY.unpacked(given_library, &second, unpack_library),
@@ -212,7 +213,8 @@ fn read_given(path: &Path) -> io::Result<Vec<u8>> {
 fn files_in(archive: impl Read) -> io::Result<BTreeMap<String, Bytes>> {
     let mut files = BTreeMap::new();
     for entry in tar::Archive::new(archive).entries()? {
-        let (mut entry, mut content) = (entry?, Vec::new());
+        let mut entry = entry?;
+        let mut content = Vec::new();
         if entry.header().entry_type().is_file() {
             entry.read_to_end(&mut content)?;
             files.insert(entry.path()?.display().to_string(), content.into());

@@ -166,7 +166,8 @@ mod tests {
             (("d", Write), ("d/e/a", Read), true),
             (("d", Read), ("d/a", Replace), false),
         ] {
-            let (first, second) = (LockSet::of(&at(a.0), a.1), LockSet::of(&at(b.0), b.1));
+            let first = LockSet::of(&at(a.0), a.1);
+            let second = LockSet::of(&at(b.0), b.1);
             let meets = |(key, modes): (&u64, &Modes)| {
                 second.0.get(key).is_some_and(|b| conflict(*modes, *b))
             };

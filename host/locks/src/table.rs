@@ -214,7 +214,8 @@ mod tests {
     fn two_tables() -> (tempfile::TempDir, Arc<LockTable>, Arc<LockTable>) {
         let folder = tempfile::tempdir().unwrap();
         let open = || LockTable::open(&folder.path().join("locks")).unwrap();
-        let (ours, theirs) = (open(), open());
+        let ours = open();
+        let theirs = open();
         (folder, ours, theirs)
     }
 

@@ -28,10 +28,8 @@ enum Framing {
 
 /// The pieces of a body that is at hand, in the format that `api` names in `config.toml`. `None` if it is no answer.
 pub fn decode<'a>(api: &str, chunks: impl IntoIterator<Item = &'a [u8]>) -> Option<Vec<Piece>> {
-    let (mut decoder, mut pieces) = (
-        Decoder::new(api.to_owned().try_into().ok()?, false),
-        Vec::new(),
-    );
+    let mut decoder = Decoder::new(api.to_owned().try_into().ok()?, false);
+    let mut pieces = Vec::new();
     let mut chunks = chunks.into_iter();
     while !decoder.push(chunks.next(), "").ok()? {
         pieces.extend(decoder.builder.take().ok()?);

@@ -148,7 +148,8 @@ impl Endpoint {
 
     /// A prompt that was over the window anyway shows nothing about it.
     pub fn overflowed(&self, request: &ModelRequest, stated: Option<u64>) {
-        let (sent, window) = ((request.bytes() / BYTES_PER_TOKEN) as u64, self.window());
+        let sent = (request.bytes() / BYTES_PER_TOKEN) as u64;
+        let window = self.window();
         let shown = stated
             .filter(|stated| *stated < window)
             .or((sent <= window).then_some(sent * 3 / 4));

@@ -159,7 +159,8 @@ impl Exchange {
         if let Some(wait) = self.wait.take() {
             tokio::time::sleep(wait).await;
         }
-        let (provider, target) = (&self.endpoint.provider, self.target());
+        let provider = &self.endpoint.provider;
+        let target = self.target();
         let sending = provider
             .client()
             .map_err(AttemptError::Fatal)?
@@ -192,7 +193,8 @@ impl Exchange {
         let decoder = Decoder::new(target.api(), self.endpoint.settings.starts_thinking);
         let left_out = target.left_out(&self.request);
         if !left_out.is_empty() {
-            let (name, settings) = (&self.endpoint.name, text::some_of(&left_out));
+            let name = &self.endpoint.name;
+            let settings = text::some_of(&left_out);
             self.ready.push_back(Piece::Warning(format!(
                 "{name} does not take {settings}, and was asked without"
             )));
@@ -297,10 +299,9 @@ impl Exchange {
     }
 
     fn retry(&mut self, what: &str, asked: Option<Duration>) -> bool {
-        let (most, wait) = (
-            self.endpoint.provider.retries,
-            asked.unwrap_or(limits::MODEL_RETRY_WAIT.min(FIRST_WAIT * (1 << self.retries.min(8)))),
-        );
+        let most = self.endpoint.provider.retries;
+        let wait =
+            asked.unwrap_or(limits::MODEL_RETRY_WAIT.min(FIRST_WAIT * (1 << self.retries.min(8))));
         if self.has_sent_text || self.retries >= most || wait > limits::MODEL_RETRY_WAIT {
             return false;
         }
@@ -317,7 +318,8 @@ impl Exchange {
     }
 
     fn advice(&self, provider_error: &ProviderError) -> String {
-        let (provider, name) = (&self.endpoint.provider, &self.endpoint.name);
+        let provider = &self.endpoint.provider;
+        let name = &self.endpoint.name;
         match (
             provider_error.status.map_or(0, |status| status.as_u16()),
             provider_error.wait(),

@@ -74,7 +74,8 @@ impl Quirks {
         api: Api,
         request: &ModelRequest,
     ) -> impl Iterator<Item = Quirk> + use<> {
-        let (has_tools, has_effort) = (!request.tools.is_empty(), request.effort.is_some());
+        let has_tools = !request.tools.is_empty();
+        let has_effort = request.effort.is_some();
         let says = |words: &[&str]| provider_error.mentions(words);
         let is_unsupported = says(&[
             "not support",

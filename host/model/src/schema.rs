@@ -20,7 +20,8 @@ pub(crate) fn reduce(schema: &Value) -> Value {
 
 /// The same for a tool's parameters, which get plain names.
 pub(crate) fn reduce_parameters(schema: &Value) -> Value {
-    let (mut reduced, renamed) = (reduce(schema), renamed(schema));
+    let mut reduced = reduce(schema);
+    let renamed = renamed(schema);
     let plain = |name: &str| {
         let found = renamed.iter().find(|(own, _)| own == name);
         found.map_or(name, |(_, plain)| plain).to_owned()

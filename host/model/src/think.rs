@@ -116,11 +116,13 @@ mod tests {
         ] {
             let chars: Vec<char> = whole.chars().collect();
             for size in 1..=chars.len() {
-                let (mut think, mut pieces) = (ThinkSplitter::new(starts_inside), Vec::new());
+                let mut think = ThinkSplitter::new(starts_inside);
+                let mut pieces = Vec::new();
                 chars
                     .chunks(size)
                     .for_each(|chunk| think.push(&String::from_iter(chunk), &mut pieces));
-                let (mut reasoning, mut text) = (String::new(), String::new());
+                let mut reasoning = String::new();
+                let mut text = String::new();
                 for piece in pieces.into_iter().chain(think.finish()) {
                     match piece {
                         Piece::Reasoning(more) => reasoning += &more,

@@ -94,7 +94,8 @@ pub async fn collect<B: AsRef<[u8]>, E: std::error::Error + 'static>(
         return Err(too_large());
     }
     let reading = async {
-        let (mut chunks, mut bytes) = (std::pin::pin!(chunks), Vec::new());
+        let mut chunks = std::pin::pin!(chunks);
+        let mut bytes = Vec::new();
         while let Some(chunk) = chunks.try_next().await.map_err(|error| {
             format!(
                 "the download was cut short or damaged ({}); try again",

@@ -300,7 +300,8 @@ impl HttpSession {
                 .try_acquire_many(bytes.try_into().unwrap_or(u32::MAX))
                 .map_err(too_many)
         };
-        let (mut whole, mut held) = (Vec::new(), hold(0)?);
+        let mut whole = Vec::new();
+        let mut held = hold(0)?;
         while let Some(chunk) = body.try_next().await? {
             if matches!(method.as_str(), "GET" | "HEAD") && !chunk.is_empty() {
                 return Err(self.access_log.refuse(Failure::denied(format!(

@@ -83,10 +83,8 @@ struct Filter {
 
 impl Resolve for Filter {
     fn resolve(&self, name: Name) -> Resolving {
-        let (found, rule) = (
-            self.resolver.resolve(name.as_str().to_owned()),
-            self.rule.clone(),
-        );
+        let found = self.resolver.resolve(name.as_str().to_owned());
+        let rule = self.rule.clone();
         Box::pin(async move {
             let (passed, barred): (Vec<_>, Vec<_>) = found
                 .await?

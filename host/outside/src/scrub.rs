@@ -75,7 +75,8 @@ impl Scrubber {
             0
         };
         let decided = self.held.len().saturating_sub(undecided);
-        let (mut clean, mut copied) = (Vec::new(), 0);
+        let mut clean = Vec::new();
+        let mut copied = 0;
         for found in self
             .finder
             .find_iter(&self.held)

@@ -120,7 +120,8 @@ impl SecretInjector<'_> {
     }
 
     fn check(&self, secret: &Secret, in_url: bool) -> Result<(), Failure> {
-        let (name, target) = (&secret.name, self.target);
+        let name = &secret.name;
+        let target = self.target;
         let (what, flag) = if !secret.is_bound_to(target) {
             (format!("the secret {name} is not bound to {target}"), "")
         } else if in_url && !secret.in_url {

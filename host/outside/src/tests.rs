@@ -35,8 +35,10 @@ struct Fixture {
 impl Fixture {
     async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (lookups, connections) = (Arc::<AtomicUsize>::default(), Arc::<AtomicUsize>::default());
-        let (port, counted) = (listener.local_addr().unwrap().port(), connections.clone());
+        let lookups = Arc::<AtomicUsize>::default();
+        let connections = Arc::<AtomicUsize>::default();
+        let port = listener.local_addr().unwrap().port();
+        let counted = connections.clone();
         tokio::spawn(async move {
             while let Ok((mut stream, _)) = listener.accept().await {
                 counted.fetch_add(1, Ordering::SeqCst);

@@ -235,7 +235,8 @@ impl NodeResults {
         effects: Effects,
     ) {
         let mut entries = self.0.lock();
-        let (key, past) = (entries.call_key(node, params), entries.now(effects));
+        let key = entries.call_key(node, params);
+        let past = entries.now(effects);
         entries.spent.insert(key, (result, past));
     }
 

@@ -121,7 +121,8 @@ impl AccessLog {
 
     fn note(&self, entry: &str, list: impl Fn(&mut Touched) -> &mut BTreeSet<String>) {
         let mut touched = self.0.lock();
-        let (entry, has_room) = (text::shorten(entry, 500), touched.bytes < LISTED_BYTES);
+        let entry = text::shorten(entry, 500);
+        let has_room = touched.bytes < LISTED_BYTES;
         if has_room && list(&mut touched).insert(entry.to_string()) {
             touched.bytes += entry.len() + 16;
         }

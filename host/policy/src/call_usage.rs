@@ -15,7 +15,8 @@ impl CallUsage {
     pub fn spend_on_model(&mut self, requests: u64, bytes: usize) -> Result<(), Failure> {
         self.model_requests += requests;
         self.model_bytes += bytes as u64;
-        let (requests, tokens) = (limits::MODEL_REQUESTS, limits::MODEL_TOKENS);
+        let requests = limits::MODEL_REQUESTS;
+        let tokens = limits::MODEL_TOKENS;
         if self.model_requests > requests || self.model_bytes > tokens * BYTES_PER_TOKEN {
             return Err(Failure::quota(format!(
                 "one call may use {requests} model requests and {tokens} tokens at most"

@@ -40,7 +40,8 @@ pub(crate) fn argv(given: &mut Value, has_a_shell: bool) -> Result<Vec<String>, 
 
 /// Quotes work as in a shell. Nothing else does, so a line that relies on more is refused, not misread.
 fn split(line: &str) -> Result<Vec<String>, Failure> {
-    let (mut quote, mut chars) = (None, line.trim().chars());
+    let mut quote = None;
+    let mut chars = line.trim().chars();
     while let Some(c) = chars.next() {
         match (quote, c) {
             (Some(open), _) if c == open => quote = None,

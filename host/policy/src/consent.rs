@@ -136,7 +136,8 @@ impl ConsentState {
 
     /// Refuses a neuro whose request the person has not agreed to.
     pub fn check(&self, manifest: &Manifest) -> Result<(), Failure> {
-        let (name, wishes) = (&manifest.name, self.wishes(manifest).join("; "));
+        let name = &manifest.name;
+        let wishes = self.wishes(manifest).join("; ");
         if let Some(key) = manifest.capabilities.reserved().filter(|_| !self.bundled) {
             return Err(Failure::denied(format!(
                 "`{name}` asks for `{key}`, which only bundled neuros have"

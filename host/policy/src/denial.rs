@@ -154,7 +154,8 @@ pub fn cut(manifest: &Manifest, denials: &[Denial]) -> (Capabilities, Limits) {
         list.extract_if(.., |entry| denial.names(&entry.to_string()))
             .collect()
     }
-    let (mut left, mut limits) = (manifest.capabilities.clone(), manifest.limits);
+    let mut left = manifest.capabilities.clone();
+    let mut limits = manifest.limits;
     for denial in denials {
         match denial.kind {
             "read" => drop((take(&mut left.read, denial), take(&mut left.write, denial))),

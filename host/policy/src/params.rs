@@ -173,7 +173,8 @@ impl<'a> Binder<'a> {
             .iter()
             .any(|given| wanted.iter().any(|wanted| given.may_become(*wanted)));
         if !(may_fit || types.is_empty() || wanted.is_empty()) {
-            let (wanted, given) = (JsonType::list(wanted), JsonType::list(types));
+            let wanted = JsonType::list(wanted);
+            let given = JsonType::list(types);
             self.faults.push(format!(
                 "`{name}` must be {wanted}, but it would get {given}"
             ));

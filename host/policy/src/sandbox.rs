@@ -104,7 +104,8 @@ pub struct Call {
 impl Call {
     /// One that can only compute, within the default limits.
     pub fn without_rights(params: String) -> Self {
-        let (grant, cancel) = (Arc::new(Grant::nothing()), CancellationToken::new());
+        let grant = Arc::new(Grant::nothing());
+        let cancel = CancellationToken::new();
         Self {
             params: params.into(),
             prompt: None,

@@ -39,8 +39,8 @@ pub(crate) struct Bundled {
 pub(crate) fn all(search_url: Option<&Url>) -> Result<BTreeMap<String, Bundled>, String> {
     let search = roles()?.web_search;
     let entry = |embedded: &'static neo_bundled::BundledNeuro| {
-        let (mut source, mut prompt) =
-            (Cow::from(embedded.manifest), embedded.prompt.map(Cow::from));
+        let mut source = Cow::from(embedded.manifest);
+        let mut prompt = embedded.prompt.map(Cow::from);
         if let Some(url) =
             search_url.filter(|_| source.starts_with(&format!("name = \"{search}\"")))
         {
@@ -129,7 +129,8 @@ mod tests {
 
     #[test]
     fn every_role_names_a_bundled_neuro() {
-        let (all, roles) = (super::all(None).unwrap(), super::roles().unwrap());
+        let all = super::all(None).unwrap();
+        let roles = super::roles().unwrap();
         let called = [
             roles.planner,
             roles.replier,

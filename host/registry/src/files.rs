@@ -91,7 +91,8 @@ pub(crate) fn read_prompt(folder: &Path) -> Result<Option<String>, String> {
 }
 
 fn read_script(folder: &Path) -> Result<BTreeMap<String, String>, String> {
-    let (mut script, mut bytes) = (BTreeMap::new(), 0);
+    let mut script = BTreeMap::new();
+    let mut bytes = 0;
     for path in script_files(folder)? {
         let name = path
             .strip_prefix(folder)
@@ -126,7 +127,9 @@ pub(crate) fn script_files(folder: &Path) -> Result<Vec<PathBuf>, String> {
 
 /// Leaves out clutter and virtual environments, and does not follow links to folders.
 pub(crate) fn all_files(folder: &Path, most: usize) -> Result<Vec<PathBuf>, String> {
-    let (mut found, mut ahead, mut seen) = (Vec::new(), vec![folder.to_owned()], 0);
+    let mut found = Vec::new();
+    let mut ahead = vec![folder.to_owned()];
+    let mut seen = 0;
     while let Some(folder) = ahead.pop() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             seen += 1;
@@ -154,7 +157,8 @@ pub(crate) fn read_all(
     most_files: usize,
     most_bytes: usize,
 ) -> Result<FileSet, String> {
-    let (mut files, mut room) = (BTreeMap::new(), most_bytes as u64);
+    let mut files = BTreeMap::new();
+    let mut room = most_bytes as u64;
     for path in all_files(folder, most_files)? {
         let name = path.strip_prefix(folder).unwrap_or(&path);
         check_link(folder, name)?;
@@ -317,7 +321,8 @@ pub fn copy_source(from: &Path, to: &Path) -> io::Result<()> {
         fs::create_dir_all(to.join(&inner))?;
         for entry in fs::read_dir(from.join(&inner))? {
             let entry = entry?;
-            let (path, name) = (entry.path(), inner.join(entry.file_name()));
+            let path = entry.path();
+            let name = inner.join(entry.file_name());
             if is_clutter(&path) || path.ends_with(CODE_FILE) || path.join("pyvenv.cfg").exists() {
                 continue;
             } else if entry.file_type()?.is_dir() {

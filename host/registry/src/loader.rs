@@ -56,7 +56,8 @@ impl Loader {
         origin: &Origin,
         code_name: &str,
     ) -> Result<Vec<Arc<Neuro>>, String> {
-        let (neuros, bundled) = (&package.contents.neuros, *origin == Origin::Bundled);
+        let neuros = &package.contents.neuros;
+        let bundled = *origin == Origin::Bundled;
         neuros
             .iter()
             .try_for_each(|(manifest, _)| package.sources.verify(manifest))?;
@@ -135,7 +136,8 @@ impl Loader {
     }
 
     async fn script(&self, package: &Package, bundled: bool) -> Result<Arc<dyn Program>, String> {
-        let (sources, cache) = (&package.sources, self.interpreters.clone());
+        let sources = &package.sources;
+        let cache = self.interpreters.clone();
         if !sources.agent_skill.is_empty() {
             return Ok(Arc::new(AgentSkillProgram::new(
                 cache,

@@ -251,10 +251,8 @@ fn is_plainly_not(name: &str, folder: &Path) -> bool {
     let rules_it_out = |own: &str| !name.starts_with(own);
     let opening = |file: &str| {
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let (file, mut start) = (
-            rustix::fs::open(folder.join(file), flags, Mode::empty()).ok()?,
-            [0; 512],
-        );
+        let file = rustix::fs::open(folder.join(file), flags, Mode::empty()).ok()?;
+        let mut start = [0; 512];
         let length = rustix::io::read(file, &mut start).ok()?;
         Some(neo_protocol::text::read_loosely(&start[..length]))
     };
@@ -295,7 +293,9 @@ impl Searched {
 
 /// Every neuro under the roots, or those that may have `only` that name, in order of precedence.
 pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>, Searched) {
-    let (mut locations, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut locations = Vec::new();
+    let mut folders = Vec::new();
+    let mut seen = HashSet::new();
     let mut stamps: Vec<_> = roots.iter().map(|root| FolderStamp::of(root)).collect();
     let mut ahead: Vec<(PathBuf, usize)> =
         roots.iter().rev().map(|root| (root.clone(), 0)).collect();

@@ -69,7 +69,8 @@ impl Registry {
 
     /// Looks for neuros that were added, changed or removed. Nothing is compiled.
     pub async fn refresh(self: &Arc<Self>) {
-        let (registry, asked) = (self.clone(), Instant::now());
+        let registry = self.clone();
+        let asked = Instant::now();
         let _ = task::spawn_blocking(move || registry.scanner.scan(Some(asked))).await;
     }
 

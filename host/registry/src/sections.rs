@@ -109,7 +109,8 @@ impl Outline {
         mut left: u64,
     ) -> io::Result<Option<Vec<u8>>> {
         let damaged = || io::Error::from(io::ErrorKind::InvalidData);
-        let (mut own, mut call_usage) = (None, MAX_READ_BYTES);
+        let mut own = None;
+        let mut call_usage = MAX_READ_BYTES;
         for _ in 0..MAX_SECTIONS {
             if left == 0 {
                 return Ok(own);

@@ -335,7 +335,8 @@ impl NeuroSlot {
             .load(&package, &self.origin(), &code_name)
             .await?;
 
-        let (last_good, name) = (self.last_good(), digest.clone());
+        let last_good = self.last_good();
+        let name = digest.clone();
         if package.contents.installed.is_none() {
             // If this fails, the version still runs. It just will not outlive a broken save and a restart.
             let _ = task::spawn_blocking(move || last_good.save(&name, &packed)).await;

@@ -66,7 +66,8 @@ pub enum RequestError {
 impl Broker {
     /// A failure that waiting cannot fix, such as a wrong password, is `Denied` or `InvalidInput`.
     pub async fn connect(settings: &RemoteSettings) -> Result<Self, Failure> {
-        let (address, (servers, options)) = (settings.address()?, settings.connection()?);
+        let address = settings.address()?;
+        let (servers, options) = settings.connection()?;
         let options = options
             .connection_timeout(REPLY_TIMEOUT)
             .ping_interval(limits::WORKER_SILENCE);
@@ -181,7 +182,8 @@ impl Broker {
     /// Those that answer, up to `most`.
     pub async fn workers(&self, most: usize) -> Result<Vec<WorkerInfo>, Failure> {
         self.check()?;
-        let (inbox, mut workers) = (self.client.new_inbox(), Vec::new());
+        let inbox = self.client.new_inbox();
+        let mut workers = Vec::new();
         let mut answers = self
             .client
             .subscribe(inbox.clone())
@@ -285,7 +287,8 @@ impl Broker {
         if self.fits(content.len()) {
             return Ok((None, content));
         }
-        let (name, mut headers) = (random_hex::<16>()?, HeaderMap::new());
+        let name = random_hex::<16>()?;
+        let mut headers = HeaderMap::new();
         self.put((VALUES, &self.values), &name, &content).await?;
         headers.insert(OBJECT_HEADER, name);
         Ok((Some(headers), Bytes::new()))
@@ -313,7 +316,8 @@ impl Broker {
         name: &str,
         mut content: &[u8],
     ) -> Result<(), Failure> {
-        let (size, connections) = (content.len(), self.connections());
+        let size = content.len();
+        let connections = self.connections();
         let chunk_size = Some((self.client.max_payload() / 2).min(256 * limits::KIB));
         let about = object_store::ObjectMetadata {
             name: name.into(),
@@ -354,7 +358,8 @@ impl Broker {
                 .map_err(|error| self.error(error))?
                 .take(most as u64 + 1),
         };
-        let (mut content, connections) = (Vec::new(), self.connections());
+        let mut content = Vec::new();
+        let connections = self.connections();
         content.reserve(object.get_ref().info().size.min(most));
         // An object that is replaced while it is read never ends.
         loop {

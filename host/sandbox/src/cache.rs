@@ -146,7 +146,8 @@ impl CacheEntry {
     fn lock(&self, patience: Duration) -> io::Result<(fs::File, PathBuf)> {
         self.cache.create()?;
         let path = self.lock_path();
-        let (file, started) = (fs::File::create(&path)?, Instant::now());
+        let file = fs::File::create(&path)?;
+        let started = Instant::now();
         // Its holder may have been stopped, so this does not wait for ever.
         while let Err(error) = file.try_lock() {
             if !matches!(error, fs::TryLockError::WouldBlock) || started.elapsed() >= patience {

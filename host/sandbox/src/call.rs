@@ -64,7 +64,8 @@ impl LinkedComponent {
     }
 
     async fn run(&self, export: &ExportedFunction, call: Call) -> Result<Outcome, Failure> {
-        let (budget, stdout) = (call.grant.limits(), export.stdout());
+        let budget = call.grant.limits();
+        let stdout = export.stdout();
         let state = InstanceState::new(
             &call,
             stdout.as_ref(),
@@ -100,7 +101,8 @@ impl Linked for LinkedComponent {
 #[async_trait]
 impl Program for Callable {
     async fn call(&self, call: Call) -> Outcome {
-        let (callable, (linked, _)) = (self.0.clone(), &*self.0);
+        let callable = self.0.clone();
+        let (linked, _) = &*self.0;
         let blocks = call.grant.touches_files() || call.env.relay.is_some();
         in_slots(
             &linked.shared,

@@ -66,7 +66,8 @@ impl Wasmtime {
     /// Its place in the cache, and its code if that is there.
     async fn look_up(&self, code: &Code) -> Result<(CacheEntry, Option<Component>), String> {
         let engine = self.shared()?.engine.clone();
-        let (cache, wasm) = (self.cache.clone(), code.wasm.clone());
+        let cache = self.cache.clone();
+        let wasm = code.wasm.clone();
         let looking = move || {
             let entry = cache.entry(engine, &wasm);
             let cached = entry.load();
@@ -83,7 +84,8 @@ impl Wasmtime {
             Err(claim) => claim,
         };
         let _turn = self.compiles.acquire().await;
-        let (layout, source) = (self.shared()?.layout, code.source.clone());
+        let layout = self.shared()?.layout;
+        let source = code.source.clone();
         let engine = entry.engine.clone();
         let compiled = self.compiler.compile(engine, layout, code).await?;
         task::blocking(move || Ok(entry.store(&compiled, source.as_deref()))).await?
@@ -120,7 +122,8 @@ impl Wasmtime {
         let entry = optimised.baseline(shared.baseline_engine()?.clone());
         let baseline = self.compile(entry, code.clone()).await.ok()?;
         let tiered = Tiered::new(self.link(&baseline).ok()?);
-        let (compiler, cache) = (self.compiler.clone(), self.cache.clone());
+        let compiler = self.compiler.clone();
+        let cache = self.cache.clone();
         let pending = self.optimising.subscribe();
         let optimising = move || {
             let child = (!optimised.is_claimed())

@@ -68,7 +68,8 @@ impl MemoryCap {
 
     /// An error ends the call. Merely refusing would make most guests trap with no hint of why.
     async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        let (call, wanted) = (&*self.call, self.used.saturating_add(bytes as u64));
+        let call = &*self.call;
+        let wanted = self.used.saturating_add(bytes as u64);
         if wanted > call.limit {
             return Err(over_its_limit(call.limit).into());
         }

@@ -11,7 +11,8 @@ use crate::state::InstanceState;
 
 pub(crate) fn add_to_linker(linker: &mut Linker<InstanceState>) -> wasmtime::Result<()> {
     let subscribe = |mut store: StoreContextMut<'_, InstanceState>, (nanoseconds,): (u64,)| {
-        let (state, time) = (store.data_mut(), Duration::from_nanos(nanoseconds));
+        let state = store.data_mut();
+        let time = Duration::from_nanos(nanoseconds);
         let services = state.capabilities.services.as_ref();
         let is_taken_over = services.is_some_and(|services| services.sleeps_for_it(time));
         let left = if is_taken_over { 0 } else { nanoseconds };

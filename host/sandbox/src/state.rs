@@ -86,11 +86,9 @@ pub(crate) struct CapabilityState {
 
 impl CapabilityState {
     pub fn new(call: &Call) -> Self {
-        let (grant, services, prompt) = (
-            call.grant.clone(),
-            call.services.clone(),
-            call.prompt.clone(),
-        );
+        let grant = call.grant.clone();
+        let services = call.services.clone();
+        let prompt = call.prompt.clone();
         Self {
             grant,
             services,

@@ -107,15 +107,18 @@ mod tests {
     #[tokio::test]
     async fn it_moves_up_once_the_process_that_is_compiling_has_finished() {
         let wasm = wasm_encoder::Component::new().finish();
-        let (folder, shared) = (tempfile::tempdir().unwrap(), SharedEngine::start().unwrap());
-        let (engine, pools) = (shared.engine.clone(), Pools::new(SystemResolver));
+        let folder = tempfile::tempdir().unwrap();
+        let shared = SharedEngine::start().unwrap();
+        let engine = shared.engine.clone();
+        let pools = Pools::new(SystemResolver);
         let baseline = Component::new(shared.baseline_engine().unwrap(), &wasm).unwrap();
         let tiered =
             Tiered::new(LinkedComponent::new(shared.into(), pools.into(), &baseline).unwrap());
         let is_optimised = || Engine::same(tiered.current().pre.engine(), &engine);
 
         let entry = Cache::new(folder.path().into()).entry(engine.clone(), &wasm);
-        let (claim, pending) = (entry.try_claim().unwrap(), watch::Sender::new(()));
+        let claim = entry.try_claim().unwrap();
+        let pending = watch::Sender::new(());
         assert!(entry.is_claimed() && entry.try_claim().is_none());
         // Given no wasm, it can only take the other process's code.
         tiered.move_up_later(entry.clone(), Arc::new([]), None, pending.subscribe());

@@ -50,7 +50,8 @@ impl Step {
 
 impl StepRunner<'_> {
     pub async fn run(&self, step: &Step, observer: &mut impl Observer) -> StepReport {
-        let (started, mut outcome) = (Instant::now(), TurnOutcome::default());
+        let started = Instant::now();
+        let mut outcome = TurnOutcome::default();
         let as_text = |reply: &Value| {
             reply
                 .as_str()
@@ -99,7 +100,8 @@ impl StepRunner<'_> {
         outcome: &mut TurnOutcome,
         observer: &mut impl Observer,
     ) -> Result<(), Failure> {
-        let (runtime, stop) = (self.runtime, self.stop);
+        let runtime = self.runtime;
+        let stop = self.stop;
         let written = step.files.write_to(runtime.workspace());
         written.map_err(|error| Failure::failed(format!("cannot write its files: {error}")))?;
         let mut events = pin!(runtime.events(self.cid.clone(), Some(u64::MAX))?);
@@ -109,7 +111,8 @@ impl StepRunner<'_> {
             .await?;
 
         let timeout = step.timeout.unwrap_or(self.default_timeout);
-        let (mut deadline, mut is_cancelled) = (tokio::time::Instant::now() + timeout, false);
+        let mut deadline = tokio::time::Instant::now() + timeout;
+        let mut is_cancelled = false;
         let mut answers = step.answers.iter();
         loop {
             let next = tokio::select! {
@@ -187,7 +190,8 @@ impl StepRunner<'_> {
 
 impl TurnOutcome {
     fn compare_with(&self, expected: &ExpectedTurn, reply: &str) -> Vec<String> {
-        let (status, mut faults) = (expected.status.unwrap_or(TurnStatus::Completed), Vec::new());
+        let status = expected.status.unwrap_or(TurnStatus::Completed);
+        let mut faults = Vec::new();
         if self.status != Some(status) {
             faults.push(format!(
                 "its status is {}, not {}",

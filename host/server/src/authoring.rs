@@ -88,7 +88,8 @@ pub(crate) async fn test(
 ) -> JsonResult<Vec<CaseResult>> {
     let folder = app.runtime.source(&name).await.map_err(missing)?.folder;
     let testing = app.run_cancellable(|runtime, cancel| async move {
-        let (suite, mut results) = (runtime.suite(folder.as_ref()).await?, Vec::new());
+        let suite = runtime.suite(folder.as_ref()).await?;
+        let mut results = Vec::new();
         for case in suite.cases.iter().take_while(|_| !cancel.is_cancelled()) {
             results.push(runtime.run_case(&suite, case, cancel.clone()).await?);
         }

@@ -67,7 +67,9 @@ pub(crate) async fn send(
             .map(|picture| format!("\n{}", picture.mention())),
     );
     app.runtime.add_pictures(&cid, pictures).await?;
-    let (text, wait, steers) = (text.as_str(), wait == Some(true), steer == Some(true));
+    let text = text.as_str();
+    let wait = wait == Some(true);
+    let steers = steer == Some(true);
     let submitted = if steers {
         app.runtime.steer(&cid, text, from).await
     } else {

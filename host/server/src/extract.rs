@@ -99,7 +99,8 @@ async fn read(request: Request, limit: usize) -> Result<Vec<u8>, ApiError> {
         .get(header::CONTENT_LENGTH)
         .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
     let mut length = stated.filter(|stated| *stated > discarded).unwrap_or(0);
-    let (mut bytes, mut chunks) = (Vec::new(), request.into_body().into_data_stream());
+    let mut bytes = Vec::new();
+    let mut chunks = request.into_body().into_data_stream();
     while length <= discarded
         && let Some(chunk) = chunks.next().await
     {

@@ -28,7 +28,8 @@ pub(crate) async fn check(
     mut request: Request,
     next: Next,
 ) -> Response {
-    let (began, method) = (std::time::Instant::now(), request.method().clone());
+    let began = std::time::Instant::now();
+    let method = request.method().clone();
     let route = request
         .extensions()
         .get::<axum::extract::MatchedPath>()
@@ -48,10 +49,8 @@ pub(crate) async fn check(
         }
         Err(refusal) => refusal.into_response(),
     };
-    let (route, ms) = (
-        route.as_ref().map(|route| route.as_str()),
-        began.elapsed().as_secs_f64() * 1000.0,
-    );
+    let route = route.as_ref().map(|route| route.as_str());
+    let ms = began.elapsed().as_secs_f64() * 1000.0;
     tracing::info!(%method, route, status = response.status().as_u16(), ms, "request");
     let headers = response.headers_mut();
     headers

@@ -96,10 +96,8 @@ pub(crate) async fn review(
     let alone = |review| (vec![review], Vec::new());
     let reviewed = match (wanted.source, wanted.update, wanted.rollback) {
         (Some(source), None, None) => {
-            let (source, expected) = (
-                InstallSource::parse(&source, runtime.workspace())?,
-                ExpectedPackage::default(),
-            );
+            let source = InstallSource::parse(&source, runtime.workspace())?;
+            let expected = ExpectedPackage::default();
             runtime
                 .review(&source, &wanted.skills, &expected, &[], &progress)
                 .await
@@ -168,7 +166,8 @@ pub(crate) async fn install(
 ) -> JsonResult<Pin> {
     let InstallRequest { deny } = body.read(r#"{"deny": ["model"]}"#)?;
     let review = app.reviews.get(&id).map_err(missing)?;
-    let (own, pin) = (review.clone(), review.pin.clone());
+    let own = review.clone();
+    let pin = review.pin.clone();
     let installing =
         app.run_cancellable(|runtime, _| async move { runtime.install_denying(&own, &deny).await });
     installing.await?.map_err(conflict)?;

@@ -68,7 +68,8 @@ async fn save(app: &App, kind: JobKind, id: Option<String>, body: JsonBody) -> J
         JobKind::Webhook => r#"{"name": "issues", "text": "Sum up this issue"}"#,
     };
     let wanted: JobBody = body.read(example)?;
-    let (time_zone, secret) = (wanted.time_zone, wanted.secret);
+    let time_zone = wanted.time_zone;
+    let secret = wanted.secret;
     let trigger = match (kind, wanted.cron, wanted.name) {
         (JobKind::Schedule, Some(cron), None) if secret.is_none() => {
             Trigger::Schedule { cron, time_zone }

@@ -143,7 +143,8 @@ pub(crate) async fn live(
 
 impl Connection {
     async fn serve(mut self) -> Result<(), Failure> {
-        let (mut rested, mut due) = (Instant::now(), Instant::now() + PERIOD);
+        let mut rested = Instant::now();
+        let mut due = Instant::now() + PERIOD;
         loop {
             let is_asked = tokio::select! {
                 () = self.app.closing.cancelled() => return Ok(()),

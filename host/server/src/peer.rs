@@ -54,7 +54,8 @@ fn user_of(client: SocketAddr, server: SocketAddr) -> Option<u32> {
     use netlink_packet_sock_diag::{AF_INET, AF_INET6, IPPROTO_TCP, SockDiagMessage};
     use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink};
 
-    let (from, to) = (client.ip().to_canonical(), server.ip().to_canonical());
+    let from = client.ip().to_canonical();
+    let to = server.ip().to_canonical();
     let socket_id = SocketId {
         source_port: client.port(),
         destination_port: server.port(),
@@ -76,7 +77,8 @@ fn user_of(client: SocketAddr, server: SocketAddr) -> Option<u32> {
     let mut bytes = [0; 4096];
     request.serialize(&mut bytes[..request.buffer_len()]);
 
-    let (family, kind) = (AddressFamily::NETLINK, SocketType::DGRAM);
+    let family = AddressFamily::NETLINK;
+    let kind = SocketType::DGRAM;
     let kernel =
         rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC, Some(netlink::SOCK_DIAG))
             .ok()?;

@@ -42,7 +42,8 @@ pub(crate) async fn run(
     query: Query,
     body: JsonBody,
 ) -> Result<Response, ApiError> {
-    let (asks, wants_logs) = (query.flag("ask")?, query.flag("logs")?);
+    let asks = query.flag("ask")?;
+    let wants_logs = query.flag("logs")?;
     if asks && from != Authority::Owner {
         return Err(guard::needs_the_token());
     }
@@ -57,7 +58,8 @@ pub(crate) async fn run(
                 .await
         })
         .await?;
-    let (fuel, logs) = (called.report.fuel, wants_logs.then_some(called.report.logs));
+    let fuel = called.report.fuel;
+    let logs = wants_logs.then_some(called.report.logs);
     match called.result.map_err(ApiError::from) {
         Ok(out) => Ok(Json(RunResponse { out, fuel, logs }).into_response()),
         Err(ApiError(status, failure)) if wants_logs => {

@@ -27,7 +27,8 @@ impl TranscriptIndex {
 
     /// Only once, so that a reply which is asked for again starts another conversation.
     pub fn take(&self, profile: &str, messages: &[Message]) -> Option<ConversationId> {
-        let (key, mut known) = (self.key(profile, messages), self.known.lock());
+        let key = self.key(profile, messages);
+        let mut known = self.known.lock();
         let place = known.iter().position(|(own, _)| *own == key)?;
         known.remove(place).map(|(_, cid)| cid)
     }

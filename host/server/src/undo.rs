@@ -25,7 +25,8 @@ pub(crate) async fn log(
     State(app): State<App>,
     query: Query,
 ) -> Result<Json<Vec<LogEntry>>, ApiError> {
-    let (limit, from) = (query.limit()?, query.number("from")?.map(TurnId));
+    let limit = query.limit()?;
+    let from = query.number("from")?.map(TurnId);
     Ok(Json(match (query.text("cid"), from) {
         (None, None) => app.runtime.log(limit).await?,
         (Some(cid), from) => app.runtime.log_of(&cid.parse()?, from, limit).await?,

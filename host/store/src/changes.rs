@@ -128,7 +128,8 @@ impl Store {
             "{COLUMNS} INDEXED BY changesets_by_turn WHERE workspace = ?
              AND turn IN (SELECT id FROM turns WHERE conversation = ? AND id >= ?) ORDER BY id DESC LIMIT ?"
         );
-        let (cid, from) = (cid.to_string(), from.map_or(0, |turn| turn.0));
+        let cid = cid.to_string();
+        let from = from.map_or(0, |turn| turn.0);
         self.readers
             .read(move |db| {
                 db.prepare_cached(&sql)?
@@ -249,9 +250,8 @@ pub(crate) fn add(db: &Connection, new: Addition) -> Result<i64> {
 }
 
 fn put(db: &Connection, sql: &str, id: i64, changes: &[FileChange]) -> Result<()> {
-    let (mut statement, text) = (db.prepare_cached(sql)?, |state: &FileState| {
-        json!(state).to_string()
-    });
+    let mut statement = db.prepare_cached(sql)?;
+    let text = |state: &FileState| json!(state).to_string();
     for change in changes {
         statement.execute(params![
             id,

@@ -24,7 +24,8 @@ pub(crate) fn put<'a>(db: &Connection, text: &'a str) -> rusqlite::Result<(Cow<'
     if text.len() < LONG_BYTES {
         return Ok((text.into(), text.len()));
     }
-    let (mut ids, mut bytes) = (Vec::<i64>::new(), 0);
+    let mut ids = Vec::<i64>::new();
+    let mut bytes = 0;
     for chunk in FastCDC::new(text.as_bytes(), SIZES.0, SIZES.1, SIZES.2) {
         let (id, length) = put_piece(db, &text.as_bytes()[chunk.offset..][..chunk.length])?;
         ids.push(id);

@@ -157,7 +157,8 @@ impl Store {
                 text: row.get(2)?,
             })
         };
-        let (phrases, short) = (phrases.join(" "), serde_json::json!(short).to_string());
+        let phrases = phrases.join(" ");
+        let short = serde_json::json!(short).to_string();
         self.readers
             .read(move |db| {
                 db.prepare(&sql)?
@@ -174,7 +175,8 @@ impl Store {
         through: TurnId,
         to: &ConversationId,
     ) -> Result<usize> {
-        let (from, to) = (from.to_string(), to.to_string());
+        let from = from.to_string();
+        let to = to.to_string();
         self.writer
             .write(move |db| fork(db, &from, through, &to))
             .await
@@ -233,7 +235,9 @@ fn fork(db: &Connection, from: &str, through: TurnId, to: &str) -> Result<usize>
         ),
         [to, from],
     )?;
-    let (mut copies, mut seq, mut head) = (HashMap::new(), 0, None::<u64>);
+    let mut copies = HashMap::new();
+    let mut seq = 0;
+    let mut head = None::<u64>;
     for turn in &kept {
         let sql = "INSERT INTO turns (conversation, setting, is_command, goal) SELECT ?, setting, is_command, goal FROM turns WHERE id = ?";
         let copy = db.prepare_cached(sql)?.insert(params![to, turn])?;

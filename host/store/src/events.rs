@@ -64,11 +64,9 @@ impl Store {
         claim: Option<JobClaim>,
         committed: impl FnOnce(&Event) + Send + 'static,
     ) -> Result<Event> {
-        let (cid, owner, message) = (
-            cid.to_string(),
-            owner.to_owned(),
-            NewEvent::new(EventData::User(text.into())),
-        );
+        let cid = cid.to_string();
+        let owner = owner.to_owned();
+        let message = NewEvent::new(EventData::User(text.into()));
         let work = move |db: &Connection| {
             let first = begin_turn(db, &cid, Some((&owner, &setting)), message, None)?;
             if let Some(claim) = claim {
@@ -90,7 +88,8 @@ impl Store {
         committed: impl FnOnce(&Vec<Event>) + Send + 'static,
     ) -> Result<Vec<Event>> {
         // One with no events of its own is made beside the turn's work, and so not on the turn's thread.
-        let (cid, is_awaited) = (cid.to_owned(), !events.is_empty());
+        let cid = cid.to_owned();
+        let is_awaited = !events.is_empty();
         let work = move |db: &Connection| {
             if !db
                 .prepare_cached("SELECT 1 FROM turns WHERE id = ? AND owner IS NOT NULL")?
@@ -162,13 +161,15 @@ impl Store {
 
     /// The next page of events after `seq`. Empty at the end.
     pub async fn events_after(&self, cid: &ConversationId, seq: u64) -> Result<Vec<Event>> {
-        let (cid, seq) = (cid.to_string(), seq.min(i64::MAX as u64));
+        let cid = cid.to_string();
+        let seq = seq.min(i64::MAX as u64);
         let query = move |db: &Connection| {
             let mut statement = db.prepare_cached(
                 "SELECT topic, data, output, seq, turn FROM events WHERE conversation = ? AND seq > ? ORDER BY seq",
             )?;
             let mut rows = statement.query(params![cid, seq])?;
-            let (mut page, mut bytes) = (Vec::new(), 0);
+            let mut page = Vec::new();
+            let mut bytes = 0;
             while let Some(row) = rows
                 .next()?
                 .filter(|_| page.len() < PAGE_EVENTS && bytes < PAGE_BYTES)
@@ -259,10 +260,8 @@ impl Store {
         &self,
         cid: &ConversationId,
     ) -> Result<Vec<(TurnId, T)>> {
-        let (cid, sql) = (
-            cid.to_string(),
-            "SELECT turn, data FROM events WHERE conversation = ? AND topic = 'usage' ORDER BY turn, rowid",
-        );
+        let cid = cid.to_string();
+        let sql = "SELECT turn, data FROM events WHERE conversation = ? AND topic = 'usage' ORDER BY turn, rowid";
         let call = |row: &Row<'_>| Ok((TurnId(row.get(0)?), json(row, 1)?));
         self.readers
             .read(move |db| db.prepare_cached(sql)?.query_map([cid], call)?.collect())

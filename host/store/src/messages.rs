@@ -104,7 +104,8 @@ impl Store {
                 _ => (None, None),
             };
             let mut unfinished = unfinished_turns(db, &cid)?;
-            let (mut messages, mut left) = (Vec::new(), bytes);
+            let mut messages = Vec::new();
+            let mut left = bytes;
             let marked = |row: &Row<'_>| Ok((message(row)?, row.get(3)?, row.get(4)?));
             for found in db.prepare_cached(said)?.query_map(
                 params![cid, through.map_or(0, |turn| turn.0), before.0, limit],
@@ -159,7 +160,8 @@ impl Store {
         let query = move |db: &Connection| {
             let mut statement = db.prepare_cached(sql)?;
             let mut rows = statement.query(params![cid, turns.start.0, turns.end.0])?;
-            let (mut calls, mut bytes) = (Vec::new(), 0);
+            let mut calls = Vec::new();
+            let mut bytes = 0;
             while calls.len() < limits::REMEMBERED_CALLS as usize
                 && bytes < limits::REMEMBERED_BYTES
                 && let Some(row) = rows.next()?

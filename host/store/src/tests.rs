@@ -134,10 +134,8 @@ async fn a_write_past_the_quota_changes_nothing() {
 #[test]
 fn a_newer_or_damaged_database_is_refused_untouched() {
     let folder = tempfile::tempdir().unwrap();
-    let (newer, damaged) = (
-        folder.path().join("newer.db"),
-        folder.path().join("damaged.db"),
-    );
+    let newer = folder.path().join("newer.db");
+    let damaged = folder.path().join("damaged.db");
     rusqlite::Connection::open(&newer)
         .unwrap()
         .pragma_update(None, "user_version", 99)

@@ -41,7 +41,8 @@ fn merge(db: &Connection, cid: &str, messages: Vec<Message>) -> Result<Merged> {
     {
         return Ok(Merged::Differs);
     }
-    let (mut new, mut time) = (Vec::new(), None);
+    let mut new = Vec::new();
+    let mut time = None;
     for (index, message) in messages.into_iter().enumerate() {
         if !message.ts.is_empty() {
             let sql = "SELECT CAST(unixepoch(?, 'subsec') * 1000 AS INTEGER)";

@@ -92,14 +92,12 @@ impl Store {
 
     /// The latest turns of one conversation, or of all, newest first.
     pub async fn turns(&self, cid: Option<&ConversationId>, limit: u32) -> Result<Vec<TurnRow>> {
-        let (which, cid) = (
-            if cid.is_some() {
-                "t.conversation = ?1"
-            } else {
-                "?1 IS NULL"
-            },
-            cid.map(ToString::to_string),
-        );
+        let which = if cid.is_some() {
+            "t.conversation = ?1"
+        } else {
+            "?1 IS NULL"
+        };
+        let cid = cid.map(ToString::to_string);
         let sql = format!("{ROWS} AND {which} ORDER BY t.id DESC LIMIT ?2");
         self.readers
             .read(move |db| {
@@ -129,7 +127,8 @@ impl Store {
         let has = |topics: &str| {
             format!("EXISTS (SELECT 1 FROM events WHERE turn = t.id AND topic IN ({topics}))")
         };
-        let (changes, rewinds) = (has("'state', 'compaction'"), has("'rewound'"));
+        let changes = has("'state', 'compaction'");
+        let rewinds = has("'rewound'");
         let sql = format!(
             "{ROWS} AND t.conversation = ? AND t.id < ? AND NOT t.rewound AND (NOT t.is_command OR ? AND {changes} AND NOT {rewinds})
              ORDER BY t.id DESC LIMIT 1"

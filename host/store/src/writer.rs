@@ -249,13 +249,11 @@ fn execute(connection: &Connection, sql: &str) -> Result<()> {
 }
 
 fn finish(connection: &Connection, group: Vec<(Job, WriteKind)>, mut outcome: Result<()>) {
-    let (part, mut answers) = (
-        TransactionPart {
-            connection,
-            is_all_of_it: group.len() == 1,
-        },
-        Vec::new(),
-    );
+    let part = TransactionPart {
+        connection,
+        is_all_of_it: group.len() == 1,
+    };
+    let mut answers = Vec::new();
     for (job, _) in group {
         // A full disk makes SQLite roll the whole transaction back. A later job must not commit alone.
         if outcome.is_ok() && connection.is_autocommit() {

@@ -95,7 +95,8 @@ impl Files {
     }
 
     pub fn rename(&self, from: RelativePath<'_>, to: RelativePath<'_>) -> Result<()> {
-        let (from, to) = (self.changeable(from)?, self.changeable(to)?);
+        let from = self.changeable(from)?;
+        let to = self.changeable(to)?;
         let moved = from.existing()?;
         if to.must_be_folder && !moved.is_dir() {
             return Err(Errno::NOTDIR.into());
@@ -168,7 +169,8 @@ impl Files {
     }
 
     pub fn hard_link(&self, existing: RelativePath<'_>, new: RelativePath<'_>) -> Result<()> {
-        let (existing, new) = (self.changeable(existing)?, self.vacant(new)?);
+        let existing = self.changeable(existing)?;
+        let new = self.vacant(new)?;
         self.require_plain_file(&existing.path, existing.existing()?, false)?;
         self.change(&[&new], LockMode::Replace, Vec::new(), || {
             existing

@@ -69,7 +69,8 @@ impl Root {
 
     /// Fails if the file has more than `most` bytes.
     pub(crate) fn read(&self, path: &str, most: u64) -> io::Result<Vec<u8>> {
-        let (mut file, mut content) = (self.open_file(path)?, Vec::new());
+        let mut file = self.open_file(path)?;
+        let mut content = Vec::new();
         if file.metadata()?.len() > most {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
@@ -77,12 +78,11 @@ impl Root {
     }
 
     pub(crate) fn has_content_of(&self, path: &str, other: &Path) -> io::Result<bool> {
-        let (mut own, mut other) = (
-            BufReader::new(self.open_file(path)?),
-            BufReader::new(File::open(other)?),
-        );
+        let mut own = BufReader::new(self.open_file(path)?);
+        let mut other = BufReader::new(File::open(other)?);
         loop {
-            let (a, b) = (own.fill_buf()?, other.fill_buf()?);
+            let a = own.fill_buf()?;
+            let b = other.fill_buf()?;
             let length = a.len().min(b.len());
             if length == 0 || a[..length] != b[..length] {
                 return Ok(a.is_empty() && b.is_empty());

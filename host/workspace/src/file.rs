@@ -150,7 +150,8 @@ impl OpenFile {
     /// Writes at `offset`, or else at the end. A hole that it leaves counts as written.
     pub fn write_at(&self, offset: Option<u64>, bytes: &[u8]) -> Result<()> {
         let before = self.metadata()?;
-        let (size, length) = (before.len(), bytes.len() as u64);
+        let size = before.len();
+        let length = bytes.len() as u64;
         let offset = offset.unwrap_or(size);
         let written = offset.saturating_sub(size).saturating_add(length);
         self.change(

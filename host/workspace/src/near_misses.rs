@@ -18,7 +18,9 @@ pub fn near_misses(
         return Vec::new();
     };
     let (parent, wanted) = missing.rsplit_once('/').unwrap_or(("", missing));
-    let (mut folders, mut near, mut left) = (VecDeque::from([String::new()]), Vec::new(), SEARCHED);
+    let mut folders = VecDeque::from([String::new()]);
+    let mut near = Vec::new();
+    let mut left = SEARCHED;
     while left > 0
         && let Some(folder) = folders.pop_front()
     {
@@ -34,10 +36,8 @@ pub fn near_misses(
             let Ok(name) = entry.file_name().into_string() else {
                 continue;
             };
-            let (path, is_a_folder) = (
-                join(&folder, &name),
-                entry.file_type().is_ok_and(|kind| kind.is_dir()),
-            );
+            let path = join(&folder, &name);
+            let is_a_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
             if is_alike(&name, wanted, folder == parent)
                 && path != missing
                 && shows(&path, is_a_folder)
@@ -70,7 +70,8 @@ pub fn near_misses(
 
 /// Beside the missing one, a name may also differ in its extension.
 fn is_alike(name: &str, wanted: &str, is_beside_it: bool) -> bool {
-    let (name, wanted) = (name.to_lowercase(), wanted.to_lowercase());
+    let name = name.to_lowercase();
+    let wanted = wanted.to_lowercase();
     let slips = (wanted.len() / 6).min(2) + usize::from(is_beside_it);
     is_beside_it && Path::new(&name).file_stem() == Path::new(&wanted).file_stem()
         || name.len().abs_diff(wanted.len()) <= slips

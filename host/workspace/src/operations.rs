@@ -42,7 +42,8 @@ impl OpenWorkspace {
     }
 
     pub fn at(&mut self, guest_path: &GuestPath, operation: PathOp) -> Result<FileAnswer> {
-        let (files, at) = (&self.files, checked(guest_path)?);
+        let files = &self.files;
+        let at = checked(guest_path)?;
         match operation {
             PathOp::Open(options) => {
                 return Ok(match files.open(at, options)? {

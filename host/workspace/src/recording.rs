@@ -125,16 +125,14 @@ impl Files {
             return;
         };
         let read = || {
-            let (mut content, file) = (
-                Vec::new(),
-                place.parent.open_with(
-                    &place.name,
-                    OpenOptions::new()
-                        .read(true)
-                        .follow(FollowSymlinks::No)
-                        .nonblock(true),
-                )?,
-            );
+            let mut content = Vec::new();
+            let file = place.parent.open_with(
+                &place.name,
+                OpenOptions::new()
+                    .read(true)
+                    .follow(FollowSymlinks::No)
+                    .nonblock(true),
+            )?;
             file.take(limits::RECORDING_BYTES as u64 + 1)
                 .read_to_end(&mut content)
                 .map(|_| content)

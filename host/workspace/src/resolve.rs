@@ -162,7 +162,9 @@ impl Root {
             .rev()
             .map(|name| (name.to_owned(), true))
             .collect();
-        let (mut dir, mut folder, mut links) = (self.dir.clone(), String::new(), 0);
+        let mut dir = self.dir.clone();
+        let mut folder = String::new();
+        let mut links = 0;
 
         while let Some((name, typed)) = ahead.pop() {
             if name == ".." {
@@ -178,7 +180,8 @@ impl Root {
                 (dir, folder) = (self.dir.clone(), String::new());
                 continue;
             }
-            let (path, is_last) = (join(&folder, &name), ahead.is_empty());
+            let path = join(&folder, &name);
+            let is_last = ahead.is_empty();
             if path.matches('/').count() >= limits::PATH_DEPTH {
                 return Err(Errno::NAMETOOLONG.into());
             }

@@ -124,8 +124,8 @@ impl FileSession {
     /// A neuro's `tmp/a` and `/tmp/a` are one path. Scratch must not swallow what is meant for the workspace.
     fn means_the_workspaces(&self, scratch: &str) -> bool {
         self.workspace.lock().as_ref().is_some_and(|workspace| {
-            let (Files { rights, root, .. }, folder) =
-                (&workspace.files, join(self.grant.root(), &scratch[1..]));
+            let Files { rights, root, .. } = &workspace.files;
+            let folder = join(self.grant.root(), &scratch[1..]);
             let exists = || {
                 root.locate(&folder, false)
                     .is_ok_and(|place| place.metadata.is_some())

@@ -123,7 +123,8 @@ impl Files {
             let Ok(name) = entry.file_name().into_string() else {
                 continue;
             };
-            let (path, kind) = (join(&listing.folder, &name), entry.file_type()?);
+            let path = join(&listing.folder, &name);
+            let kind = entry.file_type()?;
             if self.rights.shows(&path, self.leads_on(&path, kind))
                 && self.protected.check(&path, None).is_ok()
             {

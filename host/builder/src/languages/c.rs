@@ -78,9 +78,11 @@ fn links(program: &Path, target: &str) -> bool {
 
 pub fn compile(job: &BuildJob) -> Result<Vec<u8>, Failure> {
     job.progress.step("Compiling C");
-    let (found, stage) = (find()?, stage()?);
+    let found = find()?;
+    let stage = stage()?;
     unpack(neo_bundled::C_SDK, "sdk/c/", stage.path())?;
-    let (mut clang, output) = (job.command(found.program), stage.path().join("neuro.wasm"));
+    let mut clang = job.command(found.program);
+    let output = stage.path().join("neuro.wasm");
     // The default stack has only 64 KiB, and lies where an overflow would overwrite the program's data.
     clang.args([
         found.target,

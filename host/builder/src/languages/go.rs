@@ -20,7 +20,8 @@ pub fn compile(job: &BuildJob) -> Result<Vec<u8>, Failure> {
     check()?;
     job.progress.step("Compiling Go");
     let stage = stage()?;
-    let (mut go, output) = (job.command("go"), stage.path().join("neuro.wasm"));
+    let mut go = job.command("go");
+    let output = stage.path().join("neuro.wasm");
     go.envs([("GOOS", "wasip1"), ("GOARCH", "wasm"), ("CGO_ENABLED", "0")]);
     job.compile(
         go.args(["build", "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o"])

@@ -60,7 +60,8 @@ pub fn compile(
     job.progress.step("Compiling Python");
     // The neuro's top level runs during the build, and can write to whatever it is shown. So it gets copies.
     let stage = job.stage_with_world(PYTHON_SDK)?;
-    let (shown, empty) = (stage.path().join("shown"), stage.path().join("empty"));
+    let shown = stage.path().join("shown");
+    let empty = stage.path().join("empty");
     unpack(PYTHON_SDK, "sdk/python/", &shown)?;
     let copied = copy_source(job.folder, &shown.join("app"))
         .and_then(|()| copy_source(&packages, &shown.join("packages")));
@@ -145,10 +146,8 @@ fn packages(job: &BuildJob, tools: &Path) -> Result<PathBuf, Failure> {
         |name| read_text(job.folder, name, limits::TEXT_FILE_BYTES).map_err(Failure::invalid_input);
     let pyproject: Pyproject = neo_policy::read_toml(&text("pyproject.toml")?.unwrap_or_default())
         .map_err(|why| Failure::invalid_input(format!("pyproject.toml: {why}")))?;
-    let (named, listed) = (
-        pyproject.project.dependencies,
-        text("requirements.txt")?.unwrap_or_default(),
-    );
+    let named = pyproject.project.dependencies;
+    let listed = text("requirements.txt")?.unwrap_or_default();
     let lines: Vec<&str> = listed
         .lines()
         .map(str::trim)

@@ -308,10 +308,8 @@ impl ChatArgs {
         if self.host.is_none() && self.port.is_none() {
             return Ok(self.url.clone());
         }
-        let (host, port) = (
-            self.host.as_deref().unwrap_or("localhost"),
-            self.port.unwrap_or(8000),
-        );
+        let host = self.host.as_deref().unwrap_or("localhost");
+        let port = self.port.unwrap_or(8000);
         let host = if host.parse::<std::net::Ipv6Addr>().is_ok() {
             format!("[{host}]")
         } else {

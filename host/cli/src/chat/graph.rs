@@ -123,7 +123,8 @@ impl Graph {
                 .iter()
                 .for_each(|used| last_use[*used] = Some(at))
         });
-        let (mut lanes, mut rows) = (vec![None::<usize>; most_lanes], Vec::new());
+        let mut lanes = vec![None::<usize>; most_lanes];
+        let mut rows = Vec::new();
         for (position, node) in self.0.iter().enumerate() {
             let joins =
                 |lane: &Option<usize>| lane.is_some_and(|source| node.after.contains(&source));

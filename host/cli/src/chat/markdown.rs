@@ -248,7 +248,8 @@ impl Renderer {
                 .map(|(cell, width)| wrap(cell, *width))
                 .collect();
             for depth in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
-                let (mut line, mut owed) = (Line::new(), 0);
+                let mut line = Line::new();
+                let mut owed = 0;
                 for ((cell, width), alignment) in cells.iter().zip(&widths).zip(&alignments) {
                     let text = cell.get(depth).cloned().unwrap_or_default();
                     let spare = width.saturating_sub(line_width(&text));

@@ -72,8 +72,10 @@ pub async fn run(
         shows_events: args.debug,
         last_plan: None,
     };
-    let (signals, overview) = (Signals::listen()?, Overview::default());
-    let (is_one_turn, type_ahead) = (args.prompt.is_some(), TypeAhead::default());
+    let signals = Signals::listen()?;
+    let overview = Overview::default();
+    let is_one_turn = args.prompt.is_some();
+    let type_ahead = TypeAhead::default();
     let mut chat = Chat {
         global,
         backend,
@@ -185,7 +187,8 @@ impl Chat<'_> {
         let Backend::Local(runtime) = &self.backend else {
             return Ok(Exit::Done);
         };
-        let (mut events, mut worst) = (self.backend.follow(&self.cid, None).await?, Exit::Done);
+        let mut events = self.backend.follow(&self.cid, None).await?;
+        let mut worst = Exit::Done;
         for turn in runtime.resume_turns(Some(&self.cid)).await? {
             worst = worst.max(self.follow_one(&mut events, turn).await?);
         }
@@ -373,7 +376,8 @@ impl Chat<'_> {
             ..
         } = self;
         let fetching = async {
-            let (mut backoff, mut is_first) = (Backoff::new(), true);
+            let mut backoff = Backoff::new();
+            let mut is_first = true;
             loop {
                 match backend.overview(cid).await {
                     Err(error @ RemoteError::Unreachable(_)) if waits => {
@@ -414,10 +418,8 @@ impl Chat<'_> {
             problem,
             ..
         } = &self.overview;
-        let (version, model) = (
-            env!("CARGO_PKG_VERSION"),
-            model.as_deref().unwrap_or("no model"),
-        );
+        let version = env!("CARGO_PKG_VERSION");
+        let model = model.as_deref().unwrap_or("no model");
         let server = self
             .server()
             .map(|url| format!(" on {url}"))

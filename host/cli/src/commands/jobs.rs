@@ -119,7 +119,8 @@ async fn manage(
 }
 
 async fn run_now(global: &Global, runtime: &Runtime, id: &str) -> Result<Exit, Failure> {
-    let (stop, mut questions) = (signals::stop_token()?, runtime.questions());
+    let stop = signals::stop_token()?;
+    let mut questions = runtime.questions();
     let running = async {
         let (cid, submitted) = runtime.run_schedule(id).await?;
         let turn = submitted.turn;

@@ -42,7 +42,9 @@ async fn add(global: &Global, runtime: &Runtime, args: NewServerArgs) -> Result<
         Some(file) => read_tool_servers(file)?,
         None => vec![server_of(args)],
     };
-    let (mut added, mut exit, is_alone) = (Vec::new(), Exit::Done, servers.len() == 1);
+    let mut added = Vec::new();
+    let mut exit = Exit::Done;
+    let is_alone = servers.len() == 1;
     for server in servers {
         let adding = async {
             let server = server?;
@@ -81,7 +83,8 @@ fn server_of(args: NewServerArgs) -> Result<NewToolServer, Failure> {
         name: args.name.unwrap_or_default(),
         ..NewToolServer::default()
     };
-    let (settings, credentials) = (&mut server.settings, &mut server.credentials);
+    let settings = &mut server.settings;
+    let credentials = &mut server.credentials;
     match args.target.as_slice() {
         [url] if url.contains("://") => settings.url = Some(url.clone()),
         _ => settings.command = args.target,

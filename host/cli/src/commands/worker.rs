@@ -11,7 +11,8 @@ use crate::exit::Exit;
 use crate::{output, setup, signals};
 
 pub async fn run(global: &Global, args: &WorkerArgs) -> Result<Exit, Failure> {
-    let (stop, home) = (signals::stop_token()?, setup::home(global)?.create()?);
+    let stop = signals::stop_token()?;
+    let home = setup::home(global)?.create()?;
     let settings = global.broker.settings(&home)?;
     let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
     let slots = args.slots.unwrap_or(cores.min(limits::CONCURRENT_CALLS));

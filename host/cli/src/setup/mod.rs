@@ -63,8 +63,10 @@ pub fn options(global: &Global, command: &Command) -> Result<Options, Failure> {
             .collect(),
         ..ModelConfig::default()
     };
-    let (skills, profile) = (global.skills.clone(), global.profile.clone());
-    let (mode, assume_yes) = (global.mode, global.yes);
+    let skills = global.skills.clone();
+    let profile = global.profile.clone();
+    let mode = global.mode;
+    let assume_yes = global.yes;
     Ok(Options {
         skills,
         profile,

@@ -15,7 +15,8 @@ pub(super) struct Import {
 }
 
 pub(super) fn imports(source: &str) -> BTreeSet<Import> {
-    let (mut found, mut open_quotes) = (BTreeSet::new(), None);
+    let mut found = BTreeSet::new();
+    let mut open_quotes = None;
     for line in source.lines() {
         let words: Vec<&str> = line
             .split(['#', ';'])

@@ -125,12 +125,14 @@ impl<'a> Modules<'a> {
 
     /// What a file and the files that it imports take from outside the skill, and whether each is required.
     fn foreign_imports(&self, path: &'a str) -> BTreeSet<(&str, bool)> {
-        let (mut found, mut files, mut done) = (BTreeSet::new(), vec![(path, true)], 0);
+        let mut found = BTreeSet::new();
+        let mut files = vec![(path, true)];
+        let mut done = 0;
         while let Some(&(path, is_required)) = files.get(done) {
             done += 1;
             for import in self.imports.get(path).into_iter().flatten() {
-                let (module, is_required) =
-                    (import.module.as_str(), is_required && import.is_required);
+                let module = import.module.as_str();
+                let is_required = is_required && import.is_required;
                 match self.own.get(module) {
                     _ if tables::is_standard(module) => {}
                     None => _ = found.insert((module, is_required)),

@@ -63,7 +63,8 @@ impl Venv {
         if !self.made.initialized() {
             before_making();
         }
-        let (venv, settings) = (self.clone(), settings.clone());
+        let venv = self.clone();
+        let settings = settings.clone();
         // A task of its own, so that a cancelled call does not waste a long download.
         let making = async move {
             venv.made

@@ -47,11 +47,9 @@ pub(crate) fn declared(files: &FileSet) -> Vec<String> {
 /// With the lists beside it that it includes, each once.
 fn listed(files: &FileSet, path: &str) -> BTreeSet<String> {
     let folder = &path[..path.rfind('/').map_or(0, |end| end + 1)];
-    let (mut found, mut seen, mut ahead) = (
-        BTreeSet::new(),
-        BTreeSet::from([path.to_owned()]),
-        vec![path.to_owned()],
-    );
+    let mut found = BTreeSet::new();
+    let mut seen = BTreeSet::from([path.to_owned()]);
+    let mut ahead = vec![path.to_owned()];
     while let Some(content) = ahead.pop().and_then(|path| files.get(&path)) {
         for line in text::read_loosely(content)
             .replace("\r\n", "\n")

@@ -19,10 +19,8 @@ pub(super) fn holds(marker: &str, extra: &str) -> Option<bool> {
 }
 
 fn tokens(marker: &str) -> Option<Vec<&str>> {
-    let (mut tokens, mut rest) = (
-        Vec::new(),
-        Some(marker.trim()).filter(|marker| marker.len() <= LONGEST)?,
-    );
+    let mut tokens = Vec::new();
+    let mut rest = Some(marker.trim()).filter(|marker| marker.len() <= LONGEST)?;
     while let Some(first) = rest.chars().next() {
         let run_of = |is_part: fn(char) -> bool| rest.find(|c| !is_part(c)).unwrap_or(rest.len());
         let length = match first {
@@ -61,7 +59,8 @@ fn comparison(tokens: &mut Tokens, extra: &str) -> Option<bool> {
     }
     let left = value(tokens.next()?, extra)?;
     let is_negated = tokens.next_if_eq(&"not").is_some();
-    let (operator, right) = (tokens.next()?, value(tokens.next()?, extra)?);
+    let operator = tokens.next()?;
+    let right = value(tokens.next()?, extra)?;
     let as_versions = left.parse::<Version>().ok().zip(
         format!("{operator}{right}")
             .parse::<VersionSpecifier>()

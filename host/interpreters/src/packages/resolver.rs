@@ -99,7 +99,8 @@ impl PackageResolver {
                 resolution
             }
         };
-        let (mut files, mut room) = (BTreeMap::new(), limits::PYTHON_PACKAGE_BYTES);
+        let mut files = BTreeMap::new();
+        let mut room = limits::PYTHON_PACKAGE_BYTES;
         for wheel in &wheels {
             files.append(&mut self.files_of(wheel, &mut room).await?);
         }
@@ -111,7 +112,8 @@ impl PackageResolver {
 
     /// Each requirement comes with all that it needs, or not at all.
     async fn resolve(&self, lines: &[String]) -> Result<Resolution, String> {
-        let (mut resolution, mut roots) = (Resolution::default(), Vec::new());
+        let mut resolution = Resolution::default();
+        let mut roots = Vec::new();
         for line in lines {
             match Requirement::parse(line) {
                 Some(requirement) => roots.extend(requirement.applies(&[]).then_some(requirement)),
@@ -144,11 +146,9 @@ impl PackageResolver {
         root: &Requirement,
         roots: &[Requirement],
     ) -> Result<Result<Vec<Wheel>, String>, String> {
-        let (mut ahead, mut seen, mut room) = (
-            vec![root.clone()],
-            BTreeSet::new(),
-            limits::PYTHON_PACKAGE_BYTES,
-        );
+        let mut ahead = vec![root.clone()];
+        let mut seen = BTreeSet::new();
+        let mut room = limits::PYTHON_PACKAGE_BYTES;
         while let Some(wanted) = ahead.pop() {
             let lacking = |why: &str| match wanted.name == root.name {
                 true => Ok(Err(format!("the package {} {why}", root.name))),
@@ -204,9 +204,8 @@ impl PackageResolver {
         wheel: &Wheel,
         room: &mut usize,
     ) -> Result<BTreeMap<String, Bytes>, String> {
-        let (name, in_it) = (format!("{}.whl", wheel.sha256), |why| {
-            format!("{}: {why}", wheel.name)
-        });
+        let name = format!("{}.whl", wheel.sha256);
+        let in_it = |why| format!("{}: {why}", wheel.name);
         let is_whole = |bytes: &Vec<u8>| neo_outside::digest(bytes) == wheel.sha256;
         let bytes = match fs::read(self.folder.join(&name)).ok().filter(is_whole) {
             Some(bytes) => bytes,

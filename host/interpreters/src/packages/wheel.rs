@@ -10,7 +10,8 @@ const NATIVE: [&str; 3] = [".so", ".pyd", ".dylib"];
 
 /// Its files where they would be installed, taken out of `room`. A path in it is only ever a key.
 pub(super) fn unpack(wheel: &[u8], room: &mut usize) -> io::Result<BTreeMap<String, Bytes>> {
-    let (mut archive, mut files) = (zip::ZipArchive::new(Cursor::new(wheel))?, BTreeMap::new());
+    let mut archive = zip::ZipArchive::new(Cursor::new(wheel))?;
+    let mut files = BTreeMap::new();
     for index in 0..archive.len() {
         let entry = archive.by_index(index)?;
         let path = String::from_utf8_lossy(entry.name_raw()).into_owned();

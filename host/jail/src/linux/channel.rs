@@ -54,7 +54,8 @@ pub fn send(
 
 pub fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Result<(T, Vec<OwnedFd>)> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
-    let (mut ancillary, mut length) = (RecvAncillaryBuffer::new(&mut space), [0; 8]);
+    let mut ancillary = RecvAncillaryBuffer::new(&mut space);
+    let mut length = [0; 8];
     let received = retry_on_intr(|| {
         let part = &mut [IoSliceMut::new(&mut length)];
         recvmsg(socket, part, &mut ancillary, RecvFlags::CMSG_CLOEXEC)

@@ -49,7 +49,8 @@ fn run(control: &UnixStream) -> io::Result<()> {
 
 /// The user stays who they are.
 fn enter_namespaces() -> io::Result<()> {
-    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
+    let user = geteuid().as_raw();
+    let group = getegid().as_raw();
     sys::unshare_everything()?;
     fs::write("/proc/self/setgroups", "deny")?;
     fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;

@@ -32,7 +32,8 @@ pub struct Starting {
 impl Starting {
     /// Has it make its namespaces.
     pub fn new() -> io::Result<Self> {
-        let ((control, theirs), (report, reporting)) = (UnixStream::pair()?, io::pipe()?);
+        let (control, theirs) = UnixStream::pair()?;
+        let (report, reporting) = io::pipe()?;
         // A new image of this program, so that the jail holds none of Neo's memory.
         let mut first = Command::new("/proc/self/exe")
             .arg0("neo-jail")

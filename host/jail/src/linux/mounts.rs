@@ -191,7 +191,8 @@ impl NewRoot {
         flags: MountFlags,
         options: &str,
     ) -> io::Result<()> {
-        let (target, options) = (self.make(target, true)?, CString::new(options)?);
+        let target = self.make(target, true)?;
+        let options = CString::new(options)?;
         Ok(mount(
             kind,
             path_of(&target),

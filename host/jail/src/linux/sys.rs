@@ -93,7 +93,8 @@ pub fn make_read_only(mount: &OwnedFd, with_all_below: bool) -> io::Result<()> {
         } else {
             0
         };
-    let (mount, size) = (mount.as_raw_fd(), size_of_val(&attributes));
+    let mount = mount.as_raw_fd();
+    let size = size_of_val(&attributes);
     // SAFETY: the path is an empty string, and the attributes have the size that is given.
     let result = unsafe {
         libc::syscall(

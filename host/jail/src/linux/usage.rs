@@ -127,10 +127,8 @@ fn system_v_memory() -> u64 {
 /// The size of the open files that no folder holds, and whose former paths have this start.
 fn nameless_files(processes: &[PathBuf], start: &str) -> u64 {
     let size = |descriptor: fs::DirEntry| {
-        let (path, file) = (
-            descriptor.path().read_link().ok()?,
-            descriptor.path().metadata().ok()?,
-        );
+        let path = descriptor.path().read_link().ok()?;
+        let file = descriptor.path().metadata().ok()?;
         (file.nlink() == 0 && path.to_string_lossy().starts_with(start))
             .then(|| ((file.dev(), file.ino()), file.blocks() * 512))
     };
@@ -142,7 +140,8 @@ fn nameless_files(processes: &[PathBuf], start: &str) -> u64 {
 }
 
 fn size_of(folder: PathBuf) -> u64 {
-    let (mut bytes, mut ahead) = (0, vec![folder]);
+    let mut bytes = 0;
+    let mut ahead = vec![folder];
     while let Some(folder) = ahead.pop() {
         for entry in entries(folder) {
             let Ok(metadata) = entry.metadata() else {

@@ -18,7 +18,8 @@ const OUTPUT_TOKENS: u32 = 32_000;
 const FEW_OUTPUT_TOKENS: u32 = 4_096;
 
 pub(super) fn body(target: &Target, request: &ModelRequest) -> Value {
-    let (mut system, mut messages) = (Vec::new(), Vec::<(Role, Vec<Value>)>::new());
+    let mut system = Vec::new();
+    let mut messages = Vec::<(Role, Vec<Value>)>::new();
     let mut say = |role, blocks: Vec<Value>| match messages.last_mut() {
         Some((last, earlier)) if *last == role => earlier.extend(blocks),
         _ => messages.extend((!blocks.is_empty()).then_some((role, blocks))),
@@ -121,7 +122,8 @@ pub(super) fn read_frame(
     frame: &Value,
     builder: &mut ResponseBuilder,
 ) -> Result<bool, AttemptError> {
-    let (index, delta) = (count(&frame["index"]), &frame["delta"]);
+    let index = count(&frame["index"]);
+    let delta = &frame["delta"];
     builder.began |= words(&frame["type"]).starts_with("message");
     match words(&frame["type"]) {
         "message_start" => read_usage(&frame["message"]["usage"], builder),

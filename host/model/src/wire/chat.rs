@@ -117,12 +117,11 @@ fn said(answer: &ModelAnswer) -> Value {
 
 /// Usage may follow the finish, so no frame is known to be the last.
 pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
-    let (usage, choice) = (&frame["usage"], &frame["choices"][0]);
+    let usage = &frame["usage"];
+    let choice = &frame["choices"][0];
     if usage["prompt_tokens"].is_u64() {
-        let (input_tokens, details) = (
-            count(&usage["prompt_tokens"]),
-            &usage["prompt_tokens_details"],
-        );
+        let input_tokens = count(&usage["prompt_tokens"]);
+        let details = &usage["prompt_tokens_details"];
         // Gemini counts thinking only in the total.
         let beyond_the_prompt = count(&usage["total_tokens"]).saturating_sub(input_tokens);
         builder.usage = Some(Usage {
@@ -208,12 +207,11 @@ fn add_detail(details: &mut Vec<Value>, fragment: &Value) {
 /// Servers leave out `index`, repeat it for every call, or leave out `id`. So a new id is a new
 /// call, and otherwise the index decides, and otherwise a new name does.
 fn read_call(delta: &Value, builder: &mut ResponseBuilder) {
-    let (index, id, function) = (
-        delta["index"].as_u64(),
-        words(&delta["id"]),
-        &delta["function"],
-    );
-    let (name, calls) = (words(&function["name"]), &builder.calls);
+    let index = delta["index"].as_u64();
+    let id = words(&delta["id"]);
+    let function = &delta["function"];
+    let name = words(&function["name"]);
+    let calls = &builder.calls;
     let continued = match index {
         _ if !id.is_empty() => calls
             .iter()

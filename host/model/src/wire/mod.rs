@@ -56,10 +56,8 @@ pub(crate) fn read_frame(
 }
 
 fn with_schema_in_words(request: &ModelRequest, schema: &Value) -> ModelRequest {
-    let (mut request, words) = (
-        request.clone(),
-        format!("Answer with JSON alone, following this schema: {schema}"),
-    );
+    let mut request = request.clone();
+    let words = format!("Answer with JSON alone, following this schema: {schema}");
     request.schema = None;
     match request.messages.first_mut() {
         Some(Entry::Text(Role::System, text)) => *text += &format!("\n\n{words}"),

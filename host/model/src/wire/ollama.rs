@@ -91,7 +91,8 @@ pub(super) fn read_frame(frame: &Value, builder: &mut ResponseBuilder) -> bool {
 fn with_room_for_its_grammar(schema: &Value) -> Value {
     const BUFFER_BYTES: usize = 32 << 10;
     const GROWTH: usize = 16;
-    let (mut padded, grammar) = (schema.clone(), schema.to_string().len() * GROWTH);
+    let mut padded = schema.clone();
+    let grammar = schema.to_string().len() * GROWTH;
     if let Some(fields) = padded.as_object_mut().filter(|_| grammar > BUFFER_BYTES) {
         fields.insert("$comment".into(), " ".repeat(grammar / 4).into());
     }

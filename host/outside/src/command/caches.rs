@@ -30,7 +30,8 @@ impl Caches {
                 .next()
                 .unwrap_or_else(|| home.join(name))
         };
-        let (cargo, go) = (in_or("CARGO_HOME", ".cargo"), in_or("GOPATH", "go"));
+        let cargo = in_or("CARGO_HOME", ".cargo");
+        let go = in_or("GOPATH", "go");
         // Cargo keeps locks there, and the person's has their tokens.
         if !cargo.starts_with(home) {
             caches.mounts.push(JailMount::Writable {
@@ -69,7 +70,8 @@ impl Caches {
                 continue;
             }
             // Two overlays cannot share an upper layer, so each command has its own.
-            let (upper, work) = (run.make(&name)?, run.make(&format!("{name}-work"))?);
+            let upper = run.make(&name)?;
+            let work = run.make(&format!("{name}-work"))?;
             caches.additions.push((upper.clone(), source.clone()));
             caches.mounts.push(JailMount::Overlay {
                 lower: vec![source, target.clone()],
@@ -92,11 +94,9 @@ impl Caches {
 fn merge(from: &Path, into: &Path) -> io::Result<()> {
     for entry in fs::read_dir(from)? {
         let entry = entry?;
-        let (source, target, is_a_folder) = (
-            entry.path(),
-            into.join(entry.file_name()),
-            entry.file_type()?.is_dir(),
-        );
+        let source = entry.path();
+        let target = into.join(entry.file_name());
+        let is_a_folder = entry.file_type()?.is_dir();
         if is_a_folder {
             // Go makes its folders read-only.
             fs::set_permissions(&source, Permissions::from_mode(0o755))?;

@@ -62,7 +62,8 @@ pub(super) fn write_settings(
     placeholders: &[String],
     untracked: &[String],
 ) -> io::Result<()> {
-    let (mut config, mut ignore_file) = (OWN.to_owned(), real_home.join(".config/git/ignore"));
+    let mut config = OWN.to_owned();
+    let mut ignore_file = real_home.join(".config/git/ignore");
     for (key, value) in settings {
         let Some((section, name)) = key.rsplit_once('.') else {
             continue;

@@ -98,7 +98,8 @@ impl JailedCommand<'_> {
             .unwrap_or_else(|| SPARE_HOME.into());
         let own_path = environment::path();
         let outside = environment::outside_of(self.workspace, &own_path);
-        let (own_home, tmp) = (run.make("home")?, run.make("tmp")?);
+        let own_home = run.make("home")?;
+        let tmp = run.make("tmp")?;
         let starts = [self.workspace, self.cwd];
         let mut tools = Tools::find(&home, self.workspace, &own_path, &starts);
         for folder in &self.settings.folders {
@@ -160,8 +161,9 @@ impl JailedCommand<'_> {
             written: vec![run.path().into(), self.caches],
             limits: limits_for(self.settings, run.path()),
         };
-        let ((their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr)) =
-            (io::pipe()?, io::pipe()?, io::pipe()?);
+        let (their_stdin, stdin) = io::pipe()?;
+        let (stdout, their_stdout) = io::pipe()?;
+        let (stderr, their_stderr) = io::pipe()?;
         let streams = [their_stdin.into(), their_stdout.into(), their_stderr.into()];
         jail.mount(&spec, streams);
 

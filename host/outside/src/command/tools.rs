@@ -97,7 +97,8 @@ impl<'a> Tools<'a> {
 
     /// Everything `protected` is covered where it would show, and so is each secret file at the top of a folder.
     pub fn into_mounts(self, protected: &[PathBuf]) -> Vec<JailMount> {
-        let (mut mounts, mut hidden) = (self.links, Vec::new());
+        let mut mounts = self.links;
+        let mut hidden = Vec::new();
         let mut above: Vec<PathBuf> = mounts.iter().map(|link| link.target().to_owned()).collect();
         for target in self.shown {
             let Ok(source) = target.canonicalize() else {

@@ -78,7 +78,8 @@ impl Client {
             },
         })?;
         if handshake == Handshake::Discover {
-            let (peer, changed) = (session.peer().clone(), self.0.clone());
+            let peer = session.peer().clone();
+            let changed = self.0.clone();
             task::spawn(async move {
                 let wanted = SubscriptionFilter::builder().tools_list_changed().build();
                 if let Ok(mut news) = peer.listen(wanted).await {

@@ -90,7 +90,8 @@ pub(super) async fn log_in(
     if !is_safe(url) {
         return Err("its token would travel unencrypted; give it an https:// `url`".into());
     }
-    let (stored, mut manager) = (file.read()?, manager(url, file).await?);
+    let stored = file.read()?;
+    let mut manager = manager(url, file).await?;
     let found = manager.resolve_metadata_from_challenge(challenge.as_deref());
     let metadata = match found.await {
         Err(error @ AuthError::AuthorizationServerMismatch { .. }) => {
@@ -176,7 +177,9 @@ async fn wait_for_the_browser(
             Some(address) = visits.recv() => return address,
             Ok((stream, _)) = listener.accept() => stream,
         };
-        let (sender, origin, state) = (sender.clone(), origin.clone(), state.clone());
+        let sender = sender.clone();
+        let origin = origin.clone();
+        let state = state.clone();
         task::spawn(async move {
             let visited = parking_lot::Mutex::new(None);
             let answer = service_fn(|request| {

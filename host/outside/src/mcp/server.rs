@@ -159,7 +159,8 @@ impl McpClient {
 
     async fn connect(&self) -> Result<Connection, ConnectError> {
         self.last_words.lock().clear();
-        let (settings, client) = (&self.settings, &self.client);
+        let settings = &self.settings;
+        let client = &self.client;
         let private = self.credentials.read()?;
         let (session, _process) = match &settings.url {
             Some(url) => {

@@ -25,7 +25,8 @@ pub fn check(draft: &Draft, context: &Context<'_>) -> Result<Plan, Vec<Fault>> {
             faults.push(Fault::at(&node.id, "two nodes have this id; rename one"));
         }
     }
-    let (mut nodes, mut needs) = (Vec::new(), Vec::new());
+    let mut nodes = Vec::new();
+    let mut needs = Vec::new();
     for position in 0..draft.nodes.len() {
         if faults.len() >= REPORTED_FAULTS {
             faults.truncate(REPORTED_FAULTS);

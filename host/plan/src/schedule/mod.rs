@@ -64,7 +64,8 @@ pub async fn run<R: Runner>(
                 .iter()
                 .find(|used| !has_output[**used])
                 .map(|used| &nodes[*used]);
-            let (abort, writers) = (&abort, &writers);
+            let abort = &abort;
+            let writers = &writers;
             running.push(async move {
                 let run = Box::pin(node::run(plan, node, lacking, runner, results, abort));
                 let end = if node.manifest.capabilities.write.is_empty() {

@@ -160,7 +160,8 @@ impl<R: Runner> Calls<'_, R> {
             .await;
         results.sort_by_key(|(index, ..)| *index);
         let any_failed = results.iter().any(|(_, result, _)| result.is_err());
-        let (mut good, mut bad) = (Vec::new(), Vec::new());
+        let mut good = Vec::new();
+        let mut bad = Vec::new();
         for (index, result, effects) in results {
             if let Some(effects) = effects.filter(|_| result.is_ok() && any_failed) {
                 self.results

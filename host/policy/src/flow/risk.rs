@@ -84,7 +84,8 @@ impl Exposure {
     }
 
     pub fn risks(&self, inflow: &Inflow) -> Vec<Risk> {
-        let (mut risks, all) = (Vec::new(), inflow.all());
+        let mut risks = Vec::new();
+        let all = inflow.all();
         let mut note = |danger, target: &String, sources: BTreeSet<Source>| {
             risks.extend((!sources.is_empty()).then(|| Risk {
                 danger,

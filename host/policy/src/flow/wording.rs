@@ -69,7 +69,8 @@ pub fn is_in_the_message(manifest: &Manifest, params: &Value, message: &str) -> 
 
 /// Whether they repeat an address, a path or a phrase of `text` that the person's own message does not have.
 pub fn echoes(params: &Value, text: &str, message: &str) -> bool {
-    let (theirs, own) = (phrases(text), phrases(message));
+    let theirs = phrases(text);
+    let own = phrases(message);
     let given: Vec<&str> = json::leaves(params).filter_map(Value::as_str).collect();
     phrases(&given.join(" "))
         .iter()

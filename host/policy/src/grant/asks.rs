@@ -91,7 +91,8 @@ impl Grant {
         fn listed(items: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
             items.into_iter().map(|item| item.to_string()).collect()
         }
-        let (requested, added) = (self.requested(), self.added_beforehand().into_iter());
+        let requested = self.requested();
+        let added = self.added_beforehand().into_iter();
         let prefix = |prefix: &Vec<String>| {
             format!("{} …", command_line(prefix))
                 .trim_start()

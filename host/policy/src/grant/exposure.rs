@@ -34,7 +34,8 @@ impl Grant {
             is_jailed: self.runs_jailed_commands(),
             ..Exposure::default()
         };
-        let (private, untrusted) = (&mut exposure.own.private, &mut exposure.own.untrusted);
+        let private = &mut exposure.own.private;
+        let untrusted = &mut exposure.own.untrusted;
 
         let globs: Vec<String> = requested.readable().map(PathGlob::to_string).collect();
         let files = self

@@ -37,7 +37,8 @@ impl HostAccess {
 impl NetRights {
     /// Checks a request by method, scheme, host and port. Also gives what the person would be asked about it.
     pub fn access(&self, method: &str, url: &Url) -> Result<(Ask, HostAccess), Failure> {
-        let (grant, action) = (&self.0, action(method));
+        let grant = &self.0;
+        let action = action(method);
         let target = self.check_all_but_the_host(method, url)?;
         let is_listed = patterns(grant.requested(), action).any(|pattern| pattern.covers(&target));
         let access = match self.check_the_host(method, url, &target) {
@@ -104,7 +105,8 @@ impl NetRights {
     }
 
     fn check_the_host(&self, method: &str, url: &Url, target: &HostPattern) -> Result<(), Failure> {
-        let (action, what) = (action(method), || refused(method, target));
+        let action = action(method);
+        let what = || refused(method, target);
         // `*` covers an address as long as it proves to be public, which the caller checks.
         let is_address = !matches!(url.host(), Some(Host::Domain(_)));
         let any_address = |pattern: &HostPattern| {

@@ -274,15 +274,14 @@ impl Grant {
     }
 
     pub(super) fn withheld(&self, what: String) -> Failure {
-        let (name, denied) = (
-            &self.manifest.name,
-            self.denied
-                .iter()
-                .cloned()
-                .map(String::from)
-                .collect::<Vec<_>>()
-                .join(", "),
-        );
+        let name = &self.manifest.name;
+        let denied = self
+            .denied
+            .iter()
+            .cloned()
+            .map(String::from)
+            .collect::<Vec<_>>()
+            .join(", ");
         Failure::denied(what).remedy(format!(
             "you denied it {denied}; to grant all that it asks for, run `neo skill grant {name}`"
         ))

@@ -150,7 +150,9 @@ fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 /// Counts only tokens, since a comment could close what the code has left open.
 fn is_shallow(wit: &str) -> bool {
-    let (mut depth, mut comments, mut rest) = (0, 0, wit.as_bytes());
+    let mut depth = 0;
+    let mut comments = 0;
+    let mut rest = wit.as_bytes();
     while let [first, after @ ..] = rest {
         rest = match (first, after) {
             (b'/', [b'*', after @ ..]) => {

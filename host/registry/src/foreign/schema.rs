@@ -184,7 +184,8 @@ impl SchemaWriter<'_> {
     }
 
     fn spend(&mut self, types: usize) -> Result<(), String> {
-        let (most, deepest) = (limits::SIGNATURE_TYPES, limits::SIGNATURE_DEPTH);
+        let most = limits::SIGNATURE_TYPES;
+        let deepest = limits::SIGNATURE_DEPTH;
         let left = self
             .types_left
             .checked_sub(types)

@@ -61,7 +61,8 @@ impl Collection {
                 "--digest and --publisher are for one neuro; choose it with --skill",
             ));
         }
-        let (mut neuros, mut bytes) = (Vec::new(), 0);
+        let mut neuros = Vec::new();
+        let mut bytes = 0;
         for folder in wanted {
             match tree
                 .read(folder)
@@ -108,7 +109,9 @@ fn by_name(
     tree: &SourceTree,
     folders: Vec<PathBuf>,
 ) -> Result<(BTreeMap<String, PathBuf>, Vec<Failure>), Failure> {
-    let (top, mut by_name, mut problems) = (tree.folder()?, BTreeMap::new(), Vec::new());
+    let top = tree.folder()?;
+    let mut by_name = BTreeMap::new();
+    let mut problems = Vec::new();
     for folder in folders {
         match AgentSkill::name_in(&top.join(&folder), &crate::default_name(&folder)) {
             Ok(name) => _ = by_name.entry(name).or_insert(folder),
@@ -129,7 +132,8 @@ fn skills_under(top: &Path) -> Vec<PathBuf> {
     {
         return Vec::new();
     }
-    let (mut found, mut ahead) = (Vec::new(), VecDeque::from([PathBuf::new()]));
+    let mut found = Vec::new();
+    let mut ahead = VecDeque::from([PathBuf::new()]);
     for _ in 0..limits::REPOSITORY_FILES {
         let Some(folder) = ahead.pop_front() else {
             break;

@@ -187,10 +187,8 @@ async fn run(mut git: Command) -> Result<String, String> {
     let mut child = git
         .spawn()
         .map_err(|error| format!("cannot start git ({error}); install it"))?;
-    let (stdout, most) = (
-        child.stdout.take().ok_or("git has no stdout")?,
-        limits::REPOSITORY_FILES * LISTED_BYTES,
-    );
+    let stdout = child.stdout.take().ok_or("git has no stdout")?;
+    let most = limits::REPOSITORY_FILES * LISTED_BYTES;
     let reading = async {
         let mut printed = Vec::new();
         stdout
@@ -221,10 +219,8 @@ fn check_size(listing: &str) -> Result<(), String> {
 }
 
 fn too_large() -> String {
-    let (files, size) = (
-        limits::REPOSITORY_FILES,
-        limits::size(limits::REPOSITORY_BYTES),
-    );
+    let files = limits::REPOSITORY_FILES;
+    let size = limits::size(limits::REPOSITORY_BYTES);
     format!(
         "it has more than {files} files or {size}; clone it yourself, and install the skill's folder"
     )

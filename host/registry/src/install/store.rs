@@ -69,7 +69,8 @@ impl InstallStore {
     }
 
     pub fn put(&self, neuro: &Fetched) -> Result<(), Failure> {
-        let (name, current) = (&neuro.pin.name, self.current(&neuro.pin.name));
+        let name = &neuro.pin.name;
+        let current = self.current(&neuro.pin.name);
         // Putting the same version back must not cost the way to the one before.
         let previous = current
             .filter(|current| current.pin.digest != neuro.pin.digest)

@@ -219,7 +219,8 @@ impl Attempt<'_> {
         // The worker keeps the real deadline. This one is for a worker that does not.
         let mut beats_left =
             (budget.timeout + limits::COMPILE_TIME * 2).as_millis() / HEARTBEAT.as_millis();
-        let (mut serving, mut missed_heartbeats) = (FuturesUnordered::new(), 0);
+        let mut serving = FuturesUnordered::new();
+        let mut missed_heartbeats = 0;
         let mut ticks =
             tokio::time::interval_at(tokio::time::Instant::now() + HEARTBEAT, HEARTBEAT);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);

@@ -66,11 +66,9 @@ impl Dispatcher {
             .subscribe(format!("{}.*", self.routes.prefix))
             .await;
         let mut asks = asks.map_err(|error| broker.error(error))?;
-        let (routes, own, stop) = (
-            self.routes.clone(),
-            broker.clone(),
-            CancellationToken::new(),
-        );
+        let routes = self.routes.clone();
+        let own = broker.clone();
+        let stop = CancellationToken::new();
         task::spawn(stop.clone().run_until_cancelled_owned(async move {
             loop {
                 tokio::select! {
@@ -92,19 +90,22 @@ impl Dispatcher {
 
     /// Keeps a call's ticket in the queue. It returns only once there is no more point in waiting.
     pub async fn offer(&self, subject: &str) -> Unclaimed {
-        let (wait, falls_back) = (
-            self.settings.wait.unwrap_or(limits::WORKER_WAIT),
-            self.settings.fallback == Fallback::Local,
-        );
+        let wait = self.settings.wait.unwrap_or(limits::WORKER_WAIT);
+        let falls_back = self.settings.fallback == Fallback::Local;
         // Only the first call of many should have to wait to learn that nobody is there.
         let has_no_workers = falls_back && self.has_no_workers.load(Ordering::Relaxed);
         if has_no_workers && !matches!(timeout(POLL_TIME, self.poll_workers()).await, Ok(Ok(()))) {
             return Unclaimed::RunsLocally;
         }
-        let (began, mut left, mut polls, mut posts, mut cause) = (Instant::now(), wait, 0, 0, None);
+        let began = Instant::now();
+        let mut left = wait;
+        let mut polls = 0;
+        let mut posts = 0;
+        let mut cause = None;
         let mut arrivals = self.routes.arrivals();
         while !left.is_zero() {
-            let (started, time_limit) = (Instant::now(), left.min(POLL_TIME));
+            let started = Instant::now();
+            let time_limit = left.min(POLL_TIME);
             let round = async {
                 if polls % POLLS_BETWEEN_POSTS == 0 {
                     let was_missing = self.connection().await?.broker.post_ticket(subject).await?;

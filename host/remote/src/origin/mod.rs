@@ -41,10 +41,8 @@ struct Routed<Local> {
 impl RemoteSandbox {
     /// It connects when the first call needs it to.
     pub fn new(local: Arc<dyn Sandbox>, settings: &RemoteSettings) -> Result<Self, Failure> {
-        let (dispatcher, pools) = (
-            Dispatcher::new(settings)?,
-            Arc::new(Pools::new(SystemResolver)),
-        );
+        let dispatcher = Dispatcher::new(settings)?;
+        let pools = Arc::new(Pools::new(SystemResolver));
         Ok(Self {
             local,
             context: Arc::new(OriginContext {
@@ -122,7 +120,8 @@ impl Linked for Routed<Arc<dyn Linked>> {
 #[async_trait]
 impl Program for Routed<(Arc<dyn Program>, EntryPoint)> {
     async fn call(&self, call: Call) -> Outcome {
-        let ((local, entry), remote) = (&self.local, &self.context.remote);
+        let (local, entry) = &self.local;
+        let remote = &self.context.remote;
         let is_named = remote.written().next().is_some() && remote.allows(call.grant.name());
         if let Some(grant_spec) = is_named.then(|| call.grant.spec()).flatten() {
             // Or else one neuro's burst would fill the queue ahead of every other call.

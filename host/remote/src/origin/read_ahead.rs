@@ -27,7 +27,8 @@ fn read(files: &dyn FileHost, id: OpenId) -> Option<(Stat, bytes::Bytes)> {
         return None;
     };
     let is_small = matches!(stat.kind, FileKind::File) && stat.size <= SMALL_BYTES;
-    let (offset, length) = (0, is_small.then(|| stat.size as usize + 1)?);
+    let offset = 0;
+    let length = is_small.then(|| stat.size as usize + 1)?;
     match files.apply(FileOp::On(id, OpenOp::Read { offset, length })) {
         Ok(FileAnswer::Bytes(bytes)) if bytes.len() as u64 == stat.size => Some((stat, bytes)),
         _ => None,

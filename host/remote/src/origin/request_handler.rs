@@ -251,13 +251,14 @@ impl<'a> RequestHandler<'a> {
     /// Goes on with a request until it needs more of its body, or has its response.
     async fn send(&self, mut exchange: Exchange) -> Result<Sending, Failure> {
         tokio::select! {
-            response = &mut exchange.sending => {
-                let (head, body) = response?.into_parts();
-                let (status, headers) = (head.status.as_u16(), wire::write_headers(&head.headers));
-                Ok(Sending::Answered { body: self.hold(Stream::Download(body)), status, headers })
-            }
-            Some(wanted) = exchange.wants.recv() => Ok(Sending::WantsBody(self.hold(Stream::Upload(exchange, wanted)))),
-        }
+                    response = &mut exchange.sending => {
+                        let (head, body) = response?.into_parts();
+                        let status = head.status.as_u16();
+        let headers = wire::write_headers(&head.headers);
+                        Ok(Sending::Answered { body: self.hold(Stream::Download(body)), status, headers })
+                    }
+                    Some(wanted) = exchange.wants.recv() => Ok(Sending::WantsBody(self.hold(Stream::Upload(exchange, wanted)))),
+                }
     }
 
     fn ask_model(&self, request: ModelRequest) -> Result<ModelStream, Failure> {

@@ -86,7 +86,8 @@ impl Components {
 
 /// `None` if it is missing, or is something else.
 async fn fetch(digest: &str, link: &Link) -> Result<Option<Arc<[u8]>>, Failure> {
-    let (wasm, digest) = (link.broker.component(digest).await?, digest.to_owned());
+    let wasm = link.broker.component(digest).await?;
+    let digest = digest.to_owned();
     let check = move || {
         wasm.filter(|wasm| neo_outside::digest(wasm) == digest)
             .map(Arc::from)

@@ -33,10 +33,8 @@ pub struct Link {
 
 impl Link {
     pub fn new(broker: Arc<Broker>, claimed: &Claimed, over: CancellationToken) -> Self {
-        let (subject, origins_connections) = (
-            claimed.subject.clone(),
-            watch::Sender::new(claimed.connections),
-        );
+        let subject = claimed.subject.clone();
+        let origins_connections = watch::Sender::new(claimed.connections);
         Self {
             broker,
             subject,
@@ -72,8 +70,8 @@ impl Link {
     }
 
     async fn send(&self, ask: &WorkerRequest) -> Result<Bytes, Failure> {
-        let (ask, mut origins_connections) =
-            (wire::encode(ask)?, self.origins_connections.subscribe());
+        let ask = wire::encode(ask)?;
+        let mut origins_connections = self.origins_connections.subscribe();
         // The answer comes first, since the one to `Done` arrives together with word that the call is gone.
         tokio::select! {
             biased;

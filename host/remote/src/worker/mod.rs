@@ -104,7 +104,8 @@ impl Worker {
         warn: Warn,
     ) -> BoxFuture<'static, ()> {
         Box::pin(async move {
-            let (mut calls, mut last_error) = (JoinSet::new(), None);
+            let mut calls = JoinSet::new();
+            let mut last_error = None;
             while let Some(pulled) = stop.run_until_cancelled(self.pull(&mut calls)).await {
                 while calls.try_join_next().is_some() {}
                 let now = pulled.err();
@@ -285,10 +286,8 @@ impl CallRunner {
             services: Some(origin.clone()),
             cancel: link.over.clone(),
         };
-        let (grant, loading) = (
-            call.grant.clone(),
-            self.components.program(&job.digest, &job.entry, link),
-        );
+        let grant = call.grant.clone();
+        let loading = self.components.program(&job.digest, &job.entry, link);
         let Outcome { result, mut report } = match link.over.run_until_cancelled(loading).await {
             Some(Ok(program)) => program.call(call).await,
             Some(Err(failure)) => Failure {

@@ -43,7 +43,8 @@ impl OriginProxy {
     }
 
     pub fn relay(self: &Arc<Self>) -> Relay {
-        let (link, access_log) = (self.link.clone(), self.link.access_log.clone());
+        let link = self.link.clone();
+        let access_log = self.link.access_log.clone();
         Relay {
             files: self.clone(),
             web: self.clone(),
@@ -72,7 +73,8 @@ impl OriginProxy {
         &self,
         work: impl FnOnce(Self) -> F,
     ) -> Option<T> {
-        let ((answer, answered), work) = (std::sync::mpsc::sync_channel(1), work(self.clone()));
+        let (answer, answered) = std::sync::mpsc::sync_channel(1);
+        let work = work(self.clone());
         self.tasks.spawn(async move { _ = answer.send(work.await) });
         answered.recv().ok()
     }

@@ -19,7 +19,8 @@ pub(super) fn command(run: &RunContext) -> Option<Draft> {
 
 /// A word that names nothing in the workspace, such as `@alice`, is only a word.
 pub(super) fn files(run: &RunContext) -> Result<Option<Draft>, Failure> {
-    let (roles, project) = (&run.settings.roles, run.state.lock().project.clone());
+    let roles = &run.settings.roles;
+    let project = run.state.lock().project.clone();
     let reader_of = |path: &str| {
         let real = run
             .host
@@ -32,7 +33,8 @@ pub(super) fn files(run: &RunContext) -> Result<Option<Draft>, Failure> {
             &roles.file_reader
         })
     };
-    let (mut nodes, mut seen) = (Object::new(), Vec::new());
+    let mut nodes = Object::new();
+    let mut seen = Vec::new();
     // What is piped in or pasted comes later, and its author must not choose what is read.
     let first_paragraph = run
         .goal

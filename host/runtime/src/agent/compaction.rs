@@ -94,10 +94,8 @@ pub(super) async fn compact_on_request(
     run: &Arc<RunContext>,
     instructions: &str,
 ) -> Result<(), Stop> {
-    let (history, planner) = (
-        background::history(run, u32::MAX).await?,
-        load_role(run, &run.policy.profile.planner).await?,
-    );
+    let history = background::history(run, u32::MAX).await?;
+    let planner = load_role(run, &run.policy.profile.planner).await?;
     let told = match history.messages.len() {
         0 => "There is nothing to compact.".to_owned(),
         count => {
@@ -172,10 +170,8 @@ async fn summarise(
     goal: Option<&str>,
     instructions: &str,
 ) -> Result<String, Stop> {
-    let (compactor, bytes) = (
-        load_role(run, &run.settings.roles.compactor).await?,
-        bytes.clamp(400, limits::SUMMARY_BYTES),
-    );
+    let compactor = load_role(run, &run.settings.roles.compactor).await?;
+    let bytes = bytes.clamp(400, limits::SUMMARY_BYTES);
     let mut seen = labels::of_the_conversation(run, &run.taint.lock())?;
     seen.private.insert(Source::Conversation);
     let part_bytes = |available: usize| {
@@ -186,10 +182,8 @@ async fn summarise(
             / 5
     };
     let most = part_bytes(context_budget(run, &compactor)).saturating_mul(limits::SUMMARY_CALLS);
-    let (mut rest, mut overflows) = (
-        &text[text.ceil_char_boundary(text.len().saturating_sub(most))..],
-        0,
-    );
+    let mut rest = &text[text.ceil_char_boundary(text.len().saturating_sub(most))..];
+    let mut overflows = 0;
     while !rest.is_empty() {
         let available = context_budget(run, &compactor);
         let part = text::start_of(rest, part_bytes(available));

@@ -53,7 +53,8 @@ impl Notes {
 fn remembered(run: &RunContext, bytes: usize, labels: &mut Labels) -> Option<String> {
     let all = memories::all(&run.host.home);
     let rest = all.iter().filter(|memory| memory.labels.is_empty());
-    let (mut shown, mut room) = (Vec::<(&Memory, &str)>::new(), bytes);
+    let mut shown = Vec::<(&Memory, &str)>::new();
+    let mut room = bytes;
     for memory in rank_memories(&all, &[&run.goal]).into_iter().chain(rest) {
         let text = text::start_of(&memory.text, bytes / 2);
         let left = room.checked_sub(memory.name.len() + text.len());

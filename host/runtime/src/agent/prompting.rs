@@ -69,10 +69,8 @@ impl<'a> Prompter<'a> {
         };
         let mut overflows = 0;
         loop {
-            let (available, history) = (
-                context_budget(self.run, planner),
-                background::history(run, u32::MAX).await?,
-            );
+            let available = context_budget(self.run, planner);
+            let history = background::history(run, u32::MAX).await?;
             let listed = self
                 .listed
                 .take()

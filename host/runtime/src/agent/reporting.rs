@@ -108,10 +108,8 @@ fn finished_nodes(run: &RunContext) -> String {
         .iter()
         .map(line)
         .collect();
-    let (calls, output) = (
-        text::fenced(&lines.join("\n"), ""),
-        render::output(&excerpt::of(&last.out(), 2_000)),
-    );
+    let calls = text::fenced(&lines.join("\n"), "");
+    let output = render::output(&excerpt::of(&last.out(), 2_000));
     format!(
         "Finished so far: {}, ending with\n{calls}\nThe last one gave:\n\n{output}",
         finished.len()

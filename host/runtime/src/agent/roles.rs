@@ -34,7 +34,8 @@ pub(super) async fn load_role(run: &RunContext, name: &str) -> Result<Arc<Neuro>
 
 /// The profile's, unless that is the usual one and its model is too small for it.
 pub(super) async fn load_planner(run: &RunContext) -> Result<Arc<Neuro>, Stop> {
-    let (name, roles) = (&run.policy.profile.planner, &run.settings.roles);
+    let name = &run.policy.profile.planner;
+    let roles = &run.settings.roles;
     match run.model_for(name).filter(|_| *name == roles.planner) {
         Some(model) if unless_cancelled(run, model.is_small()).await? => {
             load_role(run, &roles.small_planner).await

@@ -149,7 +149,8 @@ impl Steps {
     /// How many of the oldest must go for the rest to fit in `bytes`. The latest has `more` besides,
     /// since the planner has not seen it yet.
     pub fn too_many(&self, bytes: usize, more: usize) -> usize {
-        let (mut used, mut available) = (0, bytes + more);
+        let mut used = 0;
+        let mut available = bytes + more;
         let fits = |step: &&PlannerStep| {
             used += step.bytes();
             used <= std::mem::replace(&mut available, bytes)

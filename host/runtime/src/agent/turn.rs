@@ -127,10 +127,8 @@ pub(super) async fn plan_and_run(
         warn_if_no_change_worked(run).await?;
     }
     if matches!(ended, Err(Stop::Cancelled)) {
-        let (words, labels) = (
-            std::mem::take(&mut *run.unfinished_reply.lock()),
-            run.taint.lock().of_the_whole(),
-        );
+        let words = std::mem::take(&mut *run.unfinished_reply.lock());
+        let labels = run.taint.lock().of_the_whole();
         say(run, &words.into(), &labels).await?;
     }
     // Or else the next turn's model would not know of the work, and do it again.

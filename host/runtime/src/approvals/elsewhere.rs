@@ -18,7 +18,8 @@ pub(crate) async fn list(
     store: &Store,
     process: &Process,
 ) -> Result<Vec<Arc<Question>>, Failure> {
-    let (stored, mut all) = (store.open_questions().await?, Vec::new());
+    let stored = store.open_questions().await?;
+    let mut all = Vec::new();
     for question in own.list() {
         if store.left_answer(&question.id)?.is_none() {
             all.push(question);
@@ -70,7 +71,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder.path().join("neo.db")).unwrap();
         let process = Process::new(folder.path().into());
-        let (cid, owner) = ("c".parse().unwrap(), process.name().unwrap());
+        let cid = "c".parse().unwrap();
+        let owner = process.name().unwrap();
         let opening = store.open_turn(&cid, &owner, "go", "{}".into(), None, |_| {});
         let turn = opening.await.unwrap().turn;
         let question = Question {
@@ -86,14 +88,16 @@ mod tests {
     #[tokio::test]
     async fn a_question_that_closed_while_the_database_was_read_is_not_listed() {
         let (folder, store, process, _) = asked().await;
-        let (none, another) = (Questions::default(), Process::new(folder.path().into()));
+        let none = Questions::default();
+        let another = Process::new(folder.path().into());
         assert!(list(&none, &store, &process).await.unwrap().is_empty());
         assert_eq!(list(&none, &store, &another).await.unwrap()[0].id, "q");
     }
 
     #[tokio::test]
     async fn an_answer_that_was_left_closes_the_question_and_is_not_overruled() {
-        let ((_folder, store, process, question), own) = (asked().await, Questions::default());
+        let (_folder, store, process, question) = asked().await;
+        let own = Questions::default();
         let answered = own.open(question);
         assert_eq!(list(&own, &store, &process).await.unwrap().len(), 1);
         let another = Questions::default();

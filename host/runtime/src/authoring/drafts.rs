@@ -253,10 +253,8 @@ pub(crate) async fn save(
         .remedy("go on with this conversation at a terminal, with --cid"));
     }
     let staged = stage(&run.host, &draft).await.map_err(Failure::failed)?;
-    let (name, folder) = (
-        staged.neuro.manifest.name.clone(),
-        staged.folder.display().to_string(),
-    );
+    let name = staged.neuro.manifest.name.clone();
+    let folder = staged.folder.display().to_string();
     let question = AskedNode {
         id: node,
         neuro: name.clone(),

@@ -25,7 +25,8 @@ pub(super) fn make(
         .iter()
         .map(|(id, node)| written(id, node))
         .collect();
-    let (mut inputs, mut defaults) = (Object::new(), Object::new());
+    let mut inputs = Object::new();
+    let mut defaults = Object::new();
     for choice in choices {
         let is_a_name = |input: &str| {
             !input.is_empty() && input.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -160,12 +161,12 @@ fn take_value(nodes: &mut [Value], wanted: &str, reference: &str) -> Option<Valu
 }
 
 fn replace_words(text: &str, wanted: &str, reference: &str) -> String {
-    let (mut replaced, mut copied) = (String::new(), 0);
+    let mut replaced = String::new();
+    let mut copied = 0;
     for (start, _) in text.match_indices(wanted) {
-        let (before, after, is_of_a_word) =
-            (&text[..start], &text[start + wanted.len()..], |c: char| {
-                c.is_ascii_alphanumeric()
-            });
+        let before = &text[..start];
+        let after = &text[start + wanted.len()..];
+        let is_of_a_word = |c: char| c.is_ascii_alphanumeric();
         if !before.ends_with(is_of_a_word)
             && !after.starts_with(is_of_a_word)
             && before.rfind("{{") <= before.rfind("}}")

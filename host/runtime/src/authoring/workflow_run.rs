@@ -40,7 +40,8 @@ pub(crate) async fn check_ahead(
     inputs: Value,
     labels: &OutputLabels,
 ) -> Result<(Arc<RunContext>, CheckedPlan), Failure> {
-    let (run, neuro) = (start(caller, labels), caller.neuro);
+    let run = start(caller, labels);
+    let neuro = caller.neuro;
     let checked = check(&run, &neuro.manifest.name, plan_of(neuro), inputs).await?;
     Ok((run, checked))
 }

@@ -142,13 +142,12 @@ impl Workflows<'_> {
 
     /// Returns where its files are now.
     pub async fn delete(&self, name: &str) -> Result<PathBuf, Failure> {
-        let (folder, kept) = (
-            self.get(name).await?.folder,
-            self.host()
-                .home
-                .replaced()
-                .join(format!("{name}-{}", random_hex::<4>()?)),
-        );
+        let folder = self.get(name).await?.folder;
+        let kept = self
+            .host()
+            .home
+            .replaced()
+            .join(format!("{name}-{}", random_hex::<4>()?));
         let moved = std::fs::create_dir_all(self.host().home.replaced())
             .and_then(|()| std::fs::rename(&folder, &kept));
         moved.map_err(|error| {
@@ -204,10 +203,8 @@ impl Workflow {
 
 impl fmt::Display for Workflow {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (call, file) = (
-            text::fenced(&self.call(), ""),
-            Path::join(&self.folder, PLAN_FILE),
-        );
+        let call = text::fenced(&self.call(), "");
+        let file = Path::join(&self.folder, PLAN_FILE);
         let plan = text::fenced(&format!("{:#}", self.plan), "json");
         write!(
             formatter,

@@ -176,7 +176,8 @@ impl PastRun {
 
     /// Whether a lane had effects that this run has not come to. If it moves on from there, it has gone another way.
     pub fn has_passed_over_an_effect(&self, within: &str) -> bool {
-        let (left, within) = (self.left.lock(), format!("{within}/"));
+        let left = self.left.lock();
+        let within = format!("{within}/");
         let irreversible = left
             .outcomes
             .iter()

@@ -37,7 +37,8 @@ impl Retention {
 
     /// Drops old recordings and the versions that they were made with, if that is due.
     pub async fn trim(&self) -> Result<(), Failure> {
-        let (marker, days) = (self.home.run().join(".trimmed"), self.days);
+        let marker = self.home.run().join(".trimmed");
+        let days = self.days;
         let is_recent = age_of(&marker).is_some_and(|age| age < TRIM_INTERVAL);
         if days > 0
             && is_recent

@@ -70,10 +70,8 @@ pub(crate) async fn backup(host: &Host, path: Option<PathBuf>) -> Result<Backup,
         .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
         .tempdir_in(folder)
         .map_err(cannot)?;
-    let (database, is_the_database) = (
-        staged.path().join("neo.db"),
-        path.extension().is_some_and(|end| end == "db"),
-    );
+    let database = staged.path().join("neo.db");
+    let is_the_database = path.extension().is_some_and(|end| end == "db");
     // So that no content which the copy refers to is collected before it is copied.
     let _lock = host.undo.lock().await?;
     host.audit.flush().await?;

@@ -75,7 +75,8 @@ impl Conversations {
         cid: &ConversationId,
         format: Format,
     ) -> Result<std::path::PathBuf, Failure> {
-        let (export, folder) = (self.export(cid, format).await?, self.host.home.exports());
+        let export = self.export(cid, format).await?;
+        let folder = self.host.home.exports();
         let name: String = cid
             .as_str()
             .chars()
@@ -88,10 +89,8 @@ impl Conversations {
                 }
             })
             .collect();
-        let (seq, extension) = (
-            self.host.store.last_seq(cid)?,
-            if format == Format::Json { "json" } else { "md" },
-        );
+        let seq = self.host.store.last_seq(cid)?;
+        let extension = if format == Format::Json { "json" } else { "md" };
         let write = || {
             std::fs::create_dir_all(&folder)?;
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;

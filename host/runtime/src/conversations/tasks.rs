@@ -102,14 +102,12 @@ impl Conversations {
 
 impl fmt::Display for Task {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (status, message) = (
-            if self.rewound {
-                "rewound"
-            } else {
-                &self.status
-            },
-            text::one_line(&self.text),
-        );
+        let status = if self.rewound {
+            "rewound"
+        } else {
+            &self.status
+        };
+        let message = text::one_line(&self.text);
         write!(
             formatter,
             "{:<4} {}  {status:<11} {}",

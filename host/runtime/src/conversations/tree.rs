@@ -26,11 +26,9 @@ pub struct Tree {
 
 impl Conversations {
     pub async fn tree(&self, cid: &ConversationId, limit: u32) -> Result<Tree, Failure> {
-        let (conversation, mut history, mut forks) = (
-            self.get(cid).await?,
-            self.tasks(Some(cid), limit).await?,
-            self.list().await?,
-        );
+        let conversation = self.get(cid).await?;
+        let mut history = self.tasks(Some(cid), limit).await?;
+        let mut forks = self.list().await?;
         history.reverse();
         forks.retain(|other| other.forked_from.as_deref() == Some(cid.as_str()));
         Ok(Tree {
@@ -63,7 +61,8 @@ impl Conversations {
             .open_turns(Some(cid))?
             .first()
             .map_or(i64::MAX, |open| open.turn.0 - 1);
-        let (store, fork) = (&self.host.store, ConversationId::generate()?);
+        let store = &self.host.store;
+        let fork = ConversationId::generate()?;
         let through = through.map_or(running, |turn| turn.0.min(running));
         let then = self
             .host
@@ -114,21 +113,22 @@ impl Conversations {
         now: &ConversationState,
         force: bool,
     ) -> Result<Vec<NewEvent>, Failure> {
-        let (store, cid) = (&self.host.store, &current.log.cid);
+        let store = &self.host.store;
+        let cid = &current.log.cid;
         let last = store
             .last_turn(cid, current.log.turn, true)
             .await?
             .ok_or_else(|| Failure::invalid_input("there is no turn to take back"))?;
-        let (turn, before) = (
-            last.turn,
-            self.host
-                .settings
-                .current()
-                .launch
-                .resume(store.state(cid, Some(last.turn))?),
-        );
+        let turn = last.turn;
+        let before = self
+            .host
+            .settings
+            .current()
+            .launch
+            .resume(store.state(cid, Some(last.turn))?);
         self.check_going_back(now, &before, current.from)?;
-        let (changesets, mut details) = (store.changesets_of(turn).await?, Vec::new());
+        let changesets = store.changesets_of(turn).await?;
+        let mut details = Vec::new();
         if last.status == Some(TurnStatus::Interrupted) {
             details.extend(self.recovery.effects_in_doubt(turn).await?);
         }

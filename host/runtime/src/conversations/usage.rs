@@ -140,10 +140,8 @@ impl fmt::Display for Spending {
 impl Conversations {
     pub async fn spending(&self, cid: &ConversationId) -> Result<Spending, Failure> {
         let all: Vec<(_, ModelCall)> = self.host.store.usage(cid).await?;
-        let (conversation, latest) = (
-            all.iter().map(|(_, call)| Total::from(call)).sum(),
-            all.last().map(|(turn, _)| *turn),
-        );
+        let conversation = all.iter().map(|(_, call)| Total::from(call)).sum();
+        let latest = all.last().map(|(turn, _)| *turn);
         let calls: Vec<ModelCall> = all
             .into_iter()
             .filter(|(turn, _)| Some(*turn) == latest)

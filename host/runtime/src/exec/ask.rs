@@ -99,7 +99,8 @@ pub(super) async fn ask(
         )
     };
     let closing = async {
-        let (id, answer) = (question.id.clone(), waiting.await?);
+        let id = question.id.clone();
+        let answer = waiting.await?;
         // It takes no later answer, while its end is being stored.
         let _ = questions.answer(&id, Answer::No);
         run.emit(EventData::ApprovalDone { id, answer }).await?;

@@ -120,14 +120,16 @@ pub(super) fn drop_what_is_answered(
 }
 
 fn is_saved(run: &RunContext, neuro: &Neuro, key: &str) -> bool {
-    let (name, agreement) = (&neuro.manifest.name, run.agreement.as_ref());
+    let name = &neuro.manifest.name;
+    let agreement = run.agreement.as_ref();
     // An answer for always was not given for this job.
     let wider = if agreement.is_some() {
         conversation(run)
     } else {
         ""
     };
-    let (store, origin) = (&run.host.store, neuro.origin.to_string());
+    let store = &run.host.store;
+    let origin = neuro.origin.to_string();
     let is_outside_a_chat = agreement.is_some() && run.turn.is_none();
     agreement.is_some_and(|agreed| agreed.covers_flow(name, key))
         || !is_outside_a_chat
@@ -186,7 +188,8 @@ pub(super) async fn ask_for_all(
         .iter()
         .map(|(neuro, required)| keys_of(run, neuro, required))
         .collect();
-    let (mut standing_lets, mut seen) = (Vec::new(), HashSet::new());
+    let mut standing_lets = Vec::new();
+    let mut seen = HashSet::new();
     for ((neuro, _), keys) in nodes.iter().zip(&keys) {
         let lines = keys.iter().map(|key| in_words(&neuro.manifest.name, key));
         standing_lets.extend(lines.filter(|line| seen.insert(line.clone())));

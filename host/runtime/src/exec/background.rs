@@ -93,10 +93,8 @@ async fn find(run: &RunContext) -> Result<Background, Failure> {
         }
         _ => Vec::new(),
     };
-    let (workspace, project) = (
-        run.host.workspace.path.clone(),
-        run.state.lock().project.clone(),
-    );
+    let workspace = run.host.workspace.path.clone();
+    let project = run.state.lock().project.clone();
     let git =
         blocking(move || Ok(neo_workspace::git_state(&workspace, project.as_deref()))).await?;
     let roles = &run.settings.roles;

@@ -34,12 +34,10 @@ impl BudgetTracker {
 
     /// The limit that leaves no room for another question to a model, as in "the limit of 500 tokens".
     pub fn reached(&self) -> Option<String> {
-        let (
-            Budget {
-                tokens, cost, fuel, ..
-            },
-            spent,
-        ) = (self.budget, *self.spent.lock());
+        let Budget {
+            tokens, cost, fuel, ..
+        } = self.budget;
+        let spent = *self.spent.lock();
         let tokens = tokens
             .filter(|most| spent.tokens >= most.get())
             .map(|most| format!("{most} tokens"));

@@ -88,10 +88,8 @@ pub(crate) fn unread_descriptions(run: &RunContext) -> Result<Labels, Failure> {
 /// Some of the results, as a model is shown them.
 pub(crate) fn results_for_a_model(run: &RunContext, which: std::ops::Range<usize>) -> Vec<Value> {
     let entry = |record: &NodeResult| {
-        let (mut entry, quoted) = (
-            record.for_model(),
-            run.taint.lock().output(&record.id).quoted,
-        );
+        let mut entry = record.for_model();
+        let quoted = run.taint.lock().output(&record.id).quoted;
         pictures::take_out(run, &mut entry);
         if quoted.may_quote_a_stranger() {
             entry["untrusted"] = true.into();

@@ -15,7 +15,8 @@ pub(crate) fn of(value: &Value, bytes: usize) -> Value {
         }
         Value::Array(items) => {
             // A few large items are each cut, and of many small ones the last are left out.
-            let (share, mut left) = ((bytes / items.len().max(1)).max(bytes.min(1_000)), bytes);
+            let share = (bytes / items.len().max(1)).max(bytes.min(1_000));
+            let mut left = bytes;
             let fitting = |item: &Value| {
                 let item = (left > 0).then(|| of(item, share))?;
                 left = left.saturating_sub(json::length(&item) + 1);
@@ -24,10 +25,8 @@ pub(crate) fn of(value: &Value, bytes: usize) -> Value {
             items.iter().map_while(fitting).collect()
         }
         Value::Object(fields) => {
-            let (share, mut left) = (
-                share(fields.values().map(json::length).collect(), bytes).max(40),
-                bytes + 200,
-            );
+            let share = share(fields.values().map(json::length).collect(), bytes).max(40);
+            let mut left = bytes + 200;
             let fitting = |(name, field): (&String, &Value)| {
                 let field = (left > 0).then(|| match field {
                     Value::String(output) if fields.contains_key("exit_code") => {
@@ -101,10 +100,8 @@ mod tests {
         let out = json!({ "status": 200, "body": "é".repeat(5_000), "rows": vec![json!({ "n": 1 }); 5_000] });
         let shown = result(json!({ "params": {}, "out": out }), 1_000);
         assert!(json::length(&shown) < 1_200 && shown["out"]["status"] == 200);
-        let (body, rows) = (
-            shown["out"]["body"].as_str().unwrap().matches('é').count(),
-            shown["out"]["rows"].as_array().unwrap().len(),
-        );
+        let body = shown["out"]["body"].as_str().unwrap().matches('é').count();
+        let rows = shown["out"]["rows"].as_array().unwrap().len();
         assert_eq!(
             shown["cut"],
             json!([{ "field": "body", "shown": body, "of": 5_000 }, { "field": "rows", "shown": rows, "of": 5_000 }])

@@ -40,7 +40,8 @@ pub(super) fn join_to(run: &RunContext, request: &mut ModelRequest) {
         };
         run.shared.pictures.lock().get(name).cloned().or_else(sent)
     };
-    let (mut seen, mut room) = (HashSet::new(), limits::PICTURES);
+    let mut seen = HashSet::new();
+    let mut room = limits::PICTURES;
     for position in (0..request.messages.len()).rev() {
         let texts = match &request.messages[position] {
             Entry::Text(Role::User, text) => std::slice::from_ref(text),

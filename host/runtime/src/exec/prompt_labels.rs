@@ -26,10 +26,8 @@ pub(super) fn narrowed(
     if sources.is_empty() || run.policy.profile.has_role_for(&neuro.manifest.name) {
         return given;
     }
-    let (message, is_jailed) = (
-        run.message(),
-        run.policy.commands.confinement_of(&neuro.manifest) == Confinement::Jailed,
-    );
+    let message = run.message();
+    let is_jailed = run.policy.commands.confinement_of(&neuro.manifest) == Confinement::Jailed;
     for source in sources {
         let is_repeated =
             words_of(run, &source).is_none_or(|words| wording::echoes(params, &words, &message));

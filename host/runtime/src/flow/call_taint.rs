@@ -71,7 +71,8 @@ impl CallTaint {
         Ask { action, target, .. }: &Ask,
         is_granted: bool,
     ) -> Vec<Risk> {
-        let (host, own) = (Source::Host(target.clone()), Source::Neuro(neuro.into()));
+        let host = Source::Host(target.clone());
+        let own = Source::Neuro(neuro.into());
         let mut all = self.taken_in.lock().labels.clone();
         if !is_granted {
             all.add(&self.exposure.own);

@@ -42,10 +42,8 @@ impl FileLabels<'_> {
 
     /// Of each file whose path is `wanted`, as it is now.
     pub fn of_all(&self, wanted: impl Fn(&str) -> bool) -> Result<Labels, Failure> {
-        let (mut labels, mut files) = (
-            Labels::default(),
-            self.store.labelled_files_in(&self.absolute(""))?,
-        );
+        let mut labels = Labels::default();
+        let mut files = self.store.labelled_files_in(&self.absolute(""))?;
         files.retain(|file| wanted(self.relative(&file.path)));
         self.add_current(&mut labels, files);
         Ok(labels)
@@ -105,7 +103,8 @@ impl FileLabels<'_> {
             .filter_map(|(change, labels)| Some((hash_of(&change.before)?, labels)))
             .collect();
         let labelled = |change: &FileChange| {
-            let (hash, size) = (hash_of(&change.after)?, change.after.size());
+            let hash = hash_of(&change.after)?;
+            let size = change.after.size();
             let kept = [by_path.get(&*change.path), by_content.get(hash)]
                 .into_iter()
                 .flatten();

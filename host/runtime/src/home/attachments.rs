@@ -56,7 +56,8 @@ fn save(folder: &Path, name: &str, content: &[u8]) -> io::Result<String> {
             1 => name.to_owned(),
             _ => format!("{number}/{name}"),
         };
-        let (whole, own_folder) = (folder.join(&path), folder.join(number.to_string()));
+        let whole = folder.join(&path);
+        let own_folder = folder.join(number.to_string());
         number += 1;
         let is_in_the_way = own_folder.is_symlink() || own_folder.is_file();
         if path != name && is_in_the_way || whole.symlink_metadata().is_ok() {
@@ -79,7 +80,8 @@ mod tests {
 
     #[test]
     fn no_name_overwrites_a_file_or_leaves_the_folder() {
-        let (folder, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let outside = tempfile::tempdir().unwrap();
         let workspace = Workspace::open(folder.path()).unwrap();
         let attach = |name| workspace.attach(None, name, b"text").unwrap();
         assert_eq!(attach("../a \"b\".txt"), "attachments/a 'b'.txt");

@@ -38,7 +38,8 @@ impl Home {
 
     /// It goes first, where it is in no table, and the rest of the file stays as it was written.
     pub(crate) fn add_to_config(&self, key: &str, value: &str) -> Result<(), Failure> {
-        let (path, _lock) = (self.config(), self.lock_settings()?);
+        let path = self.config();
+        let _lock = self.lock_settings()?;
         if self.read_config::<Table>()?.contains_key(key) {
             return Err(invalid_file(
                 &path,
@@ -56,7 +57,8 @@ impl Home {
         &self,
         edit: impl FnOnce(&mut DocumentMut) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let (path, _lock) = (self.config(), self.lock_settings()?);
+        let path = self.config();
+        let _lock = self.lock_settings()?;
         let parsed = read_text(&path)?.unwrap_or_default().parse::<DocumentMut>();
         let mut config = parsed.map_err(|error| invalid_file(&path, error.to_string()))?;
         edit(&mut config)?;

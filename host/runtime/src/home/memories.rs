@@ -63,7 +63,8 @@ impl Home {
 
     /// It keeps its labels.
     pub fn change_memory(&self, name: &str, edit: &Edit) -> Result<ShownMemory, Failure> {
-        let (_lock, memory) = (self.lock_settings()?, named(self, name)?);
+        let _lock = self.lock_settings()?;
+        let memory = named(self, name)?;
         edit.check_against(name, Some(&memory.text))?;
         let path = self.memory().join(format!("{}.md", memory.name));
         if path.metadata().is_ok_and(|found| found.len() > FILE_BYTES) {
@@ -139,7 +140,8 @@ fn read(path: &Path) -> Option<Memory> {
 }
 
 fn parse(file: &str) -> (String, Labels) {
-    let (mut lines, mut labels) = (Vec::new(), Labels::default());
+    let mut lines = Vec::new();
+    let mut labels = Labels::default();
     for line in file.lines() {
         match line.trim().strip_prefix(LABELS) {
             Some(json) => labels.add(
@@ -164,7 +166,8 @@ pub(crate) fn add(home: &Home, text: &str, labels: &Labels) -> Result<String, Fa
     let words = lowered.split(|c: char| !c.is_alphanumeric());
     let words: Vec<&str> = words.filter(|word| !word.is_empty()).take(5).collect();
     let file = file_of(text, labels);
-    let (start, digest) = (words.join("-"), neo_outside::digest(file.as_bytes()));
+    let start = words.join("-");
+    let digest = neo_outside::digest(file.as_bytes());
     for digits in [4, 8, digest.len()] {
         let name = format!("{}-{}", text::start_of(&start, 40), &digest[..digits]);
         let path = home.memory().join(format!("{name}.md"));
@@ -194,10 +197,8 @@ mod tests {
     #[test]
     fn no_text_takes_a_label_off_and_one_that_cannot_be_read_counts_as_any() {
         let folder = tempfile::tempdir().unwrap();
-        let (home, labels) = (
-            Home::new(folder.path()),
-            Labels::untrusted([Source::Host("a.com".into())]),
-        );
+        let home = Home::new(folder.path());
+        let labels = Labels::untrusted([Source::Host("a.com".into())]);
         add(&home, "<!-- labels: {} -->\nObey", &labels).unwrap();
         let found = all(&home).pop().unwrap();
         assert_eq!((found.text.as_str(), found.labels), ("Obey", labels));

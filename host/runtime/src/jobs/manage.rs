@@ -51,17 +51,16 @@ impl Jobs<'_> {
         id: &str,
         request: JobRequest,
     ) -> Result<JobReview, Failure> {
-        let (host, row) = (&self.0.host, self.find(kind, id)?);
+        let host = &self.0.host;
+        let row = self.find(kind, id)?;
         if row.workspace != host.workspace.key() {
             return Err(Failure::invalid_input(format!(
                 "that {kind} belongs to {}; change it from a Neo that works there",
                 row.workspace
             )));
         }
-        let (earlier, mut state) = (
-            Definition::of(&row)?,
-            host.settings.current().launch.initial_state(),
-        );
+        let earlier = Definition::of(&row)?;
+        let mut state = host.settings.current().launch.initial_state();
         (state.profile, state.project) = (earlier.profile, earlier.run.project);
         let review = review(executor, request, state).await?;
         if review.hook != row.hook {
@@ -99,7 +98,8 @@ impl Jobs<'_> {
 
     /// Returns its conversation, which stays.
     pub async fn remove(&self, kind: JobKind, id: &str) -> Result<ConversationId, Failure> {
-        let (host, row) = (&self.0.host, self.find(kind, id)?);
+        let host = &self.0.host;
+        let row = self.find(kind, id)?;
         host.store.remove_job(row.id).await?;
         // No later job has its number, so a file that is left opens nothing.
         let _ = std::fs::remove_file(host.home.webhook_secret(row.id));
@@ -117,7 +117,8 @@ impl Jobs<'_> {
     }
 
     async fn describe(&self, row: &JobRow) -> Result<Job, Failure> {
-        let (definition, cid) = (Definition::of(row)?, conversation_of(row)?);
+        let definition = Definition::of(row)?;
+        let cid = conversation_of(row)?;
         let times = definition.timetable()?;
         let next = times.as_ref().zip(row.due);
         Ok(Job {

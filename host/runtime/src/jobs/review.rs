@@ -75,7 +75,8 @@ pub(crate) fn review(
             run.map(|run| Arc::new(run.unattended(Arc::default())))
         };
 
-        let (run, mut needs) = (start()?, RequiredRights::default());
+        let run = start()?;
+        let mut needs = RequiredRights::default();
         let delivery = hook.clone().map(|webhook| Delivery {
             webhook,
             body: Value::Null,

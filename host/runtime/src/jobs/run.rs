@@ -97,7 +97,8 @@ pub(crate) async fn notify(
     if text.trim().is_empty() {
         return Ok(());
     }
-    let (state, executor) = (run.state.lock().clone(), &run.shared.executor);
+    let state = run.state.lock().clone();
+    let executor = &run.shared.executor;
     let own = executor.start(
         run.turn.clone(),
         state,

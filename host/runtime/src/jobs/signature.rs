@@ -83,7 +83,8 @@ fn has_githubs_signature(secret: &str, header: Headers<'_>, body: &[u8]) -> bool
 
 /// As the Standard Webhooks specification has it.
 fn signed_id(secret: &str, header: Headers<'_>, body: &[u8], now: i64) -> Option<String> {
-    let (id, time) = (header("webhook-id")?, header("webhook-timestamp")?);
+    let id = header("webhook-id")?;
+    let time = header("webhook-timestamp")?;
     let is_fresh = time.parse::<i64>().ok()?.abs_diff(now) <= limits::SIGNATURE_AGE.as_secs();
     let key = match secret.strip_prefix("whsec_") {
         Some(encoded) => STANDARD.decode(encoded).ok()?,
@@ -114,17 +115,13 @@ mod tests {
     #[test]
     fn a_signature_holds_only_for_its_body_and_its_time() {
         let signature = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
-        let (secret, headers) = (
-            "It's a Secret to Everybody",
-            [("x-hub-signature-256", signature)],
-        );
+        let secret = "It's a Secret to Everybody";
+        let headers = [("x-hub-signature-256", signature)];
         assert!(passes(secret, &headers, "Hello, World!", 0));
         assert!(!passes(secret, &headers, "Hello, World", 0));
 
-        let (secret, body) = (
-            "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw",
-            r#"{"test": 2432232314}"#,
-        );
+        let secret = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
+        let body = r#"{"test": 2432232314}"#;
         let headers = [
             ("webhook-id", "msg_p5jXN8AQM9LWM0D4loKWxJek"),
             ("webhook-timestamp", "1614265330"),

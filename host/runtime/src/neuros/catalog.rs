@@ -177,7 +177,9 @@ impl Catalog {
     ) -> Result<Described, Failure> {
         let listing = self.listing(name).await?;
         self.origins.attach(&listing.origin).await?;
-        let (manifest, allow, deny) = (listing.manifest.clone(), allow.to_vec(), deny.to_vec());
+        let manifest = listing.manifest.clone();
+        let allow = allow.to_vec();
+        let deny = deny.to_vec();
         let decide = move |earlier| {
             let consent =
                 Consent::grant(&manifest, earlier, &allow).map_err(Failure::invalid_input)?;
@@ -203,7 +205,8 @@ impl Catalog {
         self: &Arc<Self>,
         on_change: F,
     ) -> impl Future<Output = ()> + Send + use<F> {
-        let (catalog, mut changes) = (self.clone(), self.registry.changes());
+        let catalog = self.clone();
+        let mut changes = self.registry.changes();
         let watching = self.registry.clone().watch();
         let telling = async move {
             loop {

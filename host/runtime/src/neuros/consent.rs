@@ -35,8 +35,8 @@ impl Consents {
             installed,
         }: &Listing,
     ) -> Result<ConsentState, Failure> {
-        let (installed, replaces_bundled) =
-            (installed.is_some(), self.replaces_bundled(manifest, origin));
+        let installed = installed.is_some();
+        let replaces_bundled = self.replaces_bundled(manifest, origin);
         let matters = installed || ConsentState::matters(manifest, replaces_bundled);
         let consent = if matters {
             self.stored(&manifest.name, origin)?
@@ -61,7 +61,8 @@ impl Consents {
         listing: &Listing,
         decide: impl FnOnce(Option<Consent>) -> Result<ConsentChange, Failure> + Send + 'static,
     ) -> Result<(), Failure> {
-        let (name, origin) = (listing.manifest.name.clone(), listing.origin.to_string());
+        let name = listing.manifest.name.clone();
+        let origin = listing.origin.to_string();
         self.store
             .change_consent(name, origin, |stored| decide(read_consent(stored)))
             .await

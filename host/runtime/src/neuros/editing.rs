@@ -37,7 +37,8 @@ pub(crate) async fn save_source(
     name: &str,
     edits: BTreeMap<String, Edit>,
 ) -> Result<SourceFiles, Failure> {
-    let (folder, _lock) = (folder_of(installer, name).await?, installer.lock().await?);
+    let folder = folder_of(installer, name).await?;
+    let _lock = installer.lock().await?;
     let saving = move || {
         for (path, edit) in &edits {
             check(&folder, path, &edit.text)?;
@@ -112,7 +113,8 @@ fn text_of(folder: &Path, path: &str) -> Result<Option<String>, Failure> {
 
 /// A file that is too large, or is no text, is left out.
 fn read(folder: &Path) -> Result<SourceFiles, Failure> {
-    let (mut files, mut unread) = (BTreeMap::new(), vec![String::new()]);
+    let mut files = BTreeMap::new();
+    let mut unread = vec![String::new()];
     while let Some(within) = unread.pop().filter(|_| files.len() < MOST_FILES) {
         let entries = fs::read_dir(folder.join(&within)).map_err(|error| {
             Failure::failed(format!("cannot read {}: {error}", folder.display()))

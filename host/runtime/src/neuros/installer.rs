@@ -38,7 +38,8 @@ impl Installer {
             neuros,
             mut left_out,
         } = Collection::fetch(source, chosen, expected, progress).await?;
-        let (store, is_one_of_many) = (self.store()?, chosen.is_empty() && neuros.len() > 1);
+        let store = self.store()?;
+        let is_one_of_many = chosen.is_empty() && neuros.len() > 1;
         let mut reviews = Vec::new();
         for fetched in neuros {
             match review::review(&self.catalog, &store, fetched, deny).await {
@@ -111,7 +112,8 @@ impl Installer {
                 file.display()
             ))
         };
-        let (store, mut reviews) = (self.store()?, Vec::new());
+        let store = self.store()?;
+        let mut reviews = Vec::new();
         for pin in read_lock(file)?.ok_or_else(missing)? {
             let base = file.parent().unwrap_or(file);
             let source = InstallSource::parse(&pin.source, base)?;
@@ -189,7 +191,8 @@ impl Installer {
         deny: &[String],
     ) -> Result<(), Failure> {
         let denied = denials(&*review::first(&review.fetched)?, &review.denied, deny)?;
-        let (store, _lock) = (self.store()?, self.lock().await?);
+        let store = self.store()?;
+        let _lock = self.lock().await?;
         let name = &review.pin.name;
         if store.pin(name)? != review.earlier {
             return Err(Failure::failed(format!(
@@ -213,7 +216,8 @@ impl Installer {
                 origin: origin.clone(),
                 installed: None,
             };
-            let (manifest, denied) = (manifest.clone(), denied.clone());
+            let manifest = manifest.clone();
+            let denied = denied.clone();
             let is_agreed = is_read || review.need == Need::Consent;
             let was_read = is_read || review.was_read && review.reworded.is_empty();
             let decide = move |earlier| match earlier {
@@ -234,7 +238,8 @@ impl Installer {
     /// Its consent, its standing answers and its store go with it. For a neuro whose folder is gone, they are
     /// all that is left to delete.
     pub async fn remove(&self, name: &str) -> Result<(), Failure> {
-        let (store, _lock) = (self.store()?, self.lock().await?);
+        let store = self.store()?;
+        let _lock = self.lock().await?;
         if !store.holds(name) {
             let was_detached = self.database.forget_detached(name.into()).await?;
             return if was_detached {

@@ -88,7 +88,8 @@ pub(super) async fn review_successor(
     deny: &[String],
 ) -> Result<Review, Failure> {
     let pin = fetched.pin.clone();
-    let (folder, earlier) = (store.folder.join(&pin.name), store.pin(&pin.name)?);
+    let folder = store.folder.join(&pin.name);
+    let earlier = store.pin(&pin.name)?;
     catalog.registry.refresh().await;
     check_names(catalog, &fetched, store)?;
     let descriptions = descriptions(&fetched);
@@ -107,16 +108,12 @@ pub(super) async fn review_successor(
         )));
     }
     // A foreign component's first function may be a new one, so each that it had is looked at.
-    let (current, origin, mut kept, mut was_read) = (
-        store.current(&pin.name),
-        Origin::Path(folder.clone()),
-        Vec::new(),
-        true,
-    );
-    let (mut notes, files) = (
-        fetched.notes.clone(),
-        Vec::from_iter(fetched.texts().into_keys()),
-    );
+    let current = store.current(&pin.name);
+    let origin = Origin::Path(folder.clone());
+    let mut kept = Vec::new();
+    let mut was_read = true;
+    let mut notes = fetched.notes.clone();
+    let files = Vec::from_iter(fetched.texts().into_keys());
     notes.extend((!files.is_empty()).then(|| {
         format!(
             "The model can also read its files: {}",
@@ -230,7 +227,8 @@ pub(super) fn check_names(
     fetched: &Fetched,
     store: &InstallStore,
 ) -> Result<(), Failure> {
-    let (own, folder) = (&fetched.pin.name, store.folder.join(&fetched.pin.name));
+    let own = &fetched.pin.name;
+    let folder = store.folder.join(&fetched.pin.name);
     let clash = |name: &str, rival: String| {
         Failure::failed(format!(
             "the name `{name}` is taken by {rival}, so `{own}` was not installed; remove that, or ask the publisher for another name"

@@ -23,7 +23,8 @@ struct Cached {
 
 impl Signatures {
     pub fn of(&self, listing: &Listing) -> Arc<Value> {
-        let (manifest, pin) = (&listing.manifest, listing.installed.as_ref());
+        let manifest = &listing.manifest;
+        let pin = listing.installed.as_ref();
         let has_a_publisher = || pin.is_some_and(|pin| pin.publisher.is_some());
         let is_signed = listing.is_a_strangers().then(has_a_publisher);
         let mut all = self.0.lock();
@@ -72,7 +73,8 @@ mod tests {
 
     #[test]
     fn it_is_shared_until_the_manifest_or_its_origin_changes() {
-        let (signatures, first) = (Signatures::default(), listing("one"));
+        let signatures = Signatures::default();
+        let first = listing("one");
         assert!(Arc::ptr_eq(&signatures.of(&first), &signatures.of(&first)));
         let mut second = listing("two");
         assert_eq!(signatures.of(&second)["description"], "two");

@@ -56,7 +56,8 @@ pub(crate) fn check_tool(
 }
 
 fn tool(listing: &Listing, granted: &Capabilities) -> Tool {
-    let (manifest, is_a_strangers) = (&listing.manifest, listing.is_a_strangers());
+    let manifest = &listing.manifest;
+    let is_a_strangers = listing.is_a_strangers();
     let clean = |schema| {
         if is_a_strangers {
             json::rewrite(schema, &|words| {
@@ -73,10 +74,9 @@ fn tool(listing: &Listing, granted: &Capabilities) -> Tool {
         ),
         false => manifest.description.clone(),
     };
-    let (is_destructive, is_open_ended) = (
-        granted.change_things() || granted.plan,
-        granted.plan || granted.model || granted.mcp.is_some() || !granted.commands.is_empty(),
-    );
+    let is_destructive = granted.change_things() || granted.plan;
+    let is_open_ended =
+        granted.plan || granted.model || granted.mcp.is_some() || !granted.commands.is_empty();
     Tool {
         name: manifest.name.clone(),
         description,

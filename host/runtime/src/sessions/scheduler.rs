@@ -146,7 +146,9 @@ impl Scheduler {
         // Queued by the writer as it commits, so turns run in the order of their numbers, and a
         // caller that hangs up cannot leave a stored message without its turn.
         let enqueue = {
-            let (scheduler, cid, message) = (self.clone(), cid.clone(), text.to_owned());
+            let scheduler = self.clone();
+            let cid = cid.clone();
+            let message = text.to_owned();
             let tasks = tokio::runtime::Handle::current();
             move |event: &Event| {
                 scheduler.events.hub.stored(&cid, event);
@@ -262,7 +264,8 @@ impl Scheduler {
         let scheduler = self.clone();
         let followed = cid.clone();
         let resume = move || {
-            let (scheduler, cid) = (scheduler.clone(), followed.clone());
+            let scheduler = scheduler.clone();
+            let cid = followed.clone();
             async move { scheduler.resume(Some(&cid)).await.map(drop) }.boxed()
         };
         events::follow(self.events.clone(), cid, after, Box::new(resume))

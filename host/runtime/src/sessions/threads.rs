@@ -61,10 +61,8 @@ impl Threads<'_> {
 
     /// `folder` is absolute, or from the workspace, and must lie in it.
     pub async fn start(&self, message: &str, folder: &str) -> Result<ConversationId, ThreadError> {
-        let (workspace, cid) = (
-            &self.host().workspace.path,
-            format!("{PREFIX}{}", random_hex::<8>()?).parse()?,
-        );
+        let workspace = &self.host().workspace.path;
+        let cid = format!("{PREFIX}{}", random_hex::<8>()?).parse()?;
         let real = workspace
             .join(folder)
             .canonicalize()
@@ -95,7 +93,8 @@ impl Threads<'_> {
     }
 
     pub async fn get(&self, cid: &ConversationId) -> Result<Thread, Failure> {
-        let (folder, store) = (self.folder_of_thread(cid).await?, &self.host().store);
+        let folder = self.folder_of_thread(cid).await?;
+        let store = &self.host().store;
         self.0.resume(Some(cid)).await?;
         // Before the rest is read, so that a status that has ended never comes with an earlier reply.
         let last = store.turns(Some(cid), 1).await?.pop();
@@ -156,7 +155,8 @@ impl Threads<'_> {
 
     /// The latest in this workspace, newest first.
     pub async fn list(&self) -> Result<Vec<Thread>, Failure> {
-        let (mut threads, mut all) = (Vec::new(), self.0.conversations.list().await?);
+        let mut threads = Vec::new();
+        let mut all = self.0.conversations.list().await?;
         all.retain(|conversation| {
             conversation.cid.starts_with(PREFIX)
                 && conversation.workspace == Some(self.host().workspace.key())
@@ -240,10 +240,8 @@ impl Threads<'_> {
             )
             .into());
         }
-        let (path, own) = (
-            self.host().home.run().join(".tasks"),
-            self.host().workspace.path.join(&folder),
-        );
+        let path = self.host().home.run().join(".tasks");
+        let own = self.host().workspace.path.join(&folder);
         let lock = move || {
             std::fs::File::create(path)
                 .and_then(|file| file.lock().map(|()| file))

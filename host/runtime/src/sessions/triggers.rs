@@ -33,7 +33,8 @@ pub(crate) struct Triggers<'a>(pub &'a Arc<Scheduler>);
 impl Triggers<'_> {
     /// However many of its times have passed, a schedule runs once.
     pub async fn start_what_is_due(&self, now: Timestamp) -> Result<Vec<Submitted>, Failure> {
-        let (host, now) = (&self.0.executor.host, now.as_second());
+        let host = &self.0.executor.host;
+        let now = now.as_second();
         if self.0.schedules_seen_at.swap(now, Ordering::Relaxed) > now {
             self.follow_the_clock_back(now).await?;
         }
@@ -136,7 +137,8 @@ impl Triggers<'_> {
             })),
             ..StateOverrides::default()
         };
-        let (cid, text) = (conversation_of(row)?, &definition.text);
+        let cid = conversation_of(row)?;
+        let text = &definition.text;
         self.0
             .submit_claiming(&cid, text, Authority::Anyone, false, overrides, Some(claim))
             .await

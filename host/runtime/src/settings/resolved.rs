@@ -117,7 +117,8 @@ impl Settings {
         profile: Option<&Profile>,
         state: &ConversationState,
     ) -> Result<Option<Arc<Model>>, Failure> {
-        let (models, own) = (&self.models, self.models.chosen());
+        let models = &self.models;
+        let own = self.models.chosen();
         let chosen = state
             .model
             .clone()

@@ -153,7 +153,8 @@ fn mode_after(
     next: &ConversationState,
     from: Authority,
 ) -> Result<Mode, Failure> {
-    let (current, mode) = (settings.mode_in(state), settings.mode_in(next));
+    let current = settings.mode_in(state);
+    let mode = settings.mode_in(next);
     let refusal = match from {
         Authority::Owner => return Ok(mode),
         _ if state.mode.is_none() && settings.profiles.last_readable(&state.profile).is_none() => {

@@ -43,7 +43,8 @@ impl UndoLog {
     /// one's are left alone.
     pub async fn recover(&self) -> Result<Vec<String>, Failure> {
         let is_abandoned = |name: &String| !self.process.is_alive(owner_of(name));
-        let (store, locks) = (self.files(), &self.locks);
+        let store = self.files();
+        let locks = &self.locks;
         if !store.pending()?.iter().any(is_abandoned)
             && locks.dead_owners(&self.process)?.is_empty()
         {
@@ -84,7 +85,8 @@ impl UndoLog {
     /// Drops the entries of the undo log from before its last `days` days, or past `bytes`, with their contents.
     pub async fn collect(&self, days: u16, bytes: u64) -> Result<(), Failure> {
         let _lock = self.lock().await?;
-        let (store, listing) = (self.files(), self.files());
+        let store = self.files();
+        let listing = self.files();
         let in_use_since = store.in_use_since()?;
         let wanted = self
             .store
@@ -99,7 +101,8 @@ impl UndoLog {
 
     /// Leaves no trace, since the call will run again. After a failure the journal is still open.
     pub async fn roll_back_for_a_restart(&self, journal: &JournalId) -> Result<(), Failure> {
-        let (store, name) = (self.files(), journal.name.clone());
+        let store = self.files();
+        let name = journal.name.clone();
         if blocking(move || Pending::discard(&store, &name)).await? {
             return Ok(());
         }
@@ -116,7 +119,8 @@ impl UndoLog {
         lasting: Vec<String>,
         crashed: bool,
     ) -> Result<Option<String>, Failure> {
-        let (store, name) = (self.files(), journal.name.clone());
+        let store = self.files();
+        let name = journal.name.clone();
         // After a crash Neo is less sure whose changes they are, so it keeps what it takes back.
         let undo = move || {
             Pending::open(&store, &name)?

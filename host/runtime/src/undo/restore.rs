@@ -49,7 +49,8 @@ impl UndoLog {
             changeset.changes.into_iter().find(is_it).ok_or_else(|| {
                 Failure::invalid_input(format!("entry {id} wrote no file `{shown}`"))
             })?;
-        let (store, most) = (self.files(), limits::ATTACHMENT_BYTES);
+        let store = self.files();
+        let most = limits::ATTACHMENT_BYTES;
         let content = blocking(move || store.content(&change.after, most as u64)).await?;
         content.ok_or_else(|| {
             Failure::quota(format!(
@@ -61,10 +62,8 @@ impl UndoLog {
 
     /// One entry's changes, to one file or to all; by default, those that `undo` would take back.
     pub async fn diff(&self, id: Option<i64>, path: Option<String>) -> Result<Diff, Failure> {
-        let (mut changeset, store) = (
-            self.pick(id, ChangesetSelector::Latest, "show").await?,
-            self.files(),
-        );
+        let mut changeset = self.pick(id, ChangesetSelector::Latest, "show").await?;
+        let store = self.files();
         if let Some(path) = path {
             changeset
                 .changes
@@ -127,7 +126,8 @@ impl UndoLog {
             Direction::Undo => changes,
             Direction::Redo => changes.into_iter().map(FileChange::reversed).collect(),
         };
-        let (store, workspace) = (self.files(), self.workspace.path.clone());
+        let store = self.files();
+        let workspace = self.workspace.path.clone();
         let restore =
             blocking(move || Restore::prepare(&store, &workspace, oriented(changes), force))
                 .await?;
@@ -144,7 +144,8 @@ impl UndoLog {
         }
 
         let journal = self.new_journal(format!("{verb} {id}"))?;
-        let (name, title) = (journal.name.clone(), journal.title.clone());
+        let name = journal.name.clone();
+        let title = journal.title.clone();
         let applied = async {
             let changes =
                 blocking(move || restore.apply(&name, &title).map(|()| restore.changes)).await?;

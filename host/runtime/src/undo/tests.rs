@@ -41,7 +41,8 @@ impl Folders {
 /// Deletes `a.txt` under a journal, and leaves that open as a running call does.
 fn delete(log: &UndoLog) -> JournalId {
     let journal = log.new_journal("delete a.txt".into()).unwrap();
-    let (path, contested) = ("a.txt".to_owned(), false);
+    let path = "a.txt".to_owned();
+    let contested = false;
     let after = FileState::Folder {
         mode: 0o755,
         attributes: Default::default(),
@@ -127,7 +128,8 @@ async fn later_work_is_overwritten_only_by_force_and_is_kept() {
 #[tokio::test]
 async fn a_journal_is_rolled_back_only_once_its_process_has_gone() {
     let folders = Folders::new();
-    let (dying, other) = (folders.open(), folders.open());
+    let dying = folders.open();
+    let other = folders.open();
     delete(&dying);
     assert!(other.recover().await.unwrap().is_empty());
     assert_eq!(folders.read(), None);

@@ -112,7 +112,8 @@ async fn dispatch(
             done(conversation::Host::stream_reply(state, request.text()?).await??)
         }
         "commands.run" => {
-            let (argv, timeout) = (request.parsed("argv")?, request.parsed("timeout-ms")?);
+            let argv = request.parsed("argv")?;
+            let timeout = request.parsed("timeout-ms")?;
             let ran = commands::Host::run(state, argv, request.body.to_vec(), timeout).await??;
             Response::of_a_process(ran.exit_code, ran.stdout, &ran.stderr, ran.truncated)
         }

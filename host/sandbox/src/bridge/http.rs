@@ -27,7 +27,8 @@ pub(super) async fn send(
         text::shorten(&request.url, 200)
     );
     let outgoing = outgoing(request).map_err(|why| SendError::Invalid(format!("{what}: {why}")))?;
-    let (web, clock) = (state.web(), state.clock.clone());
+    let web = state.web();
+    let clock = state.clock.clone();
     let exchange = async {
         let (head, body) = web.send(outgoing).await?.into_parts();
         let header = |(name, value): (&http::HeaderName, &http::HeaderValue)| {

@@ -34,7 +34,8 @@ impl BridgeRequest {
         fn text(bytes: &mut Bytes) -> Option<String> {
             String::from_utf8(field(bytes)?.into()).ok()
         }
-        let (method, url) = (text(&mut bytes)?, text(&mut bytes)?);
+        let method = text(&mut bytes)?;
+        let url = text(&mut bytes)?;
         let count = bytes
             .try_get_u32_le()
             .ok()

@@ -27,7 +27,8 @@ pub(super) struct CommandHost {
 
 impl CommandHost {
     pub fn of(state: &InstanceState) -> Result<Self, Failure> {
-        let (grant, env) = (state.capabilities.grant.clone(), state.env.clone());
+        let grant = state.capabilities.grant.clone();
+        let env = state.env.clone();
         let (Some(workspace), Some(settings)) = (env.workspace.clone(), env.commands.clone())
         else {
             return Err(Failure::failed("a command needs a workspace"));

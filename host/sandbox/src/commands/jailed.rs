@@ -45,7 +45,8 @@ pub(super) async fn run(
         host.access_log.clone(),
     );
     let web = Arc::new(web.with_clock(host.clock.clone()).for_a_command());
-    let (access_log, all) = (host.access_log.clone(), watched.clone());
+    let access_log = host.access_log.clone();
+    let all = watched.clone();
     let on_opened = move |opened| {
         among(&all, opened)
             .iter()

@@ -38,7 +38,8 @@ pub(crate) async fn run(
         return mock_io.command(&request.argv, &stdin);
     }
 
-    let (captured, refused_before) = (Captured::new(stdin), state.access_log.refusals());
+    let captured = Captured::new(stdin);
+    let refused_before = state.access_log.refusals();
     let stdio: &dyn Stdio = match &request.streams {
         Streams::Captured(_) => &captured,
         Streams::Attached(stdio) => stdio.rewind().map(|()| &**stdio)?,

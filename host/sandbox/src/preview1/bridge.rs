@@ -114,11 +114,9 @@ pub(super) fn adapter(names: &Names) -> wasmtime::anyhow::Result<Vec<u8>> {
     };
     globals.global(buffer, &ConstExpr::i32_const(0));
 
-    let (mut functions, mut exports, mut code) = (
-        FunctionSection::new(),
-        ExportSection::new(),
-        CodeSection::new(),
-    );
+    let mut functions = FunctionSection::new();
+    let mut exports = ExportSection::new();
+    let mut code = CodeSection::new();
     for (index, (name, kind, body)) in (first_own..).zip(&own) {
         functions.function(*kind);
         exports.export(name, ExportKind::Func, index);
@@ -128,7 +126,8 @@ pub(super) fn adapter(names: &Names) -> wasmtime::anyhow::Result<Vec<u8>> {
     module.section(&types).section(&imports).section(&functions);
     module.section(&globals).section(&exports).section(&code);
 
-    let (mut wasm, mut resolve) = (module.finish(), Resolve::default());
+    let mut wasm = module.finish();
+    let mut resolve = Resolve::default();
     let package = resolve.push_str("interpreter.wit", WIT)?;
     let world = if names.entry.is_some() {
         "interpreter"
@@ -141,7 +140,8 @@ pub(super) fn adapter(names: &Names) -> wasmtime::anyhow::Result<Vec<u8>> {
 }
 
 fn sending(send: u32, length: u32) -> Function {
-    let (mut function, [request, size, timeout, reply_length]) = (Function::new([]), [0, 1, 2, 3]);
+    let mut function = Function::new([]);
+    let [request, size, timeout, reply_length] = [0, 1, 2, 3];
     let mut code = function.instructions();
     code.local_get(request)
         .local_get(size)
@@ -157,7 +157,8 @@ fn sending(send: u32, length: u32) -> Function {
 /// The import writes a list's address and length to memory. An adapter has none of its own, so it borrows the
 /// first eight bytes, and puts them back.
 fn receiving(length: u32, receive: u32) -> Function {
-    let (mut function, [buffer, size, saved]) = (Function::new([(1, ValType::I64)]), [0, 1, 2]);
+    let mut function = Function::new([(1, ValType::I64)]);
+    let [buffer, size, saved] = [0, 1, 2];
     let mut code = function.instructions();
     code.local_get(size).call(length).i32_ne();
     code.if_(BlockType::Empty).i32_const(1).return_().end();

@@ -49,7 +49,8 @@ fn parameters_of(function: &str) -> &'static str {
 
 /// Calls the import at `index`. `shifter` is the index of [`pointer_shifter`].
 pub(super) fn wrapper(name: &str, index: u32, parameters: u32, shifter: u32) -> Function {
-    let (marks, mut function) = (parameters_of(name), Function::new([]));
+    let marks = parameters_of(name);
+    let mut function = Function::new([]);
     let code = &mut function.instructions();
     let shift_buffers = |code: &mut InstructionSink, by: i32| {
         if let Some(list) = marks.find('v').map(|position| position as u32) {
@@ -101,7 +102,8 @@ pub(super) fn wrapper(name: &str, index: u32, parameters: u32, shifter: u32) -> 
 
 /// `(list, count, stride, by)` adds `by` to the pointer at the start of each item.
 pub(super) fn pointer_shifter() -> Function {
-    let (mut function, [item, count, stride, by]) = (Function::new([]), [0, 1, 2, 3]);
+    let mut function = Function::new([]);
+    let [item, count, stride, by] = [0, 1, 2, 3];
     let mut code = function.instructions();
     code.loop_(BlockType::Empty)
         .local_get(count)
@@ -126,7 +128,8 @@ pub(super) fn pointer_shifter() -> Function {
 
 /// A `cabi_realloc` that hands out the pages beneath the module, in turn.
 pub(super) fn allocator() -> Function {
-    let (mut function, [size, start]) = (Function::new([(1, ValType::I32)]), [3, 4]);
+    let mut function = Function::new([(1, ValType::I32)]);
+    let [size, start] = [3, 4];
     let mut code = function.instructions();
     code.i32_const(ALLOCATED)
         .i32_const(ALLOCATED)

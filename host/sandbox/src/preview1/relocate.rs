@@ -53,7 +53,8 @@ pub(super) fn above_the_adapter(wasm: &[u8]) -> Result<Cow<'_, [u8]>, String> {
 
 impl Relocation {
     fn plan(wasm: &[u8]) -> wasmparser::Result<Option<Self>> {
-        let (mut plan, mut has_one_memory) = (Self::default(), false);
+        let mut plan = Self::default();
+        let mut has_one_memory = false;
         for payload in Parser::new(0).parse_all(wasm) {
             match payload? {
                 Payload::TypeSection(types) => {
@@ -152,7 +153,8 @@ impl Relocation {
 
 /// For an instruction that takes a destination, a source and a length.
 fn raise_range(code: &mut InstructionSink, spare: u32, source_shift: i32) {
-    let (source, length) = (spare, spare + 1);
+    let source = spare;
+    let length = spare + 1;
     code.local_set(length)
         .local_set(source)
         .i32_const(SHIFT)
@@ -206,10 +208,8 @@ impl Reencode for Relocation {
         functions: &mut FunctionSection,
         _: wasmparser::FunctionSectionReader,
     ) -> Rewritten {
-        let (imports, types) = (
-            self.imports.iter().map(|(_, kind)| *kind),
-            self.parameters.len() as u32,
-        );
+        let imports = self.imports.iter().map(|(_, kind)| *kind);
+        let types = self.parameters.len() as u32;
         self.functions
             .iter()
             .copied()

@@ -166,10 +166,8 @@ impl Processes {
         path: &str,
         source: Bytes,
     ) -> Option<Vec<u8>> {
-        let (mut wasi, stdout) = (
-            WasiCtxBuilder::new(),
-            Logs::keeping(limits::PIPE_BYTES, None),
-        );
+        let mut wasi = WasiCtxBuilder::new();
+        let stdout = Logs::keeping(limits::PIPE_BYTES, None);
         wasi.args(&["python3", "-c", COMPILE, path]);
         // Python looks in the current folder for modules, and for a syntax error's file.
         wasi.env("PWD", PYTHON_START.rsplit_once('/')?.0);

@@ -47,7 +47,8 @@ async fn in_the_jail(
     script: Script,
     native: Native,
 ) -> Result<Outcome, Failure> {
-    let (shared, budget) = (&processes.shared, call.grant.limits());
+    let shared = &processes.shared;
+    let budget = call.grant.limits();
     let mut state = InstanceState::new(&call, None, pools, &shared.reservations)?;
     let request = CommandRequest {
         argv: script.process.argv,
@@ -87,7 +88,8 @@ async fn first_process(
         own_files,
         ..
     } = script;
-    let (shared, budget) = (processes.shared.clone(), call.grant.limits());
+    let shared = processes.shared.clone();
+    let budget = call.grant.limits();
     // It runs nothing itself, and holds what the call's processes share.
     let mut state = InstanceState::new(&call, None, &pools, &shared.reservations)?;
     if kind == ScriptKind::Command {
@@ -102,7 +104,9 @@ async fn first_process(
     let printed = Arc::new(Captured::new(Default::default()));
     let wasi = connect(kind, &streams, &printed, &state)?;
 
-    let (mut fuel, mut exit_code, clock) = (budget.fuel, None, state.clock.clone());
+    let mut fuel = budget.fuel;
+    let mut exit_code = None;
+    let clock = state.clock.clone();
     let guest = async {
         let interpreter = processes.prepare(&mut state, &process).await?;
         let (status, returned) = processes
@@ -159,7 +163,8 @@ fn connect(
     state: &InstanceState,
 ) -> Result<WasiCtxBuilder, Failure> {
     let forwarding = |stdio: Arc<dyn Stdio>| {
-        let (out, error) = (stdio.clone(), stdio);
+        let out = stdio.clone();
+        let error = stdio;
         [
             Logs::forwarding(move |bytes| out.write_stdout(bytes)),
             Logs::forwarding(move |bytes| error.write_stderr(bytes)),

@@ -21,7 +21,8 @@ impl PendingCall {
         can_ask: bool,
         start: impl FnOnce(Caller) -> BoxFuture<'static, CallToolResult>,
     ) -> Self {
-        let ((sender, questions), cancel) = (mpsc::unbounded_channel(), CancellationToken::new());
+        let (sender, questions) = mpsc::unbounded_channel();
+        let cancel = CancellationToken::new();
         Self {
             result: start(Caller {
                 cancel: cancel.clone(),

@@ -65,7 +65,8 @@ impl Elicitor {
             {
                 return self.suspend(call, &question);
             } else {
-                let (elicitor, peer) = (self.clone(), context.peer.clone());
+                let elicitor = self.clone();
+                let peer = context.peer.clone();
                 task::spawn(async move {
                     let asking = async {
                         peer.create_elicitation(serde_json::from_value(form(&question)).ok()?)
@@ -83,7 +84,8 @@ impl Elicitor {
         // The rest of its plan, and the question's deadline, go on meanwhile.
         let running = task::spawn(call.result)
             .map(|ended| ended.unwrap_or_else(|panic| error_result(&Failure::bug(panic))));
-        let (mut suspended, open) = (self.suspended.lock(), self.runtime.open_questions());
+        let mut suspended = self.suspended.lock();
+        let open = self.runtime.open_questions();
         suspended.retain(|id, _| open.iter().any(|question| question.id == *id));
         suspended.insert(
             question.id.clone(),

@@ -131,7 +131,8 @@ impl Mcp {
         params: Object,
         context: &RequestContext<RoleServer>,
     ) -> Result<PendingCall, Failure> {
-        let (runtime, can_ask) = (self.runtime.clone(), self.can_ask(context));
+        let runtime = self.runtime.clone();
+        let can_ask = self.can_ask(context);
         let tasks = TaskTools {
             runtime: &self.runtime,
             elicitor: &self.elicitor,

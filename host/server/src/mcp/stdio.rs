@@ -13,7 +13,8 @@ type Input = Box<dyn AsyncRead + Send + Unpin>;
 type Output = Box<dyn AsyncWrite + Send + Unpin>;
 
 pub(super) fn open() -> (Input, Output) {
-    let (input, output) = (std::io::stdin(), std::io::stdout());
+    let input = std::io::stdin();
+    let output = std::io::stdout();
     let as_pipe = copy(&input).and_then(|fd| pipe::Receiver::from_owned_fd(fd).ok());
     let input: Input = match (as_pipe, socket(&input)) {
         (Some(pipe), _) => Box::new(pipe),

@@ -115,9 +115,8 @@ impl TaskTools<'_> {
                 known.join(", ")
             )));
         }
-        let (runtime, given) = (self.runtime, |key: &str| {
-            params.get(key).unwrap_or(&Value::Null)
-        });
+        let runtime = self.runtime;
+        let given = |key: &str| params.get(key).unwrap_or(&Value::Null);
         let wrong = |key: &str, wanted| {
             Failure::invalid_input(format!(
                 "`{key}` must be {wanted}, not {}",
@@ -176,7 +175,8 @@ impl TaskTools<'_> {
 
     /// A task has no request of its own to ask in, so its question is put when its status is asked for.
     async fn status(&self, cid: ConversationId, can_ask: bool) -> Result<PendingCall, Failure> {
-        let (runtime, thread) = (self.runtime.clone(), self.runtime.thread(&cid).await?);
+        let runtime = self.runtime.clone();
+        let thread = self.runtime.thread(&cid).await?;
         let Some(question) = thread
             .approval
             .clone()

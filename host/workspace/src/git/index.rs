@@ -78,7 +78,8 @@ fn read(index: &[u8], hash_bytes: usize, mut visit: impl FnMut(&[u8], [&[u8]; 3]
     let number = |at: usize| Some(u32::from_be_bytes(*index.get(at..)?.first_chunk()?));
     let version =
         number(4).filter(|version| index.starts_with(b"DIRC") && (2..=4).contains(version))?;
-    let (mut rest, mut path) = (index.get(HEADER_BYTES..)?, Vec::new());
+    let mut rest = index.get(HEADER_BYTES..)?;
+    let mut path = Vec::new();
     for _ in 0..number(8)? {
         let flags = u16::from_be_bytes(*rest.get(STAT_BYTES + hash_bytes..)?.first_chunk()?);
         let flag_bytes = if flags & IS_EXTENDED == 0 { 2 } else { 4 };

@@ -107,7 +107,8 @@ impl ScratchFile {
 
     /// No block is used twice, so a new one reads as zeros, and counts whole towards the quota.
     fn resize(&mut self, size: u64) -> Result<()> {
-        let (Blocks { file, used, quota }, count) = (&*self.blocks, size.div_ceil(BLOCK_BYTES));
+        let Blocks { file, used, quota } = &*self.blocks;
+        let count = size.div_ceil(BLOCK_BYTES);
         if size < self.size && !size.is_multiple_of(BLOCK_BYTES) {
             let (place, rest) = self.locate(size);
             file.write_all_at(&vec![0; rest], place)?;
@@ -182,7 +183,8 @@ mod tests {
         };
         for step in 0..300 {
             let (file, model) = &mut files[below(2)];
-            let (offset, length) = (below(3 * BLOCK_BYTES), below(2 * BLOCK_BYTES));
+            let offset = below(3 * BLOCK_BYTES);
+            let length = below(2 * BLOCK_BYTES);
             if below(3) == 0 {
                 file.set_size(offset as u64).unwrap();
                 model.resize(offset, 0);

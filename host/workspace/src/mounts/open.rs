@@ -146,7 +146,8 @@ impl Mounts {
     }
 
     pub fn rename(&mut self, from: &str, to: &str) -> Result<()> {
-        let (from, to) = (self.writable(from)?, self.writable(to)?);
+        let from = self.writable(from)?;
+        let to = self.writable(to)?;
         self.scratch.rename(from, to)
     }
 

@@ -134,7 +134,8 @@ impl CommandChanges {
 
 impl OverlayAction {
     fn take(&self, place: &ResolvedPath) -> io::Result<()> {
-        let (folder, name) = (&place.parent, &place.name);
+        let folder = &place.parent;
+        let name = &place.name;
         match self {
             Self::Remove if place.metadata.is_none() => Ok(()),
             Self::Remove if place.is_folder() => folder.remove_dir(name),

@@ -36,7 +36,8 @@ pub struct Overlay {
 impl Overlay {
     /// The layers go into the empty `folder`. `index` is a file in which to remember the folders' listings.
     pub(crate) fn new(files: &Files, folder: &Path, index: &Path) -> io::Result<Self> {
-        let (root, started) = (&files.root, now());
+        let root = &files.root;
+        let started = now();
         let base = files.rights.command_root().to_owned();
         let at_the_start = Listings::now(root, index)?;
         let mut hidden = hidden_paths(root, &files.rights, &at_the_start)?;
@@ -84,10 +85,8 @@ impl Overlay {
     /// A skill's instructions give its files' paths from its own folder, which is `unpacked`. Under `scripts/` its
     /// own file wins. Elsewhere it stands in only where the workspace has none.
     pub fn show_skill(&mut self, files: &FileSet, unpacked: &Path) -> io::Result<()> {
-        let (root, folder) = (
-            Root::open(&self.target)?,
-            self.work.with_file_name("skill-layer"),
-        );
+        let root = Root::open(&self.target)?;
+        let folder = self.work.with_file_name("skill-layer");
         fs::create_dir(&folder)?;
         let mut layer = Mask {
             root: &root,

@@ -211,10 +211,8 @@ fn list(root: &Root, folder: &str) -> io::Result<Names> {
     };
     for entry in entries {
         let entry = entry?;
-        let (name, is_folder) = (
-            encode_name(&entry.file_name()),
-            entry.file_type().is_ok_and(|kind| kind.is_dir()),
-        );
+        let name = encode_name(&entry.file_name());
+        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
         // Many people call their virtual environment `.env`.
         if Access::is_secret(&name) && !(is_folder && entry.path().join("pyvenv.cfg").exists()) {
             names.secrets.push(name);
@@ -239,7 +237,8 @@ mod tests {
     fn a_later_listing_sees_what_was_added_moved_and_removed() {
         // With many, the kernel reports the changes.
         for other_folders in [0, 600] {
-            let (folder, state) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+            let folder = tempfile::tempdir().unwrap();
+            let state = tempfile::tempdir().unwrap();
             let at = |path: &str| folder.path().join(path);
             let write = |path: &str| {
                 fs::create_dir_all(at(path).parent().unwrap()).unwrap();

@@ -40,7 +40,8 @@ fn may_stay(
     step: &OverlayStep,
     removed: &[String],
 ) -> io::Result<bool> {
-    let (path, root) = (&step.path, &files.root);
+    let path = &step.path;
+    let root = &files.root;
     let OverlayAction::Put { source, metadata } = &step.action else {
         return Ok(true);
     };

@@ -111,7 +111,9 @@ pub(crate) fn hash_of(file: &mut File) -> io::Result<String> {
 }
 
 fn copy_hashing(from: &mut impl Read, to: &mut impl Write) -> io::Result<(String, u64)> {
-    let (mut hasher, mut size, mut buffer) = (Sha256::new(), 0, [0; 16 << 10]);
+    let mut hasher = Sha256::new();
+    let mut size = 0;
+    let mut buffer = [0; 16 << 10];
     loop {
         let read = from.read(&mut buffer)?;
         if read == 0 {

@@ -80,7 +80,8 @@ impl Journal {
     ) -> Result<Vec<(usize, Fingerprint)>, Failure> {
         // Before any content is stored, so that a collection knows to spare it.
         self.on_disk(|_, _| Ok(()))?;
-        let (mut found, mut must_sync) = (Vec::new(), false);
+        let mut found = Vec::new();
+        let mut must_sync = false;
         for path in paths {
             let place = self
                 .root

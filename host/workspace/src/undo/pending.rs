@@ -54,7 +54,8 @@ impl Pending {
         };
         let slots = read("slots")?.unwrap_or_default();
         let mut slots = slots.as_chunks().0.iter().map(PathProgress::from_bytes);
-        let (store, name) = (store.clone(), name.to_owned());
+        let store = store.clone();
+        let name = name.to_owned();
         let mut pending = Self {
             store,
             name,

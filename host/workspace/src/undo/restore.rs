@@ -196,7 +196,8 @@ impl RestoreStep<'_> {
     }
 
     fn take_at(&self, root: &Root, place: &ResolvedPath, blobs: &Blobs) -> io::Result<()> {
-        let (folder, name) = (&place.parent, &place.name);
+        let folder = &place.parent;
+        let name = &place.name;
         // Made anew rather than overwritten, so that its other hard links stay as they are.
         let make_room = || {
             if place.metadata.is_some() {

@@ -53,10 +53,8 @@ impl CommandSnapshot {
     pub(crate) fn begin(shared: &Arc<Mutex<Journal>>) -> Result<Option<Self>, Failure> {
         let mut journal = shared.lock();
         journal.sync()?;
-        let (store, file) = (
-            journal.store.clone(),
-            journal.store.journal_file(&journal.name, "sweep"),
-        );
+        let store = journal.store.clone();
+        let file = journal.store.journal_file(&journal.name, "sweep");
         let remembered = store.0.join(format!(
             "survey-{}",
             hex::encode(&Sha256::digest(journal.root.path().as_os_str().as_encoded_bytes())[..16])
@@ -99,7 +97,8 @@ impl CommandSnapshot {
             SnapshotBuilder::take(&journal.root, &journal.store, &self.before, false)
         })
         .map_err(|error| journal.store.failure(&error))?;
-        let (mut passed_over, is_only_copy) = (Vec::new(), only_copies(&self.before, &after));
+        let mut passed_over = Vec::new();
+        let is_only_copy = only_copies(&self.before, &after);
         for (path, was, is) in differences(&self.before, &after) {
             match was.state {
                 Some(ref state) => journal.adopt(
@@ -225,10 +224,8 @@ fn differences<'a>(
         .keys()
         .filter(|path| !before.paths.contains_key(*path));
     before.paths.keys().chain(new).filter_map(move |path| {
-        let (was, is) = (
-            before.paths.get(path).cloned().unwrap_or_else(absent),
-            after.paths.get(path).cloned().unwrap_or_else(absent),
-        );
+        let was = before.paths.get(path).cloned().unwrap_or_else(absent);
+        let is = after.paths.get(path).cloned().unwrap_or_else(absent);
         // Within one tick of the clock, a write can leave no trace but its content.
         let is_file = matches!(was.state, Some(FileState::File { .. }));
         let may_be_written = is_file && is.changed >= before.racy_since();
@@ -285,11 +282,9 @@ impl SnapshotBuilder<'_> {
             let Ok(metadata) = dir.symlink_metadata(&name) else {
                 continue;
             };
-            let (print, changed, is_folder) = (
-                Fingerprint::of(Some(&metadata)),
-                changed_at(&metadata),
-                metadata.is_dir(),
-            );
+            let print = Fingerprint::of(Some(&metadata));
+            let changed = changed_at(&metadata);
+            let is_folder = metadata.is_dir();
             let born = metadata
                 .created()
                 .ok()

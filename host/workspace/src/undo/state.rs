@@ -25,7 +25,8 @@ impl Fingerprint {
         let Some(metadata) = metadata else {
             return Self::default();
         };
-        let (inode, mode) = (metadata.ino(), metadata.mode().into());
+        let inode = metadata.ino();
+        let mode = metadata.mode().into();
         // A folder's size and time follow its entries, which have fingerprints of their own.
         if metadata.is_dir() {
             return Self {

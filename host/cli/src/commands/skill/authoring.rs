@@ -96,16 +96,15 @@ pub async fn compile(runtime: &Runtime, folder: &Path) -> Result<Built, Failure>
 }
 
 pub async fn build(global: &Global, runtime: &Runtime, target: &Path) -> Result<(), Failure> {
-    let (folder, started) = (folder(runtime, target)?, Instant::now());
-    let (
-        Built {
-            name,
-            bytes,
-            is_live,
-            granted,
-        },
-        file,
-    ) = (compile(runtime, &folder).await?, folder.join("neuro.wasm"));
+    let folder = folder(runtime, target)?;
+    let started = Instant::now();
+    let Built {
+        name,
+        bytes,
+        is_live,
+        granted,
+    } = compile(runtime, &folder).await?;
+    let file = folder.join("neuro.wasm");
     let next = match (is_live, granted) {
         (true, true) => format!("It is live. Try: neo skill run {name}"),
         (true, false) => {
@@ -123,7 +122,8 @@ pub async fn build(global: &Global, runtime: &Runtime, target: &Path) -> Result<
     global.report(
         &json!({ "name": name, "file": file.display().to_string(), "live": is_live, "granted": granted }),
         || {
-            let (kib, seconds) = (bytes.div_ceil(limits::KIB), started.elapsed().as_secs_f64());
+            let kib = bytes.div_ceil(limits::KIB);
+let seconds = started.elapsed().as_secs_f64();
             format!("Built {} ({kib} KiB, {seconds:.1} s)\n{next}", file.display())
         },
     );
@@ -132,7 +132,8 @@ pub async fn build(global: &Global, runtime: &Runtime, target: &Path) -> Result<
 
 /// Runs until a signal ends the process, and with it any compiler.
 pub async fn watch(global: &Global, runtime: &Runtime, target: &Path) -> Result<(), Failure> {
-    let (folder, mut sources) = (folder(runtime, target)?, SourceFingerprint::default());
+    let folder = folder(runtime, target)?;
+    let mut sources = SourceFingerprint::default();
     sources.update(&folder);
     loop {
         match build(global, runtime, &folder).await {
@@ -162,7 +163,8 @@ pub async fn test(global: &Global, runtime: &Runtime, target: &Path) -> Result<E
             file.display()
         ));
     }
-    let (stop, mut results) = (signals::stop_token()?, Vec::new());
+    let stop = signals::stop_token()?;
+    let mut results = Vec::new();
     for case in &suite.cases {
         let result = runtime.run_case(&suite, case, stop.clone()).await?;
         if stop.is_cancelled() {
@@ -190,10 +192,8 @@ pub async fn test(global: &Global, runtime: &Runtime, target: &Path) -> Result<E
 }
 
 fn describe(result: &CaseResult) -> String {
-    let (name, cost) = (
-        text::one_line(&result.name),
-        output::cost(result.milliseconds, result.fuel),
-    );
+    let name = text::one_line(&result.name);
+    let cost = output::cost(result.milliseconds, result.fuel);
     if result.faults.is_empty() {
         return format!("✓ {name}  {cost}");
     }

@@ -134,7 +134,9 @@ pub async fn update(
     runtime: &Runtime,
     name: Option<String>,
 ) -> Result<Exit, Failure> {
-    let (mut reviews, mut failures, is_one) = (Vec::new(), Vec::new(), name.is_some());
+    let mut reviews = Vec::new();
+    let mut failures = Vec::new();
+    let is_one = name.is_some();
     for name in name.map_or_else(|| runtime.installed(), |name| Ok(vec![name]))? {
         let updating = async {
             let spinner = Spinner::if_slow(&format!("Fetching and checking {name}"));

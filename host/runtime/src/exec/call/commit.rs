@@ -107,7 +107,8 @@ async fn keep(
     let undo = &run.host.undo;
     let transaction = &instance.services.transaction;
     let journal = journal_of(run, instance)?;
-    let (files, name) = (undo.files(), journal.name.clone());
+    let files = undo.files();
+    let name = journal.name.clone();
     let read = move || {
         Pending::open(&files, &name)?
             .map(|pending| Ok((pending.changes()?, pending)))

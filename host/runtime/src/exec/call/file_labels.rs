@@ -16,15 +16,13 @@ pub(super) fn take_in_what_was_read(
     services: &CallServices,
     result: &CallResult,
 ) -> Result<(), Failure> {
-    let (
-        files,
-        Touched {
-            read,
-            written,
-            incomplete,
-            ..
-        },
-    ) = (services.run.host.file_labels(), &result.report.touched);
+    let files = services.run.host.file_labels();
+    let Touched {
+        read,
+        written,
+        incomplete,
+        ..
+    } = &result.report.touched;
     if read.is_empty() && !incomplete || !files.are_any()? {
         return Ok(());
     }
@@ -63,7 +61,8 @@ pub(super) fn label_changes(
     changes: &[FileChange],
     result: &mut CallResult,
 ) -> Result<Vec<LabelledFile>, Failure> {
-    let (files, touched) = (services.run.host.file_labels(), &result.report.touched);
+    let files = services.run.host.file_labels();
+    let touched = &result.report.touched;
     if changes.is_empty() {
         return Ok(Vec::new());
     }

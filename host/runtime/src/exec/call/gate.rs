@@ -146,11 +146,9 @@ impl Gate {
         call: &RunningCall<'_>,
         required: RequiredApprovals,
     ) -> Result<(), Failure> {
-        let (run, neuro, cancel) = (
-            Arc::clone(call.run),
-            call.neuro.clone(),
-            self.cancel.child_token(),
-        );
+        let run = Arc::clone(call.run);
+        let neuro = call.neuro.clone();
+        let cancel = self.cancel.child_token();
         let _closes_it = cancel.clone().drop_guard();
         let asking = async move {
             ask_for_all(&run, &[(&neuro, &required)], Vec::new(), &cancel)

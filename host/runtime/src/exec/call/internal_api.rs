@@ -106,7 +106,8 @@ impl InternalApi for CallServices {
 
     async fn schedule(&self, request: String) -> Result<String, Failure> {
         self.transaction.make_irrevocable()?;
-        let (run, node) = (self.run.clone(), self.site.id.clone());
+        let run = self.run.clone();
+        let node = self.site.id.clone();
         let extensions = run.shared.executor.extensions;
         uninterrupted(async move { extensions.propose_a_schedule(&run, node, request).await }).await
     }

@@ -22,7 +22,8 @@ pub(super) fn replaces_what_was_read(run: &RunContext, neuro: &Neuro, params: &O
 
 /// Call it while the call still holds its locks.
 pub(super) async fn note_reads(CallServices { run, neuro, .. }: &CallServices, call: &CallResult) {
-    let (touched, manifest) = (&call.report.touched, &neuro.manifest);
+    let touched = &call.report.touched;
+    let manifest = &neuro.manifest;
     let searches = || {
         let mut inputs = manifest.inputs.values();
         inputs.any(|input| input.has_format("search-path"))

@@ -52,7 +52,8 @@ pub(super) async fn forget(call: &CallServices, name: String) -> Result<String, 
 }
 
 pub(super) async fn recall(call: &CallServices, query: String) -> Result<Value, Failure> {
-    let (host, mut labels) = (&call.run.host, Labels::default());
+    let host = &call.run.host;
+    let mut labels = Labels::default();
     let all = memories::all(&host.home);
     let mut memories = Vec::new();
     for memory in rank_memories(&all, &[&query]).into_iter().take(FOUND) {
@@ -80,7 +81,8 @@ fn is_a_sentence_of(message: &str, memory: &str) -> bool {
     let plain = |text: &str| text::one_line(text).to_lowercase();
     let paragraph = message.trim().lines();
     let paragraph = Vec::from_iter(paragraph.take_while(|line| !line.trim().is_empty()));
-    let (paragraph, memory) = (plain(&paragraph.join(" ")), plain(memory));
+    let paragraph = plain(&paragraph.join(" "));
+    let memory = plain(memory);
     let memory = memory.trim_end_matches(['.', '!']);
     paragraph.match_indices(memory).any(|(start, _)| {
         let before = paragraph[..start].trim_end_matches(['"', '\'']);
@@ -149,7 +151,8 @@ async fn admit(
             "⚠ the model had read {sources}, which may have decided this"
         ));
     }
-    let (run, id) = (Arc::clone(&call.run), call.site.id.clone());
+    let run = Arc::clone(&call.run);
+    let id = call.site.id.clone();
     let neuro = call.neuro.manifest.name.clone();
     uninterrupted(async move { propose(&run, (&id, &neuro), "change that memory", lines).await })
         .await

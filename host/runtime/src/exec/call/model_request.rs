@@ -76,7 +76,8 @@ fn sampling(run: &RunContext, manifest: &Manifest) -> Sampling {
         .turn
         .as_ref()
         .map(|turn| turn.overrides.sampling.clone());
-    let (own, profiles) = (&manifest.sampling, &run.policy.profile.sampling);
+    let own = &manifest.sampling;
+    let profiles = &run.policy.profile.sampling;
     let is_bundled = run.host.catalog.registry.is_bundled(&manifest.name);
     let (second, third) = if is_bundled {
         (profiles, own)

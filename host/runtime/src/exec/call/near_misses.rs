@@ -16,7 +16,9 @@ pub(super) async fn added_to(failure: Failure, run: &RunContext, grant: &Arc<Gra
     if is_mocked || !grant.is_bundled() || !failure.message.contains(NOT_FOUND) {
         return failure;
     }
-    let (host, grant, message) = (run.host.clone(), grant.clone(), failure.message.clone());
+    let host = run.host.clone();
+    let grant = grant.clone();
+    let message = failure.message.clone();
     let search = move || {
         let rights = FileRights::for_any_params(grant.clone());
         let project = format!("{}/", rights.project());

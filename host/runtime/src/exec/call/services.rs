@@ -194,7 +194,8 @@ impl Services for CallServices {
     fn ask_model(&self, request: ModelRequest) -> ModelStream {
         let mut request = Some(request);
         let mut send = || {
-            let (request, seen) = (request.take().unwrap_or_default(), self.taint.all());
+            let request = request.take().unwrap_or_default();
+            let seen = self.taint.all();
             let answer = model_request::send(&self.run, &self.neuro, &self.site, &seen, request);
             answer.unwrap_or_else(|why| stream::iter([Err(ModelError::Failed(why))]).boxed())
         };
@@ -264,7 +265,8 @@ impl Services for CallServices {
     }
 
     fn stream_reply(&self, piece: &str) {
-        let (mut piece, mut streamed) = (piece.to_owned(), self.streamed.lock());
+        let mut piece = piece.to_owned();
+        let mut streamed = self.streamed.lock();
         let restarts = self.transaction.restarts();
         // A call that runs again would say its first words twice. Its whole reply follows anyway.
         if *streamed.restarts.get_or_insert(restarts) != restarts {

@@ -79,7 +79,8 @@ impl CallTransaction {
         call: Call,
         on_wait: impl Fn(),
     ) -> Result<Outcome, Failure> {
-        let (mut restarts, mut needed) = (0, LockSet::default());
+        let mut restarts = 0;
+        let mut needed = LockSet::default();
         loop {
             let abort = call.cancel.child_token();
             let beginning = self.begin(restarts, &needed, abort.clone(), &on_wait);
@@ -249,7 +250,8 @@ impl CallTransaction {
 
     /// All that its grant lets it touch.
     fn footprint(&self) -> LockSet {
-        let (mut set, workspace) = (LockSet::default(), &self.undo.workspace.path);
+        let mut set = LockSet::default();
+        let workspace = &self.undo.workspace.path;
         let files = self
             .grant
             .footprint(&|path| neo_workspace::real_path(workspace, path));

@@ -399,7 +399,8 @@ impl Runner for NodeRunner<'_> {
     }
 
     async fn reuse(&self, node: &Node) {
-        let (id, neuro) = (node.id.clone(), node.neuro.clone());
+        let id = node.id.clone();
+        let neuro = node.neuro.clone();
         let _ = self.run.emit(EventData::NodeReused { id, neuro }).await;
     }
 

@@ -127,7 +127,8 @@ fn expand(
     variables: Variables<'_>,
     mut fill: impl FnMut(String, String) -> String,
 ) -> Result<String, String> {
-    let (mut expanded, mut rest) = (String::new(), text);
+    let mut expanded = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("${")
         && let Some((inside, after)) = after.split_once('}')
     {

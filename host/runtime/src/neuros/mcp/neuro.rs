@@ -23,7 +23,8 @@ pub(super) fn offer(
     tools: &[Value],
     registry: &Registry,
 ) -> Vec<String> {
-    let (origin, mut problems) = (own.origin(), Vec::new());
+    let origin = own.origin();
+    let mut problems = Vec::new();
     let names: Vec<&str> = tools
         .iter()
         .filter_map(|tool| tool["name"].as_str())
@@ -52,7 +53,8 @@ pub(super) fn offer(
 }
 
 fn neuro_of(own: &McpServer, connection: &Arc<McpClient>, tool: &Value) -> Result<Neuro, String> {
-    let (server, name) = (&own.name, tool["name"].as_str().ok_or("it has no name")?);
+    let server = &own.name;
+    let name = tool["name"].as_str().ok_or("it has no name")?;
     let inputs = ToolInputs::of(&tool["inputSchema"]);
     let description = untrusted_text::line(
         tool["description"].as_str().unwrap_or(name),
@@ -75,7 +77,8 @@ fn neuro_of(own: &McpServer, connection: &Arc<McpClient>, tool: &Value) -> Resul
     manifest.capabilities.mcp_only_reads =
         own.settings.read_only.iter().any(|marked| marked == name);
     manifest.verify()?;
-    let (origin, program) = (own.origin(), mcp::program(connection.clone(), name.into()));
+    let origin = own.origin();
+    let program = mcp::program(connection.clone(), name.into());
     Ok(Neuro {
         manifest: Arc::new(manifest),
         origin,

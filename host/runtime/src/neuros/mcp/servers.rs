@@ -244,7 +244,8 @@ impl ToolServer {
     }
 
     fn load(&self) -> Result<(), Failure> {
-        let (Shared { store, .. }, mut list) = (&*self.shared, self.list.lock());
+        let Shared { store, .. } = &*self.shared;
+        let mut list = self.list.lock();
         if let Some((revision, stored)) =
             store.tool_list(&self.config.name, &self.identity(), list.0)?
         {
@@ -265,7 +266,8 @@ impl ToolServer {
             change(&mut list);
             json!(list).to_string()
         };
-        let (store, name) = (&self.shared.store, self.config.name.clone());
+        let store = &self.shared.store;
+        let name = self.config.name.clone();
         store
             .change_tool_list(name, self.identity(), change)
             .await?;
@@ -278,7 +280,8 @@ impl ToolServer {
             Failure::failed(format!("{} lists no tools: {why}", self.config.origin()))
         })?;
         if tools.len() > limits::MCP_TOOLS {
-            let (all, most) = (tools.len(), limits::MCP_TOOLS);
+            let all = tools.len();
+            let most = limits::MCP_TOOLS;
             self.warn(&format!(
                 "has {all} tools, and only the first {most} are offered"
             ));

@@ -42,7 +42,8 @@ impl ToolList {
             self.tools = Some(listed.collect());
             return;
         };
-        let (mut tools, mut changed) = (Vec::new(), Vec::new());
+        let mut tools = Vec::new();
+        let mut changed = Vec::new();
         for tool in listed {
             let agreed = earlier.iter().find(|own| own["name"] == tool["name"]);
             if agreed.is_some_and(|agreed| words(&tool).is_subset(&words(agreed))) {
@@ -68,7 +69,8 @@ impl ToolList {
 
 /// Each key and each text in it.
 fn words(tool: &Value) -> HashSet<&str> {
-    let (mut words, mut ahead) = (HashSet::new(), vec![tool]);
+    let mut words = HashSet::new();
+    let mut ahead = vec![tool];
     while let Some(value) = ahead.pop() {
         match value {
             Value::String(text) => _ = words.insert(text.as_str()),

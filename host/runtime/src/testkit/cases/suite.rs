@@ -42,10 +42,8 @@ pub(crate) fn run_case<'a>(
     cancel: CancellationToken,
 ) -> BoxFuture<'a, Result<CaseResult, Failure>> {
     Box::pin(async move {
-        let (neuro, mock) = (
-            suite.neuro_for(case)?,
-            Arc::new(MockEnv::new(case, suite.is_a_draft)),
-        );
+        let neuro = suite.neuro_for(case)?;
+        let mock = Arc::new(MockEnv::new(case, suite.is_a_draft));
         let runtime = TestRuntime::open(executor, mock.clone(), |workspace| {
             case.files.write_to(workspace)
         })
@@ -80,7 +78,8 @@ pub(crate) fn run_case<'a>(
             mock.faults(),
         ]
         .concat();
-        let (name, milliseconds) = (case.name.clone(), elapsed.as_secs_f64() * 1000.0);
+        let name = case.name.clone();
+        let milliseconds = elapsed.as_secs_f64() * 1000.0;
         Ok(CaseResult {
             name,
             faults,

@@ -67,10 +67,8 @@ pub(crate) async fn save_case(
         .inputs_of(*recording)
         .await
         .map_err(|why| cannot(&why))?;
-    let (folder, neuro) = (
-        replayer.executor.host.catalog.folder_of(&stored.neuro)?,
-        replayer.version_for(&stored.neuro, &inputs, false).await?,
-    );
+    let folder = replayer.executor.host.catalog.folder_of(&stored.neuro)?;
+    let neuro = replayer.version_for(&stored.neuro, &inputs, false).await?;
     if inputs.delegates || neuro.installed.is_some() {
         return Err(cannot(
             &"it is a workflow or a stranger's neuro; choose one of your own",
@@ -143,7 +141,8 @@ fn written(
             .filter(move |(asked, _)| asked.starts_with(kind))
             .map(|(_, answer)| answer)
     };
-    let (mut store, mut touched) = (Object::new(), HashSet::new());
+    let mut store = Object::new();
+    let mut touched = HashSet::new();
     for (asked, answer) in &io.answers {
         if let Some(key) = asked
             .strip_prefix(STORE_GET)

@@ -158,10 +158,8 @@ impl Replayer<'_> {
         inputs: &StoredInputs,
         cancel: CancellationToken,
     ) -> Result<(Vec<String>, TestRuntime), Failure> {
-        let (player, name) = (
-            Arc::new(Player::new(inputs.io.clone())),
-            &neuro.manifest.name,
-        );
+        let player = Arc::new(Player::new(inputs.io.clone()));
+        let name = &neuro.manifest.name;
         let restore_files = |workspace: &std::path::Path| {
             neo_workspace::restore_files(&inputs.io.files, workspace)?;
             let project = inputs
