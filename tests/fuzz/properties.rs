@@ -253,9 +253,9 @@ fn requirements(input: &[u8]) {
 /// What a script is said to lack is a name that it has, in any of the languages.
 fn script_imports(input: &[u8]) {
     let files = ["a.py", "a.js", "a.sh"].map(|path| (path.to_owned(), input.to_vec().into()));
-    let survey = neo_interpreters::SkillReport::with_no_packages(&Arc::new(files.into()));
+    let report = neo_interpreters::SkillReport::with_no_packages(&Arc::new(files.into()));
     let text = neo_protocol::text::read_loosely(input);
-    for script in survey.scripts {
+    for script in report.scripts {
         for name in script.lacks.iter().chain(&script.may_lack) {
             assert!(text.contains(name.as_str()) && !name.contains(char::is_control));
         }

@@ -284,3 +284,32 @@ fn every_test_that_the_security_page_cites_exists() {
         .iter()
         .for_each(|name| assert!(sources.contains(&format!("fn {name}(")), "{name}"));
 }
+
+#[test]
+fn every_file_that_the_docs_link_to_exists() {
+    use pulldown_cmark::{Event, Parser, Tag};
+
+    let pages = ["", "docs"].into_iter().flat_map(|folder| {
+        let names = names_in(folder).into_iter();
+        names.map(move |name| repository().join(folder).join(name))
+    });
+    let mut links = 0;
+    for page in pages.filter(|path| path.extension().is_some_and(|it| it == "md")) {
+        for event in Parser::new(&fs::read_to_string(&page).unwrap()) {
+            let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event
+            else {
+                continue;
+            };
+            let file = dest_url.split('#').next().unwrap();
+            if !file.is_empty() && !file.contains("://") {
+                links += 1;
+                assert!(
+                    page.with_file_name(file).exists(),
+                    "{} links to {file}",
+                    page.display()
+                );
+            }
+        }
+    }
+    assert!(links > 50, "only {links} links were found");
+}

@@ -71,7 +71,7 @@ async fn both_give_what_run_command_gives() {
 
 #[tokio::test]
 async fn all_of_the_library_that_wasi_allows_imports() {
-    let listed = guests::repository().join("host/interpreters/src/survey/standard_modules.txt");
+    let listed = guests::repository().join("host/interpreters/src/analysis/standard_modules.txt");
     let code = "import sys, warnings
 warnings.simplefilter('ignore', DeprecationWarning)
 for name in sys.stdin.read().split() + ['unittest.mock', 'http.server', 'xml.dom.minidom', 'email.mime.text']:
