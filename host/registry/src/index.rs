@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use crate::location::{self, Searched};
 use crate::slot::{NeuroSlot, SlotContext};
+use crate::staleness::StalenessCheck;
 
 #[derive(Default)]
 pub(crate) struct Index {
@@ -60,6 +61,7 @@ pub(crate) struct Scanner {
     index: Mutex<Arc<Index>>,
     /// When the latest whole scan began. One runs at a time, so that an older one never replaces a newer.
     scanning: Mutex<Option<Instant>>,
+    staleness: StalenessCheck,
 }
 
 impl Scanner {
@@ -69,6 +71,7 @@ impl Scanner {
             shared,
             index: Mutex::default(),
             scanning: Mutex::default(),
+            staleness: StalenessCheck::default(),
         }
     }
 
@@ -79,7 +82,7 @@ impl Scanner {
     /// Whether a neuro may have been added since the last scan.
     pub fn is_stale(&self) -> bool {
         let index = self.index.lock().clone();
-        index.searched.has_changed()
+        self.staleness.has_changed(&index.searched.stamps)
     }
 
     /// Takes a folder out at once, where a scan would leave it for a moment.

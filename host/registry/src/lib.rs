@@ -22,6 +22,7 @@ mod sections;
 mod signature;
 mod slot;
 mod sources;
+mod staleness;
 mod stamp;
 mod verify;
 mod watch;

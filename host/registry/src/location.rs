@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use neo_protocol::limits;
 use rustix::fs::{Mode, OFlags};
@@ -282,13 +283,7 @@ fn is_plainly_not(name: &str, folder: &Path) -> bool {
 pub(crate) struct Searched {
     pub folders: Vec<PathBuf>,
     /// Those in which a new neuro could appear, as they were before they were read. A root may not exist yet.
-    stamps: Vec<FolderStamp>,
-}
-
-impl Searched {
-    pub fn has_changed(&self) -> bool {
-        self.stamps.iter().any(FolderStamp::has_changed)
-    }
+    pub stamps: Arc<[FolderStamp]>,
 }
 
 /// Every neuro under the roots, or those that may have `only` that name, in order of precedence.
@@ -339,5 +334,6 @@ pub(crate) fn discover(roots: &[PathBuf], only: Option<&str>) -> (Vec<Location>,
         }
         locations.extend(is_neuro.then(|| Location::of_folder(path)));
     }
+    let stamps = stamps.into();
     (locations, Searched { folders, stamps })
 }

@@ -55,7 +55,7 @@ impl FileStamp {
 /// A folder's list of names, as it was at one moment. The folder need not exist.
 #[derive(Clone)]
 pub(crate) struct FolderStamp {
-    path: PathBuf,
+    pub path: PathBuf,
     stamp: Option<FileStamp>,
 }
 

@@ -10,6 +10,8 @@ mod exact;
 mod file;
 mod git;
 mod host_reads;
+#[cfg(target_os = "linux")]
+mod local_disk;
 mod mounts;
 mod near_misses;
 mod operations;
@@ -27,6 +29,8 @@ pub use git::config::without_what_could_run as harmless_git_config;
 pub use git::index::stage_the_same as git_indexes_stage_the_same;
 pub use git::state::git_state;
 pub use host_reads::{has_content, hash_of, read_markdown, real_path};
+#[cfg(target_os = "linux")]
+pub use local_disk::is_a_local_disk;
 pub use near_misses::near_misses;
 pub use overlay::{CommandChanges, Overlay};
 pub use recording::restore_files;

@@ -10,19 +10,11 @@ use neo_protocol::decode_name;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
+use crate::local_disk::is_a_local_disk;
 use crate::resolve::Root;
 
 /// Fewer are checked in under a millisecond.
 const FOLDERS_WORTH_WATCHING: usize = 500;
-/// Ext4, XFS, Btrfs, tmpfs, F2FS and ZFS. On a shared file system, others' changes would not be reported.
-const LOCAL_FILE_SYSTEMS: [u32; 6] = [
-    0xEF53,
-    0x5846_5342,
-    0x9123_683E,
-    0x0102_1994,
-    0xF2F5_2010,
-    0x2FC1_2FC1,
-];
 const CHANGES: WatchFlags = WatchFlags::CREATE
     .union(WatchFlags::DELETE)
     .union(WatchFlags::MOVE)
@@ -43,8 +35,8 @@ pub(super) struct FolderWatch {
 
 impl FolderWatch {
     pub fn start(root: &Root, folders: usize) -> Option<Self> {
-        let kind = rustix::fs::fstatfs(&**root.dir()).ok()?.f_type as u32;
-        if folders < FOLDERS_WORTH_WATCHING || !LOCAL_FILE_SYSTEMS.contains(&kind) {
+        let file_system = rustix::fs::fstatfs(&**root.dir()).ok()?;
+        if folders < FOLDERS_WORTH_WATCHING || !is_a_local_disk(&file_system) {
             return None;
         }
         let limit = fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok()?;

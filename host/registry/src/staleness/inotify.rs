@@ -1,0 +1,50 @@
+//! Has the kernel report each name that comes or goes in a folder.
+
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+use neo_workspace::is_a_local_disk;
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
+const NAMES: WatchFlags = WatchFlags::CREATE
+    .union(WatchFlags::DELETE)
+    .union(WatchFlags::MOVE)
+    .union(WatchFlags::ATTRIB);
+/// For each folder on the way. A link is refused, since it could be pointed elsewhere with none of these events.
+const PLACE: WatchFlags = WatchFlags::MOVE_SELF
+    .union(WatchFlags::DELETE_SELF)
+    .union(WatchFlags::ONLYDIR)
+    .union(WatchFlags::DONT_FOLLOW)
+    .union(WatchFlags::MASK_ADD);
+
+/// The kernel queues an event before the change's own system call returns, so no finished change is missed.
+pub(super) struct NameWatch(OwnedFd);
+
+impl NameWatch {
+    pub fn start() -> Option<Self> {
+        let flags = CreateFlags::CLOEXEC | CreateFlags::NONBLOCK;
+        inotify::init(flags).ok().map(Self)
+    }
+
+    /// Returns whether the folder's changes will be reported from now on.
+    pub fn add(&self, folder: &Path) -> bool {
+        let watch = |path: &Path, flags| inotify::add_watch(&self.0, path, flags).is_ok();
+        // With a slash at its end, a link would be followed.
+        let folder: PathBuf = folder.components().collect();
+        // Above a relative path is an empty one, which cannot be watched.
+        rustix::fs::statfs(&folder).is_ok_and(|found| is_a_local_disk(&found))
+            && watch(&folder, NAMES | PLACE)
+            && folder.ancestors().skip(1).all(|above| watch(above, PLACE))
+    }
+
+    pub fn is_quiet(&self) -> bool {
+        rustix::io::ioctl_fionread(&self.0) == Ok(0)
+    }
+
+    pub fn clear(&self) {
+        let mut buffer = [MaybeUninit::uninit(); 4096];
+        let mut events = inotify::Reader::new(&self.0, &mut buffer);
+        while events.next().is_ok() {}
+    }
+}
