@@ -146,6 +146,9 @@ pub struct Field {
     schema: Value,
     types: Vec<JsonType>,
     aliases: Vec<String>,
+    /// Its own and its items'. Like `required`, each call asks for them, so they are read from the schema once.
+    formats: Vec<String>,
+    required: bool,
     validator: Option<OnceLock<Result<Validator, String>>>,
 }
 
@@ -180,8 +183,11 @@ impl TryFrom<Object> for Field {
                     .parse()
             })
             .collect::<Result<_, _>>()?;
+        let formats = [&schema["format"], &schema["items"]["format"]].map(Value::as_str);
         Ok(Self {
             types,
+            formats: formats.into_iter().flatten().map(String::from).collect(),
+            required: schema.get("default").is_none() && schema["optional"] != true,
             aliases: aliases.unwrap_or_default(),
             validator: needs_validator.then(OnceLock::new),
             schema,
@@ -242,12 +248,12 @@ impl Field {
     }
 
     pub fn required(&self) -> bool {
-        self.default().is_none() && self.schema["optional"] != true
+        self.required
     }
 
     /// Whether its value, or each item of it, has this `format`.
     pub fn has_format(&self, format: &str) -> bool {
-        self.schema["format"] == format || self.schema["items"]["format"] == format
+        self.formats.iter().any(|own| own == format)
     }
 
     /// Whether its value narrows the call's grant.
@@ -261,6 +267,10 @@ impl Field {
 
     /// Gives a value the declared type where that is unambiguous, such as `"97"` for an integer.
     pub fn coerce(&self, value: &mut Value) {
+        // Without the keys that need a validator, only `type` can ask for a change.
+        if self.validator.is_none() && fits(&self.types, value) {
+            return;
+        }
         match self.schema.get("$defs").or(self.schema.get("allOf")) {
             Some(_) => coerce(&schema::inlined(&self.schema), value),
             None => coerce(&self.schema, value),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
+use serde_json::map::Entry;
 
 use crate::{Object, limits};
 
@@ -13,19 +14,24 @@ pub fn parse(text: &str) -> Result<Value, serde_json::Error> {
     let mut reader = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
     let value = Levels(limits::JSON_DEPTH).deserialize(&mut reader)?;
     reader.end()?;
-    let is_huge = |leaf: &Value| {
-        leaf.is_f64()
-            && leaf
-                .as_f64()
-                .is_some_and(|number| number.abs() >= i64::MAX as f64)
-    };
-    let has_huge_numbers = leaves(&value).any(is_huge);
-    match has_huge_numbers.then(|| inexact_integer(text)).flatten() {
+    match has_a_huge_number(&value)
+        .then(|| inexact_integer(text))
+        .flatten()
+    {
         Some(digits) => Err(de::Error::custom(format_args!(
             "the number {} has more than 64 bits, and would lose digits; put it in quotes",
             crate::text::shorten(digits, 40)
         ))),
         None => Ok(value),
+    }
+}
+
+fn has_a_huge_number(value: &Value) -> bool {
+    let is_huge = |number: f64| number.abs() >= i64::MAX as f64;
+    match value {
+        Value::Array(items) => items.iter().any(has_a_huge_number),
+        Value::Object(fields) => fields.values().any(has_a_huge_number),
+        leaf => leaf.is_f64() && leaf.as_f64().is_some_and(is_huge),
     }
 }
 
@@ -184,13 +190,15 @@ impl<'de> Visitor<'de> for Levels {
         let inner = self.inner()?;
         let mut object = Object::new();
         while let Some(key) = entries.next_key::<String>()? {
-            if object.contains_key(&key) {
-                let key = crate::text::shorten(&key, 64);
-                return Err(de::Error::custom(format_args!(
-                    "the key `{key}` appears twice"
-                )));
+            match object.entry(key) {
+                Entry::Vacant(place) => _ = place.insert(entries.next_value_seed(inner)?),
+                Entry::Occupied(earlier) => {
+                    let key = crate::text::shorten(earlier.key(), 64);
+                    return Err(de::Error::custom(format_args!(
+                        "the key `{key}` appears twice"
+                    )));
+                }
             }
-            object.insert(key, entries.next_value_seed(inner)?);
         }
         Ok(object.into())
     }

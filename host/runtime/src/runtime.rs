@@ -423,7 +423,7 @@ impl Runtime {
     ) -> CallResult {
         match self
             .executor()
-            .start_outside_a_chat(format!("run {}", neuro.manifest.name), caller)
+            .start_outside_a_chat(["run ", &neuro.manifest.name].concat(), caller)
         {
             Ok(run) => exec::hooks::call_with_hooks(&run, neuro, params).await,
             Err(failure) => failure.into(),

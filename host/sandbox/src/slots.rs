@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
 use std::sync::{Arc, Weak};
+use std::task::Poll;
 
 use neo_policy::sandbox::Call;
 use neo_protocol::{Failure, limits};
@@ -56,15 +57,22 @@ impl Slots {
         let neuro = self.share("neuro", call.grant.name());
         let take = async |from: Option<Arc<Semaphore>>| from?.acquire_many_owned(count).await.ok();
         // Always in this order, so that no two calls wait for each other.
-        let taking = pin!(async {
+        let mut taking = pin!(async {
             [
                 take(conversation).await,
                 take(Some(neuro)).await,
                 take(pool).await,
             ]
         });
+        if call.cancel.is_cancelled() {
+            return Err(Failure::cancelled());
+        }
+        // Most calls find room at once, and then need no timer.
+        if let Poll::Ready(taken) = futures::poll!(&mut taking) {
+            return Ok(taken);
+        }
         let waiting = tokio::time::timeout(limits::SLOT_WAIT, taking);
-        let taken = call.cancel.run_until_cancelled(waiting).await;
+        let taken = Box::pin(call.cancel.run_until_cancelled(waiting)).await;
         taken.ok_or_else(Failure::cancelled)?.map_err(|_| {
             Failure::quota(format!(
                 "other calls have kept Neo full for {} minutes, so it never started",

@@ -8,6 +8,8 @@ use neo_model::Models;
 use neo_policy::{Profile, Roles};
 use neo_protocol::{Failure, text};
 use parking_lot::Mutex;
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 
 use crate::home::{invalid_file, read_text};
 
@@ -41,9 +43,9 @@ impl Profiles {
 
     /// The home's profile of that name, or else the bundled one.
     pub fn get(&self, name: &str) -> Result<Arc<Profile>, Failure> {
-        let path = self.folder.join(format!("{name}.json"));
+        let path = self.folder.join([name, ".json"].concat());
         // Every call gets here, and looking for a file costs less than failing to open it.
-        let own = if name.contains('/') || matches!(path.try_exists(), Ok(false)) {
+        let own = if name.contains('/') || access(&path, Access::EXISTS) == Err(Errno::NOENT) {
             None
         } else {
             read_text(&path)?

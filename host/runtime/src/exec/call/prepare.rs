@@ -153,7 +153,7 @@ fn connect(
         ..reachable(host, &grant)?
     };
     let call = Call {
-        params: params.to_string().into(),
+        params: serde_json::to_string(&params).map_err(Failure::bug)?.into(),
         prompt: neuro.prompt.clone(),
         env: Arc::new(env),
         grant,
