@@ -7,6 +7,7 @@ mod call;
 mod capabilities;
 mod commands;
 mod compile;
+mod connections;
 mod engine;
 mod entry;
 mod fairness;

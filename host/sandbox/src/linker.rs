@@ -2,7 +2,7 @@
 
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker};
-use wasmtime_wasi::p2::bindings::{filesystem, sockets};
+use wasmtime_wasi::p2::bindings::{filesystem, random, sockets};
 use wasmtime_wasi::sockets::WasiSockets;
 
 use crate::bindings::Neuro;
@@ -20,6 +20,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<InstanceState>>
 
     linker.allow_shadowing(true);
     request_limits::bound_request_parts(&mut linker)?;
+    random::insecure_seed::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
     sleep::add_to_linker(&mut linker)?;
     filesystem::types::add_to_linker::<_, HasFilesystem>(&mut linker, InstanceState::filesystem)?;
     filesystem::preopens::add_to_linker::<_, HasFilesystem>(

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::pin::pin;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::task::Poll;
 
 use neo_policy::sandbox::Call;
@@ -16,7 +16,7 @@ pub(crate) struct Slots {
     free: Arc<Semaphore>,
     total: usize,
     /// What each neuro and each conversation may still take, by the hash of its name.
-    shares: Mutex<HashMap<u64, Weak<Semaphore>>>,
+    shares: Mutex<HashMap<u64, Arc<Semaphore>>>,
     hasher: RandomState,
 }
 
@@ -86,17 +86,13 @@ impl Slots {
     fn share(&self, kind: &str, name: &str) -> Arc<Semaphore> {
         let mut shares = self.shares.lock();
         if shares.len() == shares.capacity() {
-            shares.retain(|_, share| share.strong_count() > 0);
+            shares.retain(|_, share| Arc::strong_count(share) > 1);
             let alive = shares.len();
             shares.reserve(alive.max(64));
         }
-        let known = shares
+        shares
             .entry(self.hasher.hash_one((kind, name)))
-            .or_default();
-        known.upgrade().unwrap_or_else(|| {
-            let share = Arc::new(Semaphore::new(self.total * 3 / 4));
-            *known = Arc::downgrade(&share);
-            share
-        })
+            .or_insert_with(|| Arc::new(Semaphore::new(self.total * 3 / 4)))
+            .clone()
     }
 }

@@ -1,5 +1,6 @@
 //! What one instance can reach.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -12,11 +13,13 @@ use neo_policy::{AccessLog, CallUsage, Clock, Grant, Secret};
 use neo_protocol::{Failure, limits};
 use neo_workspace::FileSession;
 use wasmtime::component::ResourceTable;
+use wasmtime_wasi::p2::bindings::random::insecure_seed;
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::sockets::{WasiSocketsCtxView, WasiSocketsView};
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
-use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
+use crate::connections::Connections;
 use crate::filesystem::Filesystem;
 use crate::http::HttpHooks;
 use crate::logs::Logs;
@@ -24,12 +27,8 @@ use crate::memory::{MemoryCap, Reservations};
 
 pub(crate) struct InstanceState {
     pub table: ResourceTable,
-    wasi: WasiCtx,
-    http: WasiHttpCtx,
-    hooks: HttpHooks,
-    files: Arc<dyn FileHost>,
-    /// This machine's own, which commands need.
-    pub session: Arc<FileSession>,
+    /// `None` until they are needed.
+    connections: Option<Box<Connections>>,
     pub pools: Arc<Pools>,
     pub env: Arc<CallEnv>,
     pub capabilities: CapabilityState,
@@ -114,25 +113,10 @@ pub(crate) fn variables(grant: &Grant) -> Vec<(String, String)> {
         .collect()
 }
 
-/// No variables of the host's, no preopens of wasmtime's, and no sockets.
-fn closed(wasi: &mut WasiCtxBuilder) -> WasiCtx {
-    wasi.max_random_size(limits::RANDOM_BYTES)
-        .allow_tcp(false)
-        .allow_udp(false)
-        .allow_ip_name_lookup(false)
-        .build()
-}
-
 fn new_table() -> ResourceTable {
     let mut table = ResourceTable::new();
     table.set_max_capacity(limits::HANDLES);
     table
-}
-
-fn new_http() -> WasiHttpCtx {
-    let mut http = WasiHttpCtx::new();
-    http.set_field_size_limit(limits::HEADER_BYTES);
-    http
 }
 
 impl InstanceState {
@@ -148,42 +132,9 @@ impl InstanceState {
             relay.map_or_else(Arc::<AccessLog>::default, |relay| relay.access_log.clone());
         let logs = Logs::keeping(limits::LOG_BYTES, relay.map(|relay| relay.log.clone()));
         let clock = Arc::new(Clock::start());
-        let mut wasi = WasiCtx::builder();
-        if stdout.is_some() {
-            wasi.arg("neuro")
-                .stdin(MemoryInputPipe::new(call.params.to_string()));
-        }
-        call.env.recorder.as_ref().map_or(Ok(()), |recorder| {
-            crate::recording::connect(&mut wasi, recorder, 0)
-        })?;
-        wasi.stdout(stdout.unwrap_or(&logs).clone())
-            .stderr(logs.clone())
-            .env("PWD", "/")
-            .envs(&variables(&call.grant));
-        let session = Arc::new(FileSession::new(call, access_log.clone())?);
-        let (files, web): (Arc<dyn FileHost>, Arc<dyn HttpHost>) = match relay {
-            Some(relay) => (relay.files.clone(), relay.web.clone()),
-            None => (
-                session.clone(),
-                Arc::new(
-                    HttpSession::new(
-                        pools.clone(),
-                        call.grant.clone(),
-                        &call.env,
-                        call.services.clone(),
-                        access_log.clone(),
-                    )
-                    .with_clock(clock.clone()),
-                ),
-            ),
-        };
-        Ok(Self {
+        let mut state = Self {
             table: new_table(),
-            wasi: closed(&mut wasi),
-            http: new_http(),
-            hooks: HttpHooks(web),
-            files,
-            session,
+            connections: None,
             pools: pools.clone(),
             env: call.env.clone(),
             capabilities: CapabilityState::new(call),
@@ -197,18 +148,78 @@ impl InstanceState {
             access_log,
             bridge_reply: Vec::new(),
             process: None,
-        })
+        };
+        // These can fail or need more than the state holds, so they cannot be left until the guest asks.
+        if stdout.is_some() || call.env.recorder.is_some() || call.grant.touches_files() {
+            let mut wasi = WasiCtx::builder();
+            if stdout.is_some() {
+                wasi.arg("neuro")
+                    .stdin(MemoryInputPipe::new(call.params.to_string()));
+            }
+            if let Some(recorder) = &call.env.recorder {
+                crate::recording::connect(&mut wasi, recorder, 0)?;
+            }
+            let session = FileSession::new(call, state.access_log.clone())?;
+            state.connections = Some(state.connect(wasi, stdout, session));
+        }
+        Ok(state)
+    }
+
+    fn connect(
+        &self,
+        mut wasi: WasiCtxBuilder,
+        stdout: Option<&Logs>,
+        session: FileSession,
+    ) -> Box<Connections> {
+        let CapabilityState {
+            grant, services, ..
+        } = &self.capabilities;
+        wasi.stdout(stdout.unwrap_or(&self.logs).clone())
+            .stderr(self.logs.clone())
+            .env("PWD", "/")
+            .envs(&variables(grant));
+        let session = Arc::new(session);
+        let (files, web): (Arc<dyn FileHost>, Arc<dyn HttpHost>) = match &self.env.relay {
+            Some(relay) => (relay.files.clone(), relay.web.clone()),
+            None => {
+                let web = HttpSession::new(
+                    self.pools.clone(),
+                    grant.clone(),
+                    &self.env,
+                    services.clone(),
+                    self.access_log.clone(),
+                );
+                (
+                    session.clone(),
+                    Arc::new(web.with_clock(self.clock.clone())),
+                )
+            }
+        };
+        Connections::new(&mut wasi, HttpHooks(web), files, session)
+    }
+
+    /// With the fields that WASI's imports borrow at the same time.
+    fn connected(&mut self) -> (&mut Connections, &mut ResourceTable, &Grant) {
+        let grant = &self.capabilities.grant;
+        let connections = self.connections.take().unwrap_or_else(|| {
+            let session = FileSession::with_no_workspace(grant.clone(), self.access_log.clone());
+            self.connect(WasiCtx::builder(), None, session)
+        });
+        (self.connections.insert(connections), &mut self.table, grant)
     }
 
     /// Another instance of the same call, with the same files, quotas, memory limit and deadline.
-    pub fn for_a_process(&self, process: ProcessState, mut wasi: WasiCtxBuilder) -> Self {
+    pub fn for_a_process(&mut self, process: ProcessState, mut wasi: WasiCtxBuilder) -> Self {
+        let web = HttpHooks(self.web());
+        let (Connections { files, session, .. }, ..) = self.connected();
         Self {
             table: new_table(),
-            wasi: closed(&mut wasi),
-            http: new_http(),
-            hooks: HttpHooks(self.web()),
-            files: self.files.clone(),
-            session: self.session.clone(),
+            connections: Some(Connections::new(
+                &mut wasi,
+                web,
+                files.clone(),
+                session.clone(),
+            )),
             pools: self.pools.clone(),
             env: self.env.clone(),
             capabilities: CapabilityState {
@@ -227,18 +238,26 @@ impl InstanceState {
         }
     }
 
-    pub fn web(&self) -> Arc<dyn HttpHost> {
-        self.hooks.0.clone()
+    pub fn web(&mut self) -> Arc<dyn HttpHost> {
+        let (connections, ..) = self.connected();
+        connections.web.0.clone()
+    }
+
+    pub fn session(&mut self) -> &Arc<FileSession> {
+        let (connections, ..) = self.connected();
+        &connections.session
     }
 
     pub fn filesystem(&mut self) -> Filesystem<'_> {
+        let kind = self.process.as_ref().map(|process| process.kind);
+        let (connections, table, grant) = self.connected();
         Filesystem {
-            host: &self.files,
-            root: match self.process.as_ref().map(|process| process.kind) {
+            host: &connections.files,
+            root: match kind {
                 Some(ScriptKind::Command) => "/",
-                _ => self.capabilities.grant.root(),
+                _ => grant.root(),
             },
-            table: &mut self.table,
+            table,
         }
     }
 
@@ -251,21 +270,58 @@ impl InstanceState {
     }
 }
 
+/// Any guest with a hash table asks for this, so it is answered without making the connections.
+impl insecure_seed::Host for InstanceState {
+    fn insecure_seed(&mut self) -> wasmtime::Result<(u64, u64)> {
+        match &mut self.connections {
+            Some(connections) => connections.wasi.random().insecure_seed(),
+            None => {
+                let random = RandomState::new();
+                Ok((random.hash_one(0), random.hash_one(1)))
+            }
+        }
+    }
+}
+
 impl WasiView for InstanceState {
     fn ctx(&mut self) -> WasiCtxView<'_> {
+        let (connections, table, _) = self.connected();
         WasiCtxView {
-            ctx: &mut self.wasi,
-            table: &mut self.table,
+            ctx: &mut connections.wasi,
+            table,
         }
     }
 }
 
 impl WasiHttpView for InstanceState {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
+        let (connections, table, _) = self.connected();
         WasiHttpCtxView {
-            ctx: &mut self.http,
-            table: &mut self.table,
-            hooks: &mut self.hooks,
+            ctx: &mut connections.http,
+            table,
+            hooks: &mut connections.web,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use insecure_seed::Host;
+    use neo_outside::SystemResolver;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn each_call_has_its_own_hash_seed_before_it_is_connected() {
+        let call = Call::without_rights("{}".into());
+        let pools = Arc::new(Pools::new(SystemResolver));
+        let reservations = Reservations::for_this_machine();
+        let [first, second] = [(); 2].map(|()| {
+            let mut state = InstanceState::new(&call, None, &pools, &reservations).unwrap();
+            let seed = state.insecure_seed().unwrap();
+            assert!(state.connections.is_none());
+            seed
+        });
+        assert_ne!(first, second);
     }
 }

@@ -44,12 +44,27 @@ impl FileSession {
         let files = workspace
             .map(|path| Files::new(path, env, grant.clone(), access_log.clone(), quota.clone()))
             .transpose()?;
-        Ok(Self {
-            grant: grant.clone(),
-            access_log,
+        Ok(Self::over(files, grant.clone(), access_log, quota))
+    }
+
+    /// For a call that was granted no files. It still has its scratch space.
+    pub fn with_no_workspace(grant: Arc<Grant>, access_log: Arc<AccessLog>) -> Self {
+        let quota = Arc::new(Quota::new(access_log.clone()));
+        Self::over(None, grant, access_log, quota)
+    }
+
+    fn over(
+        files: Option<Files>,
+        grant: Arc<Grant>,
+        access_log: Arc<AccessLog>,
+        quota: Arc<Quota>,
+    ) -> Self {
+        Self {
             workspace: files.map(OpenWorkspace::new).map(Box::new).into(),
             mounts: Mounts::new(grant.root().into(), quota).into(),
-        })
+            grant,
+            access_log,
+        }
     }
 
     /// Gives the guest a `/` of its own, with the workspace as one folder in it. Call it before any mount.

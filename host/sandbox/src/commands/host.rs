@@ -26,7 +26,7 @@ pub(super) struct CommandHost {
 }
 
 impl CommandHost {
-    pub fn of(state: &InstanceState) -> Result<Self, Failure> {
+    pub fn of(state: &mut InstanceState) -> Result<Self, Failure> {
         let grant = state.capabilities.grant.clone();
         let env = state.env.clone();
         let (Some(workspace), Some(settings)) = (env.workspace.clone(), env.commands.clone())
@@ -45,7 +45,7 @@ impl CommandHost {
         }
         Ok(Self {
             cwd: workspace.join(grant.root()).components().collect(),
-            session: state.session.clone(),
+            session: state.session().clone(),
             services: state.capabilities.services.clone(),
             pools: state.pools.clone(),
             access_log: state.access_log.clone(),

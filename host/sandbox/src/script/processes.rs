@@ -95,7 +95,7 @@ impl Processes {
             .stopped_for(self.interpreters.prepare(interpreter))
             .await?
         {
-            parent.session.mount(mount);
+            parent.session().mount(mount);
         }
         self.prepared.lock().push(interpreter);
         Ok(interpreter)
@@ -263,7 +263,7 @@ impl Spawner for Processes {
     }
 
     async fn bytecode(self: Arc<Self>, parent: &mut InstanceState, path: &str) -> Option<Vec<u8>> {
-        let source = parent.session.read_only_content(path)?;
+        let source = parent.session().read_only_content(path)?;
         let version = &self.loaded.get(Interpreter::Python).ok()?.version;
         let made_from = Sha256::new()
             .chain_update(format!("{version}\0{path}\0"))

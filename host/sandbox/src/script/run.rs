@@ -93,11 +93,11 @@ async fn first_process(
     // It runs nothing itself, and holds what the call's processes share.
     let mut state = InstanceState::new(&call, None, &pools, &shared.reservations)?;
     if kind == ScriptKind::Command {
-        state.session.lay_out_for_a_command();
+        state.session().lay_out_for_a_command();
     }
     own_files
         .into_iter()
-        .for_each(|mount| state.session.mount(mount));
+        .for_each(|mount| state.session().mount(mount));
     for (name, value) in state::variables(&call.grant) {
         process.env.entry(name).or_insert(value);
     }
