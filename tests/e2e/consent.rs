@@ -57,6 +57,33 @@ async fn a_new_neuro_takes_over_a_bundled_name_on_the_next_call() {
 }
 
 #[tokio::test]
+#[cfg(target_os = "linux")]
+async fn a_neuro_on_a_new_mount_takes_over_a_name_in_a_busy_server() {
+    let mut world = World::new();
+    let skills = world.home.join("skills");
+    std::fs::create_dir_all(&skills).unwrap();
+    world.strangers("echo", "export function run() {}", &optional("text"));
+    world.launcher = vec!["unshare", "--map-root-user", "--mount"];
+    let server = world.serve(&[]).await;
+    let params = json!({ "text": "a" });
+    for _ in 0..100 {
+        assert!(server.call("echo", params.clone()).await["error"].is_null());
+    }
+
+    let mut mount = world.prepare("nsenter");
+    mount
+        .arg(format!("--target={}", server.process.id().unwrap()))
+        .args(["--user", "--mount", "--preserve-credentials"])
+        .args(["mount", "--bind"])
+        .args([world.root.join("theirs"), skills]);
+    Run::of(&mut mount, "").await.ok();
+    assert_has(
+        server.call("echo", params).await,
+        "needs your consent to replace the bundled neuro",
+    );
+}
+
+#[tokio::test]
 async fn a_grant_and_a_revocation_reach_a_running_server_at_once() {
     let world = World::new();
     let folder = world.install("counter", "counter", "[capabilities]\nstore = true");
