@@ -15,6 +15,13 @@ pub enum Backend {
 }
 
 impl Backend {
+    pub fn server_url(&self) -> Option<String> {
+        match self {
+            Self::Local(_) => None,
+            Self::Remote(remote) => Some(remote.address()),
+        }
+    }
+
     pub async fn overview(&self, cid: &ConversationId) -> Result<Overview, RemoteError> {
         match self {
             Self::Local(runtime) => runtime.overview(Some(cid)).map_err(RemoteError::Refused),

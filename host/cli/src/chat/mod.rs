@@ -5,6 +5,7 @@ mod completion;
 mod editor;
 mod events;
 mod graph;
+mod greeting;
 mod markdown;
 mod model_setup;
 mod piped;
@@ -22,7 +23,7 @@ use std::pin::pin;
 use std::sync::mpsc;
 
 pub use backend::Backend;
-use neo_protocol::{ConversationId, Failure, Message, Sender, TurnId, text};
+use neo_protocol::{ConversationId, Failure, TurnId, text};
 use neo_runtime::{Change, DirectCall, Home, Overview};
 pub use remote::Remote;
 
@@ -39,7 +40,7 @@ use self::type_ahead::TypeAhead;
 use crate::args::{ChatArgs, Global};
 use crate::exit::Exit;
 use crate::keyboard;
-use crate::output::{self, BOLD, CYAN, DIM, Line};
+use crate::output::{self, CYAN, DIM, Line};
 use crate::signals::{Signals, StopSignal};
 
 struct Chat<'a> {
@@ -119,8 +120,11 @@ impl Chat<'_> {
             Backend::Remote(_) => None,
         };
         if at_terminal {
-            self.greet();
-            self.show_last_exchange().await?;
+            greeting::greet(&self.backend, &self.overview);
+            if self.overview.seq > 0 && !self.global.json {
+                let messages = self.backend.messages(&self.cid).await?;
+                greeting::show_last_exchange(&messages, &self.overview);
+            }
             if let Some(running) = self.overview.running.filter(|_| watching.is_none()) {
                 let events = self.backend.follow(&self.cid, None).await?;
                 self.follow(events, running).await?;
@@ -151,7 +155,8 @@ impl Chat<'_> {
         watching.inspect(|watching| watching.abort());
         if at_terminal && self.overview.seq > 0 {
             let url = self
-                .server()
+                .backend
+                .server_url()
                 .map(|url| format!(" --url {url}"))
                 .unwrap_or_default();
             output::note(&format!(
@@ -400,85 +405,6 @@ impl Chat<'_> {
                 return Err(Failure::failed("nothing was sent"));
             }
         };
-        Ok(())
-    }
-
-    fn server(&self) -> Option<String> {
-        match &self.backend {
-            Backend::Local(_) => None,
-            Backend::Remote(remote) => Some(remote.address()),
-        }
-    }
-
-    fn greet(&self) {
-        let Overview {
-            model,
-            mode,
-            workspace,
-            problem,
-            ..
-        } = &self.overview;
-        let version = env!("CARGO_PKG_VERSION");
-        let model = model.as_deref().unwrap_or("no model");
-        let server = self
-            .server()
-            .map(|url| format!(" on {url}"))
-            .unwrap_or_default();
-        output::aside(
-            BOLD,
-            &format!("Neo {version} · {model} · {mode} mode · {workspace}{server}"),
-        );
-        let examples = &roles::ROLES.examples;
-        output::note(&format!(
-            "Try `{}` or `{}`. /help says more.",
-            examples.call, examples.neuros
-        ));
-        if self.overview.model.is_none() && self.server().is_none() {
-            output::note(model_setup::OFFER);
-        }
-        if let Some(problem) = problem {
-            output::warning(problem);
-        }
-        if let Backend::Local(runtime) = &self.backend {
-            runtime
-                .problems()
-                .iter()
-                .for_each(|problem| output::warning(&problem.to_string()));
-        }
-        output::prompt("\n");
-    }
-
-    /// Shows where a conversation was left.
-    async fn show_last_exchange(&self) -> Result<(), Failure> {
-        if self.overview.seq == 0 || self.global.json {
-            return Ok(());
-        }
-        let messages = self.backend.messages(&self.cid).await?;
-        let (earlier, last) = messages.split_at(
-            messages
-                .iter()
-                .rposition(|message| message.sender == Sender::User)
-                .unwrap_or(0),
-        );
-        let mut screen = Screen::new(output::is_a_screen());
-        if !earlier.is_empty() {
-            screen.aside(vec![(
-                DIM,
-                format!("{} earlier messages are not shown.", earlier.len()),
-            )]);
-        }
-        for Message { sender, text, .. } in last {
-            if *sender == Sender::User {
-                screen.aside(vec![(
-                    DIM,
-                    format!("› {}", text::shorten(&text::one_line(text), 300)),
-                )]);
-            } else if self.overview.running.is_none() {
-                screen.stream(text);
-                screen.end_reply();
-            }
-        }
-        screen.flush();
         Ok(())
     }
 
