@@ -538,18 +538,18 @@ impl Runtime {
 
     /// The models of the local Ollama, each as `--model` takes it.
     pub async fn ollama_models(&self) -> Result<Vec<String>, Failure> {
-        let settings = self.0.executor.host.settings.current();
+        let settings = self.host().settings.current();
         settings.models.in_ollama().await.map_err(Failure::failed)
     }
 
     /// Makes this the home's model. It must have none yet.
     pub fn set_up_model(&self, name: &str) -> Result<(), Failure> {
-        self.0.executor.host.settings.set_up_model(name)
+        self.host().settings.set_up_model(name)
     }
 
     /// The same for the default model of the provider whose key this is. The key is kept in the home.
     pub fn set_up_key(&self, key: &str) -> Result<(), Failure> {
-        self.0.executor.host.settings.set_up_key(key)
+        self.host().settings.set_up_key(key)
     }
 
     /// A conversation's events after the given seq, or else from the start of its latest turn, and
